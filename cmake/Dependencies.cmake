@@ -1,0 +1,43 @@
+# Everything here is a Debian 12 package; ./dev installs them.
+#
+# gRPC, protobuf and Abseil are linked from their archives. As shared libraries they are some
+# sixty files, and loading those would cost every command more time than a whole short job takes.
+
+set(Protobuf_USE_STATIC_LIBS ON)
+find_package(Protobuf 3.21 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(GTest REQUIRED)
+
+# Defines deps::NAME as the archives of the given libraries, in any order.
+function(shunter_archives name)
+  set(files "")
+  foreach(library IN LISTS ARGN)
+    find_library(ARCHIVE_${library} NAMES "lib${library}.a" REQUIRED)
+    list(APPEND files "${ARCHIVE_${library}}")
+  endforeach()
+  list(JOIN files "," files)
+  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(deps::${name} INTERFACE "$<LINK_GROUP:RESCAN,${files}>" Threads::Threads)
+endfunction()
+
+find_library(ABSL_BASE NAMES libabsl_base.a REQUIRED)
+cmake_path(GET ABSL_BASE PARENT_PATH absl_folder)
+file(GLOB absl_libraries RELATIVE "${absl_folder}" "${absl_folder}/libabsl_*.a")
+list(FILTER absl_libraries EXCLUDE REGEX "flags|test|mock|leak")
+list(TRANSFORM absl_libraries REPLACE "^lib(.*)\\.a$" "\\1")
+
+shunter_archives(absl ${absl_libraries})
+shunter_archives(yaml yaml-cpp)
+shunter_archives(crypto_archive crypto)
+shunter_archives(grpc grpc++ grpc gpr upb re2 cares address_sorting)
+target_link_libraries(deps::grpc INTERFACE deps::absl OpenSSL::SSL ZLIB::ZLIB)
+
+find_library(ISAL NAMES isal REQUIRED)

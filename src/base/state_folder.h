@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace shunter {
+
+// Where everything in a state folder is. docs/architecture.md says what each holds.
+class StateFolder {
+ public:
+  explicit StateFolder(std::string path) : path_(std::move(path)) {}
+
+  const std::string& Path() const { return path_; }
+
+  std::string Database() const { return path_ + "/shunter.db"; }
+  std::string Buckets() const { return path_ + "/buckets"; }
+  std::string Uploads() const { return path_ + "/uploads"; }
+  std::string Logs() const { return path_ + "/logs"; }
+  std::string Rescued() const { return path_ + "/rescued"; }
+  std::string Attempts() const { return path_ + "/attempts"; }
+  std::string Environments() const { return path_ + "/environments"; }
+  std::string Programs() const { return path_ + "/programs"; }
+
+  std::string Token() const { return path_ + "/token"; }
+  std::string Certificates() const { return path_ + "/certificates.json"; }
+  std::string Shells() const { return path_ + "/shells"; }
+  std::string GcloudConfig() const { return path_ + "/gcloud"; }
+  std::string UpstreamProxy() const { return path_ + "/upstream-proxy"; }
+
+  std::string Socket() const { return path_ + "/service.sock"; }
+  std::string Port() const { return path_ + "/port"; }
+  std::string ServiceLog() const { return path_ + "/service.log"; }
+  // Held by the service.
+  std::string ServiceLock() const { return path_ + "/service.lock"; }
+  // Held by a command while it starts the service.
+  std::string StartLock() const { return path_ + "/start.lock"; }
+  // There while a service that was started on demand has not been stopped on purpose.
+  std::string OnDemandMark() const { return path_ + "/on-demand"; }
+  // There from `shunter env` to `shunter stop`: the service must not leave when idle.
+  std::string PinMark() const { return path_ + "/pinned"; }
+  // Shared by the commands that `shunter exec` runs, with the same effect.
+  std::string UsersLock() const { return path_ + "/users.lock"; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace shunter

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command_line.h"
+
+// Each adds its commands to `shunter`, and lives in a file of its own.
+namespace shunter::cli {
+
+void AddRunCommands(const Command& top);
+void AddCheckCommand(const Command& top);
+void AddShellCommands(const Command& top);
+void AddJobsCommands(const Command& top);
+void AddStorageCommands(const Command& top);
+void AddServiceCommands(const Command& top);
+void AddDoctorCommand(const Command& top);
+
+}  // namespace shunter::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/state_folder.h"
+#include "client/job_client.h"
+#include "proto/config.pb.h"
+#include "proxy/shell.h"
+
+namespace shunter::cli {
+
+struct CommonFlags {
+  std::string state;
+  std::string target = "local";
+  std::string project;
+  std::string region;
+  bool json = false;
+  bool yes = false;
+  bool dry_run = false;
+  // What follows `--`, if that was given.
+  std::optional<Strings> command;
+};
+
+// What every command starts from. It touches the service only when asked to.
+class Context {
+ public:
+  explicit Context(CommonFlags flags);
+
+  const CommonFlags& Flags() const { return flags_; }
+  const StateFolder& State() const { return state_; }
+
+  // With --project and --region applied. Loaded on demand, so that a mistake in it does not keep
+  // `stop` or `doctor` from working.
+  StatusOr<const Config*> Settings();
+
+  // These start the service if it is not running.
+  StatusOr<client::Connection*> Connect();
+  StatusOr<client::JobClient> Jobs();
+  // Valid after Connect().
+  const proxy::Shell& Shell() const { return shell_; }
+  const std::string& Token() const { return token_; }
+
+  // For a command that changes something and cannot show what it would do.
+  Status RefuseDryRun() const;
+
+ private:
+  CommonFlags flags_;
+  StateFolder state_;
+  std::unique_ptr<Config> config_;
+  proxy::Shell shell_;
+  std::string token_;
+  std::unique_ptr<client::Connection> connection_;
+};
+
+}  // namespace shunter::cli

@@ -1,0 +1,255 @@
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/job_view.h"
+#include "cli/terminal.h"
+#include "resource/fields.h"
+
+namespace shunter::cli {
+namespace {
+
+constexpr int64_t kDefaultListLimit = 50;
+constexpr const char* kJobHelp = "A job's id, resource name or display name";
+
+struct JobsFlags {
+  std::string job;
+  Strings jobs;
+  std::string filter;
+  std::optional<int64_t> limit;
+  std::optional<int64_t> tail;
+  std::optional<int64_t> timeout;
+  std::string replica;
+  bool follow = false;
+  bool timestamps = false;
+  bool no_wait = false;
+};
+
+std::string TimeOf(const google::protobuf::Timestamp& time) {
+  return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
+}
+
+StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  // A program that reads JSON expects all of them.
+  const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
+  ASSIGN_OR_RETURN(std::vector<vertex::CustomJob> found, jobs.List(flags.filter, limit + 1));
+  const bool more = found.size() > limit;
+  if (more) found.pop_back();
+  Json all = Json::array();
+  std::vector<Strings> rows = {{"ID", "STATE", "CREATED", "RAN FOR", "NAME"}};
+  for (const vertex::CustomJob& job : found) {
+    if (context.Flags().json)
+      all.push_back(ParseJsonObject(resource::ToJson(job)).value_or(Json()));
+    rows.push_back({BaseName(job.name()), StateOf(job), TimeOf(job.create_time()),
+                    RunningTimeOf(job), job.display_name()});
+  }
+  if (context.Flags().json) {
+    RETURN_IF_ERROR(Print(DumpJson(all, 2)));
+  } else if (found.empty()) {
+    Notice(flags.filter.empty() ? "There are no jobs in this project and region."
+                                : "No job matches.");
+  } else {
+    RETURN_IF_ERROR(PrintTable(rows));
+  }
+  if (more && !flags.limit) Notice(Format("These are the newest {}; --limit shows more.", limit));
+  return kExitSuccess;
+}
+
+std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
+  const vertex::MachineSpec& machine = pool.machine_spec();
+  const std::string accelerators =
+      machine.accelerator_count() == 0
+          ? ""
+          : Format(" with {} {}", machine.accelerator_count(),
+                   vertex::AcceleratorType_Name(machine.accelerator_type()));
+  return Format("{} x {}{}, image {}", pool.replica_count(), machine.machine_type(), accelerators,
+                spec::ImageOf(pool));
+}
+
+StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs.Find(flags.job));
+  if (context.Flags().json) {
+    RETURN_IF_ERROR(PrintJobJson(job));
+    return kExitSuccess;
+  }
+  std::vector<Strings> rows = {{"name", job.name()},
+                               {"display name", job.display_name()},
+                               {"state", StateOf(job)},
+                               {"created", TimeOf(job.create_time())}};
+  if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (job.job_spec().has_base_output_directory())
+    rows.push_back({"output", job.job_spec().base_output_directory().output_uri_prefix()});
+  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
+    rows.push_back({"label", Format("{}={}", key, value)});
+  for (int i = 0; i < job.job_spec().worker_pool_specs_size(); ++i) {
+    const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(i);
+    if (pool.replica_count() == 0) continue;
+    rows.push_back({Format("workerpool{}", i), DescribePool(pool)});
+    rows.push_back({"", ReplaceAll(ShellCommand(spec::CommandOf(pool)), "\n", "\\n")});
+  }
+  RETURN_IF_ERROR(PrintTable(rows));
+  if (job.has_error()) RETURN_IF_ERROR(Print("\n" + job.error().message()));
+  return kExitSuccess;
+}
+
+Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json) {
+  std::string text;
+  for (const client::LogLine& line : lines) {
+    if (!flags.replica.empty() && line.task != flags.replica) continue;
+    if (json) {
+      text += DumpJson({{"time", FormatTimestamp(line.time)},
+                        {"task", line.task},
+                        {"stream", line.stream},
+                        {"text", line.text}});
+    } else {
+      text += (flags.timestamps ? FormatTimestamp(line.time) + " " : "") +
+              Prefixed(line, STDOUT_FILENO);
+    }
+    text += '\n';
+  }
+  return WriteAll(STDOUT_FILENO, text);
+}
+
+Status CheckReplicaName(const vertex::CustomJob& job, const std::string& replica) {
+  std::string_view rest = replica;
+  if (replica.empty() || replica == "service") return OkStatus();
+  const bool prefixed = ConsumePrefix(rest, "workerpool");
+  const int64_t pool = ParseInt(Cut(rest, "-").first).value_or(-1);
+  const int64_t index = ParseInt(Cut(rest, "-").second).value_or(-1);
+  const auto& pools = job.job_spec().worker_pool_specs();
+  if (prefixed && pool >= 0 && pool < pools.size() && index >= 0 &&
+      index < pools[static_cast<int>(pool)].replica_count())
+    return OkStatus();
+  return InvalidArgument("The job has no replica {}. Replicas are named like workerpool0-0.",
+                         Quoted(replica));
+}
+
+StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  client::JobClient::Progress progress;
+  ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
+  RETURN_IF_ERROR(CheckReplicaName(progress.job, flags.replica));
+  RETURN_IF_ERROR(jobs.Watch(
+      progress,
+      {.on_lines = [&](const auto& lines) { return ShowLines(lines, flags, context.Flags().json); },
+       .tail = flags.tail,
+       .follow = flags.follow,
+       .on_notice = Notice}));
+  return kExitSuccess;
+}
+
+StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  const Nanos deadline = flags.timeout ? NowNanos() + *flags.timeout * kSecond : kNever;
+  int exit_status = kExitSuccess;
+  for (const std::string& reference : flags.jobs) {
+    client::JobClient::Progress progress;
+    ASSIGN_OR_RETURN(progress.job, jobs.Find(reference));
+    const Status watched = jobs.Watch(
+        progress, {.give_up = [&] { return NowNanos() > deadline; }, .on_notice = Notice});
+    if (absl::IsCancelled(watched)) {
+      return absl::DeadlineExceededError(
+          Format("Job {} is still {}.", BaseName(progress.job.name()), StateOf(progress.job)));
+    }
+    RETURN_IF_ERROR(watched);
+    if (context.Flags().json) RETURN_IF_ERROR(PrintJobJson(progress.job));
+    exit_status = std::max(exit_status, ReportEnd(progress.job));
+  }
+  return exit_status;
+}
+
+// All before any is changed, so that a typo in the last name does not leave the work half done.
+StatusOr<std::vector<vertex::CustomJob>> FindAll(client::JobClient& jobs,
+                                                 const Strings& references) {
+  std::vector<vertex::CustomJob> found;
+  for (const std::string& reference : references) {
+    ASSIGN_OR_RETURN(found.emplace_back(), jobs.Find(reference));
+  }
+  return found;
+}
+
+StatusOr<int> Cancel(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const auto found, FindAll(jobs, flags.jobs));
+  for (const vertex::CustomJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would cancel " + job.name())
+                                            : jobs.Cancel(job.name()));
+  }
+  if (context.Flags().dry_run || flags.no_wait) return kExitSuccess;
+  for (const vertex::CustomJob& job : found) {
+    client::JobClient::Progress progress{.job = job};
+    RETURN_IF_ERROR(jobs.Watch(progress, {.on_notice = Notice}));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintJobJson(progress.job));
+    Notice(Format("Job {} is {}.", BaseName(job.name()), StateOf(progress.job)));
+  }
+  return kExitSuccess;
+}
+
+StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const auto found, FindAll(jobs, flags.jobs));
+  if (!context.Flags().yes && !context.Flags().dry_run &&
+      !Confirm(Format("Delete {}, with the logs? Buckets are not touched.",
+                      Counted(std::ssize(found), "job")))) {
+    return kExitFailure;
+  }
+  for (const vertex::CustomJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would delete " + job.name())
+                                            : jobs.Delete(job.name()));
+  }
+  return kExitSuccess;
+}
+
+StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs.Find(flags.job));
+  if (!spec::HasEnded(job.state())) {
+    return FailedPrecondition(
+        "Job {} is {}, and a second would write to the same output. Cancel it first.",
+        BaseName(job.name()), StateOf(job));
+  }
+  if (context.Flags().dry_run) {
+    RETURN_IF_ERROR(Print("Would submit a copy of " + job.name()));
+    return kExitSuccess;
+  }
+  return flags.follow ? SubmitAndFollow(context, job) : SubmitAndLeave(context, job);
+}
+
+}  // namespace
+
+void AddJobsCommands(const Command& top) {
+  const Command group = top.Subcommand("jobs", "List, inspect, follow, cancel and delete jobs");
+  auto flags = std::make_shared<JobsFlags>();
+  const auto add = [&](const std::string& name, const std::string& help, auto run) {
+    const Command command = group.Subcommand(name, help);
+    command.Runs([flags, run](Context& context) -> StatusOr<int> {
+      ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
+      return run(context, jobs, *flags);
+    });
+    return command;
+  };
+
+  const Command list = add("list", "List jobs, newest first", List);
+  list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
+           "FILTER");
+  list.Add("--limit", flags->limit, 1, "Show at most so many");
+  add("describe", "Show a job", Describe).Add("JOB", flags->job, kJobHelp);
+
+  const Command logs = add("logs", "Print a job's log", Logs);
+  logs.Add("JOB", flags->job, kJobHelp);
+  logs.Add("-f,--follow", flags->follow, "Go on until the job ends");
+  logs.Add("--tail", flags->tail, 0, "Begin so many lines before the end of the whole log");
+  logs.Add("--replica", flags->replica, "Only this replica's lines, as in workerpool1-0", "NAME");
+  logs.Add("--timestamps", flags->timestamps, "Begin each line with its time");
+
+  const Command wait = add("wait", "Wait for jobs to end; exit 0 if all succeeded", Wait);
+  wait.Add("JOB", flags->jobs, kJobHelp);
+  wait.Add("--timeout", flags->timeout, 1, "Give up after so many seconds");
+
+  const Command cancel = add("cancel", "Stop jobs", Cancel);
+  cancel.Add("JOB", flags->jobs, kJobHelp);
+  cancel.Add("--no-wait", flags->no_wait, "Return before they have ended");
+  add("delete", "Delete jobs that have ended, and their logs", Delete)
+      .Add("JOB", flags->jobs, kJobHelp);
+
+  const Command retry = add("retry", "Submit a copy of a job that has ended", Retry);
+  retry.Add("JOB", flags->job, kJobHelp);
+  retry.Add("-f,--follow", flags->follow, "Follow it, as run does");
+}
+
+}  // namespace shunter::cli

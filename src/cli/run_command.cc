@@ -1,0 +1,48 @@
+#include "cli/commands.h"
+#include "cli/job_flags.h"
+#include "cli/job_view.h"
+
+namespace shunter::cli {
+namespace {
+
+struct RunFlags {
+  Strings files;
+  JobFlags job;
+};
+
+StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
+  const std::optional<Strings>& command = context.Flags().command;
+  if (flags.files.size() + (command ? 1 : 0) != 1 &&
+      !(command && flags.files.size() == 1 && flags.files[0].ends_with(".py"))) {
+    return InvalidArgument(
+        "Give one job file, or a command after --, as in `shunter run -- python3 train.py`.");
+  }
+  ASSIGN_OR_RETURN(const Config* config, context.Settings());
+  const bool from_file = !flags.files.empty();
+  ASSIGN_OR_RETURN(const spec::JobDraft draft,
+                   from_file ? DraftFromFile(flags.files[0], flags.job, *config)
+                             : DraftFromCommand(*command, flags.job, *config));
+  ShowDiagnostics(draft, from_file ? flags.files[0] : "the job", /*with_notices=*/false);
+  if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
+  if (context.Flags().dry_run) {
+    RETURN_IF_ERROR(PrintJobJson(draft.job));
+    return kExitSuccess;
+  }
+  return follow ? SubmitAndFollow(context, draft.job) : SubmitAndLeave(context, draft.job);
+}
+
+void Add(const Command& command, bool follow) {
+  auto flags = std::make_shared<RunFlags>();
+  command.Optional("FILE", flags->files, "A job file, in YAML or JSON; or give `-- COMMAND...`");
+  flags->job.DeclareOn(command);
+  command.Runs([flags, follow](Context& context) { return Run(context, *flags, follow); });
+}
+
+}  // namespace
+
+void AddRunCommands(const Command& top) {
+  Add(top.Subcommand("run", "Run a job file or a command, and follow its logs"), /*follow=*/true);
+  Add(top.Subcommand("submit", "As run, but print the job's name and return"), /*follow=*/false);
+}
+
+}  // namespace shunter::cli

@@ -1,0 +1,138 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/context.h"
+#include "cli/terminal.h"
+#include "client/local_service.h"
+#include "proxy/tokens.h"
+#include "server/daemon.h"
+#include "spec/config.h"
+
+namespace shunter::cli {
+namespace {
+
+struct ServeFlags {
+  std::string executor = "auto";
+  std::string network;
+  std::string gpus;
+  std::optional<int64_t> port;
+  std::optional<int64_t> max_replicas;
+  bool strict = false;
+  bool on_demand = false;
+};
+
+StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
+  if (flags.executor != "auto" && flags.executor != "process") {
+    return InvalidArgument("There is no executor {}. This version has only \"process\".",
+                           Quoted(flags.executor));
+  }
+  if (flags.port > UINT16_MAX) return InvalidArgument("--port must be at most {}.", UINT16_MAX);
+  ASSIGN_OR_RETURN(Config config, spec::LoadConfig());
+  if (Config::Network network{}; Config::Network_Parse(ToUpper(flags.network), &network)) {
+    config.set_network(network);
+  } else if (!flags.network.empty()) {
+    return InvalidArgument("--network must be auto or host, not {}.", Quoted(flags.network));
+  }
+  if (flags.strict) config.set_strict(true);
+  if (flags.max_replicas) config.set_max_replicas(static_cast<int32_t>(*flags.max_replicas));
+  if (!flags.gpus.empty()) {
+    const Strings gpus = Split(flags.gpus, ',');
+    config.mutable_gpus()->Assign(gpus.begin(), gpus.end());
+  }
+  return config;
+}
+
+Status RunService(const Context& context, const ServeFlags& flags) {
+  RETURN_IF_ERROR(context.RefuseDryRun());
+  ASSIGN_OR_RETURN(const Config config, ServiceConfig(flags));
+  const auto on_ready = [&](int port) {
+    if (flags.on_demand) close(client::kReadyFd);
+    Notice(Format("{} Serving {} on http://127.0.0.1:{}", FormatTimestamp(NowNanos()),
+                  context.State().Path(), port));
+  };
+  return server::RunDaemon(context.State(), config,
+                           {.port = static_cast<int>(flags.port.value_or(0)),
+                            .on_demand = flags.on_demand,
+                            .on_ready = on_ready});
+}
+
+StatusOr<int> Serve(Context& context, const ServeFlags& flags) {
+  if (flags.on_demand && fork() > 0) _exit(kExitSuccess);
+  const Status failure = RunService(context, flags);
+  if (flags.on_demand) WriteAll(client::kReadyFd, MessageOf(failure)).IgnoreError();
+  return failure;
+}
+
+// Unlike Context::Connect(), this never starts the service.
+StatusOr<Json> AskService(const StateFolder& state) {
+  ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state.Token()));
+  return client::Connection(state, tokens.Secret()).Call("GET", "/shunter/v1/status");
+}
+
+StatusOr<int> ShowStatus(Context& context) {
+  const StateFolder& state = context.State();
+  if (!client::FindService(state)) {
+    RETURN_IF_ERROR(
+        Print(context.Flags().json
+                  ? DumpJson({{"running", false}, {"pid", nullptr}, {"state", state.Path()}}, 2)
+                  : Format("No service is running on {}. A command that needs it starts it.",
+                           state.Path())));
+    return kExitFailure;
+  }
+  ASSIGN_OR_RETURN(Json status, AskService(state));
+  status["running"] = true;
+  const auto number = [&](const char* key) { return std::to_string(JsonInt(status, key)); };
+  RETURN_IF_ERROR(
+      context.Flags().json
+          ? Print(DumpJson(status, 2))
+          : PrintTable({{"service", Format("running, version {}, pid {}",
+                                           JsonString(status, "version"), number("pid"))},
+                        {"since", JsonString(status, "startTime")},
+                        {"url", JsonString(status, "url")},
+                        {"state", state.Path()},
+                        {"live jobs", number("liveJobs")},
+                        {"replica limit", number("maxReplicas")},
+                        {"GPUs", std::to_string(JsonField(status, "gpus").size())}}));
+  return kExitSuccess;
+}
+
+StatusOr<int> Stop(Context& context) {
+  RETURN_IF_ERROR(context.RefuseDryRun());
+  const StateFolder& state = context.State();
+  RETURN_IF_ERROR(RemoveTree(state.PinMark()));
+  const std::optional<pid_t> pid = client::FindService(state);
+  if (!pid) {
+    Notice("No service is running.");
+    return kExitSuccess;
+  }
+  // Not asked of the service: one that hangs must be stoppable too.
+  const bool jobs_live = !ListFolder(state.Attempts()).value_or(Strings()).empty();
+  RETURN_IF_ERROR(client::StopService(*pid));
+  Notice(
+      jobs_live
+          ? "The service has stopped. Its running jobs go on, and the next service takes them over."
+          : "The service has stopped.");
+  return kExitSuccess;
+}
+
+}  // namespace
+
+void AddServiceCommands(const Command& top) {
+  const Command serve = top.Subcommand("serve", "Run the service in the foreground");
+  auto flags = std::make_shared<ServeFlags>();
+  serve.Add("--executor", flags->executor, "How replicas run", "auto|process");
+  serve.Add("--port", flags->port, 0, "The port on 127.0.0.1 (default: the last one, or any)");
+  serve.Add("--network", flags->network, "host keeps distributed jobs on the machine's network",
+            "auto|host");
+  serve.Add("--max-replicas", flags->max_replicas, 1, "Replicas that may run at once");
+  serve.Add("--gpus", flags->gpus, "The GPUs to hand out, as in 0,1", "LIST");
+  serve.Add("--strict", flags->strict, "Refuse jobs that ask for accelerators this machine lacks");
+  serve.Hidden("--on-demand", flags->on_demand);
+  serve.Runs([flags](Context& context) { return Serve(context, *flags); });
+
+  top.Subcommand("status", "Show the service's health; exit 1 if it is not running")
+      .Runs(ShowStatus);
+  top.Subcommand("stop", "End the service; running jobs go on").Runs(Stop);
+}
+
+}  // namespace shunter::cli

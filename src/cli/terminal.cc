@@ -1,0 +1,62 @@
+#include "cli/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/process.h"
+
+namespace shunter::cli {
+namespace {
+
+void Say(std::string_view label, std::string_view line) {
+  WriteAll(STDERR_FILENO, Format("{}{}\n", label, line)).IgnoreError();
+}
+
+}  // namespace
+
+std::string Painted(std::string_view text, Colour colour, int fd) {
+  if (isatty(fd) == 0 || !GetEnv("NO_COLOR").empty() || GetEnv("TERM") == "dumb")
+    return std::string(text);
+  return Format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+Status Print(std::string_view line) { return WriteAll(STDOUT_FILENO, Format("{}\n", line)); }
+
+void Notice(std::string_view line) { Say("", line); }
+
+void Warning(std::string_view line) {
+  Say(Painted("warning: ", Colour::kYellow, STDERR_FILENO), line);
+}
+
+void Failure(std::string_view line) { Say(Painted("error: ", Colour::kRed, STDERR_FILENO), line); }
+
+Status PrintTable(const std::vector<Strings>& rows) {
+  std::vector<size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], CountCodePoints(row[i]));
+  }
+  for (const Strings& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      line += row[i];
+      if (i + 1 < row.size()) line.append(widths[i] - CountCodePoints(row[i]) + 2, ' ');
+    }
+    std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+    RETURN_IF_ERROR(Print(line));
+  }
+  return OkStatus();
+}
+
+bool Confirm(std::string_view question) {
+  if (isatty(STDIN_FILENO) == 0) return true;
+  WriteAll(STDERR_FILENO, Format("{} [y/N] ", question)).IgnoreError();
+  std::array<char, 256> answer{};
+  return ReadSome(STDIN_FILENO, answer).value_or(0) > 0 && (answer[0] == 'y' || answer[0] == 'Y');
+}
+
+}  // namespace shunter::cli

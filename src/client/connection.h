@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+#include "base/state_folder.h"
+#include "http/client.h"
+
+namespace shunter::client {
+
+// The REST API of a state folder's service. For one thread.
+class Connection {
+ public:
+  Connection(StateFolder state, std::string token)
+      : state_(std::move(state)), token_(std::move(token)), http_(state_.Socket()) {}
+
+  // `request.url` is a path. An error answer becomes the status that the service meant; UNAVAILABLE
+  // means that none came.
+  StatusOr<http::ClientResponse> Send(http::ClientRequest request);
+  StatusOr<Json> Call(const std::string& method, const std::string& path,
+                      const std::string& body = "");
+
+  const StateFolder& State() const { return state_; }
+
+ private:
+  StateFolder state_;
+  std::string token_;
+  http::Client http_;
+};
+
+}  // namespace shunter::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+#include "executor/process/attempt_folder.h"
+
+namespace shunter::executor {
+
+struct Sandbox {
+  std::string buckets_folder;
+  bool own_processes = false;
+  bool own_shared_memory = false;
+  std::string hostname;
+  // Files to lay over the machine's, such as /etc/hosts, by the path that they cover.
+  StringMap covered_files;
+};
+
+// `command` under bubblewrap: it sees the machine's own files, and the buckets at /gcs.
+Strings InSandbox(const Sandbox& sandbox, const Strings& command);
+
+struct IsolationProbe {
+  Isolation isolation = Isolation::kNone;
+  // Why there is no more.
+  std::string obstacle;
+};
+
+// Finds out by running bubblewrap.
+IsolationProbe ProbeIsolation(const std::string& buckets_folder);
+
+// For when there is no sandbox: turns each path under /gcs in `text` into the real one.
+std::string WithRealBucketPaths(std::string_view text, const std::string& buckets_folder);
+
+}  // namespace shunter::executor

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "base/state_folder.h"
+#include "executor/gang.h"
+#include "jobs/machine.h"
+#include "projects/projects.h"
+#include "proto/records.pb.h"
+#include "proxy/tokens.h"
+
+namespace shunter::jobs {
+
+// Turns a job into the gang of one attempt: Vertex's terms go no further than this.
+class GangPlanner {
+ public:
+  GangPlanner(StateFolder state, const Machine* machine, const proxy::Tokens* tokens,
+              projects::Projects* projects)
+      : state_(std::move(state)), machine_(machine), tokens_(tokens), projects_(projects) {}
+
+  StatusOr<executor::Gang> Plan(const vertex::CustomJob& job, const JobRun& run) const;
+
+  std::string LogFolderOf(const std::string& job_name) const;
+  std::string RescueFolderOf(const std::string& job_name) const;
+
+ private:
+  // Fills in the gang's files, and returns the variables that all of its replicas share.
+  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run,
+                                  executor::Gang& gang) const;
+
+  StateFolder state_;
+  const Machine* machine_;
+  const proxy::Tokens* tokens_;
+  projects::Projects* projects_;
+};
+
+}  // namespace shunter::jobs

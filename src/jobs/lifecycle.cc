@@ -1,0 +1,219 @@
+#include "jobs/lifecycle.h"
+
+#include <algorithm>
+
+#include "base/process.h"
+#include "resource/fields.h"
+
+namespace shunter::jobs {
+namespace {
+
+using executor::Observation;
+using executor::ReplicaObservation;
+using supervisor::Exit;
+using supervisor::LogStream;
+using Phase = supervisor::ReplicaStatus::Phase;
+using Verdict = JobRun::Verdict;
+
+constexpr int kMostRetries = 3;
+constexpr int kMostWorkerRestarts = 5;
+constexpr Nanos kDefaultTimeout = 7 * kDay;
+constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
+
+Verdict MakeVerdict(vertex::JobState state, const Status& error = OkStatus()) {
+  Verdict verdict;
+  verdict.set_state(state);
+  if (!error.ok()) {
+    verdict.mutable_error()->set_code(error.raw_code());
+    verdict.mutable_error()->set_message(ToUtf8(MessageOf(error)));
+  }
+  return verdict;
+}
+
+Nanos TimeoutOf(const vertex::CustomJob& job) {
+  const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
+  return timeout > 0 ? timeout : kDefaultTimeout;
+}
+
+Nanos DeadlineOf(const vertex::CustomJob& job) {
+  return job.has_start_time() ? resource::FromTimestamp(job.start_time()) + TimeoutOf(job) : kNever;
+}
+
+// The reasons to end a job that do not come from its replicas.
+std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
+  if (job.state() == vertex::JOB_STATE_CANCELLING) {
+    return MakeVerdict(vertex::JOB_STATE_CANCELLED, absl::CancelledError("The job was cancelled."));
+  }
+  if (now < DeadlineOf(job)) return std::nullopt;
+  return MakeVerdict(
+      vertex::JOB_STATE_CANCELLED,
+      absl::DeadlineExceededError(
+          Format("The job reached its timeout of {} and was stopped. scheduling.timeout sets it.",
+                 FormatDuration(TimeoutOf(job)))));
+}
+
+// The earliest exit that settles the attempt: the primary's, or any failure. Later ones are
+// usually its consequence.
+const ReplicaObservation* DecisiveExit(const Observation& seen) {
+  const ReplicaObservation* first = nullptr;
+  for (const ReplicaObservation& replica : seen.replicas) {
+    const auto& status = replica.status;
+    const bool decisive = &replica == &seen.replicas.front() || !status.exit.Succeeded();
+    if (status.phase != Phase::kEnded || status.stopped || !decisive) continue;
+    if (first == nullptr || status.end_time < first->status.end_time) first = &replica;
+  }
+  return first;
+}
+
+// In the words that Vertex uses, which people search for and scripts match.
+Status FailureOf(const std::string& replica, const Exit& exit) {
+  if (exit.cause == Exit::Cause::kLost)
+    return Internal("The replica {} was lost. {}", replica, exit.detail);
+  if (exit.cause == Exit::Cause::kOutOfMemory) {
+    return InvalidArgument(
+        "The replica {} ran out of memory and exited with a non-zero status of {}.", replica,
+        exit.ShellStatus());
+  }
+  std::string reason = "Error.";
+  if (exit.cause == Exit::Cause::kSignalled)
+    reason = Format("killed by {}.", SignalName(exit.code));
+  if (exit.cause == Exit::Cause::kStartError) reason = "StartError.";
+  return InvalidArgument(
+      "The replica {} exited with a non-zero status of {}. Termination reason: {}", replica,
+      exit.ShellStatus(), reason);
+}
+
+// Counts a restart of the whole job if the rules allow one, and says which it is.
+std::optional<std::string> ClaimRestart(JobRecord& record, const Exit& exit) {
+  const vertex::Scheduling& scheduling = record.job.job_spec().scheduling();
+  JobRun& run = record.run;
+  if (scheduling.disable_retries()) return std::nullopt;
+  if (exit.Interrupted() && scheduling.restart_job_on_worker_restart() &&
+      run.worker_restarts() < kMostWorkerRestarts) {
+    run.set_worker_restarts(run.worker_restarts() + 1);
+    return Format("restartJobOnWorkerRestart, {} of {}", run.worker_restarts(),
+                  kMostWorkerRestarts);
+  }
+  const bool transient = exit.Crashed() || exit.Interrupted() || exit.cause == Exit::Cause::kLost;
+  if (!transient || run.retries() >= kMostRetries) return std::nullopt;
+  run.set_retries(run.retries() + 1);
+  return Format("retry {} of {}", run.retries(), kMostRetries);
+}
+
+Step Decide(JobRecord& record, Verdict verdict, std::vector<logs::ServiceLine> lines = {}) {
+  *record.run.mutable_verdict() = std::move(verdict);
+  return {.changed = true, .lines = std::move(lines)};
+}
+
+Step Judge(JobRecord& record, const std::string& replica, const Exit& exit,
+           const Evidence& evidence) {
+  if (exit.Succeeded()) return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
+  if (const std::optional<std::string> restart = ClaimRestart(record, exit)) {
+    return Decide(record, MakeVerdict(kAnotherAttempt),
+                  {{.stream = LogStream::kWarning,
+                    .text = Format("{} {}; restarting the whole job ({}).", replica,
+                                   exit.Describe(), *restart)}});
+  }
+  const Status failure = FailureOf(replica, exit);
+  const std::string attempts =
+      record.run.attempt() > 1 ? Format(" This was attempt {}.", record.run.attempt()) : "";
+  return Decide(record, MakeVerdict(vertex::JOB_STATE_FAILED,
+                                    Status(failure.code(), Format("{}{}\n{}", MessageOf(failure),
+                                                                  attempts, evidence(replica)))));
+}
+
+void SetState(vertex::CustomJob& job, vertex::JobState state, Nanos now) {
+  job.set_state(state);
+  *job.mutable_update_time() = resource::ToTimestamp(now);
+}
+
+// The job runs once every replica has started.
+std::optional<Step> NoteStart(JobRecord& record, const Observation& seen, Nanos now) {
+  if (seen.absent || record.run.attempt_seen()) return std::nullopt;
+  Nanos last_start = 0;
+  for (const ReplicaObservation& replica : seen.replicas) {
+    if (replica.status.start_time == 0) return std::nullopt;
+    last_start = std::max(last_start, replica.status.start_time);
+  }
+  record.run.set_attempt_seen(true);
+  if (record.job.has_start_time()) return Step{.changed = true};
+  *record.job.mutable_start_time() = resource::ToTimestamp(last_start);
+  if (record.job.state() == vertex::JOB_STATE_PENDING)
+    SetState(record.job, vertex::JOB_STATE_RUNNING, now);
+  return Step{.changed = true, .lines = {{.text = "Job is running."}}};
+}
+
+Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
+  if (const ReplicaObservation* replica = DecisiveExit(seen))
+    return Judge(record, replica->name, replica->status.exit, evidence);
+  if (std::optional<Verdict> verdict = Interruption(record.job, now))
+    return Decide(record, *std::move(verdict));
+  if (seen.absent && record.run.attempt_seen()) {
+    return Judge(record, "workerpool0-0",
+                 {.cause = Exit::Cause::kLost, .detail = "Nothing is left of its attempt."},
+                 evidence);
+  }
+  const bool to_start = seen.absent && record.run.attempt() > 0;
+  return {.action = to_start ? Action::kStart : Action::kNone, .deadline = DeadlineOf(record.job)};
+}
+
+Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
+  const bool all_ended = std::ranges::all_of(
+      seen.replicas, [](const auto& replica) { return replica.status.phase == Phase::kEnded; });
+  if (!all_ended) return {.action = Action::kStop};
+  if (record.run.verdict().state() != kAnotherAttempt) return Finish(record, now);
+  if (std::optional<Verdict> verdict = Interruption(record.job, now))
+    return Decide(record, *std::move(verdict));
+  if (!seen.absent) return {.action = Action::kRemove};
+  record.run.clear_verdict();
+  record.run.set_attempt(record.run.attempt() + 1);
+  record.run.set_attempt_seen(false);
+  return {.changed = true};
+}
+
+}  // namespace
+
+Step Advance(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
+  if (spec::HasEnded(record.job.state()))
+    return {.action = seen.absent ? Action::kForget : Action::kRemove};
+  if (std::optional<Step> step = NoteStart(record, seen, now)) return *std::move(step);
+  return record.run.has_verdict() ? CarryOutVerdict(record, seen, now)
+                                  : AwaitVerdict(record, seen, now, evidence);
+}
+
+Step Admit(JobRecord& record, const Strings& gpus, const Strings& notices, Nanos now) {
+  record.run.set_attempt(1);
+  record.run.mutable_gpus()->Assign(gpus.begin(), gpus.end());
+  SetState(record.job, vertex::JOB_STATE_PENDING, now);
+  Step step{.changed = true, .lines = {{.text = "Job is preparing."}}};
+  for (const std::string& notice : notices)
+    step.lines.push_back({.stream = LogStream::kWarning, .text = notice});
+  return step;
+}
+
+Step Abandon(JobRecord& record, const Status& reason) {
+  return Decide(record, MakeVerdict(vertex::JOB_STATE_FAILED, reason));
+}
+
+Step Finish(JobRecord& record, Nanos now) {
+  const Verdict& verdict = record.run.verdict();
+  SetState(record.job, verdict.state(), now);
+  *record.job.mutable_end_time() = record.job.update_time();
+  if (!verdict.has_error())
+    return {.changed = true, .lines = {{.text = "Job completed successfully."}}};
+  *record.job.mutable_error() = verdict.error();
+  const bool failed = verdict.state() == vertex::JOB_STATE_FAILED;
+  const LogStream stream = failed ? LogStream::kError : LogStream::kInfo;
+  return {
+      .changed = true,
+      .lines = {{.stream = stream, .text = std::string(Cut(verdict.error().message(), "\n").first)},
+                {.stream = stream, .text = failed ? "Job failed." : "Job cancelled."}}};
+}
+
+int RestartsInPlace(const vertex::Scheduling& scheduling) {
+  return scheduling.disable_retries() || scheduling.restart_job_on_worker_restart()
+             ? 0
+             : kMostWorkerRestarts;
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,138 @@
+#include "jobs/machine.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "jobs/roster.h"
+#include "spec/config.h"
+
+namespace shunter::jobs {
+namespace {
+
+Strings Words(std::string_view text, char separator) {
+  Strings words;
+  for (const std::string& piece : Split(text, separator)) {
+    if (!Trim(piece).empty()) words.emplace_back(Trim(piece));
+  }
+  return words;
+}
+
+// The fields that are stored and returned, and change nothing about how the job runs.
+Strings FieldsWithoutEffect(const vertex::CustomJobSpec& spec) {
+  static const std::set<std::string_view> kHonoured = {"workerPoolSpecs", "scheduling",
+                                                       "baseOutputDirectory"};
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  vertex::CustomJobSpec::GetReflection()->ListFields(spec, &given);
+  std::set<std::string> names;
+  for (const auto* field : given) {
+    if (!kHonoured.contains(field->json_name())) names.insert(field->json_name());
+  }
+  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
+    if (pool.nfs_mounts_size() > 0) names.insert("nfsMounts");
+    if (pool.lustre_mounts_size() > 0) names.insert("lustreMounts");
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+Strings FindGpus(const Config& config) {
+  if (!config.gpus().empty()) return {config.gpus().begin(), config.gpus().end()};
+  const StringMap environment = CurrentEnvironment();
+  const StatusOr<Captured> listing =
+      Capture({.command = {"nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"}});
+  if (!listing.ok() || listing->exit_code != 0) return {};
+  if (const auto visible = environment.find("CUDA_VISIBLE_DEVICES"); visible != environment.end()) {
+    return visible->second.starts_with('-') ? Strings() : Words(visible->second, ',');
+  }
+  // Indexes, since some frameworks read the variable themselves and take nothing else.
+  Strings gpus;
+  for (const std::string& line : Words(listing->output, '\n')) {
+    if (line.starts_with("GPU-")) gpus.push_back(std::to_string(gpus.size()));
+  }
+  return gpus;
+}
+
+Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
+  if (const int replicas = DemandOf(spec).replicas; replicas > config_.max_replicas()) {
+    return InvalidArgument(
+        "The job has {} replicas, and this service runs at most {} at once. Use fewer, or raise "
+        "maxReplicas in the configuration.",
+        replicas, config_.max_replicas());
+  }
+  if (const std::string shortfall = Shortfall(spec); config_.strict() && !shortfall.empty()) {
+    return InvalidArgument("{}. Ask for less, or run the service without --strict.", shortfall);
+  }
+  return OkStatus();
+}
+
+StatusOr<std::string> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
+  const std::string& image = spec::ImageOf(pool);
+  const Config::ImageRule* rule = RuleFor(image);
+  if (rule == nullptr && image != spec::kHostImage && !spec::IsPrebuiltImage(image)) {
+    return FailedPrecondition(
+        "This service runs processes, not containers, so it cannot run the image {}. To use this "
+        "machine's own software, set the image to \"host\" (--image host), or map it to host or to "
+        "a "
+        "virtual environment under `images` in {}.",
+        Quoted(image), spec::ConfigPath());
+  }
+  if (pool.has_container_spec() && pool.container_spec().command().empty()) {
+    return FailedPrecondition(
+        "The image {} is run as this machine's own software, which has no entry point. Give the "
+        "program in containerSpec.command.",
+        Quoted(image));
+  }
+  if (rule == nullptr || rule->use() == spec::kHostImage) return "";
+  if (!IsFolder(rule->use() + "/bin")) {
+    return FailedPrecondition(
+        "The configuration maps the image {} to {}, which is not a virtual environment.",
+        Quoted(image), rule->use());
+  }
+  return rule->use();
+}
+
+Strings Machine::NoticesFor(const vertex::CustomJobSpec& spec) const {
+  Strings notices;
+  if (const std::string shortfall = Shortfall(spec); !shortfall.empty()) {
+    notices.push_back(shortfall + ", so it runs on what there is.");
+  }
+  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
+    const std::string& image = spec::ImageOf(pool);
+    std::string notice;
+    if (spec::IsReducerPool(pool)) {
+      notice =
+          "The reduction server pool is not started, so the workers all-reduce among themselves.";
+    } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr) {
+      notice = Format(
+          "The image {} is run as this machine's own software, whose packages may differ.", image);
+    }
+    if (!notice.empty() && pool.replica_count() > 0 && std::ranges::count(notices, notice) == 0)
+      notices.push_back(notice);
+  }
+  if (const Strings fields = FieldsWithoutEffect(spec); !fields.empty()) {
+    notices.push_back(Format("These fields have no effect here: {}.", Join(fields, ", ")));
+  }
+  return notices;
+}
+
+const Config::ImageRule* Machine::RuleFor(const std::string& image) const {
+  const auto found = std::ranges::find_if(
+      config_.images(), [&](const auto& rule) { return MatchesWildcard(image, rule.match()); });
+  return found == config_.images().end() ? nullptr : &*found;
+}
+
+std::string Machine::Shortfall(const vertex::CustomJobSpec& spec) const {
+  if (std::ranges::any_of(spec.worker_pool_specs(),
+                          [](const auto& pool) { return spec::WantsTpu(pool.machine_spec()); })) {
+    return "The job asks for a TPU, and this service has none";
+  }
+  const int wanted = DemandOf(spec).gpus;
+  if (wanted <= std::ssize(gpus_)) return "";
+  return Format("The job asks for {}, and this machine has {}", Counted(wanted, "GPU"),
+                gpus_.empty() ? "none" : std::to_string(gpus_.size()));
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,248 @@
+#include "jobs/reconciler.h"
+
+#include <algorithm>
+
+#include "jobs/roster.h"
+#include "resource/fields.h"
+
+namespace shunter::jobs {
+namespace {
+
+constexpr std::string_view kRuns = "jobRuns";
+// Events drive the passes. This is for one that was missed, and for trying again after an error.
+constexpr Nanos kLongestSleep = 3 * kSecond;
+
+std::string CurrentAttempt(const JobRecord& record) {
+  return AttemptIdOf(JobName(record.run.job()).id, record.run.attempt());
+}
+
+bool HasEnded(const JobRecord& record) { return spec::HasEnded(record.job.state()); }
+
+Status Put(store::Transaction& transaction, const JobRecord& record) {
+  RETURN_IF_ERROR(transaction.Put(record.job));
+  return transaction.Put(record.run);
+}
+
+}  // namespace
+
+std::string RunNameOf(std::string_view job_id) { return Format("{}/{}", kRuns, job_id); }
+
+Reconciler::~Reconciler() {
+  quitting_ = true;
+  parts_.wake->Notify();
+  if (thread_.joinable()) thread_.join();
+}
+
+Status Reconciler::Start() {
+  RETURN_IF_ERROR(parts_.store->Read([this](const store::Snapshot& snapshot) {
+    JobRun run;
+    RETURN_IF_ERROR(snapshot.Scan(kRuns, INT64_MAX, run, [&](int64_t /*position*/) {
+      live_.push_front({.run = run});
+      return true;
+    }));
+    for (JobRecord& record : live_) {
+      StatusOr<vertex::CustomJob> job = snapshot.Get<vertex::CustomJob>(record.run.job());
+      if (absl::IsNotFound(job.status())) {
+        // Deleted just after its end: only its attempt is left to clear away.
+        record.job.set_state(vertex::JOB_STATE_CANCELLED);
+        continue;
+      }
+      ASSIGN_OR_RETURN(record.job, std::move(job));
+    }
+    return OkStatus();
+  }));
+  thread_ = std::thread(&Reconciler::Run, this);
+  return OkStatus();
+}
+
+Status Reconciler::Submit(JobRecord record) {
+  RETURN_IF_ERROR(parts_.store->Write(
+      [&](store::Transaction& transaction) { return Put(transaction, record); }));
+  const std::scoped_lock lock(submitted_mutex_);
+  submitted_.push_back(std::move(record));
+  parts_.wake->Notify();
+  return OkStatus();
+}
+
+Status Reconciler::Cancel(const std::string& job_name) {
+  const std::scoped_lock lock(live_mutex_);
+  TakeSubmissions();
+  const auto live =
+      std::ranges::find(live_, job_name, [](const JobRecord& record) { return record.job.name(); });
+  if (live == live_.end()) {
+    ASSIGN_OR_RETURN(const auto job, parts_.store->Get<vertex::CustomJob>(job_name));
+    return spec::HasEnded(job.state()) ? OkStatus()
+                                       : Unavailable("The job is still being created. Try again.");
+  }
+  if (HasEnded(*live)) return OkStatus();
+  std::vector<Change> changes = {{.live = live, .record = *live}};
+  changes[0].record.job.set_state(vertex::JOB_STATE_CANCELLING);
+  *changes[0].record.job.mutable_update_time() = resource::ToTimestamp(NowNanos());
+  RETURN_IF_ERROR(Commit(changes));
+  parts_.wake->Notify();
+  return OkStatus();
+}
+
+size_t Reconciler::LiveJobCount() {
+  const std::scoped_lock lock(live_mutex_);
+  TakeSubmissions();
+  return live_.size() - std::ranges::count_if(live_, HasEnded);
+}
+
+void Reconciler::Run() {
+  while (!quitting_) {
+    const StatusOr<Nanos> next = RunOnce();
+    LogIfError(next.status());
+    parts_.wake->WaitUntil(next.value_or(NowNanos() + kLongestSleep));
+  }
+}
+
+StatusOr<Nanos> Reconciler::RunOnce() {
+  const std::scoped_lock lock(live_mutex_);
+  TakeSubmissions();
+  if (live_.empty()) return kNever;
+  RETURN_IF_ERROR(AdmitQueued());
+  ASSIGN_OR_RETURN(const std::vector<executor::Observation> observations, ObserveAll());
+
+  const Nanos now = NowNanos();
+  Nanos next = now + kLongestSleep;
+  std::vector<Change> changes;
+  std::vector<std::pair<std::list<JobRecord>::iterator, Action>> actions;
+  auto seen = observations.begin();
+  for (auto live = live_.begin(); live != live_.end(); ++live, ++seen) {
+    if (live->job.state() == vertex::JOB_STATE_QUEUED) continue;
+    // All the steps that this one observation allows go into one commit.
+    Change change{.live = live, .record = *live};
+    const Evidence evidence = [&](const std::string& replica) {
+      return EvidenceOf(*live, replica);
+    };
+    Step step = Advance(change.record, *seen, now, evidence);
+    for (; step.changed; step = Advance(change.record, *seen, now, evidence)) {
+      change.step.changed = true;
+      std::ranges::move(step.lines, std::back_inserter(change.step.lines));
+    }
+    next = std::min(next, step.deadline);
+    if (step.action != Action::kNone) actions.emplace_back(live, step.action);
+    if (change.step.changed) changes.push_back(std::move(change));
+  }
+  RETURN_IF_ERROR(Commit(changes));
+  // An ended job frees room in the queue.
+  if (!changes.empty()) next = now;
+  for (const auto& [live, action] : actions) {
+    if (Act(live, action)) next = now;
+  }
+  return next;
+}
+
+void Reconciler::TakeSubmissions() {
+  const std::scoped_lock lock(submitted_mutex_);
+  live_.splice(live_.end(), submitted_);
+}
+
+Status Reconciler::AdmitQueued() {
+  std::vector<scheduler::Grant> held;
+  std::vector<scheduler::Demand> demands;
+  std::vector<std::list<JobRecord>::iterator> queue;
+  for (auto live = live_.begin(); live != live_.end(); ++live) {
+    const scheduler::Demand demand = DemandOf(live->job.job_spec());
+    if (live->job.state() == vertex::JOB_STATE_QUEUED) {
+      demands.push_back(demand);
+      queue.push_back(live);
+    } else if (live->run.attempt() > 0 && !HasEnded(*live)) {
+      held.push_back({.replicas = demand.replicas,
+                      .gpus = {live->run.gpus().begin(), live->run.gpus().end()}});
+    }
+  }
+  std::vector<Change> changes;
+  for (const scheduler::Grant& grant :
+       scheduler::Admit(parts_.machine->Capacity(), held, demands)) {
+    Change change{.live = queue[changes.size()], .record = *queue[changes.size()]};
+    change.step = Admit(change.record, grant.gpus,
+                        parts_.machine->NoticesFor(change.record.job.job_spec()), NowNanos());
+    changes.push_back(std::move(change));
+  }
+  return Commit(changes);
+}
+
+StatusOr<std::vector<executor::Observation>> Reconciler::ObserveAll() {
+  std::vector<executor::AttemptId> ids;
+  for (const JobRecord& record : live_) {
+    if (record.run.attempt() > 0) ids.push_back(CurrentAttempt(record));
+  }
+  ASSIGN_OR_RETURN(std::vector<executor::Observation> found, parts_.executor->Observe(ids));
+  std::vector<executor::Observation> all;
+  all.reserve(live_.size());
+  auto next = found.begin();
+  for (const JobRecord& record : live_) {
+    all.push_back(record.run.attempt() > 0 ? std::move(*next++) : executor::Observation());
+  }
+  return all;
+}
+
+Status Reconciler::Commit(std::vector<Change>& changes) {
+  if (changes.empty()) return OkStatus();
+  // The lines come first, so whoever sees that a job has ended can read its whole log.
+  for (const Change& change : changes) {
+    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(change.record.job.name()),
+                                        change.step.lines));
+  }
+  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
+    for (const Change& change : changes) RETURN_IF_ERROR(Put(transaction, change.record));
+    return OkStatus();
+  }));
+  for (Change& change : changes) {
+    *change.live = std::move(change.record);
+    parts_.watcher->Touch(parts_.planner->LogFolderOf(change.live->job.name()));
+  }
+  return OkStatus();
+}
+
+bool Reconciler::Act(std::list<JobRecord>::iterator live, Action action) {
+  Status status;
+  if (action == Action::kStart) {
+    const Status started = StartAttempt(*live);
+    if (started.ok()) return false;
+    std::vector<Change> changes = {{.live = live, .record = *live}};
+    changes[0].step = Abandon(changes[0].record, started);
+    status = Commit(changes);
+  } else if (action == Action::kStop) {
+    LogIfError(parts_.executor->Stop(CurrentAttempt(*live), parts_.stop_grace));
+    return false;
+  } else if (action == Action::kRemove) {
+    status = parts_.executor->Remove(CurrentAttempt(*live));
+    if (absl::IsFailedPrecondition(status)) return false;  // Its last process will wake us.
+  } else {
+    // A crash can leave an attempt's folder with too little in it to be observed.
+    status = parts_.executor->Remove(CurrentAttempt(*live));
+    status.Update(parts_.store->Write(
+        [&](store::Transaction& transaction) { return transaction.Delete(live->run.name()); }));
+    if (status.ok()) live_.erase(live);
+  }
+  LogIfError(status);
+  return status.ok();
+}
+
+Status Reconciler::StartAttempt(const JobRecord& record) {
+  ASSIGN_OR_RETURN(const executor::Gang gang, parts_.planner->Plan(record.job, record.run));
+  return parts_.executor->Start(CurrentAttempt(record), gang);
+}
+
+std::string Reconciler::EvidenceOf(const JobRecord& record, const std::string& replica) const {
+  constexpr size_t kMostLines = 20;
+  constexpr size_t kMostBytes = 2048;
+  std::string evidence;
+  for (const Member& member : RosterOf(record.job.job_spec())) {
+    if (member.Name() != replica) continue;
+    const std::string command =
+        ShellCommand(spec::CommandOf(record.job.job_spec().worker_pool_specs(member.pool)));
+    evidence = Format("Command: {}{}", command.substr(0, 2 * kMostBytes),
+                      command.size() > 2 * kMostBytes ? "..." : "");
+  }
+  const std::string log = Format("{}/{}", parts_.planner->LogFolderOf(record.job.name()),
+                                 executor::LogFileName(CurrentAttempt(record), replica));
+  const Strings lines = logs::LastOutput(log, kMostLines, kMostBytes);
+  return evidence +
+         (lines.empty() ? "\nIt wrote no output." : "\nLast lines:\n  " + Join(lines, "\n  "));
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/event.h"
+#include "base/watcher.h"
+#include "executor/executor.h"
+#include "jobs/gang_planner.h"
+#include "jobs/lifecycle.h"
+#include "store/store.h"
+
+namespace shunter::jobs {
+
+// The name of a job's run record in the store.
+std::string RunNameOf(std::string_view job_id);
+
+// The one owner of job state. On each event it observes every live attempt, stores what follows
+// from that, and then acts; so whatever it did before a crash, it finds or does again. Thread-safe.
+class Reconciler {
+ public:
+  struct Parts {
+    store::Store* store;
+    executor::Executor* executor;
+    const Machine* machine;
+    const GangPlanner* planner;
+    // Told of each stored change to a job, by way of the job's log folder.
+    Watcher* watcher;
+    // The executor notifies it when an attempt may have changed.
+    Event* wake;
+    Nanos stop_grace;
+  };
+
+  explicit Reconciler(Parts parts) : parts_(parts) {}
+  Reconciler(const Reconciler&) = delete;
+  Reconciler& operator=(const Reconciler&) = delete;
+  ~Reconciler();
+
+  // Takes over the jobs that are live in the store, and starts its thread.
+  Status Start();
+
+  // Stores a new job, and queues it unless it has ended.
+  Status Submit(JobRecord record);
+  // Returns once the request is stored. OK for a job that has ended.
+  Status Cancel(const std::string& job_name);
+  size_t LiveJobCount();
+
+ private:
+  // A job's record as it will be once stored, and what to do after that.
+  struct Change {
+    std::list<JobRecord>::iterator live;
+    JobRecord record;
+    Step step;
+  };
+
+  void Run();
+  // Returns when to run again.
+  StatusOr<Nanos> RunOnce();
+  void TakeSubmissions();
+  Status AdmitQueued();
+  StatusOr<std::vector<executor::Observation>> ObserveAll();
+  Status Commit(std::vector<Change>& changes);
+  // Says whether the job should be looked at again at once.
+  bool Act(std::list<JobRecord>::iterator live, Action action);
+  Status StartAttempt(const JobRecord& record);
+  std::string EvidenceOf(const JobRecord& record, const std::string& replica) const;
+
+  const Parts parts_;
+
+  // Held through a whole pass. Submitting does not wait for it.
+  std::mutex live_mutex_;
+  // In the order of the queue.
+  std::list<JobRecord> live_;
+  std::mutex submitted_mutex_;
+  std::list<JobRecord> submitted_;
+
+  std::atomic<bool> quitting_ = false;
+  std::thread thread_;
+};
+
+}  // namespace shunter::jobs

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/admission.h"
+#include "spec/job_shape.h"
+
+namespace shunter::jobs {
+
+// One replica that runs the user's code. Its place in the roster is its rank.
+struct Member {
+  int pool = 0;
+  int index = 0;
+
+  // "workerpool1-0".
+  std::string Name() const { return Format("workerpool{}-{}", pool, index); }
+};
+
+// The primary first. Reducers are not members: they never join the training code's group.
+std::vector<Member> RosterOf(const vertex::CustomJobSpec& spec);
+scheduler::Demand DemandOf(const vertex::CustomJobSpec& spec);
+
+// The parts of a job's stored name, projects/NUMBER/locations/REGION/customJobs/ID.
+struct JobName {
+  std::string project_number;
+  std::string region;
+  std::string id;
+
+  explicit JobName(std::string_view name);
+};
+
+std::string AttemptIdOf(std::string_view job_id, int attempt);
+// The job that an attempt's id belongs to.
+std::string JobIdOfAttempt(std::string_view attempt_id);
+
+}  // namespace shunter::jobs

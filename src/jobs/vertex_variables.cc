@@ -1,0 +1,141 @@
+#include "jobs/vertex_variables.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "executor/gang.h"
+
+namespace shunter::jobs {
+namespace {
+
+constexpr auto kTensorFlowRoles =
+    std::to_array<std::string_view>({"chief", "worker", "ps", "evaluator"});
+constexpr int kEvaluatorPool = 3;
+// A variable holds 128 KiB at most, and the cluster's description must fit beside the arguments.
+constexpr size_t kLongestEchoedJob = size_t{16} << 10U;
+
+std::string JobHash(const vertex::CustomJob& job) { return Sha256(job.name()).substr(0, 10); }
+
+// Written by hand, since a JSON library would escape the stand-ins.
+std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow) {
+  std::map<int, Strings> addresses;
+  for (const Member& member : roster) {
+    if (for_tensorflow && member.pool == kEvaluatorPool) continue;
+    addresses[member.pool].push_back(
+        Format("\"{}:{}\"", executor::HostOf(member.Name()), executor::PortOf(member.Name())));
+  }
+  Strings pools;
+  for (const auto& [pool, list] : addresses) {
+    const std::string role =
+        for_tensorflow ? std::string(kTensorFlowRoles.at(pool)) : Format("workerpool{}", pool);
+    pools.push_back(Format("\"{}\":[{}]", role, Join(list, ",")));
+  }
+  return Format("{{{}}}", Join(pools, ","));
+}
+
+Json JobJson(const vertex::WorkerPoolSpec& pool) {
+  const vertex::PythonPackageSpec& package = pool.python_package_spec();
+  const auto& arguments =
+      pool.has_python_package_spec() ? package.args() : pool.container_spec().args();
+  Json job = {
+      {"python_module", package.python_module()},
+      {"package_uris", Strings(package.package_uris().begin(), package.package_uris().end())},
+      {"job_args", Strings(arguments.begin(), arguments.end())}};
+  if (DumpJson(job).size() > kLongestEchoedJob) job["job_args"] = Json::array();
+  return job;
+}
+
+StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& roster) {
+  const JobName name(job.name());
+  StringMap variables = {{"CLOUD_ML_PROJECT_ID", name.project_number},
+                         {"CLOUD_ML_JOB_ID", name.id},
+                         {"CLOUD_ML_REGION", name.region},
+                         {"WORLD_SIZE", std::to_string(roster.size())},
+                         {"MASTER_ADDR", executor::HostOf(Member().Name())},
+                         {"MASTER_PORT", executor::PortOf(Member().Name())}};
+  if (std::string base = job.job_spec().base_output_directory().output_uri_prefix();
+      !base.empty()) {
+    if (!base.ends_with('/')) base += '/';
+    variables["AIP_MODEL_DIR"] = base + "model/";
+    variables["AIP_CHECKPOINT_DIR"] = base + "checkpoints/";
+    variables["AIP_TENSORBOARD_LOG_DIR"] = base + "logs/";
+  }
+  if (!job.job_spec().tensorboard().empty()) {
+    variables["AIP_TENSORBOARD_RESOURCE_NAME"] =
+        ReplaceAll(job.job_spec().tensorboard(), {"\0", 1}, "");
+    variables["AIP_TENSORBOARD_API_URI"] = name.region + "-aiplatform.googleapis.com";
+  }
+  return variables;
+}
+
+void AddTpuVariables(const vertex::CustomJob& job, StringMap& variables) {
+  const JobName name(job.name());
+  const std::string node = Format("cmle-training-{}-tpu", name.id);
+  variables["TPU_NODE_NAME"] = node;
+  variables["TPU_CONFIG"] = DumpJson(
+      {{"project", name.project_number}, {"zone", name.region + "-a"}, {"tpu_node_name", node}});
+}
+
+}  // namespace
+
+std::vector<StringMap> VertexVariables(const vertex::CustomJob& job) {
+  const std::vector<Member> roster = RosterOf(job.job_spec());
+  const std::string cluster = ClusterJson(roster, /*for_tensorflow=*/false);
+  const std::string tensorflow_cluster = ClusterJson(roster, /*for_tensorflow=*/true);
+  std::vector<StringMap> all(roster.size(), JobVariables(job, roster));
+  for (size_t rank = 0; rank < roster.size(); ++rank) {
+    const Member& member = roster[rank];
+    const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(member.pool);
+    const std::string job_json = DumpJson(JobJson(pool));
+    StringMap& variables = all[rank];
+    variables["RANK"] = std::to_string(rank);
+    // As captured on Vertex: `job` is a string of JSON here, and an object in TF_CONFIG.
+    variables["CLUSTER_SPEC"] = Format(
+        R"({{"cluster":{},"environment":"cloud","task":{{"type":"workerpool{}","index":{}}},"job":{}}})",
+        cluster, member.pool, member.index, DumpJson(job_json));
+    if (roster.size() > 1) {
+      variables["TF_CONFIG"] = Format(
+          R"({{"cluster":{},"environment":"cloud","task":{{"type":"{}","index":{},"cloud":"{}"}},"job":{}}})",
+          tensorflow_cluster, kTensorFlowRoles.at(member.pool), member.index, JobHash(job),
+          job_json);
+    }
+    if (pool.has_python_package_spec())
+      variables["OMP_NUM_THREADS"] = std::to_string(std::thread::hardware_concurrency());
+    if (spec::WantsTpu(pool.machine_spec())) AddTpuVariables(job, variables);
+  }
+  return all;
+}
+
+std::string HostnameOf(const vertex::CustomJob& job, const Member& member) {
+  return Format("cmle-training-workerpool{}-{}-{}", member.pool, JobHash(job), member.index);
+}
+
+std::string ExpandReferences(std::string_view text, const StringMap& variables) {
+  std::string expanded;
+  for (size_t at = text.find("$("); at != std::string_view::npos; at = text.find("$(")) {
+    const bool escaped = at > 0 && text[at - 1] == '$';
+    expanded += text.substr(0, at);
+    text.remove_prefix(at + 2);
+    const std::string_view name(text.begin(), std::ranges::find_if_not(text, [](char c) {
+                                  return absl::ascii_isalnum(c) || c == '_';
+                                }));
+    const bool is_reference = !name.empty() && text.substr(name.size()).starts_with(')');
+    const auto value = variables.find(name);
+    if (is_reference && !escaped && value != variables.end()) {
+      expanded += value->second;
+      text.remove_prefix(name.size() + 1);
+    } else {
+      expanded += is_reference && escaped ? "(" : "$(";
+    }
+    // References to references double at each step. No program could be given this much anyway.
+    if (expanded.size() > (size_t{1} << 18U)) break;
+  }
+  return expanded.append(text);
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jobs/roster.h"
+#include "spec/job_shape.h"
+
+namespace shunter::jobs {
+
+// The variables that Vertex gives each member of the job's roster, in order. Hosts and ports in
+// them are the executor's stand-ins.
+std::vector<StringMap> VertexVariables(const vertex::CustomJob& job);
+
+// The name that Vertex would give a replica's host.
+std::string HostnameOf(const vertex::CustomJob& job, const Member& member);
+
+// Replaces `$(NAME)` by its value, leaves an unknown name as it is, and turns `$$(NAME)` into
+// `$(NAME)`. No other `$` is touched.
+std::string ExpandReferences(std::string_view text, const StringMap& variables);
+
+}  // namespace shunter::jobs

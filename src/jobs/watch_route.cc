@@ -1,0 +1,80 @@
+#include "jobs/watch_route.h"
+
+#include "base/event.h"
+#include "logs/job_logs.h"
+#include "resource/fields.h"
+
+namespace shunter::jobs {
+namespace {
+
+using supervisor::LogStream;
+
+constexpr Nanos kLongestWait = 20 * kSecond;
+// A queued job has no log folder to watch yet, and a watch can be refused.
+constexpr Nanos kLongestSleep = kSecond;
+
+std::string_view NameOf(LogStream stream) {
+  switch (stream) {
+    case LogStream::kStdout:
+      return "stdout";
+    case LogStream::kStderr:
+      return "stderr";
+    case LogStream::kWarning:
+      return "warning";
+    case LogStream::kError:
+      return "error";
+    default:
+      return "info";
+  }
+}
+
+StatusOr<logs::Cursor> CursorOf(const Json& body, const std::string& folder) {
+  const Json& given = JsonField(body, "cursor");
+  if (!given.is_object() && body.contains("tail"))
+    return logs::CursorBeforeLast(folder, JsonInt(body, "tail"));
+  logs::Cursor cursor;
+  for (const auto& item : given.items()) cursor[item.key()] = JsonInt(given, item.key());
+  return cursor;
+}
+
+http::Response Answer(const vertex::CustomJob& job, const logs::Batch& batch,
+                      const logs::Cursor& cursor) {
+  Json lines = Json::array();
+  for (const logs::JobLine& line : batch.lines) {
+    lines.push_back({{"time", std::to_string(line.time)},
+                     {"task", line.task},
+                     {"stream", NameOf(line.stream)},
+                     {"text", line.text}});
+  }
+  return http::JsonTextResponse(Format(R"({{"job":{},"lines":{},"cursor":{},"more":{}}})",
+                                       resource::ToJson(job), DumpJson(lines), DumpJson(cursor),
+                                       batch.more));
+}
+
+}  // namespace
+
+StatusOr<http::Response> WatchJob(const http::Request& request, const JobService& jobs,
+                                  const GangPlanner& planner, Watcher& watcher) {
+  ASSIGN_OR_RETURN(const Json body, request.ReadJson());
+  ASSIGN_OR_RETURN(vertex::CustomJob job, jobs.Get(JsonString(body, "name")));
+  const std::string folder = planner.LogFolderOf(job.name());
+  const bool with_lines = JsonField(body, "lines") == true;
+  ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
+
+  Event changed;
+  const Watcher::Subscription subscription =
+      watcher.OnFolderChange(folder, [&] { changed.Notify(); });
+  for (const Nanos deadline = NowNanos() + kLongestWait;;
+       changed.WaitUntil(NowNanos() + kLongestSleep)) {
+    // The job first: if it has ended, the lines that are read after that are all there will be.
+    ASSIGN_OR_RETURN(job, jobs.Get(job.name()));
+    ASSIGN_OR_RETURN(const logs::Batch batch,
+                     with_lines ? logs::ReadAfter(folder, cursor) : logs::Batch());
+    const bool news =
+        !batch.lines.empty() || vertex::JobState_Name(job.state()) != JsonString(body, "state");
+    if (news || spec::HasEnded(job.state()) || NowNanos() >= deadline)
+      return Answer(job, batch, cursor);
+  }
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,107 @@
+#include "objects/storage_api.h"
+#include "objects/wire.h"
+
+namespace shunter::objects {
+namespace {
+
+constexpr size_t kMostComposeSources = 32;
+
+}  // namespace
+
+StatusOr<Json> StorageApi::Concatenate(const std::vector<OpenedObject>& sources,
+                                       const UploadOrder& order, const http::Request& request) {
+  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(order.bucket));
+  // Clients wait only a minute for a copy, so MD5 is left to Describe(), which has a budget.
+  ASSIGN_OR_RETURN(const auto content, buckets_->Stage(bucket, /*with_md5=*/false));
+  for (const OpenedObject& source : sources) {
+    if (!source.file.IsOpen()) continue;
+    RETURN_IF_ERROR(ForEachBlock(source.file.Get(),
+                                 [&](std::string_view block) { return content->Append(block); }));
+  }
+  ASSIGN_OR_RETURN(Object object, order.Fulfil(objects_, bucket, *content));
+  if (sources.size() == 1 && sources[0].object.facts.crc32c() == object.facts.crc32c()) {
+    object.facts.set_md5(sources[0].object.facts.md5());
+  }
+  return Describe(bucket, std::move(object), request);
+}
+
+StatusOr<Json> StorageApi::CopyObject(const Call& call) {
+  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(call.names[0]));
+  ASSIGN_OR_RETURN(const Preconditions conditions,
+                   PreconditionsOf(call.request.query, Subject::kSource));
+  std::vector<OpenedObject> sources;
+  ASSIGN_OR_RETURN(sources.emplace_back(), objects_.Open(bucket, call.names[1], conditions));
+  ASSIGN_OR_RETURN(const Json body, call.request.ReadJson());
+  ASSIGN_OR_RETURN(const Json given, WritableAttributes(body));
+  Json resource = sources[0].object.Attributes();
+  resource.update(given);
+  resource["name"] = call.names[3];
+  ASSIGN_OR_RETURN(const UploadOrder order,
+                   UploadOrder::Make(call.names[2], std::move(resource), call.request.query, ""));
+  return Concatenate(sources, order, call.request);
+}
+
+StorageApi::Answer StorageApi::Copy(const Call& call) {
+  ASSIGN_OR_RETURN(const Json object, CopyObject(call));
+  return http::JsonResponse(object);
+}
+
+StorageApi::Answer StorageApi::Rewrite(const Call& call) {
+  ASSIGN_OR_RETURN(const Json object, CopyObject(call));
+  return http::JsonResponse({{"kind", "storage#rewriteResponse"},
+                             {"done", true},
+                             {"objectSize", object["size"]},
+                             {"totalBytesRewritten", object["size"]},
+                             {"resource", object}});
+}
+
+StorageApi::Answer StorageApi::Move(const Call& call) {
+  const std::string& bucket_name = call.names[0];
+  const std::string& source = call.names[1];
+  if (source == call.names[2]) return InvalidArgument("An object cannot be moved onto itself.");
+  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(bucket_name));
+  ASSIGN_OR_RETURN(const OpenedObject before, objects_.Open(bucket, source, {}));
+  ASSIGN_OR_RETURN(const Json object,
+                   CopyObject({.request = call.request,
+                               .names = {bucket_name, source, bucket_name, call.names[2]}}));
+  RETURN_IF_ERROR(
+      objects_.Delete(bucket, source, {.generation_match = before.object.facts.generation()}));
+  return http::JsonResponse(object);
+}
+
+StorageApi::Answer StorageApi::Compose(const Call& call) {
+  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(call.names[0]));
+  ASSIGN_OR_RETURN(const Json body, call.request.ReadJson());
+  const Json& wanted = JsonField(body, "sourceObjects");
+  if (!wanted.is_array() || wanted.empty() || wanted.size() > kMostComposeSources) {
+    return InvalidArgument("sourceObjects must list 1 to {} objects.", kMostComposeSources);
+  }
+  std::vector<OpenedObject> sources;
+  for (const Json& source : wanted) {
+    const auto given = [](int64_t number) {
+      return number == 0 ? std::nullopt : std::optional(number);
+    };
+    const Preconditions conditions{
+        .generation = given(JsonInt(source, "generation")),
+        .generation_match =
+            given(JsonInt(JsonField(source, "objectPreconditions"), "ifGenerationMatch"))};
+    ASSIGN_OR_RETURN(sources.emplace_back(),
+                     objects_.Open(bucket, JsonString(source, "name"), conditions));
+  }
+  // Clients send the destination as they last saw it, so its hashes are not a promise.
+  ASSIGN_OR_RETURN(Json resource, WritableAttributes(JsonField(body, "destination")));
+  resource["name"] = call.names[1];
+  ASSIGN_OR_RETURN(const UploadOrder order,
+                   UploadOrder::Make(bucket.Name(), std::move(resource), call.request.query, ""));
+  ASSIGN_OR_RETURN(const Json object, Concatenate(sources, order, call.request));
+  if (JsonField(body, "deleteSourceObjects") == true) {
+    for (const OpenedObject& source : sources) {
+      // One that has changed since, or is the destination itself, stays.
+      objects_.Delete(bucket, source.object.name, {.generation = source.object.facts.generation()})
+          .IgnoreError();
+    }
+  }
+  return http::JsonResponse(object);
+}
+
+}  // namespace shunter::objects

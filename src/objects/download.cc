@@ -1,0 +1,81 @@
+#include "objects/download.h"
+
+#include <absl/time/time.h>
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "objects/wire.h"
+
+namespace shunter::objects {
+namespace {
+
+struct ByteRange {
+  int64_t first = 0;
+  int64_t end = 0;
+};
+
+// Nothing for a header that is absent or not one range of bytes: HTTP then sends the whole.
+std::optional<ByteRange> RangeOf(std::string_view header, int64_t size) {
+  if (!ConsumePrefix(header, "bytes=") || !Contains(header, "-")) return std::nullopt;
+  const auto [first_text, last_text] = Cut(Trim(header), "-");
+  const std::optional<int64_t> first = ParseInt(first_text);
+  const std::optional<int64_t> last = last_text.empty() ? INT64_MAX : ParseInt(last_text);
+  if (!last || *last < first.value_or(0)) return std::nullopt;
+  if (first_text.empty()) return ByteRange{.first = size - std::min(*last, size), .end = size};
+  if (!first) return std::nullopt;
+  return ByteRange{.first = *first, .end = std::min(*last, size - 1) + 1};
+}
+
+void DescribeInHeaders(const Object& object, http::Response& response) {
+  const ObjectIndexEntry& facts = object.facts;
+  const Json attributes = object.Attributes();
+  const std::string type = JsonString(attributes, "contentType");
+  const std::string encoding = JsonString(attributes, "contentEncoding");
+  auto& headers = response.headers;
+  headers = {
+      {"Content-Type", type.empty() ? "application/octet-stream" : type},
+      {"Accept-Ranges", "bytes"},
+      {"ETag", ETagOf(object)},
+      {"Last-Modified",
+       absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", absl::FromUnixNanos(facts.modified_nanos()),
+                        absl::UTCTimeZone())},
+      {"X-Goog-Generation", std::to_string(facts.generation())},
+      {"X-Goog-Metageneration", std::to_string(facts.metageneration())},
+      {"X-Goog-Stored-Content-Length", std::to_string(facts.size())},
+      {"X-Goog-Stored-Content-Encoding", encoding.empty() ? "identity" : encoding},
+      // Whatever a job wrote must not run as a page of this origin.
+      {"Content-Security-Policy", "sandbox"},
+      {"X-Content-Type-Options", "nosniff"},
+  };
+  if (!encoding.empty()) headers.emplace_back("Content-Encoding", encoding);
+  Strings hashes;
+  if (facts.has_crc32c()) hashes.push_back("crc32c=" + EncodeCrc32c(facts.crc32c()));
+  if (!facts.md5().empty()) hashes.push_back("md5=" + Base64Encode(facts.md5()));
+  if (!hashes.empty()) headers.emplace_back("X-Goog-Hash", Join(hashes, ","));
+}
+
+}  // namespace
+
+http::Response Download(OpenedObject opened, const http::Request& request) {
+  const int64_t size = opened.object.facts.size();
+  const std::optional<ByteRange> range = RangeOf(request.Header("range"), size);
+  if (range && range->first >= range->end) {
+    http::Response refusal = StorageError(OutOfRange(
+        "The requested range cannot be satisfied: the object has {}.", Counted(size, "byte")));
+    refusal.headers.emplace_back("Content-Range", Format("bytes */{}", size));
+    return refusal;
+  }
+  http::Response response{.file = {.file = std::move(opened.file), .length = size}};
+  DescribeInHeaders(opened.object, response);
+  if (range) {
+    response.status = 206;
+    response.file.offset = range->first;
+    response.file.length = range->end - range->first;
+    response.headers.emplace_back("Content-Range",
+                                  Format("bytes {}-{}/{}", range->first, range->end - 1, size));
+  }
+  return response;
+}
+
+}  // namespace shunter::objects

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/clock.h"
+#include "http/message.h"
+#include "objects/buckets.h"
+#include "objects/upload_order.h"
+
+namespace shunter::objects {
+
+// Uploads that come in pieces. A session is on disk, so it goes on after a restart of the service,
+// and lasts a week, as on Google. Thread-safe.
+class ResumableUploads {
+ public:
+  ResumableUploads(std::string sessions_folder, const Buckets* buckets, ObjectStore* objects)
+      : folder_(std::move(sessions_folder)), buckets_(buckets), objects_(objects) {}
+
+  // Returns the session's id.
+  StatusOr<std::string> Begin(const UploadOrder& order);
+  // Takes a piece, answers a query of progress, or, for DELETE, drops the session.
+  StatusOr<http::Response> Continue(const std::string& id, const http::Request& request);
+
+ private:
+  struct Session {
+    std::timed_mutex in_use;
+    UploadOrder order;
+    std::string content_path;
+    // Opened on first use, and closed when the session has been left alone.
+    std::unique_ptr<StagedFile> content;
+    // The object, once it is made: a client whose last answer was lost asks again.
+    Json result;
+    bool dropped = false;
+    Nanos last_used = 0;
+  };
+
+  std::string FileOf(const std::string& id) const;
+  Status Save(const std::string& id, const Session& session) const;
+  StatusOr<std::shared_ptr<Session>> Load(const std::string& id) const;
+  StatusOr<std::shared_ptr<Session>> Find(const std::string& id);
+  StatusOr<http::Response> Finish(const std::string& id, Session& session,
+                                  const http::Request& request);
+  void Drop(const std::string& id, Session& session) const;
+  void DropExpired();
+
+  std::string folder_;
+  const Buckets* buckets_;
+  ObjectStore* objects_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Session>> sessions_;
+  Nanos last_sweep_ = 0;
+};
+
+}  // namespace shunter::objects

@@ -1,0 +1,93 @@
+#include "objects/storage_api.h"
+
+#include <array>
+
+#include "base/encoding.h"
+#include "objects/batch.h"
+#include "objects/wire.h"
+
+namespace shunter::objects {
+namespace {
+
+constexpr std::string_view kApiRoot = "/storage/v1/";
+
+// `*` is one segment of the path, and a final `**` all the rest.
+std::optional<Strings> Match(std::string_view pattern, std::string_view path) {
+  Strings names;
+  for (const std::string& expected : Split(pattern, '/')) {
+    const auto [segment, rest] =
+        expected == "**" ? std::pair(path, std::string_view()) : Cut(path, "/");
+    if (segment.empty() || (!expected.starts_with('*') && segment != expected)) return std::nullopt;
+    if (expected.starts_with('*')) names.push_back(PercentDecode(segment));
+    path = rest;
+  }
+  return path.empty() ? std::optional(names) : std::nullopt;
+}
+
+// The path after /storage/v1/, whichever of the API's prefixes stands before that.
+std::optional<std::string_view> PathInApi(std::string_view path) {
+  for (const std::string_view prefix : {"/resumable", "/upload", "/download"})
+    ConsumePrefix(path, prefix);
+  return ConsumePrefix(path, kApiRoot) ? std::optional(path) : std::nullopt;
+}
+
+bool IsBatch(const http::Request& request) { return request.path == "/batch/storage/v1"; }
+
+}  // namespace
+
+bool StorageApi::Serves(const http::Request& request) {
+  return PathInApi(request.path) || IsBatch(request) ||
+         request.Header("host").starts_with("storage.");
+}
+
+http::Response StorageApi::Handle(const http::Request& request) {
+  Answer answer = Route(request);
+  return answer.ok() ? *std::move(answer) : StorageError(answer.status());
+}
+
+StorageApi::Answer StorageApi::Route(const http::Request& request) {
+  struct Rule {
+    std::string_view method;
+    std::string_view pattern;
+    Answer (StorageApi::*answer)(const Call&);
+  };
+  static constexpr auto kRules = std::to_array<Rule>({
+      {"GET", "b", &StorageApi::ListBuckets},
+      {"POST", "b", &StorageApi::CreateBucket},
+      {"GET", "b/*", &StorageApi::GetBucket},
+      {"PATCH", "b/*", &StorageApi::PatchBucket},
+      {"DELETE", "b/*", &StorageApi::DeleteBucket},
+      {"GET", "b/*/storageLayout", &StorageApi::GetStorageLayout},
+      {"GET", "b/*/o", &StorageApi::ListObjects},
+      {"POST", "b/*/o", &StorageApi::Upload},
+      {"PUT", "b/*/o", &StorageApi::Upload},
+      {"DELETE", "b/*/o", &StorageApi::Upload},
+      {"GET", "b/*/o/*", &StorageApi::GetObject},
+      {"PATCH", "b/*/o/*", &StorageApi::UpdateObject},
+      {"PUT", "b/*/o/*", &StorageApi::UpdateObject},
+      {"DELETE", "b/*/o/*", &StorageApi::DeleteObject},
+      {"POST", "b/*/o/*/copyTo/b/*/o/*", &StorageApi::Copy},
+      {"POST", "b/*/o/*/rewriteTo/b/*/o/*", &StorageApi::Rewrite},
+      {"POST", "b/*/o/*/moveTo/o/*", &StorageApi::Move},
+      {"POST", "b/*/o/*/compose", &StorageApi::Compose},
+  });
+  const std::string_view method =
+      request.method == "HEAD" ? "GET" : std::string_view(request.method);
+  if (IsBatch(request) && method == "POST") {
+    return AnswerBatch(request, [this](const http::Request& part) { return Handle(part); });
+  }
+  if (const std::optional<std::string_view> path = PathInApi(request.path)) {
+    for (const Rule& rule : kRules) {
+      std::optional<Strings> names =
+          rule.method == method ? Match(rule.pattern, *path) : std::nullopt;
+      if (names) return (this->*rule.answer)({.request = request, .names = *std::move(names)});
+    }
+  } else if (method == "GET" && request.path.starts_with('/')) {
+    std::optional<Strings> names = Match("*/**", request.path.substr(1));
+    if (names) return GetContent({.request = request, .names = *std::move(names)});
+  }
+  return Unimplemented("shunter's Cloud Storage does not implement {} {}.", request.method,
+                       request.path);
+}
+
+}  // namespace shunter::objects

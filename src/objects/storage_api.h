@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+
+#include "http/message.h"
+#include "objects/buckets.h"
+#include "objects/object_store.h"
+#include "objects/resumable_uploads.h"
+
+namespace shunter::objects {
+
+// Cloud Storage's JSON API, and the plain `GET /BUCKET/OBJECT` of storage.googleapis.com.
+// Thread-safe. storage_api.cc has the routes, and each `*_routes.cc` answers one group of them.
+class StorageApi {
+ public:
+  StorageApi(Buckets* buckets, store::Store* store, std::string uploads_folder)
+      : buckets_(buckets),
+        objects_(store),
+        resumable_(std::move(uploads_folder), buckets, &objects_) {}
+
+  static bool Serves(const http::Request& request);
+  http::Response Handle(const http::Request& request);
+
+ private:
+  using Answer = StatusOr<http::Response>;
+
+  // A request, and what its path names.
+  struct Call {
+    const http::Request& request;
+    // The decoded `*` segments of the route: the bucket first, then the object, then any others.
+    Strings names;
+  };
+
+  Answer Route(const http::Request& request);
+
+  Answer ListBuckets(const Call& call);
+  Answer CreateBucket(const Call& call);
+  Answer GetBucket(const Call& call);
+  Answer PatchBucket(const Call& call);
+  Answer DeleteBucket(const Call& call);
+  Answer GetStorageLayout(const Call& call);
+
+  Answer ListObjects(const Call& call);
+  Answer GetObject(const Call& call);
+  Answer GetContent(const Call& call);
+  Answer UpdateObject(const Call& call);
+  Answer DeleteObject(const Call& call);
+
+  Answer Upload(const Call& call);
+  Answer Copy(const Call& call);
+  Answer Rewrite(const Call& call);
+  Answer Move(const Call& call);
+  Answer Compose(const Call& call);
+
+  StatusOr<Json> BucketJson(const std::string& name, const http::Request& request) const;
+  // With the hashes that the request asks for.
+  Json Describe(const Bucket& bucket, Object object, const http::Request& request);
+  Answer StoreBody(const Bucket& bucket, UploadOrder order, http::Reader& body,
+                   const http::Request& request);
+  StatusOr<Json> CopyObject(const Call& call);
+  StatusOr<Json> Concatenate(const std::vector<OpenedObject>& sources, const UploadOrder& order,
+                             const http::Request& request);
+
+  Buckets* buckets_;
+  ObjectStore objects_;
+  ResumableUploads resumable_;
+};
+
+}  // namespace shunter::objects

@@ -1,0 +1,85 @@
+#include "operations/operations.h"
+
+#include <google/protobuf/empty.pb.h>
+
+#include "resource/names.h"
+#include "store/list.h"
+
+namespace shunter::operations {
+namespace {
+
+namespace lro = google::longrunning;
+using google::protobuf::Empty;
+
+std::string Method(std::string_view name) {
+  return Format("google.longrunning.Operations/{}", name);
+}
+
+StatusOr<lro::Operation> Get(store::Store& store, const std::string& name) {
+  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseName(name));
+  if (!Contains("/" + parsed.rest, "/operations/")) {
+    return InvalidArgument("{} is not the name of an operation.", Quoted(name));
+  }
+  return store.Get<lro::Operation>(parsed.Canonical());
+}
+
+StatusOr<lro::ListOperationsResponse> List(store::Store& store,
+                                           const lro::ListOperationsRequest& request) {
+  ASSIGN_OR_RETURN(const resource::Name parent, resource::ParseName(request.name()));
+  lro::ListOperationsResponse response;
+  RETURN_IF_ERROR(store::List(store, parent.Canonical() + "/operations", request, response));
+  return response;
+}
+
+StatusOr<Empty> Delete(store::Store& store, const std::string& name) {
+  ASSIGN_OR_RETURN(const lro::Operation operation, Get(store, name));
+  RETURN_IF_ERROR(store.Write(
+      [&](store::Transaction& transaction) { return transaction.Delete(operation.name()); }));
+  return Empty();
+}
+
+}  // namespace
+
+StatusOr<lro::Operation> RecordDone(store::Transaction& transaction, const std::string& parent,
+                                    const google::protobuf::Message& metadata,
+                                    const google::protobuf::Message& response) {
+  lro::Operation operation;
+  operation.set_name(Format("{}/operations/{}", parent, resource::NewId()));
+  operation.set_done(true);
+  operation.mutable_metadata()->PackFrom(metadata);
+  operation.mutable_response()->PackFrom(response);
+  RETURN_IF_ERROR(transaction.Put(operation));
+  return operation;
+}
+
+void AddMethods(store::Store* store, rpc::MethodTable& methods) {
+  const auto get = [store](const rpc::Caller&, const auto& request) {
+    return Get(*store, request.name());
+  };
+  methods.Add<lro::GetOperationRequest>(Method("GetOperation"), get);
+  // Every operation is done when it is made, so there is nothing to wait for or to cancel.
+  methods.Add<lro::WaitOperationRequest>(Method("WaitOperation"), get);
+  methods.Add<lro::CancelOperationRequest>(
+      Method("CancelOperation"),
+      [store](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
+        RETURN_IF_ERROR(Get(*store, request.name()).status());
+        return Empty();
+      });
+  methods.Add<lro::ListOperationsRequest>(
+      Method("ListOperations"),
+      [store](const rpc::Caller&, const auto& request) { return List(*store, request); });
+  methods.Add<lro::DeleteOperationRequest>(
+      Method("DeleteOperation"),
+      [store](const rpc::Caller&, const auto& request) { return Delete(*store, request.name()); });
+}
+
+void AddRoutes(rpc::RestGateway& rest) {
+  const std::string one = "/v1/{name=projects/**/operations/*}";
+  rest.AddRoute("GET", one, Method("GetOperation"));
+  rest.AddRoute("DELETE", one, Method("DeleteOperation"));
+  rest.AddRoute("POST", one + ":wait", Method("WaitOperation"));
+  rest.AddRoute("POST", one + ":cancel", Method("CancelOperation"));
+  rest.AddRoute("GET", "/v1/{name=projects/**}/operations", Method("ListOperations"));
+}
+
+}  // namespace shunter::operations

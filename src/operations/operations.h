@@ -1,0 +1,25 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+
+#include "google/longrunning/operations.pb.h"
+#include "rpc/method_table.h"
+#include "rpc/rest_gateway.h"
+#include "store/store.h"
+
+namespace shunter::operations {
+
+// Stores, as part of the transaction that did the work, an operation that is already done.
+// `parent` is projects/NUMBER/locations/REGION.
+StatusOr<google::longrunning::Operation> RecordDone(store::Transaction& transaction,
+                                                    const std::string& parent,
+                                                    const google::protobuf::Message& metadata,
+                                                    const google::protobuf::Message& response);
+
+// The google.longrunning.Operations service, and the routes that Vertex gives it.
+void AddMethods(store::Store* store, rpc::MethodTable& methods);
+void AddRoutes(rpc::RestGateway& rest);
+
+}  // namespace shunter::operations

@@ -1,0 +1,42 @@
+include("${PROJECT_SOURCE_DIR}/cmake/GoogleProtos.cmake")
+
+# Messages only: every service is answered through gRPC's generic service, so there are no stubs.
+google_proto_closure(protos
+  google/cloud/aiplatform/v1/job_service.proto
+  google/cloud/resourcemanager/v3/projects.proto
+  google/logging/v2/logging.proto
+  google/rpc/error_details.proto)
+
+set(generated "${PROJECT_BINARY_DIR}/generated")
+file(MAKE_DIRECTORY "${generated}")
+
+# Appends the sources that protoc makes of the files, named from `root`, to `sources`.
+macro(generate root)
+  set(inputs ${ARGN})
+  list(TRANSFORM inputs PREPEND "${root}/")
+  set(stems ${ARGN})
+  list(TRANSFORM stems REPLACE "^(.*)\\.proto$" "${generated}/\\1.pb")
+  list(TRANSFORM stems APPEND ".cc" OUTPUT_VARIABLE bodies)
+  list(TRANSFORM stems APPEND ".h" OUTPUT_VARIABLE headers)
+  add_custom_command(
+    OUTPUT ${bodies} ${headers}
+    COMMAND protobuf::protoc "-I${root}" "-I${GOOGLE_PROTOS}" "-I${Protobuf_INCLUDE_DIR}"
+            "--cpp_out=${generated}" ${inputs}
+    DEPENDS ${inputs}
+    COMMENT "Generating messages"
+    VERBATIM)
+  list(APPEND sources ${bodies})
+endmacro()
+
+generate("${GOOGLE_PROTOS}" ${protos})
+generate("${PROJECT_SOURCE_DIR}/src" proto/config.proto proto/records.proto)
+
+add_library(proto STATIC ${sources})
+target_include_directories(proto SYSTEM PUBLIC "${generated}")
+target_link_libraries(proto PUBLIC protobuf::libprotobuf)
+# Generated code is on no hot path, and -O1 halves the longest part of a cold build.
+target_compile_options(proto PRIVATE -O1 -w)
+target_precompile_headers(proto PRIVATE
+  <google/protobuf/descriptor.pb.h> <google/protobuf/generated_message_reflection.h>
+  <google/protobuf/map_field_inl.h> <google/protobuf/map_entry.h>
+  <google/protobuf/reflection_ops.h> <google/protobuf/wire_format.h>)

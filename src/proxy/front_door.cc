@@ -1,0 +1,99 @@
+#include "proxy/front_door.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/socket.h"
+#include "base/tunnel.h"
+#include "proxy/certificates.h"
+
+namespace shunter::proxy {
+namespace {
+
+// A client that neither sends nor receives for this long loses its connection and its thread.
+constexpr Nanos kFirstBytesLimit = 30 * kSecond;
+constexpr Nanos kStallLimit = 10 * kMinute;
+
+bool IsServedApi(std::string_view host) {
+  static constexpr auto kApis = std::to_array<std::string_view>(
+      {"aiplatform", "cloudresourcemanager", "logging", "oauth2", "storage", "www"});
+  const std::string_view api = Cut(host, ".").first;
+  return api.ends_with("-aiplatform") || std::ranges::count(kApis, api) > 0;
+}
+
+StatusOr<http::TlsServer> LoadTls(const StateFolder& state) {
+  ASSIGN_OR_RETURN(const Certificates certificates, LoadCertificates(state.Certificates()));
+  return http::TlsServer::Create(certificates.server_pem, certificates.server_key_pem);
+}
+
+}  // namespace
+
+Status CheckDestination(const http::Request& request) {
+  const std::string header = request.Header("host");
+  const std::string host = ParseHostAndPort(header, 80).value_or(TunnelTarget()).host;
+  const bool loopback = host == "localhost" || host == "127.0.0.1" || host == "::1";
+  if (request.over_tls ? !IsGoogleApiHost(host) : !loopback) {
+    return PermissionDenied("The Host {} is not this service's. Use $SHUNTER_URL.", Quoted(header));
+  }
+  if (const std::string origin = request.Header("origin");
+      !origin.empty() && origin != request.Origin()) {
+    return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
+  }
+  if (request.over_tls && !IsServedApi(host)) {
+    return Unimplemented(
+        "shunter does not implement the API {}, and passes no request on to Google. Call it from a "
+        "shell that has not run `shunter env`.",
+        host);
+  }
+  return OkStatus();
+}
+
+void FrontDoor::Serve(Fd connection) {
+  const int socket = connection.Get();
+  SetStallLimit(socket, kFirstBytesLimit);
+  if (char first = 0; recv(socket, &first, 1, MSG_PEEK) <= 0) return;
+  if (PeerStartsWith(socket, "PRI * ")) return serve_grpc_(std::move(connection));
+  if (!PeerStartsWith(socket, "CONNECT ")) {
+    SetStallLimit(socket, kStallLimit);
+    http::PlainStream stream(socket);
+    return ServeHttp(stream);
+  }
+
+  const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
+  if (!target.ok()) return RefuseConnection(socket, 400, MessageOf(target.status()));
+  if (!IsGoogleApiHost(target->host)) {
+    return TunnelTo(socket, *target, ReadFile(state_.UpstreamProxy()).value_or(""));
+  }
+  std::call_once(tls_loaded_, [this] { tls_ = LoadTls(state_); });
+  if (!tls_.ok()) return RefuseConnection(socket, 500, MessageOf(tls_.status()));
+  ServeAsGoogle(socket).IgnoreError();  // The client has gone, and has its own error.
+}
+
+Status FrontDoor::ServeAsGoogle(int socket) {
+  RETURN_IF_ERROR(AcceptConnectRequest(socket));
+  ASSIGN_OR_RETURN(const auto stream, tls_->Handshake(socket));
+  SetStallLimit(socket, kStallLimit);
+  if (!stream->SpeaksHttp2()) {
+    ServeHttp(*stream);
+    return OkStatus();
+  }
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return SystemError("Cannot make a pair of sockets");
+  }
+  const Fd near(ends[0]);
+  serve_grpc_(Fd(ends[1]));
+  stream->Splice(near.Get());
+  return OkStatus();
+}
+
+void FrontDoor::ServeHttp(http::Stream& stream) const {
+  http::Serve(stream, [this](const http::Request& request) {
+    const Status allowed = CheckDestination(request);
+    return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
+  });
+}
+
+}  // namespace shunter::proxy

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "base/file.h"
+#include "base/state_folder.h"
+#include "http/server.h"
+#include "http/tls.h"
+
+namespace shunter::proxy {
+
+// The one port of the service. It is a plain HTTP and gRPC server, and an HTTPS proxy that answers
+// for Google's API hosts itself and tunnels to all others. Thread-safe.
+class FrontDoor {
+ public:
+  // `serve_grpc` takes over a socket on which a client speaks plain HTTP/2.
+  FrontDoor(StateFolder state, http::Handler serve_http, std::function<void(Fd)> serve_grpc)
+      : state_(std::move(state)),
+        serve_http_(std::move(serve_http)),
+        serve_grpc_(std::move(serve_grpc)) {}
+
+  // Returns when it has no more to do with the connection.
+  void Serve(Fd connection);
+
+ private:
+  Status ServeAsGoogle(int socket);
+  void ServeHttp(http::Stream& stream) const;
+
+  StateFolder state_;
+  http::Handler serve_http_;
+  std::function<void(Fd)> serve_grpc_;
+  std::once_flag tls_loaded_;
+  StatusOr<http::TlsServer> tls_;
+};
+
+// Refuses a request that a web page could have made a browser send, and one for an API of Google's
+// that shunter does not have. Such a request is never passed on: it carries shunter's token.
+Status CheckDestination(const http::Request& request);
+
+}  // namespace shunter::proxy

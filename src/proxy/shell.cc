@@ -1,0 +1,144 @@
+#include "proxy/shell.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/crypto.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "proxy/certificates.h"
+
+namespace shunter::proxy {
+namespace {
+
+constexpr auto kMachineVariables = std::to_array<std::string_view>({"PATH",
+                                                                    "HOME",
+                                                                    "USER",
+                                                                    "LOGNAME",
+                                                                    "SHELL",
+                                                                    "TMPDIR",
+                                                                    "TZ",
+                                                                    "LANG",
+                                                                    "LANGUAGE",
+                                                                    "LC_*",
+                                                                    "XDG_CACHE_HOME",
+                                                                    "LD_LIBRARY_PATH",
+                                                                    "LIBRARY_PATH",
+                                                                    "CPATH",
+                                                                    "JAVA_HOME",
+                                                                    "CUDA_HOME",
+                                                                    "CUDA_PATH",
+                                                                    "ROCM_PATH",
+                                                                    "NCCL_*",
+                                                                    "PYTHONPATH",
+                                                                    "PYTHONHOME",
+                                                                    "PYTHONNOUSERSITE",
+                                                                    "VIRTUAL_ENV",
+                                                                    "CONDA_*",
+                                                                    "MAMBA_*",
+                                                                    "PYENV_ROOT",
+                                                                    "PYENV_VERSION",
+                                                                    "CLOUDSDK_PYTHON",
+                                                                    "PIP_*",
+                                                                    "UV_*",
+                                                                    "HF_*",
+                                                                    "TORCH_HOME",
+                                                                    "KERAS_HOME",
+                                                                    "SSL_CERT_DIR",
+                                                                    "http_proxy",
+                                                                    "HTTP_PROXY"});
+
+std::string FirstSet(const StringMap& environment, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (std::string value = Lookup(environment, name); !value.empty()) return value;
+  }
+  return "";
+}
+
+std::string UpstreamProxyOf(const StringMap& environment) {
+  if (FirstSet(environment, {"no_proxy", "NO_PROXY"}) == "*") return "";
+  const std::string proxy =
+      FirstSet(environment, {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"});
+  const bool ours = proxy == Lookup(environment, "SHUNTER_URL");
+  return ours ? Lookup(environment, kUpstreamProxyVariable) : proxy;
+}
+
+// Each client has its own variable for its roots, and all of them are about to name one bundle.
+Strings TrustedFiles(const StringMap& environment) {
+  Strings files;
+  for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+    const std::string path = Lookup(environment, name);
+    if (!path.empty() && std::ranges::count(files, path) == 0) files.push_back(path);
+  }
+  if (!Lookup(environment, "SSL_CERT_FILE").empty()) return files;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (!Exists(path)) continue;
+    files.emplace_back(path);
+    break;
+  }
+  return files;
+}
+
+std::string TrustBundle(const StringMap& environment, const std::string& authority_pem) {
+  constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
+  std::string all;
+  for (const std::string& path : TrustedFiles(environment)) all += ReadFile(path).value_or("");
+  all += authority_pem;
+
+  std::string bundle;
+  std::set<std::string_view> seen;
+  for (std::string_view rest = all; Contains(rest, kBegin);) {
+    const auto [body, after] = Cut(Cut(rest, kBegin).second, kEnd);
+    if (seen.insert(body).second) bundle.append(kBegin).append(body).append(kEnd).push_back('\n');
+    rest = after;
+  }
+  return bundle;
+}
+
+Status WriteOnce(const std::string& path, std::string_view content) {
+  if (Exists(path)) return OkStatus();
+  RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
+  return ReplaceFile(path, content, Durability::kSurvivesPowerLoss);
+}
+
+std::string FolderOf(const StateFolder& state, std::string_view id) {
+  return Format("{}/{}", state.Shells(), id);
+}
+
+}  // namespace
+
+StatusOr<Shell> RecordShell(const StateFolder& state, const StringMap& environment) {
+  Shell shell;
+  for (const auto& [name, value] : environment) {
+    const auto matches = [&](std::string_view pattern) { return MatchesWildcard(name, pattern); };
+    if (std::ranges::any_of(kMachineVariables, matches)) shell.environment[name] = ToUtf8(value);
+  }
+  shell.environment["no_proxy"] = ToUtf8(FirstSet(environment, {"no_proxy", "NO_PROXY"}));
+  shell.environment[kUpstreamProxyVariable] = ToUtf8(UpstreamProxyOf(environment));
+
+  ASSIGN_OR_RETURN(const Certificates certificates, LoadCertificates(state.Certificates()));
+  const std::string bundle = TrustBundle(environment, certificates.authority_pem);
+  const std::string bundle_path = Format("{}/trust-{:.16}.pem", state.Shells(), Sha256(bundle));
+  RETURN_IF_ERROR(WriteOnce(bundle_path, bundle));
+  shell.environment[kTrustBundleVariable] = bundle_path;
+
+  const std::string record = DumpJson(shell.environment);
+  shell.id = Sha256(record).substr(0, 16);
+  shell.folder = FolderOf(state, shell.id);
+  RETURN_IF_ERROR(WriteOnce(shell.folder + "/environment.json", record));
+  return shell;
+}
+
+StatusOr<Shell> LoadShell(const StateFolder& state, const std::string& id) {
+  Shell shell{.id = id, .folder = FolderOf(state, id)};
+  const StatusOr<std::string> record = ReadFile(shell.folder + "/environment.json");
+  if (!record.ok())
+    return FailedPrecondition("This shell's record is gone. Run `shunter env` again.");
+  ASSIGN_OR_RETURN(shell.environment, ParseJsonAs<StringMap>(*record));
+  return shell;
+}
+
+}  // namespace shunter::proxy

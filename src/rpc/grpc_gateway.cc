@@ -1,0 +1,142 @@
+#include "rpc/grpc_gateway.h"
+
+#include <fcntl.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <grpcpp/server_posix.h>
+
+#include <thread>
+#include <vector>
+
+namespace shunter::rpc {
+namespace {
+
+// Handlers block, on the disk at most.
+constexpr int kHandlerThreads = 8;
+// A status travels in headers, and clients drop those past 8 KiB.
+constexpr size_t kLongestErrorMessage = 2000;
+constexpr size_t kLargestErrorDetails = 3000;
+
+// One unary call. It is its own tag in the completion queue, and goes through its steps in order.
+struct Call {
+  enum class Step : uint8_t { kAccepting, kReading, kFinishing };
+
+  Step step = Step::kAccepting;
+  grpc::GenericServerContext context;
+  grpc::GenericServerAsyncReaderWriter stream{&context};
+  grpc::ByteBuffer request;
+};
+
+grpc::Status ToGrpc(const Status& status) {
+  google::rpc::Status proto = ToProto(status);
+  if (proto.message().size() > kLongestErrorMessage) {
+    proto.set_message(ToUtf8(proto.message().substr(0, kLongestErrorMessage)) + "...");
+  }
+  const bool detailed = proto.details_size() > 0 && proto.ByteSizeLong() <= kLargestErrorDetails;
+  return {static_cast<grpc::StatusCode>(proto.code()), proto.message(),
+          detailed ? proto.SerializeAsString() : ""};
+}
+
+}  // namespace
+
+class GrpcGateway::Server {
+ public:
+  Server(const MethodTable* methods, Authenticator authenticate)
+      : methods_(methods), authenticate_(std::move(authenticate)) {
+    grpc::ServerBuilder builder;
+    builder.RegisterAsyncGenericService(&service_);
+    queue_ = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    for (int i = 0; i < kHandlerThreads; ++i) {
+      AcceptCall();
+      threads_.emplace_back([this] { Work(); });
+    }
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  ~Server() {
+    server_->Shutdown();
+    queue_->Shutdown();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void Adopt(Fd connection) {
+    fcntl(connection.Get(), F_SETFL, O_NONBLOCK);
+    grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
+  }
+
+ private:
+  void AcceptCall() {
+    Call* call = std::make_unique<Call>().release();
+    service_.RequestCall(&call->context, &call->stream, queue_.get(), queue_.get(), call);
+  }
+
+  void Work() {
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue_->Next(&tag, &ok)) Advance(std::unique_ptr<Call>(static_cast<Call*>(tag)), ok);
+  }
+
+  void Advance(std::unique_ptr<Call> owned, bool ok) {
+    if (owned->step == Call::Step::kFinishing) return;
+    if (owned->step == Call::Step::kAccepting) {
+      if (!ok) return;
+      AcceptCall();
+      Call* call = owned.release();
+      call->step = Call::Step::kReading;
+      return call->stream.Read(&call->request, call);
+    }
+    const StatusOr<std::string> answer = ok ? Answer(*owned) : InvalidArgument("No request came.");
+    Call* call = owned.release();
+    call->step = Call::Step::kFinishing;
+    if (!answer.ok()) return call->stream.Finish(ToGrpc(answer.status()), call);
+    const grpc::Slice bytes(*answer);
+    call->stream.WriteAndFinish(grpc::ByteBuffer(&bytes, 1), {}, grpc::Status::OK, call);
+  }
+
+  StatusOr<std::string> Answer(const Call& call) const {
+    const auto& metadata = call.context.client_metadata();
+    const auto header = metadata.find("authorization");
+    ASSIGN_OR_RETURN(
+        const Caller caller,
+        authenticate_(header == metadata.end()
+                          ? std::string_view()
+                          : std::string_view(header->second.data(), header->second.size())));
+    ASSIGN_OR_RETURN(const MethodTable::Method* method,
+                     methods_->Find(call.context.method().substr(1)));
+
+    const MethodTable::MessagePointer request(method->request_prototype->New());
+    grpc::Slice bytes;
+    if (!call.request.DumpToSingleSlice(&bytes).ok() ||
+        !request->ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
+      return InvalidArgument("The request is not a valid {}.", request->GetTypeName());
+    }
+    try {
+      ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *request));
+      return response->SerializeAsString();
+    } catch (const std::exception& error) {
+      return Internal("{} failed: {}", call.context.method(), error.what());
+    }
+  }
+
+  const MethodTable* methods_;
+  Authenticator authenticate_;
+  grpc::AsyncGenericService service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<grpc::Server> server_;
+  std::vector<std::thread> threads_;
+};
+
+GrpcGateway::GrpcGateway(const MethodTable* methods, Authenticator authenticate)
+    : methods_(methods), authenticate_(std::move(authenticate)) {}
+
+GrpcGateway::~GrpcGateway() = default;
+
+void GrpcGateway::Adopt(Fd connection) {
+  std::call_once(started_, [this] { server_ = std::make_unique<Server>(methods_, authenticate_); });
+  server_->Adopt(std::move(connection));
+}
+
+}  // namespace shunter::rpc

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "google/rpc/status.pb.h"
+
+namespace shunter::rpc {
+
+// Who made a request, as far as its token tells.
+struct Caller {
+  // The shell whose software the caller's jobs run on; empty for the service's own.
+  std::string shell;
+};
+
+// Takes the value of an Authorization header.
+using Authenticator = std::function<StatusOr<Caller>(std::string_view)>;
+
+// The methods behind both gRPC and REST. Fill it before serving; it is then safe to share.
+class MethodTable {
+ public:
+  using MessagePointer = std::unique_ptr<google::protobuf::Message>;
+
+  struct Method {
+    const google::protobuf::Message* request_prototype = nullptr;
+    std::function<StatusOr<MessagePointer>(const Caller&, const google::protobuf::Message&)> call;
+  };
+
+  // `name` is "package.Service/Method". `handler` takes a Caller and a Request, and returns a
+  // StatusOr of the response.
+  template <typename Request, typename Handler>
+  void Add(const std::string& name, Handler handler) {
+    methods_[name] = {
+        .request_prototype = &Request::default_instance(),
+        .call = [handler](const Caller& caller,
+                          const google::protobuf::Message& request) -> StatusOr<MessagePointer> {
+          ASSIGN_OR_RETURN(auto response, handler(caller, static_cast<const Request&>(request)));
+          return std::make_unique<decltype(response)>(std::move(response));
+        }};
+  }
+
+  // UNIMPLEMENTED, with the name, for a method that is not built. `v1beta1` means `v1`.
+  StatusOr<const Method*> Find(std::string_view name) const;
+  // The full names of the services that have a method here.
+  Strings Services() const;
+
+ private:
+  std::map<std::string, Method, std::less<>> methods_;
+};
+
+// Attaches a google.rpc detail, such as BadRequest, for clients to unpack.
+void AddDetail(Status& status, const google::protobuf::Message& detail);
+google::rpc::Status ToProto(const Status& status);
+
+}  // namespace shunter::rpc

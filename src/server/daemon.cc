@@ -1,0 +1,95 @@
+#include "server/daemon.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/acceptor.h"
+#include "base/process.h"
+#include "base/socket.h"
+#include "client/local_service.h"
+#include "resource/fields.h"
+#include "server/service.h"
+
+namespace shunter::server {
+namespace {
+
+constexpr size_t kMostConnections = 2048;
+
+// A service that is on its way out holds the lock for a moment after it has stopped listening.
+StatusOr<Fd> LockState(const StateFolder& state) {
+  for (const Nanos deadline = NowNanos() + 10 * kSecond;; SleepFor(5 * kMillisecond)) {
+    StatusOr<Fd> lock = TryLock(state.ServiceLock());
+    if (!absl::IsUnavailable(lock.status())) return lock;
+    if (client::FindService(state) || NowNanos() > deadline) {
+      return AlreadyExists(
+          "A service is already running on {}. `shunter stop` ends it; its jobs go on.",
+          state.Path());
+    }
+  }
+}
+
+StatusOr<Fd> ListenOnKnownPort(const StateFolder& state, int wanted) {
+  const int last = static_cast<int>(ParseInt(ReadFile(state.Port()).value_or("")).value_or(0));
+  StatusOr<Fd> listener = ListenOnLoopback(wanted != 0 ? wanted : last);
+  if (!listener.ok() && wanted == 0) {
+    LogIfError(Unavailable(
+        "Port {} is taken, so the service moves. Run `shunter env` again in open shells.", last));
+    listener = ListenOnLoopback(0);
+  }
+  if (listener.ok() && LocalPort(*listener) != last) {
+    RETURN_IF_ERROR(ReplaceFile(state.Port(), std::to_string(LocalPort(*listener)),
+                                Durability::kSurvivesProcess));
+  }
+  return listener;
+}
+
+bool IsWanted(const StateFolder& state) {
+  return Exists(state.PinMark()) || absl::IsUnavailable(TryLock(state.UsersLock()).status());
+}
+
+void WaitForReasonToLeave(const StateFolder& state, Service& service, const Fd& signals,
+                          Nanos idle_limit) {
+  Nanos last_wanted = 0;
+  while (!WaitUntilReadable(signals.Get(), NowNanos() + std::min(idle_limit / 4, 10 * kSecond))) {
+    // Nobody can reach, or stop, a service whose folder was removed.
+    if (!Exists(state.ServiceLock())) return;
+    if (IsWanted(state)) last_wanted = NowNanos();
+    if (NowNanos() - std::max(last_wanted, service.LastBusy()) > idle_limit) return;
+    malloc_trim(0);
+  }
+}
+
+}  // namespace
+
+Status RunDaemon(const StateFolder& state, const Config& config, const DaemonOptions& options) {
+  ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGTERM, SIGINT, SIGHUP}));
+  std::signal(SIGCHLD, SIG_DFL);
+  RaiseOpenFileLimit();
+  RETURN_IF_ERROR(client::PrepareStateFolder(state));
+  ASSIGN_OR_RETURN(const Fd lock, LockState(state));
+  if (chdir("/") != 0) return SystemError("Cannot enter /");
+
+  std::vector<Fd> listeners;
+  ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnKnownPort(state, options.port));
+  const int port = LocalPort(listeners.front());
+  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, Service::Open(state, config, port));
+  RETURN_IF_ERROR(options.on_demand ? WriteFile(state.OnDemandMark(), "")
+                                    : RemoveTree(state.OnDemandMark()));
+  ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
+  AcceptInBackground(std::move(listeners), kMostConnections,
+                     [&service](Fd connection) { service->Serve(std::move(connection)); });
+  options.on_ready(port);
+
+  WaitForReasonToLeave(state, *service, signals,
+                       options.on_demand ? resource::FromDuration(config.idle_exit()) : kNever);
+  unlink(state.OnDemandMark().c_str());
+  unlink(state.Socket().c_str());
+  service->Drain();
+  // All that was acknowledged is on disk, so an orderly end need be no different from a crash.
+  std::_Exit(0);
+}
+
+}  // namespace shunter::server

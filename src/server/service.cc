@@ -1,0 +1,184 @@
+#include "server/service.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/version.h"
+#include "executor/process/process_executor.h"
+#include "executor/process/supervisor_program.h"
+#include "jobs/watch_route.h"
+#include "logs/logging_service.h"
+#include "operations/operations.h"
+#include "proxy/certificates.h"
+#include "proxy/shell.h"
+#include "proxy/token_endpoint.h"
+#include "resource/fields.h"
+
+namespace shunter::server {
+namespace {
+
+constexpr std::string_view kWatchPath = "/shunter/v1/jobs:watch";
+
+// The state folder itself may be one that others can enter.
+Status MakePrivateParts(const StateFolder& state) {
+  for (const std::string& folder :
+       {state.Buckets(), state.Uploads(), state.Logs(), state.Attempts()}) {
+    RETURN_IF_ERROR(MakeFolders(folder));
+  }
+  return shunter::Open(state.Database(), O_RDWR | O_CREAT).status();
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const Config& config,
+                                                 int port) {
+  RETURN_IF_ERROR(MakePrivateParts(state));
+  ASSIGN_OR_RETURN(auto store, store::Store::Open(state.Database()));
+  ASSIGN_OR_RETURN(proxy::Tokens tokens, proxy::Tokens::LoadOrCreate(state.Token()));
+  RETURN_IF_ERROR(proxy::EnsureCertificates(state.Certificates()));
+  ASSIGN_OR_RETURN(std::string supervisor, executor::UnpackSupervisorProgram(state.Programs()));
+  ASSIGN_OR_RETURN(auto watcher, Watcher::Start());
+  std::unique_ptr<Service> service(new Service(state, config, port, std::move(tokens),
+                                               std::move(store), std::move(watcher),
+                                               std::move(supervisor)));
+
+  for (const Config::Bucket& bucket : config.buckets())
+    RETURN_IF_ERROR(service->buckets_.Link(bucket.name(), bucket.folder()));
+  service->buckets_.DropAbandonedStaging();
+  RETURN_IF_ERROR(service->reconciler_.Start());
+  return service;
+}
+
+Service::Service(StateFolder state, Config config, int port, proxy::Tokens tokens,
+                 std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
+                 std::string supervisor_program)
+    : state_(std::move(state)),
+      config_(std::move(config)),
+      port_(port),
+      tokens_(std::move(tokens)),
+      store_(std::move(store)),
+      watcher_(std::move(watcher)),
+      executor_(std::make_unique<executor::ProcessExecutor>(
+          executor::ProcessExecutor::Options{.attempts_folder = state_.Attempts(),
+                                             .buckets_folder = state_.Buckets(),
+                                             .environments_folder = state_.Environments(),
+                                             .supervisor_program = std::move(supervisor_program),
+                                             .service_socket = state_.Socket(),
+                                             .on_change = [this] { attempts_changed_.Notify(); }},
+          watcher_.get())),
+      projects_(store_.get()),
+      buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
+      storage_(&buckets_, store_.get(), state_.Uploads()),
+      machine_table_(config_),
+      machine_(config_, jobs::FindGpus(config_)),
+      planner_(state_, &machine_, &tokens_, &projects_),
+      reconciler_({.store = store_.get(),
+                   .executor = executor_.get(),
+                   .machine = &machine_,
+                   .planner = &planner_,
+                   .watcher = watcher_.get(),
+                   .wake = &attempts_changed_,
+                   .stop_grace = resource::FromDuration(config_.stop_grace())}),
+      jobs_(
+          {.store = store_.get(),
+           .reconciler = &reconciler_,
+           .executor = executor_.get(),
+           .machine = &machine_,
+           .machine_table = &machine_table_,
+           .planner = &planner_,
+           .projects = &projects_,
+           .buckets = &buckets_,
+           .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
+      methods_(MakeMethods()),
+      rest_(&methods_),
+      grpc_(&methods_,
+            [this](std::string_view authorization) { return Authenticate(authorization); }),
+      front_door_(
+          state_, [this](const http::Request& request) { return Route(request); },
+          [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
+  operations::AddRoutes(rest_);
+}
+
+rpc::MethodTable Service::MakeMethods() {
+  rpc::MethodTable methods;
+  jobs_.AddMethods(methods);
+  projects_.AddMethods(methods);
+  operations::AddMethods(store_.get(), methods);
+  logs::AddLoggingMethods(
+      state_.Logs(), [this](const std::string& project) { return projects_.IdOf(project); },
+      methods);
+  return methods;
+}
+
+void Service::Serve(Fd connection) {
+  last_busy_ = NowNanos();
+  front_door_.Serve(std::move(connection));
+}
+
+Nanos Service::LastBusy() {
+  if (requests_under_way_ > 0 || reconciler_.LiveJobCount() > 0) last_busy_ = NowNanos();
+  return last_busy_;
+}
+
+void Service::Drain() const {
+  const Nanos deadline = NowNanos() + 5 * kSecond;
+  while (requests_under_way_ > 0 && NowNanos() < deadline) SleepFor(kMillisecond);
+}
+
+StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
+  last_busy_ = NowNanos();
+  ASSIGN_OR_RETURN(const proxy::Bearer bearer, tokens_.Verify(token));
+  if (!bearer.attempt.empty() && !jobs_.IsLiveAttempt(bearer.attempt)) {
+    return Unauthenticated("This token was a job's, and ended with it.");
+  }
+  return rpc::Caller{.shell = bearer.shell};
+}
+
+StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
+  const auto [scheme, token] = Cut(authorization, " ");
+  return CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
+}
+
+StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) const {
+  ASSIGN_OR_RETURN(proxy::Shell shell, caller.shell.empty()
+                                           ? proxy::RecordShell(state_, CurrentEnvironment())
+                                           : proxy::LoadShell(state_, caller.shell));
+  return std::move(shell.environment);
+}
+
+http::Response Service::Route(const http::Request& request) {
+  if (proxy::IsTokenRequest(request)) {
+    return proxy::AnswerTokenRequest(
+        request, [this](std::string_view token) { return CallerOf(token).status(); });
+  }
+  const StatusOr<rpc::Caller> caller = Authenticate(request.Header("authorization"));
+  if (!caller.ok()) return http::ErrorResponse(caller.status());
+  if (request.method == "POST" && request.path == kWatchPath) {
+    StatusOr<http::Response> answer = jobs::WatchJob(request, jobs_, planner_, *watcher_);
+    return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
+  }
+
+  ++requests_under_way_;
+  const absl::Cleanup finished = [this] { --requests_under_way_; };
+  if (objects::StorageApi::Serves(request)) return storage_.Handle(request);
+  if (request.method == "GET" && request.path == "/shunter/v1/status")
+    return http::JsonResponse(DescribeSelf());
+  if (projects::Projects::IsVersion1Request(request)) return projects_.AnswerVersion1(request);
+  return rest_.Handle(*caller, request);
+}
+
+Json Service::DescribeSelf() {
+  return {{"version", kVersion},
+          {"pid", getpid()},
+          {"url", Format("http://127.0.0.1:{}", port_)},
+          {"state", state_.Path()},
+          {"executor", "process"},
+          {"startTime", FormatTimestamp(start_time_)},
+          {"liveJobs", reconciler_.LiveJobCount()},
+          {"maxReplicas", config_.max_replicas()},
+          {"gpus", machine_.Capacity().gpus}};
+}
+
+}  // namespace shunter::server

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "base/event.h"
+#include "base/state_folder.h"
+#include "base/watcher.h"
+#include "executor/executor.h"
+#include "jobs/job_service.h"
+#include "objects/storage_api.h"
+#include "proto/config.pb.h"
+#include "proxy/front_door.h"
+#include "proxy/tokens.h"
+#include "rpc/grpc_gateway.h"
+#include "rpc/rest_gateway.h"
+
+namespace shunter::server {
+
+// All the parts of the service, wired together. Thread-safe.
+class Service {
+ public:
+  // The caller holds the state folder's lock. `port` is the one that it listens on.
+  static StatusOr<std::unique_ptr<Service>> Open(const StateFolder& state, const Config& config,
+                                                 int port);
+
+  void Serve(Fd connection);
+
+  // When it last had a live job or a request.
+  Nanos LastBusy();
+  // Lets the requests under way finish, for a few seconds at most.
+  void Drain() const;
+
+ private:
+  Service(StateFolder state, Config config, int port, proxy::Tokens tokens,
+          std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
+          std::string supervisor_program);
+
+  StatusOr<rpc::Caller> CallerOf(std::string_view token);
+  StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
+  StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller) const;
+  rpc::MethodTable MakeMethods();
+  http::Response Route(const http::Request& request);
+  Json DescribeSelf();
+
+  const StateFolder state_;
+  const Config config_;
+  const int port_;
+  const Nanos start_time_ = NowNanos();
+  std::atomic<Nanos> last_busy_ = start_time_;
+  std::atomic<int> requests_under_way_ = 0;
+
+  // Each part uses only those above it.
+  const proxy::Tokens tokens_;
+  const std::unique_ptr<store::Store> store_;
+  const std::unique_ptr<Watcher> watcher_;
+  Event attempts_changed_;
+  const std::unique_ptr<executor::Executor> executor_;
+  projects::Projects projects_;
+  objects::Buckets buckets_;
+  objects::StorageApi storage_;
+  const spec::MachineTable machine_table_;
+  const jobs::Machine machine_;
+  const jobs::GangPlanner planner_;
+  jobs::Reconciler reconciler_;
+  jobs::JobService jobs_;
+  const rpc::MethodTable methods_;
+  rpc::RestGateway rest_;
+  rpc::GrpcGateway grpc_;
+  proxy::FrontDoor front_door_;
+};
+
+}  // namespace shunter::server

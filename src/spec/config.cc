@@ -1,0 +1,100 @@
+#include "spec/config.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "resource/fields.h"
+#include "resource/names.h"
+#include "spec/job_shape.h"
+#include "spec/message_reader.h"
+
+namespace shunter::spec {
+namespace {
+
+// One for each half gigabyte of memory.
+int DefaultReplicaLimit() {
+  constexpr int64_t kFewest = 16;
+  constexpr int64_t kMost = 1000;
+  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kFewest, kMost));
+}
+
+void FillDefaults(Config& config) {
+  if (config.project().empty()) config.set_project("local-project");
+  if (config.region().empty()) config.set_region("us-central1");
+  if (config.bucket().empty()) config.set_bucket("local-bucket");
+  if (config.max_replicas() == 0) config.set_max_replicas(DefaultReplicaLimit());
+  if (!config.has_stop_grace()) config.mutable_stop_grace()->set_seconds(30);
+  if (!config.has_idle_exit()) config.mutable_idle_exit()->set_seconds(600);
+}
+
+void Expect(const Site& site, const Status& status) {
+  if (!status.ok()) site.Error("is wrong: {}", MessageOf(status));
+}
+
+void Check(const Config& config, const Site& top) {
+  Expect(top.Field("project"), resource::CheckProject(config.project()));
+  Expect(top.Field("region"), resource::CheckRegion(config.region()));
+  Expect(top.Field("bucket"), resource::CheckBucketName(config.bucket()));
+  if (config.max_replicas() < 0) top.Field("maxReplicas").Error("must be 1 or more.");
+  if (resource::FromDuration(config.stop_grace()) < 0) top.Field("stopGrace").Error("is negative.");
+  if (resource::FromDuration(config.idle_exit()) <= 0) {
+    top.Field("idleExit").Error("must be more than 0s.");
+  }
+  for (int i = 0; i < config.images_size(); ++i) {
+    const Site rule = top.Field("images").Item(i);
+    const std::string& use = config.images(i).use();
+    if (config.images(i).match().empty()) rule.Field("match").Error("is missing.");
+    if (use != kHostImage && !use.starts_with('/')) {
+      rule.Field("use").Error("must be host, or the absolute path of a virtual environment.");
+    }
+  }
+  for (int i = 0; i < config.buckets_size(); ++i) {
+    const Site bucket = top.Field("buckets").Item(i);
+    Expect(bucket.Field("name"), resource::CheckBucketName(config.buckets(i).name()));
+    if (!config.buckets(i).folder().starts_with('/')) {
+      bucket.Field("folder").Error("must be an absolute path.");
+    }
+  }
+}
+
+}  // namespace
+
+std::string ConfigPath() {
+  if (std::string path = GetEnv("SHUNTER_CONFIG"); !path.empty()) return AbsolutePath(path);
+  const std::string folder = GetEnv("XDG_CONFIG_HOME");
+  return (folder.empty() ? GetEnv("HOME") + "/.config" : folder) + "/shunter/config.yaml";
+}
+
+StatusOr<Config> LoadConfig() {
+  const std::string path = ConfigPath();
+  if (!Exists(path) && GetEnv("SHUNTER_CONFIG").empty()) return ParseConfig("", path);
+  const StatusOr<std::string> bytes = ReadFile(path, kLargestDocument);
+  if (!bytes.ok()) return InvalidArgument("The configuration: {}", MessageOf(bytes.status()));
+  return ParseConfig(*bytes, path);
+}
+
+StatusOr<Config> ParseConfig(std::string_view bytes, const std::string& file_name) {
+  Config config;
+  Provenance provenance;
+  Diagnostics diagnostics;
+  if (!bytes.empty()) {
+    if (const std::optional<Node> document = ParseDocument(bytes, diagnostics)) {
+      ReadMessage(*document, "", config, provenance, diagnostics);
+    }
+  }
+  FillDefaults(config);
+  Check(config, Site(&diagnostics, ""));
+  if (!HasErrors(diagnostics)) return config;
+  Strings lines = {"The configuration has mistakes."};
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.line == 0) diagnostic.line = provenance.LineOf(diagnostic.path);
+    lines.push_back(Describe(diagnostic, file_name));
+  }
+  return InvalidArgument("{}", Join(lines, "\n"));
+}
+
+}  // namespace shunter::spec

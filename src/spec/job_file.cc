@@ -1,0 +1,146 @@
+#include "spec/job_file.h"
+
+#include <algorithm>
+#include <array>
+
+#include "resource/fields.h"
+#include "spec/check_job.h"
+
+namespace shunter::spec {
+namespace {
+
+Node Wrapped(Node node, std::string key) {
+  node.key = std::move(key);
+  const int line = node.line;
+  return {.kind = Node::Kind::kMap, .children = {std::move(node)}, .line = line};
+}
+
+std::optional<Diagnostic> WhyNotACustomJob(const Node& root) {
+  static constexpr auto kOtherKinds = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"studySpec", "a hyperparameter tuning job"},
+       {"trialJobSpec", "a hyperparameter tuning job"},
+       {"nasJobSpec", "an architecture search job"},
+       {"trainingTaskDefinition", "a training pipeline"},
+       {"trainingInput", "a legacy ML Engine job"}});
+  if (root.kind == Node::Kind::kNull || root.kind == Node::Kind::kScalar) {
+    return Diagnostic{
+        .message = Format("this file {}. A job file has workerPoolSpecs, or jobSpec.",
+                          root.kind == Node::Kind::kNull ? "is empty" : "holds only text"),
+        .line = std::max(root.line, 1)};
+  }
+  for (const auto& [key, kind] : kOtherKinds) {
+    if (const Node* entry = root.Find(key)) {
+      return Diagnostic{.message = Format("{} makes this {}, and this version of shunter handles "
+                                          "custom jobs only.",
+                                          entry->key, kind),
+                        .line = entry->line};
+    }
+  }
+  return std::nullopt;
+}
+
+// Decided by the fields that each shape can have, so that one misspelling does not change it.
+bool IsWholeJob(const Node& root) {
+  if (root.Find("jobSpec") != nullptr) return true;
+  if (root.Find("workerPoolSpecs") != nullptr) return false;
+  return std::ranges::any_of(root.children, [](const Node& entry) {
+    return Nearest(entry.key, {"jobSpec", "displayName"}).has_value();
+  });
+}
+
+// Moves a name and labels that stand beside workerPoolSpecs, as SDK users write them, to a map of
+// their own.
+Node TakeJobFields(Node& spec) {
+  Node job{.kind = Node::Kind::kMap, .line = spec.line};
+  std::erase_if(spec.children, [&](const Node& entry) {
+    const bool of_job = resource::FindField(vertex::CustomJob::descriptor(), entry.key) != nullptr;
+    if (of_job) job.children.push_back(entry);
+    return of_job;
+  });
+  return job;
+}
+
+// `--set` paths work on any shape of file, with or without `jobSpec.` in front.
+std::string PathInFile(std::string_view assignment, bool whole_job) {
+  if (!ConsumePrefix(assignment, "jobSpec.")) ConsumePrefix(assignment, "job_spec.");
+  const std::string_view first = assignment.substr(0, assignment.find_first_of(".[="));
+  const bool of_job = resource::FindField(vertex::CustomJob::descriptor(), first) != nullptr;
+  return Format("{}{}", whole_job && !of_job ? "jobSpec." : "", assignment);
+}
+
+void FillDefaults(JobDraft& draft, const std::string& default_name, const Site& top) {
+  if (draft.job.display_name().empty()) {
+    draft.job.set_display_name(default_name);
+    top.Field("displayName")
+        .Note("is not given, so the job is named {}; --name sets it.", Quoted(default_name));
+  }
+  auto& pools = *draft.job.mutable_job_spec()->mutable_worker_pool_specs();
+  for (int i = 0; i < pools.size(); ++i) {
+    const Site pool = top.Field("jobSpec").Field("workerPoolSpecs").Item(i);
+    const Site count = pool.Field("replicaCount");
+    if (i == 0 && pools[i].replica_count() == 0 && !draft.provenance.lines.contains(count.Path())) {
+      pools[i].set_replica_count(1);
+      count.Note("is not given, so it is 1.");
+    }
+    const Site image = pool.Field("containerSpec").Field("imageUri");
+    if (pools[i].has_container_spec() && pools[i].container_spec().image_uri().empty()) {
+      pools[i].mutable_container_spec()->set_image_uri(std::string(kHostImage));
+      image.Note("is not given, so it is \"host\"; Vertex needs a real image, which --image sets.");
+    }
+  }
+}
+
+bool FollowsFromUnreadable(const Diagnostic& diagnostic, const Provenance& provenance) {
+  // An accelerator's type and count are judged together, so either can cause an error in the other.
+  const bool of_accelerator = Contains(diagnostic.path, ".accelerator");
+  return std::ranges::any_of(provenance.unreadable, [&](const std::string& path) {
+    return IsWithin(diagnostic.path, path) ||
+           (diagnostic.path == ParentPath(path) && !provenance.lines.contains(diagnostic.path)) ||
+           (of_accelerator && Contains(path, ".accelerator") &&
+            ParentPath(path) == ParentPath(diagnostic.path));
+  });
+}
+
+}  // namespace
+
+JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
+  JobDraft draft{.is_job = false};
+  std::optional<Node> document = ParseDocument(bytes, draft.diagnostics);
+  if (!document) return draft;
+  Node root = *std::move(document);
+  if (root.kind == Node::Kind::kList) root = Wrapped(std::move(root), "workerPoolSpecs");
+  if (const Node* inner = root.Find("customJob")) root = Node(*inner);
+  if (std::optional<Diagnostic> refusal = WhyNotACustomJob(root)) {
+    draft.diagnostics.push_back(*std::move(refusal));
+    return draft;
+  }
+
+  draft.is_job = true;
+  const bool whole_job = IsWholeJob(root);
+  for (const std::string& assignment : assignments) {
+    const Status assigned = Assign(root, PathInFile(assignment, whole_job));
+    if (!assigned.ok()) draft.diagnostics.push_back({.message = MessageOf(assigned)});
+  }
+  ReadMessage(whole_job ? root : TakeJobFields(root), "", draft.job, draft.provenance,
+              draft.diagnostics);
+  if (!whole_job) {
+    ReadMessage(root, "jobSpec", *draft.job.mutable_job_spec(), draft.provenance,
+                draft.diagnostics);
+  }
+  return draft;
+}
+
+void Complete(JobDraft& draft, const std::string& default_name, const MachineTable& machines) {
+  if (!draft.is_job) return;
+  Diagnostics found;
+  FillDefaults(draft, default_name, Site(&found, ""));
+  std::ranges::move(CheckJob(draft.job, machines), std::back_inserter(found));
+  for (Diagnostic& diagnostic : found) {
+    if (FollowsFromUnreadable(diagnostic, draft.provenance)) continue;
+    diagnostic.line = draft.provenance.LineOf(diagnostic.path);
+    draft.diagnostics.push_back(std::move(diagnostic));
+  }
+  std::ranges::stable_sort(draft.diagnostics, {}, &Diagnostic::line);
+}
+
+}  // namespace shunter::spec

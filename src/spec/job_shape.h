@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "google/cloud/aiplatform/v1/custom_job.pb.h"
+
+namespace shunter {
+namespace vertex = google::cloud::aiplatform::v1;
+}  // namespace shunter
+
+// Plain facts about a custom job's specification.
+namespace shunter::spec {
+
+// The image name that means: no image, run on the machine's own software.
+inline constexpr std::string_view kHostImage = "host";
+inline constexpr std::string_view kReducerImage =
+    "us-docker.pkg.dev/vertex-ai-restricted/training/reductionserver:latest";
+inline constexpr int kMostPools = 4;
+inline constexpr int kReducerPool = 2;
+// In a job's `env`, the folder that a replica on `host` starts in.
+inline constexpr std::string_view kWorkingFolderVariable = "SHUNTER_WORKDIR";
+// In the primary's `env`, `host` keeps a distributed job on the machine's network.
+inline constexpr std::string_view kNetworkVariable = "SHUNTER_NETWORK";
+
+const std::string& ImageOf(const vertex::WorkerPoolSpec& pool);
+const google::protobuf::RepeatedPtrField<vertex::EnvVar>& EnvOf(const vertex::WorkerPoolSpec& pool);
+// The command and its arguments, or `python3 -m MODULE` and its arguments.
+Strings CommandOf(const vertex::WorkerPoolSpec& pool);
+
+bool IsReducerPool(const vertex::WorkerPoolSpec& pool);
+// One of Google's own training images.
+bool IsPrebuiltImage(std::string_view image);
+bool WantsTpu(const vertex::MachineSpec& machine);
+int GpusOf(const vertex::MachineSpec& machine);
+
+bool HasEnded(vertex::JobState state);
+
+}  // namespace shunter::spec

@@ -1,0 +1,86 @@
+#include "store/list.h"
+
+#include <google/protobuf/util/field_mask_util.h>
+
+#include "base/crypto.h"
+#include "resource/fields.h"
+#include "resource/filter.h"
+
+namespace shunter::store {
+namespace {
+
+namespace pb = google::protobuf;
+
+constexpr int kDefaultPageSize = 100;
+constexpr int kLargestPageSize = 1000;
+// gRPC clients refuse a message over 4 MiB by default.
+constexpr size_t kLargestPageBytes = size_t{3} << 20U;
+
+struct Query {
+  std::string filter;
+  std::string page_token;
+  int page_size = 0;
+  pb::FieldMask read_mask;
+};
+
+Query QueryOf(const pb::Message& request) {
+  const pb::Reflection* reflection = request.GetReflection();
+  const auto field = [&](const char* name) {
+    return request.GetDescriptor()->FindFieldByName(name);
+  };
+  Query query{.page_token = reflection->GetString(request, field("page_token")),
+              .page_size = reflection->GetInt32(request, field("page_size"))};
+  if (const auto* filter = field("filter")) query.filter = reflection->GetString(request, filter);
+  if (const auto* mask = field("read_mask")) {
+    query.read_mask.CopyFrom(reflection->GetMessage(request, mask));
+  }
+  return query;
+}
+
+}  // namespace
+
+Status List(Store& store, std::string_view collection, const pb::Message& request,
+            pb::Message& response) {
+  const Query query = QueryOf(request);
+  if (query.page_size < 0) return InvalidArgument("pageSize is negative.");
+  const int page_size =
+      query.page_size == 0 ? kDefaultPageSize : std::min(query.page_size, kLargestPageSize);
+
+  const pb::Reflection* reflection = response.GetReflection();
+  const pb::FieldDescriptor* items = response.GetDescriptor()->field(0);
+  ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(query.filter));
+  ASSIGN_OR_RETURN(const auto matches, resource::CompileFilter(filter, items->message_type()));
+  ASSIGN_OR_RETURN(const auto mask,
+                   resource::CheckedReadMask(items->message_type(), query.read_mask));
+
+  // A token is a position, so pages hold steady while resources come and go.
+  const std::string seal = Sha256(Format("{} {}", collection, query.filter)).substr(0, 8);
+  std::optional<int64_t> before = INT64_MAX;
+  if (std::string_view token = query.page_token; !token.empty()) {
+    before = ConsumePrefix(token, seal) ? ParseInt(token) : std::nullopt;
+  }
+  if (!before)
+    return InvalidArgument("The page token is not from a list with this parent and filter.");
+
+  const std::unique_ptr<pb::Message> candidate(
+      reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
+  size_t bytes = 0;
+  return store.Read([&](const Snapshot& snapshot) {
+    return snapshot.Scan(collection, *before, *candidate, [&](int64_t position) {
+      if (!matches(*candidate)) return true;
+      if (mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(mask, candidate.get());
+      bytes += candidate->ByteSizeLong();
+      const int count = reflection->FieldSize(response, items);
+      if (count == page_size || (count > 0 && bytes > kLargestPageBytes)) {
+        reflection->SetString(&response,
+                              response.GetDescriptor()->FindFieldByName("next_page_token"),
+                              Format("{}{}", seal, position + 1));
+        return false;
+      }
+      reflection->AddMessage(&response, items)->CopyFrom(*candidate);
+      return true;
+    });
+  });
+}
+
+}  // namespace shunter::store

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/status.h"
+
+// A log file holds one record a line: 19 digits of time, a space, the stream's letter, a space,
+// and the text as the program wrote it. Times rise strictly within a file.
+namespace shunter::supervisor {
+
+enum class LogStream : char {
+  kStdout = 'o',
+  kStderr = 'e',
+  // What shunter itself says about the job.
+  kInfo = 'I',
+  kWarning = 'W',
+  kError = 'E',
+};
+
+// Longer lines are split, not cut. It is Cloud Logging's limit on an entry.
+inline constexpr size_t kLongestLogLine = size_t{256} << 10U;
+
+struct LogRecord {
+  Nanos time = 0;
+  LogStream stream = LogStream::kStdout;
+  std::string_view text;
+};
+
+// `line` is without its newline.
+std::optional<LogRecord> ParseLogRecord(std::string_view line);
+
+// A file has one writer at a time.
+class LogWriter {
+ public:
+  // Continues an existing file, even one whose last record was cut short.
+  static StatusOr<LogWriter> Open(const std::string& path);
+
+  // Buffers a record. `line` holds no newline.
+  void Add(LogStream stream, std::string_view line);
+  // On failure, such as a full disk, the records are dropped and a later one says how many.
+  Status Flush();
+  // Writes a record for each line of `text`.
+  Status Write(LogStream stream, std::string_view text);
+
+ private:
+  Fd file_;
+  std::string pending_;
+  int64_t pending_records_ = 0;
+  int64_t dropped_records_ = 0;
+  int64_t size_ = 0;
+  Nanos last_time_ = 0;
+};
+
+// Cuts one of a program's output streams into records. A carriage return ends a line too, so that
+// progress bars show as they move.
+class LineSplitter {
+ public:
+  LineSplitter(LogStream stream, LogWriter* log) : stream_(stream), log_(log) {}
+
+  void Feed(std::string_view bytes);
+  // Emits a last line that has no newline.
+  void Finish();
+
+ private:
+  void Emit();
+
+  LogStream stream_;
+  LogWriter* log_;
+  std::string line_;
+  bool ended_by_return_ = false;
+};
+
+}  // namespace shunter::supervisor

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/clock.h"
+#include "base/status.h"
+
+namespace shunter::supervisor {
+
+// How a replica's command ended.
+struct Exit {
+  // Stored as numbers that a later service reads: add at the end.
+  enum class Cause : uint8_t {
+    kExited,       // `code` is its exit code.
+    kSignalled,    // `code` is the signal.
+    kOutOfMemory,  // The kernel killed it for memory.
+    kStartError,   // It never ran; `detail` says why.
+    kLost,         // Its supervisor or machine went away; `detail` says how.
+  };
+
+  Cause cause = Cause::kExited;
+  int code = 0;
+  std::string detail;
+
+  bool Succeeded() const { return cause == Cause::kExited && code == 0; }
+  // As a shell would report it.
+  int ShellStatus() const;
+  // SIGABRT or SIGSEGV, directly or as the exit code of a wrapper.
+  bool Crashed() const;
+  // Ended by some other signal, and so not by its own choice.
+  bool Interrupted() const;
+  // "exited with status 3", "was killed by SIGTERM".
+  std::string Describe() const;
+};
+
+struct ReplicaStatus {
+  enum class Phase : uint8_t { kPending, kRunning, kEnded };
+
+  Phase phase = Phase::kPending;
+  Nanos start_time = 0;
+  int restarts = 0;
+  // The rest holds once it has ended.
+  Nanos end_time = 0;
+  Exit exit;
+  // It had been asked to stop by then, so its exit tells nothing about the job.
+  bool stopped = false;
+};
+
+// A status file holds a line of JSON for each change, of which the last whole one counts.
+Status AppendStatus(const std::string& path, const ReplicaStatus& status);
+// A missing file is a pending replica.
+StatusOr<ReplicaStatus> ReadStatus(const std::string& path);
+
+}  // namespace shunter::supervisor

@@ -1,0 +1,232 @@
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/json.h"
+#include "base/process.h"
+#include "supervisor/descendants.h"
+#include "supervisor/log_file.h"
+#include "supervisor/replica_status.h"
+#include "supervisor/stray_output.h"
+
+namespace shunter::supervisor {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, environment,
+                                                working_folder, restart_limit, log_file,
+                                                status_file, stop_file, rescue_folder)
+
+namespace {
+
+constexpr Nanos kUnplannedStopGrace = 30 * kSecond;
+constexpr Nanos kMemoryCheckInterval = 5 * kSecond;
+
+// The kernel does not tell a parent why its child got SIGKILL, but it counts kills for memory.
+int64_t OutOfMemoryKills() {
+  const std::string counters = ReadFile("/proc/vmstat").value_or("");
+  return ParseInt(Cut(Cut(counters, "\noom_kill ").second, "\n").first).value_or(0);
+}
+
+// One of the command's output streams.
+class Output {
+ public:
+  Output(Fd pipe, LogStream stream, LogWriter* log) : pipe_(std::move(pipe)), lines_(stream, log) {
+    fcntl(pipe_.Get(), F_SETFL, O_NONBLOCK);
+  }
+
+  pollfd Waiting() const { return {.fd = pipe_.Get(), .events = POLLIN}; }
+
+  // False if nothing was waiting.
+  bool ReadOnce() {
+    if (!pipe_.IsOpen()) return false;
+    static std::array<char, size_t{64} << 10U> buffer;
+    const ssize_t count = read(pipe_.Get(), buffer.data(), buffer.size());
+    if (count == 0) pipe_.Close();
+    if (count > 0) lines_.Feed({buffer.data(), static_cast<size_t>(count)});
+    return count > 0;
+  }
+
+  void Drain() {
+    while (ReadOnce()) {
+    }
+    lines_.Finish();
+  }
+
+ private:
+  Fd pipe_;
+  LineSplitter lines_;
+};
+
+class Supervisor {
+ public:
+  Supervisor(ReplicaPlan plan, LogWriter log, Fd signals, int lifeline)
+      : plan_(std::move(plan)),
+        log_(std::move(log)),
+        signals_(std::move(signals)),
+        lifeline_(lifeline) {}
+
+  Status Run() {
+    // A `gs:` folder that was there before is the user's own.
+    const bool watch_for_strays =
+        !plan_.rescue_folder.empty() && !Exists(StrayOutputFolder(plan_.working_folder));
+    RunWithRestarts();
+    if (watch_for_strays) {
+      const auto warning = RescueStrayOutput(plan_.name, plan_.working_folder, plan_.rescue_folder);
+      if (warning) Warn(*warning);
+    }
+    status_.phase = ReplicaStatus::Phase::kEnded;
+    return AppendStatus(plan_.status_file, status_);
+  }
+
+ private:
+  bool Stopping() const { return kill_time_.has_value(); }
+
+  void RunWithRestarts() {
+    while (true) {
+      if (WaitUntilReadable(lifeline_, 0)) {
+        BeginStop();
+        return RecordExit({.cause = Exit::Cause::kSignalled, .code = SIGTERM});
+      }
+      if (const Status started = RunOnce(); !started.ok()) {
+        LogIfError(log_.Write(LogStream::kStderr, MessageOf(started)));
+        return RecordExit({.cause = Exit::Cause::kStartError, .detail = MessageOf(started)});
+      }
+      if (Stopping() || !status_.exit.Interrupted() || status_.restarts >= plan_.restart_limit) {
+        return;
+      }
+      ++status_.restarts;
+      Warn(Format("{} {}; restarting it ({} of {}).", plan_.name, status_.exit.Describe(),
+                  status_.restarts, plan_.restart_limit));
+    }
+  }
+
+  Status RunOnce() {
+    if (chdir(plan_.working_folder.c_str()) != 0) {
+      return SystemError("Cannot enter the working folder {}", plan_.working_folder);
+    }
+    ASSIGN_OR_RETURN(Pipe out, MakePipe());
+    ASSIGN_OR_RETURN(Pipe err, MakePipe());
+    memory_kills_ = OutOfMemoryKills();
+    const Nanos start_time = NowNanos();
+    ASSIGN_OR_RETURN(command_, Spawn({.command = plan_.command,
+                                      .environment = plan_.environment,
+                                      .fds = {-1, out.write.Get(), err.write.Get()},
+                                      .new_session = true}));
+    out.write.Close();
+    err.write.Close();
+    if (status_.phase == ReplicaStatus::Phase::kPending) status_.start_time = start_time;
+    status_.phase = ReplicaStatus::Phase::kRunning;
+    LogIfError(AppendStatus(plan_.status_file, status_));
+
+    std::array<Output, 2> outputs = {Output(std::move(out.read), LogStream::kStdout, &log_),
+                                     Output(std::move(err.read), LogStream::kStderr, &log_)};
+    Mind(outputs);
+    KillDescendants();
+    for (Output& output : outputs) output.Drain();
+    log_.Flush().IgnoreError();
+    return OkStatus();
+  }
+
+  // Returns when the command has ended. In a stop, its children get the rest of the grace too:
+  // a wrapping shell dies at once, while the trainer below it is still saving a checkpoint.
+  void Mind(std::array<Output, 2>& outputs) {
+    bool children_left = true;
+    Nanos next_memory_check = NowNanos() + kMemoryCheckInterval;
+    while (command_ != 0 || (Stopping() && children_left)) {
+      std::array<pollfd, 4> waiting = {outputs[0].Waiting(), outputs[1].Waiting(),
+                                       pollfd{.fd = signals_.Get(), .events = POLLIN},
+                                       pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
+      poll(waiting.data(), waiting.size(),
+           MillisecondsUntil(std::min(next_memory_check, kill_time_.value_or(kNever))));
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (waiting[i].revents != 0) outputs[i].ReadOnce();
+      }
+      log_.Flush().IgnoreError();  // The log itself counts what it drops.
+
+      bool asked_to_stop = waiting[3].revents != 0;
+      while (const int signal = NextSignal(signals_)) asked_to_stop |= signal != SIGCHLD;
+      children_left = Reap();
+      if (asked_to_stop && !Stopping() && command_ != 0) {
+        BeginStop();
+        SignalDescendants(SIGTERM);
+        SignalDescendants(SIGCONT);
+      }
+      if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
+      if (NowNanos() >= next_memory_check) {
+        memory_kills_ = OutOfMemoryKills();
+        next_memory_check = NowNanos() + kMemoryCheckInterval;
+      }
+    }
+  }
+
+  // Says whether any child is left.
+  bool Reap() {
+    while (true) {
+      int status = 0;
+      const pid_t pid = waitpid(-1, &status, WNOHANG);
+      if (pid <= 0) return pid == 0;
+      if (pid != command_) continue;
+      command_ = 0;
+      Exit exit = WIFSIGNALED(status)
+                      ? Exit{.cause = Exit::Cause::kSignalled, .code = WTERMSIG(status)}
+                      : Exit{.cause = Exit::Cause::kExited, .code = WEXITSTATUS(status)};
+      if (exit.ShellStatus() == 128 + SIGKILL && !Stopping() &&
+          OutOfMemoryKills() > memory_kills_) {
+        exit.cause = Exit::Cause::kOutOfMemory;
+      }
+      RecordExit(exit);
+    }
+  }
+
+  void BeginStop() {
+    const std::optional<int64_t> planned = ParseInt(ReadFile(plan_.stop_file).value_or(""));
+    status_.stopped = planned.has_value();
+    kill_time_ = planned.value_or(NowNanos() + kUnplannedStopGrace);
+  }
+
+  void Kill() {
+    Warn(Format("{} did not end in the time allowed after SIGTERM, and was killed.", plan_.name));
+    SignalDescendants(SIGKILL);
+    kill_time_ = kNever;
+  }
+
+  void RecordExit(const Exit& exit) {
+    status_.end_time = NowNanos();
+    status_.exit = exit;
+    if (Stopping() && !status_.stopped) {
+      status_.exit = {.cause = Exit::Cause::kLost,
+                      .detail = "Something outside the job ended its supervisor."};
+    }
+  }
+
+  void Warn(std::string_view text) { LogIfError(log_.Write(LogStream::kWarning, text)); }
+
+  ReplicaPlan plan_;
+  LogWriter log_;
+  Fd signals_;
+  int lifeline_;
+  ReplicaStatus status_;
+  pid_t command_ = 0;
+  int64_t memory_kills_ = 0;
+  std::optional<Nanos> kill_time_;
+};
+
+}  // namespace
+
+std::string SerializePlan(const ReplicaPlan& plan) { return DumpJson(plan); }
+
+StatusOr<ReplicaPlan> ParsePlan(std::string_view text) { return ParseJsonAs<ReplicaPlan>(text); }
+
+Status Supervise(const ReplicaPlan& plan, int lifeline) {
+  AdoptOrphans();
+  ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
+  ASSIGN_OR_RETURN(LogWriter log, LogWriter::Open(plan.log_file));
+  return Supervisor(plan, std::move(log), std::move(signals), lifeline).Run();
+}
+
+}  // namespace shunter::supervisor

@@ -9,7 +9,7 @@ shunter_precompiled(tests ${plain_headers} <google/cloud/aiplatform/v1/custom_jo
                     <gmock/gmock.h> <gtest/gtest.h>)
 target_link_libraries(precompiled_plain PRIVATE Threads::Threads)
 target_link_libraries(precompiled_api PRIVATE proto)
-target_link_libraries(precompiled_tests PRIVATE proto)
+target_link_libraries(precompiled_tests PRIVATE proto GTest::gmock_main)
 
 add_executable(unit_tests EXCLUDE_FROM_ALL)
 target_link_libraries(unit_tests PRIVATE GTest::gmock_main)

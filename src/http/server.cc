@@ -15,6 +15,17 @@ constexpr uint32_t kLongestHead = 64U << 10U;
 // that nobody wanted is read and dropped first.
 constexpr size_t kLongestUnwantedBody = size_t{256} << 20U;
 
+// TensorFlow sends a Content-Length beside a Transfer-Encoding, which Beast refuses. With `chunked`
+// HTTP says that the chunks decide, and `identity` is an old way of saying nothing.
+void DropRedundantFraming(std::string& received, size_t head_size) {
+  const std::string head = ToLower(std::string_view(received).substr(0, head_size));
+  const size_t redundant = head.find(Contains(head, "\r\ntransfer-encoding: chunked")
+                                         ? "\r\ncontent-length:"
+                                         : "\r\ntransfer-encoding: identity");
+  if (redundant == std::string::npos) return;
+  received.erase(redundant, received.find("\r\n", redundant + 1) - redundant);
+}
+
 // One request on a connection. `received` holds bytes that have been read and not yet used.
 class Exchange final : public Reader {
  public:
@@ -25,6 +36,10 @@ class Exchange final : public Reader {
 
   // UNAVAILABLE if the connection has ended.
   StatusOr<Request> ReadHead() {
+    while (!Contains(*received_, "\r\n\r\n") && received_->size() <= kLongestHead) {
+      RETURN_IF_ERROR(Receive());
+    }
+    DropRedundantFraming(*received_, received_->find("\r\n\r\n"));
     while (!parser_.is_header_done()) RETURN_IF_ERROR(Parse());
     const auto& message = parser_.get();
     Request request{
@@ -70,6 +85,10 @@ class Exchange final : public Reader {
         return InvalidArgument("This is not a valid HTTP request: {}.", error.message());
       }
     }
+    return Receive();
+  }
+
+  Status Receive() {
     std::array<char, 16384> buffer{};
     ASSIGN_OR_RETURN(const size_t count, stream_->Read(buffer));
     if (count == 0) return Unavailable("The connection ended inside a request.");

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -23,6 +24,20 @@ namespace {
 using supervisor::Exit;
 using supervisor::ReplicaStatus;
 
+bool IsInSharedMemory(const std::string& path) {
+  std::error_code error;
+  return (std::filesystem::canonical(path, error) / "").string().starts_with("/dev/shm/");
+}
+
+// A replica's own /dev/shm would hide a state folder or a bucket that lies in the machine's.
+bool KeepsFilesInSharedMemory(const std::string& buckets_folder) {
+  std::error_code error;
+  for (const auto& bucket : std::filesystem::directory_iterator(buckets_folder, error)) {
+    if (bucket.is_symlink(error) && IsInSharedMemory(bucket.path())) return true;
+  }
+  return IsInSharedMemory(buckets_folder);
+}
+
 class Keeper {
  public:
   Keeper(std::string program, AttemptFolder folder, AttemptPlan plan, Placement placement)
@@ -33,6 +48,7 @@ class Keeper {
 
   Status Run(const Fd& signals) {
     RETURN_IF_ERROR(WriteSharedFiles());
+    RETURN_IF_ERROR(MakeUpForMissingGcs());
     RETURN_IF_ERROR(WriteNotices());
     ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
     if (Exists(folder_.Stop())) lifeline.write.Close();
@@ -84,21 +100,27 @@ class Keeper {
     return OkStatus();
   }
 
-  bool MustRewriteBucketPaths() const {
+  Status MakeUpForMissingGcs() {
     std::error_code error;
-    return plan_.isolation == Isolation::kNone &&
-           !std::filesystem::equivalent("/gcs", plan_.buckets_folder, error);
+    if (plan_.isolation != Isolation::kNone ||
+        std::filesystem::equivalent("/gcs", plan_.buckets_folder, error)) {
+      return OkStatus();
+    }
+    gcs_substitute_ = plan_.buckets_folder;
+    // The path goes into shell scripts too, so one that would need quotes is given another name.
+    if (ShellQuoted(gcs_substitute_) != gcs_substitute_) {
+      if (chdir(gcs_substitute_.c_str()) != 0)
+        return SystemError("Cannot enter {}", gcs_substitute_);
+      gcs_substitute_ = Format("/proc/{}/cwd", getpid());
+    }
+    placement_.notices.push_back(Format(
+        "This machine cannot make a sandbox, so there is no /gcs. Paths under it in arguments and "
+        "variables now lead to {}; those in code do not. `shunter doctor` says how to mend this.",
+        plan_.buckets_folder));
+    return OkStatus();
   }
 
   Status WriteNotices() {
-    if (MustRewriteBucketPaths()) {
-      placement_.notices.push_back(
-          Format("This machine cannot make a sandbox, so there is no /gcs. Paths under it in "
-                 "arguments and "
-                 "variables now point to {}; those in code do not. `shunter doctor` says how to "
-                 "mend this.",
-                 plan_.buckets_folder));
-    }
     if (placement_.notices.empty()) return OkStatus();
     ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(LogOf(plan_.gang.replicas.front())));
     return log.Write(supervisor::LogStream::kWarning, Join(placement_.notices, "\n"));
@@ -131,9 +153,8 @@ class Keeper {
       plan.command =
           WithPackages(program_, plan_.environments_folder, replica.python.packages, plan.command);
     }
-    const bool rewrite = MustRewriteBucketPaths();
     const auto complete = [&](std::string& text) {
-      if (rewrite) text = WithRealBucketPaths(text, plan_.buckets_folder);
+      if (!gcs_substitute_.empty()) text = WithRealBucketPaths(text, gcs_substitute_);
       text = FillIn(text, placement_.addresses);
     };
     for (std::string& word : plan.command) complete(word);
@@ -144,8 +165,7 @@ class Keeper {
   Sandbox SandboxOf(const Replica& replica) const {
     // Replicas on the machine's network may be NCCL peers, which meet by pid and in shared memory.
     const bool apart = placement_.network || plan_.gang.replicas.size() == 1;
-    const bool needs_machines_shm =
-        folder_.Path().starts_with("/dev/shm/") || replica.working_folder.starts_with("/dev/shm");
+    const bool needs_machines_shm = keeps_files_in_shm_ || IsInSharedMemory(replica.working_folder);
     return {.buckets_folder = plan_.buckets_folder,
             .own_processes = apart && plan_.isolation == Isolation::kMountsAndProcesses,
             .own_shared_memory = apart && !needs_machines_shm && IsFolder("/dev/shm"),
@@ -198,6 +218,9 @@ class Keeper {
   AttemptFolder folder_;
   AttemptPlan plan_;
   Placement placement_;
+  bool keeps_files_in_shm_ = KeepsFilesInSharedMemory(plan_.buckets_folder);
+  // What stands for /gcs when there is none; otherwise empty.
+  std::string gcs_substitute_;
   StringMap covered_files_;
   std::map<pid_t, std::string> running_;
 };

@@ -62,6 +62,8 @@ void PlaceOnPrivateNetwork(const Gang& gang, PrivateNetwork network, Placement& 
     placement.addresses[PortOf(replica.name)] = std::to_string(kVertexPort);
     placement.relay_listeners.push_back(std::move(host.relay_listener));
     hosts_file += Format("{} {}\n", host.address, replica.hostname);
+    // PyTorch looks its peers up in this form, and warns if that fails.
+    hosts_file += Format("::ffff:{} {}-mapped\n", host.address, replica.hostname);
   }
   placement.addresses[RelayAddress()] = Format("127.0.0.1:{}", PrivateNetwork::kRelayPort);
   placement.system_files["/etc/hosts"] = hosts_file + ReadFile("/etc/hosts").value_or("");

@@ -1,0 +1,46 @@
+"""Measures shunter beside its baselines, in one run. docs/performance.md gives the method.
+
+It exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import latency
+import transfer
+from measuring import Figure, Service
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--rounds", type=int, default=51, help="of each latency")
+    parser.add_argument("--transfers", type=int, default=7, help="of each 1 GiB transfer")
+    options = parser.parse_args()
+    program = options.program.resolve()
+    print(f"{os.cpu_count()} cores, Linux {platform.release()}", file=sys.stderr)
+
+    # Beside the program, since /tmp may be in memory.
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as name:
+        folder = Path(name)
+        with Service(program, folder / "state") as service:
+            figures = latency.measure(service, folder, options.rounds)
+            figures += transfer.measure(service, folder, options.transfers)
+            service.use_grpc()
+            figures += [
+                Figure("Service, idle after all this", [service.memory("VmRSS")], "MB", at_most=60),
+                Figure("Service, at its peak", [service.memory("VmHWM")], "MB"),
+            ]
+
+    print("| Measure | Median | Range | Against the baseline | Target |\n|---|---|---|---|---|")
+    for figure in figures:
+        print(figure.row())
+    return 0 if all(figure.met() for figure in figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,171 @@
+"""The real program, with a state folder of its own, and small tools for driving it."""
+
+import http.client
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+import urllib.parse
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = os.environ.get("SHUNTER_PROGRAM", str(ROOT / "build/shunter"))
+PARENT = "projects/local-project/locations/us-central1"
+ENDED = {"JOB_STATE_SUCCEEDED", "JOB_STATE_FAILED", "JOB_STATE_CANCELLED"}
+
+
+def require(condition, reason):
+    """Skips a test that this machine cannot run. In CI, which has everything, it fails instead."""
+    if not condition:
+        (pytest.fail if os.environ.get("SHUNTER_TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+def wait_for(probe, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"waited {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def processes_with(text):
+    """The ids of the live processes whose command line holds `text`."""
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if text.encode() in file.read_bytes().replace(b"\0", b" "):
+                found.append(int(file.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def pool(script, replicas=1, machine=None, **container):
+    """A pool that runs a shell script, or a command given as a list."""
+    command = ["sh", "-c", textwrap.dedent(script)] if isinstance(script, str) else script
+    return {
+        "replicaCount": replicas,
+        "machineSpec": machine or {"machineType": "n1-standard-4"},
+        "containerSpec": {"imageUri": "host", "command": command, **container},
+    }
+
+
+def python(program):
+    return ["python3", "-c", textwrap.dedent(program)]
+
+
+class Shunter:
+    def __init__(self, folder, config=None, wrapper=(), program=PROGRAM):
+        self.work = folder / "work"
+        self.state = folder / "state"
+        self.work.mkdir()
+        (folder / "config.yaml").write_text(json.dumps(config or {}))
+        self.command = [*wrapper, program]
+        paths = [
+            Path(sys.executable).parent,
+            os.environ.get("SHUNTER_TEST_GCLOUD"),
+            os.environ["PATH"],
+        ]
+        self.environment = {
+            "PATH": os.pathsep.join(str(path) for path in paths if path),
+            "HOME": str(folder),
+            "LANG": "C.UTF-8",
+            "SHUNTER_STATE": str(self.state),
+            "SHUNTER_CONFIG": str(folder / "config.yaml"),
+            "PIP_NO_INDEX": "1",
+        }
+        self._variables = None
+
+    def start(self, *words, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        environment = {**self.environment, **(env or {})}
+        return subprocess.Popen(
+            [*self.command, *map(str, words)], env=environment, cwd=self.work, **options
+        )
+
+    def __call__(self, *words, status=0, input="", **options):
+        with self.start(*words, stdin=subprocess.PIPE, **options) as process:
+            out, err = process.communicate(input)
+        assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def json(self, *words):
+        return json.loads(self("--json", *words).stdout)
+
+    def python(self, program, **options):
+        """Runs a client program under `shunter exec`."""
+        return self("exec", "--", *python(program), **options)
+
+    def job_file(self, *pools, **spec):
+        file = self.work / "job.yaml"
+        file.write_text(json.dumps({"workerPoolSpecs": pools, **spec}, indent=2))
+        return file
+
+    def run(self, *pools, status=0, **spec):
+        return self("run", self.job_file(*pools, **spec), status=status)
+
+    def submit(self, *pools, **spec):
+        return self("submit", self.job_file(*pools, **spec)).stdout.strip()
+
+    def job(self, name):
+        return self.json("jobs", "describe", name)
+
+    def state_of(self, name):
+        return self.job(name)["state"].removeprefix("JOB_STATE_")
+
+    def output(self, name):
+        """The lines that a job's replicas wrote."""
+        lines = map(json.loads, self("--json", "jobs", "logs", name).stdout.split("\n")[:-1])
+        return [line["text"] for line in lines if line["task"] != "service"]
+
+    def bucket(self, name):
+        """Makes a bucket, and returns its folder."""
+        assert self.http("POST", "/storage/v1/b", {"name": name}).status in (200, 409)
+        return self.state / "buckets" / name
+
+    @property
+    def variables(self):
+        self._variables = self._variables or self.json("env")
+        return self._variables
+
+    def connect(self):
+        return http.client.HTTPConnection(
+            urllib.parse.urlsplit(self.variables["SHUNTER_URL"]).netloc, timeout=60
+        )
+
+    def http(self, method, path, body=None, headers=None):
+        """Returns the response, with its `content` read, and parsed as `data` if it is JSON."""
+        connection = self.connect()
+        token = {"Authorization": "Bearer " + self.variables["SHUNTER_TOKEN"]}
+        body = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method, path, body, {**token, **(headers or {})})
+        response = connection.getresponse()
+        response.content = response.read()
+        if response.content and "json" in response.getheader("Content-Type", ""):
+            response.data = json.loads(response.content)
+        connection.close()
+        return response
+
+    def kill_service(self):
+        pid = self.json("status")["pid"]
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: pid not in processes_with("serve"))
+
+    def close(self):
+        if any(self.state.glob("attempts/*")):
+            live = [job["name"] for job in self.json("jobs", "list") if job["state"] not in ENDED]
+            if live:
+                self("jobs", "cancel", *live)
+        self("stop")
+        wait_for(lambda: not processes_with(f"{self.state}/"))
+        # A sanitizer's report, or an error that the service had nobody to tell.
+        log = self.state / "service.log"
+        lines = log.read_text().splitlines() if log.exists() else []
+        assert [line for line in lines if " Serving " not in line] == []
+        shutil.rmtree(self.state, ignore_errors=True)

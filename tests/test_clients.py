@@ -1,0 +1,55 @@
+"""Google's unchanged Python clients. Their programs are in clients/, and assert for themselves."""
+
+import shutil
+
+import pytest
+from harness import ROOT, pool, require
+
+CLIENTS = ROOT / "tests/clients"
+
+
+@pytest.mark.parametrize("program", ["vertex_sdk", "storage_client"])
+def test_in_a_shell(shunter, program):
+    assert shunter("exec", "--", "python3", CLIENTS / f"{program}.py").stdout.endswith("passed\n")
+
+
+@pytest.mark.parametrize("program", ["storage_client", "gcsfs_client", "tensorflow_gfile"])
+def test_in_a_replica_on_a_private_network(shunter, program):
+    run = shunter.run(pool(["python3", str(CLIENTS / f"{program}.py")]), pool("true"))
+    assert run.stdout.endswith("passed\n")
+
+
+@pytest.fixture
+def google(shunter):
+    require(shutil.which("gcloud", path=shunter.environment["PATH"]), "needs gcloud and gsutil")
+    return lambda *words, **options: shunter("exec", "--", *words, **options)
+
+
+def test_gcloud_creates_a_job_and_streams_its_log(shunter, google):
+    file = shunter.job_file(pool("seq 1200"))
+    jobs = ["gcloud", "ai", "custom-jobs"]
+    job = google(
+        *jobs, "create", "--display-name=x", f"--config={file}", "--format=value(name)"
+    ).stdout.strip()
+    shunter("jobs", "wait", job)
+    lines = google(*jobs, "stream-logs", job, "--polling-interval=1").stdout.splitlines()
+    assert [line.split()[-1] for line in lines if "workerpool0-0" in line] == [
+        str(n) for n in range(1, 1201)
+    ]
+
+
+def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, google):
+    content = bytes(range(256)) * 40_000
+    (shunter.work / "large").write_bytes(content)
+    google("gsutil", "mb", "gs://tools")
+    google("gsutil", "cp", "large", "gs://tools/a/one")
+    google("gcloud", "storage", "cp", "gs://tools/a/one", "back")
+    google("gcloud", "storage", "cp", "back", "gs://tools/a/two")
+    assert (
+        "two"
+        in shunter.run(pool("gsutil cp gs://tools/a/two . && cp two /gcs/tools/three && ls")).stdout
+    )
+    google("gsutil", "cp", "gs://tools/three", "last")
+    assert (shunter.work / "last").read_bytes() == content
+    google("gsutil", "-m", "rm", "-r", "gs://tools")
+    assert shunter.json("storage", "ls") == []

@@ -1,0 +1,225 @@
+"""The command line."""
+
+import json
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+from harness import pool, wait_for
+
+
+def test_run_prefixes_lines_and_keeps_each_stream_to_its_own(shunter):
+    script = r"printf 'step 1\rstep 2\n' >&2; printf 'out\n\377\nunfinished'"
+    run = shunter("run", "--", "sh", "-c", script)
+    assert run.stdout == "[workerpool0-0] out\n[workerpool0-0] \ufffd\n[workerpool0-0] unfinished\n"
+    assert "[workerpool0-0] step 1\n[workerpool0-0] step 2\n" in run.stderr
+    assert "error" not in run.stderr
+    assert "\x1b" not in run.stderr
+
+
+def test_a_bare_command_runs_in_the_current_folder_with_an_output_bucket(shunter):
+    (shunter.work / "train.py").write_text("import os; print(os.environ['AIP_MODEL_DIR'])")
+    run = shunter("--json", "run", "--", "python3", "train.py")
+    job = json.loads(run.stdout)
+    assert (job["displayName"], job["state"]) == ("train", "JOB_STATE_SUCCEEDED")
+    assert "] gs://local-bucket/jobs/" in run.stderr
+    assert shunter("storage", "ls").stdout == "gs://local-bucket/\n"
+
+
+def test_flags_shape_the_job_and_dry_run_starts_nothing(shunter):
+    flags = "--workers 3 --reducers 2 --machine-type n1-standard-8 --accelerator NVIDIA_TESLA_T4:2"
+    flags += " --env A=b=c --name n --output gs://o/x --image i --set scheduling.timeout=9s"
+    job = shunter.json("run", shunter.job_file(pool("true")), "--dry-run", *flags.split())
+    primary, workers, reducers = job["jobSpec"]["workerPoolSpecs"]
+    assert workers == {**primary, "replicaCount": "2"}
+    assert primary["machineSpec"]["acceleratorCount"] == 2
+    assert primary["containerSpec"]["env"] == [{"name": "A", "value": "b=c"}]
+    assert (primary["containerSpec"]["imageUri"], reducers["replicaCount"]) == ("i", "2")
+    assert (job["displayName"], job["jobSpec"]["scheduling"]) == ("n", {"timeout": "9s"})
+    assert not shunter.state.exists()
+
+
+@pytest.mark.parametrize("command", ["check", "run", "submit"])
+def test_a_refused_file_gets_every_mistake_and_leaves_nothing_behind(shunter, command):
+    (shunter.work / "bad.yaml").write_text(
+        "baseOutputDirectory: {outputUriPrefix: gs://never}\n"
+        "workerPoolSpecs:\n"
+        "- machineSpec: {machineType: e2-standard-8, acceleratorType: NVIDIA_L4, acceleratorCount: 1}\n"
+        "  replicaCont: 1\n"
+        "  containerSpec: {imageUri: host, command: [ls], env: [{name: RESUME, value: ''}]}\n"
+    )
+    refusal = shunter(command, "bad.yaml", status=2)
+    errors = [line for line in refusal.stderr.splitlines() if ": error: " in line]
+    assert [line.split(" ")[0] for line in errors] == ["bad.yaml:3:", "bad.yaml:4:", "bad.yaml:5:"]
+    assert "g2-standard-4 with 1 NVIDIA_L4" in errors[0]
+    assert "RESUME" in errors[2]
+    assert refusal.stdout == ""
+    assert not shunter.state.exists()
+
+
+def test_check_goes_on_to_the_next_file_and_speaks_json(shunter):
+    run = shunter("check", "--json", "missing.yaml", shunter.job_file(pool("true")), status=2)
+    missing, good = json.loads(run.stdout)
+    assert "No such file" in missing["diagnostics"][0]["message"]
+    assert (good["valid"], good["diagnostics"][0]["severity"]) == (True, "notice")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "Name a command"),
+        ("jobs", "Name a command"),
+        ("rnu x", 'Did you mean "run"?'),
+        ("jobs lsit", 'Did you mean "list"?'),
+        ("run --wokers 2 -- true", 'Did you mean "--workers"?'),
+        ("run --workers 0 -- true", "--workers must be a whole number from 1 up"),
+        ("run --env NAME -- true", "write NAME=VALUE"),
+        ("run --accelerator t4 -- true", 'Did you mean "NVIDIA_TESLA_T4"?'),
+        ("run --project Bad/Project -- true", "is not a project"),
+        ("run train.py", "shunter run -- python3 train.py"),
+        ("run", "Give one job file"),
+        ("exec", "Give a command after --"),
+        ("--target vertex jobs list", 'no target "vertex"'),
+        ("serve --executor slurm", 'no executor "slurm"'),
+    ],
+)
+def test_a_wrong_command_line_is_refused_with_the_fix(shunter, words, message):
+    assert message in shunter(*words.split(), status=2).stderr
+    assert not shunter.state.exists()
+
+
+def test_jobs_can_be_listed_read_retried_and_deleted(shunter):
+    name = 'it\'s "odd"\nname'
+    job = shunter("submit", "--name", name, "--", "sh", "-c", "seq 5; exit 3").stdout.strip()
+    shunter("jobs", "wait", job.split("/")[-1], status=1)
+    assert "non-zero status of 3" in shunter("jobs", "describe", name).stdout
+    assert len(shunter("jobs", "list").stdout.splitlines()) == 2
+    assert shunter("jobs", "logs", job, "--tail", 3).stdout.startswith("[workerpool0-0] 5\n")
+    assert "no replica" in shunter("jobs", "logs", job, "--replica", "chief", status=2).stderr
+
+    again = shunter("jobs", "retry", job).stdout.strip()
+    assert "[workerpool0-0] 5" in shunter("jobs", "logs", "--follow", again).stdout
+    failed = shunter.json("jobs", "list", "--filter", "state=JOB_STATE_FAILED")
+    assert [found["name"] for found in failed] == [again, job]
+    shunter("jobs", "delete", job, "--dry-run")
+    shunter("jobs", "delete", job, again)
+    assert "There is no job" in shunter("jobs", "describe", job, status=1).stderr
+    assert list(shunter.state.glob("logs/*/*")) == []
+
+
+def test_a_live_job_is_not_deleted_and_wait_can_give_up(shunter):
+    job = shunter.submit(pool("sleep 600"))
+    assert "Cancel it" in shunter("jobs", "delete", job, status=1).stderr
+    assert "is still RUNNING" in shunter("jobs", "wait", job, "--timeout", 1, status=1).stderr
+
+
+def test_storage_commands_copy_list_print_and_remove(shunter):
+    (shunter.work / "tree/sub").mkdir(parents=True)
+    (shunter.work / "tree/a é.txt").write_text("A")
+    (shunter.work / "tree/sub/b.bin").write_text("")
+    assert "Add -r" in shunter("storage", "cp", "tree", "gs://b/", status=2).stderr
+    shunter("storage", "cp", "-r", "tree", "gs://b/")
+    shunter("storage", "cp", "-r", "gs://b/tree", "gs://b/copy")
+    assert (
+        shunter("storage", "ls", "gs://b/copy").stdout == "gs://b/copy/a é.txt\ngs://b/copy/sub/\n"
+    )
+    assert shunter("storage", "cat", "gs://b/*/*.txt").stdout == "AA"
+    assert [entry["size"] for entry in shunter.json("storage", "ls", "-r", "gs://b/tree")] == [1, 0]
+    shunter("storage", "cp", "-r", "gs://b/copy", "back")
+    assert subprocess.run(["diff", "-r", "tree", "back"], cwd=shunter.work).returncode == 0
+
+    clash = shunter("storage", "cp", "gs://b/tree/*.txt", "gs://b/copy/*.txt", "back", status=2)
+    assert "would both be copied" in clash.stderr
+    shunter("storage", "cp", "gs://b/missing", "tree/a é.txt", status=1)
+    assert (shunter.work / "tree/a é.txt").read_text() == "A"
+    shunter("storage", "rm", "-r", "gs://b", "--dry-run")
+    shunter("storage", "rm", "gs://b/tree/*.txt")
+    assert len(shunter.json("storage", "ls", "-r", "gs://b")) == 3
+    shunter("storage", "rm", "-r", "gs://b")
+    assert shunter.json("storage", "ls") == []
+
+
+def test_commands_that_race_start_one_service(shunter):
+    assert "No service" in shunter("status", status=1).stdout
+    racers = [shunter.start("run", "--", "true") for _ in range(6)]
+    for racer in racers:
+        racer.communicate()
+    assert [racer.returncode for racer in racers] == [0] * 6
+    assert (shunter.state / "service.log").read_text().count("Serving") == 1
+    assert "already running" in shunter("serve", status=1).stderr
+
+
+def test_an_idle_service_leaves_unless_a_job_exec_or_env_holds_it(make_shunter):
+    shunter = make_shunter(config={"idleExit": "0.4s"})
+
+    def running():
+        return (shunter.state / "service.sock").exists()
+
+    shunter("exec", "--", "sh", "-c", 'sleep 1.2; test -e "$SHUNTER_STATE/service.sock"')
+    wait_for(lambda: not running())
+    job = shunter.submit(pool('sleep 1.2; test -e "$HOME/state/service.sock"'))
+    wait_for(lambda: not running())
+    assert shunter.state_of(job) == "SUCCEEDED"
+    shunter("env")
+    time.sleep(1.2)
+    assert running()
+
+
+def test_serve_runs_in_the_foreground_until_a_signal(shunter):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with shunter.start("serve", "--port", port, "--max-replicas", 2, "--gpus", "0,1") as service:
+        assert f"127.0.0.1:{port}" in service.stderr.readline()
+        status = shunter.json("status")
+        assert (status["pid"], status["maxReplicas"], status["gpus"]) == (
+            service.pid,
+            2,
+            ["0", "1"],
+        )
+        service.send_signal(signal.SIGINT)
+    assert service.returncode == 0
+
+
+def test_env_survives_eval_and_exec_passes_on_the_exit_status(shunter):
+    script = f'eval "$("{shunter.command[-1]}" env)"; cat "$CLOUDSDK_AUTH_ACCESS_TOKEN_FILE"'
+    token = subprocess.check_output(["sh", "-c", script], env=shunter.environment, text=True)
+    assert token == shunter.variables["SHUNTER_TOKEN"]
+    emulator = {"STORAGE_EMULATOR_HOST": "http://127.0.0.1:9"}
+    shunter(
+        "exec",
+        "--",
+        "sh",
+        "-c",
+        'test -z "$STORAGE_EMULATOR_HOST" && exit 42',
+        env=emulator,
+        status=42,
+    )
+    shunter("exec", "--", "no-such-program", status=127)
+
+
+def test_a_bad_state_folder_or_configuration_is_explained(make_shunter):
+    shunter = make_shunter(config={"maxReplica": 2})
+    assert 'Did you mean "maxReplicas"?' in shunter("jobs", "list", status=2).stderr
+    assert "problem  configuration" in shunter("doctor", status=1).stdout
+    shunter = make_shunter()
+    assert "set --state" in shunter("--state", "/proc/nowhere", "jobs", "list", status=1).stderr
+    damaged = shunter.work / "damaged"
+    damaged.mkdir()
+    (damaged / "shunter.db").write_text("not a database" * 100)
+    assert "Restore it" in shunter("--state", damaged, "jobs", "list", status=1).stderr
+
+
+def test_doctor_warns_of_a_client_that_would_skip_the_proxy(shunter):
+    def level_of_clients(**env):
+        findings = json.loads(shunter("doctor", "--json", env=env).stdout)
+        return next(finding["level"] for finding in findings if finding["subject"] == "clients")
+
+    assert level_of_clients() == "ok"
+    bare = shunter.work / "bare"
+    subprocess.run(
+        ["python3", "-m", "venv", "--without-pip", bare], env=shunter.environment, check=True
+    )
+    (shunter.work / "httplib2.py").touch()
+    assert level_of_clients(PATH=f"{bare}/bin:/usr/bin", PYTHONPATH=str(shunter.work)) == "warning"

@@ -1,0 +1,28 @@
+"""Each example trains a real model across replicas, submitted by Google's SDK."""
+
+import json
+import re
+
+import pytest
+from harness import ROOT
+
+
+def test_the_demo(shunter):
+    out = shunter("exec", "--", "python3", ROOT / "examples/digits/submit.py").stdout
+    accuracy = re.search(r"accuracy (\S+) on 450 held-out digits, trained across 3 replicas", out)
+    assert float(accuracy[1]) > 0.9
+
+
+@pytest.mark.parametrize("example", ["pytorch_ddp", "tensorflow_multiworker"])
+def test_a_framework_trains_on_only_vertexs_variables(shunter, example):
+    submit = ROOT / "tests/clients/train_through_sdk.py"
+    out = shunter("exec", "--", "python3", submit, ROOT / f"examples/{example}/train.py").stdout
+    metrics = json.loads(out.splitlines()[-1])
+    # The primary sees four of the ten digits, so alone it would score about 0.4.
+    assert metrics["replicas"] == 3
+    assert metrics["accuracy"] > 0.9
+
+
+def test_the_job_file(shunter):
+    out = shunter("run", ROOT / "examples/hello.yaml").stdout
+    assert sorted(re.findall(r"rank (\d) of 3", out)) == ["0", "1", "2"]

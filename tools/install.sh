@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What ./dev installs on Debian 12. Each function returns at once when there is nothing to do.
+
+install_debian() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian, so it is up to you to have: $*" >&2
+    return
+  fi
+  local installed
+  installed=$'\n'$(dpkg-query --show --showformat='${Package} ${db:Status-Status}\n')$'\n'
+  for package in "$@"; do
+    [[ $installed == *$'\n'"$package installed"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "dev: installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_tools() {
+  local packages=(
+    ca-certificates ccache cmake g++ mold ninja-build protobuf-compiler
+    libabsl-dev libboost1.81-dev libc-ares-dev libcli11-dev libcurl4-openssl-dev libfmt-dev
+    libgmock-dev libgrpc++-dev libgtest-dev libisal-dev libprotobuf-dev libre2-dev libsqlite3-dev
+    libssl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+    # What jobs need at run time.
+    bubblewrap slirp4netns
+  )
+  # It fetches Google's .proto files. Debian's would clash with a Node.js from elsewhere.
+  command -v npm >/dev/null || packages+=(npm)
+  install_debian "${packages[@]}"
+}
+
+# install_python SET: adds requirements/SET.txt, and the shunter package, to build/venv.
+install_python() {
+  local python=/usr/bin/python3 stamp
+  # The tests run curl, ip and setpriv (util-linux), and make certificates with openssl.
+  install_debian curl iproute2 openssl python3 python3-venv util-linux
+  [[ -x $python ]] || python=python3
+  [[ -x build/venv/bin/pip ]] || "$python" -m venv build/venv
+  stamp=build/venv/installed-$1-$(cat requirements/*.txt pyproject.toml | sha256sum | cut -c1-16)
+  [[ ! -f $stamp ]] || return 0
+  echo "dev: installing requirements/$1.txt" >&2
+  build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile \
+    --requirement "requirements/$1.txt" --editable . >&2
+  touch "$stamp"
+}
+
+install_lint_tools() {
+  install_debian clang-format-22 clang-tidy-22 git shellcheck
+  install_python lint
+}
+
+# gcloud is not in Debian. Without conda-forge's or another on PATH, its tests skip.
+install_gcloud() {
+  if [[ ! -x build/gcloud/bin/gcloud ]] && command -v micromamba >/dev/null; then
+    echo "dev: installing google-cloud-sdk from conda-forge" >&2
+    micromamba create --quiet --yes --prefix "$PWD/build/gcloud" --channel conda-forge google-cloud-sdk >&2
+  fi
+  if [[ -x build/gcloud/bin/gcloud ]]; then
+    export PATH=$PATH:$PWD/build/gcloud/bin SHUNTER_TEST_GCLOUD=$PWD/build/gcloud/bin
+  fi
+}

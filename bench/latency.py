@@ -28,11 +28,7 @@ def run_job(service: Service, workers: int) -> tuple[float, float]:
     """Returns ms from the request to the last replica's start, and from that to SUCCEEDED."""
     container = {"imageUri": "host", "command": STAMP}
     pool = {"machineSpec": {"machineType": "n1-standard-4"}, "containerSpec": container}
-    pools = [{**pool, "replicaCount": 1}]
-    if workers:
-        # The primary's exit would stop workers that had not yet run.
-        waiting = {**container, "command": ["sh", "-c", " ".join(STAMP) + "; sleep 0.2"]}
-        pools = [{**pools[0], "containerSpec": waiting}, {**pool, "replicaCount": workers}]
+    pools = [{**pool, "replicaCount": count} for count in (1, workers) if count]
 
     requested = time.time_ns()
     job: dict[str, Any] = service.post(

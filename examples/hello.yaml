@@ -7,6 +7,6 @@ workerPoolSpecs:
     replicaCount: 1
     containerSpec:
       imageUri: host
-      command: [sh, -c, 'echo "rank $RANK of $WORLD_SIZE on $(uname -n)"; sleep 1']
+      command: [sh, -c, 'echo "rank $RANK of $WORLD_SIZE on $(uname -n)"']
   - <<: *primary
     replicaCount: 2

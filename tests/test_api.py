@@ -120,7 +120,11 @@ def test_a_jobs_token_ends_with_the_job(shunter):
 
 
 def test_log_entries_have_vertexs_severities_and_payloads(shunter):
-    script = """echo plain; echo '{"severity": "WARNING", "message": "flat", "step": 3}'; sleep 0.1; echo oops >&2"""
+    script = """
+        echo plain
+        echo '{"severity": "WARNING", "message": "flat", "step": 3}'
+        echo oops >&2
+    """
     name = create(shunter, script=script)["name"]
     shunter("jobs", "wait", name)
     mine = f'resource.type="ml_job" AND resource.labels.job_id="{name.split("/")[-1]}"'

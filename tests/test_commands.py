@@ -46,7 +46,8 @@ def test_a_refused_file_gets_every_mistake_and_leaves_nothing_behind(shunter, co
     (shunter.work / "bad.yaml").write_text(
         "baseOutputDirectory: {outputUriPrefix: gs://never}\n"
         "workerPoolSpecs:\n"
-        "- machineSpec: {machineType: e2-standard-8, acceleratorType: NVIDIA_L4, acceleratorCount: 1}\n"
+        "- machineSpec: {machineType: e2-standard-8, acceleratorType: NVIDIA_L4,"
+        " acceleratorCount: 1}\n"
         "  replicaCont: 1\n"
         "  containerSpec: {imageUri: host, command: [ls], env: [{name: RESUME, value: ''}]}\n"
     )
@@ -107,6 +108,30 @@ def test_jobs_can_be_listed_read_retried_and_deleted(shunter):
     shunter("jobs", "delete", job, again)
     assert "There is no job" in shunter("jobs", "describe", job, status=1).stderr
     assert list(shunter.state.glob("logs/*/*")) == []
+
+
+def test_a_job_of_another_project_is_found_by_its_id(shunter):
+    job = shunter(
+        "submit", "--project", "other", "--region", "asia-east1", "--", "true"
+    ).stdout.strip()
+    shunter("jobs", "wait", job.split("/")[-1])
+    again = shunter("jobs", "retry", job).stdout.strip()
+    assert again.split("/")[:-1] == job.split("/")[:-1]
+    assert shunter.json("jobs", "list") == []
+    assert [found["name"] for found in shunter.json("jobs", "list", "--all")] == [again, job]
+
+
+def test_every_worker_of_a_short_job_gets_its_say(shunter):
+    out = shunter("run", "--workers", 3, "--", "printenv", "RANK").stdout
+    assert sorted(line.split()[1] for line in out.splitlines()) == ["0", "1", "2"]
+
+
+def test_a_reader_that_has_had_enough_ends_the_command_quietly(shunter):
+    job = shunter.submit(pool("seq 100000"))
+    with shunter.start("jobs", "logs", "--follow", job) as logs:
+        logs.stdout.readline()
+        logs.stdout.close()
+        assert (logs.stderr.read(), logs.wait()) == ("", 141)
 
 
 def test_a_live_job_is_not_deleted_and_wait_can_give_up(shunter):

@@ -1,5 +1,6 @@
 """Jobs outlive the service."""
 
+import contextlib
 import os
 import random
 import signal
@@ -80,7 +81,8 @@ def test_a_job_whose_processes_all_vanish_is_retried(shunter):
     wait_for((shunter.work.parent / "first").exists)
     shunter.kill_service()
     for pid in reversed(processes_with(f"{shunter.state}/attempts/")):
-        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     shunter("jobs", "wait", job)
     assert runs(shunter) == [2]
     assert "was lost; restarting the whole job" in shunter("jobs", "logs", job).stdout

@@ -2,9 +2,8 @@
 
 import re
 
-from harness import ROOT
-
 import shunter as package
+from harness import ROOT
 
 
 def rows():

@@ -13,7 +13,8 @@ def publish(shunter, message, requires=()):
     """Puts a source archive of the package `trainer` in a bucket."""
     files = {
         "setup.py": "import setuptools\n"
-        f"setuptools.setup(name='trainer', version='1', packages=['trainer'], install_requires={list(requires)})",
+        f"setuptools.setup(name='trainer', version='1', packages=['trainer'], "
+        f"install_requires={list(requires)})",
         "trainer/__init__.py": "",
         "trainer/task.py": TASK.replace("MESSAGE", repr(message)),
     }
@@ -72,6 +73,9 @@ def test_a_failed_install_fails_the_replica_and_is_not_cached(shunter):
 def test_a_job_that_runs_pip_does_not_change_the_users_python(shunter):
     publish(shunter, "installed")
     for flag in ("", "--user"):
-        script = f"pip install -q {flag} --no-build-isolation /gcs/code/trainer.tar.gz; python3 -m trainer.task"
+        script = f"""
+            pip install -q {flag} --no-build-isolation /gcs/code/trainer.tar.gz
+            python3 -m trainer.task
+        """
         assert "installed 0" in shunter.run(pool(script)).stdout
     assert not can_import(shunter, "trainer")

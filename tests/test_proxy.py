@@ -1,4 +1,4 @@
-"""Hosts other than Google's, from a prepared shell and from replicas. All are servers on loopback."""
+"""Hosts other than Google's, from a prepared shell and from replicas. All are local."""
 
 import functools
 import http.server
@@ -27,13 +27,11 @@ def serve(server):
 def site(shunter):
     """An HTTPS server with a wheel on it, whose certificate the user's shell trusts."""
     folder = shunter.work
-    subprocess.run(
+    request = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site "
-        "-addext subjectAltName=DNS:localhost -keyout key.pem -out site.pem".split(),
-        cwd=folder,
-        check=True,
-        capture_output=True,
+        "-addext subjectAltName=DNS:localhost -keyout key.pem -out site.pem"
     )
+    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
     (folder / "weights").write_text("model weights")
     with zipfile.ZipFile(folder / "tiny-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("tiny.py", "print('tiny works')")
@@ -72,7 +70,10 @@ def test_pip_works_in_a_shell_and_in_a_distributed_job(shunter, site):
 
 
 def test_a_replicas_download_does_not_depend_on_the_service(shunter, site):
-    script = f'until test -e "$HOME/go"; do sleep 0.02; done; {THROUGH_PROXY} curl -sS -o "$HOME/got" {site}/weights'
+    script = f"""
+        until test -e "$HOME/go"; do sleep 0.02; done
+        {THROUGH_PROXY} curl -sS -o "$HOME/got" {site}/weights
+    """
     job = shunter.submit(pool(script), pool("true"))
     wait_for(lambda: shunter.state_of(job) == "RUNNING")
     shunter.kill_service()

@@ -27,9 +27,10 @@ MEET = python("""
     spec = json.loads(os.environ["CLUSTER_SPEC"])
     def split(address):
         return address.split(":")[0], int(address.split(":")[1])
-    server = socket.create_server(("", split(spec["cluster"][spec["task"]["type"]][spec["task"]["index"]])[1]))
+    own = spec["cluster"][spec["task"]["type"]][spec["task"]["index"]]
+    server = socket.create_server(("", split(own)[1]))
     if os.environ["RANK"] != "0":
-        server.accept()[0].sendall((os.environ["CLOUD_ML_JOB_ID"] + " " + os.environ["RANK"]).encode())
+        server.accept()[0].sendall("{CLOUD_ML_JOB_ID} {RANK}".format(**os.environ).encode())
         time.sleep(600)
     while os.path.exists(os.environ["HOME"] + "/hold"):
         time.sleep(0.02)

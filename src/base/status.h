@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
 #define SHUNTER_PASTE(a, b) a##b
 #define SHUNTER_UNIQUE_NAME(number) SHUNTER_PASTE(result_, number)
 
@@ -24,6 +25,7 @@
   target = *std::move(result)
 #define ASSIGN_OR_RETURN(target, expression) \
   SHUNTER_ASSIGN_OR_RETURN(SHUNTER_UNIQUE_NAME(__COUNTER__), target, expression)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace shunter {
 

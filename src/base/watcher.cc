@@ -43,6 +43,10 @@ Watcher::~Watcher() {
 
 Watcher::Subscription Watcher::OnFolderChange(const std::string& folder,
                                               std::function<void()> callback) {
+  return Add({.folder = folder, .wants_watch = true, .callback = std::move(callback)});
+}
+
+Watcher::Subscription Watcher::OnTouch(const std::string& folder, std::function<void()> callback) {
   return Add({.folder = folder, .callback = std::move(callback)});
 }
 
@@ -62,7 +66,7 @@ Watcher::Subscription Watcher::Add(Entry entry) {
   const uint64_t id = next_id_++;
   if (entry.process >= 0) {
     Listen(epoll_, entry.process, id, EPOLLONESHOT);
-  } else {
+  } else if (entry.wants_watch) {
     entry.watch = inotify_add_watch(inotify_.Get(), entry.folder.c_str(), IN_MODIFY | IN_MOVED_TO);
   }
   entries_.emplace(id, std::move(entry));

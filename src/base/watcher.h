@@ -30,12 +30,15 @@ class Watcher {
   // Calls back once. `process` is a pidfd that outlives the subscription.
   Subscription OnExit(const Fd& process, std::function<void()> callback);
 
+  // Calls back only for Touch().
+  Subscription OnTouch(const std::string& folder, std::function<void()> callback);
   // Acts as if `folder` had changed.
   void Touch(const std::string& folder);
 
  private:
   struct Entry {
     std::string folder;
+    bool wants_watch = false;
     int watch = -1;
     int process = -1;
     std::function<void()> callback;

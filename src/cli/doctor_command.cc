@@ -24,6 +24,9 @@ constexpr std::string_view kLimited = "warning";
 constexpr std::string_view kBroken = "problem";
 
 struct Finding {
+  Finding(std::string about, std::string_view how_bad, std::string text)
+      : subject(std::move(about)), level(how_bad), detail(std::move(text)) {}
+
   std::string subject;
   std::string_view level;
   std::string detail;
@@ -31,10 +34,9 @@ struct Finding {
 
 Finding Judged(std::string subject, const Status& status, std::string_view level_if_not,
                std::string_view good, std::string_view cure = "") {
-  return {.subject = std::move(subject),
-          .level = status.ok() ? kOk : level_if_not,
-          .detail = status.ok() ? std::string(good)
-                                : std::string(Trim(Format("{} {}", MessageOf(status), cure)))};
+  if (status.ok()) return {std::move(subject), kOk, std::string(good)};
+  return {std::move(subject), level_if_not,
+          std::string(Trim(Format("{} {}", MessageOf(status), cure)))};
 }
 
 Finding CheckKernel() {
@@ -86,11 +88,11 @@ Status TryNetwork(bool with_outside) {
 void CheckIsolation(const StateFolder& state, std::vector<Finding>& findings) {
   const executor::IsolationProbe probe = executor::ProbeIsolation("/dev");
   if (probe.isolation == executor::Isolation::kNone) {
-    findings.push_back({"sandbox", kLimited,
-                        Format("None, so replicas have no /gcs and no names of their own: {}. "
-                               "Install bubblewrap and allow user "
-                               "namespaces, or have an administrator run `ln -s {} /gcs`.",
-                               probe.obstacle, ShellQuoted(state.Buckets()))});
+    findings.emplace_back("sandbox", kLimited,
+                          Format("None, so replicas have no /gcs and no names of their own: {}. "
+                                 "Install bubblewrap and allow user "
+                                 "namespaces, or have an administrator run `ln -s {} /gcs`.",
+                                 probe.obstacle, ShellQuoted(state.Buckets())));
     struct statvfs memory{};
     const uint64_t mebibytes =
         statvfs("/dev/shm", &memory) == 0 ? (memory.f_blocks * memory.f_frsize) >> 20U : 0;
@@ -102,7 +104,7 @@ void CheckIsolation(const StateFolder& state, std::vector<Finding>& findings) {
                "Data loaders die of that: enlarge it, in Docker with --shm-size."));
     return;
   }
-  findings.push_back({"sandbox", kOk, "bubblewrap gives each replica /gcs and a large /dev/shm"});
+  findings.emplace_back("sandbox", kOk, "bubblewrap gives each replica /gcs and a large /dev/shm");
   const Status network = TryNetwork(/*with_outside=*/false);
   findings.push_back(Judged("private network", network, kLimited,
                             "each replica of a distributed job has its own name",
@@ -122,8 +124,8 @@ void CheckPython(std::vector<Finding>& findings) {
                            "'socks') if u.find_spec(m)], '', sep='\\n')"},
                .working_folder = "/"});
   if (!run.ok() || run->exit_code != 0) {
-    findings.push_back(
-        {"python3", kLimited, "It is not on PATH, so Python packages cannot run. Install it."});
+    findings.emplace_back("python3", kLimited,
+                          "It is not on PATH, so Python packages cannot run. Install it.");
     return;
   }
   const auto has = [&](std::string_view name) {
@@ -150,8 +152,8 @@ StatusOr<int> Doctor(Context& context) {
           spec::ConfigPath() + (Exists(spec::ConfigPath()) ? "" : " (none; the defaults hold)"))};
   CheckIsolation(context.State(), findings);
   const Strings gpus = jobs::FindGpus(config.ok() ? **config : Config());
-  findings.push_back(
-      {"GPUs", kOk, gpus.empty() ? "none; jobs that ask for them run without" : Join(gpus, ", ")});
+  findings.emplace_back(
+      "GPUs", kOk, gpus.empty() ? "none; jobs that ask for them run without" : Join(gpus, ", "));
   CheckPython(findings);
 
   Json all = Json::array();

@@ -20,6 +20,7 @@ struct JobsFlags {
   std::optional<int64_t> tail;
   std::optional<int64_t> timeout;
   std::string replica;
+  bool all = false;
   bool follow = false;
   bool timestamps = false;
   bool no_wait = false;
@@ -32,7 +33,8 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
 StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   // A program that reads JSON expects all of them.
   const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
-  ASSIGN_OR_RETURN(std::vector<vertex::CustomJob> found, jobs.List(flags.filter, limit + 1));
+  ASSIGN_OR_RETURN(std::vector<vertex::CustomJob> found,
+                   (flags.all ? jobs.Everywhere() : jobs).List(flags.filter, limit + 1));
   const bool more = found.size() > limit;
   if (more) found.pop_back();
   Json all = Json::array();
@@ -46,8 +48,8 @@ StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& f
   if (context.Flags().json) {
     RETURN_IF_ERROR(Print(DumpJson(all, 2)));
   } else if (found.empty()) {
-    Notice(flags.filter.empty() ? "There are no jobs in this project and region."
-                                : "No job matches.");
+    Notice(flags.all ? "No jobs."
+                     : "No jobs in this project and region; --all looks in every one.");
   } else {
     RETURN_IF_ERROR(PrintTable(rows));
   }
@@ -227,6 +229,7 @@ void AddJobsCommands(const Command& top) {
   const Command list = add("list", "List jobs, newest first", List);
   list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
            "FILTER");
+  list.Add("--all", flags->all, "Those of every project and region");
   list.Add("--limit", flags->limit, 1, "Show at most so many");
   add("describe", "Show a job", Describe).Add("JOB", flags->job, kJobHelp);
 

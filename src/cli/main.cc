@@ -50,9 +50,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   const shunter::StatusOr<int> exit_status = Run({argv + 1, argv + argc});
   if (exit_status.ok()) return *exit_status;
-  const std::string message = shunter::MessageOf(exit_status.status());
-  // As for any program whose reader, such as `head`, has had enough.
-  if (message == "Cannot write: Broken pipe.") return 128 + SIGPIPE;
-  Failure(message);
+  if (ReaderHasGone()) return 128 + SIGPIPE;
+  Failure(shunter::MessageOf(exit_status.status()));
   return absl::IsInvalidArgument(exit_status.status()) ? kExitRefused : kExitFailure;
 }

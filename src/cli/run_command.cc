@@ -10,19 +10,18 @@ struct RunFlags {
   JobFlags job;
 };
 
-StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
-  const std::optional<Strings>& command = context.Flags().command;
-  if (flags.files.size() + (command ? 1 : 0) != 1 &&
-      !(command && flags.files.size() == 1 && flags.files[0].ends_with(".py"))) {
-    return InvalidArgument(
-        "Give one job file, or a command after --, as in `shunter run -- python3 train.py`.");
-  }
+StatusOr<spec::JobDraft> DraftOf(Context& context, const RunFlags& flags) {
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
-  const bool from_file = !flags.files.empty();
-  ASSIGN_OR_RETURN(const spec::JobDraft draft,
-                   from_file ? DraftFromFile(flags.files[0], flags.job, *config)
-                             : DraftFromCommand(*command, flags.job, *config));
-  ShowDiagnostics(draft, from_file ? flags.files[0] : "the job", /*with_notices=*/false);
+  const std::optional<Strings>& command = context.Flags().command;
+  if (command && flags.files.empty()) return DraftFromCommand(*command, flags.job, *config);
+  if (!command && flags.files.size() == 1) return DraftFromFile(flags.files[0], flags.job, *config);
+  return InvalidArgument(
+      "Give one job file, or a whole command after --, as in `shunter run -- python3 train.py`.");
+}
+
+StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
+  ASSIGN_OR_RETURN(const spec::JobDraft draft, DraftOf(context, flags));
+  ShowDiagnostics(draft, flags.files.empty() ? "the job" : flags.files[0], /*with_notices=*/false);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
   if (context.Flags().dry_run) {
     RETURN_IF_ERROR(PrintJobJson(draft.job));

@@ -58,15 +58,23 @@ Status RunService(const Context& context, const ServeFlags& flags) {
 
 StatusOr<int> Serve(Context& context, const ServeFlags& flags) {
   if (flags.on_demand && fork() > 0) _exit(kExitSuccess);
-  const Status failure = RunService(context, flags);
+  Status failure = RunService(context, flags);
   if (flags.on_demand) WriteAll(client::kReadyFd, MessageOf(failure)).IgnoreError();
   return failure;
 }
 
 // Unlike Context::Connect(), this never starts the service.
-StatusOr<Json> AskService(const StateFolder& state) {
+StatusOr<Json> AskService(const StateFolder& state, Nanos patience) {
   ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state.Token()));
-  return client::Connection(state, tokens.Secret()).Call("GET", "/shunter/v1/status");
+  const Nanos deadline = NowNanos() + patience;
+  const auto answer =
+      client::Connection(state, tokens.Secret()).Send({.url = "/shunter/v1/status", .give_up = [&] {
+                                                         return NowNanos() > deadline;
+                                                       }});
+  if (absl::IsCancelled(answer.status())) {
+    return Unavailable("The service does not answer. `shunter stop` ends it; its jobs go on.");
+  }
+  return answer.ok() ? ParseJsonObject(answer->body) : answer.status();
 }
 
 StatusOr<int> ShowStatus(Context& context) {
@@ -79,7 +87,7 @@ StatusOr<int> ShowStatus(Context& context) {
                            state.Path())));
     return kExitFailure;
   }
-  ASSIGN_OR_RETURN(Json status, AskService(state));
+  ASSIGN_OR_RETURN(Json status, AskService(state, 10 * kSecond));
   status["running"] = true;
   const auto number = [&](const char* key) { return std::to_string(JsonInt(status, key)); };
   RETURN_IF_ERROR(
@@ -105,8 +113,7 @@ StatusOr<int> Stop(Context& context) {
     Notice("No service is running.");
     return kExitSuccess;
   }
-  // Not asked of the service: one that hangs must be stoppable too.
-  const bool jobs_live = !ListFolder(state.Attempts()).value_or(Strings()).empty();
+  const bool jobs_live = JsonInt(AskService(state, 2 * kSecond).value_or(Json()), "liveJobs") > 0;
   RETURN_IF_ERROR(client::StopService(*pid));
   Notice(
       jobs_live

@@ -43,7 +43,7 @@ StatusOr<Expansion> Expand(client::StorageClient& storage, const std::string& pa
   if (!IsObjectUri(path)) return ExpandLocal(path, recursive);
   ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(path));
   if (uri.object != AsPrefix(uri.object)) {
-    const Status object = storage.Stat(uri).status();
+    Status object = storage.Stat(uri).status();
     if (object.ok())
       return Expansion{.matches = {{.path = path, .relative = BaseName(uri.object)}},
                        .single = true};

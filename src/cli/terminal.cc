@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,11 @@ Status PrintTable(const std::vector<Strings>& rows) {
     RETURN_IF_ERROR(Print(line));
   }
   return OkStatus();
+}
+
+bool ReaderHasGone() {
+  pollfd output{.fd = STDOUT_FILENO};
+  return poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0;
 }
 
 bool Confirm(std::string_view question) {

@@ -23,6 +23,9 @@ void Failure(std::string_view line);
 // In columns. Control characters in a cell are shown as `?`, so that no name can forge a row.
 Status PrintTable(const std::vector<Strings>& rows);
 
+// Standard output is a pipe whose reader, such as `head`, has had enough.
+bool ReaderHasGone();
+
 // True without asking if standard input is not a terminal.
 bool Confirm(std::string_view question);
 

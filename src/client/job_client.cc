@@ -24,9 +24,10 @@ void Tell(const WatchOptions& options, std::string_view notice) {
 }  // namespace
 
 StatusOr<vertex::CustomJob> JobClient::Create(const vertex::CustomJob& job) {
-  ASSIGN_OR_RETURN(
-      const Json created,
-      connection_->Call("POST", Format("/v1/{}/customJobs", parent_), resource::ToJson(job)));
+  const std::string collection =
+      job.name().empty() ? parent_ + "/customJobs" : ParentOf(job.name());
+  ASSIGN_OR_RETURN(const Json created,
+                   connection_->Call("POST", "/v1/" + collection, resource::ToJson(job)));
   return JobOf(created);
 }
 
@@ -41,11 +42,16 @@ StatusOr<vertex::CustomJob> JobClient::Find(const std::string& reference) {
   const std::string literal = ReplaceAll(ReplaceAll(reference, "\\", "\\\\"), "\"", "\\\"");
   ASSIGN_OR_RETURN(std::vector<vertex::CustomJob> named,
                    List(Format("displayName=\"{}\"", literal), 1));
+  if (named.empty() && IsDigits(reference)) {
+    ASSIGN_OR_RETURN(named, Everywhere().List(Format("name:\"*/{}\"", reference), 1));
+  }
   if (!named.empty()) return std::move(named.front());
-  return NotFound(
-      "There is no job {} in {}. `shunter jobs list` shows them; --project and --region look "
-      "elsewhere.",
-      Quoted(reference), parent_);
+  return NotFound("There is no job {}. `shunter jobs list --all` shows those of every project.",
+                  Quoted(reference));
+}
+
+JobClient JobClient::Everywhere() const {
+  return {connection_, std::string(resource::kEverywhere)};
 }
 
 StatusOr<std::vector<vertex::CustomJob>> JobClient::List(const std::string& filter, size_t limit) {

@@ -39,11 +39,14 @@ class JobClient {
   JobClient(Connection* connection, std::string parent)
       : connection_(connection), parent_(std::move(parent)) {}
 
+  // A job that has a name is copied beside its original.
   StatusOr<vertex::CustomJob> Create(const vertex::CustomJob& job);
-  // By resource name, by id, or the newest with that display name.
+  // By resource name, by id in any project, or the newest with that display name.
   StatusOr<vertex::CustomJob> Find(const std::string& reference);
   // Newest first.
   StatusOr<std::vector<vertex::CustomJob>> List(const std::string& filter, size_t limit);
+  // The same for every project and region.
+  JobClient Everywhere() const;
   Status Cancel(const std::string& name);
   Status Delete(const std::string& name);
 

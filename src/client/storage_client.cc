@@ -42,8 +42,7 @@ StatusOr<Strings> StorageClient::ListBuckets() {
 }
 
 StatusOr<bool> StorageClient::EnsureBucket(const std::string& bucket) {
-  const Status made =
-      connection_->Call("POST", "/storage/v1/b", DumpJson({{"name", bucket}})).status();
+  Status made = connection_->Call("POST", "/storage/v1/b", DumpJson({{"name", bucket}})).status();
   if (made.ok() || absl::IsAlreadyExists(made)) return made.ok();
   return made;
 }

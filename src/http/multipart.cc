@@ -6,7 +6,7 @@
 namespace shunter::http {
 namespace {
 
-constexpr size_t kFillSize = size_t{256} << 10U;
+constexpr size_t kFillSize = size_t{32} << 10U;
 constexpr size_t kLongestPartHead = size_t{64} << 10U;
 
 }  // namespace

@@ -125,13 +125,15 @@ Status TlsStream::Write(std::string_view bytes) {
 }
 
 Status TlsStream::WriteFile(const FileSlice& slice) {
+  const auto block = std::make_unique_for_overwrite<std::array<char, kBlockSize>>();
   for (int64_t sent = 0; sent < slice.length;) {
-    ASSIGN_OR_RETURN(const std::string block,
-                     ReadAt(slice.file.Get(), slice.offset + sent,
-                            std::min<size_t>(kBlockSize, slice.length - sent)));
-    if (block.empty()) return DataLoss("The file became shorter while it was being sent.");
-    RETURN_IF_ERROR(Write(block));
-    sent += std::ssize(block);
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pread(slice.file.Get(), block->data(), std::min<size_t>(kBlockSize, slice.length - sent),
+              slice.offset + sent));
+    if (count < 0) return SystemError("Cannot send a file");
+    if (count == 0) return DataLoss("The file became shorter while it was being sent.");
+    RETURN_IF_ERROR(Write({block->data(), static_cast<size_t>(count)}));
+    sent += count;
   }
   return OkStatus();
 }

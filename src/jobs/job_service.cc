@@ -62,10 +62,13 @@ vertex::CustomJob NewJob(const std::string& name, const vertex::CustomJob& reque
 
 StatusOr<vertex::ListCustomJobsResponse> List(store::Store& store,
                                               const vertex::ListCustomJobsRequest& request) {
-  ASSIGN_OR_RETURN(const resource::Name parent, resource::ParseParent(request.parent()));
+  std::string parent = "projects/*";
+  if (request.parent() != resource::kEverywhere) {
+    ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(request.parent()));
+    parent = place.Parent();
+  }
   vertex::ListCustomJobsResponse response;
-  RETURN_IF_ERROR(
-      store::List(store, Format("{}/{}", parent.Parent(), kCollection), request, response));
+  RETURN_IF_ERROR(store::List(store, Format("{}/{}", parent, kCollection), request, response));
   return response;
 }
 
@@ -94,7 +97,7 @@ StatusOr<google::longrunning::Operation> Delete(const JobService::Parts& parts,
 }  // namespace
 
 StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
-                                               const vertex::CustomJob& requested) {
+                                               const vertex::CustomJob& requested) const {
   ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
   if (requested.ByteSizeLong() > kLargestJob) {
     return InvalidArgument(

@@ -31,7 +31,7 @@ class JobService {
 
   // Checks the job in full first: one that is refused leaves nothing behind.
   StatusOr<vertex::CustomJob> Create(const rpc::Caller& caller, const std::string& parent,
-                                     const vertex::CustomJob& requested);
+                                     const vertex::CustomJob& requested) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
 
   // Whether the attempt's token still holds.

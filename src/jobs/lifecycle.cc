@@ -18,6 +18,8 @@ using Verdict = JobRun::Verdict;
 constexpr int kMostRetries = 3;
 constexpr int kMostWorkerRestarts = 5;
 constexpr Nanos kDefaultTimeout = 7 * kDay;
+// After a success the others are usually a moment behind the primary, with last lines to write.
+constexpr Nanos kTimeToFinish = kSecond;
 constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
 
 Verdict MakeVerdict(vertex::JobState state, const Status& error = OkStatus()) {
@@ -160,7 +162,11 @@ Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const E
 Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
   const bool all_ended = std::ranges::all_of(
       seen.replicas, [](const auto& replica) { return replica.status.phase == Phase::kEnded; });
-  if (!all_ended) return {.action = Action::kStop};
+  if (!all_ended) {
+    const bool succeeded = record.run.verdict().state() == vertex::JOB_STATE_SUCCEEDED;
+    const Nanos stop_time = succeeded ? seen.replicas.front().status.end_time + kTimeToFinish : 0;
+    return now < stop_time ? Step{.deadline = stop_time} : Step{.action = Action::kStop};
+  }
   if (record.run.verdict().state() != kAnotherAttempt) return Finish(record, now);
   if (std::optional<Verdict> verdict = Interruption(record.job, now))
     return Decide(record, *std::move(verdict));

@@ -60,7 +60,8 @@ TEST_F(LifecycleTest, RunsOnceEveryReplicaDoesAndEndsWithThePrimary) {
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_PENDING);
   EXPECT_EQ(Settle({Running(), Ended({}), Running()}), Action::kNone);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_RUNNING);
-  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}), Action::kStop);
+  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 3), Action::kNone);
+  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 2 * kSecond), Action::kStop);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_RUNNING);
   EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Ended(Killed(SIGTERM), 3, true)}), Action::kRemove);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_SUCCEEDED);

@@ -179,7 +179,7 @@ StatusOr<std::vector<executor::Observation>> Reconciler::ObserveAll() {
   return all;
 }
 
-Status Reconciler::Commit(std::vector<Change>& changes) {
+Status Reconciler::Commit(std::vector<Change>& changes) const {
   if (changes.empty()) return OkStatus();
   // The lines come first, so whoever sees that a job has ended can read its whole log.
   for (const Change& change : changes) {
@@ -222,7 +222,7 @@ bool Reconciler::Act(std::list<JobRecord>::iterator live, Action action) {
   return status.ok();
 }
 
-Status Reconciler::StartAttempt(const JobRecord& record) {
+Status Reconciler::StartAttempt(const JobRecord& record) const {
   ASSIGN_OR_RETURN(const executor::Gang gang, parts_.planner->Plan(record.job, record.run));
   return parts_.executor->Start(CurrentAttempt(record), gang);
 }

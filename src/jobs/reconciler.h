@@ -63,10 +63,10 @@ class Reconciler {
   void TakeSubmissions();
   Status AdmitQueued();
   StatusOr<std::vector<executor::Observation>> ObserveAll();
-  Status Commit(std::vector<Change>& changes);
+  Status Commit(std::vector<Change>& changes) const;
   // Says whether the job should be looked at again at once.
   bool Act(std::list<JobRecord>::iterator live, Action action);
-  Status StartAttempt(const JobRecord& record);
+  Status StartAttempt(const JobRecord& record) const;
   std::string EvidenceOf(const JobRecord& record, const std::string& replica) const;
 
   const Parts parts_;

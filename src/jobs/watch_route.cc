@@ -62,8 +62,9 @@ StatusOr<http::Response> WatchJob(const http::Request& request, const JobService
   ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
 
   Event changed;
+  const auto notify = [&] { changed.Notify(); };
   const Watcher::Subscription subscription =
-      watcher.OnFolderChange(folder, [&] { changed.Notify(); });
+      with_lines ? watcher.OnFolderChange(folder, notify) : watcher.OnTouch(folder, notify);
   for (const Nanos deadline = NowNanos() + kLongestWait;;
        changed.WaitUntil(NowNanos() + kLongestSleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "objects/storage_api.h"
 #include "objects/wire.h"
+#include "resource/names.h"
 
 namespace shunter::objects {
 namespace {
@@ -61,7 +62,11 @@ StorageApi::Answer StorageApi::ListBuckets(const Call& call) {
 
 StorageApi::Answer StorageApi::CreateBucket(const Call& call) {
   ASSIGN_OR_RETURN(const Json resource, call.request.ReadJson());
-  ASSIGN_OR_RETURN(const Json attributes, BucketAttributes(resource));
+  ASSIGN_OR_RETURN(Json attributes, BucketAttributes(resource));
+  // The SDK stages into a bucket that it made only if this is its own project's.
+  if (const std::string project = call.request.Query("project"); !project.empty()) {
+    attributes["projectNumber"] = resource::ProjectNumber(project);
+  }
   const std::string name = JsonString(resource, "name");
   RETURN_IF_ERROR(buckets_->Create(name, attributes));
   return GetBucket({.request = call.request, .names = {name}});

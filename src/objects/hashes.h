@@ -9,7 +9,7 @@
 
 #include "base/status.h"
 
-struct MD5state_st;
+struct MD5state_st;  // NOLINT(readability-identifier-naming): OpenSSL's own.
 
 namespace shunter::objects {
 

@@ -194,7 +194,7 @@ Status ObjectStore::Delete(const Bucket& bucket, const std::string& name,
   RETURN_IF_ERROR(FindMatching(bucket, name, conditions).status());
   // A folder that has objects in it stays, as a mere prefix.
   const bool is_folder = name.ends_with('/');
-  const Status removed = bucket.Remove(path, is_folder);
+  Status removed = bucket.Remove(path, is_folder);
   if (!removed.ok() && (!is_folder || absl::IsPermissionDenied(removed))) return removed;
   RETURN_IF_ERROR(store_->Write(
       [&](store::Transaction& transaction) { return transaction.Delete(KeyOf(bucket, name)); }));

@@ -51,6 +51,7 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
     std::string_view pattern;
     Answer (StorageApi::*answer)(const Call&);
   };
+  // NOLINTBEGIN(modernize-use-designated-initializers): a table.
   static constexpr auto kRules = std::to_array<Rule>({
       {"GET", "b", &StorageApi::ListBuckets},
       {"POST", "b", &StorageApi::CreateBucket},
@@ -71,6 +72,7 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
       {"POST", "b/*/o/*/moveTo/o/*", &StorageApi::Move},
       {"POST", "b/*/o/*/compose", &StorageApi::Compose},
   });
+  // NOLINTEND(modernize-use-designated-initializers)
   const std::string_view method =
       request.method == "HEAD" ? "GET" : std::string_view(request.method);
   if (IsBatch(request) && method == "POST") {

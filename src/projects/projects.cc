@@ -33,7 +33,7 @@ StatusOr<std::string> Projects::IdOf(const std::string& project) {
 }
 
 StatusOr<std::string> Projects::Use(const std::string& project) {
-  ASSIGN_OR_RETURN(const std::string id, IdOf(project));
+  ASSIGN_OR_RETURN(std::string id, IdOf(project));
   const Project described = Described(id);
   if (!IsDigits(project) && !store_->Get<Project>(described.name()).ok()) {
     RETURN_IF_ERROR(

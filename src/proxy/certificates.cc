@@ -27,8 +27,8 @@ using Extensions = std::initializer_list<std::pair<int, const char*>>;
 
 // `issuer` is null for one that signs itself.
 StatusOr<Identity> Issue(const std::string& name, const Identity* issuer, Extensions extensions) {
-  const Identity made{.key = {EVP_EC_gen("P-256"), EVP_PKEY_free},
-                      .certificate = {X509_new(), X509_free}};
+  Identity made{.key = {EVP_EC_gen("P-256"), EVP_PKEY_free},
+                .certificate = {X509_new(), X509_free}};
   if (!made.key || !made.certificate) return Internal("Cannot make a key.");
   if (issuer == nullptr) issuer = &made;
   X509* certificate = made.certificate.get();

@@ -32,6 +32,9 @@ StatusOr<Name> ParseParent(std::string_view parent);
 // Exactly `collection`/ID must follow the region.
 StatusOr<Name> ParseNameIn(std::string_view collection, std::string_view name);
 
+// As a parent to list, it stands for every project and region.
+inline constexpr std::string_view kEverywhere = "projects/-/locations/-";
+
 // A decimal id of 19 digits, as Vertex gives its jobs.
 std::string NewId();
 

@@ -35,7 +35,7 @@ class MethodTable {
   // `name` is "package.Service/Method". `handler` takes a Caller and a Request, and returns a
   // StatusOr of the response.
   template <typename Request, typename Handler>
-  void Add(const std::string& name, Handler handler) {
+  void Add(const std::string& name, const Handler& handler) {
     methods_[name] = {
         .request_prototype = &Request::default_instance(),
         .call = [handler](const Caller& caller,

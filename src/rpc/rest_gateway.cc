@@ -44,7 +44,7 @@ Status SetParameter(pb::Message& request, const std::string& path, const std::st
     return SetParameter(inner, std::string(rest), value);
   }
   const Status set = resource::SetFromText(request, field, value);
-  if (set.ok()) return set;
+  if (set.ok()) return OkStatus();
   return InvalidArgument("The parameter {} must be {}, not {}.", name, MessageOf(set),
                          Quoted(value));
 }

@@ -65,7 +65,7 @@ void WaitForReasonToLeave(const StateFolder& state, Service& service, const Fd& 
 }  // namespace
 
 Status RunDaemon(const StateFolder& state, const Config& config, const DaemonOptions& options) {
-  ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGTERM, SIGINT, SIGHUP}));
+  ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGTERM, SIGINT}));
   std::signal(SIGCHLD, SIG_DFL);
   RaiseOpenFileLimit();
   RETURN_IF_ERROR(client::PrepareStateFolder(state));

@@ -24,7 +24,7 @@ void CheckLabelText(std::string_view what, const std::string& text, const Site& 
     return c >= 0x80 || absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '_' || c == '-';
   });
   if (!allowed) {
-    site.Error("has the {} {}. Use only lower-case letters, digits, \"_\" and \"-\".", what,
+    site.Error(R"(has the {} {}. Use only lower-case letters, digits, "_" and "-".)", what,
                Quoted(text));
   }
   if (CountCodePoints(text) > kLongestLabel) {

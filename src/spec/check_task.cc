@@ -63,6 +63,9 @@ void CheckImage(const std::string& image, const Site& site) {
     site.Error("is missing. Name an image, or \"host\" for this machine's own software.");
   } else if (std::ranges::any_of(image, [](unsigned char c) { return c <= ' '; })) {
     site.Error("is {}, but an image's name holds no spaces.", Quoted(image));
+  } else if (image != kHostImage && Nearest(image, {std::string(kHostImage)}) &&
+             image.size() <= kHostImage.size() + 1) {
+    site.Warn("is {}. Did you mean \"host\"?", Quoted(image));
   }
 }
 

@@ -163,15 +163,21 @@ class TreeBuilder final : public YAML::EventHandler {
 Diagnostic SyntaxError(const YAML::Exception& error, const std::string& text) {
   const Strings lines = Split(text, '\n');
   const int line = std::clamp(error.mark.line + 1, 1, static_cast<int>(lines.size()) - 1);
-  for (int i = std::max(line - 2, 0); i < line; ++i) {
-    if (Contains(lines[i].substr(0, lines[i].find_first_not_of(" \t")), "\t")) {
+  const bool json = Trim(text).starts_with('{') || Trim(text).starts_with('[');
+  for (int i = json ? 0 : std::max(line - 2, 0); i < line; ++i) {
+    if (json && (Trim(lines[i]).starts_with("//") || Contains(lines[i], ", //"))) {
+      return {.message = "this line is a // comment, which JSON does not allow. Remove it.",
+              .line = i + 1};
+    }
+    if (!json && Contains(lines[i].substr(0, lines[i].find_first_not_of(" \t")), "\t")) {
       return {.message = "this line is indented with a tab. YAML allows only spaces.",
               .line = i + 1};
     }
   }
   std::string advice;
-  if (Contains(error.msg, "flow")) advice = " Look for a missing bracket, comma or quote.";
-  if (Contains(error.msg, "illegal") || error.msg.ends_with("map not found")) {
+  if (json || Contains(error.msg, "flow")) {
+    advice = " Look for a missing bracket, comma or quote.";
+  } else if (Contains(error.msg, "illegal") || error.msg.ends_with("map not found")) {
     advice = " Check the indentation, and put quotes around a value that holds \": \".";
   }
   return {.message = Format("this is not valid YAML or JSON: {}.{}", ToUtf8(error.msg), advice),

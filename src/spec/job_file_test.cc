@@ -127,8 +127,11 @@ TEST(JobFileTest, OneMistakeGetsOneMessageWithItsLineAndFix) {
        "A pool needs it, or a pythonPackageSpec"},
       {"imageUri: host", Format("imageUri: {}", kReducerImage), "belongs in workerPoolSpecs[2]"},
       {"  replicaCount", "\treplicaCount", "f:3: error: this line is indented with a tab"},
-      {"  replicaCount", "\u00A0\u00A0replicaCount",
-       "f:3: error: this line is indented with no-break spaces"},
+      {"  replicaCount", "\u00A0\u00A0replicaCount", "f:3: error: this line has no-break spaces"},
+      {"replicaCount: ", "replicaCount:\u00A0", "f:3: error: this line has no-break spaces"},
+      {"workerPoolSpecs:", "```yaml\nworkerPoolSpecs:",
+       "f:1: error: this line is a Markdown fence"},
+      {"imageUri: host", "imageUri: Host", "Did you mean \"host\"?"},
       {"😀", "\xE9", "f:6: error: this line is not UTF-8"},
       {"\"}]\n", "\"}]\n---\na: b\n", "a second document"},
       {"workerPoolSpecs:", "studySpec: {}\nworkerPoolSpecs:", "a hyperparameter tuning job"},
@@ -145,6 +148,13 @@ TEST(JobFileTest, ReportsEveryMistakeInOnePassInOrder) {
       R"("1e-3")", "''");
   EXPECT_THAT(Complaints(Read(text)),
               ElementsAre(HasSubstr("f:3:"), HasSubstr("f:4:"), HasSubstr("f:7:")));
+}
+
+TEST(JobFileTest, BrokenJsonIsExplainedAsJson) {
+  EXPECT_THAT(Complaints(Read("{\n\t// why\n\t\"a\": 1,\n\t\"b\": 2\n}")),
+              ElementsAre(HasSubstr("f:2: error: this line is a // comment")));
+  EXPECT_THAT(Complaints(Read("{\n\t\"a\": \"1\"\n\t\"b\": 2\n}")),
+              ElementsAre(HasSubstr("f:3: error: this is not valid YAML or JSON")));
 }
 
 TEST(JobFileTest, RefusesAliasBombsAndDeepNesting) {

@@ -211,7 +211,7 @@ class Reader {
       seconds = number;
     }
     Unreadable(node, site,
-               Format("must be seconds followed by \"s\", such as \"{}s\", but is {}.", seconds,
+               Format(R"(must be seconds followed by "s", such as "{}s", but is {}.)", seconds,
                       Quoted(node.text)));
   }
 

@@ -34,10 +34,14 @@ std::optional<std::string_view> FaultOf(std::string_view line) {
     return "this is not a text file: it holds a NUL byte. Save it as YAML or JSON, in UTF-8.";
   }
   if (!IsUtf8(line)) return "this line is not UTF-8. Save the file as UTF-8.";
-  if (line.substr(std::min(line.find_first_not_of(' '), line.size())).starts_with("\u00A0")) {
-    return "this line is indented with no-break spaces, as copied from a web page. Replace them "
-           "with plain spaces.";
+  const std::string_view content = line.substr(std::min(line.find_first_not_of(" -"), line.size()));
+  const std::string_view after_key =
+      content.substr(std::min(content.find_first_of(": "), content.size()));
+  if (content.starts_with("\u00A0") || after_key.starts_with(":\u00A0")) {
+    return "this line has no-break spaces, as copied from a web page. Replace them with plain "
+           "spaces.";
   }
+  if (line.starts_with("```")) return "this line is a Markdown fence. Remove it and its twin.";
   return std::nullopt;
 }
 

@@ -36,8 +36,9 @@ Status CheckLocalDisk(const std::string& folder) {
                                                             {0x19830326, "BeeGFS"}});
   struct statfs info{};
   if (statfs(folder.c_str(), &info) != 0) return SystemError("Cannot use {}", folder);
+  const auto type = static_cast<uint32_t>(info.f_type);
   for (const auto& [magic, name] : kNetworkFileSystems) {
-    if (static_cast<uint32_t>(info.f_type) != magic) continue;
+    if (type != magic) continue;
     return FailedPrecondition(
         "{} is on {}, and the database needs a local disk. Set --state or SHUNTER_STATE to a local "
         "folder; buckets can stay on the network (see `buckets` in the configuration).",
@@ -86,13 +87,15 @@ Status Snapshot::Load(std::string_view name, Message& resource) const {
 Status Snapshot::Scan(std::string_view collection, int64_t before, Message& resource,
                       const std::function<bool(int64_t)>& visit) const {
   Status status;
-  RETURN_IF_ERROR(
-      connection_->Run("SELECT position, body FROM resources WHERE collection = ? AND position < ? "
-                       "ORDER BY position DESC",
-                       {collection, before}, [&](const Connection::Row& row) {
-                         status = Decode(row.Bytes(1), resource);
-                         return status.ok() && visit(row.Integer(0));
-                       }));
+  RETURN_IF_ERROR(connection_->Run(Contains(collection, "*")
+                                       ? "SELECT position, body FROM resources WHERE collection "
+                                         "GLOB ? AND position < ? ORDER BY position DESC"
+                                       : "SELECT position, body FROM resources WHERE collection = "
+                                         "? AND position < ? ORDER BY position DESC",
+                                   {collection, before}, [&](const Connection::Row& row) {
+                                     status = Decode(row.Bytes(1), resource);
+                                     return status.ok() && visit(row.Integer(0));
+                                   }));
   return status;
 }
 

@@ -29,7 +29,8 @@ class Snapshot {
   }
 
   // Loads each resource of `collection` into `resource` and calls `visit` with its position, newest
-  // first, starting below `before`, until `visit` returns false.
+  // first, starting below `before`, until `visit` returns false. In `collection`, `*` stands for
+  // any text.
   Status Scan(std::string_view collection, int64_t before, google::protobuf::Message& resource,
               const std::function<bool(int64_t)>& visit) const;
 

@@ -26,7 +26,7 @@ def reach(job, state):
         time.sleep(0.05)
 
 
-storage.Client().create_bucket("staging")
+staging = storage.Client().create_bucket("staging")
 # Given a project the SDK speaks gRPC; the examples leave it out, and so cover REST.
 aiplatform.init(project="local-project", staging_bucket="gs://staging")
 
@@ -48,6 +48,7 @@ entries = logging.Client().list_entries(filter_=f'resource.labels.job_id="{faili
 assert "the cause" in [entry.payload for entry in entries]
 
 name = failing.resource_name
+assert name.startswith(f"projects/{staging.project_number}/")
 failing.delete()
 with pytest.raises(exceptions.NotFound):
     aiplatform.CustomJob.get(name)

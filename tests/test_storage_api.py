@@ -120,7 +120,7 @@ def test_an_upload_that_a_crash_cuts_is_cleared_away(shunter, bucket):
         copy.stdin.write("x" * 3_000_000)
         wait_for(lambda: any((shunter.state / "uploads").iterdir()))
         shunter.kill_service()
-        copy.stdin.close()
+        assert "No answer from the service" in copy.communicate()[1]
     assert copy.returncode == 1
     assert shunter.json("storage", "ls", "gs://b") == []
     assert list((shunter.state / "uploads").iterdir()) == []

@@ -2,17 +2,34 @@
 
 namespace shunter {
 
+namespace {
+
+// Copying and printing recurse, so a deep document would overflow the stack there.
+constexpr int kDeepest = 64;
+
+// The parser's own hook for this takes quadratic time on a long list of objects.
+bool IsTooDeep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size() && depth <= kDeepest; ++i) {
+    const char c = text[i];
+    if (c == '\\') {
+      ++i;
+    } else if (c == '"') {
+      in_string = !in_string;
+    } else if (!in_string) {
+      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
+    }
+  }
+  return depth > kDeepest;
+}
+
+}  // namespace
+
 StatusOr<Json> ParseJsonObject(std::string_view text) {
-  // Copying and printing recurse, so a deep document would overflow the stack there.
-  constexpr int kDeepest = 64;
-  bool too_deep = false;
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    too_deep = too_deep || depth > kDeepest;
-    return !too_deep;
-  };
+  if (IsTooDeep(text)) return InvalidArgument("The JSON is nested more than {} deep.", kDeepest);
   try {
-    Json json = Json::parse(text, limit_depth);
-    if (too_deep) return InvalidArgument("The JSON is nested more than {} deep.", kDeepest);
+    Json json = Json::parse(text);
     if (!json.is_object()) return InvalidArgument("Expected a JSON object.");
     return json;
   } catch (const Json::exception& error) {

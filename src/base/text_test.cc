@@ -63,6 +63,7 @@ TEST(JsonTest, RefusesDeepNestingWithoutOverflowingTheStack) {
   const std::string deep =
       Format(R"({{"a":{}{}}})", std::string(100'000, '['), std::string(100'000, ']'));
   EXPECT_THAT(Outcome(ParseJsonObject(deep)), HasSubstr("nested more than 64"));
+  EXPECT_TRUE(ParseJsonObject(Format(R"({{"a":"\"{}"}})", std::string(100, '['))).ok());
 }
 
 }  // namespace

@@ -39,15 +39,14 @@ StatusOr<logs::Cursor> CursorOf(const Json& body, const std::string& folder) {
 
 http::Response Answer(const vertex::CustomJob& job, const logs::Batch& batch,
                       const logs::Cursor& cursor) {
-  Json lines = Json::array();
+  // Written directly: a tree of JSON values would take several times as long for a chatty job.
+  Strings lines;
   for (const logs::JobLine& line : batch.lines) {
-    lines.push_back({{"time", std::to_string(line.time)},
-                     {"task", line.task},
-                     {"stream", NameOf(line.stream)},
-                     {"text", line.text}});
+    lines.push_back(Format(R"({{"time":"{}","task":{},"stream":"{}","text":{}}})", line.time,
+                           DumpJson(line.task), NameOf(line.stream), DumpJson(line.text)));
   }
-  return http::JsonTextResponse(Format(R"({{"job":{},"lines":{},"cursor":{},"more":{}}})",
-                                       resource::ToJson(job), DumpJson(lines), DumpJson(cursor),
+  return http::JsonTextResponse(Format(R"({{"job":{},"lines":[{}],"cursor":{},"more":{}}})",
+                                       resource::ToJson(job), Join(lines, ","), DumpJson(cursor),
                                        batch.more));
 }
 

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "supervisor/descendants.h"
 #include "supervisor/log_file.h"
+#include "supervisor/memory_kills.h"
 #include "supervisor/replica_status.h"
 #include "supervisor/stray_output.h"
 
@@ -24,13 +25,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, envi
 namespace {
 
 constexpr Nanos kUnplannedStopGrace = 30 * kSecond;
-constexpr Nanos kMemoryCheckInterval = 5 * kSecond;
-
-// The kernel does not tell a parent why its child got SIGKILL, but it counts kills for memory.
-int64_t OutOfMemoryKills() {
-  const std::string counters = ReadFile("/proc/vmstat").value_or("");
-  return ParseInt(Cut(Cut(counters, "\noom_kill ").second, "\n").first).value_or(0);
-}
 
 // One of the command's output streams.
 class Output {
@@ -111,7 +105,6 @@ class Supervisor {
     }
     ASSIGN_OR_RETURN(Pipe out, MakePipe());
     ASSIGN_OR_RETURN(Pipe err, MakePipe());
-    memory_kills_ = OutOfMemoryKills();
     const Nanos start_time = NowNanos();
     ASSIGN_OR_RETURN(command_, Spawn({.command = plan_.command,
                                       .environment = plan_.environment,
@@ -136,13 +129,12 @@ class Supervisor {
   // a wrapping shell dies at once, while the trainer below it is still saving a checkpoint.
   void Mind(std::array<Output, 2>& outputs) {
     bool children_left = true;
-    Nanos next_memory_check = NowNanos() + kMemoryCheckInterval;
     while (command_ != 0 || (Stopping() && children_left)) {
       std::array<pollfd, 4> waiting = {outputs[0].Waiting(), outputs[1].Waiting(),
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(std::min(next_memory_check, kill_time_.value_or(kNever))));
+           MillisecondsUntil(std::min(memory_kills_.NextLook(), kill_time_.value_or(kNever))));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
       }
@@ -157,10 +149,7 @@ class Supervisor {
         SignalDescendants(SIGCONT);
       }
       if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
-      if (NowNanos() >= next_memory_check) {
-        memory_kills_ = OutOfMemoryKills();
-        next_memory_check = NowNanos() + kMemoryCheckInterval;
-      }
+      if (NowNanos() >= memory_kills_.NextLook()) memory_kills_.Look();
     }
   }
 
@@ -175,8 +164,7 @@ class Supervisor {
       Exit exit = WIFSIGNALED(status)
                       ? Exit{.cause = Exit::Cause::kSignalled, .code = WTERMSIG(status)}
                       : Exit{.cause = Exit::Cause::kExited, .code = WEXITSTATUS(status)};
-      if (exit.ShellStatus() == 128 + SIGKILL && !Stopping() &&
-          OutOfMemoryKills() > memory_kills_) {
+      if (exit.ShellStatus() == 128 + SIGKILL && !Stopping() && memory_kills_.HappenedLately()) {
         exit.cause = Exit::Cause::kOutOfMemory;
       }
       RecordExit(exit);
@@ -212,7 +200,7 @@ class Supervisor {
   int lifeline_;
   ReplicaStatus status_;
   pid_t command_ = 0;
-  int64_t memory_kills_ = 0;
+  MemoryKills memory_kills_;
   std::optional<Nanos> kill_time_;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "base/write_behind.h"
 
 namespace shunter::client {
 namespace {
@@ -20,6 +21,38 @@ class FileReader final : public http::Reader {
 
  private:
   int fd_;
+};
+
+// libcurl hands over 16 KiB at a time, and a file system is faster with large writes.
+class FileWriter {
+ public:
+  explicit FileWriter(int fd) : fd_(fd) {}
+
+  Status Write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const size_t count = std::min(bytes.size(), kBlockSize - block_.size());
+      block_ += bytes.substr(0, count);
+      bytes.remove_prefix(count);
+      if (block_.size() == kBlockSize) RETURN_IF_ERROR(Flush());
+    }
+    return OkStatus();
+  }
+
+  Status Flush() {
+    RETURN_IF_ERROR(WriteAll(fd_, block_));
+    written_ += std::ssize(block_);
+    write_behind_.Advance(fd_, written_);
+    block_.clear();
+    return OkStatus();
+  }
+
+ private:
+  static constexpr size_t kBlockSize = size_t{512} << 10U;
+
+  int fd_;
+  std::string block_;
+  int64_t written_ = 0;
+  WriteBehind write_behind_;
 };
 
 std::string ObjectPath(const resource::ObjectUri& uri) {
@@ -96,10 +129,13 @@ Status StorageClient::Upload(int fd, const resource::ObjectUri& uri) {
 }
 
 Status StorageClient::Download(const resource::ObjectUri& uri, int fd) {
-  return connection_
-      ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
-              .download = [fd](std::string_view bytes) { return WriteAll(fd, bytes); }})
-      .status();
+  FileWriter writer(fd);
+  RETURN_IF_ERROR(
+      connection_
+          ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
+                  .download = [&](std::string_view bytes) { return writer.Write(bytes); }})
+          .status());
+  return writer.Flush();
 }
 
 Status StorageClient::Copy(const resource::ObjectUri& from, const resource::ObjectUri& to) {

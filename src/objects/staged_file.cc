@@ -6,12 +6,6 @@
 #include <array>
 
 namespace shunter::objects {
-namespace {
-
-// The disk starts on each such stretch while the next arrives, so the final sync has little to do.
-constexpr int64_t kWriteBackStretch = int64_t{8} << 20U;
-
-}  // namespace
 
 StatusOr<std::unique_ptr<StagedFile>> StagedFile::Open(const std::string& path, Lifetime lifetime,
                                                        bool with_md5) {
@@ -35,10 +29,7 @@ Status StagedFile::Append(std::string_view bytes) {
   }
   hasher_.Add(bytes);
   size_ += std::ssize(bytes);
-  if (size_ - written_back_ >= kWriteBackStretch) {
-    sync_file_range(file_.Get(), written_back_, size_ - written_back_, SYNC_FILE_RANGE_WRITE);
-    written_back_ = size_;
-  }
+  write_behind_.Advance(file_.Get(), size_);
   return OkStatus();
 }
 

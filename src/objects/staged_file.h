@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "base/write_behind.h"
 #include "http/message.h"
 #include "objects/hashes.h"
 
@@ -47,7 +48,7 @@ class StagedFile {
   Fd file_;
   Hasher hasher_;
   int64_t size_ = 0;
-  int64_t written_back_ = 0;
+  WriteBehind write_behind_;
 };
 
 }  // namespace shunter::objects

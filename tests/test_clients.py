@@ -17,6 +17,7 @@ def test_in_a_shell(shunter, program):
 def test_in_a_replica_on_a_private_network(shunter, program):
     run = shunter.run(pool(["python3", str(CLIENTS / f"{program}.py")]), pool("true"))
     assert run.stdout.endswith("passed\n")
+    assert "does not implement" not in run.stderr
 
 
 @pytest.fixture
@@ -51,5 +52,6 @@ def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, google):
     )
     google("gsutil", "cp", "gs://tools/three", "last")
     assert (shunter.work / "last").read_bytes() == content
-    google("gsutil", "-m", "rm", "-r", "gs://tools")
+    google("gsutil", "-m", "rm", "-r", "gs://tools/a")
+    google("gcloud", "storage", "rm", "-r", "gs://tools")
     assert shunter.json("storage", "ls") == []

@@ -28,6 +28,14 @@ def test_a_bare_command_runs_in_the_current_folder_with_an_output_bucket(shunter
     assert shunter("storage", "ls").stdout == "gs://local-bucket/\n"
 
 
+def test_a_file_that_names_a_script_of_this_folder_is_told_how_to_reach_it(shunter):
+    (shunter.work / "train.py").write_text("print('trained')")
+    file = shunter.job_file(pool(["python3", "train.py"]))
+    assert "--env SHUNTER_WORKDIR=" in shunter("run", file, status=1).stderr
+    run = shunter("run", file, "--env", f"SHUNTER_WORKDIR={shunter.work}")
+    assert ("trained" in run.stdout, "warning" in run.stderr) == (True, False)
+
+
 def test_flags_shape_the_job_and_dry_run_starts_nothing(shunter):
     flags = "--workers 3 --reducers 2 --machine-type n1-standard-8 --accelerator NVIDIA_TESLA_T4:2"
     flags += " --env A=b=c --name n --output gs://o/x --image i --set scheduling.timeout=9s"

@@ -1,6 +1,10 @@
+#include <algorithm>
+
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/job_flags.h"
 #include "cli/job_view.h"
+#include "cli/terminal.h"
 
 namespace shunter::cli {
 namespace {
@@ -19,10 +23,28 @@ StatusOr<spec::JobDraft> DraftOf(Context& context, const RunFlags& flags) {
       "Give one job file, or a whole command after --, as in `shunter run -- python3 train.py`.");
 }
 
+// In an image a relative path names one of the image's files. On `host` people expect their own.
+void WarnOfRelativeScripts(const vertex::CustomJob& job) {
+  for (const vertex::WorkerPoolSpec& pool : job.job_spec().worker_pool_specs()) {
+    if (std::ranges::count(spec::EnvOf(pool), spec::kWorkingFolderVariable, &vertex::EnvVar::name) >
+        0)
+      continue;
+    for (const std::string& word : spec::CommandOf(pool)) {
+      const bool script = word.ends_with(".py") || word.ends_with(".sh");
+      if (!script || word.starts_with('/') || !Exists(word)) continue;
+      return Warning(
+          Format("{} is in this folder, but replicas start in an empty one. Add --env {}=\"$PWD\" "
+                 "to start them here.",
+                 word, spec::kWorkingFolderVariable));
+    }
+  }
+}
+
 StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
   ASSIGN_OR_RETURN(const spec::JobDraft draft, DraftOf(context, flags));
   ShowDiagnostics(draft, flags.files.empty() ? "the job" : flags.files[0], /*with_notices=*/false);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
+  WarnOfRelativeScripts(draft.job);
   if (context.Flags().dry_run) {
     RETURN_IF_ERROR(PrintJobJson(draft.job));
     return kExitSuccess;

@@ -92,6 +92,12 @@ StorageApi::Answer StorageApi::DeleteBucket(const Call& call) {
   return http::Response{.status = 204};
 }
 
+// None can be made, but `gcloud storage rm -r` asks.
+StorageApi::Answer StorageApi::ListManagedFolders(const Call& call) {
+  RETURN_IF_ERROR(buckets_->Open(call.names[0]).status());
+  return http::JsonResponse({{"kind", "storage#managedFolders"}});
+}
+
 StorageApi::Answer StorageApi::GetStorageLayout(const Call& call) {
   ASSIGN_OR_RETURN(const Json bucket, BucketJson(call.names[0], call.request));
   return http::JsonResponse({{"kind", "storage#storageLayout"},

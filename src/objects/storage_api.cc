@@ -59,6 +59,7 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
       {"PATCH", "b/*", &StorageApi::PatchBucket},
       {"DELETE", "b/*", &StorageApi::DeleteBucket},
       {"GET", "b/*/storageLayout", &StorageApi::GetStorageLayout},
+      {"GET", "b/*/managedFolders", &StorageApi::ListManagedFolders},
       {"GET", "b/*/o", &StorageApi::ListObjects},
       {"POST", "b/*/o", &StorageApi::Upload},
       {"PUT", "b/*/o", &StorageApi::Upload},

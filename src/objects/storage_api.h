@@ -39,6 +39,7 @@ class StorageApi {
   Answer PatchBucket(const Call& call);
   Answer DeleteBucket(const Call& call);
   Answer GetStorageLayout(const Call& call);
+  Answer ListManagedFolders(const Call& call);
 
   Answer ListObjects(const Call& call);
   Answer GetObject(const Call& call);

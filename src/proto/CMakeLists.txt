@@ -5,7 +5,8 @@ google_proto_closure(protos
   google/cloud/aiplatform/v1/job_service.proto
   google/cloud/resourcemanager/v3/projects.proto
   google/logging/v2/logging.proto
-  google/rpc/error_details.proto)
+  google/rpc/error_details.proto
+  google/storage/control/v2/storage_control.proto)
 
 set(generated "${PROJECT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")

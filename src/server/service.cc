@@ -10,6 +10,7 @@
 #include "executor/process/supervisor_program.h"
 #include "jobs/watch_route.h"
 #include "logs/logging_service.h"
+#include "objects/storage_control.h"
 #include "operations/operations.h"
 #include "proxy/certificates.h"
 #include "proxy/shell.h"
@@ -105,6 +106,7 @@ rpc::MethodTable Service::MakeMethods() {
   rpc::MethodTable methods;
   jobs_.AddMethods(methods);
   projects_.AddMethods(methods);
+  objects::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(
       state_.Logs(), [this](const std::string& project) { return projects_.IdOf(project); },

@@ -61,10 +61,12 @@ const ReplicaObservation* DecisiveExit(const Observation& seen) {
   for (const ReplicaObservation& replica : seen.replicas) {
     const auto& status = replica.status;
     const bool decisive = &replica == &seen.replicas.front() || !status.exit.Succeeded();
-    if (status.phase != Phase::kEnded || status.stopped || !decisive) continue;
+    if (status.end_time == 0 || status.stopped || !decisive) continue;
     if (first == nullptr || status.end_time < first->status.end_time) first = &replica;
   }
-  return first;
+  // One that is still being cleared away is waited for: it may yet restart, and its log is not
+  // whole.
+  return first != nullptr && first->status.phase == Phase::kEnded ? first : nullptr;
 }
 
 // In the words that Vertex uses, which people search for and scripts match.

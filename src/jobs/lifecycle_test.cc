@@ -77,6 +77,14 @@ TEST_F(LifecycleTest, BlamesTheEarliestFailureEvenWhenAllAreSeenAtOnce) {
   EXPECT_EQ(record.job.error().code(), 3);
 }
 
+TEST_F(LifecycleTest, WaitsForAnEarlierFailureThatIsStillBeingClearedAway) {
+  ReplicaStatus clearing = Ended({.code = 7}, 1);
+  clearing.phase = ReplicaStatus::Phase::kRunning;
+  EXPECT_EQ(Settle({Ended({.code = 1}, 2), clearing}), Action::kNone);
+  Settle({Ended({.code = 1}, 2), Ended({.code = 7}, 1)});
+  EXPECT_THAT(record.job.error().message(), HasSubstr("r1 exited with a non-zero status of 7"));
+}
+
 TEST_F(LifecycleTest, AWorkerThatFailsAfterThePrimarySucceededChangesNothing) {
   Settle({Ended({}, 1), Ended({.code = 1}, 2)});
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_SUCCEEDED);

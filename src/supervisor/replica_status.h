@@ -40,7 +40,8 @@ struct ReplicaStatus {
   Phase phase = Phase::kPending;
   Nanos start_time = 0;
   int restarts = 0;
-  // The rest holds once it has ended.
+  // When its command exited. That is set a little before it has ended, and the rest holds only
+  // then.
   Nanos end_time = 0;
   Exit exit;
   // It had been asked to stop by then, so its exit tells nothing about the job.

@@ -114,11 +114,14 @@ class Supervisor {
     err.write.Close();
     if (status_.phase == ReplicaStatus::Phase::kPending) status_.start_time = start_time;
     status_.phase = ReplicaStatus::Phase::kRunning;
+    status_.end_time = 0;
     LogIfError(AppendStatus(plan_.status_file, status_));
 
     std::array<Output, 2> outputs = {Output(std::move(out.read), LogStream::kStdout, &log_),
                                      Output(std::move(err.read), LogStream::kStderr, &log_)};
     Mind(outputs);
+    // Large children take a while to die, and a peer that fails meanwhile must not look first.
+    LogIfError(AppendStatus(plan_.status_file, status_));
     KillDescendants();
     for (Output& output : outputs) output.Drain();
     log_.Flush().IgnoreError();

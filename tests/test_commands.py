@@ -105,7 +105,9 @@ def test_jobs_can_be_listed_read_retried_and_deleted(shunter):
     shunter("jobs", "wait", job.split("/")[-1], status=1)
     assert "non-zero status of 3" in shunter("jobs", "describe", name).stdout
     assert len(shunter("jobs", "list").stdout.splitlines()) == 2
-    assert shunter("jobs", "logs", job, "--tail", 3).stdout.startswith("[workerpool0-0] 5\n")
+    whole = shunter("jobs", "logs", job).stdout.splitlines()
+    assert len(whole) == 9
+    assert shunter("jobs", "logs", job, "--tail", 4).stdout.splitlines() == whole[-4:]
     assert "no replica" in shunter("jobs", "logs", job, "--replica", "chief", status=2).stderr
 
     again = shunter("jobs", "retry", job).stdout.strip()
@@ -185,18 +187,18 @@ def test_commands_that_race_start_one_service(shunter):
 
 
 def test_an_idle_service_leaves_unless_a_job_exec_or_env_holds_it(make_shunter):
-    shunter = make_shunter(config={"idleExit": "0.4s"})
+    shunter = make_shunter(config={"idleExit": "1.5s"})
 
     def running():
         return (shunter.state / "service.sock").exists()
 
-    shunter("exec", "--", "sh", "-c", 'sleep 1.2; test -e "$SHUNTER_STATE/service.sock"')
+    shunter("exec", "--", "sh", "-c", 'sleep 3; test -e "$SHUNTER_STATE/service.sock"')
     wait_for(lambda: not running())
-    job = shunter.submit(pool('sleep 1.2; test -e "$HOME/state/service.sock"'))
+    job = shunter.submit(pool('sleep 3; test -e "$HOME/state/service.sock"'))
     wait_for(lambda: not running())
     assert shunter.state_of(job) == "SUCCEEDED"
     shunter("env")
-    time.sleep(1.2)
+    time.sleep(3)
     assert running()
 
 

@@ -45,7 +45,6 @@ def test_kills_at_random_moments_lose_no_job_and_run_none_twice(shunter):
         ]
         time.sleep(chance.random() * 0.015)
         os.kill(pid, signal.SIGKILL)
-        wait_for(lambda pid=pid: pid not in processes_with("serve"))
     shunter("jobs", "wait", *jobs)
     assert runs(shunter) == [1] * len(jobs)
     assert all(shunter.output(job) == ["hi"] for job in jobs)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 
@@ -21,7 +22,13 @@ std::optional<pid_t> FindService(const StateFolder& state) {
       getsockopt(connection->Get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
     return std::nullopt;
   }
-  return peer.pid;
+  // One that was just killed takes connections for a few milliseconds more, and then drops them.
+  // One that keeps silent is there all the same, and can be stopped.
+  std::array<char, 1> answer{};
+  if (!WriteAll(connection->Get(), "GET / HTTP/1.0\r\n\r\n").ok()) return std::nullopt;
+  const bool dropped = WaitUntilReadable(connection->Get(), NowNanos() + 2 * kSecond) &&
+                       ReadSome(connection->Get(), answer).value_or(0) == 0;
+  return dropped ? std::nullopt : std::optional(peer.pid);
 }
 
 Status EnsureService(const StateFolder& state) {

@@ -34,6 +34,11 @@ StatusOr<Fd> LockState(const StateFolder& state) {
 StatusOr<Fd> ListenOnKnownPort(const StateFolder& state, int wanted) {
   const int last = static_cast<int>(ParseInt(ReadFile(state.Port()).value_or("")).value_or(0));
   StatusOr<Fd> listener = ListenOnLoopback(wanted != 0 ? wanted : last);
+  // A service that was killed may give up its port a moment after its lock.
+  for (int tries = 0; tries < 30 && absl::IsAlreadyExists(listener.status()); ++tries) {
+    SleepFor(10 * kMillisecond);
+    listener = ListenOnLoopback(wanted != 0 ? wanted : last);
+  }
   if (!listener.ok() && wanted == 0) {
     LogIfError(Unavailable(
         "Port {} is taken, so the service moves. Run `shunter env` again in open shells.", last));

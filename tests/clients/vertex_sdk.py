@@ -21,8 +21,12 @@ def new_job(name, script, replicas=1):
 
 
 def reach(job, state):
-    while job.state.name != f"JOB_STATE_{state}":
-        assert not job.end_time, job.error
+    while True:
+        # Each of these asks the service anew, so the end is read first.
+        ended = job.end_time
+        if job.state.name == f"JOB_STATE_{state}":
+            return
+        assert not ended, job.error
         time.sleep(0.05)
 
 

@@ -79,8 +79,11 @@ class Service:
         return json.loads(subprocess.check_output([*self.command, "--json", *words]))
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        return self.call("POST", path, body)
+
+    def call(self, method: str, path: str, body: dict[str, Any]) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {self.token}"}
-        self.connection.request("POST", path, json.dumps(body).encode(), headers)
+        self.connection.request(method, path, json.dumps(body).encode(), headers)
         answer: dict[str, Any] = json.load(self.connection.getresponse())
         if "error" in answer:
             raise RuntimeError(answer)

@@ -14,6 +14,7 @@ find_package(Boost 1.81 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 # Its headers are enough: src/reduce/kernels.cc chooses the instruction set itself.
 find_path(HIGHWAY hwy/highway.h REQUIRED)

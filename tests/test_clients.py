@@ -1,14 +1,16 @@
 """Google's unchanged Python clients. Their programs are in clients/, and assert for themselves."""
 
+import json
 import shutil
 
 import pytest
 from harness import ROOT, pool, require
+from tuning_jobs import finals, tuning_job
 
 CLIENTS = ROOT / "tests/clients"
 
 
-@pytest.mark.parametrize("program", ["vertex_sdk", "storage_client"])
+@pytest.mark.parametrize("program", ["vertex_sdk", "tuning_sdk", "storage_client"])
 def test_in_a_shell(shunter, program):
     assert shunter("exec", "--", "python3", CLIENTS / f"{program}.py").stdout.endswith("passed\n")
 
@@ -37,6 +39,20 @@ def test_gcloud_creates_a_job_and_streams_its_log(shunter, google):
     assert [line.split()[-1] for line in lines if "workerpool0-0" in line] == [
         str(n) for n in range(1, 1201)
     ]
+
+
+def test_gcloud_creates_a_tuning_job_and_streams_its_trials_logs(shunter, google):
+    config = tuning_job("echo I am $x; report $x")
+    file = shunter.work / "tuning.yaml"
+    file.write_text(json.dumps({key: config[key] for key in ("studySpec", "trialJobSpec")}))
+    jobs = ["gcloud", "ai", "hp-tuning-jobs"]
+    flags = ["--display-name=x", f"--config={file}", "--max-trial-count=2"]
+    google(*jobs, "create", *flags, "--algorithm=grid-search")
+    shunter("jobs", "wait", "x")
+    name = shunter.job("x")["name"]
+    assert finals(json.loads(google(*jobs, "describe", name, "--format=json").stdout)) == [1, 2]
+    log = google(*jobs, "stream-logs", name, "--polling-interval=1").stdout
+    assert (log.count("I am 1"), log.count("I am 2")) == (1, 1)
 
 
 def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, google):

@@ -25,6 +25,13 @@ def test_a_framework_trains_on_only_vertexs_variables(shunter, example):
     assert metrics["accuracy"] > 0.9
 
 
+def test_tuning(shunter):
+    flags = ["--env", f"SHUNTER_WORKDIR={ROOT}", "--trials", 8, "--seed", 1]
+    shunter("run", ROOT / "examples/tuning/job.yaml", *flags)
+    best = shunter.json("trials", "digits-tuning", "--best")[0]["finalMeasurement"]
+    assert best["metrics"][0]["value"] > 0.9
+
+
 def test_the_job_file(shunter):
     out = shunter("run", ROOT / "examples/hello.yaml").stdout
     assert sorted(re.findall(r"rank (\d) of 3", out)) == ["0", "1", "2"]

@@ -16,6 +16,7 @@ class StateFolder {
   std::string Buckets() const { return path_ + "/buckets"; }
   std::string Uploads() const { return path_ + "/uploads"; }
   std::string Logs() const { return path_ + "/logs"; }
+  std::string Metrics() const { return path_ + "/metrics"; }
   std::string Rescued() const { return path_ + "/rescued"; }
   std::string Attempts() const { return path_ + "/attempts"; }
   std::string Environments() const { return path_ + "/environments"; }

@@ -138,6 +138,15 @@ std::optional<int64_t> ParseInt(std::string_view text) {
   return value;
 }
 
+std::optional<double> ParseDouble(std::string_view text) {
+  text = Trim(text);
+  if (!text.starts_with("+-")) ConsumePrefix(text, "+");
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
 bool MatchesWildcard(std::string_view text, std::string_view pattern) {
   const Strings pieces = Split(pattern, '*');
   if (pieces.size() == 1) return text == pattern;
@@ -222,6 +231,12 @@ std::string ToUtf8(std::string_view text) {
 
 size_t CountCodePoints(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xC0U) != 0x80; });
+}
+
+std::string_view FirstCodePoints(std::string_view text, size_t count) {
+  const auto* const end = std::ranges::find_if(
+      text, [&](unsigned char c) { return (c & 0xC0U) != 0x80 && count-- == 0; });
+  return {text.begin(), end};
 }
 
 void AppendCodePoint(char32_t code_point, std::string& text) {

@@ -45,6 +45,8 @@ bool ConsumePrefix(std::string_view& text, std::string_view prefix);
 bool IsDigits(std::string_view text);
 // A whole decimal number, with nothing before or after it.
 std::optional<int64_t> ParseInt(std::string_view text);
+// Also reads "nan" and "inf".
+std::optional<double> ParseDouble(std::string_view text);
 
 // `*` stands for any run of characters; nothing else is special.
 bool MatchesWildcard(std::string_view text, std::string_view pattern);
@@ -61,6 +63,7 @@ bool IsUtf8(std::string_view text);
 // Replaces each byte that is not part of a character with U+FFFD.
 std::string ToUtf8(std::string_view text);
 size_t CountCodePoints(std::string_view text);
+std::string_view FirstCodePoints(std::string_view text, size_t count);
 void AppendCodePoint(char32_t code_point, std::string& text);
 
 // "1 replica", "2 replicas".

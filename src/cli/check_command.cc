@@ -2,7 +2,6 @@
 #include "cli/context.h"
 #include "cli/job_flags.h"
 #include "cli/terminal.h"
-#include "resource/fields.h"
 
 namespace shunter::cli {
 namespace {
@@ -22,8 +21,7 @@ Json ReportOf(const std::string& file, const spec::JobDraft& draft) {
                                      {"field", diagnostic.path},
                                      {"message", diagnostic.message}});
   }
-  if (report["valid"] == true)
-    report["job"] = ParseJsonObject(resource::ToJson(draft.job)).value_or(Json());
+  if (report["valid"] == true) report["job"] = ParseJsonObject(draft.job.ToJson()).value_or(Json());
   return report;
 }
 

@@ -9,6 +9,7 @@ void AddRunCommands(const Command& top);
 void AddCheckCommand(const Command& top);
 void AddShellCommands(const Command& top);
 void AddJobsCommands(const Command& top);
+void AddTrialsCommand(const Command& top);
 void AddStorageCommands(const Command& top);
 void AddServiceCommands(const Command& top);
 void AddReduceCommand(const Command& top);

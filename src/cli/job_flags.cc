@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/terminal.h"
+#include "jobs/vertex_variables.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -23,10 +24,6 @@ constexpr std::string_view kReducerMachine = "n1-highcpu-16";
 vertex::WorkerPoolSpec& PoolAt(Pools& pools, int index) {
   while (pools.size() <= index) pools.Add();
   return pools[index];
-}
-
-bool HasTask(const vertex::WorkerPoolSpec& pool) {
-  return pool.task_case() != vertex::WorkerPoolSpec::TASK_NOT_SET;
 }
 
 void SetVariable(vertex::WorkerPoolSpec& pool, std::string_view name, std::string_view value) {
@@ -61,7 +58,7 @@ Status SetAccelerator(const std::string& flag, vertex::MachineSpec& machine) {
 void SetCounts(const JobFlags& flags, Pools& pools) {
   if (flags.workers && !pools.empty()) {
     PoolAt(pools, 1);
-    if (!HasTask(pools[1])) pools[1] = pools[0];
+    if (!spec::HasTask(pools[1])) pools[1] = pools[0];
     pools[1].set_replica_count(*flags.workers - 1);
     if (*flags.workers == 1) pools[1].Clear();
   }
@@ -110,8 +107,8 @@ Status Apply(const JobFlags& flags, vertex::CustomJob& job) {
     return InvalidArgument("--network must be auto or host, not {}.", Quoted(flags.network));
   }
   Pools& pools = *job.mutable_job_spec()->mutable_worker_pool_specs();
-  if (flags.reducers && pools.size() > spec::kReducerPool && HasTask(pools[spec::kReducerPool]) &&
-      !spec::IsReducerPool(pools[spec::kReducerPool])) {
+  if (flags.reducers && pools.size() > spec::kReducerPool &&
+      spec::RunsCode(pools[spec::kReducerPool])) {
     return InvalidArgument(
         "--reducers needs workerPoolSpecs[2], where this job has parameter servers.");
   }
@@ -120,8 +117,7 @@ Status Apply(const JobFlags& flags, vertex::CustomJob& job) {
     job.mutable_job_spec()->mutable_base_output_directory()->set_output_uri_prefix(flags.output);
   SetCounts(flags, pools);
   for (int i = 0; i < pools.size(); ++i) {
-    if (HasTask(pools[i]) && !spec::IsReducerPool(pools[i]))
-      RETURN_IF_ERROR(ApplyToPool(flags, i, pools[i]));
+    if (spec::RunsCode(pools[i])) RETURN_IF_ERROR(ApplyToPool(flags, i, pools[i]));
   }
   return OkStatus();
 }
@@ -129,7 +125,10 @@ Status Apply(const JobFlags& flags, vertex::CustomJob& job) {
 StatusOr<spec::JobDraft> Finished(spec::JobDraft draft, const JobFlags& flags,
                                   std::string_view default_name, const Config& config) {
   constexpr size_t kLongestDefaultName = 64;
-  if (draft.is_job) RETURN_IF_ERROR(Apply(flags, draft.job));
+  if (draft.is_job) {
+    RETURN_IF_ERROR(Apply(flags, draft.job.common));
+    RETURN_IF_ERROR(flags.tune.ApplyTo(draft));
+  }
   spec::Complete(draft,
                  default_name.empty() ? "job" : ToUtf8(default_name.substr(0, kLongestDefaultName)),
                  spec::MachineTable(config));
@@ -160,6 +159,7 @@ void JobFlags::DeclareOn(const Command& command) {
   command.Add("--env", env, "Set a variable in every replica", "NAME=VALUE");
   command.Add("--network", network, "host keeps a distributed job on the machine's network",
               "auto|host");
+  tune.DeclareOn(command);
 }
 
 StatusOr<spec::JobDraft> DraftFromFile(const std::string& path, const JobFlags& flags,
@@ -188,7 +188,7 @@ StatusOr<spec::JobDraft> DraftFromCommand(const Strings& command, const JobFlags
   }
   const std::string stamp = absl::FormatTime("%Y%m%d-%H%M%S", absl::Now(), absl::UTCTimeZone());
   const Json variable = {{"name", spec::kWorkingFolderVariable},
-                         {"value", ReplaceAll(folder, "$(", "$$(")}};
+                         {"value", jobs::EscapeReferences(folder)}};
   const Json pool = {
       {"machineSpec", {{"machineType", kDefaultMachine}}},
       {"replicaCount", 1},

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/command_line.h"
+#include "cli/tune_flags.h"
 #include "proto/config.pb.h"
 #include "spec/job_file.h"
 
@@ -21,6 +22,7 @@ struct JobFlags {
   std::string output;
   Strings env;
   std::string network;
+  TuneFlags tune;
 
   void DeclareOn(const Command& command);
 };

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/terminal.h"
+#include "cli/tuning_view.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -29,19 +30,30 @@ void OnInterrupt(int signal) {
 
 // Each stream keeps to its own, as if the program ran here; with --json, standard output is the
 // job's.
-Status ShowLive(const std::vector<client::LogLine>& lines, bool json) {
+Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet) {
   std::string pending;
   int pending_fd = STDOUT_FILENO;
   for (const client::LogLine& line : lines) {
     if (line.stream == "info" || line.stream == "error") continue;  // ReportEnd() says it better.
+    if (quiet && line.task != "service") continue;
     const int fd = line.stream == "stdout" && !json ? STDOUT_FILENO : STDERR_FILENO;
     if (fd != pending_fd)
       RETURN_IF_ERROR(WriteAll(std::exchange(pending_fd, fd), std::exchange(pending, "")));
-    pending += line.stream == "warning" ? Painted("warning: ", Colour::kYellow, fd) + line.text
-                                        : Prefixed(line, fd);
+    if (line.stream == "warning") pending += Painted("warning: ", Colour::kYellow, fd);
+    pending += line.task == "service" ? line.text : Prefixed(line, fd);
     pending += '\n';
   }
   return WriteAll(pending_fd, pending);
+}
+
+Status ShowOutcome(const spec::AnyJob& job, bool json) {
+  if (json) RETURN_IF_ERROR(PrintJobJson(job));
+  if (!job.tuning || job.tuning->trials().empty()) return OkStatus();
+  const std::vector<vertex::Trial> trials(job.tuning->trials().begin(), job.tuning->trials().end());
+  const TrialTable table(job.tuning->study_spec(), trials);
+  if (!json) RETURN_IF_ERROR(PrintTable(table.Rows(table.Everything())));
+  if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
+  return OkStatus();
 }
 
 }  // namespace
@@ -56,18 +68,18 @@ std::string RunningTimeOf(const vertex::CustomJob& job) {
   return FormatDuration(end - resource::FromTimestamp(job.start_time()));
 }
 
-Status PrintJobJson(const vertex::CustomJob& job) {
-  return Print(Trim(resource::ToJson(job, /*indented=*/true)));
-}
+Status PrintJobJson(const spec::AnyJob& job) { return Print(Trim(job.ToJson(/*indented=*/true))); }
 
 std::string Prefixed(const client::LogLine& line, int fd) {
   static constexpr std::array kColours = {Colour::kCyan, Colour::kGreen, Colour::kMagenta,
                                           Colour::kBlue};
   static std::map<std::pair<std::string, int>, std::string> prefixes;
-  std::string& prefix = prefixes[{line.task, fd}];
+  const std::string source =
+      line.trial.empty() ? line.task : Format("trial {} {}", line.trial, line.task);
+  std::string& prefix = prefixes[{source, fd}];
   if (prefix.empty()) {
-    const size_t number = std::accumulate(line.task.begin(), line.task.end(), size_t{0});
-    prefix = Painted(Format("[{}] ", line.task), kColours.at(number % kColours.size()), fd);
+    const size_t number = std::accumulate(source.begin(), source.end(), size_t{0});
+    prefix = Painted(Format("[{}] ", source), kColours.at(number % kColours.size()), fd);
   }
   return prefix + line.text;
 }
@@ -88,37 +100,53 @@ int ReportEnd(const vertex::CustomJob& job) {
   return kExitFailure;
 }
 
-StatusOr<int> SubmitAndFollow(Context& context, const vertex::CustomJob& job) {
+StatusOr<int> SubmitAndFollow(Context& context, const spec::AnyJob& job, bool quiet) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   std::signal(SIGINT, OnInterrupt);
   client::JobClient::Progress progress;
   ASSIGN_OR_RETURN(progress.job, jobs.Create(job));
-  const std::string& output = job.job_spec().base_output_directory().output_uri_prefix();
-  Notice(Format("Submitted {}{}", progress.job.name(),
-                output.empty() ? "" : ", with its output in " + output));
+  const std::string name = progress.job.common.name();
+  const std::string& output = job.common.job_spec().base_output_directory().output_uri_prefix();
+  Notice(Format("Submitted {}{}", name, output.empty() ? "" : ", with its output in " + output));
 
-  client::WatchOptions options{
-      .on_lines = [&](const auto& lines) { return ShowLive(lines, context.Flags().json); },
-      .give_up = [] { return interrupted != 0; },
-      .on_notice = Notice};
+  TuningView view(&progress);
+  const auto tell = [&](std::string_view notice) {
+    view.Hide();
+    Notice(notice);
+  };
+  const auto show = [&](const std::vector<client::LogLine>& lines) {
+    if (!job.tuning) return ShowLive(lines, context.Flags().json, quiet);
+    view.Hide();
+    return ShowLive(view.Worthwhile(lines), context.Flags().json, quiet);
+  };
+  const auto is_interrupted = [&] {
+    view.Tick();
+    return interrupted != 0;
+  };
+  client::WatchOptions options{.on_lines = show,
+                               .on_progress = [&] { view.Update(); },
+                               .give_up = is_interrupted,
+                               .on_notice = tell};
   Status watched = jobs.Watch(progress, options);
   if (absl::IsCancelled(watched)) {
     RETURN_IF_ERROR(context.Connect().status());
-    RETURN_IF_ERROR(jobs.Cancel(progress.job.name()));
-    Notice("Cancelling the job. Press Ctrl-C again to leave without waiting for it.");
+    RETURN_IF_ERROR(jobs.Cancel(name));
+    tell("Cancelling the job. Press Ctrl-C again to leave without waiting for it.");
     options.give_up = nullptr;
     watched = jobs.Watch(progress, options);
   }
+  view.Hide();
   RETURN_IF_ERROR(watched);
-  if (context.Flags().json) RETURN_IF_ERROR(PrintJobJson(progress.job));
-  return ReportEnd(progress.job);
+  ASSIGN_OR_RETURN(const spec::AnyJob ended, jobs.Whole(progress.job));
+  RETURN_IF_ERROR(ShowOutcome(ended, context.Flags().json));
+  return ReportEnd(ended.common);
 }
 
-StatusOr<int> SubmitAndLeave(Context& context, const vertex::CustomJob& job) {
+StatusOr<int> SubmitAndLeave(Context& context, const spec::AnyJob& job) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
-  ASSIGN_OR_RETURN(const vertex::CustomJob created, jobs.Create(job));
-  RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(created) : Print(created.name()));
-  return spec::HasEnded(created.state()) ? ReportEnd(created) : kExitSuccess;
+  ASSIGN_OR_RETURN(const spec::AnyJob created, jobs.Create(job));
+  RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(created) : Print(created.common.name()));
+  return spec::HasEnded(created.common.state()) ? ReportEnd(created.common) : kExitSuccess;
 }
 
 }  // namespace shunter::cli

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/job_view.h"
 #include "cli/terminal.h"
+#include "cli/trial_table.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -19,8 +20,10 @@ struct JobsFlags {
   std::optional<int64_t> limit;
   std::optional<int64_t> tail;
   std::optional<int64_t> timeout;
+  std::optional<int64_t> trial;
   std::string replica;
   bool all = false;
+  bool with_trials = false;
   bool follow = false;
   bool timestamps = false;
   bool no_wait = false;
@@ -33,15 +36,16 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
 StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   // A program that reads JSON expects all of them.
   const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
-  ASSIGN_OR_RETURN(std::vector<vertex::CustomJob> found,
-                   (flags.all ? jobs.Everywhere() : jobs).List(flags.filter, limit + 1));
+  ASSIGN_OR_RETURN(
+      std::vector<spec::AnyJob> found,
+      (flags.all ? jobs.Everywhere() : jobs).List(flags.filter, limit + 1, flags.with_trials));
   const bool more = found.size() > limit;
   if (more) found.pop_back();
   Json all = Json::array();
   std::vector<Strings> rows = {{"ID", "STATE", "CREATED", "RAN FOR", "NAME"}};
-  for (const vertex::CustomJob& job : found) {
-    if (context.Flags().json)
-      all.push_back(ParseJsonObject(resource::ToJson(job)).value_or(Json()));
+  for (const spec::AnyJob& any : found) {
+    const vertex::CustomJob& job = any.common;
+    if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
     rows.push_back({BaseName(job.name()), StateOf(job), TimeOf(job.create_time()),
                     RunningTimeOf(job), job.display_name()});
   }
@@ -68,10 +72,26 @@ std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
                 spec::ImageOf(pool));
 }
 
+// With all its trials, if it has any.
+Status PrintWholeJob(client::JobClient& jobs, const spec::AnyJob& job) {
+  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
+  return PrintJobJson(whole);
+}
+
+void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Strings>& rows) {
+  const std::vector<vertex::Trial> trials(job.trials().begin(), job.trials().end());
+  rows.push_back({"trials", Format("{} of {} begun, {} at a time", trials.size(),
+                                   job.max_trial_count(), job.parallel_trial_count())});
+  if (const std::string best = TrialTable(job.study_spec(), trials).DescribeBest(); !best.empty())
+    rows.push_back({"best", best});
+}
+
 StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(any, jobs.Whole(any));
+  const vertex::CustomJob& job = any.common;
   if (context.Flags().json) {
-    RETURN_IF_ERROR(PrintJobJson(job));
+    RETURN_IF_ERROR(PrintJobJson(any));
     return kExitSuccess;
   }
   std::vector<Strings> rows = {{"name", job.name()},
@@ -79,6 +99,7 @@ StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlag
                                {"state", StateOf(job)},
                                {"created", TimeOf(job.create_time())}};
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (any.tuning) DescribeSearch(*any.tuning, rows);
   if (job.job_spec().has_base_output_directory())
     rows.push_back({"output", job.job_spec().base_output_directory().output_uri_prefix()});
   for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
@@ -99,10 +120,12 @@ Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& fla
   for (const client::LogLine& line : lines) {
     if (!flags.replica.empty() && line.task != flags.replica) continue;
     if (json) {
-      text += DumpJson({{"time", FormatTimestamp(line.time)},
-                        {"task", line.task},
-                        {"stream", line.stream},
-                        {"text", line.text}});
+      Json entry = {{"time", FormatTimestamp(line.time)},
+                    {"task", line.task},
+                    {"stream", line.stream},
+                    {"text", line.text}};
+      if (!line.trial.empty()) entry["trial"] = line.trial;
+      text += DumpJson(entry);
     } else {
       text += (flags.timestamps ? FormatTimestamp(line.time) + " " : "") +
               Prefixed(line, STDOUT_FILENO);
@@ -126,10 +149,20 @@ Status CheckReplicaName(const vertex::CustomJob& job, const std::string& replica
                          Quoted(replica));
 }
 
+StatusOr<spec::AnyJob> FindTrialJob(client::JobClient& jobs, const spec::AnyJob& job, int64_t id) {
+  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
+  if (!whole.tuning || id > whole.tuning->trials_size())
+    return InvalidArgument("The job has no trial {}. `shunter trials` lists them.", id);
+  return jobs.Find(whole.tuning->trials(static_cast<int>(id - 1)).custom_job());
+}
+
 StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   client::JobClient::Progress progress;
   ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
-  RETURN_IF_ERROR(CheckReplicaName(progress.job, flags.replica));
+  if (flags.trial) {
+    ASSIGN_OR_RETURN(progress.job, FindTrialJob(jobs, progress.job, *flags.trial));
+  }
+  RETURN_IF_ERROR(CheckReplicaName(progress.job.common, flags.replica));
   RETURN_IF_ERROR(jobs.Watch(
       progress,
       {.on_lines = [&](const auto& lines) { return ShowLines(lines, flags, context.Flags().json); },
@@ -148,20 +181,20 @@ StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& f
     const Status watched = jobs.Watch(
         progress, {.give_up = [&] { return NowNanos() > deadline; }, .on_notice = Notice});
     if (absl::IsCancelled(watched)) {
-      return absl::DeadlineExceededError(
-          Format("Job {} is still {}.", BaseName(progress.job.name()), StateOf(progress.job)));
+      return absl::DeadlineExceededError(Format("Job {} is still {}.",
+                                                BaseName(progress.job.common.name()),
+                                                StateOf(progress.job.common)));
     }
     RETURN_IF_ERROR(watched);
-    if (context.Flags().json) RETURN_IF_ERROR(PrintJobJson(progress.job));
-    exit_status = std::max(exit_status, ReportEnd(progress.job));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
+    exit_status = std::max(exit_status, ReportEnd(progress.job.common));
   }
   return exit_status;
 }
 
 // All before any is changed, so that a typo in the last name does not leave the work half done.
-StatusOr<std::vector<vertex::CustomJob>> FindAll(client::JobClient& jobs,
-                                                 const Strings& references) {
-  std::vector<vertex::CustomJob> found;
+StatusOr<std::vector<spec::AnyJob>> FindAll(client::JobClient& jobs, const Strings& references) {
+  std::vector<spec::AnyJob> found;
   for (const std::string& reference : references) {
     ASSIGN_OR_RETURN(found.emplace_back(), jobs.Find(reference));
   }
@@ -170,16 +203,16 @@ StatusOr<std::vector<vertex::CustomJob>> FindAll(client::JobClient& jobs,
 
 StatusOr<int> Cancel(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   ASSIGN_OR_RETURN(const auto found, FindAll(jobs, flags.jobs));
-  for (const vertex::CustomJob& job : found) {
-    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would cancel " + job.name())
-                                            : jobs.Cancel(job.name()));
+  for (const spec::AnyJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would cancel " + job.common.name())
+                                            : jobs.Cancel(job.common.name()));
   }
   if (context.Flags().dry_run || flags.no_wait) return kExitSuccess;
-  for (const vertex::CustomJob& job : found) {
+  for (const spec::AnyJob& job : found) {
     client::JobClient::Progress progress{.job = job};
     RETURN_IF_ERROR(jobs.Watch(progress, {.on_notice = Notice}));
-    if (context.Flags().json) RETURN_IF_ERROR(PrintJobJson(progress.job));
-    Notice(Format("Job {} is {}.", BaseName(job.name()), StateOf(progress.job)));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
+    Notice(Format("Job {} is {}.", BaseName(job.common.name()), StateOf(progress.job.common)));
   }
   return kExitSuccess;
 }
@@ -191,22 +224,22 @@ StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags&
                       Counted(std::ssize(found), "job")))) {
     return kExitFailure;
   }
-  for (const vertex::CustomJob& job : found) {
-    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would delete " + job.name())
-                                            : jobs.Delete(job.name()));
+  for (const spec::AnyJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would delete " + job.common.name())
+                                            : jobs.Delete(job.common.name()));
   }
   return kExitSuccess;
 }
 
 StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs.Find(flags.job));
-  if (!spec::HasEnded(job.state())) {
+  ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
+  if (!spec::HasEnded(job.common.state())) {
     return FailedPrecondition(
         "Job {} is {}, and a second would write to the same output. Cancel it first.",
-        BaseName(job.name()), StateOf(job));
+        BaseName(job.common.name()), StateOf(job.common));
   }
   if (context.Flags().dry_run) {
-    RETURN_IF_ERROR(Print("Would submit a copy of " + job.name()));
+    RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
     return kExitSuccess;
   }
   return flags.follow ? SubmitAndFollow(context, job) : SubmitAndLeave(context, job);
@@ -230,6 +263,7 @@ void AddJobsCommands(const Command& top) {
   list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
            "FILTER");
   list.Add("--all", flags->all, "Those of every project and region");
+  list.Add("--trials", flags->with_trials, "The custom jobs of trials too");
   list.Add("--limit", flags->limit, 1, "Show at most so many");
   add("describe", "Show a job", Describe).Add("JOB", flags->job, kJobHelp);
 
@@ -238,6 +272,7 @@ void AddJobsCommands(const Command& top) {
   logs.Add("-f,--follow", flags->follow, "Go on until the job ends");
   logs.Add("--tail", flags->tail, 0, "Begin so many lines before the end of the whole log");
   logs.Add("--replica", flags->replica, "Only this replica's lines, as in workerpool1-0", "NAME");
+  logs.Add("--trial", flags->trial, 1, "Only this trial of a tuning job");
   logs.Add("--timestamps", flags->timestamps, "Begin each line with its time");
 
   const Command wait = add("wait", "Wait for jobs to end; exit 0 if all succeeded", Wait);

@@ -20,6 +20,7 @@ void Declare(const Command& top, CommonFlags& flags) {
   AddCheckCommand(top);
   AddShellCommands(top);
   AddJobsCommands(top);
+  AddTrialsCommand(top);
   AddStorageCommands(top);
   AddServiceCommands(top);
   AddReduceCommand(top);

@@ -12,6 +12,7 @@ namespace {
 struct RunFlags {
   Strings files;
   JobFlags job;
+  bool quiet = false;
 };
 
 StatusOr<spec::JobDraft> DraftOf(Context& context, const RunFlags& flags) {
@@ -44,18 +45,20 @@ StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
   ASSIGN_OR_RETURN(const spec::JobDraft draft, DraftOf(context, flags));
   ShowDiagnostics(draft, flags.files.empty() ? "the job" : flags.files[0], /*with_notices=*/false);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
-  WarnOfRelativeScripts(draft.job);
+  WarnOfRelativeScripts(draft.job.common);
   if (context.Flags().dry_run) {
     RETURN_IF_ERROR(PrintJobJson(draft.job));
     return kExitSuccess;
   }
-  return follow ? SubmitAndFollow(context, draft.job) : SubmitAndLeave(context, draft.job);
+  return follow ? SubmitAndFollow(context, draft.job, flags.quiet)
+                : SubmitAndLeave(context, draft.job);
 }
 
 void Add(const Command& command, bool follow) {
   auto flags = std::make_shared<RunFlags>();
   command.Optional("FILE", flags->files, "A job file, in YAML or JSON; or give `-- COMMAND...`");
   flags->job.DeclareOn(command);
+  if (follow) command.Add("-q,--quiet", flags->quiet, "Leave out what the replicas print");
   command.Runs([flags, follow](Context& context) { return Run(context, *flags, follow); });
 }
 

@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,23 +35,52 @@ void Warning(std::string_view line) {
 
 void Failure(std::string_view line) { Say(Painted("error: ", Colour::kRed, STDERR_FILENO), line); }
 
-Status PrintTable(const std::vector<Strings>& rows) {
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
+Strings Columns(const std::vector<Strings>& rows) {
   std::vector<size_t> widths;
   for (const Strings& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i)
       widths[i] = std::max(widths[i], CountCodePoints(row[i]));
   }
+  Strings lines;
+  lines.reserve(rows.size());
   for (const Strings& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
       line += row[i];
       if (i + 1 < row.size()) line.append(widths[i] - CountCodePoints(row[i]) + 2, ' ');
     }
-    std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-    RETURN_IF_ERROR(Print(line));
+    lines.push_back(Printable(std::move(line)));
   }
+  return lines;
+}
+
+Status PrintTable(const std::vector<Strings>& rows) {
+  for (const std::string& line : Columns(rows)) RETURN_IF_ERROR(Print(line));
   return OkStatus();
+}
+
+bool Panel::IsPossible() { return isatty(STDERR_FILENO) != 0 && GetEnv("TERM") != "dumb"; }
+
+size_t Panel::Height() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+}
+
+void Panel::Draw(const Strings& lines) {
+  if (drawn_ == 0 && lines.empty()) return;
+  // Up over the old lines, and clear from there. The terminal is told to cut long lines, not to
+  // wrap them, so that each takes one row.
+  std::string text = drawn_ == 0 ? "" : Format("\r\x1b[{}A\x1b[J", drawn_);
+  text += "\x1b[?7l";
+  for (const std::string& line : lines) text += Printable(line) + "\n";
+  WriteAll(STDERR_FILENO, text + "\x1b[?7h").IgnoreError();
+  drawn_ = lines.size();
 }
 
 bool ReaderHasGone() {

@@ -20,8 +20,24 @@ void Notice(std::string_view line);
 void Warning(std::string_view line);
 void Failure(std::string_view line);
 
-// In columns. Control characters in a cell are shown as `?`, so that no name can forge a row.
+// Control characters become `?`, so that no name can forge a line.
+std::string Printable(std::string text);
+// A printable line for each row.
+Strings Columns(const std::vector<Strings>& rows);
 Status PrintTable(const std::vector<Strings>& rows);
+
+// Lines at the foot of the terminal on standard error, which are drawn again in place.
+class Panel {
+ public:
+  static bool IsPossible();
+  static size_t Height();
+
+  void Draw(const Strings& lines);
+  void Erase() { Draw({}); }
+
+ private:
+  size_t drawn_ = 0;
+};
 
 // Standard output is a pipe whose reader, such as `head`, has had enough.
 bool ReaderHasGone();

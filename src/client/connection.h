@@ -5,8 +5,17 @@
 #include "base/json.h"
 #include "base/state_folder.h"
 #include "http/client.h"
+#include "resource/fields.h"
 
 namespace shunter::client {
+
+// The service may be of a later version than this program, so unknown fields are passed over.
+template <typename Message>
+StatusOr<Message> MessageFrom(const Json& json) {
+  Message message;
+  RETURN_IF_ERROR(resource::FromJson(DumpJson(json), message, resource::UnknownFields::kIgnore));
+  return message;
+}
 
 // The REST API of a state folder's service. For one thread.
 class Connection {

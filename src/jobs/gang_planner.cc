@@ -56,19 +56,26 @@ void Overlay(const StringMap& top, StringMap& bottom) {
 
 }  // namespace
 
+std::string MetricFileIn(const std::string& folder, const Member& member) {
+  return Format("{}/{}.metrics", folder, member.Name());
+}
+
 StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
   executor::Gang gang{.log_folder = LogFolderOf(job.name()),
                       .rescue_folder = RescueFolderOf(job.name())};
   ASSIGN_OR_RETURN(const StringMap shared, PlanClients(job, run, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus = GpusByRank(job, run);
-  std::vector<StringMap> variables = VertexVariables(job);
+  std::vector<StringMap> variables = VertexVariables(job, run);
 
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
     StringMap& own = variables[rank];
     for (const vertex::EnvVar& variable : spec::EnvOf(pool))
       own[variable.name()] = ExpandReferences(variable.value(), own);
+    // After the job's own variables: a file anywhere else would never be read.
+    if (!run.trial_id().empty())
+      own["CLOUD_ML_HP_METRIC_FILE"] = MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
 
     executor::Replica replica{.name = roster[rank].Name(),
                               .hostname = HostnameOf(job, roster[rank]),
@@ -132,6 +139,10 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
 std::string GangPlanner::LogFolderOf(const std::string& job_name) const {
   const JobName name(job_name);
   return logs::JobFolder(state_.Logs(), name.project_number, name.id);
+}
+
+std::string GangPlanner::MetricsFolderOf(const std::string& job_name) const {
+  return Format("{}/{}", state_.Metrics(), JobName(job_name).id);
 }
 
 std::string GangPlanner::RescueFolderOf(const std::string& job_name) const {

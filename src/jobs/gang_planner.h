@@ -5,11 +5,15 @@
 #include "base/state_folder.h"
 #include "executor/gang.h"
 #include "jobs/machine.h"
+#include "jobs/roster.h"
 #include "projects/projects.h"
 #include "proto/records.pb.h"
 #include "proxy/tokens.h"
 
 namespace shunter::jobs {
+
+// Each replica has its own, since a report empties the file.
+std::string MetricFileIn(const std::string& folder, const Member& member);
 
 // Turns a job into the gang of one attempt: Vertex's terms go no further than this.
 class GangPlanner {
@@ -22,6 +26,8 @@ class GangPlanner {
 
   std::string LogFolderOf(const std::string& job_name) const;
   std::string RescueFolderOf(const std::string& job_name) const;
+  // Where the replicas of a trial have their metric files. The tuning job makes it.
+  std::string MetricsFolderOf(const std::string& job_name) const;
 
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.

@@ -1,14 +1,12 @@
 #include "jobs/job_service.h"
 
-#include <absl/strings/ascii.h>
 #include <google/protobuf/empty.pb.h>
 
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
-#include "google/rpc/error_details.pb.h"
 #include "jobs/roster.h"
 #include "operations/operations.h"
+#include "operations/refusal.h"
 #include "resource/fields.h"
-#include "resource/names.h"
 #include "spec/check_job.h"
 #include "store/list.h"
 
@@ -17,39 +15,21 @@ namespace {
 
 using google::protobuf::Empty;
 
-constexpr std::string_view kCollection = "customJobs";
-constexpr size_t kLargestJob = size_t{1} << 20U;
-
-std::string SnakeCase(std::string_view path) {
-  std::string snake;
-  for (const char c : path) {
-    if (absl::ascii_isupper(c)) snake += '_';
-    snake += absl::ascii_tolower(c);
-  }
-  return snake;
+StatusOr<vertex::ListCustomJobsResponse> List(store::Store& store,
+                                              const vertex::ListCustomJobsRequest& request) {
+  ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), spec::kCustomJobs));
+  vertex::ListCustomJobsResponse response;
+  RETURN_IF_ERROR(store::List(store, range, request, response));
+  return response;
 }
 
-// In the shape that Vertex gives it.
-Status Refusal(const spec::Diagnostics& diagnostics) {
-  std::string message = "List of found errors:";
-  google::rpc::BadRequest details;
-  for (const spec::Diagnostic& diagnostic : diagnostics) {
-    if (diagnostic.severity != spec::Severity::kError) continue;
-    auto* violation = details.add_field_violations();
-    violation->set_field(SnakeCase(diagnostic.path));
-    violation->set_description(diagnostic.message);
-    message += Format("\t{}.Field: {}; Message: {}", details.field_violations_size(),
-                      violation->field(), diagnostic.message);
-  }
-  Status status = absl::InvalidArgumentError(message);
-  rpc::AddDetail(status, details);
-  return status;
-}
+}  // namespace
 
-// Only what a caller may set is taken, so a job that was read back can be sent again.
-vertex::CustomJob NewJob(const std::string& name, const vertex::CustomJob& requested) {
-  vertex::CustomJob job;
-  job.set_name(name);
+JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested) {
+  const std::string id = resource::NewId();
+  JobRecord record;
+  vertex::CustomJob& job = record.job;
+  job.set_name(Format("{}/{}/{}", parent, spec::kCustomJobs, id));
   job.set_display_name(requested.display_name());
   *job.mutable_job_spec() = requested.job_spec();
   *job.mutable_labels() = requested.labels();
@@ -57,84 +37,83 @@ vertex::CustomJob NewJob(const std::string& name, const vertex::CustomJob& reque
   job.set_state(vertex::JOB_STATE_QUEUED);
   *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
   *job.mutable_update_time() = job.create_time();
-  return job;
-}
-
-StatusOr<vertex::ListCustomJobsResponse> List(store::Store& store,
-                                              const vertex::ListCustomJobsRequest& request) {
-  std::string parent = "projects/*";
-  if (request.parent() != resource::kEverywhere) {
-    ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(request.parent()));
-    parent = place.Parent();
-  }
-  vertex::ListCustomJobsResponse response;
-  RETURN_IF_ERROR(store::List(store, Format("{}/{}", parent, kCollection), request, response));
-  return response;
-}
-
-StatusOr<google::longrunning::Operation> Delete(const JobService::Parts& parts,
-                                                const vertex::CustomJob& job) {
-  if (!spec::HasEnded(job.state())) {
-    return FailedPrecondition(
-        "The job {} is {}. Cancel it and wait for its end before deleting it.", job.name(),
-        vertex::JobState_Name(job.state()));
-  }
-  vertex::DeleteOperationMetadata metadata;
-  *metadata.mutable_generic_metadata()->mutable_create_time() = resource::ToTimestamp(NowNanos());
-  *metadata.mutable_generic_metadata()->mutable_update_time() =
-      metadata.generic_metadata().create_time();
-  google::longrunning::Operation operation;
-  RETURN_IF_ERROR(parts.store->Write([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(operation, operations::RecordDone(transaction, ParentOf(ParentOf(job.name())),
-                                                       metadata, Empty()));
-    return transaction.Delete(job.name());
-  }));
-  LogIfError(RemoveTree(parts.planner->LogFolderOf(job.name())));
-  LogIfError(RemoveTree(parts.planner->RescueFolderOf(job.name())));
-  return operation;
-}
-
-}  // namespace
-
-StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
-                                               const vertex::CustomJob& requested) const {
-  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
-  if (requested.ByteSizeLong() > kLargestJob) {
-    return InvalidArgument(
-        "The job is over the limit of {} bytes. Pass large values as files in a bucket.",
-        kLargestJob);
-  }
-  if (const auto found = spec::CheckJob(requested, *parts_.machine_table); spec::HasErrors(found))
-    return Refusal(found);
-  RETURN_IF_ERROR(parts_.machine->CheckFits(requested.job_spec()));
-
-  const std::string id = resource::NewId();
-  JobRecord record{.job = NewJob(Format("{}/{}/{}", place.Parent(), kCollection, id), requested)};
   record.run.set_name(RunNameOf(id));
-  record.run.set_job(record.job.name());
+  record.run.set_job(job.name());
+  return record;
+}
+
+StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resource::Name& place,
+                                        const spec::AnyJob& job) const {
+  const vertex::CustomJobSpec& job_spec = job.common.job_spec();
+  RETURN_IF_ERROR(operations::Refusal(spec::CheckJob(job, *parts_.machine_table, job.SpecField())));
+  RETURN_IF_ERROR(parts_.machine->CheckFits(job_spec));
+
+  JobRecord record = NewRecord(place.Parent(), job.common);
   ASSIGN_OR_RETURN(const StringMap environment, parts_.environment_of(caller));
   record.run.mutable_host_environment()->insert(environment.begin(), environment.end());
-
   const StatusOr<executor::Gang> gang = parts_.planner->Plan(record.job, record.run);
   if (gang.ok()) RETURN_IF_ERROR(parts_.executor->Validate(*gang));
   RETURN_IF_ERROR(parts_.projects->Use(place.project).status());
   if (!gang.ok()) {
-    // A valid job that cannot run here fails at once, without waiting its turn.
     Abandon(record, gang.status());
-    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()),
-                                        Finish(record, NowNanos()).lines));
-  } else if (const auto output = resource::ParseObjectUri(
-                 requested.job_spec().base_output_directory().output_uri_prefix());
+  } else if (const auto output =
+                 resource::ParseObjectUri(job_spec.base_output_directory().output_uri_prefix());
              output.ok()) {
     RETURN_IF_ERROR(parts_.buckets->EnsureExists(output->bucket));
   }
-  vertex::CustomJob job = record.job;
-  RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(record)));
-  return job;
+  return record;
+}
+
+StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
+                                               const vertex::CustomJob& requested) const {
+  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
+  RETURN_IF_ERROR(operations::CheckSize(requested));
+  ASSIGN_OR_RETURN(JobRecord record, Prepare(caller, place, {.common = requested}));
+  // A copy of a trial's job is no trial.
+  record.job.mutable_labels()->erase(std::string(spec::kTuningJobLabel));
+  if (record.run.has_verdict()) {
+    // A valid job that cannot run here fails at once, without waiting its turn.
+    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()),
+                                        Finish(record, NowNanos()).lines));
+  }
+  RETURN_IF_ERROR(parts_.reconciler->Submit({record}));
+  return record.job;
+}
+
+StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& name,
+                                                            vertex::JobState state,
+                                                            Strings trial_jobs) const {
+  if (!spec::HasEnded(state)) {
+    return FailedPrecondition(
+        "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
+        vertex::JobState_Name(state));
+  }
+  Strings all = std::move(trial_jobs);
+  all.push_back(name);
+  vertex::DeleteOperationMetadata metadata;
+  *metadata.mutable_generic_metadata() = operations::MetadataNow();
+  google::longrunning::Operation operation;
+  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
+    ASSIGN_OR_RETURN(operation, operations::RecordDone(transaction, ParentOf(ParentOf(name)),
+                                                       metadata, Empty()));
+    for (const std::string& job : all) RETURN_IF_ERROR(transaction.Delete(job));
+    return transaction.DeleteBelow(name);
+  }));
+  for (const std::string& job : all) {
+    LogIfError(RemoveTree(parts_.planner->LogFolderOf(job)));
+    LogIfError(RemoveTree(parts_.planner->RescueFolderOf(job)));
+    LogIfError(RemoveTree(parts_.planner->MetricsFolderOf(job)));
+  }
+  return operation;
+}
+
+StatusOr<Glance> JobService::GlanceAt(const Json& request) const {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(JsonString(request, "name")));
+  return Glance{.name = job.name(), .state = job.state(), .json = resource::ToJson(job)};
 }
 
 StatusOr<vertex::CustomJob> JobService::Get(const std::string& name) const {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(kCollection, name));
+  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kCustomJobs, name));
   return parts_.store->Get<vertex::CustomJob>(parsed.Canonical());
 }
 
@@ -171,7 +150,7 @@ void JobService::AddMethods(rpc::MethodTable& methods) {
       method("DeleteCustomJob"),
       [this](const rpc::Caller&, const auto& request) -> StatusOr<google::longrunning::Operation> {
         ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(request.name()));
-        return Delete(parts_, job);
+        return Delete(job.name(), job.state());
       });
 }
 

@@ -3,13 +3,21 @@
 #include <functional>
 #include <string>
 
+#include "google/longrunning/operations.pb.h"
 #include "jobs/reconciler.h"
+#include "jobs/watch_route.h"
 #include "objects/buckets.h"
 #include "projects/projects.h"
+#include "resource/names.h"
 #include "rpc/method_table.h"
+#include "spec/any_job.h"
 #include "spec/machine_table.h"
 
 namespace shunter::jobs {
+
+// A queued job with a new id under `parent`. Only what a caller may set is taken from `requested`,
+// so a job that was read back can be sent again.
+JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested);
 
 // The CustomJob methods of Vertex's JobService. Thread-safe.
 class JobService {
@@ -33,6 +41,14 @@ class JobService {
   StatusOr<vertex::CustomJob> Create(const rpc::Caller& caller, const std::string& parent,
                                      const vertex::CustomJob& requested) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
+  StatusOr<Glance> GlanceAt(const Json& request) const;
+
+  // These two serve jobs of either kind. The first checks one and makes a record of its custom
+  // job, which is not stored, and has a verdict if the job is valid but cannot run here.
+  StatusOr<JobRecord> Prepare(const rpc::Caller& caller, const resource::Name& place,
+                              const spec::AnyJob& job) const;
+  StatusOr<google::longrunning::Operation> Delete(const std::string& name, vertex::JobState state,
+                                                  Strings trial_jobs = {}) const;
 
   // Whether the attempt's token still holds.
   bool IsLiveAttempt(const std::string& attempt_id) const;

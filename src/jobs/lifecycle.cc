@@ -23,16 +23,6 @@ constexpr Nanos kDefaultTimeout = 7 * kDay;
 constexpr Nanos kTimeToFinish = kSecond;
 constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
 
-Verdict MakeVerdict(vertex::JobState state, const Status& error = OkStatus()) {
-  Verdict verdict;
-  verdict.set_state(state);
-  if (!error.ok()) {
-    verdict.mutable_error()->set_code(error.raw_code());
-    verdict.mutable_error()->set_message(ToUtf8(MessageOf(error)));
-  }
-  return verdict;
-}
-
 Nanos TimeoutOf(const vertex::CustomJob& job) {
   const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
   return timeout > 0 ? timeout : kDefaultTimeout;
@@ -44,9 +34,7 @@ Nanos DeadlineOf(const vertex::CustomJob& job) {
 
 // The reasons to end a job that do not come from its replicas.
 std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
-  if (job.state() == vertex::JOB_STATE_CANCELLING) {
-    return MakeVerdict(vertex::JOB_STATE_CANCELLED, absl::CancelledError("The job was cancelled."));
-  }
+  if (job.state() == vertex::JOB_STATE_CANCELLING) return CancelledVerdict();
   if (now < DeadlineOf(job)) return std::nullopt;
   return MakeVerdict(
       vertex::JOB_STATE_CANCELLED,
@@ -186,6 +174,28 @@ Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
 
 }  // namespace
 
+Verdict MakeVerdict(vertex::JobState state, const Status& error) {
+  Verdict verdict;
+  verdict.set_state(state);
+  if (!error.ok()) {
+    verdict.mutable_error()->set_code(error.raw_code());
+    verdict.mutable_error()->set_message(ToUtf8(MessageOf(error)));
+  }
+  return verdict;
+}
+
+Verdict CancelledVerdict() {
+  return MakeVerdict(vertex::JOB_STATE_CANCELLED, absl::CancelledError("The job was cancelled."));
+}
+
+std::vector<logs::ServiceLine> LastLines(const Verdict& verdict) {
+  if (!verdict.has_error()) return {{.text = "Job completed successfully."}};
+  const bool failed = verdict.state() == vertex::JOB_STATE_FAILED;
+  const LogStream stream = failed ? LogStream::kError : LogStream::kInfo;
+  return {{.stream = stream, .text = std::string(Cut(verdict.error().message(), "\n").first)},
+          {.stream = stream, .text = failed ? "Job failed." : "Job cancelled."}};
+}
+
 Step Advance(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
   if (spec::HasEnded(record.job.state()))
     return {.action = seen.absent ? Action::kForget : Action::kRemove};
@@ -212,15 +222,8 @@ Step Finish(JobRecord& record, Nanos now) {
   const Verdict& verdict = record.run.verdict();
   SetState(record.job, verdict.state(), now);
   *record.job.mutable_end_time() = record.job.update_time();
-  if (!verdict.has_error())
-    return {.changed = true, .lines = {{.text = "Job completed successfully."}}};
-  *record.job.mutable_error() = verdict.error();
-  const bool failed = verdict.state() == vertex::JOB_STATE_FAILED;
-  const LogStream stream = failed ? LogStream::kError : LogStream::kInfo;
-  return {
-      .changed = true,
-      .lines = {{.stream = stream, .text = std::string(Cut(verdict.error().message(), "\n").first)},
-                {.stream = stream, .text = failed ? "Job failed." : "Job cancelled."}}};
+  if (verdict.has_error()) *record.job.mutable_error() = verdict.error();
+  return {.changed = true, .lines = LastLines(verdict)};
 }
 
 int RestartsInPlace(const vertex::Scheduling& scheduling) {

@@ -38,6 +38,11 @@ struct Step {
   Nanos deadline = kNever;
 };
 
+JobRun::Verdict MakeVerdict(vertex::JobState state, const Status& error = OkStatus());
+JobRun::Verdict CancelledVerdict();
+// What the log of a job that ends so ends with.
+std::vector<logs::ServiceLine> LastLines(const JobRun::Verdict& verdict);
+
 // The command line and last output of the replica of this name, for an error's message.
 using Evidence = std::function<std::string(const std::string&)>;
 

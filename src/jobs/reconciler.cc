@@ -36,10 +36,11 @@ Reconciler::~Reconciler() {
 Status Reconciler::Start() {
   RETURN_IF_ERROR(parts_.store->Read([this](const store::Snapshot& snapshot) {
     JobRun run;
-    RETURN_IF_ERROR(snapshot.Scan(kRuns, INT64_MAX, run, [&](int64_t /*position*/) {
-      live_.push_front({.run = run});
-      return true;
-    }));
+    RETURN_IF_ERROR(
+        snapshot.Scan({.collection = std::string(kRuns)}, run, [&](int64_t /*position*/) {
+          live_.push_front({.run = run});
+          return true;
+        }));
     for (JobRecord& record : live_) {
       StatusOr<vertex::CustomJob> job = snapshot.Get<vertex::CustomJob>(record.run.job());
       if (absl::IsNotFound(job.status())) {
@@ -55,11 +56,15 @@ Status Reconciler::Start() {
   return OkStatus();
 }
 
-Status Reconciler::Submit(JobRecord record) {
-  RETURN_IF_ERROR(parts_.store->Write(
-      [&](store::Transaction& transaction) { return Put(transaction, record); }));
+Status Reconciler::Submit(std::vector<JobRecord> records,
+                          const std::function<Status(store::Transaction&)>& also) {
+  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
+    for (const JobRecord& record : records) RETURN_IF_ERROR(Put(transaction, record));
+    return also ? also(transaction) : OkStatus();
+  }));
+  if (records.empty()) return OkStatus();
   const std::scoped_lock lock(submitted_mutex_);
-  submitted_.push_back(std::move(record));
+  std::ranges::move(records, std::back_inserter(submitted_));
   parts_.wake->Notify();
   return OkStatus();
 }

@@ -43,8 +43,9 @@ class Reconciler {
   // Takes over the jobs that are live in the store, and starts its thread.
   Status Start();
 
-  // Stores a new job, and queues it unless it has ended.
-  Status Submit(JobRecord record);
+  // Stores new jobs, in one commit with what `also` writes, and queues those that have not ended.
+  Status Submit(std::vector<JobRecord> records,
+                const std::function<Status(store::Transaction&)>& also = nullptr);
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& job_name);
   size_t LiveJobCount();

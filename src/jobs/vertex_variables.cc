@@ -73,6 +73,14 @@ StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& 
   return variables;
 }
 
+// What `text`, which follows a `$(`, refers to; "" if it is no reference.
+std::string_view ReferredName(std::string_view text) {
+  const std::string_view name(text.begin(), std::ranges::find_if_not(text, [](char c) {
+                                return absl::ascii_isalnum(c) || c == '_';
+                              }));
+  return text.substr(name.size()).starts_with(')') ? name : "";
+}
+
 void AddTpuVariables(const vertex::CustomJob& job, StringMap& variables) {
   const JobName name(job.name());
   const std::string node = Format("cmle-training-{}-tpu", name.id);
@@ -83,11 +91,18 @@ void AddTpuVariables(const vertex::CustomJob& job, StringMap& variables) {
 
 }  // namespace
 
-std::vector<StringMap> VertexVariables(const vertex::CustomJob& job) {
+std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRun& run) {
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::string cluster = ClusterJson(roster, /*for_tensorflow=*/false);
   const std::string tensorflow_cluster = ClusterJson(roster, /*for_tensorflow=*/true);
-  std::vector<StringMap> all(roster.size(), JobVariables(job, roster));
+  StringMap shared = JobVariables(job, roster);
+  std::string trial;
+  if (!run.trial_id().empty()) {
+    shared["CLOUD_ML_TRIAL_ID"] = run.trial_id();
+    shared["CLOUD_ML_HP_METRIC_TAG"] = run.metric_tag();
+    trial = Format(R"(,"trial":"{}")", run.trial_id());
+  }
+  std::vector<StringMap> all(roster.size(), shared);
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const Member& member = roster[rank];
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(member.pool);
@@ -96,12 +111,12 @@ std::vector<StringMap> VertexVariables(const vertex::CustomJob& job) {
     variables["RANK"] = std::to_string(rank);
     // As captured on Vertex: `job` is a string of JSON here, and an object in TF_CONFIG.
     variables["CLUSTER_SPEC"] = Format(
-        R"({{"cluster":{},"environment":"cloud","task":{{"type":"workerpool{}","index":{}}},"job":{}}})",
-        cluster, member.pool, member.index, DumpJson(job_json));
+        R"({{"cluster":{},"environment":"cloud","task":{{"type":"workerpool{}","index":{}{}}},"job":{}}})",
+        cluster, member.pool, member.index, trial, DumpJson(job_json));
     if (roster.size() > 1) {
       variables["TF_CONFIG"] = Format(
-          R"({{"cluster":{},"environment":"cloud","task":{{"type":"{}","index":{},"cloud":"{}"}},"job":{}}})",
-          tensorflow_cluster, kTensorFlowRoles.at(member.pool), member.index, JobHash(job),
+          R"({{"cluster":{},"environment":"cloud","task":{{"type":"{}","index":{}{},"cloud":"{}"}},"job":{}}})",
+          tensorflow_cluster, kTensorFlowRoles.at(member.pool), member.index, trial, JobHash(job),
           job_json);
     }
     if (pool.has_python_package_spec())
@@ -121,10 +136,8 @@ std::string ExpandReferences(std::string_view text, const StringMap& variables) 
     const bool escaped = at > 0 && text[at - 1] == '$';
     expanded += text.substr(0, at);
     text.remove_prefix(at + 2);
-    const std::string_view name(text.begin(), std::ranges::find_if_not(text, [](char c) {
-                                  return absl::ascii_isalnum(c) || c == '_';
-                                }));
-    const bool is_reference = !name.empty() && text.substr(name.size()).starts_with(')');
+    const std::string_view name = ReferredName(text);
+    const bool is_reference = !name.empty();
     const auto value = variables.find(name);
     if (is_reference && !escaped && value != variables.end()) {
       expanded += value->second;
@@ -136,6 +149,16 @@ std::string ExpandReferences(std::string_view text, const StringMap& variables) 
     if (expanded.size() > (size_t{1} << 18U)) break;
   }
   return expanded.append(text);
+}
+
+std::string EscapeReferences(std::string_view text) {
+  std::string escaped;
+  for (size_t at = text.find("$("); at != std::string_view::npos; at = text.find("$(")) {
+    escaped += text.substr(0, at);
+    text.remove_prefix(at + 2);
+    escaped += ReferredName(text).empty() ? "$(" : "$$(";
+  }
+  return escaped.append(text);
 }
 
 }  // namespace shunter::jobs

@@ -2,7 +2,6 @@
 
 #include "base/event.h"
 #include "logs/job_logs.h"
-#include "resource/fields.h"
 
 namespace shunter::jobs {
 namespace {
@@ -12,6 +11,8 @@ using supervisor::LogStream;
 constexpr Nanos kLongestWait = 20 * kSecond;
 // A queued job has no log folder to watch yet, and a watch can be refused.
 constexpr Nanos kLongestSleep = kSecond;
+// Trials write to folders of their own, which are not watched.
+constexpr Nanos kSleepAmongTrials = 250 * kMillisecond;
 
 std::string_view NameOf(LogStream stream) {
   switch (stream) {
@@ -37,26 +38,27 @@ StatusOr<logs::Cursor> CursorOf(const Json& body, const std::string& folder) {
   return cursor;
 }
 
-http::Response Answer(const vertex::CustomJob& job, const logs::Batch& batch,
-                      const logs::Cursor& cursor) {
+http::Response Answer(const Glance& glance, const logs::Batch& batch, const logs::Cursor& cursor) {
   // Written directly: a tree of JSON values would take several times as long for a chatty job.
   Strings lines;
   for (const logs::JobLine& line : batch.lines) {
-    lines.push_back(Format(R"({{"time":"{}","task":{},"stream":"{}","text":{}}})", line.time,
-                           DumpJson(line.task), NameOf(line.stream), DumpJson(line.text)));
+    lines.push_back(
+        Format(R"({{"time":"{}","task":{},"stream":"{}","text":{}{}}})", line.time,
+               DumpJson(line.task), NameOf(line.stream), DumpJson(line.text),
+               line.trial.empty() ? "" : Format(R"(,"trial":{})", DumpJson(line.trial))));
   }
   return http::JsonTextResponse(Format(R"({{"job":{},"lines":[{}],"cursor":{},"more":{}}})",
-                                       resource::ToJson(job), Join(lines, ","), DumpJson(cursor),
-                                       batch.more));
+                                       glance.json, Join(lines, ","), DumpJson(cursor),
+                                       batch.more || glance.more));
 }
 
 }  // namespace
 
-StatusOr<http::Response> WatchJob(const http::Request& request, const JobService& jobs,
+StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
                                   const GangPlanner& planner, Watcher& watcher) {
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
-  ASSIGN_OR_RETURN(vertex::CustomJob job, jobs.Get(JsonString(body, "name")));
-  const std::string folder = planner.LogFolderOf(job.name());
+  ASSIGN_OR_RETURN(Glance glance, glance_at(body));
+  const std::string folder = planner.LogFolderOf(glance.name);
   const bool with_lines = JsonField(body, "lines") == true;
   ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
 
@@ -64,16 +66,16 @@ StatusOr<http::Response> WatchJob(const http::Request& request, const JobService
   const auto notify = [&] { changed.Notify(); };
   const Watcher::Subscription subscription =
       with_lines ? watcher.OnFolderChange(folder, notify) : watcher.OnTouch(folder, notify);
-  for (const Nanos deadline = NowNanos() + kLongestWait;;
-       changed.WaitUntil(NowNanos() + kLongestSleep)) {
+  const Nanos sleep = with_lines && glance.trials ? kSleepAmongTrials : kLongestSleep;
+  for (const Nanos deadline = NowNanos() + kLongestWait;; changed.WaitUntil(NowNanos() + sleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.
-    ASSIGN_OR_RETURN(job, jobs.Get(job.name()));
+    ASSIGN_OR_RETURN(glance, glance_at(body));
     ASSIGN_OR_RETURN(const logs::Batch batch,
-                     with_lines ? logs::ReadAfter(folder, cursor) : logs::Batch());
-    const bool news =
-        !batch.lines.empty() || vertex::JobState_Name(job.state()) != JsonString(body, "state");
-    if (news || spec::HasEnded(job.state()) || NowNanos() >= deadline)
-      return Answer(job, batch, cursor);
+                     with_lines ? logs::ReadAfter(folder, cursor, glance.trials) : logs::Batch());
+    const bool news = !batch.lines.empty() || glance.changed || glance.more ||
+                      vertex::JobState_Name(glance.state) != JsonString(body, "state");
+    if (news || spec::HasEnded(glance.state) || NowNanos() >= deadline)
+      return Answer(glance, batch, cursor);
   }
 }
 

@@ -1,15 +1,34 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+
 #include "base/watcher.h"
 #include "http/message.h"
 #include "jobs/gang_planner.h"
-#include "jobs/job_service.h"
 
 namespace shunter::jobs {
 
+// A job of any kind, as it is now.
+struct Glance {
+  std::string name;
+  vertex::JobState state = vertex::JOB_STATE_UNSPECIFIED;
+  std::string json;
+  // Something other than its state is news to the watcher.
+  bool changed = false;
+  // The ids of the trials whose logs are wanted, if not all are.
+  std::optional<Strings> trials;
+  // There are more trials than it holds.
+  bool more = false;
+};
+
+// Takes the body of the request.
+using Glancer = std::function<StatusOr<Glance>(const Json&)>;
+
 // POST /shunter/v1/jobs:watch, which docs/api.md describes. Vertex can only be polled; this waits
 // for a job's next state or lines, so following a job costs no delay.
-StatusOr<http::Response> WatchJob(const http::Request& request, const JobService& jobs,
+StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
                                   const GangPlanner& planner, Watcher& watcher);
 
 }  // namespace shunter::jobs

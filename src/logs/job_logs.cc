@@ -1,5 +1,7 @@
 #include "logs/job_logs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -10,6 +12,8 @@ namespace shunter::logs {
 namespace {
 
 using supervisor::LogStream;
+
+constexpr std::string_view kTrialPrefix = "trial-";
 
 bool IsReplicaOutput(LogStream stream) {
   return stream == LogStream::kStdout || stream == LogStream::kStderr;
@@ -30,9 +34,19 @@ bool EndsIn(const std::string& path, const std::vector<ServiceLine>& lines) {
 }
 
 // A job that has not started has no folder.
-StatusOr<Strings> FilesIn(const std::string& folder) {
+StatusOr<Strings> NamesIn(const std::string& folder) {
   StatusOr<Strings> names = ListFolder(folder);
   return absl::IsNotFound(names.status()) ? Strings() : names;
+}
+
+// So that following thousands of trials costs no more than following those that run.
+void ForgetEarlierTrials(const Strings& trials, Cursor& cursor) {
+  int64_t last = 0;
+  for (const std::string& id : trials) last = std::max(last, ParseInt(id).value_or(0));
+  std::erase_if(cursor, [&](const auto& entry) {
+    const std::string id = TrialOf(entry.first);
+    return ParseInt(id).value_or(last) < last && std::ranges::count(trials, id) == 0;
+  });
 }
 
 }  // namespace
@@ -40,6 +54,39 @@ StatusOr<Strings> FilesIn(const std::string& folder) {
 std::string JobFolder(const std::string& root, std::string_view project_number,
                       std::string_view job_id) {
   return Format("{}/{}/{}", root, project_number, job_id);
+}
+
+Status LinkTrial(const std::string& folder, std::string_view trial_id, std::string_view job_id) {
+  RETURN_IF_ERROR(MakeFolders(folder));
+  const std::string link = Format("{}/{}{}", folder, kTrialPrefix, trial_id);
+  unlink(link.c_str());
+  if (symlink(Format("../{}", job_id).c_str(), link.c_str()) == 0) return OkStatus();
+  return SystemError("Cannot make {}", link);
+}
+
+StatusOr<Strings> FilesIn(const std::string& folder, const std::optional<Strings>& trials) {
+  Strings names;
+  if (trials) {
+    const std::string own = Format("{}.log", kServiceTask);
+    if (Exists(Format("{}/{}", folder, own))) names.push_back(own);
+    for (const std::string& id : *trials) names.push_back(Format("{}{}", kTrialPrefix, id));
+  } else {
+    ASSIGN_OR_RETURN(names, NamesIn(folder));
+  }
+  Strings files;
+  for (const std::string& name : names) {
+    if (!name.starts_with(kTrialPrefix)) {
+      files.push_back(name);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Strings inner, NamesIn(Format("{}/{}", folder, name)));
+    for (const std::string& file : inner) files.push_back(Format("{}/{}", name, file));
+  }
+  return files;
+}
+
+std::string TrialOf(std::string_view file_name) {
+  return ConsumePrefix(file_name, kTrialPrefix) ? std::string(Cut(file_name, "/").first) : "";
 }
 
 std::string TaskOf(std::string_view file_name, LogStream stream) {
@@ -71,10 +118,12 @@ Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes
   return lines;
 }
 
-StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor) {
+StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor,
+                          const std::optional<Strings>& trials) {
   constexpr size_t kBatchBytes = size_t{1} << 20U;
   constexpr size_t kBytesPerLine = 100;
-  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder));
+  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder, trials));
+  if (trials) ForgetEarlierTrials(*trials, cursor);
   std::vector<FileReader> files;
   for (const std::string& name : names) {
     files.emplace_back(Format("{}/{}", folder, name), Direction::kForward,
@@ -89,7 +138,8 @@ StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor) {
     batch.lines.push_back({.time = time,
                            .task = TaskOf(names[line->file], stream),
                            .stream = stream,
-                           .text = std::string(text)});
+                           .text = std::string(text),
+                           .trial = TrialOf(names[line->file])});
     cursor[names[line->file]] = line->next_offset;
     bytes += text.size() + kBytesPerLine;
   }

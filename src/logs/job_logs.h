@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,13 +11,21 @@
 
 // A job's log is a folder: a file for each replica of each attempt, written by its supervisor, and
 // one for the service. Nothing is copied into the database, so a crash of the service loses
-// nothing.
+// nothing. A tuning job's folder has a link, `trial-ID`, to that of each trial's custom job.
 namespace shunter::logs {
 
 inline constexpr std::string_view kServiceTask = "service";
 
 std::string JobFolder(const std::string& root, std::string_view project_number,
                       std::string_view job_id);
+
+// Makes the link for a trial, in place of any that is there.
+Status LinkTrial(const std::string& folder, std::string_view trial_id, std::string_view job_id);
+// By their paths from `folder`. They are those of all its trials, unless `trials` names some.
+StatusOr<Strings> FilesIn(const std::string& folder,
+                          const std::optional<Strings>& trials = std::nullopt);
+// The trial that one of those files belongs to, or "".
+std::string TrialOf(std::string_view file_name);
 
 // Whom a record in the file `file_name` is from: a replica, or the service.
 std::string TaskOf(std::string_view file_name, supervisor::LogStream stream);
@@ -38,6 +47,7 @@ struct JobLine {
   std::string task;
   supervisor::LogStream stream = supervisor::LogStream::kStdout;
   std::string text;
+  std::string trial;
 };
 
 // How far each file has been read, by its name. It does not depend on any clock.
@@ -49,7 +59,9 @@ struct Batch {
 };
 
 // The lines after `cursor`, up to about a megabyte of them. It moves the cursor past them.
-StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor);
+// With `trials` it reads only those, and the cursor forgets earlier ones that are not among them.
+StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor,
+                          const std::optional<Strings>& trials = std::nullopt);
 // The cursor that has `line_count` lines after it.
 StatusOr<Cursor> CursorBeforeLast(const std::string& folder, int64_t line_count);
 

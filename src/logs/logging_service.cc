@@ -33,6 +33,7 @@ struct Source {
   std::string path;
   std::string project_id;
   std::string job_id;
+  std::string trial_id;
 };
 
 severity::LogSeverity SeverityOf(LogStream stream) {
@@ -70,7 +71,7 @@ logging::LogEntry EntryOf(const Source& source, const supervisor::LogRecord& rec
   entry.mutable_resource()->set_type("ml_job");
   entry.mutable_resource()->mutable_labels()->insert(
       {{"project_id", source.project_id}, {"job_id", source.job_id}, {"task_name", task}});
-  entry.mutable_labels()->insert({"ml.googleapis.com/trial_id", ""});
+  entry.mutable_labels()->insert({"ml.googleapis.com/trial_id", source.trial_id});
   *entry.mutable_timestamp() = resource::ToTimestamp(record.time);
   *entry.mutable_receive_timestamp() = entry.timestamp();
   entry.set_insert_id(InsertId(record.time, source));
@@ -141,13 +142,16 @@ class LoggingService {
                     : ListFolder(JobFolder(root_, number, "")).value_or(Strings())) {
         if (!IsDigits(job)) continue;
         const std::string folder = JobFolder(root_, number, job);
-        for (const std::string& file : ListFolder(folder).value_or(Strings())) {
+        for (const std::string& file : FilesIn(folder).value_or(Strings())) {
+          // Across all jobs, a trial's lines come once, as those of its custom job.
+          if (!only_job && !TrialOf(file).empty()) continue;
           sources.push_back({.tag = Sha256(Format("{}/{}", job, file)).substr(0, 12),
                              .path = Format("{}/{}", folder, file),
                              .project_id = project_id,
-                             .job_id = job});
+                             .job_id = job,
+                             .trial_id = TrialOf(file)});
         }
-        if (sources.size() > kMostFiles) {
+        if (!only_job && sources.size() > kMostFiles) {
           return InvalidArgument(
               "That would read over {} log files. Add resource.labels.job_id=\"ID\" to the filter.",
               kMostFiles);

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/empty.pb.h>
 
+#include "resource/fields.h"
 #include "resource/names.h"
 #include "store/list.h"
 
@@ -27,7 +28,8 @@ StatusOr<lro::ListOperationsResponse> List(store::Store& store,
                                            const lro::ListOperationsRequest& request) {
   ASSIGN_OR_RETURN(const resource::Name parent, resource::ParseName(request.name()));
   lro::ListOperationsResponse response;
-  RETURN_IF_ERROR(store::List(store, parent.Canonical() + "/operations", request, response));
+  RETURN_IF_ERROR(
+      store::List(store, {.collection = parent.Canonical() + "/operations"}, request, response));
   return response;
 }
 
@@ -39,6 +41,13 @@ StatusOr<Empty> Delete(store::Store& store, const std::string& name) {
 }
 
 }  // namespace
+
+vertex::GenericOperationMetadata MetadataNow() {
+  vertex::GenericOperationMetadata metadata;
+  *metadata.mutable_create_time() = resource::ToTimestamp(NowNanos());
+  *metadata.mutable_update_time() = metadata.create_time();
+  return metadata;
+}
 
 StatusOr<lro::Operation> RecordDone(store::Transaction& transaction, const std::string& parent,
                                     const google::protobuf::Message& metadata,

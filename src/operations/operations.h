@@ -4,15 +4,19 @@
 
 #include <string>
 
+#include "google/cloud/aiplatform/v1/operation.pb.h"
 #include "google/longrunning/operations.pb.h"
 #include "rpc/method_table.h"
 #include "rpc/rest_gateway.h"
+#include "spec/job_shape.h"
 #include "store/store.h"
 
 namespace shunter::operations {
 
+vertex::GenericOperationMetadata MetadataNow();
+
 // Stores, as part of the transaction that did the work, an operation that is already done.
-// `parent` is projects/NUMBER/locations/REGION.
+// `parent` is a location, or the resource with which the operation is to be deleted.
 StatusOr<google::longrunning::Operation> RecordDone(store::Transaction& transaction,
                                                     const std::string& parent,
                                                     const google::protobuf::Message& metadata,

@@ -3,6 +3,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/GoogleProtos.cmake")
 # Messages only: every service is answered through gRPC's generic service, so there are no stubs.
 google_proto_closure(protos
   google/cloud/aiplatform/v1/job_service.proto
+  google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
   google/logging/v2/logging.proto
   google/rpc/error_details.proto

@@ -159,6 +159,13 @@ Nanos FromTimestamp(const pb::Timestamp& time) {
   return Saturated(time.seconds(), time.nanos(), INT64_MAX / kSecond - 3);
 }
 
+pb::Duration ToDuration(Nanos length) {
+  pb::Duration duration;
+  duration.set_seconds(length / kSecond);
+  duration.set_nanos(static_cast<int32_t>(length % kSecond));
+  return duration;
+}
+
 Nanos FromDuration(const pb::Duration& length) {
   constexpr int64_t kCenturyInSeconds = 36500 * kDay / kSecond;
   return Saturated(length.seconds(), length.nanos(), kCenturyInSeconds);

@@ -34,6 +34,7 @@ StatusOr<pb::FieldMask> CheckedReadMask(const pb::Descriptor* type, const pb::Fi
 
 pb::Timestamp ToTimestamp(Nanos time);
 Nanos FromTimestamp(const pb::Timestamp& time);
+pb::Duration ToDuration(Nanos length);
 // Saturates, far beyond any length that matters, so that adding it to a time cannot overflow.
 Nanos FromDuration(const pb::Duration& length);
 

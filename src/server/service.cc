@@ -16,6 +16,7 @@
 #include "proxy/shell.h"
 #include "proxy/token_endpoint.h"
 #include "resource/fields.h"
+#include "studies/vizier_service.h"
 
 namespace shunter::server {
 namespace {
@@ -49,6 +50,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
     RETURN_IF_ERROR(service->buckets_.Link(bucket.name(), bucket.folder()));
   service->buckets_.DropAbandonedStaging();
   RETURN_IF_ERROR(service->reconciler_.Start());
+  RETURN_IF_ERROR(service->tuner_.Start());
   return service;
 }
 
@@ -92,6 +94,8 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
            .projects = &projects_,
            .buckets = &buckets_,
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
+      tuner_(TuningParts()),
+      tuning_(TuningParts(), &jobs_, &tuner_),
       methods_(MakeMethods()),
       rest_(&methods_),
       grpc_(&methods_,
@@ -102,9 +106,18 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
   operations::AddRoutes(rest_);
 }
 
+tuning::Parts Service::TuningParts() {
+  return {.store = store_.get(),
+          .reconciler = &reconciler_,
+          .planner = &planner_,
+          .watcher = watcher_.get()};
+}
+
 rpc::MethodTable Service::MakeMethods() {
   rpc::MethodTable methods;
   jobs_.AddMethods(methods);
+  tuning_.AddMethods(methods);
+  studies::AddVizierMethods(store_.get(), &projects_, methods);
   projects_.AddMethods(methods);
   objects::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
@@ -120,7 +133,8 @@ void Service::Serve(Fd connection) {
 }
 
 Nanos Service::LastBusy() {
-  if (requests_under_way_ > 0 || reconciler_.LiveJobCount() > 0) last_busy_ = NowNanos();
+  if (requests_under_way_ > 0 || reconciler_.LiveJobCount() + tuner_.LiveJobCount() > 0)
+    last_busy_ = NowNanos();
   return last_busy_;
 }
 
@@ -158,7 +172,11 @@ http::Response Service::Route(const http::Request& request) {
   const StatusOr<rpc::Caller> caller = Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
   if (request.method == "POST" && request.path == kWatchPath) {
-    StatusOr<http::Response> answer = jobs::WatchJob(request, jobs_, planner_, *watcher_);
+    const auto glance_at = [this](const Json& body) {
+      return spec::IsTuningJobName(JsonString(body, "name")) ? tuning_.GlanceAt(body)
+                                                             : jobs_.GlanceAt(body);
+    };
+    StatusOr<http::Response> answer = jobs::WatchJob(request, glance_at, planner_, *watcher_);
     return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
   }
 
@@ -178,7 +196,7 @@ Json Service::DescribeSelf() {
           {"state", state_.Path()},
           {"executor", "process"},
           {"startTime", FormatTimestamp(start_time_)},
-          {"liveJobs", reconciler_.LiveJobCount()},
+          {"liveJobs", reconciler_.LiveJobCount() + tuner_.LiveJobCount()},
           {"maxReplicas", config_.max_replicas()},
           {"gpus", machine_.Capacity().gpus}};
 }

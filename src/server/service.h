@@ -14,6 +14,7 @@
 #include "proxy/tokens.h"
 #include "rpc/grpc_gateway.h"
 #include "rpc/rest_gateway.h"
+#include "tuning/tuning_service.h"
 
 namespace shunter::server {
 
@@ -39,6 +40,7 @@ class Service {
   StatusOr<rpc::Caller> CallerOf(std::string_view token);
   StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
   StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller) const;
+  tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
   http::Response Route(const http::Request& request);
   Json DescribeSelf();
@@ -64,6 +66,8 @@ class Service {
   const jobs::GangPlanner planner_;
   jobs::Reconciler reconciler_;
   jobs::JobService jobs_;
+  tuning::Tuner tuner_;
+  tuning::TuningService tuning_;
   const rpc::MethodTable methods_;
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;

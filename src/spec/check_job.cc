@@ -8,12 +8,12 @@
 #include "resource/names.h"
 #include "spec/check_machine.h"
 #include "spec/check_reducers.h"
+#include "spec/check_study.h"
 #include "spec/check_task.h"
 
 namespace shunter::spec {
 namespace {
 
-constexpr size_t kLongestDisplayName = 128;
 constexpr size_t kLongestLabel = 64;
 constexpr size_t kMostLabels = 64;
 constexpr int kSmallestDisk = 100;
@@ -77,7 +77,7 @@ void CheckReplicaCount(const vertex::WorkerPoolSpec& pool, int index, const Site
                count > 1 ? Format(" Put the other {} in a second pool.", count - 1) : "");
   } else if (count < 0 || count > kMostReplicasInPool) {
     site.Error("is {}; it must be from 0 to {}.", count, kMostReplicasInPool);
-  } else if (count == 0 && pool.task_case() != vertex::WorkerPoolSpec::TASK_NOT_SET) {
+  } else if (count == 0 && HasTask(pool)) {
     site.Warn("is 0 or missing, so this pool does not run.");
   }
 }
@@ -97,9 +97,7 @@ void CheckPools(const vertex::CustomJobSpec& spec, const MachineTable& machines,
     const vertex::WorkerPoolSpec& pool = pools[i];
     const Site pool_site = site.Item(i);
     CheckReplicaCount(pool, i, pool_site.Field("replicaCount"));
-    if (i > 0 && pool.replica_count() == 0 &&
-        pool.task_case() == vertex::WorkerPoolSpec::TASK_NOT_SET)
-      continue;
+    if (i > 0 && pool.replica_count() == 0 && !HasTask(pool)) continue;
     CheckMachine(pool.machine_spec(), machines, pool_site.Field("machineSpec"));
     CheckTask(pool, pool_site);
     CheckStorage(pool, pool_site);
@@ -139,20 +137,22 @@ void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
 
 }  // namespace
 
-Diagnostics CheckJob(const vertex::CustomJob& job, const MachineTable& machines) {
-  Diagnostics diagnostics;
+void CheckDisplayName(const std::string& name, const Site& site) {
+  if (name.empty()) site.Error("is missing. Give it a name.");
+  if (const size_t length = CountCodePoints(name); length > kLongestDisplayName)
+    site.Error("has {} characters; the limit is {}.", length, kLongestDisplayName);
+}
+
+Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::string_view spec_field) {
+  Diagnostics diagnostics = job.tuning ? CheckTuning(*job.tuning) : Diagnostics();
   const Site top(&diagnostics, "");
-  if (job.display_name().empty())
-    top.Field("displayName").Error("is missing. Give the job a name.");
-  if (const size_t length = CountCodePoints(job.display_name()); length > kLongestDisplayName) {
-    top.Field("displayName")
-        .Error("has {} characters; the limit is {}.", length, kLongestDisplayName);
-  }
-  CheckLabels(job, top.Field("labels"));
-  const Site pools = top.Field("jobSpec").Field("workerPoolSpecs");
-  CheckPools(job.job_spec(), machines, pools);
-  CheckReducers(job.job_spec(), machines, pools);
-  CheckSettings(job.job_spec(), top.Field("jobSpec"));
+  CheckDisplayName(job.common.display_name(), top.Field("displayName"));
+  CheckLabels(job.common, top.Field("labels"));
+  const vertex::CustomJobSpec& spec = job.common.job_spec();
+  const Site pools = top.Field(spec_field).Field("workerPoolSpecs");
+  CheckPools(spec, machines, pools);
+  CheckReducers(spec, machines, pools);
+  CheckSettings(spec, top.Field(spec_field));
   return diagnostics;
 }
 

@@ -15,11 +15,9 @@ Node Wrapped(Node node, std::string key) {
   return {.kind = Node::Kind::kMap, .children = {std::move(node)}, .line = line};
 }
 
-std::optional<Diagnostic> WhyNotACustomJob(const Node& root) {
+std::optional<Diagnostic> WhyNotHandled(const Node& root) {
   static constexpr auto kOtherKinds = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"studySpec", "a hyperparameter tuning job"},
-       {"trialJobSpec", "a hyperparameter tuning job"},
-       {"nasJobSpec", "an architecture search job"},
+      {{"nasJobSpec", "an architecture search job"},
        {"trainingTaskDefinition", "a training pipeline"},
        {"trainingInput", "a legacy ML Engine job"}});
   if (root.kind == Node::Kind::kNull || root.kind == Node::Kind::kScalar) {
@@ -31,7 +29,7 @@ std::optional<Diagnostic> WhyNotACustomJob(const Node& root) {
   for (const auto& [key, kind] : kOtherKinds) {
     if (const Node* entry = root.Find(key)) {
       return Diagnostic{.message = Format("{} makes this {}, and this version of shunter handles "
-                                          "custom jobs only.",
+                                          "custom and tuning jobs only.",
                                           entry->key, kind),
                         .line = entry->line};
     }
@@ -45,6 +43,17 @@ bool IsWholeJob(const Node& root) {
   if (root.Find("workerPoolSpecs") != nullptr) return false;
   return std::ranges::any_of(root.children, [](const Node& entry) {
     return Nearest(entry.key, {"jobSpec", "displayName"}).has_value();
+  });
+}
+
+bool IsTuningJob(const Node& root) {
+  if (root.Find("studySpec") != nullptr || root.Find("trialJobSpec") != nullptr) return true;
+  // A custom job's file may keep an anchor under any other name.
+  if (root.Find("workerPoolSpecs") != nullptr || root.Find("jobSpec") != nullptr) return false;
+  return std::ranges::any_of(root.children, [](const Node& entry) {
+    const std::optional<std::string> nearest =
+        Nearest(entry.key, {"studySpec", "trialJobSpec", "maxTrialCount", "jobSpec"});
+    return nearest && *nearest != "jobSpec";
   });
 }
 
@@ -68,15 +77,37 @@ std::string PathInFile(std::string_view assignment, bool whole_job) {
   return Format("{}{}", whole_job && !of_job ? "jobSpec." : "", assignment);
 }
 
+std::string PathInTuningFile(std::string_view assignment) {
+  if (!ConsumePrefix(assignment, "jobSpec.")) ConsumePrefix(assignment, "job_spec.");
+  const std::string_view first = assignment.substr(0, assignment.find_first_of(".[="));
+  const bool of_spec = resource::FindField(vertex::CustomJobSpec::descriptor(), first) != nullptr;
+  return Format("{}{}", of_spec ? "trialJobSpec." : "", assignment);
+}
+
+// gcloud takes these as flags, and has the same defaults.
+void FillCounts(vertex::HyperparameterTuningJob& job, const Provenance& provenance,
+                const Site& top) {
+  if (job.max_trial_count() == 0 && !provenance.lines.contains("maxTrialCount")) {
+    job.set_max_trial_count(std::max(job.parallel_trial_count(), 1));
+    top.Field("maxTrialCount")
+        .Note("is not given, so it is {}; --trials sets it.", job.max_trial_count());
+  }
+  if (job.parallel_trial_count() == 0 && !provenance.lines.contains("parallelTrialCount")) {
+    job.set_parallel_trial_count(1);
+    top.Field("parallelTrialCount").Note("is not given, so it is 1; --parallel sets it.");
+  }
+}
+
 void FillDefaults(JobDraft& draft, const std::string& default_name, const Site& top) {
-  if (draft.job.display_name().empty()) {
-    draft.job.set_display_name(default_name);
+  if (draft.job.tuning) FillCounts(*draft.job.tuning, draft.provenance, top);
+  if (draft.job.common.display_name().empty()) {
+    draft.job.common.set_display_name(default_name);
     top.Field("displayName")
         .Note("is not given, so the job is named {}; --name sets it.", Quoted(default_name));
   }
-  auto& pools = *draft.job.mutable_job_spec()->mutable_worker_pool_specs();
+  auto& pools = *draft.job.common.mutable_job_spec()->mutable_worker_pool_specs();
   for (int i = 0; i < pools.size(); ++i) {
-    const Site pool = top.Field("jobSpec").Field("workerPoolSpecs").Item(i);
+    const Site pool = top.Field(draft.spec_field).Field("workerPoolSpecs").Item(i);
     const Site count = pool.Field("replicaCount");
     if (i == 0 && pools[i].replica_count() == 0 && !draft.provenance.lines.contains(count.Path())) {
       pools[i].set_replica_count(1);
@@ -92,11 +123,13 @@ void FillDefaults(JobDraft& draft, const std::string& default_name, const Site& 
 
 bool FollowsFromUnreadable(const Diagnostic& diagnostic, const Provenance& provenance) {
   // An accelerator's type and count are judged together, so either can cause an error in the other.
-  const bool of_accelerator = Contains(diagnostic.path, ".accelerator");
+  // So are the values of a parameter.
+  const bool judged_together =
+      Contains(diagnostic.path, ".accelerator") || Contains(diagnostic.path, "ValueSpec.");
   return std::ranges::any_of(provenance.unreadable, [&](const std::string& path) {
     return IsWithin(diagnostic.path, path) ||
            (diagnostic.path == ParentPath(path) && !provenance.lines.contains(diagnostic.path)) ||
-           (of_accelerator && Contains(path, ".accelerator") &&
+           (judged_together && (Contains(path, ".accelerator") || Contains(path, "ValueSpec.")) &&
             ParentPath(path) == ParentPath(diagnostic.path));
   });
 }
@@ -109,22 +142,33 @@ JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
   if (!document) return draft;
   Node root = *std::move(document);
   if (root.kind == Node::Kind::kList) root = Wrapped(std::move(root), "workerPoolSpecs");
-  if (const Node* inner = root.Find("customJob")) root = Node(*inner);
-  if (std::optional<Diagnostic> refusal = WhyNotACustomJob(root)) {
+  for (const std::string_view wrapper : {"customJob", "hyperparameterTuningJob"}) {
+    if (const Node* inner = root.Find(wrapper)) root = Node(*inner);
+  }
+  if (std::optional<Diagnostic> refusal = WhyNotHandled(root)) {
     draft.diagnostics.push_back(*std::move(refusal));
     return draft;
   }
 
   draft.is_job = true;
+  const bool tuning = IsTuningJob(root);
   const bool whole_job = IsWholeJob(root);
   for (const std::string& assignment : assignments) {
-    const Status assigned = Assign(root, PathInFile(assignment, whole_job));
+    const Status assigned =
+        Assign(root, tuning ? PathInTuningFile(assignment) : PathInFile(assignment, whole_job));
     if (!assigned.ok()) draft.diagnostics.push_back({.message = MessageOf(assigned)});
   }
-  ReadMessage(whole_job ? root : TakeJobFields(root), "", draft.job, draft.provenance,
+  if (tuning) {
+    vertex::HyperparameterTuningJob job;
+    ReadMessage(root, "", job, draft.provenance, draft.diagnostics);
+    draft.job = AnyJob::Of(std::move(job));
+    draft.spec_field = draft.job.SpecField();
+    return draft;
+  }
+  ReadMessage(whole_job ? root : TakeJobFields(root), "", draft.job.common, draft.provenance,
               draft.diagnostics);
   if (!whole_job) {
-    ReadMessage(root, "jobSpec", *draft.job.mutable_job_spec(), draft.provenance,
+    ReadMessage(root, "jobSpec", *draft.job.common.mutable_job_spec(), draft.provenance,
                 draft.diagnostics);
   }
   return draft;
@@ -134,7 +178,7 @@ void Complete(JobDraft& draft, const std::string& default_name, const MachineTab
   if (!draft.is_job) return;
   Diagnostics found;
   FillDefaults(draft, default_name, Site(&found, ""));
-  std::ranges::move(CheckJob(draft.job, machines), std::back_inserter(found));
+  std::ranges::move(CheckJob(draft.job, machines, draft.spec_field), std::back_inserter(found));
   for (Diagnostic& diagnostic : found) {
     if (FollowsFromUnreadable(diagnostic, draft.provenance)) continue;
     diagnostic.line = draft.provenance.LineOf(diagnostic.path);

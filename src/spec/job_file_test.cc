@@ -62,12 +62,12 @@ TEST(JobFileTest, EveryWayOfWritingAJobGivesTheSameJob) {
       Utf16(u"\uFEFFworkerPoolSpecs:\r\n  machineSpec: {machineType: n1-standard-4}\r\n"
             u"  containerSpec: {command: [echo, 😀], env: {RATE: 1e-3}}\r\n"),
   };
-  const std::string expected = resource::ToJson(Read(kPlain).job);
+  const std::string expected = Read(kPlain).job.ToJson();
   ASSERT_THAT(expected, HasSubstr(R"("env":[{"name":"RATE","value":"1e-3"}])"));
   for (const std::string& variant : variants) {
     const JobDraft draft = Read(variant);
     EXPECT_THAT(Complaints(draft), IsEmpty()) << variant;
-    EXPECT_EQ(resource::ToJson(draft.job), expected) << variant;
+    EXPECT_EQ(draft.job.ToJson(), expected) << variant;
   }
 }
 
@@ -134,7 +134,7 @@ TEST(JobFileTest, OneMistakeGetsOneMessageWithItsLineAndFix) {
       {"imageUri: host", "imageUri: Host", "Did you mean \"host\"?"},
       {"😀", "\xE9", "f:6: error: this line is not UTF-8"},
       {"\"}]\n", "\"}]\n---\na: b\n", "a second document"},
-      {"workerPoolSpecs:", "studySpec: {}\nworkerPoolSpecs:", "a hyperparameter tuning job"},
+      {"workerPoolSpecs:", "nasJobSpec: {}\nworkerPoolSpecs:", "an architecture search job"},
   };
   for (const auto& [from, to, message] : cases) {
     EXPECT_THAT(Complaints(Read(ReplaceAll(kPlain, from, to))), ElementsAre(HasSubstr(message)))
@@ -177,10 +177,10 @@ TEST(JobFileTest, SetReachesAnyFieldInAnyShapeOfFile) {
                    ReplaceAll(ReplaceAll(kPlain, "- machine", "  machine"), "\n", "\n  ")}) {
     const JobDraft draft = Read(text, assignments);
     ASSERT_THAT(Complaints(draft), IsEmpty());
-    EXPECT_THAT(CommandOf(draft.job.job_spec().worker_pool_specs(0)),
+    EXPECT_THAT(CommandOf(draft.job.common.job_spec().worker_pool_specs(0)),
                 ElementsAre("echo", "😀", "x=y", "--a", "b c"));
-    EXPECT_EQ(draft.job.labels().at("team"), "vision");
-    EXPECT_EQ(draft.job.job_spec().scheduling().timeout().seconds(), 5);
+    EXPECT_EQ(draft.job.common.labels().at("team"), "vision");
+    EXPECT_EQ(draft.job.common.job_spec().scheduling().timeout().seconds(), 5);
   }
   EXPECT_THAT(Complaints(Read(kPlain, {"workerPoolSpecs[3].replicaCount=1"})),
               ElementsAre(HasSubstr("index must be from 0 to 1")));

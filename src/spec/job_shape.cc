@@ -23,6 +23,12 @@ Strings CommandOf(const vertex::WorkerPoolSpec& pool) {
   return command;
 }
 
+bool HasTask(const vertex::WorkerPoolSpec& pool) {
+  return pool.task_case() != vertex::WorkerPoolSpec::TASK_NOT_SET;
+}
+
+bool RunsCode(const vertex::WorkerPoolSpec& pool) { return HasTask(pool) && !IsReducerPool(pool); }
+
 bool IsReducerPool(const vertex::WorkerPoolSpec& pool) {
   return Contains(ImageOf(pool), "vertex-ai-restricted/training/reductionserver");
 }

@@ -30,6 +30,9 @@ const google::protobuf::RepeatedPtrField<vertex::EnvVar>& EnvOf(const vertex::Wo
 // The command and its arguments, or `python3 -m MODULE` and its arguments.
 Strings CommandOf(const vertex::WorkerPoolSpec& pool);
 
+bool HasTask(const vertex::WorkerPoolSpec& pool);
+// It has a task, and that is the user's and not a reducer.
+bool RunsCode(const vertex::WorkerPoolSpec& pool);
 bool IsReducerPool(const vertex::WorkerPoolSpec& pool);
 // One of Google's own training images.
 bool IsPrebuiltImage(std::string_view image);

@@ -55,6 +55,12 @@ class Reader {
         duration != nullptr && node.kind == Node::Kind::kScalar) {
       return ReadDuration(node, site, *duration);
     }
+    if (auto* time = dynamic_cast<pb::Timestamp*>(&message);
+        time != nullptr && node.kind == Node::Kind::kScalar) {
+      return ReadTime(node, site, *time);
+    }
+    if (type->file()->name() == "google/protobuf/wrappers.proto" && node.kind != Node::Kind::kMap)
+      return ReadValue(node, site, message, type->field(0));
     if (node.kind != Node::Kind::kMap) {
       return Unreadable(node, site,
                         Format("must be a map with fields such as {}, but is {}.",
@@ -71,7 +77,9 @@ class Reader {
                Format("conflicts with {} on line {}. Keep one of them.", rival->key, rival->line));
         continue;
       }
-      if (entry.kind == Node::Kind::kNull) continue;
+      // `medianAutomatedStoppingSpec:` chooses that rule, though it has nothing to add.
+      const bool chooses = field->name().ends_with("_stopping_spec");
+      if (entry.kind == Node::Kind::kNull && !chooses) continue;
       given[field] = &entry;
       ReadField(entry, site.Field(field->json_name()), message, field);
     }
@@ -213,6 +221,13 @@ class Reader {
     Unreadable(node, site,
                Format(R"(must be seconds followed by "s", such as "{}s", but is {}.)", seconds,
                       Quoted(node.text)));
+  }
+
+  void ReadTime(const Node& node, const Site& site, pb::Timestamp& time) {
+    if (pb::util::TimeUtil::FromString(node.text, &time)) return;
+    Unreadable(
+        node, site,
+        Format(R"(must be a time such as "2030-01-31T18:00:00Z", but is {}.)", Quoted(node.text)));
   }
 
   void Report(const Node& node, const Site& site, std::string_view text) {

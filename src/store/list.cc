@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "resource/fields.h"
 #include "resource/filter.h"
+#include "resource/names.h"
 
 namespace shunter::store {
 namespace {
@@ -39,8 +40,15 @@ Query QueryOf(const pb::Message& request) {
 
 }  // namespace
 
-Status List(Store& store, std::string_view collection, const pb::Message& request,
-            pb::Message& response) {
+StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind) {
+  if (parent == resource::kEverywhere)
+    return Range{.collection = Format("projects/*/{}", kind), .is_pattern = true};
+  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
+  return Range{.collection = Format("{}/{}", place.Parent(), kind)};
+}
+
+Status List(Store& store, Range range, const pb::Message& request, pb::Message& response,
+            const Assembler& assemble) {
   const Query query = QueryOf(request);
   if (query.page_size < 0) return InvalidArgument("pageSize is negative.");
   const int page_size =
@@ -54,20 +62,22 @@ Status List(Store& store, std::string_view collection, const pb::Message& reques
                    resource::CheckedReadMask(items->message_type(), query.read_mask));
 
   // A token is a position, so pages hold steady while resources come and go.
-  const std::string seal = Sha256(Format("{} {}", collection, query.filter)).substr(0, 8);
-  std::optional<int64_t> before = INT64_MAX;
+  const std::string seal = Sha256(Format("{} {}", range.collection, query.filter)).substr(0, 8);
   if (std::string_view token = query.page_token; !token.empty()) {
-    before = ConsumePrefix(token, seal) ? ParseInt(token) : std::nullopt;
+    const int64_t next = ConsumePrefix(token, seal) ? ParseInt(token).value_or(0) : 0;
+    if (next < 1)
+      return InvalidArgument("The page token is not from a list with this parent and filter.");
+    range.from = next - 1;
   }
-  if (!before)
-    return InvalidArgument("The page token is not from a list with this parent and filter.");
 
   const std::unique_ptr<pb::Message> candidate(
       reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
   size_t bytes = 0;
   return store.Read([&](const Snapshot& snapshot) {
-    return snapshot.Scan(collection, *before, *candidate, [&](int64_t position) {
+    Status assembled;
+    RETURN_IF_ERROR(snapshot.Scan(range, *candidate, [&](int64_t position) {
       if (!matches(*candidate)) return true;
+      if (assemble) assembled = assemble(snapshot, *candidate);
       if (mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(mask, candidate.get());
       bytes += candidate->ByteSizeLong();
       const int count = reflection->FieldSize(response, items);
@@ -78,8 +88,9 @@ Status List(Store& store, std::string_view collection, const pb::Message& reques
         return false;
       }
       reflection->AddMessage(&response, items)->CopyFrom(*candidate);
-      return true;
-    });
+      return assembled.ok();
+    }));
+    return assembled;
   });
 }
 

@@ -84,18 +84,23 @@ Status Snapshot::Load(std::string_view name, Message& resource) const {
   return status;
 }
 
-Status Snapshot::Scan(std::string_view collection, int64_t before, Message& resource,
+Status Snapshot::Scan(const Range& range, Message& resource,
                       const std::function<bool(int64_t)>& visit) const {
+  static constexpr auto kQueries = std::to_array<const char*>({
+      "SELECT position, body FROM resources WHERE collection = ? AND position <= ? ORDER BY 1 DESC",
+      "SELECT position, body FROM resources WHERE collection = ? AND position >= ? ORDER BY 1",
+      "SELECT position, body FROM resources WHERE collection GLOB ? AND position <= ? ORDER BY 1 "
+      "DESC",
+      "SELECT position, body FROM resources WHERE collection GLOB ? AND position >= ? ORDER BY 1",
+  });
   Status status;
-  RETURN_IF_ERROR(connection_->Run(Contains(collection, "*")
-                                       ? "SELECT position, body FROM resources WHERE collection "
-                                         "GLOB ? AND position < ? ORDER BY position DESC"
-                                       : "SELECT position, body FROM resources WHERE collection = "
-                                         "? AND position < ? ORDER BY position DESC",
-                                   {collection, before}, [&](const Connection::Row& row) {
-                                     status = Decode(row.Bytes(1), resource);
-                                     return status.ok() && visit(row.Integer(0));
-                                   }));
+  RETURN_IF_ERROR(
+      connection_->Run(kQueries.at((range.is_pattern ? 2 : 0) + (range.oldest_first ? 1 : 0)),
+                       {range.collection, range.from.value_or(range.oldest_first ? 0 : INT64_MAX)},
+                       [&](const Connection::Row& row) {
+                         status = Decode(row.Bytes(1), resource);
+                         return status.ok() && visit(row.Integer(0));
+                       }));
   return status;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,16 @@
 #include "store/connection.h"
 
 namespace shunter::store {
+
+// Which resources to go through, and in what order.
+struct Range {
+  std::string collection;
+  // In `collection`, `*` stands for any text.
+  bool is_pattern = false;
+  bool oldest_first = false;
+  // The position to begin at.
+  std::optional<int64_t> from;
+};
 
 // A resource is a message with a `name`. Its collection is that name up to the last slash.
 class Snapshot {
@@ -28,11 +39,22 @@ class Snapshot {
     return resource;
   }
 
-  // Loads each resource of `collection` into `resource` and calls `visit` with its position, newest
-  // first, starting below `before`, until `visit` returns false. In `collection`, `*` stands for
-  // any text.
-  Status Scan(std::string_view collection, int64_t before, google::protobuf::Message& resource,
+  // Loads each resource of `range` into `resource` and calls `visit` with its position, until
+  // `visit` returns false.
+  Status Scan(const Range& range, google::protobuf::Message& resource,
               const std::function<bool(int64_t)>& visit) const;
+
+  // Oldest first.
+  template <typename Resource>
+  StatusOr<std::vector<Resource>> All(const std::string& collection) const {
+    std::vector<Resource> all;
+    Resource resource;
+    RETURN_IF_ERROR(Scan({.collection = collection, .oldest_first = true}, resource, [&](int64_t) {
+      all.push_back(std::exchange(resource, {}));
+      return true;
+    }));
+    return all;
+  }
 
  protected:
   Connection* Sql() const { return connection_; }

@@ -28,7 +28,7 @@ class StoreTest : public testing::Test {
   // Turns `request` to the next page.
   Strings Page(vertex::ListCustomJobsRequest& request) const {
     vertex::ListCustomJobsResponse response;
-    Must(List(*store, "jobs", request, response));
+    Must(List(*store, {.collection = "jobs"}, request, response));
     request.set_page_token(response.next_page_token());
     Strings names;
     for (const vertex::CustomJob& job : response.custom_jobs()) names.push_back(job.display_name());
@@ -72,7 +72,8 @@ TEST_F(StoreTest, ATokenServesOnlyItsOwnFilter) {
   Page(request);
   request.set_filter("displayName=a");
   vertex::ListCustomJobsResponse response;
-  EXPECT_THAT(Outcome(List(*store, "jobs", request, response)), HasSubstr("page token"));
+  EXPECT_THAT(Outcome(List(*store, {.collection = "jobs"}, request, response)),
+              HasSubstr("page token"));
 }
 
 TEST_F(StoreTest, DeleteBelowSparesNeighbours) {

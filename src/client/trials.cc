@@ -1,0 +1,56 @@
+#include "client/trials.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "resource/names.h"
+
+namespace shunter::client {
+namespace {
+
+StatusOr<Search> FindStudy(Connection& connection, const std::string& parent,
+                           const std::string& reference) {
+  const std::string name =
+      IsDigits(reference) ? Format("{}/studies/{}", parent, reference) : reference;
+  StatusOr<Json> found = NotFound("No such name.");
+  if (resource::ParseNameIn("studies", name).ok() && IsDigits(BaseName(name)))
+    found = connection.Call("GET", "/v1/" + name);
+  if (absl::IsNotFound(found.status())) {
+    found = connection.Call("POST", Format("/v1/{}/studies:lookup", parent),
+                            DumpJson({{"displayName", reference}}));
+  }
+  RETURN_IF_ERROR(found.status());
+  ASSIGN_OR_RETURN(const auto study, MessageFrom<vertex::Study>(*found));
+  Search search{.spec = study.study_spec()};
+  std::string token;
+  do {
+    ASSIGN_OR_RETURN(const Json page,
+                     connection.Call("GET", Format("/v1/{}/trials?pageSize=1000&pageToken={}",
+                                                   study.name(), PercentEncode(token))));
+    for (const Json& trial : JsonField(page, "trials")) {
+      ASSIGN_OR_RETURN(search.trials.emplace_back(), MessageFrom<vertex::Trial>(trial));
+    }
+    token = JsonString(page, "nextPageToken");
+  } while (!token.empty());
+  return search;
+}
+
+}  // namespace
+
+StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference) {
+  const StatusOr<spec::AnyJob> job = jobs.Find(reference);
+  if (absl::IsNotFound(job.status())) {
+    StatusOr<Search> study = FindStudy(jobs.Api(), jobs.Parent(), reference);
+    if (!absl::IsNotFound(study.status())) return study;
+  }
+  RETURN_IF_ERROR(job.status());
+  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(*job));
+  if (!whole.tuning) {
+    return InvalidArgument(
+        "Job {} is a custom job, so it has no trials. --tune makes a tuning job.",
+        BaseName(whole.common.name()));
+  }
+  return Search{.spec = whole.tuning->study_spec(),
+                .trials = {whole.tuning->trials().begin(), whole.tuning->trials().end()}};
+}
+
+}  // namespace shunter::client

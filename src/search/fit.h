@@ -1,0 +1,45 @@
+#pragma once
+
+#include "search/kernel.h"
+#include "search/policy.h"
+#include "search/warp.h"
+
+namespace shunter::search {
+
+// All that a Gaussian process needs beside its data.
+struct Hyperparameters {
+  Kernel kernel;
+  Warp warp;
+  // The variance of an observation's noise, and how much that grows for a bad one. Bad trials are
+  // erratic, and the model should not bend to fit them.
+  double noise = 0;
+  double noise_growth = 0;
+
+  double NoiseAt(double warped) const;
+};
+
+// The negative logarithm of the hyperparameters' posterior density, as a function of their
+// logarithms.
+class Evidence {
+ public:
+  // `inputs` has a row for each loss.
+  Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Noise noise);
+
+  double operator()(const Vector& logs, Vector& gradient) const;
+  Hyperparameters Unpack(const Vector& logs) const;
+  // The centre of the prior.
+  const Vector& Centre() const { return centre_; }
+
+  Hyperparameters MostLikely() const;
+
+ private:
+  double Prior(const Vector& logs, Vector& gradient) const;
+
+  PairTerms pairs_;
+  Vector losses_;
+  Vector centre_;
+  Vector spread_;
+  Descent descent_;
+};
+
+}  // namespace shunter::search

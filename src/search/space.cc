@@ -1,0 +1,141 @@
+#include "search/space.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace shunter::search {
+namespace {
+
+using Kind = Parameter::Kind;
+
+struct Range {
+  double low;
+  double high;
+};
+
+// Each integer owns the half step on either side, so the two ends are as likely as the rest.
+Range RangeOf(const Parameter& parameter) {
+  if (parameter.IsListed()) return {parameter.values.front(), parameter.values.back()};
+  const double margin = parameter.kind == Kind::kInteger ? 0.5 : 0;
+  return {parameter.low - margin, parameter.high + margin};
+}
+
+double LogUnit(double value, Range range) {
+  return (std::log(value) - std::log(range.low)) / (std::log(range.high) - std::log(range.low));
+}
+
+double FromLogUnit(double unit, Range range) {
+  return std::exp(std::lerp(std::log(range.low), std::log(range.high), unit));
+}
+
+size_t IndexOf(const Parameter& parameter, double value) {
+  return std::ranges::lower_bound(parameter.values, value) - parameter.values.begin();
+}
+
+bool IsActive(const Parameter& parameter, const Point& point) {
+  if (!parameter.parent) return true;
+  const std::optional<double>& parent = point[*parameter.parent];
+  return parent && std::ranges::count(parameter.parent_values, *parent) > 0;
+}
+
+}  // namespace
+
+double Parameter::ToUnit(double value) const {
+  const Range range = RangeOf(*this);
+  if (range.low == range.high) return 0.5;
+  if (IsListed() && scale == Scale::kUnspecified)
+    return static_cast<double>(IndexOf(*this, value)) / static_cast<double>(values.size() - 1);
+  // Ends that differ only in their last bits can have the same logarithm.
+  const bool logarithmic = (scale == Scale::kLog || scale == Scale::kReverseLog) &&
+                           std::log(range.low) < std::log(range.high);
+  if (!logarithmic) return (value - range.low) / (range.high - range.low);
+  return scale == Scale::kLog ? LogUnit(value, range)
+                              : 1 - LogUnit(range.low + (range.high - value), range);
+}
+
+double Parameter::FromUnit(double unit) const {
+  if (pinned) return *pinned;
+  if (IsListed()) {
+    const auto above = std::ranges::partition_point(
+        values.begin(), values.end() - 1, [&](double value) { return ToUnit(value) < unit; });
+    const bool below_is_nearer =
+        above != values.begin() && unit - ToUnit(above[-1]) <= ToUnit(*above) - unit;
+    return below_is_nearer ? above[-1] : *above;
+  }
+  if (unit <= 0 || unit >= 1) return unit <= 0 ? low : high;
+  const Range range = RangeOf(*this);
+  double value = std::lerp(range.low, range.high, unit);
+  if (scale == Scale::kLog) value = FromLogUnit(unit, range);
+  if (scale == Scale::kReverseLog) value = range.high - (FromLogUnit(1 - unit, range) - range.low);
+  // Adding 0 turns -0 into 0.
+  return std::clamp(kind == Kind::kInteger ? std::round(value) : value, low, high) + 0.0;
+}
+
+double Parameter::Draw(Random& random) const {
+  return IsListed() && !pinned ? values[random.Below(values.size())] : FromUnit(random.Uniform());
+}
+
+double Parameter::First() const { return pinned.value_or(IsListed() ? values.front() : low); }
+
+std::optional<double> Parameter::Beside(double value, int sign) const {
+  if (pinned) return std::nullopt;
+  if (IsListed()) {
+    const int64_t index = static_cast<int64_t>(IndexOf(*this, value)) + sign;
+    if (index < 0 || index >= std::ssize(values)) return std::nullopt;
+    return values[index];
+  }
+  const double next =
+      kind == Kind::kInteger ? value + sign : std::nextafter(value, sign * HUGE_VAL);
+  if (next < low || next > high) return std::nullopt;
+  return next;
+}
+
+Point Completed(const Space& space, Point point, const std::function<double(size_t)>& choose) {
+  point.resize(space.size());
+  for (size_t i = 0; i < space.size(); ++i) {
+    if (!IsActive(space[i], point)) {
+      point[i].reset();
+    } else if (space[i].pinned) {
+      point[i] = space[i].pinned;
+    } else if (!point[i]) {
+      point[i] = choose(i);
+    }
+  }
+  return point;
+}
+
+Point DrawPoint(const Space& space, Random& random) {
+  return Completed(space, {}, [&](size_t i) { return space[i].Draw(random); });
+}
+
+Point FirstPoint(const Space& space) {
+  return Completed(space, {}, [&](size_t i) { return space[i].First(); });
+}
+
+std::optional<Point> NextPoint(const Space& space, Point point) {
+  for (size_t i = space.size(); i-- > 0;) {
+    if (const std::optional<double> value = point[i]) point[i] = space[i].Beside(*value, 1);
+    if (point[i])
+      return Completed(space, std::move(point), [&](size_t j) { return space[j].First(); });
+  }
+  return std::nullopt;
+}
+
+int64_t CountPoints(const Space& space, int64_t limit) {
+  int64_t count = 0;
+  for (std::optional<Point> point = FirstPoint(space); point && count < limit; ++count)
+    point = NextPoint(space, *std::move(point));
+  return count;
+}
+
+std::optional<Point> FirstUnused(const Space& space, const Point& start, const PointSet& used) {
+  Point point = start;
+  while (used.contains(point)) {
+    std::optional<Point> next = NextPoint(space, std::move(point));
+    point = next ? *std::move(next) : FirstPoint(space);
+    if (point == start) return std::nullopt;
+  }
+  return point;
+}
+
+}  // namespace shunter::search

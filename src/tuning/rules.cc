@@ -1,0 +1,83 @@
+#include "tuning/rules.h"
+
+#include <algorithm>
+
+#include "jobs/lifecycle.h"
+#include "resource/fields.h"
+#include "studies/results.h"
+#include "studies/trial_stopping.h"
+#include "tuning/reports.h"
+
+namespace shunter::tuning {
+namespace {
+
+using vertex::Trial;
+
+// Where the user set no limit. Even a space that is half infeasible seldom gives so many.
+constexpr int kMostFailuresInARow = 10;
+
+// Empty if the job may go on.
+std::string WhyTooMany(const vertex::HyperparameterTuningJob& job, const StudyRun& run,
+                       const Trial& trial) {
+  if (const int limit = job.max_failed_trial_count(); limit > 0) {
+    return run.failures() < limit ? ""
+                                  : Format("{} failed, which is the maxFailedTrialCount.",
+                                           Counted(run.failures(), "trial"));
+  }
+  constexpr std::string_view kAdvice = "Set maxFailedTrialCount to go on after that.";
+  if (trial.id() == "1") return Format("The first trial failed. {}", kAdvice);
+  return run.failures_in_a_row() < kMostFailuresInARow
+             ? ""
+             : Format("{} trials in a row failed. {}", kMostFailuresInARow, kAdvice);
+}
+
+JobRun::Verdict Failed(std::string_view why, const Trial& trial) {
+  return jobs::MakeVerdict(
+      vertex::JOB_STATE_FAILED,
+      InvalidArgument("{}\nTrial {}: {}", why, trial.id(), trial.infeasible_reason()));
+}
+
+}  // namespace
+
+void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJob& custom,
+              const TrialReports& reports, std::string_view unreadable_line, studies::Book& book,
+              Trial& trial) {
+  const Nanos end = resource::FromTimestamp(custom.end_time());
+  const bool stopped = trial.state() == Trial::STOPPING;
+  const bool cancelled = custom.error().code() == static_cast<int>(StatusCode::kCancelled);
+  if (cancelled && !stopped) {
+    // That says nothing of its parameters, so it is not a failure.
+    const bool by_job = book.run.verdict().state() == vertex::JOB_STATE_FAILED;
+    return studies::GiveUp(
+        trial, by_job ? "It was stopped when the job failed." : "It was cancelled.", end);
+  }
+
+  std::vector<vertex::Measurement> measurements = MeasurementsOf(book.spec, reports);
+  if (studies::HasPrediction(book, trial)) measurements.push_back(*trial.measurements().rbegin());
+  vertex::Measurement result = studies::SelectFinal(book.spec, measurements);
+  std::string fault = WhyNoResult(book.spec, reports, result, unreadable_line);
+  // One that ran out of time has a result if it reported one, as one that was stopped has.
+  if (custom.state() == vertex::JOB_STATE_FAILED || (custom.has_error() && !fault.empty()))
+    fault = custom.error().message();
+  if (fault.empty()) {
+    book.run.set_failures_in_a_row(0);
+    return studies::Succeed(trial, std::move(result), end);
+  }
+  if (cancelled) return studies::GiveUp(trial, "It was stopped before it had a result.", end);
+
+  studies::GiveUp(trial, fault, end);
+  book.run.set_failures(book.run.failures() + 1);
+  book.run.set_failures_in_a_row(book.run.failures_in_a_row() + 1);
+  if (const std::string why = WhyTooMany(job, book.run, trial);
+      !why.empty() && !book.run.has_verdict())
+    *book.run.mutable_verdict() = Failed(why, trial);
+}
+
+JobRun::Verdict FinalVerdict(const studies::Book& book) {
+  if (book.run.has_verdict()) return book.run.verdict();
+  if (book.trials.empty() || std::ranges::count(book.trials, Trial::SUCCEEDED, &Trial::state) > 0)
+    return jobs::MakeVerdict(vertex::JOB_STATE_SUCCEEDED);
+  return Failed("No trial succeeded.", book.trials.back());
+}
+
+}  // namespace shunter::tuning

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "base/event.h"
+#include "base/watcher.h"
+#include "jobs/gang_planner.h"
+#include "spec/study_shape.h"
+
+namespace shunter::tuning {
+
+// The eyes on one trial that has not ended: they tell when its custom job or its metric files have
+// changed, and read the files.
+class RunningTrial {
+ public:
+  RunningTrial(const vertex::Trial& trial, TrialReports reports, const jobs::GangPlanner& planner,
+               Watcher& watcher, Event& wake);
+
+  // When there is next a reason to look. A trial that reports without pause is read ten times a
+  // second, and any is looked at now and then, since a watch can be refused.
+  Nanos NextLook() const;
+  // Call it before looking, so that a change during the look is not missed.
+  void BeginLook(Nanos now);
+
+  // Says whether the files held anything new.
+  bool ReadFiles(const vertex::StudySpec& spec, const vertex::CustomJob& custom, Nanos start_time);
+  const TrialReports& Reports() const { return reports_; }
+  // Of the last reading.
+  const std::string& Unreadable() const { return unreadable_; }
+  const std::string& Folder() const { return folder_; }
+
+ private:
+  std::string folder_;
+  TrialReports reports_;
+  std::string unreadable_;
+  Nanos last_look_ = 0;
+  std::atomic<bool> job_changed_ = true;
+  std::atomic<bool> files_changed_ = false;
+  Watcher::Subscription job_watch_;
+  Watcher::Subscription files_watch_;
+};
+
+std::string ReportsOf(const vertex::Trial& trial);
+
+}  // namespace shunter::tuning

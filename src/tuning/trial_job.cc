@@ -1,0 +1,49 @@
+#include "tuning/trial_job.h"
+
+#include "base/file.h"
+#include "jobs/vertex_variables.h"
+#include "spec/check_job.h"
+#include "spec/study_shape.h"
+
+namespace shunter::tuning {
+namespace {
+
+void AddArguments(const vertex::Trial& trial, vertex::WorkerPoolSpec& pool) {
+  const bool package = pool.has_python_package_spec();
+  auto& arguments = package ? *pool.mutable_python_package_spec()->mutable_args()
+                            : *pool.mutable_container_spec()->mutable_args();
+  for (const vertex::Trial::Parameter& parameter : trial.parameters()) {
+    const std::string flag = "--" + parameter.parameter_id();
+    const std::string value = spec::ValueText(parameter.value());
+    // argparse would take a word such as -1e-05 for a flag.
+    const bool two_words = package && !value.starts_with('-');
+    for (const std::string& word :
+         two_words ? Strings{flag, value} : Strings{Format("{}={}", flag, value)})
+      arguments.Add(jobs::EscapeReferences(word));
+  }
+}
+
+}  // namespace
+
+vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job,
+                             const vertex::Trial& trial) {
+  vertex::CustomJob custom;
+  const std::string ending = "-trial-" + trial.id();
+  custom.set_display_name(
+      Format("{}{}", FirstCodePoints(job.display_name(), spec::kLongestDisplayName - ending.size()),
+             ending));
+  *custom.mutable_labels() = job.labels();
+  (*custom.mutable_labels())[std::string(spec::kTuningJobLabel)] = BaseName(job.name());
+  vertex::CustomJobSpec& spec = *custom.mutable_job_spec();
+  spec = job.trial_job_spec();
+  if (spec.has_base_output_directory()) {
+    std::string& folder = *spec.mutable_base_output_directory()->mutable_output_uri_prefix();
+    folder += (folder.ends_with('/') ? "" : "/") + trial.id();
+  }
+  for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
+    if (spec::RunsCode(pool)) AddArguments(trial, pool);
+  }
+  return custom;
+}
+
+}  // namespace shunter::tuning

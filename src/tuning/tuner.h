@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "tuning/trial_loop.h"
+
+namespace shunter::tuning {
+
+// Runs the loops of all live tuning jobs, on one thread. Thread-safe.
+class Tuner {
+ public:
+  explicit Tuner(Parts parts) : parts_(parts) {}
+  Tuner(const Tuner&) = delete;
+  Tuner& operator=(const Tuner&) = delete;
+  ~Tuner();
+
+  // Takes over the jobs that are live in the store, and starts its thread.
+  Status Start();
+
+  // For a job that has just been stored.
+  void Adopt(const std::string& name);
+  // Returns once the request is stored. OK for a job that has ended.
+  Status Cancel(const std::string& name);
+  size_t LiveJobCount() const { return live_count_; }
+
+ private:
+  void Run();
+  // Returns when to run again.
+  Nanos RunOnce();
+  // Loads the loop if it has to, and drops it if `work` fails.
+  Status WithLoop(const std::string& name, const std::function<Status(TrialLoop&)>& work);
+
+  const Parts parts_;
+  Event wake_;
+  std::mutex mutex_;
+  // A loop is null until it has been loaded.
+  std::map<std::string, std::unique_ptr<TrialLoop>> live_;
+  std::atomic<size_t> live_count_ = 0;
+  std::atomic<bool> quitting_ = false;
+  std::thread thread_;
+};
+
+}  // namespace shunter::tuning

@@ -22,7 +22,9 @@ HYPERTUNE = """
         tag = os.environ["CLOUD_ML_HP_METRIC_TAG"]
         reporter.report_hyperparameter_tuning_metric(tag, 100 * rank + x * share, step)
     tasks = [json.loads(os.environ[name])["task"] for name in ("TF_CONFIG", "CLUSTER_SPEC")]
-    (folder / str(rank)).write_text(json.dumps([x, reporter.trial_id, *(t["trial"] for t in tasks)]))
+    seen = [x, reporter.trial_id, *(task["trial"] for task in tasks)]
+    (folder / f"{rank}.new").write_text(json.dumps(seen))
+    (folder / f"{rank}.new").rename(folder / str(rank))
     while not (folder / "1").exists():
         time.sleep(0.01)
 """

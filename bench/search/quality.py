@@ -1,5 +1,6 @@
 """How near each optimiser gets to the optimum, as a share of how near random search gets."""
 
+import functools
 import math
 import statistics
 import time
@@ -9,9 +10,9 @@ from dataclasses import dataclass
 import further_problems
 import numpy as np
 from measuring import Service
-from optimisers import Optimiser, Optuna, Random, Vizier, as_loss, seed_of
+from optimisers import Handle, Optimiser, Optuna, Random, Vizier, as_loss, seed_of
 from problems import MAIN
-from spaces import Problem, Spec
+from spaces import Problem, Spec, Values
 
 VARIANTS = 10
 RANDOM_REPEATS = 200
@@ -34,7 +35,8 @@ def run(problem: Problem, make: Maker, repeat: int, schedule: Schedule) -> tuple
     rng = np.random.RandomState(seed_of(problem.name, "run", repeat))
     specs = [problem.parameters[i] for i in rng.permutation(len(problem.parameters))]
     optimiser = make(specs, problem.goal, seed_of(problem.name, "optimiser", repeat))
-    leader, regret, seconds, left, running = math.inf, math.inf, 0.0, schedule.trials, []
+    leader, regret, seconds, left = math.inf, math.inf, 0.0, schedule.trials
+    running: list[tuple[Handle, Values]] = []
     while left or running:
         seconds -= time.perf_counter()
         if count := min(left, schedule.parallel - len(running)):
@@ -62,9 +64,9 @@ def median_regret(problem: Problem, make: Maker, repeats: int, schedule: Schedul
 
 def makers(service: Service) -> dict[str, Maker]:
     return {
-        "shunter": lambda *arguments: Vizier(service, *arguments),
-        "Optuna GP": lambda *arguments: Optuna(*arguments, "gp"),
-        "Optuna TPE": lambda *arguments: Optuna(*arguments, "tpe"),
+        "shunter": functools.partial(Vizier, service),
+        "Optuna GP": functools.partial(Optuna, sampler="gp"),
+        "Optuna TPE": functools.partial(Optuna, sampler="tpe"),
     }
 
 

@@ -83,7 +83,7 @@ def test_a_trial_without_a_result_says_why_and_the_rest_go_on(shunter):
           5) report 9; echo out of luck; exit 7 ;;
           6) echo score=1 > "$CLOUD_ML_HP_METRIC_FILE" ;;
           7) mkfifo "$CLOUD_ML_HP_METRIC_FILE" ;;
-          *) report $x ;;
+          *) report $x; test $x = 1 || echo '{"score": 9,}' >> "$CLOUD_ML_HP_METRIC_FILE" ;;
         esac"""
     job = run(shunter, tuning_job(script, trials=8, parallel=2))
     assert finals(job) == [1, 8]
@@ -100,6 +100,7 @@ def test_a_trial_without_a_result_says_why_and_the_rest_go_on(shunter):
         strict=True,
     ):
         assert reason in trial["infeasibleReason"]
+    assert """Trial 8 wrote "{"score": 9,}" to""" in shunter("jobs", "logs", "tuning").stdout
     assert "out of luck" in job["trials"][4]["infeasibleReason"]
 
 

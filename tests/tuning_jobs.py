@@ -21,7 +21,11 @@ def trial_pool(script, replicas=1):
 def tuning_job(*pools, trials=3, parallel=1, study=None, spec=None, **more):
     """By default a grid over x = 1, 2, ..., so that x is the trial's id."""
     x = {"parameterId": "x", "integerValueSpec": {"minValue": 1, "maxValue": max(trials, 2)}}
-    search = {"metrics": [{"metricId": "score"}], "parameters": [x], "algorithm": "GRID_SEARCH"}
+    search = {
+        "metrics": [{"metricId": "score", "goal": "MAXIMIZE"}],
+        "parameters": [x],
+        "algorithm": "GRID_SEARCH",
+    }
     pools = [trial_pool(one) if isinstance(one, str) else one for one in pools]
     return {
         "displayName": "tuning",

@@ -144,8 +144,7 @@ TEST(ModelTest, TheFrontAndItsBoxesAgreeWithBruteForce) {
     std::vector<Losses> all(12);
     for (Losses& losses : all) losses = draw(0);
     const auto is_dominated = [&](const Losses& losses) {
-      return std::ranges::any_of(all,
-                                 [&](const Losses& other) { return Dominates(other, losses); });
+      return std::ranges::any_of(all, [&](const Losses& one) { return Dominates(one, losses); });
     };
     const std::vector<size_t> front = ParetoFront(all);
     for (size_t i = 0; i < all.size(); ++i)

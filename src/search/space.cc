@@ -15,9 +15,10 @@ struct Range {
 
 // Each integer owns the half step on either side, so the two ends are as likely as the rest.
 Range RangeOf(const Parameter& parameter) {
-  if (parameter.IsListed()) return {parameter.values.front(), parameter.values.back()};
+  if (parameter.IsListed())
+    return {.low = parameter.values.front(), .high = parameter.values.back()};
   const double margin = parameter.kind == Kind::kInteger ? 0.5 : 0;
-  return {parameter.low - margin, parameter.high + margin};
+  return {.low = parameter.low - margin, .high = parameter.high + margin};
 }
 
 double LogUnit(double value, Range range) {

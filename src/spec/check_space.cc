@@ -43,13 +43,14 @@ void CheckRange(const ParameterSpec& spec, const search::Parameter& range, const
   CheckPositive(spec, range.low, site.Field("minValue"));
   if (range.low > range.high) {
     return site.Field("minValue")
-        .Error("is {}, above the maxValue of {}, {}. Swap them.", NumberText(range.low),
-               Quoted(range.id), NumberText(range.high));
+        .Error("is {}, above the maxValue of {}, {}. {}", NumberText(range.low), Quoted(range.id),
+               NumberText(range.high),
+               range.low == 0 || range.high == 0 ? "A bound that is left out is 0." : "Swap them.");
   }
   if (range.low == range.high)
     site.Warn("has the one value {}, so {} is not tuned.", NumberText(range.low), Quoted(range.id));
   const double start = range.default_value.value_or(range.low);
-  if (!(start >= range.low && start <= range.high)) {
+  if (std::isnan(start) || start < range.low || start > range.high) {
     site.Field("defaultValue")
         .Error("is {}; it must be from {} to {}.", NumberText(start), NumberText(range.low),
                NumberText(range.high));

@@ -31,14 +31,16 @@ void CheckMetrics(const StudySpec& spec, const Site& site) {
     if (!seen.insert(metric.metric_id()).second)
       id.Error("repeats {}. Give each metric once.", Quoted(metric.metric_id()));
     if (metric.goal() == MetricSpec::GOAL_TYPE_UNSPECIFIED)
-      site.Item(i).Field("goal").Note("is not given, so it is MAXIMIZE.");
+      site.Item(i).Field("goal").Warn(
+          "is not given, so {} is maximised. Write MAXIMIZE or MINIMIZE.",
+          Quoted(metric.metric_id()));
     if (!MetricSpec::GoalType_IsValid(metric.goal()))
       site.Item(i).Field("goal").Error("must be MAXIMIZE or MINIMIZE.");
     const Site safety = site.Item(i).Field("safetyConfig");
     if (!std::isfinite(metric.safety_config().safety_threshold()))
       safety.Field("safetyThreshold").Error("must be a finite number.");
     if (const double share = metric.safety_config().desired_min_safe_trials_fraction();
-        !(share >= 0 && share <= 1))
+        std::isnan(share) || share < 0 || share > 1)
       safety.Field("desiredMinSafeTrialsFraction").Error("is {}; it must be from 0 to 1.", share);
   }
 }

@@ -69,8 +69,11 @@ TEST(CheckStudyTest, EachMistakeGetsOneMessageAtItsLine) {
       {"studySpec:", "studySpec:\n  studyStoppingConfig: {maxNumTrials: 0}", 4, "must be above 0"},
       {"studySpec:", "studySpec:\n  convexAutomatedStoppingSpec: {learningRateParameterName: rate}",
        4, "not a parameter of the study"},
+      {", goal: MINIMIZE", "", 4, "so \"loss\" is maximised"},
+      {", maxValue: 1}", "}", 6, "A bound that is left out is 0"},
       {"metricId: loss", "metricId: timestamp", 4, "uses for itself"},
-      {"goal: MINIMIZE", "safetyConfig: {safetyThreshold: 1}", 4, "Add an objective"},
+      {"goal: MINIMIZE", "goal: MINIMIZE, safetyConfig: {safetyThreshold: 1}", 4,
+       "Add an objective"},
       {"replicaCount: 1", "replicaCount: 2", 18,
        "trialJobSpec.workerPoolSpecs[0].replicaCount is 2"},
   };

@@ -22,7 +22,7 @@ std::optional<Diagnostic> WhyNotHandled(const Node& root) {
        {"trainingInput", "a legacy ML Engine job"}});
   if (root.kind == Node::Kind::kNull || root.kind == Node::Kind::kScalar) {
     return Diagnostic{
-        .message = Format("this file {}. A job file has workerPoolSpecs, or jobSpec.",
+        .message = Format("this file {}. A job file has workerPoolSpecs, jobSpec or studySpec.",
                           root.kind == Node::Kind::kNull ? "is empty" : "holds only text"),
         .line = std::max(root.line, 1)};
   }

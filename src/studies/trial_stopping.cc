@@ -135,7 +135,7 @@ bool HasPrediction(const Book& book, const vertex::Trial& trial) {
 
 void DropPrediction(Book& book, const vertex::Trial& trial) {
   auto& ids = *book.run.mutable_predicted_trials();
-  ids.erase(std::remove(ids.begin(), ids.end(), trial.id()), ids.end());
+  ids.erase(std::ranges::remove(ids, trial.id()).begin(), ids.end());
 }
 
 bool RevisesPredictions(const StudySpec& spec) {

@@ -143,7 +143,7 @@ class Vizier {
   StatusOr<Trial> CreateTrial(const vertex::CreateTrialRequest& request) {
     RETURN_IF_ERROR(operations::CheckSize(request.trial()));
     return InStudy<Trial>(request.parent(), Load::kNoTrials, [&](Visit& visit) -> StatusOr<Trial> {
-      ASSIGN_OR_RETURN(const Trial trial, AddOwnTrial(request.trial(), visit.book));
+      ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.book));
       visit.book.trials = {trial};
       visit.changed = {0};
       RETURN_IF_ERROR(store_->Write([&](Transaction& writer) { return visit.Store(writer); }));

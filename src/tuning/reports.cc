@@ -83,8 +83,8 @@ std::span<const Report> NewOnes(const std::vector<Report>& read, const Series& k
   if (const size_t count = known.reports_size();
       count <= read.size() && IsSame(read[count - 1], last))
     return std::span(read).subspan(count);
-  const auto seen = std::find_if(read.rbegin(), read.rend(),
-                                 [&](const Report& report) { return IsSame(report, last); });
+  const auto seen = std::ranges::find_if(
+      read.rbegin(), read.rend(), [&](const Report& report) { return IsSame(report, last); });
   if (seen != read.rend()) return {seen.base(), read.end()};
   const auto is_new = [&](const Report& report) {
     if (report.timestamp() != last.timestamp()) return report.timestamp() > last.timestamp();

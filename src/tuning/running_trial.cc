@@ -18,7 +18,8 @@ StatusOr<std::string> ReadEnd(const std::string& path) {
   ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY | O_NONBLOCK));
   ASSIGN_OR_RETURN(const int64_t size, FileSize(file.Get()));
   const int64_t start = std::max<int64_t>(size - kLongestRead, 0);
-  return ReadAt(file.Get(), start, size - start);
+  ASSIGN_OR_RETURN(const std::string text, ReadAt(file.Get(), start, size - start));
+  return start == 0 ? text : std::string(Cut(text, "\n").second);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
     const MetricFile file{
         .rank = rank++, .text = text, .start_time = start_time, .read_time = NowNanos()};
     changed = Absorb(file, spec, reports_) || changed;
-    if (unreadable_.empty() && reports_.series().empty()) unreadable_ = UnreadableLine(text);
+    if (unreadable_.empty() && spec::HasEnded(custom.state())) unreadable_ = UnreadableLine(text);
   }
   return changed;
 }

@@ -26,7 +26,7 @@ class RunningTrial {
   // Says whether the files held anything new.
   bool ReadFiles(const vertex::StudySpec& spec, const vertex::CustomJob& custom, Nanos start_time);
   const TrialReports& Reports() const { return reports_; }
-  // Of the last reading.
+  // Once the trial has ended, the first line of its files that is not a report.
   const std::string& Unreadable() const { return unreadable_; }
   const std::string& Folder() const { return folder_; }
 

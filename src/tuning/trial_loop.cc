@@ -131,6 +131,14 @@ void TrialLoop::End(size_t index, const vertex::CustomJob& custom) {
                               .text = Format("Trial {} is infeasible. {}", trial.id(),
                                              Cut(trial.infeasible_reason(), "\n").first)});
   }
+  // A trial that was stopped may have been cut off in the middle of a line.
+  if (trial.state() == Trial::SUCCEEDED && !custom.has_error() && !running->Unreadable().empty()) {
+    pending_.lines.push_back(
+        {.stream = LogStream::kWarning,
+         .text = Format(
+             "Trial {} wrote {} to its metric file. That is not a JSON object, so it was left out.",
+             trial.id(), Quoted(running->Unreadable()))});
+  }
   if (studies::RevisesPredictions(book_.spec) && !studies::HasPrediction(book_, trial)) {
     for (const size_t revised : studies::RevisePredictions(book_)) pending_.trials.insert(revised);
   }

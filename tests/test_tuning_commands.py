@@ -37,7 +37,7 @@ def test_a_terminal_gets_a_live_table_and_ctrl_c_cancels(shunter):
         "run",
         "--quiet",
         *GRID,
-        *command("echo noise; report $x 7; test $x = 1 || await never"),
+        *command("echo noise; report $x 7; test $x = 1 || await nothing"),
     ]
     with shunter.start(*words, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)

@@ -120,6 +120,8 @@ class Vizier:
         self, service: Service, specs: list[Spec], goal: str, seed: int, more: Spec | None = None
     ) -> None:
         self.service, self.specs, self.clients = service, specs, 0
+        # The service drops a connection that was idle through a peer's turn. This one reopens.
+        service.connection.close()
         spec = {"metrics": [{"metricId": "value", "goal": goal}], "parameters": specs}
         # A study's display name is its seed.
         study = {"displayName": f"bench-{seed}", "studySpec": spec | (more or {})}

@@ -14,7 +14,7 @@ from spaces import Function
 
 SAMPLES = 5
 # For the samples of one size. Optuna's Gaussian process can need longer for a single one.
-PATIENCE = 150
+PATIENCE = 90
 PROBLEM = next(problem for problem in MAIN if problem.name == "mixed-8")
 
 

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,10 @@ pytest.register_assert_rewrite("harness", "ranks")
 
 from harness import Shunter  # noqa: E402
 from ranks import Cluster  # noqa: E402
+
+# A shell starts a background command with SIGINT ignored, and the processes that tests interrupt
+# would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@
 #include "cli/command_line.h"
 #include "cli/terminal.h"
 #include "cli/tuning_view.h"
-#include "resource/fields.h"
 
 namespace shunter::cli {
 namespace {
@@ -60,12 +59,6 @@ Status ShowOutcome(const spec::AnyJob& job, bool json) {
 
 std::string StateOf(const vertex::CustomJob& job) {
   return ReplaceAll(vertex::JobState_Name(job.state()), "JOB_STATE_", "");
-}
-
-std::string RunningTimeOf(const vertex::CustomJob& job) {
-  if (!job.has_start_time()) return "";
-  const Nanos end = job.has_end_time() ? resource::FromTimestamp(job.end_time()) : NowNanos();
-  return FormatDuration(end - resource::FromTimestamp(job.start_time()));
 }
 
 Status PrintJobJson(const spec::AnyJob& job) { return Print(Trim(job.ToJson(/*indented=*/true))); }

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "cli/context.h"
 #include "client/job_client.h"
+#include "resource/fields.h"
 
 // How jobs and their logs look on a terminal.
 namespace shunter::cli {
 
 // "RUNNING".
 std::string StateOf(const vertex::CustomJob& job);
-// How long it has run, or ran; "" if it never started.
-std::string RunningTimeOf(const vertex::CustomJob& job);
+// How long a job or a trial has run, or ran; "" if it never started.
+std::string RunningTimeOf(const auto& run) {
+  if (!run.has_start_time()) return "";
+  const Nanos end = run.has_end_time() ? resource::FromTimestamp(run.end_time()) : NowNanos();
+  return FormatDuration(std::max<Nanos>(end - resource::FromTimestamp(run.start_time()), 0));
+}
 Status PrintJobJson(const spec::AnyJob& job);
 
 // "[workerpool0-0] text", or "[trial 3 workerpool0-0] text", with the replica's own colour if `fd`

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/csv.h"
+#include "cli/job_view.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -51,12 +52,6 @@ Strings ValuesOf(const vertex::StudySpec& study, const Strings& parameter_ids, c
     }
   }
   return cells;
-}
-
-std::string RunningTimeOf(const Trial& trial) {
-  if (!trial.has_start_time()) return "";
-  const Nanos end = trial.has_end_time() ? resource::FromTimestamp(trial.end_time()) : NowNanos();
-  return FormatDuration(std::max<Nanos>(end - resource::FromTimestamp(trial.start_time()), 0));
 }
 
 std::string TimeOrNothing(bool given, const google::protobuf::Timestamp& time) {

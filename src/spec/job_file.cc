@@ -70,18 +70,15 @@ Node TakeJobFields(Node& spec) {
 }
 
 // `--set` paths work on any shape of file, with or without `jobSpec.` in front.
-std::string PathInFile(std::string_view assignment, bool whole_job) {
+std::string PathInFile(std::string_view assignment, bool tuning, bool whole_job) {
   if (!ConsumePrefix(assignment, "jobSpec.")) ConsumePrefix(assignment, "job_spec.");
   const std::string_view first = assignment.substr(0, assignment.find_first_of(".[="));
+  if (tuning) {
+    const bool of_spec = resource::FindField(vertex::CustomJobSpec::descriptor(), first) != nullptr;
+    return Format("{}{}", of_spec ? "trialJobSpec." : "", assignment);
+  }
   const bool of_job = resource::FindField(vertex::CustomJob::descriptor(), first) != nullptr;
   return Format("{}{}", whole_job && !of_job ? "jobSpec." : "", assignment);
-}
-
-std::string PathInTuningFile(std::string_view assignment) {
-  if (!ConsumePrefix(assignment, "jobSpec.")) ConsumePrefix(assignment, "job_spec.");
-  const std::string_view first = assignment.substr(0, assignment.find_first_of(".[="));
-  const bool of_spec = resource::FindField(vertex::CustomJobSpec::descriptor(), first) != nullptr;
-  return Format("{}{}", of_spec ? "trialJobSpec." : "", assignment);
 }
 
 // gcloud takes these as flags, and has the same defaults.
@@ -154,8 +151,7 @@ JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
   const bool tuning = IsTuningJob(root);
   const bool whole_job = IsWholeJob(root);
   for (const std::string& assignment : assignments) {
-    const Status assigned =
-        Assign(root, tuning ? PathInTuningFile(assignment) : PathInFile(assignment, whole_job));
+    const Status assigned = Assign(root, PathInFile(assignment, tuning, whole_job));
     if (!assigned.ok()) draft.diagnostics.push_back({.message = MessageOf(assigned)});
   }
   if (tuning) {

@@ -141,7 +141,7 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
 StatusOr<Trial> AddOwnTrial(const Trial& given, Book& book) {
   const search::Space& space = book.problem.space;
   ASSIGN_OR_RETURN(const search::Point point, spec::PointOf(space, given.parameters()));
-  Trial trial = book.Add(spec::ParametersOf(space, point));
+  Trial& trial = book.Add(spec::ParametersOf(space, point));
   *trial.mutable_start_time() = resource::ToTimestamp(NowNanos());
   for (const vertex::Measurement& measurement : given.measurements())
     RETURN_IF_ERROR(AddMeasurement(measurement, book, trial));

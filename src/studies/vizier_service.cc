@@ -144,8 +144,7 @@ class Vizier {
     RETURN_IF_ERROR(operations::CheckSize(request.trial()));
     return InStudy<Trial>(request.parent(), Load::kNoTrials, [&](Visit& visit) -> StatusOr<Trial> {
       ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.book));
-      visit.book.trials = {trial};
-      visit.changed = {0};
+      visit.changed.push_back(visit.book.trials.size() - 1);
       RETURN_IF_ERROR(store_->Write([&](Transaction& writer) { return visit.Store(writer); }));
       return trial;
     });
@@ -197,21 +196,18 @@ class Vizier {
 
   StatusOr<Operation> CheckTrialEarlyStoppingState(
       const vertex::CheckTrialEarlyStoppingStateRequest& request) {
-    return InTrial<Operation>(request.trial_name(), Load::kAllTrials,
-                              [&](Visit& visit, Trial& trial) -> StatusOr<Operation> {
-                                RETURN_IF_ERROR(CheckOpen(trial));
-                                const Nanos created =
-                                    resource::FromTimestamp(visit.study.create_time());
-                                if (AllowanceOf(visit.book, created, NowNanos()).interrupts)
-                                  Stop(visit.book, trial);
-                                vertex::CheckTrialEarlyStoppingStateResponse response;
-                                response.set_should_stop(trial.state() == Trial::STOPPING ||
-                                                         StopIfLosing(visit.book, trial));
-                                vertex::CheckTrialEarlyStoppingStateMetatdata metadata;
-                                metadata.set_study(visit.study.name());
-                                metadata.set_trial(trial.name());
-                                return Conclude(visit, trial.name(), metadata, response);
-                              });
+    const auto check = [&](Visit& visit, Trial& trial) -> StatusOr<Operation> {
+      RETURN_IF_ERROR(CheckOpen(trial));
+      const Nanos created = resource::FromTimestamp(visit.study.create_time());
+      if (AllowanceOf(visit.book, created, NowNanos()).interrupts) Stop(visit.book, trial);
+      vertex::CheckTrialEarlyStoppingStateResponse response;
+      response.set_should_stop(trial.state() == Trial::STOPPING || StopIfLosing(visit.book, trial));
+      vertex::CheckTrialEarlyStoppingStateMetatdata metadata;
+      metadata.set_study(visit.study.name());
+      metadata.set_trial(trial.name());
+      return Conclude(visit, trial.name(), metadata, response);
+    };
+    return InTrial<Operation>(request.trial_name(), Load::kAllTrials, check);
   }
 
   StatusOr<vertex::ListOptimalTrialsResponse> ListOptimalTrials(

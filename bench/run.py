@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import latency
+import launching
 import transfer
 from measuring import Figure, Service, print_table
 
@@ -20,6 +21,8 @@ def main() -> int:
     parser.add_argument("program", type=Path)
     parser.add_argument("--rounds", type=int, default=51, help="of each latency")
     parser.add_argument("--transfers", type=int, default=7, help="of each 1 GiB transfer")
+    parser.add_argument("--launches", type=int, default=15, help="of each packaging and run")
+    parser.add_argument("--launcher-only", action="store_true")
     options = parser.parse_args()
     program = options.program.resolve()
     print(f"{os.cpu_count()} cores, Linux {platform.release()}", file=sys.stderr)
@@ -28,7 +31,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as name:
         folder = Path(name)
         with Service(program, folder / "state") as service:
-            figures = latency.measure(service, folder, options.rounds)
+            figures = launching.measure(service, folder, options.launches)
+            if options.launcher_only:
+                return 0 if print_table(figures) else 1
+            figures += latency.measure(service, folder, options.rounds)
             figures += transfer.measure(service, folder, options.transfers)
             service.use_grpc()
             figures += [

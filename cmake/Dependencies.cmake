@@ -18,6 +18,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 # Its headers are enough: src/reduce/kernels.cc chooses the instruction set itself.
 find_path(HIGHWAY hwy/highway.h REQUIRED)
+find_path(TOMLPLUSPLUS toml++/toml.h REQUIRED)
 
 # Defines deps::NAME as the archives of the given libraries, in any order.
 function(shunter_archives name)
@@ -39,8 +40,10 @@ list(TRANSFORM absl_libraries REPLACE "^lib(.*)\\.a$" "\\1")
 
 shunter_archives(absl ${absl_libraries})
 shunter_archives(yaml yaml-cpp)
+shunter_archives(archive archive)
 shunter_archives(crypto_archive crypto)
 shunter_archives(grpc grpc++ grpc gpr upb re2 cares address_sorting)
 target_link_libraries(deps::grpc INTERFACE deps::absl OpenSSL::SSL ZLIB::ZLIB)
 
 find_library(ISAL NAMES isal REQUIRED)
+find_library(FUSE NAMES fuse3 REQUIRED)

@@ -60,3 +60,15 @@ function(shunter_embed name file)
     VERBATIM)
   add_library(${name} STATIC "${source}")
 endfunction()
+
+# The same for text files, joined into one. Each follows a line of a form feed and its name.
+function(shunter_embed_texts name)
+  set(joined "${PROJECT_BINARY_DIR}/${name}.txt")
+  add_custom_command(
+    OUTPUT "${joined}"
+    COMMAND sh -ec [[for file; do printf '\f%s\n' "${file##*/}"; cat "$file"; done >"$0"]]
+            "${joined}" ${ARGN}
+    DEPENDS ${ARGN}
+    VERBATIM)
+  shunter_embed(${name} "${joined}")
+endfunction()

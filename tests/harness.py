@@ -60,6 +60,12 @@ def python(program):
     return ["python3", "-c", textwrap.dedent(program)]
 
 
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text) if text.startswith("\n ") else text)
+
+
 class Shunter:
     def __init__(self, folder, config=None, wrapper=(), program=PROGRAM):
         self.work = folder / "work"

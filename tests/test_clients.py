@@ -10,7 +10,7 @@ from tuning_jobs import finals, tuning_job
 CLIENTS = ROOT / "tests/clients"
 
 
-@pytest.mark.parametrize("program", ["vertex_sdk", "tuning_sdk", "storage_client"])
+@pytest.mark.parametrize("program", ["vertex_sdk", "tuning_sdk", "pipeline_sdk", "storage_client"])
 def test_in_a_shell(shunter, program):
     assert shunter("exec", "--", "python3", CLIENTS / f"{program}.py").stdout.endswith("passed\n")
 
@@ -23,51 +23,51 @@ def test_in_a_replica_on_a_private_network(shunter, program):
 
 
 @pytest.fixture
-def google(shunter):
+def in_shell(shunter):
     require(shutil.which("gcloud", path=shunter.environment["PATH"]), "needs gcloud and gsutil")
     return lambda *words, **options: shunter("exec", "--", *words, **options)
 
 
-def test_gcloud_creates_a_job_and_streams_its_log(shunter, google):
+def test_gcloud_creates_a_job_and_streams_its_log(shunter, in_shell):
     file = shunter.job_file(pool("seq 1200"))
     jobs = ["gcloud", "ai", "custom-jobs"]
-    job = google(
+    job = in_shell(
         *jobs, "create", "--display-name=x", f"--config={file}", "--format=value(name)"
     ).stdout.strip()
     shunter("jobs", "wait", job)
-    lines = google(*jobs, "stream-logs", job, "--polling-interval=1").stdout.splitlines()
+    lines = in_shell(*jobs, "stream-logs", job, "--polling-interval=1").stdout.splitlines()
     assert [line.split()[-1] for line in lines if "workerpool0-0" in line] == [
         str(n) for n in range(1, 1201)
     ]
 
 
-def test_gcloud_creates_a_tuning_job_and_streams_its_trials_logs(shunter, google):
+def test_gcloud_creates_a_tuning_job_and_streams_its_trials_logs(shunter, in_shell):
     config = tuning_job("echo I am $x; report $x")
     file = shunter.work / "tuning.yaml"
     file.write_text(json.dumps({key: config[key] for key in ("studySpec", "trialJobSpec")}))
     jobs = ["gcloud", "ai", "hp-tuning-jobs"]
     flags = ["--display-name=x", f"--config={file}", "--max-trial-count=2"]
-    google(*jobs, "create", *flags, "--algorithm=grid-search")
+    in_shell(*jobs, "create", *flags, "--algorithm=grid-search")
     shunter("jobs", "wait", "x")
     name = shunter.job("x")["name"]
-    assert finals(json.loads(google(*jobs, "describe", name, "--format=json").stdout)) == [1, 2]
-    log = google(*jobs, "stream-logs", name, "--polling-interval=1").stdout
+    assert finals(json.loads(in_shell(*jobs, "describe", name, "--format=json").stdout)) == [1, 2]
+    log = in_shell(*jobs, "stream-logs", name, "--polling-interval=1").stdout
     assert (log.count("I am 1"), log.count("I am 2")) == (1, 1)
 
 
-def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, google):
+def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, in_shell):
     content = bytes(range(256)) * 40_000
     (shunter.work / "large").write_bytes(content)
-    google("gsutil", "mb", "gs://tools")
-    google("gsutil", "cp", "large", "gs://tools/a/one")
-    google("gcloud", "storage", "cp", "gs://tools/a/one", "back")
-    google("gcloud", "storage", "cp", "back", "gs://tools/a/two")
+    in_shell("gsutil", "mb", "gs://tools")
+    in_shell("gsutil", "cp", "large", "gs://tools/a/one")
+    in_shell("gcloud", "storage", "cp", "gs://tools/a/one", "back")
+    in_shell("gcloud", "storage", "cp", "back", "gs://tools/a/two")
     assert (
         "two"
         in shunter.run(pool("gsutil cp gs://tools/a/two . && cp two /gcs/tools/three && ls")).stdout
     )
-    google("gsutil", "cp", "gs://tools/three", "last")
+    in_shell("gsutil", "cp", "gs://tools/three", "last")
     assert (shunter.work / "last").read_bytes() == content
-    google("gsutil", "-m", "rm", "-r", "gs://tools/a")
-    google("gcloud", "storage", "rm", "-r", "gs://tools")
+    in_shell("gsutil", "-m", "rm", "-r", "gs://tools/a")
+    in_shell("gcloud", "storage", "rm", "-r", "gs://tools")
     assert shunter.json("storage", "ls") == []

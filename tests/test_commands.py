@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+import yaml
 from harness import pool, wait_for
 
 
@@ -85,12 +86,13 @@ def test_check_goes_on_to_the_next_file_and_speaks_json(shunter):
         ("run --wokers 2 -- true", 'Did you mean "--workers"?'),
         ("run --workers 0 -- true", "--workers must be a whole number from 1 up"),
         ("run --env NAME -- true", "write NAME=VALUE"),
-        ("run --accelerator t4 -- true", 'Did you mean "NVIDIA_TESLA_T4"?'),
+        ("run --accelerator NVIDIA_TESLA_T44 -- true", 'Did you mean "NVIDIA_TESLA_T4"?'),
         ("run --project Bad/Project -- true", "is not a project"),
-        ("run train.py", "shunter run -- python3 train.py"),
+        ("check train.py", "shunter run train.py --dry-run"),
         ("run", "Give one job file"),
         ("exec", "Give a command after --"),
-        ("--target vertex jobs list", 'no target "vertex"'),
+        ("--target cloud jobs list", 'no target "cloud"'),
+        ("--target vertex env", "about the local service"),
         ("serve --executor slurm", 'no executor "slurm"'),
     ],
 )
@@ -258,3 +260,40 @@ def test_doctor_warns_of_a_client_that_would_skip_the_proxy(shunter):
     )
     (shunter.work / "httplib2.py").touch()
     assert level_of_clients(PATH=f"{bare}/bin:/usr/bin", PYTHONPATH=str(shunter.work)) == "warning"
+
+
+@pytest.mark.parametrize(
+    ("container", "named"),
+    [
+        ({"imageUri": "us-docker.pkg.dev/PROJECT_ID/r/i:V1X"}, ': "PROJECT_ID". '),
+        ({"imageUri": "<REGION>-docker.pkg.dev/p/{{name}}"}, '"<REGION>", "{{name}}"'),
+        ({"args": ["--out=/gcs/YOUR_BUCKET/x"]}, '"YOUR_BUCKET"'),
+        ({"env": {"A": "${MODEL}.yaml"}}, '"${MODEL}"'),
+        ({"args": ["$HOME", "ALL_CAPS", "<in"], "env": {"A": "$(RANK) INFO $1"}}, None),
+    ],
+)
+def test_check_names_the_placeholders_of_a_template(shunter, container, named):
+    said = shunter("check", shunter.job_file(pool("true", **container))).stderr
+    assert named in said if named else "placeholder" not in said
+
+
+def test_an_export_keeps_every_text_as_it_was(shunter):
+    texts = [
+        "007",
+        "no",
+        "1e-3",
+        "",
+        " a ",
+        "a: b",
+        "#",
+        "~",
+        "x\ny",
+        "é\u2028\x7f",
+        "'\"",
+        "--a=-",
+    ]
+    name = shunter.submit(pool(["true"], args=texts), displayName="null", labels={"a": "1"})
+    exported = shunter("jobs", "describe", name, "--export").stdout
+    expected = {key: shunter.job(name)[key] for key in ("displayName", "labels", "jobSpec")}
+    assert yaml.safe_load(exported) == expected
+    assert json.loads(shunter("submit", "-", "--dry-run", input=exported).stdout) == expected

@@ -23,11 +23,12 @@ install_debian() {
 install_build_tools() {
   local packages=(
     ca-certificates ccache cmake g++ mold ninja-build protobuf-compiler
-    libabsl-dev libboost1.81-dev libc-ares-dev libcli11-dev libcurl4-openssl-dev libeigen3-dev
-    libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev libisal-dev libprotobuf-dev
-    libre2-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+    libabsl-dev libarchive-dev libboost1.81-dev libc-ares-dev libcli11-dev libcurl4-openssl-dev libeigen3-dev
+    libfmt-dev libfuse3-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev libisal-dev libprotobuf-dev
+    libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev
+    nlohmann-json3-dev zlib1g-dev
     # What jobs need at run time.
-    bubblewrap slirp4netns
+    bubblewrap fuse3 slirp4netns
   )
   # It fetches Google's .proto files. Debian's would clash with a Node.js from elsewhere.
   command -v npm >/dev/null || packages+=(npm)
@@ -37,8 +38,8 @@ install_build_tools() {
 # install_python SET: adds requirements/SET.txt, and the shunter package, to build/venv.
 install_python() {
   local python=/usr/bin/python3 stamp
-  # The tests run curl, ip and setpriv (util-linux), and make certificates with openssl.
-  install_debian curl iproute2 openssl python3 python3-venv util-linux
+  # The tests run curl, git, ip and setpriv (util-linux), and make certificates with openssl.
+  install_debian curl git iproute2 openssl python3 python3-venv util-linux
   [[ -x $python ]] || python=python3
   [[ -x build/venv/bin/pip ]] || "$python" -m venv build/venv
   stamp=build/venv/installed-$1-$(cat requirements/*.txt pyproject.toml | sha256sum | cut -c1-16)
@@ -80,4 +81,14 @@ EOF
     touch "$folder/complete"
   fi
   export SHUNTER_TEST_ENCODER=$folder
+}
+
+# Real podman, docker and a registry, for the tests of `shunter build`, which skip without them.
+install_containers() {
+  ((EUID == 0)) && [[ -d /sys/fs/cgroup/memory ]] || return 0
+  local scratch
+  scratch=$(mktemp -d)
+  tests/beds/containers.sh prepare "$scratch" >&2
+  rm -rf "$scratch"
+  export SHUNTER_TEST_CONTAINERS=1
 }

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/context.h"
-#include "cli/job_flags.h"
+#include "cli/drafts.h"
 #include "cli/terminal.h"
 
 namespace shunter::cli {
@@ -30,7 +30,7 @@ StatusOr<int> Check(Context& context, const CheckFlags& flags) {
   Json reports = Json::array();
   bool all_valid = true;
   for (const std::string& file : flags.files) {
-    const StatusOr<spec::JobDraft> read = DraftFromFile(file, flags.job, *config);
+    const StatusOr<spec::JobDraft> read = CheckedDraft(file, flags.job, *config);
     const spec::JobDraft draft =
         read.value_or(spec::JobDraft{.diagnostics = {{.message = MessageOf(read.status())}}});
     const bool valid = !spec::HasErrors(draft.diagnostics);

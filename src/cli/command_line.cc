@@ -51,19 +51,36 @@ Command Command::Subcommand(const std::string& name, const std::string& help) co
   return {app_->add_subcommand(name, help)->group("Commands"), chosen_};
 }
 
+Command Command::HiddenSubcommand(const std::string& name) const {
+  return {app_->add_subcommand(name)->group(""), chosen_};
+}
+
+Command Command::InSection(const std::string& title) const {
+  Command same = *this;
+  same.section_ = title;
+  return same;
+}
+
+bool Command::Has(const std::string& flag) const {
+  for (const CLI::App* app = app_; app != nullptr; app = app->get_parent()) {
+    if (app->get_option_no_throw(flag) != nullptr) return true;
+  }
+  return false;
+}
+
 void Command::Runs(Runner runner) const {
   app_->callback([chosen = chosen_, runner = std::move(runner)] { *chosen = runner; });
 }
 
 void Command::Add(const std::string& name, std::string& value, const std::string& help,
                   const std::string& type) const {
-  Dressed(app_->add_option(name, value, help), type)
+  Dressed(app_->add_option(name, value, help)->group(section_), type)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
 void Command::Add(const std::string& name, Strings& values, const std::string& help,
                   const std::string& type) const {
-  CLI::Option* option = Dressed(app_->add_option(name, values, help), type);
+  CLI::Option* option = Dressed(app_->add_option(name, values, help)->group(section_), type);
   // A repeated flag takes one value each time, so that it cannot swallow a file's name.
   if (!option->get_positional()) option->allow_extra_args(false);
 }
@@ -77,11 +94,11 @@ void Command::Add(const std::string& name, std::optional<int64_t>& value, int64_
           Format("{} must be a whole number from {} up, not {}", name, least, Quoted(text)));
     }
   };
-  app_->add_option_function<std::string>(name, set, help)->type_name("N");
+  app_->add_option_function<std::string>(name, set, help)->type_name("N")->group(section_);
 }
 
 void Command::Add(const std::string& name, bool& value, const std::string& help) const {
-  app_->add_flag(name, value, help);
+  app_->add_flag(name, value, help)->group(section_);
 }
 
 void Command::Optional(const std::string& name, Strings& values, const std::string& help) const {

@@ -29,7 +29,13 @@ class Command {
   Command(CLI::App* app, Runner* chosen) : app_(app), chosen_(chosen) {}
 
   Command Subcommand(const std::string& name, const std::string& help) const;
+  // For shunter's own use; help leaves it out.
+  Command HiddenSubcommand(const std::string& name) const;
+  // The same command. Flags that are added to the result stand under `title` in its help.
+  Command InSection(const std::string& title) const;
   void Runs(Runner runner) const;
+  // It, or a command above it, has this flag.
+  bool Has(const std::string& flag) const;
 
   // A name without dashes is a positional argument, which is required unless `Optional` adds it.
   void Add(const std::string& name, std::string& value, const std::string& help,
@@ -45,6 +51,7 @@ class Command {
  private:
   CLI::App* app_;
   Runner* chosen_;
+  std::string section_ = "Options";
 };
 
 // Parses `words`, without the program's name, by what `declare` declares. It returns the runner to

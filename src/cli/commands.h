@@ -1,11 +1,16 @@
 #pragma once
 
 #include "cli/command_line.h"
+#include "launcher/recipe.h"
 
 // Each adds its commands to `shunter`, and lives in a file of its own.
 namespace shunter::cli {
 
-void AddRunCommands(const Command& top);
+void AddRunCommands(const Command& top, const std::optional<launcher::Recipe>& recipe);
+void AddRecipesCommand(const Command& top);
+void AddBuildCommand(const Command& top);
+void AddConvertCommand(const Command& top);
+void AddMountCommand(const Command& top);
 void AddCheckCommand(const Command& top);
 void AddShellCommands(const Command& top);
 void AddJobsCommands(const Command& top);

@@ -2,8 +2,11 @@
 
 #include <filesystem>
 
+#include <algorithm>
 #include "base/process.h"
 #include "cli/terminal.h"
+#include "client/gcloud_config.h"
+#include "client/google_connection.h"
 #include "client/local_service.h"
 #include "proxy/tokens.h"
 #include "resource/names.h"
@@ -27,6 +30,29 @@ bool ChangedAfter(const std::string& path, const std::string& other) {
          !missing && !other_missing;
 }
 
+std::string FirstOf(const Strings& choices) {
+  const auto found = std::ranges::find_if_not(choices, &std::string::empty);
+  return found == choices.end() ? "" : *found;
+}
+
+Status TakeVertexSettings(const CommonFlags& flags, Config& config) {
+  using client::GcloudProperty;
+  const Config::Vertex& own = config.vertex();
+  config.set_project(FirstOf({flags.project, own.project(), GcloudProperty("core", "project"),
+                              GetEnv("GOOGLE_CLOUD_PROJECT")}));
+  config.set_region(FirstOf({flags.region, own.region(), GcloudProperty("ai", "region"),
+                             GcloudProperty("compute", "region"), GetEnv("GOOGLE_CLOUD_REGION"),
+                             config.region()}));
+  if (config.project().empty()) {
+    return InvalidArgument(
+        "There is no project for Vertex. Give --project, or run `gcloud config set project ID`.");
+  }
+  // An old project's id begins with its domain, and a bucket's name has no place for that.
+  const std::string id = config.project().substr(config.project().find(':') + 1);
+  config.set_bucket(FirstOf({own.bucket(), Format("{}-shunter-{}", id, config.region())}));
+  return OkStatus();
+}
+
 }  // namespace
 
 Context::Context(CommonFlags flags)
@@ -42,16 +68,39 @@ StatusOr<const Config*> Context::Settings() {
     if (!flag.empty()) return flag;
     return in_our_shell && !GetEnv(variable).empty() ? GetEnv(variable) : configured;
   };
-  config.set_project(chosen(flags_.project, "GOOGLE_CLOUD_PROJECT", config.project()));
-  config.set_region(chosen(flags_.region, "GOOGLE_CLOUD_REGION", config.region()));
+  if (IsVertex()) {
+    RETURN_IF_ERROR(TakeVertexSettings(flags_, config));
+  } else {
+    config.set_project(chosen(flags_.project, "GOOGLE_CLOUD_PROJECT", config.project()));
+    config.set_region(chosen(flags_.region, "GOOGLE_CLOUD_REGION", config.region()));
+  }
   RETURN_IF_ERROR(resource::CheckProject(config.project()));
   RETURN_IF_ERROR(resource::CheckRegion(config.region()));
   config_ = std::make_unique<Config>(std::move(config));
   return config_.get();
 }
 
+StatusOr<std::string> Context::Parent(const std::string& region) {
+  ASSIGN_OR_RETURN(const Config* config, Settings());
+  return Format("projects/{}/locations/{}", config->project(),
+                FirstOf({flags_.region, region, config->region()}));
+}
+
+StatusOr<client::Connection*> Context::ConnectToGoogle() {
+  if (connection_) return connection_.get();
+  if (const std::string url = GetEnv("SHUNTER_URL");
+      !url.empty() && url == http::NetworkOfShell().proxy)
+    Notice(
+        Format("This shell has run `shunter env`, so the service at {} answers for Google.", url));
+  ASSIGN_OR_RETURN(auto credentials,
+                   client::Credentials::Find(config_->vertex().metadata_server()));
+  connection_ = std::make_unique<client::GoogleConnection>(std::move(credentials), Notice);
+  return connection_.get();
+}
+
 StatusOr<client::Connection*> Context::Connect() {
   if (!connection_) RETURN_IF_ERROR(Settings().status());
+  if (IsVertex()) return ConnectToGoogle();
   RETURN_IF_ERROR(client::EnsureService(state_));
   if (connection_) return connection_.get();
   if (ChangedAfter(spec::ConfigPath(), state_.Socket())) {
@@ -62,14 +111,20 @@ StatusOr<client::Connection*> Context::Connect() {
   ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state_.Token()));
   ASSIGN_OR_RETURN(shell_, proxy::RecordShell(state_, CurrentEnvironment()));
   token_ = tokens.ForShell(shell_.id);
-  connection_ = std::make_unique<client::Connection>(state_, token_);
+  connection_ = std::make_unique<client::LocalConnection>(state_, token_);
   return connection_.get();
 }
 
 StatusOr<client::JobClient> Context::Jobs() {
   ASSIGN_OR_RETURN(client::Connection * connection, Connect());
-  return client::JobClient(
-      connection, Format("projects/{}/locations/{}", config_->project(), config_->region()));
+  ASSIGN_OR_RETURN(std::string parent, Parent());
+  return client::JobClient(connection, std::move(parent));
+}
+
+Status Context::RefuseVertex() const {
+  return IsVertex()
+             ? InvalidArgument("This command is about the local service. Leave out --target.")
+             : OkStatus();
 }
 
 Status Context::RefuseDryRun() const {

@@ -31,21 +31,30 @@ class Context {
   const CommonFlags& Flags() const { return flags_; }
   const StateFolder& State() const { return state_; }
 
-  // With --project and --region applied. Loaded on demand, so that a mistake in it does not keep
-  // `stop` or `doctor` from working.
+  bool IsVertex() const { return flags_.target == "vertex"; }
+
+  // With the target's project, region and bucket, and with --project and --region applied. Loaded
+  // on demand, so that a mistake in it does not keep `stop` or `doctor` from working.
   StatusOr<const Config*> Settings();
 
-  // These start the service if it is not running.
+  // The location of jobs. `region`, if not empty, comes before all but --region.
+  StatusOr<std::string> Parent(const std::string& region = "");
+
+  // These start the local service if it is the target and is not running.
   StatusOr<client::Connection*> Connect();
   StatusOr<client::JobClient> Jobs();
-  // Valid after Connect().
+  // Valid after Connect() to the local service.
   const proxy::Shell& Shell() const { return shell_; }
   const std::string& Token() const { return token_; }
 
   // For a command that changes something and cannot show what it would do.
   Status RefuseDryRun() const;
+  // For a command that is about the local service.
+  Status RefuseVertex() const;
 
  private:
+  StatusOr<client::Connection*> ConnectToGoogle();
+
   CommonFlags flags_;
   StateFolder state_;
   std::unique_ptr<Config> config_;

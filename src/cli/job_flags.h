@@ -5,10 +5,11 @@
 
 #include "cli/command_line.h"
 #include "cli/tune_flags.h"
-#include "proto/config.pb.h"
 #include "spec/job_file.h"
 
 namespace shunter::cli {
+
+inline constexpr std::string_view kDefaultMachine = "n1-standard-4";
 
 // The flags that make a job, or change the one in a file.
 struct JobFlags {
@@ -25,17 +26,8 @@ struct JobFlags {
   TuneFlags tune;
 
   void DeclareOn(const Command& command);
+  // All but `assignments`, which apply while a file is read.
+  Status ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machines) const;
 };
-
-// Each applies the flags and checks the result. Mistakes in the job are in the draft; an error is
-// one in the flags, or a file that cannot be read. The path `-` is standard input.
-StatusOr<spec::JobDraft> DraftFromFile(const std::string& path, const JobFlags& flags,
-                                       const Config& config);
-// The command runs in the current folder, and has an output folder in the default bucket.
-StatusOr<spec::JobDraft> DraftFromCommand(const Strings& command, const JobFlags& flags,
-                                          const Config& config);
-
-// To standard error. Notices are left out unless `with_notices`.
-void ShowDiagnostics(const spec::JobDraft& draft, std::string_view source, bool with_notices);
 
 }  // namespace shunter::cli

@@ -1,58 +1,25 @@
 #include "cli/job_view.h"
 
-#include <unistd.h>
-
 #include <array>
-#include <csignal>
 #include <numeric>
 
 #include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/terminal.h"
-#include "cli/tuning_view.h"
+#include "spec/export.h"
 
 namespace shunter::cli {
 namespace {
 
-volatile std::sig_atomic_t interrupted = 0;  // NOLINT(*-non-const-global-variables)
-
-void OnInterrupt(int signal) {
-  if (interrupted != 0) {
-    constexpr std::string_view kFarewell =
-        "\nLeft without waiting. `shunter jobs list` shows whether the job has ended.\n";
-    [[maybe_unused]] const ssize_t ignored =
-        write(STDERR_FILENO, kFarewell.data(), kFarewell.size());
-    _exit(128 + signal);
-  }
-  interrupted = 1;
-}
-
-// Each stream keeps to its own, as if the program ran here; with --json, standard output is the
-// job's.
-Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet) {
-  std::string pending;
-  int pending_fd = STDOUT_FILENO;
-  for (const client::LogLine& line : lines) {
-    if (line.stream == "info" || line.stream == "error") continue;  // ReportEnd() says it better.
-    if (quiet && line.task != "service") continue;
-    const int fd = line.stream == "stdout" && !json ? STDOUT_FILENO : STDERR_FILENO;
-    if (fd != pending_fd)
-      RETURN_IF_ERROR(WriteAll(std::exchange(pending_fd, fd), std::exchange(pending, "")));
-    if (line.stream == "warning") pending += Painted("warning: ", Colour::kYellow, fd);
-    pending += line.task == "service" ? line.text : Prefixed(line, fd);
-    pending += '\n';
-  }
-  return WriteAll(pending_fd, pending);
-}
-
-Status ShowOutcome(const spec::AnyJob& job, bool json) {
-  if (json) RETURN_IF_ERROR(PrintJobJson(job));
-  if (!job.tuning || job.tuning->trials().empty()) return OkStatus();
-  const std::vector<vertex::Trial> trials(job.tuning->trials().begin(), job.tuning->trials().end());
-  const TrialTable table(job.tuning->study_spec(), trials);
-  if (!json) RETURN_IF_ERROR(PrintTable(table.Rows(table.Everything())));
-  if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
-  return OkStatus();
+std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
+  const vertex::MachineSpec& machine = pool.machine_spec();
+  const std::string accelerators =
+      machine.accelerator_count() == 0
+          ? ""
+          : Format(" with {} {}", machine.accelerator_count(),
+                   vertex::AcceleratorType_Name(machine.accelerator_type()));
+  return Format("{} x {}{}, image {}", pool.replica_count(), machine.machine_type(), accelerators,
+                spec::ImageOf(pool));
 }
 
 }  // namespace
@@ -93,53 +60,22 @@ int ReportEnd(const vertex::CustomJob& job) {
   return kExitFailure;
 }
 
-StatusOr<int> SubmitAndFollow(Context& context, const spec::AnyJob& job, bool quiet) {
-  ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
-  std::signal(SIGINT, OnInterrupt);
-  client::JobClient::Progress progress;
-  ASSIGN_OR_RETURN(progress.job, jobs.Create(job));
-  const std::string name = progress.job.common.name();
-  const std::string& output = job.common.job_spec().base_output_directory().output_uri_prefix();
-  Notice(Format("Submitted {}{}", name, output.empty() ? "" : ", with its output in " + output));
-
-  TuningView view(&progress);
-  const auto tell = [&](std::string_view notice) {
-    view.Hide();
-    Notice(notice);
-  };
-  const auto show = [&](const std::vector<client::LogLine>& lines) {
-    if (!job.tuning) return ShowLive(lines, context.Flags().json, quiet);
-    view.Hide();
-    return ShowLive(view.Worthwhile(lines), context.Flags().json, quiet);
-  };
-  const auto is_interrupted = [&] {
-    view.Tick();
-    return interrupted != 0;
-  };
-  client::WatchOptions options{.on_lines = show,
-                               .on_progress = [&] { view.Update(); },
-                               .give_up = is_interrupted,
-                               .on_notice = tell};
-  Status watched = jobs.Watch(progress, options);
-  if (absl::IsCancelled(watched)) {
-    RETURN_IF_ERROR(context.Connect().status());
-    RETURN_IF_ERROR(jobs.Cancel(name));
-    tell("Cancelling the job. Press Ctrl-C again to leave without waiting for it.");
-    options.give_up = nullptr;
-    watched = jobs.Watch(progress, options);
+void DescribeWork(const vertex::CustomJob& job, std::vector<Strings>& rows) {
+  if (job.job_spec().has_base_output_directory())
+    rows.push_back({"output", job.job_spec().base_output_directory().output_uri_prefix()});
+  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
+    rows.push_back({"label", Format("{}={}", key, value)});
+  for (int i = 0; i < job.job_spec().worker_pool_specs_size(); ++i) {
+    const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(i);
+    if (pool.replica_count() == 0) continue;
+    rows.push_back({Format("workerpool{}", i), DescribePool(pool)});
+    rows.push_back({"", ReplaceAll(ShellCommand(spec::CommandOf(pool)), "\n", "\\n")});
   }
-  view.Hide();
-  RETURN_IF_ERROR(watched);
-  ASSIGN_OR_RETURN(const spec::AnyJob ended, jobs.Whole(progress.job));
-  RETURN_IF_ERROR(ShowOutcome(ended, context.Flags().json));
-  return ReportEnd(ended.common);
 }
 
-StatusOr<int> SubmitAndLeave(Context& context, const spec::AnyJob& job) {
-  ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
-  ASSIGN_OR_RETURN(const spec::AnyJob created, jobs.Create(job));
-  RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(created) : Print(created.common.name()));
-  return spec::HasEnded(created.common.state()) ? ReportEnd(created.common) : kExitSuccess;
+Status PrintJobFile(const spec::AnyJob& job, bool json) {
+  const Json file = spec::Exported(job);
+  return Print(json ? DumpJson(file, 2) : spec::ToYaml(file));
 }
 
 }  // namespace shunter::cli

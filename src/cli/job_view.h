@@ -20,6 +20,10 @@ std::string RunningTimeOf(const auto& run) {
   return FormatDuration(std::max<Nanos>(end - resource::FromTimestamp(run.start_time()), 0));
 }
 Status PrintJobJson(const spec::AnyJob& job);
+// As a file that makes the job again, in YAML unless `json`.
+Status PrintJobFile(const spec::AnyJob& job, bool json);
+// Adds rows for its output folder, its labels, and each pool's machines and command.
+void DescribeWork(const vertex::CustomJob& job, std::vector<Strings>& rows);
 
 // "[workerpool0-0] text", or "[trial 3 workerpool0-0] text", with the replica's own colour if `fd`
 // is a terminal.
@@ -27,11 +31,5 @@ std::string Prefixed(const client::LogLine& line, int fd);
 
 // Says how a job ended, and returns the exit status for that.
 int ReportEnd(const vertex::CustomJob& job);
-
-// Submits the job and shows its output until it ends. The first Ctrl-C cancels it, and the second
-// leaves at once.
-StatusOr<int> SubmitAndFollow(Context& context, const spec::AnyJob& job, bool quiet = false);
-// Submits it and prints its name.
-StatusOr<int> SubmitAndLeave(Context& context, const spec::AnyJob& job);
 
 }  // namespace shunter::cli

@@ -3,8 +3,11 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/job_view.h"
+#include "cli/launch.h"
 #include "cli/terminal.h"
 #include "cli/trial_table.h"
+#include "client/google_connection.h"
+#include "launcher/moving.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -27,6 +30,7 @@ struct JobsFlags {
   bool follow = false;
   bool timestamps = false;
   bool no_wait = false;
+  bool exported = false;
 };
 
 std::string TimeOf(const google::protobuf::Timestamp& time) {
@@ -34,6 +38,8 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
 }
 
 StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  if (flags.all && context.IsVertex())
+    return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
   // A program that reads JSON expects all of them.
   const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
   ASSIGN_OR_RETURN(
@@ -52,24 +58,14 @@ StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& f
   if (context.Flags().json) {
     RETURN_IF_ERROR(Print(DumpJson(all, 2)));
   } else if (found.empty()) {
-    Notice(flags.all ? "No jobs."
-                     : "No jobs in this project and region; --all looks in every one.");
+    Notice(flags.all || context.IsVertex()
+               ? "No jobs."
+               : "No jobs in this project and region; --all looks in every one.");
   } else {
     RETURN_IF_ERROR(PrintTable(rows));
   }
   if (more && !flags.limit) Notice(Format("These are the newest {}; --limit shows more.", limit));
   return kExitSuccess;
-}
-
-std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
-  const vertex::MachineSpec& machine = pool.machine_spec();
-  const std::string accelerators =
-      machine.accelerator_count() == 0
-          ? ""
-          : Format(" with {} {}", machine.accelerator_count(),
-                   vertex::AcceleratorType_Name(machine.accelerator_type()));
-  return Format("{} x {}{}, image {}", pool.replica_count(), machine.machine_type(), accelerators,
-                spec::ImageOf(pool));
 }
 
 // With all its trials, if it has any.
@@ -86,8 +82,28 @@ void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Stri
     rows.push_back({"best", best});
 }
 
+// A local service reads nothing of the user's from Google, so what the file needs is fetched now.
+StatusOr<int> Export(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
+  RETURN_IF_ERROR(PrintJobFile(job, context.Flags().json));
+  if (!context.IsVertex() || !launcher::HasInputs(job)) return kExitSuccess;
+  Context here({.state = context.State().Path()});
+  ASSIGN_OR_RETURN(client::Connection * connection, here.Connect());
+  client::StorageClient from(&jobs.Api());
+  client::StorageClient to(connection);
+  const StatusOr<int> copied = launcher::CopyInputs(job, from, to);
+  if (!copied.ok()) {
+    Warning("To run here, the job needs its packages and staged files. " +
+            MessageOf(copied.status()));
+  } else if (*copied > 0) {
+    Notice(Format("Copied {} that the job needs to local buckets, so that it runs here too.",
+                  Counted(*copied, "object")));
+  }
+  return kExitSuccess;
+}
+
 StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
+  if (flags.exported) return Export(context, jobs, any);
   ASSIGN_OR_RETURN(any, jobs.Whole(any));
   const vertex::CustomJob& job = any.common;
   if (context.Flags().json) {
@@ -99,26 +115,20 @@ StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlag
                                {"state", StateOf(job)},
                                {"created", TimeOf(job.create_time())}};
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (context.IsVertex()) rows.push_back({"console", client::ConsoleLink(job.name())});
   if (any.tuning) DescribeSearch(*any.tuning, rows);
-  if (job.job_spec().has_base_output_directory())
-    rows.push_back({"output", job.job_spec().base_output_directory().output_uri_prefix()});
-  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
-    rows.push_back({"label", Format("{}={}", key, value)});
-  for (int i = 0; i < job.job_spec().worker_pool_specs_size(); ++i) {
-    const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(i);
-    if (pool.replica_count() == 0) continue;
-    rows.push_back({Format("workerpool{}", i), DescribePool(pool)});
-    rows.push_back({"", ReplaceAll(ShellCommand(spec::CommandOf(pool)), "\n", "\\n")});
-  }
+  DescribeWork(job, rows);
   RETURN_IF_ERROR(PrintTable(rows));
   if (job.has_error()) RETURN_IF_ERROR(Print("\n" + job.error().message()));
   return kExitSuccess;
 }
 
-Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json) {
+Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json,
+                 bool by_trial) {
   std::string text;
   for (const client::LogLine& line : lines) {
     if (!flags.replica.empty() && line.task != flags.replica) continue;
+    if (flags.trial && by_trial && line.trial != std::to_string(*flags.trial)) continue;
     if (json) {
       Json entry = {{"time", FormatTimestamp(line.time)},
                     {"task", line.task},
@@ -159,16 +169,19 @@ StatusOr<spec::AnyJob> FindTrialJob(client::JobClient& jobs, const spec::AnyJob&
 StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   client::JobClient::Progress progress;
   ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
-  if (flags.trial) {
+  // Vertex keeps the lines of all trials under the tuning job.
+  if (flags.trial && !context.IsVertex()) {
     ASSIGN_OR_RETURN(progress.job, FindTrialJob(jobs, progress.job, *flags.trial));
   }
   RETURN_IF_ERROR(CheckReplicaName(progress.job.common, flags.replica));
-  RETURN_IF_ERROR(jobs.Watch(
-      progress,
-      {.on_lines = [&](const auto& lines) { return ShowLines(lines, flags, context.Flags().json); },
-       .tail = flags.tail,
-       .follow = flags.follow,
-       .on_notice = Notice}));
+  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines =
+                                            [&](const auto& lines) {
+                                              return ShowLines(lines, flags, context.Flags().json,
+                                                               context.IsVertex());
+                                            },
+                                        .tail = flags.tail,
+                                        .follow = flags.follow,
+                                        .on_notice = Notice}));
   return kExitSuccess;
 }
 
@@ -242,7 +255,8 @@ StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& 
     RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
     return kExitSuccess;
   }
-  return flags.follow ? SubmitAndFollow(context, job) : SubmitAndLeave(context, job);
+  return Launch(context, {.job = job}, launcher::Inputs(""),
+                flags.follow ? Attention::kFollow : Attention::kLeave);
 }
 
 }  // namespace
@@ -265,7 +279,10 @@ void AddJobsCommands(const Command& top) {
   list.Add("--all", flags->all, "Those of every project and region");
   list.Add("--trials", flags->with_trials, "The custom jobs of trials too");
   list.Add("--limit", flags->limit, 1, "Show at most so many");
-  add("describe", "Show a job", Describe).Add("JOB", flags->job, kJobHelp);
+
+  const Command describe = add("describe", "Show a job", Describe);
+  describe.Add("JOB", flags->job, kJobHelp);
+  describe.Add("--export", flags->exported, "Print it as a job file that runs again");
 
   const Command logs = add("logs", "Print a job's log", Logs);
   logs.Add("JOB", flags->job, kJobHelp);

@@ -3,21 +3,28 @@
 
 #include "cli/commands.h"
 #include "cli/context.h"
+#include "cli/recipe_flags.h"
 #include "cli/terminal.h"
 
 namespace shunter::cli {
 namespace {
 
-void Declare(const Command& top, CommonFlags& flags) {
+void Declare(const Command& top, CommonFlags& flags,
+             const std::optional<launcher::Recipe>& recipe) {
   top.Add("--state", flags.state, "The state folder (SHUNTER_STATE)", "DIR");
-  top.Add("--target", flags.target, "Where jobs run: local", "NAME");
-  top.Add("--project", flags.project, "The project (default local-project)", "ID");
-  top.Add("--region", flags.region, "The region (default us-central1)", "NAME");
+  top.Add("--target", flags.target, "Where jobs run (default local)", "local|vertex");
+  top.Add("--project", flags.project, "The project (default local-project, or gcloud's for vertex)",
+          "ID");
+  top.Add("--region", flags.region, "The region (default us-central1, or gcloud's for vertex)",
+          "NAME");
   top.Add("--json", flags.json, "Print results as JSON");
   top.Add("-y,--yes", flags.yes, "Ask no questions");
   top.Add("--dry-run", flags.dry_run, "Show what would be done, and do nothing");
-  AddRunCommands(top);
+  AddRunCommands(top, recipe);
   AddCheckCommand(top);
+  AddBuildCommand(top);
+  AddConvertCommand(top);
+  AddRecipesCommand(top);
   AddShellCommands(top);
   AddJobsCommands(top);
   AddTrialsCommand(top);
@@ -25,6 +32,7 @@ void Declare(const Command& top, CommonFlags& flags) {
   AddServiceCommands(top);
   AddReduceCommand(top);
   AddDoctorCommand(top);
+  AddMountCommand(top);
 }
 
 StatusOr<int> Run(Strings words) {
@@ -33,11 +41,13 @@ StatusOr<int> Run(Strings words) {
   if (separator != words.end()) flags.command.emplace(separator + 1, words.end());
   words.erase(separator, words.end());
 
-  ASSIGN_OR_RETURN(const Runner runner,
-                   ParseCommandLine(words, [&](const Command& top) { Declare(top, flags); }));
+  ASSIGN_OR_RETURN(const auto recipe, RecipeNamedIn(words));
+  ASSIGN_OR_RETURN(const Runner runner, ParseCommandLine(words, [&](const Command& top) {
+                     Declare(top, flags, recipe);
+                   }));
   if (!runner) return kExitSuccess;
-  if (flags.target != "local") {
-    return InvalidArgument("There is no target {}. This version has only \"local\".",
+  if (flags.target != "local" && flags.target != "vertex") {
+    return InvalidArgument("There is no target {}. There are local and vertex.",
                            Quoted(flags.target));
   }
   Context context(std::move(flags));

@@ -1,72 +1,87 @@
-#include <algorithm>
-
-#include "base/file.h"
 #include "cli/commands.h"
-#include "cli/job_flags.h"
-#include "cli/job_view.h"
+#include "cli/drafts.h"
+#include "cli/launch.h"
+#include "cli/launch_plan.h"
 #include "cli/terminal.h"
 
 namespace shunter::cli {
 namespace {
 
 struct RunFlags {
-  Strings files;
-  JobFlags job;
+  LaunchFlags launch;
   bool quiet = false;
 };
 
-StatusOr<spec::JobDraft> DraftOf(Context& context, const RunFlags& flags) {
-  ASSIGN_OR_RETURN(const Config* config, context.Settings());
-  const std::optional<Strings>& command = context.Flags().command;
-  if (command && flags.files.empty()) return DraftFromCommand(*command, flags.job, *config);
-  if (!command && flags.files.size() == 1) return DraftFromFile(flags.files[0], flags.job, *config);
-  return InvalidArgument(
-      "Give one job file, or a whole command after --, as in `shunter run -- python3 train.py`.");
+const std::string& OutputOf(const LaunchPlan& plan) {
+  return plan.draft.job.common.job_spec().base_output_directory().output_uri_prefix();
 }
 
-// In an image a relative path names one of the image's files. On `host` people expect their own.
-void WarnOfRelativeScripts(const vertex::CustomJob& job) {
-  for (const vertex::WorkerPoolSpec& pool : job.job_spec().worker_pool_specs()) {
-    if (std::ranges::count(spec::EnvOf(pool), spec::kWorkingFolderVariable, &vertex::EnvVar::name) >
-        0)
-      continue;
-    for (const std::string& word : spec::CommandOf(pool)) {
-      const bool script = word.ends_with(".py") || word.ends_with(".sh");
-      if (!script || word.starts_with('/') || !Exists(word)) continue;
-      return Warning(
-          Format("{} is in this folder, but replicas start in an empty one. Add --env {}=\"$PWD\" "
-                 "to start them here.",
-                 word, spec::kWorkingFolderVariable));
-    }
+StatusOr<bool> HoldsObjects(Context& context, const std::string& folder) {
+  ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
+  const StatusOr<resource::ObjectUri> uri = resource::ParseObjectUri(launcher::Below(folder, ""));
+  bool found = false;
+  const auto note = [&](const client::ObjectSummary& /*object*/) {
+    found = true;
+    return OkStatus();
+  };
+  if (uri.ok())
+    client::StorageClient(connection)
+        .List(uri->bucket, {.prefix = uri->object, .limit = 1}, note)
+        .IgnoreError();
+  return found;
+}
+
+// A loop in a shell submits many jobs in a second, and each must have a folder of its own.
+StatusOr<LaunchPlan> PlanInFreshFolder(Context& context, const LaunchFlags& flags) {
+  Nanos now = NowNanos();
+  ASSIGN_OR_RETURN(LaunchPlan plan, PlanLaunch(context, flags, now));
+  if (!flags.recipe || !flags.recipe->needs_fresh_folder || context.Flags().dry_run ||
+      spec::HasErrors(plan.draft.diagnostics))
+    return plan;
+  for (std::string taken; taken != OutputOf(plan);) {
+    ASSIGN_OR_RETURN(const bool is_taken, HoldsObjects(context, OutputOf(plan)));
+    if (!is_taken) break;
+    taken = OutputOf(plan);
+    ASSIGN_OR_RETURN(plan, PlanLaunch(context, flags, now += kSecond));
   }
+  return plan;
 }
 
-StatusOr<int> Run(Context& context, const RunFlags& flags, bool follow) {
-  ASSIGN_OR_RETURN(const spec::JobDraft draft, DraftOf(context, flags));
-  ShowDiagnostics(draft, flags.files.empty() ? "the job" : flags.files[0], /*with_notices=*/false);
-  if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
-  WarnOfRelativeScripts(draft.job.common);
-  if (context.Flags().dry_run) {
-    RETURN_IF_ERROR(PrintJobJson(draft.job));
-    return kExitSuccess;
+StatusOr<int> Run(Context& context, const RunFlags& flags, Attention attention) {
+  ASSIGN_OR_RETURN(LaunchPlan plan, PlanInFreshFolder(context, flags.launch));
+  for (const std::string& warning : plan.inputs.Warnings()) Warning(Printable(warning));
+  ShowDiagnostics(plan.draft, plan.source, /*with_notices=*/false);
+  if (spec::HasErrors(plan.draft.diagnostics)) return kExitRefused;
+  if (spec::LacksCode(plan.draft.job)) {
+    return InvalidArgument(
+        "{0} names no packageUris and pythonModule. Give its code, as in `shunter run trainer/ "
+        "--config {0}`.",
+        plan.source);
   }
-  return follow ? SubmitAndFollow(context, draft.job, flags.quiet)
-                : SubmitAndLeave(context, draft.job);
+  return Launch(context, plan.draft, plan.inputs,
+                flags.quiet ? Attention::kFollowQuietly : attention);
 }
 
-void Add(const Command& command, bool follow) {
+void Add(const Command& command, const std::optional<launcher::Recipe>& recipe,
+         Attention attention) {
   auto flags = std::make_shared<RunFlags>();
-  command.Optional("FILE", flags->files, "A job file, in YAML or JSON; or give `-- COMMAND...`");
-  flags->job.DeclareOn(command);
-  if (follow) command.Add("-q,--quiet", flags->quiet, "Leave out what the replicas print");
-  command.Runs([flags, follow](Context& context) { return Run(context, *flags, follow); });
+  if (attention != Attention::kLeave)
+    command.Add("-q,--quiet", flags->quiet, "Leave out what the replicas print");
+  flags->launch.recipe = recipe;
+  const Status declared = flags->launch.DeclareOn(command);
+  command.Runs([flags, attention, declared](Context& context) -> StatusOr<int> {
+    RETURN_IF_ERROR(declared);
+    return Run(context, *flags, attention);
+  });
 }
 
 }  // namespace
 
-void AddRunCommands(const Command& top) {
-  Add(top.Subcommand("run", "Run a job file or a command, and follow its logs"), /*follow=*/true);
-  Add(top.Subcommand("submit", "As run, but print the job's name and return"), /*follow=*/false);
+void AddRunCommands(const Command& top, const std::optional<launcher::Recipe>& recipe) {
+  Add(top.Subcommand("run", "Run a job file, a script, a folder or a command, and follow its logs"),
+      recipe, Attention::kFollow);
+  Add(top.Subcommand("submit", "As run, but print the job's name and return"), recipe,
+      Attention::kLeave);
 }
 
 }  // namespace shunter::cli

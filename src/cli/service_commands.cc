@@ -44,6 +44,7 @@ StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
 
 Status RunService(const Context& context, const ServeFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
+  RETURN_IF_ERROR(context.RefuseVertex());
   ASSIGN_OR_RETURN(const Config config, ServiceConfig(flags));
   const auto on_ready = [&](int port) {
     if (flags.on_demand) close(client::kReadyFd);
@@ -68,9 +69,8 @@ StatusOr<Json> AskService(const StateFolder& state, Nanos patience) {
   ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state.Token()));
   const Nanos deadline = NowNanos() + patience;
   const auto answer =
-      client::Connection(state, tokens.Secret()).Send({.url = "/shunter/v1/status", .give_up = [&] {
-                                                         return NowNanos() > deadline;
-                                                       }});
+      client::LocalConnection(state, tokens.Secret())
+          .Send({.url = "/shunter/v1/status", .give_up = [&] { return NowNanos() > deadline; }});
   if (absl::IsCancelled(answer.status())) {
     return Unavailable("The service does not answer. `shunter stop` ends it; its jobs go on.");
   }
@@ -78,6 +78,7 @@ StatusOr<Json> AskService(const StateFolder& state, Nanos patience) {
 }
 
 StatusOr<int> ShowStatus(Context& context) {
+  RETURN_IF_ERROR(context.RefuseVertex());
   const StateFolder& state = context.State();
   if (!client::FindService(state)) {
     RETURN_IF_ERROR(
@@ -106,6 +107,7 @@ StatusOr<int> ShowStatus(Context& context) {
 
 StatusOr<int> Stop(Context& context) {
   RETURN_IF_ERROR(context.RefuseDryRun());
+  RETURN_IF_ERROR(context.RefuseVertex());
   const StateFolder& state = context.State();
   RETURN_IF_ERROR(RemoveTree(state.PinMark()));
   const std::optional<pid_t> pid = client::FindService(state);

@@ -23,6 +23,7 @@ Status WriteFiles(const std::string& folder, const StringMap& files) {
 // Starts the service, writes the files that the clients read, and returns their variables.
 StatusOr<StringMap> PrepareClients(Context& context) {
   RETURN_IF_ERROR(context.RefuseDryRun());
+  RETURN_IF_ERROR(context.RefuseVertex());
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
   ASSIGN_OR_RETURN(const Json service, connection->Call("GET", "/shunter/v1/status"));

@@ -63,7 +63,8 @@ Status ListOne(StorageClient& storage, const std::string& path, bool recursive, 
 Status List(Context& context, StorageClient& storage, const StorageFlags& flags) {
   Listing listing(context.Flags().json, flags.long_form);
   if (flags.paths.empty() || flags.paths == Strings{"gs://"}) {
-    ASSIGN_OR_RETURN(const Strings buckets, storage.ListBuckets());
+    ASSIGN_OR_RETURN(const Config* config, context.Settings());
+    ASSIGN_OR_RETURN(const Strings buckets, storage.ListBuckets(config->project()));
     for (const std::string& bucket : buckets)
       RETURN_IF_ERROR(listing.Add(bucket, {.is_prefix = true}));
   } else {

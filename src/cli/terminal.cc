@@ -88,11 +88,18 @@ bool ReaderHasGone() {
   return poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0;
 }
 
-bool Confirm(std::string_view question) {
-  if (isatty(STDIN_FILENO) == 0) return true;
+std::optional<bool> Ask(std::string_view question) {
   WriteAll(STDERR_FILENO, Format("{} [y/N] ", question)).IgnoreError();
-  std::array<char, 256> answer{};
-  return ReadSome(STDIN_FILENO, answer).value_or(0) > 0 && (answer[0] == 'y' || answer[0] == 'Y');
+  std::array<char, 256> buffer{};
+  const size_t count = ReadSome(STDIN_FILENO, buffer).value_or(0);
+  if (count == 0 || isatty(STDIN_FILENO) == 0) Notice("");
+  if (count == 0) return std::nullopt;
+  const std::string answer = ToLower(Trim(Cut({buffer.data(), count}, "\n").first));
+  return answer == "y" || answer == "yes";
+}
+
+bool Confirm(std::string_view question) {
+  return isatty(STDIN_FILENO) == 0 || Ask(question).value_or(false);
 }
 
 }  // namespace shunter::cli

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "base/status.h"
 
 // Results go to standard output, all else to standard error. Colour is only for a terminal.
@@ -42,6 +43,8 @@ class Panel {
 // Standard output is a pipe whose reader, such as `head`, has had enough.
 bool ReaderHasGone();
 
+// Reads a yes or no from standard input, terminal or not. Nothing if that has ended.
+std::optional<bool> Ask(std::string_view question);
 // True without asking if standard input is not a terminal.
 bool Confirm(std::string_view question);
 

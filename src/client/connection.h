@@ -17,24 +17,46 @@ StatusOr<Message> MessageFrom(const Json& json) {
   return message;
 }
 
-// The REST API of a state folder's service. For one thread.
+// The REST APIs of a target. For one thread.
 class Connection {
  public:
-  Connection(StateFolder state, std::string token)
-      : state_(std::move(state)), token_(std::move(token)), http_(state_.Socket()) {}
+  Connection() = default;
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
 
   // `request.url` is a path. An error answer becomes the status that the service meant; UNAVAILABLE
-  // means that none came.
-  StatusOr<http::ClientResponse> Send(http::ClientRequest request);
+  // means that none came, or none that says what became of the request.
+  virtual StatusOr<http::ClientResponse> Send(http::ClientRequest request) = 0;
+  // That of a local service; null for Google, which has none of shunter's own routes.
+  virtual const StateFolder* State() const = 0;
+  // By the service's clock.
+  virtual Nanos Now() const { return NowNanos(); }
+
+  bool IsGoogle() const { return State() == nullptr; }
   StatusOr<Json> Call(const std::string& method, const std::string& path,
                       const std::string& body = "");
+  // Passes `visit` each item of a list, page by page, until it returns false. `path` has a query.
+  Status ForEach(const std::string& path, const std::string& field,
+                 const std::function<StatusOr<bool>(const Json&)>& visit);
+};
 
-  const StateFolder& State() const { return state_; }
+// A state folder's service, through its socket.
+class LocalConnection final : public Connection {
+ public:
+  LocalConnection(StateFolder state, std::string token)
+      : state_(std::move(state)), token_(std::move(token)), http_(state_.Socket()) {}
+
+  StatusOr<http::ClientResponse> Send(http::ClientRequest request) override;
+  const StateFolder* State() const override { return &state_; }
 
  private:
   StateFolder state_;
   std::string token_;
   http::Client http_;
 };
+
+// The error that an answer of 400 or more stands for.
+Status ErrorOf(const http::ClientResponse& response);
 
 }  // namespace shunter::client

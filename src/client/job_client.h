@@ -7,25 +7,23 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "client/backoff.h"
 #include "client/connection.h"
+#include "client/log_line.h"
 #include "spec/any_job.h"
 
 namespace shunter::client {
 
-struct LogLine {
-  Nanos time = 0;
-  // A replica's name, or "service".
-  std::string task;
-  // stdout or stderr; for the service, info, warning or error.
-  std::string stream;
-  std::string text;
-  // In a tuning job's log, the trial that it is from.
-  std::string trial;
-};
+class LogFollower;
+
+// A job of either kind, from its JSON.
+StatusOr<spec::AnyJob> JobOf(const Json& json);
 
 struct WatchOptions {
   // Gets the log in order, batch by batch. Without it only the job's state is watched.
-  std::function<Status(const std::vector<LogLine>&)> on_lines;
+  LineSink on_lines;
+  // A log that may not be read is then worth only a notice.
+  bool lines_are_optional = false;
   // Called after each answer, and so after its lines.
   std::function<void()> on_progress;
   // Begin so many lines before the end.
@@ -34,8 +32,8 @@ struct WatchOptions {
   bool follow = true;
   // Asked often; true ends a wait early, with CANCELLED. Watching can then be resumed.
   std::function<bool()> give_up;
-  // Told once when the service goes away, and when it is first seen that the job has to queue.
-  std::function<void(std::string_view)> on_notice;
+  // Told when the service goes away, and of a job that has to wait.
+  Notifier on_notice;
 };
 
 // The jobs of one project and region.
@@ -47,8 +45,6 @@ class JobClient {
   Connection& Api() const { return *connection_; }
   const std::string& Parent() const { return parent_; }
 
-  // A job that has a name is copied beside its original.
-  StatusOr<spec::AnyJob> Create(spec::AnyJob job);
   // By resource name, by id in any project, or the newest with that display name.
   StatusOr<spec::AnyJob> Find(const std::string& reference);
   // Newest first. The custom jobs of trials are left out unless `with_trials`.
@@ -56,7 +52,7 @@ class JobClient {
                                            bool with_trials);
   // What the others return of a tuning job may lack its trials. This has them.
   StatusOr<spec::AnyJob> Whole(const spec::AnyJob& job);
-  // The same for every project and region.
+  // The same for every project and region, which only a local service can list.
   JobClient Everywhere() const;
   Status Cancel(const std::string& name);
   Status Delete(const std::string& name);
@@ -68,6 +64,8 @@ class JobClient {
     // A tuning job's, if its lines are watched; and the ids of those that may yet have news.
     std::vector<vertex::Trial> trials;
     std::set<int64_t> open;
+    // At Google, in place of the cursor.
+    std::shared_ptr<LogFollower> logs;
   };
   // Rides out restarts of the service, and neither skips nor repeats a line.
   Status Watch(Progress& progress, const WatchOptions& options);
@@ -75,9 +73,12 @@ class JobClient {
  private:
   Status ListKind(std::string_view kind, const std::string& filter, size_t limit,
                   std::vector<spec::AnyJob>& jobs);
+  Status WatchHere(Progress& progress, const WatchOptions& options);
   // Says whether more lines are waiting.
   StatusOr<bool> WatchOnce(Progress& progress, const WatchOptions& options);
-  Status AwaitService(const WatchOptions& options) const;
+  Status WatchAtGoogle(Progress& progress, const WatchOptions& options);
+  // Says whether there was news.
+  StatusOr<bool> PollOnce(Progress& progress, const WatchOptions& options);
 
   Connection* connection_;
   std::string parent_;

@@ -7,20 +7,30 @@
 
 #include "base/encoding.h"
 #include "base/write_behind.h"
+#include "client/resumable_upload.h"
 
 namespace shunter::client {
 namespace {
 
 // Leaving out the hashes spares the service from computing them.
-constexpr std::string_view kFields = "name,size,updated";
+constexpr std::string_view kFields = "name,size,updated,generation";
 
 class FileReader final : public http::Reader {
  public:
-  explicit FileReader(int fd) : fd_(fd) {}
-  StatusOr<size_t> Read(std::span<char> buffer) override { return ReadSome(fd_, buffer); }
+  FileReader(int fd, std::function<void(int64_t)> on_progress)
+      : fd_(fd), on_progress_(std::move(on_progress)) {}
+
+  StatusOr<size_t> Read(std::span<char> buffer) override {
+    ASSIGN_OR_RETURN(const size_t count, ReadSome(fd_, buffer));
+    total_ += static_cast<int64_t>(count);
+    if (on_progress_) on_progress_(total_);
+    return count;
+  }
 
  private:
   int fd_;
+  std::function<void(int64_t)> on_progress_;
+  int64_t total_ = 0;
 };
 
 // libcurl hands over 16 KiB at a time, and a file system is faster with large writes.
@@ -62,19 +72,36 @@ std::string ObjectPath(const resource::ObjectUri& uri) {
 ObjectSummary SummaryOf(const Json& object) {
   return {.name = JsonString(object, "name"),
           .size = JsonInt(object, "size"),
-          .updated = JsonString(object, "updated")};
+          .updated = JsonString(object, "updated"),
+          .generation = JsonInt(object, "generation")};
 }
 
 }  // namespace
 
-StatusOr<Strings> StorageClient::ListBuckets() {
-  ASSIGN_OR_RETURN(const Json page, connection_->Call("GET", "/storage/v1/b"));
+StatusOr<Strings> StorageClient::ListBuckets(const std::string& project,
+                                             const std::string& prefix) {
   Strings names;
-  for (const Json& bucket : JsonField(page, "items")) names.push_back(JsonString(bucket, "name"));
+  RETURN_IF_ERROR(connection_->ForEach(
+      Format("/storage/v1/b?project={}&prefix={}", PercentEncode(project), PercentEncode(prefix)),
+      "items", [&](const Json& bucket) {
+        names.push_back(JsonString(bucket, "name"));
+        return true;
+      }));
   return names;
 }
 
+Status StorageClient::CreateBucket(const std::string& bucket, const std::string& project,
+                                   const std::string& region) {
+  const Json resource = {{"name", bucket},
+                         {"location", region},
+                         {"iamConfiguration", {{"uniformBucketLevelAccess", {{"enabled", true}}}}}};
+  return connection_
+      ->Call("POST", "/storage/v1/b?project=" + PercentEncode(project), DumpJson(resource))
+      .status();
+}
+
 StatusOr<bool> StorageClient::EnsureBucket(const std::string& bucket) {
+  if (IsGoogle()) return false;
   Status made = connection_->Call("POST", "/storage/v1/b", DumpJson({{"name", bucket}})).status();
   if (made.ok() || absl::IsAlreadyExists(made)) return made.ok();
   return made;
@@ -91,12 +118,14 @@ Status StorageClient::List(const std::string& bucket, const Query& query,
   do {
     ASSIGN_OR_RETURN(
         const Json page,
-        connection_->Call("GET", Format("/storage/v1/b/{}/"
-                                        "o?prefix={}&matchGlob={}&delimiter={}&maxResults={}&"
-                                        "pageToken={}&fields=nextPageToken,prefixes,items({})",
-                                        bucket, PercentEncode(query.prefix),
-                                        PercentEncode(query.glob), query.recursive ? "" : "%2F",
-                                        std::min<size_t>(left, 1000), token, kFields)));
+        connection_->Call("GET",
+                          Format("/storage/v1/b/{}/"
+                                 "o?prefix={}{}{}&delimiter={}&maxResults={}&"
+                                 "pageToken={}&fields=nextPageToken,prefixes,items({})",
+                                 bucket, PercentEncode(query.prefix),
+                                 query.glob.empty() ? "" : "&matchGlob=", PercentEncode(query.glob),
+                                 query.recursive ? "" : "%2F", std::min<size_t>(left, 1000),
+                                 PercentEncode(token), kFields)));
     std::vector<ObjectSummary> found;
     for (const Json& object : JsonField(page, "items")) found.push_back(SummaryOf(object));
     for (const Json& prefix : JsonField(page, "prefixes"))
@@ -115,10 +144,45 @@ StatusOr<ObjectSummary> StorageClient::Stat(const resource::ObjectUri& uri) {
   return SummaryOf(object);
 }
 
-Status StorageClient::Upload(int fd, const resource::ObjectUri& uri) {
+Status StorageClient::Read(const std::string& bucket, const ObjectSummary& object, int64_t begin,
+                           int64_t end, const std::function<Status(std::string_view)>& take) {
+  const std::string url =
+      Format("/download/storage/v1/{}?alt=media&generation={}",
+             ObjectPath({.bucket = bucket, .object = object.name}), object.generation);
+  while (begin < end) {
+    const int64_t first = begin;
+    const auto check_range = [&](const http::ClientResponse& head) {
+      return head.status == 206 || first == 0
+                 ? OkStatus()
+                 : DataLoss("Cloud Storage ignored the range asked of {}.", object.name);
+    };
+    const auto count = [&](std::string_view bytes) {
+      begin += std::ssize(bytes);
+      return take(bytes);
+    };
+    // The bytes as they are stored: a range of an object that is unpacked on the way is ignored.
+    const Status sent = connection_
+                            ->Send({.url = url,
+                                    .headers = {Format("Range: bytes={}-{}", first, end - 1),
+                                                "Accept-Encoding: gzip"},
+                                    .download = count,
+                                    .on_head = check_range})
+                            .status();
+    if (!sent.ok() && (!absl::IsUnavailable(sent) || begin == first)) return sent;
+    if (begin == first) return DataLoss("{} is shorter than it was.", object.name);
+  }
+  return OkStatus();
+}
+
+Status StorageClient::Upload(int fd, const resource::ObjectUri& uri,
+                             const std::function<void(int64_t)>& on_progress) {
+  if (IsGoogle()) {
+    FileReader content(fd, nullptr);
+    return UploadResumably(*connection_, content, uri, on_progress);
+  }
   struct stat info{};
   const bool sized = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0;
-  FileReader content(fd);
+  FileReader content(fd, on_progress);
   return connection_
       ->Send({.method = "POST",
               .url = Format("/upload/storage/v1/b/{}/o?uploadType=media&name={}&fields={}",
@@ -130,19 +194,28 @@ Status StorageClient::Upload(int fd, const resource::ObjectUri& uri) {
 
 Status StorageClient::Download(const resource::ObjectUri& uri, int fd) {
   FileWriter writer(fd);
-  RETURN_IF_ERROR(
-      connection_
-          ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
-                  .download = [&](std::string_view bytes) { return writer.Write(bytes); }})
-          .status());
+  const auto write = [&](std::string_view bytes) { return writer.Write(bytes); };
+  if (IsGoogle()) {
+    ASSIGN_OR_RETURN(const ObjectSummary object, Stat(uri));
+    RETURN_IF_ERROR(Read(uri.bucket, object, 0, object.size, write));
+    return writer.Flush();
+  }
+  RETURN_IF_ERROR(connection_
+                      ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
+                              .download = write})
+                      .status());
   return writer.Flush();
 }
 
 Status StorageClient::Copy(const resource::ObjectUri& from, const resource::ObjectUri& to) {
-  return connection_
-      ->Call("POST", Format("/storage/v1/{}/copyTo/{}?fields={}", ObjectPath(from), ObjectPath(to),
-                            kFields))
-      .status();
+  // Between locations, Google copies a large object a part at a time.
+  const std::string path = Format("/storage/v1/{}/rewriteTo/{}?fields=done,rewriteToken",
+                                  ObjectPath(from), ObjectPath(to));
+  for (std::string token;;) {
+    ASSIGN_OR_RETURN(const Json answer, connection_->Call("POST", path + token, "{}"));
+    if (JsonString(answer, "rewriteToken").empty()) return OkStatus();
+    token = "&rewriteToken=" + PercentEncode(JsonString(answer, "rewriteToken"));
+  }
 }
 
 Status StorageClient::Delete(const resource::ObjectUri& uri) {

@@ -12,6 +12,7 @@ struct ObjectSummary {
   std::string name;
   int64_t size = 0;
   std::string updated;
+  int64_t generation = 0;
   // It stands for the objects below it, and is not one itself.
   bool is_prefix = false;
 };
@@ -20,8 +21,13 @@ class StorageClient {
  public:
   explicit StorageClient(Connection* connection) : connection_(connection) {}
 
-  StatusOr<Strings> ListBuckets();
-  // Says whether it was new.
+  bool IsGoogle() const { return connection_->IsGoogle(); }
+
+  // A local service has one set of buckets for all projects.
+  StatusOr<Strings> ListBuckets(const std::string& project, const std::string& prefix = "");
+  Status CreateBucket(const std::string& bucket, const std::string& project,
+                      const std::string& region);
+  // Says whether it was new. At Google, where a typo would be billed, it makes none.
   StatusOr<bool> EnsureBucket(const std::string& bucket);
   Status DeleteBucket(const std::string& bucket);
 
@@ -36,8 +42,13 @@ class StorageClient {
               const std::function<Status(const ObjectSummary&)>& visit);
   StatusOr<ObjectSummary> Stat(const resource::ObjectUri& uri);
 
-  // Each streams from or to a descriptor.
-  Status Upload(int fd, const resource::ObjectUri& uri);
+  // The bytes from `begin` up to `end` of that generation. After a cut it goes on where it was.
+  Status Read(const std::string& bucket, const ObjectSummary& object, int64_t begin, int64_t end,
+              const std::function<Status(std::string_view)>& take);
+
+  // Each streams from or to a descriptor. `on_progress` hears how many bytes have gone.
+  Status Upload(int fd, const resource::ObjectUri& uri,
+                const std::function<void(int64_t)>& on_progress = nullptr);
   Status Download(const resource::ObjectUri& uri, int fd);
   Status Copy(const resource::ObjectUri& from, const resource::ObjectUri& to);
   Status Delete(const resource::ObjectUri& uri);

@@ -1,6 +1,5 @@
 #include "client/trials.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "resource/names.h"
 
@@ -21,16 +20,12 @@ StatusOr<Search> FindStudy(Connection& connection, const std::string& parent,
   RETURN_IF_ERROR(found.status());
   ASSIGN_OR_RETURN(const auto study, MessageFrom<vertex::Study>(*found));
   Search search{.spec = study.study_spec()};
-  std::string token;
-  do {
-    ASSIGN_OR_RETURN(const Json page,
-                     connection.Call("GET", Format("/v1/{}/trials?pageSize=1000&pageToken={}",
-                                                   study.name(), PercentEncode(token))));
-    for (const Json& trial : JsonField(page, "trials")) {
-      ASSIGN_OR_RETURN(search.trials.emplace_back(), MessageFrom<vertex::Trial>(trial));
-    }
-    token = JsonString(page, "nextPageToken");
-  } while (!token.empty());
+  RETURN_IF_ERROR(connection.ForEach(Format("/v1/{}/trials?pageSize=1000", study.name()), "trials",
+                                     [&](const Json& trial) -> StatusOr<bool> {
+                                       ASSIGN_OR_RETURN(search.trials.emplace_back(),
+                                                        MessageFrom<vertex::Trial>(trial));
+                                       return true;
+                                     }));
   return search;
 }
 

@@ -9,6 +9,11 @@
 
 namespace shunter::executor {
 
+// How the names of the launcher's own packages begin. The first holds only requirements: it and the
+// packages before it get an environment of their own, which outlasts changes to those after it.
+inline constexpr std::string_view kRequirementsPackage = "shunter_requirements";
+inline constexpr std::string_view kCodePackage = "shunter_code";
+
 // Where a replica's Python comes from.
 struct PythonSetup {
   // Archives to install, in order, into an environment shared by all that ask for the same ones.
@@ -31,11 +36,22 @@ struct Replica {
   int restart_limit = 0;
 };
 
+// A bucket that a program shows at /gcs. The program is given a folder as its last argument, mounts
+// the bucket there, prints kReady and closes its output. It unmounts when its input ends.
+struct Mount {
+  static constexpr std::string_view kReady = "ready\n";
+
+  std::string bucket;
+  Strings command;
+  StringMap environment;
+};
+
 // Replicas that start together or not at all. Plain data.
 struct Gang {
   std::vector<Replica> replicas;
   // Private files that all replicas see, by their path below FilesFolder().
   StringMap files;
+  std::vector<Mount> mounts;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
   // The proxy through which this machine reaches other hosts, if any.

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
+#include "base/process.h"
 
 namespace shunter::http {
 namespace {
@@ -23,7 +24,8 @@ struct Transfer {
 
   static size_t OnBody(char* bytes, size_t /*one*/, size_t count, Transfer* transfer) {
     if (transfer->request->download && transfer->HttpStatus() < 300) {
-      transfer->failure = transfer->request->download({bytes, count});
+      if (transfer->response.status == 0) transfer->Begin();
+      if (transfer->failure.ok()) transfer->failure = transfer->request->download({bytes, count});
     } else {
       transfer->response.body.append(bytes, count);
     }
@@ -34,6 +36,16 @@ struct Transfer {
     const StatusOr<size_t> count = transfer->request->upload->Read({bytes, room});
     transfer->failure = count.status();
     return count.value_or(CURL_READFUNC_ABORT);
+  }
+
+  void TakeHead() {
+    response.status = HttpStatus();
+    response.headers = ParseHeaderLines(head);
+  }
+
+  void Begin() {
+    TakeHead();
+    if (request->on_head) failure = request->on_head(response);
   }
 
   int HttpStatus() const {
@@ -62,15 +74,55 @@ void Configure(Transfer& transfer) {
     curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, curl_off_t{request.upload_size});
     curl_easy_setopt(easy, CURLOPT_READFUNCTION, Transfer::OnUpload);
     curl_easy_setopt(easy, CURLOPT_READDATA, &transfer);
-  } else if (request.method == "POST") {
+  } else if (request.method == "HEAD") {
+    curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+  } else if (request.method == "POST" || request.method == "PUT") {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t{std::ssize(request.body)});
     // libcurl sends a request again when a kept connection dies, which could make a second job.
-    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+    if (request.method == "POST") curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
   }
 }
 
+void Configure(CURL* easy, const Network& network) {
+  constexpr long kConnectSeconds = 20;
+  constexpr long kSilentSeconds = 120;
+  curl_easy_setopt(easy, CURLOPT_PROXY, network.proxy.c_str());
+  curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  if (!network.trust_file.empty())
+    curl_easy_setopt(easy, CURLOPT_CAINFO, network.trust_file.c_str());
+  curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
+}
+
+Status NetworkError(CURLcode result, std::string_view url, const Network& network) {
+  const std::string_view host = Cut(Cut(url, "://").second, "/").first;
+  if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE) {
+    return FailedPrecondition(
+        "The certificate of {} is not trusted: {}. SSL_CERT_FILE names the "
+        "roots to trust.",
+        host, curl_easy_strerror(result));
+  }
+  return Unavailable("No answer from {}{}: {}.", host,
+                     network.proxy.empty() ? "" : " through the proxy", curl_easy_strerror(result));
+}
+
+std::string FirstVariable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (std::string value = GetEnv(name); !value.empty()) return value;
+  }
+  return "";
+}
+
 }  // namespace
+
+Network NetworkOfShell() {
+  return {.proxy = FirstVariable({"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}),
+          .trust_file = FirstVariable({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"})};
+}
 
 struct Client::Handles {
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(),
@@ -100,6 +152,9 @@ Client::Client(std::string socket_path)
   curl_multi_setopt(handles_->multi.get(), CURLMOPT_MAXCONNECTS, 1L);
 }
 
+Client::Client(Network network)
+    : network_(std::move(network)), handles_(std::make_unique<Handles>()) {}
+
 Client::~Client() = default;
 
 StatusOr<ClientResponse> Client::Send(const ClientRequest& request) {
@@ -107,24 +162,32 @@ StatusOr<ClientResponse> Client::Send(const ClientRequest& request) {
   curl_easy_reset(transfer.easy);
   Configure(transfer);
 
-  // A socket's path holds only 107 bytes, so it is named through a descriptor of its folder.
-  ASSIGN_OR_RETURN(const Fd folder, Open(ParentOf(socket_path_), O_PATH | O_DIRECTORY));
-  const std::string socket = Format("/proc/self/fd/{}/{}", folder.Get(), BaseName(socket_path_));
-  curl_easy_setopt(transfer.easy, CURLOPT_UNIX_SOCKET_PATH, socket.c_str());
-
+  Fd folder;
+  if (socket_path_.empty()) {
+    Configure(transfer.easy, network_);
+  } else {
+    // A socket's path holds only 107 bytes, so it is named through a descriptor of its folder.
+    ASSIGN_OR_RETURN(folder, Open(ParentOf(socket_path_), O_PATH | O_DIRECTORY));
+    const std::string socket = Format("/proc/self/fd/{}/{}", folder.Get(), BaseName(socket_path_));
+    curl_easy_setopt(transfer.easy, CURLOPT_UNIX_SOCKET_PATH, socket.c_str());
+  }
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const std::string& header : request.headers)
     curl_slist_append(headers.get(), header.c_str());
   curl_easy_setopt(transfer.easy, CURLOPT_HTTPHEADER, headers.get());
 
+  never_connected_ = false;
   ASSIGN_OR_RETURN(const CURLcode result, handles_->Perform(request.give_up));
   RETURN_IF_ERROR(transfer.failure);
+  never_connected_ = result == CURLE_COULDNT_RESOLVE_PROXY ||
+                     result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_CONNECT ||
+                     result == CURLE_SSL_CONNECT_ERROR;
   if (result != CURLE_OK) {
+    if (socket_path_.empty()) return NetworkError(result, request.url, network_);
     return Unavailable("No answer from the service: {}.", curl_easy_strerror(result));
   }
-  transfer.response.status = transfer.HttpStatus();
-  transfer.response.headers = ParseHeaderLines(transfer.head);
+  transfer.TakeHead();
   return std::move(transfer.response);
 }
 

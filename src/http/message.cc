@@ -71,6 +71,10 @@ std::string Request::Origin() const {
 }
 
 std::string Response::Head() const {
+  return HeadFor(file.file.IsOpen() ? file.length : std::ssize(body));
+}
+
+std::string Response::HeadFor(std::optional<int64_t> length) const {
   std::string head = Format("HTTP/1.1 {} {}\r\n", status, ReasonPhrase(status));
   for (const auto& [name, value] : headers) {
     // Users choose some names and values. None may end its line and begin another.
@@ -79,8 +83,7 @@ std::string Response::Head() const {
     head += line + "\r\n";
   }
   if (status != 204 && status != 304) {
-    const auto length = file.file.IsOpen() ? file.length : std::ssize(body);
-    head += Format("Content-Length: {}\r\n", length);
+    head += length ? Format("Content-Length: {}\r\n", *length) : "Transfer-Encoding: chunked\r\n";
   }
   return head + "\r\n";
 }

@@ -65,15 +65,21 @@ struct FileSlice {
   int64_t length = 0;
 };
 
+class Stream;
+
 struct Response {
   int status = 200;
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
   // Sent instead of `body` when it is open.
   FileSlice file;
+  // If set, it writes the whole answer, head and all, in place of the rest.
+  std::function<Status(Stream&)> relay;
 
   // The status line and headers, through the blank line.
   std::string Head() const;
+  // The same for a body that is sent apart: in chunks, if it has no length.
+  std::string HeadFor(std::optional<int64_t> length) const;
 };
 
 Response JsonResponse(const Json& body, int status = 200);

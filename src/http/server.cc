@@ -126,6 +126,7 @@ class Exchange final : public Reader {
 };
 
 Status Send(Stream& stream, const Response& response, bool head_only) {
+  if (response.relay) return response.relay(stream);
   if (head_only) return stream.Write(response.Head());
   RETURN_IF_ERROR(stream.Write(response.Head() + response.body));
   return response.file.file.IsOpen() ? stream.WriteFile(response.file) : OkStatus();

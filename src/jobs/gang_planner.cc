@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/file.h"
 #include "executor/programs.h"
 #include "jobs/lifecycle.h"
 #include "jobs/reduction.h"
@@ -63,6 +64,7 @@ std::string MetricFileIn(const std::string& folder, const Member& member) {
 StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
   executor::Gang gang{.log_folder = LogFolderOf(job.name()),
                       .rescue_folder = RescueFolderOf(job.name())};
+  gang.mounts = mounts_;
   ASSIGN_OR_RETURN(const StringMap shared, PlanClients(job, run, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus = GpusByRank(job, run);
@@ -77,17 +79,18 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
     if (!run.trial_id().empty())
       own["CLOUD_ML_HP_METRIC_FILE"] = MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
 
+    ASSIGN_OR_RETURN(Software software, machine_->SoftwareFor(pool));
     executor::Replica replica{.name = roster[rank].Name(),
                               .hostname = HostnameOf(job, roster[rank]),
-                              .command = spec::CommandOf(pool),
+                              .command = std::move(software.command),
                               .environment = shared,
                               .working_folder = Lookup(own, spec::kWorkingFolderVariable),
                               .restart_limit = RestartsInPlace(job.job_spec().scheduling())};
     for (std::string& word : replica.command) word = ExpandReferences(word, own);
     replica.python = PythonOf(pool, replica.command);
 
-    ASSIGN_OR_RETURN(const std::string environment_folder, machine_->SoftwareFor(pool));
-    if (!environment_folder.empty()) {
+    if (replica.working_folder.empty()) replica.working_folder = software.working_folder;
+    if (const std::string& environment_folder = software.environment; !environment_folder.empty()) {
       replica.environment["PATH"] = Format("{}/bin:{}", environment_folder, Lookup(shared, "PATH"));
       replica.environment["VIRTUAL_ENV"] = environment_folder;
     }
@@ -143,6 +146,12 @@ std::string GangPlanner::LogFolderOf(const std::string& job_name) const {
 
 std::string GangPlanner::MetricsFolderOf(const std::string& job_name) const {
   return Format("{}/{}", state_.Metrics(), JobName(job_name).id);
+}
+
+std::string GangPlanner::FolderOfUri(std::string_view uri) const {
+  ConsumePrefix(uri, "gs://");
+  // Made absolute first, so that no `..` leads out of the buckets.
+  return state_.Buckets() + AbsolutePath(Format("/{}", uri));
 }
 
 std::string GangPlanner::RescueFolderOf(const std::string& job_name) const {

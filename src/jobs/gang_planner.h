@@ -19,8 +19,12 @@ std::string MetricFileIn(const std::string& folder, const Member& member);
 class GangPlanner {
  public:
   GangPlanner(StateFolder state, const Machine* machine, const proxy::Tokens* tokens,
-              projects::Projects* projects)
-      : state_(std::move(state)), machine_(machine), tokens_(tokens), projects_(projects) {}
+              projects::Projects* projects, std::vector<executor::Mount> mounts)
+      : state_(std::move(state)),
+        machine_(machine),
+        tokens_(tokens),
+        projects_(projects),
+        mounts_(std::move(mounts)) {}
 
   StatusOr<executor::Gang> Plan(const vertex::CustomJob& job, const JobRun& run) const;
 
@@ -28,6 +32,9 @@ class GangPlanner {
   std::string RescueFolderOf(const std::string& job_name) const;
   // Where the replicas of a trial have their metric files. The tuning job makes it.
   std::string MetricsFolderOf(const std::string& job_name) const;
+
+  // Where the objects below a gs:// path are on this machine.
+  std::string FolderOfUri(std::string_view uri) const;
 
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.
@@ -38,6 +45,7 @@ class GangPlanner {
   const Machine* machine_;
   const proxy::Tokens* tokens_;
   projects::Projects* projects_;
+  std::vector<executor::Mount> mounts_;
 };
 
 }  // namespace shunter::jobs

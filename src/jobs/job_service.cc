@@ -15,14 +15,6 @@ namespace {
 
 using google::protobuf::Empty;
 
-StatusOr<vertex::ListCustomJobsResponse> List(store::Store& store,
-                                              const vertex::ListCustomJobsRequest& request) {
-  ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), spec::kCustomJobs));
-  vertex::ListCustomJobsResponse response;
-  RETURN_IF_ERROR(store::List(store, range, request, response));
-  return response;
-}
-
 }  // namespace
 
 JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested) {
@@ -65,18 +57,22 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
 }
 
 StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
-                                               const vertex::CustomJob& requested) const {
+                                               const vertex::CustomJob& requested,
+                                               const AlsoStore& also) const {
   ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
   RETURN_IF_ERROR(operations::CheckSize(requested));
   ASSIGN_OR_RETURN(JobRecord record, Prepare(caller, place, {.common = requested}));
   // A copy of a trial's job is no trial.
   record.job.mutable_labels()->erase(std::string(spec::kTuningJobLabel));
-  if (record.run.has_verdict()) {
-    // A valid job that cannot run here fails at once, without waiting its turn.
-    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()),
-                                        Finish(record, NowNanos()).lines));
-  }
-  RETURN_IF_ERROR(parts_.reconciler->Submit({record}));
+  // A valid job that cannot run here fails at once, without waiting its turn.
+  const std::vector<logs::ServiceLine> lines = record.run.has_verdict()
+                                                   ? Finish(record, NowNanos()).lines
+                                                   : std::vector<logs::ServiceLine>();
+  RETURN_IF_ERROR(parts_.reconciler->Submit({record}, [&](store::Transaction& transaction) {
+    return also ? also(transaction, record.job) : OkStatus();
+  }));
+  if (!lines.empty())
+    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()), lines));
   return record.job;
 }
 
@@ -88,17 +84,9 @@ StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& n
         "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
         vertex::JobState_Name(state));
   }
+  ASSIGN_OR_RETURN(auto operation, operations::DeleteResources(*parts_.store, name, trial_jobs));
   Strings all = std::move(trial_jobs);
   all.push_back(name);
-  vertex::DeleteOperationMetadata metadata;
-  *metadata.mutable_generic_metadata() = operations::MetadataNow();
-  google::longrunning::Operation operation;
-  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(operation, operations::RecordDone(transaction, ParentOf(ParentOf(name)),
-                                                       metadata, Empty()));
-    for (const std::string& job : all) RETURN_IF_ERROR(transaction.Delete(job));
-    return transaction.DeleteBelow(name);
-  }));
   for (const std::string& job : all) {
     LogIfError(RemoveTree(parts_.planner->LogFolderOf(job)));
     LogIfError(RemoveTree(parts_.planner->RescueFolderOf(job)));
@@ -115,6 +103,11 @@ StatusOr<Glance> JobService::GlanceAt(const Json& request) const {
 StatusOr<vertex::CustomJob> JobService::Get(const std::string& name) const {
   ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kCustomJobs, name));
   return parts_.store->Get<vertex::CustomJob>(parsed.Canonical());
+}
+
+Status JobService::Cancel(const std::string& name) const {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(name));
+  return parts_.reconciler->Cancel(job.name());
 }
 
 bool JobService::IsLiveAttempt(const std::string& attempt_id) const {
@@ -136,14 +129,14 @@ void JobService::AddMethods(rpc::MethodTable& methods) {
   methods.Add<vertex::GetCustomJobRequest>(
       method("GetCustomJob"),
       [this](const rpc::Caller&, const auto& request) { return Get(request.name()); });
-  methods.Add<vertex::ListCustomJobsRequest>(
-      method("ListCustomJobs"),
-      [this](const rpc::Caller&, const auto& request) { return List(*parts_.store, request); });
+  methods.Add<vertex::ListCustomJobsRequest>(method("ListCustomJobs"), [this](const rpc::Caller&,
+                                                                              const auto& request) {
+    return store::ListIn<vertex::ListCustomJobsResponse>(*parts_.store, spec::kCustomJobs, request);
+  });
   methods.Add<vertex::CancelCustomJobRequest>(
       method("CancelCustomJob"),
       [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(request.name()));
-        RETURN_IF_ERROR(parts_.reconciler->Cancel(job.name()));
+        RETURN_IF_ERROR(Cancel(request.name()));
         return Empty();
       });
   methods.Add<vertex::DeleteCustomJobRequest>(

@@ -19,6 +19,9 @@ namespace shunter::jobs {
 // so a job that was read back can be sent again.
 JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested);
 
+// Writes more in the commit that stores a new job, which is given as AnyJob::common has it.
+using AlsoStore = std::function<Status(store::Transaction&, const vertex::CustomJob&)>;
+
 // The CustomJob methods of Vertex's JobService. Thread-safe.
 class JobService {
  public:
@@ -39,7 +42,9 @@ class JobService {
 
   // Checks the job in full first: one that is refused leaves nothing behind.
   StatusOr<vertex::CustomJob> Create(const rpc::Caller& caller, const std::string& parent,
-                                     const vertex::CustomJob& requested) const;
+                                     const vertex::CustomJob& requested,
+                                     const AlsoStore& also = nullptr) const;
+  Status Cancel(const std::string& name) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
   StatusOr<Glance> GlanceAt(const Json& request) const;
 

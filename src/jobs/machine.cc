@@ -68,7 +68,7 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
   return OkStatus();
 }
 
-StatusOr<std::string> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
+StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
   const std::string& image = spec::ImageOf(pool);
   const Config::ImageRule* rule = RuleFor(image);
   if (rule == nullptr && image != spec::kHostImage && !spec::IsPrebuiltImage(image)) {
@@ -79,19 +79,26 @@ StatusOr<std::string> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) c
         "virtual environment under `images` in {}.",
         Quoted(image), spec::ConfigPath());
   }
+  Software software{.command = spec::CommandOf(pool)};
   if (pool.has_container_spec() && pool.container_spec().command().empty()) {
-    return FailedPrecondition(
-        "The image {} is run as this machine's own software, which has no entry point. Give the "
-        "program in containerSpec.command.",
-        Quoted(image));
+    if (rule == nullptr || rule->entrypoint().empty()) {
+      return FailedPrecondition(
+          "The image {} is run as this machine's own software, which has no entry point. Give the "
+          "program in containerSpec.command, or as `entrypoint` in the image's rule in {}.",
+          Quoted(image), spec::ConfigPath());
+    }
+    software.command.insert(software.command.begin(), rule->entrypoint().begin(),
+                            rule->entrypoint().end());
   }
-  if (rule == nullptr || rule->use() == spec::kHostImage) return "";
+  if (rule != nullptr && pool.has_container_spec()) software.working_folder = rule->workdir();
+  if (rule == nullptr || rule->use() == spec::kHostImage) return software;
   if (!IsFolder(rule->use() + "/bin")) {
     return FailedPrecondition(
         "The configuration maps the image {} to {}, which is not a virtual environment.",
         Quoted(image), rule->use());
   }
-  return rule->use();
+  software.environment = rule->use();
+  return software;
 }
 
 Strings Machine::NoticesFor(const vertex::CustomJobSpec& spec) const {

@@ -13,6 +13,14 @@ namespace shunter::jobs {
 // CUDA_VISIBLE_DEVICES names, else all that nvidia-smi lists.
 Strings FindGpus(const Config& config);
 
+// What stands in for a pool's image.
+struct Software {
+  Strings command;
+  // A virtual environment, or "" for the machine's own software.
+  std::string environment;
+  std::string working_folder;
+};
+
 // How the machine that runs jobs differs from what they ask of Vertex.
 class Machine {
  public:
@@ -26,9 +34,8 @@ class Machine {
 
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
-  // The virtual environment that stands in for a pool's image, or "" for the machine's own
-  // software. The error names the ways out.
-  StatusOr<std::string> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
+  // The error names the ways out.
+  StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
   Strings NoticesFor(const vertex::CustomJobSpec& spec) const;
 

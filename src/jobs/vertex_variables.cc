@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "executor/gang.h"
+#include "spec/ml_engine_rules.h"
 
 namespace shunter::jobs {
 namespace {
@@ -21,8 +22,14 @@ constexpr size_t kLongestEchoedJob = size_t{16} << 10U;
 
 std::string JobHash(const vertex::CustomJob& job) { return Sha256(job.name()).substr(0, 10); }
 
+// `primary` is empty unless the job is under ML Engine's rules.
+std::string TensorFlowRole(int pool, const std::string& primary) {
+  return pool == 0 && !primary.empty() ? primary : std::string(kTensorFlowRoles.at(pool));
+}
+
 // Written by hand, since a JSON library would escape the stand-ins.
-std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow) {
+std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow,
+                        const std::string& primary = "") {
   std::map<int, Strings> addresses;
   for (const Member& member : roster) {
     if (for_tensorflow && member.pool == kEvaluatorPool) continue;
@@ -32,7 +39,7 @@ std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow) 
   Strings pools;
   for (const auto& [pool, list] : addresses) {
     const std::string role =
-        for_tensorflow ? std::string(kTensorFlowRoles.at(pool)) : Format("workerpool{}", pool);
+        for_tensorflow ? TensorFlowRole(pool, primary) : Format("workerpool{}", pool);
     pools.push_back(Format("\"{}\":[{}]", role, Join(list, ",")));
   }
   return Format("{{{}}}", Join(pools, ","));
@@ -40,8 +47,7 @@ std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow) 
 
 Json JobJson(const vertex::WorkerPoolSpec& pool) {
   const vertex::PythonPackageSpec& package = pool.python_package_spec();
-  const auto& arguments =
-      pool.has_python_package_spec() ? package.args() : pool.container_spec().args();
+  const auto& arguments = spec::ArgsOf(pool);
   Json job = {
       {"python_module", package.python_module()},
       {"package_uris", Strings(package.package_uris().begin(), package.package_uris().end())},
@@ -94,7 +100,8 @@ void AddTpuVariables(const vertex::CustomJob& job, StringMap& variables) {
 std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRun& run) {
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::string cluster = ClusterJson(roster, /*for_tensorflow=*/false);
-  const std::string tensorflow_cluster = ClusterJson(roster, /*for_tensorflow=*/true);
+  const std::string primary = spec::LegacyPrimaryOf(job.job_spec());
+  const std::string tensorflow_cluster = ClusterJson(roster, /*for_tensorflow=*/true, primary);
   StringMap shared = JobVariables(job, roster);
   std::string trial;
   if (!run.trial_id().empty()) {
@@ -113,11 +120,11 @@ std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRu
     variables["CLUSTER_SPEC"] = Format(
         R"({{"cluster":{},"environment":"cloud","task":{{"type":"workerpool{}","index":{}{}}},"job":{}}})",
         cluster, member.pool, member.index, trial, DumpJson(job_json));
-    if (roster.size() > 1) {
+    if (roster.size() > 1 || !primary.empty()) {
       variables["TF_CONFIG"] = Format(
           R"({{"cluster":{},"environment":"cloud","task":{{"type":"{}","index":{}{},"cloud":"{}"}},"job":{}}})",
-          tensorflow_cluster, kTensorFlowRoles.at(member.pool), member.index, trial, JobHash(job),
-          job_json);
+          tensorflow_cluster, TensorFlowRole(member.pool, primary), member.index, trial,
+          JobHash(job), job_json);
     }
     if (pool.has_python_package_spec())
       variables["OMP_NUM_THREADS"] = std::to_string(std::thread::hardware_concurrency());

@@ -90,8 +90,10 @@ StatusOr<Direction> DirectionOf(const std::string& order_by) {
 
 class LoggingService {
  public:
-  LoggingService(std::string root, ProjectIdLookup project_id_of)
-      : root_(std::move(root)), project_id_of_(std::move(project_id_of)) {}
+  LoggingService(std::string root, ProjectIdLookup project_id_of, JobIdLookup job_id_of)
+      : root_(std::move(root)),
+        project_id_of_(std::move(project_id_of)),
+        job_id_of_(std::move(job_id_of)) {}
 
   StatusOr<logging::ListLogEntriesResponse> operator()(
       const rpc::Caller& /*caller*/, const logging::ListLogEntriesRequest& request) const {
@@ -140,8 +142,9 @@ class LoggingService {
       for (const std::string& job :
            only_job ? Strings{*only_job}
                     : ListFolder(JobFolder(root_, number, "")).value_or(Strings())) {
-        if (!IsDigits(job)) continue;
-        const std::string folder = JobFolder(root_, number, job);
+        const std::string id = IsDigits(job) ? job : job_id_of_(project_id, job);
+        if (id.empty()) continue;
+        const std::string folder = JobFolder(root_, number, id);
         for (const std::string& file : FilesIn(folder).value_or(Strings())) {
           // Across all jobs, a trial's lines come once, as those of its custom job.
           if (!only_job && !TrialOf(file).empty()) continue;
@@ -183,14 +186,16 @@ class LoggingService {
 
   std::string root_;
   ProjectIdLookup project_id_of_;
+  JobIdLookup job_id_of_;
 };
 
 }  // namespace
 
-void AddLoggingMethods(std::string root, ProjectIdLookup project_id_of, rpc::MethodTable& methods) {
+void AddLoggingMethods(std::string root, ProjectIdLookup project_id_of, JobIdLookup job_id_of,
+                       rpc::MethodTable& methods) {
   methods.Add<logging::ListLogEntriesRequest>(
       "google.logging.v2.LoggingServiceV2/ListLogEntries",
-      LoggingService(std::move(root), std::move(project_id_of)));
+      LoggingService(std::move(root), std::move(project_id_of), std::move(job_id_of)));
 }
 
 }  // namespace shunter::logs

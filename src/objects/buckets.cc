@@ -35,10 +35,10 @@ StatusOr<Bucket> Buckets::Open(const std::string& name) const {
   StatusOr<Bucket> bucket = Bucket::Open(name, FolderOf(name));
   if (!absl::IsNotFound(bucket.status())) return bucket;
   return NotFound(
-      "The specified bucket does not exist. shunter has no gs://{0} and never asks Google for it. "
-      "Make it with `gsutil mb gs://{0}` or by copying into it with `shunter storage cp`, or name "
-      "a "
-      "folder for it under `buckets` in the configuration.",
+      "The specified bucket does not exist. shunter has no gs://{0}, and never asks Google unless "
+      "told to. Make it with `gsutil mb gs://{0}` or by copying into it with `shunter storage cp`. "
+      "Or list it under `buckets` in the configuration: with a folder, or with `public: true` to "
+      "read Google's.",
       name);
 }
 
@@ -78,6 +78,17 @@ Status Buckets::Link(const std::string& name, const std::string& folder) const {
     return SystemError("Cannot make {} the bucket {}; move {} away first", folder, name, link);
   }
   return OkStatus();
+}
+
+Status Buckets::KeepEmpty(const std::string& name) const {
+  const std::string folder = FolderOf(name);
+  // Running jobs have their mounts on it, so one that is there stays.
+  if (IsLink(folder)) unlink(folder.c_str());
+  RETURN_IF_ERROR(MakeFolders(folder));
+  if (ListFolder(folder).value_or(Strings()).empty()) return OkStatus();
+  return InvalidArgument(
+      "The configuration marks the bucket {} public, which would hide the files in {}. Move them.",
+      name, folder);
 }
 
 Status Buckets::Delete(const std::string& name) {

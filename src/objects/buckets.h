@@ -24,6 +24,8 @@ class Buckets {
   Status EnsureExists(const std::string& name);
   // Makes an existing folder the bucket `name`.
   Status Link(const std::string& name, const std::string& folder) const;
+  // Makes the empty folder that a public bucket is mounted on.
+  Status KeepEmpty(const std::string& name) const;
   // ABORTED unless it is empty. A linked folder is only unlinked.
   Status Delete(const std::string& name);
 

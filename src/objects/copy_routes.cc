@@ -30,7 +30,10 @@ StatusOr<Json> StorageApi::CopyObject(const Call& call) {
   ASSIGN_OR_RETURN(const Preconditions conditions,
                    PreconditionsOf(call.request.query, Subject::kSource));
   std::vector<OpenedObject> sources;
-  ASSIGN_OR_RETURN(sources.emplace_back(), objects_.Open(bucket, call.names[1], conditions));
+  ASSIGN_OR_RETURN(sources.emplace_back(),
+                   public_->Has(bucket.Name())
+                       ? public_->Fetch(bucket.Name(), call.names[1], uploads_folder_)
+                       : objects_.Open(bucket, call.names[1], conditions));
   ASSIGN_OR_RETURN(const Json body, call.request.ReadJson());
   ASSIGN_OR_RETURN(const Json given, WritableAttributes(body));
   Json resource = sources[0].object.Attributes();

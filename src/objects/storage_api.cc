@@ -45,6 +45,22 @@ http::Response StorageApi::Handle(const http::Request& request) {
   return answer.ok() ? *std::move(answer) : StorageError(answer.status());
 }
 
+StorageApi::Answer StorageApi::Dispatch(const Call& call,
+                                        Answer (StorageApi::*answer)(const Call&)) {
+  const bool copies = answer == &StorageApi::Copy || answer == &StorageApi::Rewrite;
+  const std::string bucket = call.names.empty() ? "" : call.names[copies ? 2 : 0];
+  // Google shows a bucket's own settings to its owner alone, and clients ask for them.
+  const bool of_bucket = answer == &StorageApi::GetBucket ||
+                         answer == &StorageApi::GetStorageLayout ||
+                         answer == &StorageApi::ListManagedFolders;
+  if (!public_->Has(bucket) || of_bucket) return (this->*answer)(call);
+  if (call.request.method != "GET" && call.request.method != "HEAD")
+    return PermissionDenied("gs://{} is a public bucket at Google, so it can only be read.",
+                            bucket);
+  return public_->Forward(
+      call.request, answer == &StorageApi::GetContent || call.request.Query("alt") == "media");
+}
+
 StorageApi::Answer StorageApi::Route(const http::Request& request) {
   struct Rule {
     std::string_view method;
@@ -83,11 +99,12 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
     for (const Rule& rule : kRules) {
       std::optional<Strings> names =
           rule.method == method ? Match(rule.pattern, *path) : std::nullopt;
-      if (names) return (this->*rule.answer)({.request = request, .names = *std::move(names)});
+      if (names) return Dispatch({.request = request, .names = *std::move(names)}, rule.answer);
     }
   } else if (method == "GET" && request.path.starts_with('/')) {
     std::optional<Strings> names = Match("*/**", request.path.substr(1));
-    if (names) return GetContent({.request = request, .names = *std::move(names)});
+    if (names)
+      return Dispatch({.request = request, .names = *std::move(names)}, &StorageApi::GetContent);
   }
   return Unimplemented("shunter's Cloud Storage does not implement {} {}.", request.method,
                        request.path);

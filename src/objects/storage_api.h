@@ -5,6 +5,7 @@
 #include "http/message.h"
 #include "objects/buckets.h"
 #include "objects/object_store.h"
+#include "objects/public_buckets.h"
 #include "objects/resumable_uploads.h"
 
 namespace shunter::objects {
@@ -13,10 +14,13 @@ namespace shunter::objects {
 // Thread-safe. storage_api.cc has the routes, and each `*_routes.cc` answers one group of them.
 class StorageApi {
  public:
-  StorageApi(Buckets* buckets, store::Store* store, std::string uploads_folder)
+  StorageApi(Buckets* buckets, const PublicBuckets* public_buckets, store::Store* store,
+             const std::string& uploads_folder)
       : buckets_(buckets),
+        public_(public_buckets),
+        uploads_folder_(uploads_folder),
         objects_(store),
-        resumable_(std::move(uploads_folder), buckets, &objects_) {}
+        resumable_(uploads_folder, buckets, &objects_) {}
 
   static bool Serves(const http::Request& request);
   http::Response Handle(const http::Request& request);
@@ -32,6 +36,8 @@ class StorageApi {
   };
 
   Answer Route(const http::Request& request);
+  // Answers a call that names a public bucket, and passes any other to `answer`.
+  Answer Dispatch(const Call& call, Answer (StorageApi::*answer)(const Call&));
 
   Answer ListBuckets(const Call& call);
   Answer CreateBucket(const Call& call);
@@ -63,6 +69,8 @@ class StorageApi {
                              const http::Request& request);
 
   Buckets* buckets_;
+  const PublicBuckets* public_;
+  std::string uploads_folder_;
   ObjectStore objects_;
   ResumableUploads resumable_;
 };

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/empty.pb.h>
 
+#include "base/file.h"
 #include "resource/fields.h"
 #include "resource/names.h"
 #include "store/list.h"
@@ -58,6 +59,22 @@ StatusOr<lro::Operation> RecordDone(store::Transaction& transaction, const std::
   operation.mutable_metadata()->PackFrom(metadata);
   operation.mutable_response()->PackFrom(response);
   RETURN_IF_ERROR(transaction.Put(operation));
+  return operation;
+}
+
+StatusOr<google::longrunning::Operation> DeleteResources(store::Store& store,
+                                                         const std::string& name,
+                                                         const Strings& others) {
+  vertex::DeleteOperationMetadata metadata;
+  *metadata.mutable_generic_metadata() = MetadataNow();
+  google::longrunning::Operation operation;
+  RETURN_IF_ERROR(store.Write([&](store::Transaction& transaction) {
+    ASSIGN_OR_RETURN(operation, RecordDone(transaction, ParentOf(ParentOf(name)), metadata,
+                                           google::protobuf::Empty()));
+    for (const std::string& other : others) RETURN_IF_ERROR(transaction.Delete(other));
+    RETURN_IF_ERROR(transaction.Delete(name));
+    return transaction.DeleteBelow(name);
+  }));
   return operation;
 }
 

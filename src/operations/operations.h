@@ -22,6 +22,11 @@ StatusOr<google::longrunning::Operation> RecordDone(store::Transaction& transact
                                                     const google::protobuf::Message& metadata,
                                                     const google::protobuf::Message& response);
 
+// Deletes a resource of a location, all that is stored below it, and `others`, in one commit.
+StatusOr<google::longrunning::Operation> DeleteResources(store::Store& store,
+                                                         const std::string& name,
+                                                         const Strings& others = {});
+
 // The google.longrunning.Operations service, and the routes that Vertex gives it.
 void AddMethods(store::Store* store, rpc::MethodTable& methods);
 void AddRoutes(rpc::RestGateway& rest);

@@ -3,6 +3,8 @@ include("${PROJECT_SOURCE_DIR}/cmake/GoogleProtos.cmake")
 # Messages only: every service is answered through gRPC's generic service, so there are no stubs.
 google_proto_closure(protos
   google/cloud/aiplatform/v1/job_service.proto
+  google/cloud/aiplatform/v1/model_service.proto
+  google/cloud/aiplatform/v1/pipeline_service.proto
   google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
   google/logging/v2/logging.proto
@@ -31,7 +33,8 @@ macro(generate root)
 endmacro()
 
 generate("${GOOGLE_PROTOS}" ${protos})
-generate("${PROJECT_SOURCE_DIR}/src" proto/config.proto proto/records.proto)
+generate("${PROJECT_SOURCE_DIR}/src" proto/config.proto proto/event_file.proto proto/ml_engine.proto
+         proto/recipe.proto proto/records.proto)
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC "${generated}")

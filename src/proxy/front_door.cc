@@ -18,7 +18,7 @@ constexpr Nanos kStallLimit = 10 * kMinute;
 
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
-      {"aiplatform", "cloudresourcemanager", "logging", "oauth2", "storage", "www"});
+      {"aiplatform", "cloudresourcemanager", "logging", "ml", "oauth2", "storage", "www"});
   const std::string_view api = Cut(host, ".").first;
   return api.ends_with("-aiplatform") || std::ranges::count(kApis, api) > 0;
 }

@@ -9,13 +9,16 @@
 #include "executor/process/process_executor.h"
 #include "executor/programs.h"
 #include "jobs/watch_route.h"
+#include "legacy/ml_service.h"
 #include "logs/logging_service.h"
 #include "objects/storage_control.h"
 #include "operations/operations.h"
+#include "pipelines/pipeline_service.h"
 #include "proxy/certificates.h"
 #include "proxy/shell.h"
 #include "proxy/token_endpoint.h"
 #include "resource/fields.h"
+#include "server/public_setup.h"
 #include "studies/vizier_service.h"
 
 namespace shunter::server {
@@ -46,11 +49,14 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
                                                std::move(store), std::move(watcher),
                                                std::move(supervisor)));
 
-  for (const Config::Bucket& bucket : config.buckets())
-    RETURN_IF_ERROR(service->buckets_.Link(bucket.name(), bucket.folder()));
+  for (const Config::Bucket& bucket : config.buckets()) {
+    RETURN_IF_ERROR(bucket.public_() ? service->buckets_.KeepEmpty(bucket.name())
+                                     : service->buckets_.Link(bucket.name(), bucket.folder()));
+  }
   service->buckets_.DropAbandonedStaging();
   RETURN_IF_ERROR(service->reconciler_.Start());
   RETURN_IF_ERROR(service->tuner_.Start());
+  service->pipelines_.Start();
   return service;
 }
 
@@ -73,10 +79,11 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
           watcher_.get())),
       projects_(store_.get()),
       buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
-      storage_(&buckets_, store_.get(), state_.Uploads()),
+      public_buckets_(PublicNames(config_), WayToGoogle(port_)),
+      storage_(&buckets_, &public_buckets_, store_.get(), state_.Uploads()),
       machine_table_(config_),
       machine_(config_, jobs::FindGpus(config_)),
-      planner_(state_, &machine_, &tokens_, &projects_),
+      planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_)),
       reconciler_({.store = store_.get(),
                    .executor = executor_.get(),
                    .machine = &machine_,
@@ -96,6 +103,8 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
       tuner_(TuningParts()),
       tuning_(TuningParts(), &jobs_, &tuner_),
+      all_jobs_(&jobs_, &tuning_),
+      pipelines_(store_.get(), &planner_, watcher_.get()),
       methods_(MakeMethods()),
       rest_(&methods_),
       grpc_(&methods_,
@@ -118,11 +127,20 @@ rpc::MethodTable Service::MakeMethods() {
   jobs_.AddMethods(methods);
   tuning_.AddMethods(methods);
   studies::AddVizierMethods(store_.get(), &projects_, methods);
+  pipelines::AddMethods({.store = store_.get(),
+                         .jobs = &all_jobs_,
+                         .machines = &machine_table_,
+                         .follower = &pipelines_},
+                        methods);
+  legacy::AddMlEngineMethods(store_.get(), &all_jobs_, &machine_table_, methods);
   projects_.AddMethods(methods);
   objects::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(
       state_.Logs(), [this](const std::string& project) { return projects_.IdOf(project); },
+      [this](const std::string& project, const std::string& job) {
+        return legacy::BackingJobId(*store_, project, job);
+      },
       methods);
   return methods;
 }

@@ -9,11 +9,13 @@
 #include "executor/executor.h"
 #include "jobs/job_service.h"
 #include "objects/storage_api.h"
+#include "pipelines/follower.h"
 #include "proto/config.pb.h"
 #include "proxy/front_door.h"
 #include "proxy/tokens.h"
 #include "rpc/grpc_gateway.h"
 #include "rpc/rest_gateway.h"
+#include "tuning/all_jobs.h"
 #include "tuning/tuning_service.h"
 
 namespace shunter::server {
@@ -60,6 +62,7 @@ class Service {
   const std::unique_ptr<executor::Executor> executor_;
   projects::Projects projects_;
   objects::Buckets buckets_;
+  const objects::PublicBuckets public_buckets_;
   objects::StorageApi storage_;
   const spec::MachineTable machine_table_;
   const jobs::Machine machine_;
@@ -68,6 +71,8 @@ class Service {
   jobs::JobService jobs_;
   tuning::Tuner tuner_;
   tuning::TuningService tuning_;
+  const tuning::AllJobs all_jobs_;
+  pipelines::Follower pipelines_;
   const rpc::MethodTable methods_;
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;

@@ -30,12 +30,15 @@ AnyJob AnyJob::Of(vertex::HyperparameterTuningJob job) {
   return any;
 }
 
-std::string AnyJob::ToJson(bool indented) const {
-  if (!tuning) return resource::ToJson(common, indented);
-  vertex::HyperparameterTuningJob job = *tuning;
+vertex::HyperparameterTuningJob AnyJob::AsTuningJob() const {
+  vertex::HyperparameterTuningJob job = tuning.value_or(vertex::HyperparameterTuningJob());
   CopyShared(common, job);
   *job.mutable_trial_job_spec() = common.job_spec();
-  return resource::ToJson(job, indented);
+  return job;
+}
+
+std::string AnyJob::ToJson(bool indented) const {
+  return tuning ? resource::ToJson(AsTuningJob(), indented) : resource::ToJson(common, indented);
 }
 
 bool IsTuningJobName(std::string_view name) { return BaseName(ParentOf(name)) == kTuningJobs; }

@@ -16,12 +16,17 @@ inline constexpr std::string_view kTuningJobLabel = "shunter_tuning_job";
 // On a tuning job, the seed of its search. Without it the job's id is.
 inline constexpr std::string_view kSeedLabel = "shunter_seed";
 
+// On a job that was sent to Google, the mark by which it is found if the answer is lost.
+inline constexpr std::string_view kSubmissionLabel = "shunter_submission";
+
 // A job of either kind, so that what they share is handled once.
 struct AnyJob {
   static AnyJob Of(vertex::HyperparameterTuningJob job);
 
   std::string_view Collection() const { return tuning ? kTuningJobs : kCustomJobs; }
   std::string_view SpecField() const { return tuning ? "trialJobSpec" : "jobSpec"; }
+  // For a job that has `tuning`.
+  vertex::HyperparameterTuningJob AsTuningJob() const;
   // The resource as the API has it.
   std::string ToJson(bool indented = false) const;
 

@@ -10,6 +10,7 @@
 #include "spec/check_reducers.h"
 #include "spec/check_study.h"
 #include "spec/check_task.h"
+#include "spec/ml_engine_rules.h"
 
 namespace shunter::spec {
 namespace {
@@ -135,6 +136,16 @@ void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
   }
 }
 
+Diagnostics CheckSearch(const AnyJob& job) {
+  if (!job.tuning) return {};
+  if (LegacyPrimaryOf(job.common.job_spec()).empty()) return CheckTuning(*job.tuning);
+  // ML Engine took spaces in a metric's name.
+  vertex::HyperparameterTuningJob tuning = *job.tuning;
+  for (auto& metric : *tuning.mutable_study_spec()->mutable_metrics())
+    metric.set_metric_id(ReplaceAll(metric.metric_id(), " ", "_"));
+  return CheckTuning(tuning);
+}
+
 }  // namespace
 
 void CheckDisplayName(const std::string& name, const Site& site) {
@@ -144,7 +155,7 @@ void CheckDisplayName(const std::string& name, const Site& site) {
 }
 
 Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::string_view spec_field) {
-  Diagnostics diagnostics = job.tuning ? CheckTuning(*job.tuning) : Diagnostics();
+  Diagnostics diagnostics = CheckSearch(job);
   const Site top(&diagnostics, "");
   CheckDisplayName(job.common.display_name(), top.Field("displayName"));
   CheckLabels(job.common, top.Field("labels"));

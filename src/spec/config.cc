@@ -25,7 +25,7 @@ int DefaultReplicaLimit() {
 void FillDefaults(Config& config) {
   if (config.project().empty()) config.set_project("local-project");
   if (config.region().empty()) config.set_region("us-central1");
-  if (config.bucket().empty()) config.set_bucket("local-bucket");
+  if (config.bucket().empty()) config.set_bucket(std::string(kDefaultBucket));
   if (config.max_replicas() == 0) config.set_max_replicas(DefaultReplicaLimit());
   if (!config.has_stop_grace()) config.mutable_stop_grace()->set_seconds(30);
   if (!config.has_idle_exit()) config.mutable_idle_exit()->set_seconds(600);
@@ -33,6 +33,15 @@ void FillDefaults(Config& config) {
 
 void Expect(const Site& site, const Status& status) {
   if (!status.ok()) site.Error("is wrong: {}", MessageOf(status));
+}
+
+void CheckVertex(const Config::Vertex& target, const Site& site) {
+  if (!target.project().empty())
+    Expect(site.Field("project"), resource::CheckProject(target.project()));
+  if (!target.region().empty())
+    Expect(site.Field("region"), resource::CheckRegion(target.region()));
+  if (!target.bucket().empty())
+    Expect(site.Field("bucket"), resource::CheckBucketName(target.bucket()));
 }
 
 void Check(const Config& config, const Site& top) {
@@ -48,6 +57,8 @@ void Check(const Config& config, const Site& top) {
     const Site rule = top.Field("images").Item(i);
     const std::string& use = config.images(i).use();
     if (config.images(i).match().empty()) rule.Field("match").Error("is missing.");
+    if (const std::string& folder = config.images(i).workdir(); !folder.empty() && folder[0] != '/')
+      rule.Field("workdir").Error("must be an absolute path.");
     if (use != kHostImage && !use.starts_with('/')) {
       rule.Field("use").Error("must be host, or the absolute path of a virtual environment.");
     }
@@ -55,10 +66,14 @@ void Check(const Config& config, const Site& top) {
   for (int i = 0; i < config.buckets_size(); ++i) {
     const Site bucket = top.Field("buckets").Item(i);
     Expect(bucket.Field("name"), resource::CheckBucketName(config.buckets(i).name()));
-    if (!config.buckets(i).folder().starts_with('/')) {
-      bucket.Field("folder").Error("must be an absolute path.");
+    if (config.buckets(i).public_()) {
+      if (!config.buckets(i).folder().empty())
+        bucket.Field("folder").Error("cannot be given for a public bucket, which is Google's.");
+    } else if (!config.buckets(i).folder().starts_with('/')) {
+      bucket.Field("folder").Error("must be an absolute path, unless the bucket is public.");
     }
   }
+  CheckVertex(config.vertex(), top.Field("vertex"));
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 namespace shunter::spec {
 
+inline constexpr std::string_view kDefaultBucket = "local-bucket";
+
 // SHUNTER_CONFIG, or shunter/config.yaml in the user's configuration folder.
 std::string ConfigPath();
 

@@ -19,6 +19,19 @@ void Site::Add(Severity severity, std::string_view text) const {
       {.severity = severity, .path = path_, .message = Format("{} {}", Name(), text)});
 }
 
+Diagnostic Restated(Diagnostic diagnostic, const Origins& origins) {
+  for (std::string_view part = diagnostic.path; !part.empty(); part = ParentPath(part)) {
+    const auto origin = origins.find(part);
+    if (origin == origins.end()) continue;
+    const std::string name = Site(nullptr, diagnostic.path).Name();
+    diagnostic.path.replace(0, part.size(), origin->second);
+    if (diagnostic.message.starts_with(name))
+      diagnostic.message.replace(0, name.size(), diagnostic.path);
+    break;
+  }
+  return diagnostic;
+}
+
 bool HasErrors(const Diagnostics& diagnostics) {
   return std::ranges::count(diagnostics, Severity::kError, &Diagnostic::severity) > 0;
 }

@@ -56,6 +56,11 @@ class Site {
   std::string path_;
 };
 
+// For a job that was converted: what the user called each field, by its path in the result.
+using Origins = StringMap;
+// The same, about the field that the user gave.
+Diagnostic Restated(Diagnostic diagnostic, const Origins& origins);
+
 bool HasErrors(const Diagnostics& diagnostics);
 // Whether `path` is `ancestor` or lies below it.
 bool IsWithin(std::string_view path, std::string_view ancestor);

@@ -5,6 +5,8 @@
 
 #include "resource/fields.h"
 #include "spec/check_job.h"
+#include "spec/other_kinds.h"
+#include "spec/placeholders.h"
 
 namespace shunter::spec {
 namespace {
@@ -16,23 +18,17 @@ Node Wrapped(Node node, std::string key) {
 }
 
 std::optional<Diagnostic> WhyNotHandled(const Node& root) {
-  static constexpr auto kOtherKinds = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"nasJobSpec", "an architecture search job"},
-       {"trainingTaskDefinition", "a training pipeline"},
-       {"trainingInput", "a legacy ML Engine job"}});
   if (root.kind == Node::Kind::kNull || root.kind == Node::Kind::kScalar) {
     return Diagnostic{
         .message = Format("this file {}. A job file has workerPoolSpecs, jobSpec or studySpec.",
                           root.kind == Node::Kind::kNull ? "is empty" : "holds only text"),
         .line = std::max(root.line, 1)};
   }
-  for (const auto& [key, kind] : kOtherKinds) {
-    if (const Node* entry = root.Find(key)) {
-      return Diagnostic{.message = Format("{} makes this {}, and this version of shunter handles "
-                                          "custom and tuning jobs only.",
-                                          entry->key, kind),
-                        .line = entry->line};
-    }
+  if (const Node* entry = root.Find("nasJobSpec")) {
+    return Diagnostic{.message = Format("{} makes this an architecture search job, which this "
+                                        "version of shunter does not handle.",
+                                        entry->key),
+                      .line = entry->line};
   }
   return std::nullopt;
 }
@@ -118,6 +114,25 @@ void FillDefaults(JobDraft& draft, const std::string& default_name, const Site& 
   }
 }
 
+bool LeavesOutCode(const vertex::WorkerPoolSpec& pool) {
+  return pool.has_python_package_spec() && pool.python_package_spec().package_uris().empty() &&
+         pool.python_package_spec().python_module().empty();
+}
+
+void ExcuseMissingCode(const JobDraft& draft, const Site& top, Diagnostics& found) {
+  const auto& pools = draft.job.common.job_spec().worker_pool_specs();
+  for (int i = 0; i < pools.size(); ++i) {
+    if (!LeavesOutCode(pools[i])) continue;
+    const Site package =
+        top.Field(draft.spec_field).Field("workerPoolSpecs").Item(i).Field("pythonPackageSpec");
+    std::erase_if(found, [&](const Diagnostic& diagnostic) {
+      return diagnostic.path == package.Field("packageUris").Path() ||
+             diagnostic.path == package.Field("pythonModule").Path();
+    });
+    package.Note("names no code, so the job runs only as `shunter run CODE --config FILE`.");
+  }
+}
+
 bool FollowsFromUnreadable(const Diagnostic& diagnostic, const Provenance& provenance) {
   // An accelerator's type and count are judged together, so either can cause an error in the other.
   // So are the values of a parameter.
@@ -134,12 +149,19 @@ bool FollowsFromUnreadable(const Diagnostic& diagnostic, const Provenance& prove
 }  // namespace
 
 JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
+  Diagnostics diagnostics;
+  std::optional<Node> document = ParseDocument(bytes, diagnostics);
+  JobDraft draft =
+      document ? ReadJobDocument(*std::move(document), assignments) : JobDraft{.is_job = false};
+  draft.diagnostics.insert(draft.diagnostics.begin(), diagnostics.begin(), diagnostics.end());
+  return draft;
+}
+
+JobDraft ReadJobDocument(Node root, const Strings& assignments) {
   JobDraft draft{.is_job = false};
-  std::optional<Node> document = ParseDocument(bytes, draft.diagnostics);
-  if (!document) return draft;
-  Node root = *std::move(document);
   if (root.kind == Node::Kind::kList) root = Wrapped(std::move(root), "workerPoolSpecs");
-  for (const std::string_view wrapper : {"customJob", "hyperparameterTuningJob"}) {
+  for (const std::string_view wrapper :
+       {"customJob", "hyperparameterTuningJob", "trainingPipeline"}) {
     if (const Node* inner = root.Find(wrapper)) root = Node(*inner);
   }
   if (std::optional<Diagnostic> refusal = WhyNotHandled(root)) {
@@ -148,6 +170,10 @@ JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
   }
 
   draft.is_job = true;
+  if (const bool pipeline = IsPipelineFile(root); pipeline || IsLegacyFile(root)) {
+    (pipeline ? ReadPipelineFile : ReadLegacyFile)(std::move(root), assignments, draft);
+    return draft;
+  }
   const bool tuning = IsTuningJob(root);
   const bool whole_job = IsWholeJob(root);
   for (const std::string& assignment : assignments) {
@@ -170,16 +196,32 @@ JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments) {
   return draft;
 }
 
-void Complete(JobDraft& draft, const std::string& default_name, const MachineTable& machines) {
-  if (!draft.is_job) return;
-  Diagnostics found;
-  FillDefaults(draft, default_name, Site(&found, ""));
-  std::ranges::move(CheckJob(draft.job, machines, draft.spec_field), std::back_inserter(found));
+void AddLocated(Diagnostics found, JobDraft& draft) {
+  std::set<std::string> said;
   for (Diagnostic& diagnostic : found) {
-    if (FollowsFromUnreadable(diagnostic, draft.provenance)) continue;
+    diagnostic = Restated(std::move(diagnostic), draft.origins);
+    // The pools of a legacy job all come from the same fields.
+    if (FollowsFromUnreadable(diagnostic, draft.provenance) ||
+        !said.insert(diagnostic.message).second)
+      continue;
     diagnostic.line = draft.provenance.LineOf(diagnostic.path);
     draft.diagnostics.push_back(std::move(diagnostic));
   }
+}
+
+bool LacksCode(const AnyJob& job) {
+  return std::ranges::any_of(job.common.job_spec().worker_pool_specs(), LeavesOutCode);
+}
+
+void Complete(JobDraft& draft, const std::string& default_name, const MachineTable& machines) {
+  if (!draft.is_job) return;
+  Diagnostics found;
+  const Site top(&found, "");
+  FillDefaults(draft, default_name, top);
+  std::ranges::move(CheckJob(draft.job, machines, draft.spec_field), std::back_inserter(found));
+  std::ranges::move(FindPlaceholders(draft.job, draft.spec_field), std::back_inserter(found));
+  ExcuseMissingCode(draft, top, found);
+  AddLocated(std::move(found), draft);
   std::ranges::stable_sort(draft.diagnostics, {}, &Diagnostic::line);
 }
 

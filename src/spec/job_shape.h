@@ -27,6 +27,15 @@ inline constexpr std::string_view kNetworkVariable = "SHUNTER_NETWORK";
 
 const std::string& ImageOf(const vertex::WorkerPoolSpec& pool);
 const google::protobuf::RepeatedPtrField<vertex::EnvVar>& EnvOf(const vertex::WorkerPoolSpec& pool);
+// "" if the pool does not set it.
+std::string VariableOf(const vertex::WorkerPoolSpec& pool, std::string_view name);
+void SetVariable(vertex::WorkerPoolSpec& pool, std::string_view name, std::string_view value);
+void RemoveVariable(vertex::WorkerPoolSpec& pool, std::string_view name);
+google::protobuf::RepeatedPtrField<vertex::EnvVar>& MutableEnvOf(vertex::WorkerPoolSpec& pool);
+const google::protobuf::RepeatedPtrField<std::string>& ArgsOf(const vertex::WorkerPoolSpec& pool);
+google::protobuf::RepeatedPtrField<std::string>& MutableArgsOf(vertex::WorkerPoolSpec& pool);
+// Its command, its arguments, its variables' values and its packages: all that may name a file.
+std::vector<std::string*> WordsOf(vertex::WorkerPoolSpec& pool);
 // The command and its arguments, or `python3 -m MODULE` and its arguments.
 Strings CommandOf(const vertex::WorkerPoolSpec& pool);
 

@@ -48,7 +48,7 @@ StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind) {
 }
 
 Status List(Store& store, Range range, const pb::Message& request, pb::Message& response,
-            const Assembler& assemble) {
+            const Assembler& assemble, Assembly when) {
   const Query query = QueryOf(request);
   if (query.page_size < 0) return InvalidArgument("pageSize is negative.");
   const int page_size =
@@ -76,8 +76,13 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
   return store.Read([&](const Snapshot& snapshot) {
     Status assembled;
     RETURN_IF_ERROR(snapshot.Scan(range, *candidate, [&](int64_t position) {
-      if (!matches(*candidate)) return true;
-      if (assemble) assembled = assemble(snapshot, *candidate);
+      if (when == Assembly::kBeforeFilter) {
+        const Status whole = assemble(snapshot, *candidate);
+        if (absl::IsNotFound(whole)) return true;
+        assembled = whole;
+      }
+      if (!matches(*candidate)) return assembled.ok();
+      if (assemble && when == Assembly::kAfterFilter) assembled = assemble(snapshot, *candidate);
       if (mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(mask, candidate.get());
       bytes += candidate->ByteSizeLong();
       const int count = reflection->FieldSize(response, items);

@@ -50,12 +50,7 @@ std::map<std::string, std::vector<Report>> ReportsIn(const MetricFile& file) {
     Report report;
     report.set_timestamp(FiniteField(*line, "timestamp"));
     report.set_step(static_cast<int64_t>(std::min(FiniteField(*line, "global_step"), 9e18)));
-    // The trial's own clock is believed only if it names a time when the trial ran.
-    const double own = (report.timestamp() * kSecond) - static_cast<double>(file.start_time);
-    const Nanos running = std::max<Nanos>(file.read_time - file.start_time, 0);
-    const Nanos elapsed =
-        own >= 0 && own < static_cast<double>(running) ? static_cast<Nanos>(own) : running;
-    report.set_elapsed_nanos(elapsed - (elapsed % kMicrosecond));
+    report.set_elapsed_nanos(ElapsedAt(report.timestamp(), file.start_time, file.read_time));
     for (const auto& item : line->items()) {
       if (spec::IsReportField(item.key())) continue;
       report.set_value(NumberOf(item.value()).value_or(NAN));
@@ -111,6 +106,8 @@ void Thin(const spec::MetricSpec& metric, Series& series) {
   reports.DeleteSubrange(kept, reports.size() - kept);
 }
 
+}  // namespace
+
 bool NoteOtherTag(const std::string& tag, TrialReports& reports) {
   const std::string shown = Quoted(tag);
   if (reports.other_tags_size() == kMostOtherTags ||
@@ -120,7 +117,26 @@ bool NoteOtherTag(const std::string& tag, TrialReports& reports) {
   return true;
 }
 
-}  // namespace
+Nanos ElapsedAt(double timestamp, Nanos start_time, Nanos read_time) {
+  // The trial's own clock is believed only if it names a time when the trial ran.
+  const double own = (timestamp * kSecond) - static_cast<double>(start_time);
+  const Nanos running = std::max<Nanos>(read_time - start_time, 0);
+  const Nanos elapsed =
+      own >= 0 && own < static_cast<double>(running) ? static_cast<Nanos>(own) : running;
+  return elapsed - (elapsed % kMicrosecond);
+}
+
+bool Extend(const spec::MetricSpec& metric, std::span<const Report> fresh, Series& series) {
+  for (Report report : fresh) {
+    if (!series.reports().empty()) {
+      report.set_elapsed_nanos(std::max(report.elapsed_nanos(),
+                                        series.reports().rbegin()->elapsed_nanos() + kMicrosecond));
+    }
+    *series.add_reports() = std::move(report);
+  }
+  Thin(metric, series);
+  return !fresh.empty();
+}
 
 bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports& reports) {
   bool changed = false;
@@ -136,15 +152,7 @@ bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports&
       series.set_rank(file.rank);
     }
     if (file.rank != series.rank()) continue;
-    for (Report report : NewOnes(read, series)) {
-      if (!series.reports().empty()) {
-        report.set_elapsed_nanos(std::max(
-            report.elapsed_nanos(), series.reports().rbegin()->elapsed_nanos() + kMicrosecond));
-      }
-      *series.add_reports() = std::move(report);
-      changed = true;
-    }
-    Thin(*metric, series);
+    changed = Extend(*metric, NewOnes(read, series), series) || changed;
   }
   return changed;
 }

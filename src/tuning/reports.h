@@ -26,6 +26,12 @@ struct MetricFile {
 
 // Says whether the file held anything new.
 bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports& reports);
+// The parts of that which other sources of reports share. The two that add say whether they did.
+Nanos ElapsedAt(double timestamp, Nanos start_time, Nanos read_time);
+bool Extend(const vertex::StudySpec::MetricSpec& metric,
+            std::span<const TrialReports::Report> fresh, TrialReports::Series& series);
+bool NoteOtherTag(const std::string& tag, TrialReports& reports);
+
 // The first line that is not a report, or "".
 std::string_view UnreadableLine(std::string_view text);
 

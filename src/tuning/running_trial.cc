@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include "jobs/roster.h"
+#include "resource/fields.h"
+#include "spec/ml_engine_rules.h"
 #include "tuning/reports.h"
 
 namespace shunter::tuning {
@@ -28,7 +30,9 @@ std::string ReportsOf(const vertex::Trial& trial) { return trial.name() + "/repo
 
 RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports,
                            const jobs::GangPlanner& planner, Watcher& watcher, Event& wake)
-    : folder_(planner.MetricsFolderOf(trial.custom_job())), reports_(std::move(reports)) {
+    : planner_(&planner),
+      folder_(planner.MetricsFolderOf(trial.custom_job())),
+      reports_(std::move(reports)) {
   reports_.set_name(ReportsOf(trial));
   const auto raise = [&wake](std::atomic<bool>& flag) {
     return [&wake, &flag] {
@@ -61,7 +65,12 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
     changed = Absorb(file, spec, reports_) || changed;
     if (unreadable_.empty() && spec::HasEnded(custom.state())) unreadable_ = UnreadableLine(text);
   }
-  return changed;
+  const std::string job_dir = spec::JobDirOf(custom.job_spec().worker_pool_specs(0));
+  if (!summaries_ && !job_dir.empty()) {
+    summaries_.emplace(planner_->FolderOfUri(job_dir), reports_,
+                       resource::FromTimestamp(custom.create_time()));
+  }
+  return (summaries_ && summaries_->Read(spec, start_time, reports_)) || changed;
 }
 
 }  // namespace shunter::tuning

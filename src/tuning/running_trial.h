@@ -7,6 +7,7 @@
 #include "base/watcher.h"
 #include "jobs/gang_planner.h"
 #include "spec/study_shape.h"
+#include "tuning/summaries.h"
 
 namespace shunter::tuning {
 
@@ -31,7 +32,9 @@ class RunningTrial {
   const std::string& Folder() const { return folder_; }
 
  private:
+  const jobs::GangPlanner* planner_;
   std::string folder_;
+  std::optional<Summaries> summaries_;
   TrialReports reports_;
   std::string unreadable_;
   Nanos last_look_ = 0;

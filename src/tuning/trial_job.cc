@@ -3,24 +3,30 @@
 #include "base/file.h"
 #include "jobs/vertex_variables.h"
 #include "spec/check_job.h"
+#include "spec/ml_engine_rules.h"
 #include "spec/study_shape.h"
 
 namespace shunter::tuning {
 namespace {
 
 void AddArguments(const vertex::Trial& trial, vertex::WorkerPoolSpec& pool) {
-  const bool package = pool.has_python_package_spec();
-  auto& arguments = package ? *pool.mutable_python_package_spec()->mutable_args()
-                            : *pool.mutable_container_spec()->mutable_args();
+  const bool takes_pairs =
+      pool.has_python_package_spec() || !spec::VariableOf(pool, spec::kMlEngineVariable).empty();
+  const std::string job_dir = spec::JobDirOf(pool);
+  auto& arguments = spec::MutableArgsOf(pool);
+  if (!job_dir.empty()) arguments.DeleteSubrange(arguments.size() - 2, 2);
   for (const vertex::Trial::Parameter& parameter : trial.parameters()) {
     const std::string flag = "--" + parameter.parameter_id();
     const std::string value = spec::ValueText(parameter.value());
     // argparse would take a word such as -1e-05 for a flag.
-    const bool two_words = package && !value.starts_with('-');
+    const bool two_words = takes_pairs && !value.starts_with('-');
     for (const std::string& word :
          two_words ? Strings{flag, value} : Strings{Format("{}={}", flag, value)})
       arguments.Add(jobs::EscapeReferences(word));
   }
+  if (job_dir.empty()) return;
+  *arguments.Add() = spec::kJobDirFlag;
+  *arguments.Add() = spec::TrialFolder(job_dir, trial.id());
 }
 
 }  // namespace
@@ -38,7 +44,7 @@ vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job,
   spec = job.trial_job_spec();
   if (spec.has_base_output_directory()) {
     std::string& folder = *spec.mutable_base_output_directory()->mutable_output_uri_prefix();
-    folder += (folder.ends_with('/') ? "" : "/") + trial.id();
+    folder = spec::TrialFolder(folder, trial.id());
   }
   for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
     if (spec::RunsCode(pool)) AddArguments(trial, pool);

@@ -15,15 +15,6 @@ namespace {
 using google::protobuf::Empty;
 using TuningJob = vertex::HyperparameterTuningJob;
 
-Status AttachTrials(const store::Snapshot& snapshot, TuningJob& job) {
-  vertex::Trial trial;
-  return snapshot.Scan({.collection = studies::TrialsOf(job.name()), .oldest_first = true}, trial,
-                       [&](int64_t /*position*/) {
-                         *job.add_trials() = std::move(trial);
-                         return true;
-                       });
-}
-
 StatusOr<vertex::ListHyperparameterTuningJobsResponse> List(
     store::Store& store, const vertex::ListHyperparameterTuningJobsRequest& request) {
   ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), spec::kTuningJobs));
@@ -57,8 +48,17 @@ Strings WantedTrials(const Json& window, int64_t last_id, bool& more) {
 
 }  // namespace
 
+Status AttachTrials(const store::Snapshot& snapshot, TuningJob& job) {
+  vertex::Trial trial;
+  return snapshot.Scan({.collection = studies::TrialsOf(job.name()), .oldest_first = true}, trial,
+                       [&](int64_t /*position*/) {
+                         *job.add_trials() = std::move(trial);
+                         return true;
+                       });
+}
+
 StatusOr<TuningJob> TuningService::Create(const rpc::Caller& caller, const std::string& parent,
-                                          const Job& requested) const {
+                                          const Job& requested, const jobs::AlsoStore& also) const {
   ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
   // Only what a caller may set is taken, so a job that was read back can be sent again.
   Job job;
@@ -83,11 +83,17 @@ StatusOr<TuningJob> TuningService::Create(const rpc::Caller& caller, const std::
   *run.mutable_host_environment() = trial.run.host_environment();
   if (trial.run.has_verdict()) *run.mutable_verdict() = trial.run.verdict();
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
+    if (also) RETURN_IF_ERROR(also(transaction, spec::AnyJob::Of(job).common));
     RETURN_IF_ERROR(transaction.Put(job));
     return transaction.Put(run);
   }));
   tuner_->Adopt(job.name());
   return job;
+}
+
+Status TuningService::Cancel(const std::string& name) const {
+  ASSIGN_OR_RETURN(const Job job, Find(name));
+  return spec::HasEnded(job.state()) ? OkStatus() : tuner_->Cancel(job.name());
 }
 
 StatusOr<TuningJob> TuningService::Find(const std::string& name) const {
@@ -153,8 +159,7 @@ void TuningService::AddMethods(rpc::MethodTable& methods) {
       [this](const rpc::Caller&, const auto& request) { return List(*parts_.store, request); });
   methods.Add<vertex::CancelHyperparameterTuningJobRequest>(
       method("Cancel"), [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        ASSIGN_OR_RETURN(const Job job, Find(request.name()));
-        if (!spec::HasEnded(job.state())) RETURN_IF_ERROR(tuner_->Cancel(job.name()));
+        RETURN_IF_ERROR(Cancel(request.name()));
         return Empty();
       });
   methods.Add<vertex::DeleteHyperparameterTuningJobRequest>(

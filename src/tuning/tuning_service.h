@@ -8,9 +8,14 @@
 
 namespace shunter::tuning {
 
+// They are stored apart from the job.
+Status AttachTrials(const store::Snapshot& snapshot, vertex::HyperparameterTuningJob& job);
+
 // The HyperparameterTuningJob methods of Vertex's JobService. Thread-safe.
 class TuningService {
  public:
+  using Job = vertex::HyperparameterTuningJob;
+
   TuningService(Parts parts, const jobs::JobService* jobs, Tuner* tuner)
       : parts_(parts), jobs_(jobs), tuner_(tuner) {}
 
@@ -18,11 +23,11 @@ class TuningService {
   // For `jobs:watch`: the job with the trials that the request asks for.
   StatusOr<jobs::Glance> GlanceAt(const Json& request) const;
 
- private:
-  using Job = vertex::HyperparameterTuningJob;
+  StatusOr<Job> Create(const rpc::Caller& caller, const std::string& parent, const Job& requested,
+                       const jobs::AlsoStore& also = nullptr) const;
+  Status Cancel(const std::string& name) const;
 
-  StatusOr<Job> Create(const rpc::Caller& caller, const std::string& parent,
-                       const Job& requested) const;
+ private:
   // Without its trials.
   StatusOr<Job> Find(const std::string& name) const;
   StatusOr<Job> Get(const std::string& name) const;

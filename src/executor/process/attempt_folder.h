@@ -49,6 +49,7 @@ class AttemptFolder {
   }
   // What the keeper itself prints.
   std::string Errors() const { return path_ + "/errors"; }
+  std::string Mounts() const { return path_ + "/mounts"; }
   // Everything else; the keeper removes it when it ends.
   std::string Scratch() const { return path_ + "/scratch"; }
 

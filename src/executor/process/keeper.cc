@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/process.h"
+#include "executor/process/mounts.h"
 #include "executor/process/placement.h"
 #include "executor/process/python_environment.h"
 #include "executor/process/relay.h"
@@ -40,11 +41,13 @@ bool KeepsFilesInSharedMemory(const std::string& buckets_folder) {
 
 class Keeper {
  public:
-  Keeper(std::string program, AttemptFolder folder, AttemptPlan plan, Placement placement)
+  Keeper(std::string program, AttemptFolder folder, AttemptPlan plan, Placement placement,
+         const Mounts* mounts)
       : program_(std::move(program)),
         folder_(std::move(folder)),
         plan_(std::move(plan)),
-        placement_(std::move(placement)) {}
+        placement_(std::move(placement)),
+        mounts_(mounts) {}
 
   Status Run(const Fd& signals) {
     RETURN_IF_ERROR(WriteSharedFiles());
@@ -121,6 +124,7 @@ class Keeper {
   }
 
   Status WriteNotices() {
+    std::ranges::copy(mounts_->Notices(), std::back_inserter(placement_.notices));
     if (placement_.notices.empty()) return OkStatus();
     ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(LogOf(plan_.gang.replicas.front())));
     return log.Write(supervisor::LogStream::kWarning, Join(placement_.notices, "\n"));
@@ -170,7 +174,8 @@ class Keeper {
             .own_processes = apart && plan_.isolation == Isolation::kMountsAndProcesses,
             .own_shared_memory = apart && !needs_machines_shm && IsFolder("/dev/shm"),
             .hostname = placement_.network ? replica.hostname : "",
-            .covered_files = covered_files_};
+            .covered_files = covered_files_,
+            .mounted_buckets = mounts_->Folders()};
   }
 
   StatusOr<pid_t> StartReplica(size_t index, const Fd& lifeline) {
@@ -218,6 +223,7 @@ class Keeper {
   AttemptFolder folder_;
   AttemptPlan plan_;
   Placement placement_;
+  const Mounts* mounts_;
   bool keeps_files_in_shm_ = KeepsFilesInSharedMemory(plan_.buckets_folder);
   // What stands for /gcs when there is none; otherwise empty.
   std::string gcs_substitute_;
@@ -239,8 +245,12 @@ Status KeepAttempt(const std::string& program, const AttemptFolder& folder) {
 
   ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.Plan()));
   ASSIGN_OR_RETURN(AttemptPlan plan, ParseAttemptPlan(text));
+  // First, since a private network can cost this process the right to mount.
+  Mounts mounts(plan.gang.mounts, folder.Mounts());
   ASSIGN_OR_RETURN(Placement placement, Place(plan));
-  Status status = Keeper(program, folder, std::move(plan), std::move(placement)).Run(signals);
+  Status status =
+      Keeper(program, folder, std::move(plan), std::move(placement), &mounts).Run(signals);
+  mounts.End();
   supervisor::KillDescendants();
   status.Update(RemoveTree(folder.Scratch()));
   return status;

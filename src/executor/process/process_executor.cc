@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/process.h"
+#include "executor/process/mounts.h"
 #include "executor/process/private_network.h"
 #include "executor/process/sandbox.h"
 
@@ -126,6 +127,7 @@ Status ProcessExecutor::Remove(const AttemptId& id) {
     siginfo_t ignored{};  // Fails, harmlessly, for a keeper that an earlier service started.
     waitid(P_PIDFD, attempt.mapped().keeper.Get(), &ignored, WEXITED);
   }
+  DetachDeadMounts(folder.Mounts());
   return RemoveTree(folder.Path());
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "executor/gang.h"
 
 namespace shunter::executor {
 namespace {
@@ -53,14 +55,16 @@ StringMap Activated(const std::string& folder) {
   return environment;
 }
 
-Status MakeEnvironment(const Json& python, const std::string& folder) {
+// pip takes --user only in an environment that sees the base Python's packages. Others must not see
+// them, since the user's own environment may hide them for good reason.
+Status MakeEnvironment(const Json& python, const std::string& folder, bool takes_user_installs) {
   RETURN_IF_ERROR(RemoveTree(folder));
-  Strings command = {JsonString(python, "executable"), "-m", "venv", "--system-site-packages"};
+  Strings command = {JsonString(python, "executable"), "-m", "venv"};
+  if (takes_user_installs) command.emplace_back("--system-site-packages");
   if (JsonField(python, "has_pip") == true) command.emplace_back("--without-pip");
   command.push_back(folder);
   RETURN_IF_ERROR(Run(command, CurrentEnvironment()));
 
-  // The flag above shows only the base Python's packages, and ours may be an environment itself.
   std::string sites;
   for (const Json& site : JsonField(python, "sites")) {
     sites += Format("import site; site.addsitedir({})\n", DumpJson(site));
@@ -81,14 +85,44 @@ Status MakeEnvironment(const Json& python, const std::string& folder) {
 Status Install(const std::string& package, const StringMap& environment, bool isolate_build) {
   Strings pip = {"python3", "-m", "pip", "install", package};
   if (!isolate_build) pip.emplace_back("--no-build-isolation");
+  // The launcher's own are never on the machine already, and its code changes with every run.
+  if (BaseName(package).starts_with(kCodePackage))
+    pip.insert(pip.end(), {"--quiet", "--no-cache-dir"});
+  if (BaseName(package).starts_with(kCodePackage) ||
+      BaseName(package).starts_with(kRequirementsPackage))
+    return Run(pip, environment);
   Strings alone = pip;
   alone.insert(alone.end(), {"--upgrade", "--force-reinstall", "--no-deps"});
   RETURN_IF_ERROR(Run(alone, environment));
   return Run(pip, environment);
 }
 
-Status InstallAll(const Json& python, const std::string& folder, const Strings& packages) {
-  RETURN_IF_ERROR(MakeEnvironment(python, folder));
+// A program that a package installed, such as torchrun, names the Python that is to run it.
+Status TakeOverPrograms(const std::string& base, const std::string& folder) {
+  ASSIGN_OR_RETURN(const Strings names, ListFolder(base + "/bin"));
+  for (const std::string& name : names) {
+    const std::string from = Format("{}/bin/{}", base, name);
+    const std::string to = Format("{}/bin/{}", folder, name);
+    if (Exists(to)) continue;
+    const std::string script = ReadFile(from, size_t{1} << 20U).value_or("");
+    if (script.starts_with("#!")) {
+      RETURN_IF_ERROR(WriteFile(to, ReplaceAll(script, base, folder), 0700));
+    } else if (symlink(from.c_str(), to.c_str()) != 0) {
+      return SystemError("Cannot make {}", to);
+    }
+  }
+  return OkStatus();
+}
+
+// `base` is an environment whose packages it is to see before the machine's, or "".
+Status InstallAll(Json python, const std::string& base, const std::string& folder,
+                  std::span<const std::string> packages) {
+  if (!base.empty()) {
+    python["sites"].insert(python["sites"].begin(),
+                           Format("{}/lib/{}/site-packages", base, JsonString(python, "folder")));
+  }
+  RETURN_IF_ERROR(MakeEnvironment(python, folder, /*takes_user_installs=*/false));
+  if (!base.empty()) RETURN_IF_ERROR(TakeOverPrograms(base, folder));
   const StringMap environment = Activated(folder);
   // The first try builds with the machine's setuptools, which needs no network. The second lets pip
   // fetch the build tools that the package asks for.
@@ -100,6 +134,30 @@ Status InstallAll(const Json& python, const std::string& folder, const Strings& 
     }
   }
   return OkStatus();
+}
+
+// Returns the folder of the environment, which is made unless it is in `cache` already.
+StatusOr<std::string> EnsureInstalled(const Json& python, const std::string& cache,
+                                      const std::string& base,
+                                      std::span<const std::string> packages) {
+  if (packages.empty()) return base;
+  std::string key = DumpJson(python) + base;
+  for (const std::string& package : packages) {
+    if (!Exists(package)) {
+      return NotFound("The package {} does not exist. Upload it, or correct packageUris.", package);
+    }
+    ASSIGN_OR_RETURN(const std::string hash, Sha256OfFile(package));
+    key += hash;
+  }
+  std::string folder = Format("{}/{}", cache, Sha256(key).substr(0, 16));
+  const std::string ready = folder + "/ready";
+  if (Exists(ready)) return folder;
+  RETURN_IF_ERROR(MakeFolders(cache));
+  ASSIGN_OR_RETURN(const Fd lock, WaitForLock(folder + ".lock"));
+  if (Exists(ready)) return folder;
+  RETURN_IF_ERROR(InstallAll(python, base, folder, packages));
+  RETURN_IF_ERROR(WriteFile(ready, ""));
+  return folder;
 }
 
 Strings Wrap(Strings words, const Strings& command) {
@@ -128,24 +186,14 @@ Status ExecWithPackages(const Strings& arguments) {
   const Strings packages(arguments.begin() + 1, separator);
   ASSIGN_OR_RETURN(const Json python, DescribeMachinePython());
 
-  std::string key = DumpJson(python);
-  for (const std::string& package : packages) {
-    if (!Exists(package)) {
-      return NotFound("The package {} does not exist. Upload it, or correct packageUris.", package);
-    }
-    ASSIGN_OR_RETURN(const std::string hash, Sha256OfFile(package));
-    key += hash;
-  }
-  const std::string folder = Format("{}/{}", arguments[0], Sha256(key).substr(0, 16));
-  const std::string ready = folder + "/ready";
-  if (!Exists(ready)) {
-    RETURN_IF_ERROR(MakeFolders(arguments[0]));
-    ASSIGN_OR_RETURN(const Fd lock, WaitForLock(folder + ".lock"));
-    if (!Exists(ready)) {
-      RETURN_IF_ERROR(InstallAll(python, folder, packages));
-      RETURN_IF_ERROR(WriteFile(ready, ""));
-    }
-  }
+  const auto requirements = std::ranges::find_if(packages, [](const std::string& package) {
+    return BaseName(package).starts_with(kRequirementsPackage);
+  });
+  const auto code = requirements == packages.end() ? packages.begin() : requirements + 1;
+  ASSIGN_OR_RETURN(const std::string base,
+                   EnsureInstalled(python, arguments[0], "", {packages.begin(), code}));
+  ASSIGN_OR_RETURN(const std::string folder,
+                   EnsureInstalled(python, arguments[0], base, {code, packages.end()}));
   return Exec({separator + 1, arguments.end()}, Activated(folder));
 }
 
@@ -153,7 +201,7 @@ Status ExecInDisposablePython(const Strings& arguments) {
   if (arguments.size() < 3) return InvalidArgument("There is no command to run.");
   const std::string& folder = arguments[0];
   ASSIGN_OR_RETURN(const Json python, DescribeMachinePython());
-  RETURN_IF_ERROR(MakeEnvironment(python, folder));
+  RETURN_IF_ERROR(MakeEnvironment(python, folder, /*takes_user_installs=*/true));
   StringMap environment = Activated(folder);
   if (environment.try_emplace("PYTHONUSERBASE", folder + "/user").second) {
     environment["PATH"] = Format("{}/user/bin:{}", folder, environment["PATH"]);

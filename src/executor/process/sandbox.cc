@@ -39,6 +39,8 @@ Strings InSandbox(const Sandbox& sandbox, const Strings& command) {
   Strings words = {"bwrap"};
   MirrorRoot(sandbox, words);
   Append(words, {"--dev-bind", sandbox.buckets_folder, "/gcs"});
+  for (const auto& [bucket, folder] : sandbox.mounted_buckets)
+    Append(words, {"--ro-bind", folder, "/gcs/" + bucket});
   if (sandbox.own_processes) Append(words, {"--unshare-pid", "--as-pid-1"});
   if (sandbox.own_shared_memory) Append(words, {"--perms", "1777", "--tmpfs", "/dev/shm"});
   if (!sandbox.hostname.empty()) Append(words, {"--unshare-uts", "--hostname", sandbox.hostname});

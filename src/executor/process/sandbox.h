@@ -14,6 +14,8 @@ struct Sandbox {
   std::string hostname;
   // Files to lay over the machine's, such as /etc/hosts, by the path that they cover.
   StringMap covered_files;
+  // Folders to show at /gcs, by bucket.
+  StringMap mounted_buckets;
 };
 
 // `command` under bubblewrap: it sees the machine's own files, and the buckets at /gcs.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/context.h"
+#include "client/submission.h"
+
+namespace shunter::cli {
+
+// From here on the first Ctrl-C is kept for Follow(), which cancels the job; the second leaves.
+void CatchInterrupts();
+
+// Shows a job's output until it ends, and then how it ended. Returns the exit status.
+StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet);
+
+}  // namespace shunter::cli

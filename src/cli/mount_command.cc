@@ -1,0 +1,41 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "executor/gang.h"
+#include "mount/public_mount.h"
+
+namespace shunter::cli {
+namespace {
+
+struct MountFlags {
+  std::string bucket;
+  std::string folder;
+};
+
+// As executor::Mount asks.
+void ReportAndWait() {
+  WriteAll(STDOUT_FILENO, executor::Mount::kReady).IgnoreError();
+  const Fd nowhere = Open("/dev/null", O_WRONLY).value_or(Fd());
+  dup2(nowhere.Get(), STDOUT_FILENO);
+  dup2(nowhere.Get(), STDERR_FILENO);
+  ReadToEnd(STDIN_FILENO).IgnoreError();
+}
+
+}  // namespace
+
+void AddMountCommand(const Command& top) {
+  const Command command = top.HiddenSubcommand("mount-public");
+  auto flags = std::make_shared<MountFlags>();
+  command.Add("BUCKET", flags->bucket, "A public bucket's name");
+  command.Add("FOLDER", flags->folder, "Where to show it");
+  command.Runs([flags](Context& /*context*/) -> StatusOr<int> {
+    RETURN_IF_ERROR(mount::MountPublicBucket(flags->bucket, flags->folder, ReportAndWait));
+    std::_Exit(kExitSuccess);
+  });
+}
+
+}  // namespace shunter::cli

@@ -1,0 +1,44 @@
+#include "client/gcloud_config.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "spec/document.h"
+#include "spec/source_text.h"
+
+namespace shunter::client {
+namespace {
+
+std::string TextOf(const std::string& path) {
+  spec::Diagnostics ignored;
+  return spec::DecodeSource(ReadFile(path, spec::kLargestDocument).value_or(""), ignored)
+      .value_or("");
+}
+
+}  // namespace
+
+std::string GcloudFolder() {
+  const std::string folder = GetEnv("CLOUDSDK_CONFIG");
+  return folder.empty() ? GetEnv("HOME") + "/.config/gcloud" : folder;
+}
+
+std::string GcloudProperty(std::string_view section, std::string_view name) {
+  if (std::string value = GetEnv(ToUpper(Format("CLOUDSDK_{}_{}", section, name)).c_str());
+      !value.empty())
+    return value;
+  std::string active = GetEnv("CLOUDSDK_ACTIVE_CONFIG_NAME");
+  if (active.empty()) active = std::string(Trim(TextOf(GcloudFolder() + "/active_config")));
+  const std::string text = TextOf(
+      Format("{}/configurations/config_{}", GcloudFolder(), active.empty() ? "default" : active));
+
+  bool in_section = false;
+  for (const std::string& whole : Split(text, '\n')) {
+    const std::string_view line = Trim(whole);
+    if (line.starts_with('[')) in_section = line == Format("[{}]", section);
+    const size_t sign = line.find_first_of("=:");
+    if (in_section && sign != std::string_view::npos && Trim(line.substr(0, sign)) == name)
+      return std::string(Trim(line.substr(sign + 1)));
+  }
+  return "";
+}
+
+}  // namespace shunter::client

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "executor/gang.h"
+
+namespace shunter::executor {
+
+// The mounts of one attempt, each on a folder of its own below `folder`. They are the attempt's,
+// not the service's, so a job keeps them while the service is away.
+class Mounts {
+ public:
+  // One that fails is left out, with a notice.
+  Mounts(const std::vector<Mount>& mounts, const std::string& folder);
+  Mounts(const Mounts&) = delete;
+  Mounts& operator=(const Mounts&) = delete;
+  ~Mounts() { End(); }
+
+  // By bucket.
+  const StringMap& Folders() const { return folders_; }
+  const Strings& Notices() const { return notices_; }
+
+  void End();
+
+ private:
+  Status Start(const Mount& mount, const std::string& folder);
+
+  StringMap folders_;
+  Strings notices_;
+  std::vector<Fd> lifelines_;
+  std::vector<Fd> processes_;
+};
+
+// For those below `folder` whose programs were killed.
+void DetachDeadMounts(const std::string& folder);
+
+}  // namespace shunter::executor

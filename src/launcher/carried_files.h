@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+
+namespace shunter::launcher {
+
+// The files of `carried/`, which the program holds, by name.
+std::string_view CarriedFile(std::string_view name);
+Strings CarriedFileNames();
+
+}  // namespace shunter::launcher

@@ -1,0 +1,138 @@
+#include "mount/public_mount.h"
+
+#define FUSE_USE_VERSION 31
+#include <fcntl.h>
+#include <fuse3/fuse.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "client/google_connection.h"
+#include "mount/object_reader.h"
+
+namespace shunter::mount {
+namespace {
+
+using client::ObjectSummary;
+
+// How long the kernel believes what it was told of a name.
+constexpr double kCacheSeconds = 300;
+
+const std::string& Bucket() { return *static_cast<std::string*>(fuse_get_context()->private_data); }
+
+client::StorageClient& Storage() {
+  thread_local client::GoogleConnection connection(std::nullopt, nullptr);
+  thread_local client::StorageClient storage(&connection);
+  return storage;
+}
+
+int ErrnoOf(const Status& status) {
+  if (status.ok()) return 0;
+  if (absl::IsNotFound(status)) return -ENOENT;
+  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) ? -EACCES : -EIO;
+}
+
+struct stat InfoOf(const ObjectSummary& object) {
+  struct stat info{};
+  info.st_mode = object.is_prefix ? S_IFDIR | 0555 : S_IFREG | 0444;
+  info.st_nlink = 1;
+  info.st_uid = getuid();
+  info.st_gid = getgid();
+  info.st_size = object.size;
+  info.st_blocks = (object.size + 511) / 512;
+  info.st_mtime = ParseTimestamp(object.updated).value_or(0) / kSecond;
+  return info;
+}
+
+StatusOr<ObjectSummary> Find(const std::string& name) {
+  if (name.empty()) return ObjectSummary{.is_prefix = true};
+  StatusOr<ObjectSummary> found = Storage().Stat({.bucket = Bucket(), .object = name});
+  if (!absl::IsNotFound(found.status())) return found;
+  RETURN_IF_ERROR(Storage().List(Bucket(), {.prefix = name + "/", .limit = 1},
+                                 [&](const ObjectSummary& /*below*/) {
+                                   found = ObjectSummary{.is_prefix = true};
+                                   return OkStatus();
+                                 }));
+  return found;
+}
+
+void* Begin(fuse_conn_info* connection, fuse_config* config) {
+  // Reads must come in order, or none would look like going straight on.
+  connection->want &= ~static_cast<unsigned>(FUSE_CAP_ASYNC_READ);
+  config->entry_timeout = config->attr_timeout = config->negative_timeout = kCacheSeconds;
+  config->auto_cache = 1;
+  return fuse_get_context()->private_data;
+}
+
+int Describe(const char* path, struct stat* info, fuse_file_info* /*file*/) {
+  const StatusOr<ObjectSummary> found = Find(path + 1);
+  if (found.ok()) *info = InfoOf(*found);
+  return ErrnoOf(found.status());
+}
+
+int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
+         fuse_file_info* /*folder*/, fuse_readdir_flags /*flags*/) {
+  const std::string prefix = path[1] == '\0' ? "" : Format("{}/", path + 1);
+  return ErrnoOf(Storage().List(Bucket(), {.prefix = prefix}, [&](const ObjectSummary& object) {
+    const std::string name(Cut(std::string_view(object.name).substr(prefix.size()), "/").first);
+    const struct stat info = InfoOf(object);
+    if (!name.empty() && name != "." && name != "..")
+      add(listing, name.c_str(), &info, 0, FUSE_FILL_DIR_PLUS);
+    return OkStatus();
+  }));
+}
+
+ObjectReader* ReaderOf(const fuse_file_info* file) {
+  return reinterpret_cast<ObjectReader*>(
+      file->fh);  // NOLINT(performance-no-int-to-ptr): FUSE's way.
+}
+
+int OpenObject(const char* path, fuse_file_info* file) {
+  StatusOr<ObjectSummary> found = Storage().Stat({.bucket = Bucket(), .object = path + 1});
+  if (found.ok()) {
+    file->fh = reinterpret_cast<uint64_t>(
+        std::make_unique<ObjectReader>(Bucket(), *std::move(found)).release());
+    return 0;
+  }
+  return ErrnoOf(found.status());
+}
+
+int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* file) {
+  const StatusOr<size_t> count = ReaderOf(file)->Read(Storage(), offset, {buffer, size});
+  return count.ok() ? static_cast<int>(*count) : ErrnoOf(count.status());
+}
+
+int Release(const char* /*path*/, fuse_file_info* file) {
+  const std::unique_ptr<ObjectReader> reader(ReaderOf(file));
+  return 0;
+}
+
+}  // namespace
+
+Status MountPublicBucket(const std::string& bucket, const std::string& folder,
+                         const std::function<void()>& while_mounted) {
+  static std::string mounted;
+  mounted = bucket;
+  const fuse_operations operations{.getattr = Describe,
+                                   .open = OpenObject,
+                                   .read = Read,
+                                   .release = Release,
+                                   .readdir = List,
+                                   .init = Begin};
+  std::string program = "shunter";
+  std::string options = "-oro,subtype=shunter";
+  std::array words = {program.data(), options.data()};
+  fuse_args arguments{.argc = words.size(), .argv = words.data()};
+  fuse* system = fuse_new(&arguments, &operations, sizeof operations, &mounted);
+  if (system == nullptr || fuse_mount(system, folder.c_str()) != 0) {
+    return FailedPrecondition(
+        "It cannot be mounted: that needs the package fuse3, and leave to use /dev/fuse.");
+  }
+  std::thread([system] { fuse_loop_mt(system, /*clone_fd=*/0); }).detach();
+  while_mounted();
+  fuse_unmount(system);
+  return OkStatus();
+}
+
+}  // namespace shunter::mount

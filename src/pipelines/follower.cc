@@ -1,0 +1,166 @@
+#include "pipelines/follower.h"
+
+#include <filesystem>
+
+#include "pipelines/models.h"
+#include "resource/fields.h"
+#include "resource/names.h"
+#include "spec/ml_engine_rules.h"
+#include "spec/study_shape.h"
+#include "store/list.h"
+#include "tuning/all_jobs.h"
+
+namespace shunter::pipelines {
+namespace {
+
+using Pipeline = vertex::TrainingPipeline;
+
+constexpr Nanos kPauseAfterError = 3 * kSecond;
+
+vertex::PipelineState StateFor(vertex::JobState state) {
+  vertex::PipelineState same = vertex::PIPELINE_STATE_FAILED;
+  vertex::PipelineState_Parse(ReplaceAll(vertex::JobState_Name(state), "JOB_", "PIPELINE_"), &same);
+  return same;
+}
+
+// Without the trials, which are read only once the job has succeeded.
+StatusOr<vertex::JobState> JobStateIn(const store::Snapshot& snapshot, const std::string& name) {
+  if (spec::IsTuningJobName(name)) {
+    ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
+    return job.state();
+  }
+  ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::CustomJob>(name));
+  return job.state();
+}
+
+// The AIP_MODEL_DIR of the job, or of its best trial.
+std::string ModelFolderOf(const spec::AnyJob& job) {
+  std::string base = job.common.job_spec().base_output_directory().output_uri_prefix();
+  if (job.tuning) {
+    const std::vector<vertex::Trial> trials(job.tuning->trials().begin(),
+                                            job.tuning->trials().end());
+    const std::vector<size_t> best = spec::OptimalOf(job.tuning->study_spec(), trials);
+    if (!best.empty()) base = spec::TrialFolder(base, trials[best.front()].id());
+  }
+  return Format("{}{}model", base, base.ends_with('/') ? "" : "/");
+}
+
+bool HoldsAFile(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error);
+       !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    if (entry->is_regular_file(error)) return true;
+  }
+  return false;
+}
+
+void Fail(const Status& error, Pipeline& pipeline) {
+  pipeline.set_state(vertex::PIPELINE_STATE_FAILED);
+  *pipeline.mutable_error() = rpc::ToProto(error);
+}
+
+}  // namespace
+
+std::string BackingJobOf(const Pipeline& pipeline) {
+  const auto& fields = pipeline.training_task_metadata().struct_value().fields();
+  return fields.empty() ? "" : fields.begin()->second.string_value();
+}
+
+bool HasEnded(const Pipeline& pipeline) { return pipeline.has_end_time(); }
+
+Follower::~Follower() {
+  quitting_ = true;
+  wake_.Notify();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Follower::Start() {
+  thread_ = std::thread([this] {
+    const Status scanned = store_->Read([&](const store::Snapshot& snapshot) {
+      ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
+      Pipeline pipeline;
+      return snapshot.Scan(all, pipeline, [&](int64_t /*position*/) {
+        if (!HasEnded(pipeline)) Adopt(pipeline);
+        return true;
+      });
+    });
+    LogIfError(scanned);
+    Run();
+  });
+}
+
+void Follower::Adopt(const Pipeline& pipeline) {
+  const std::scoped_lock lock(mutex_);
+  live_[pipeline.name()] =
+      watcher_->OnTouch(planner_->LogFolderOf(BackingJobOf(pipeline)), [this] { wake_.Notify(); });
+  wake_.Notify();
+}
+
+void Follower::Run() {
+  for (Nanos next = 0; !quitting_; wake_.WaitUntil(next)) {
+    next = kNever;
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(live_, [&](const auto& live) {
+      Pipeline pipeline;
+      const Status settled = Settle(live.first, pipeline);
+      if (settled.ok() || absl::IsNotFound(settled)) return !settled.ok() || HasEnded(pipeline);
+      LogIfError(settled);
+      next = NowNanos() + kPauseAfterError;
+      return false;
+    });
+  }
+}
+
+Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
+  bool behind = false;
+  const auto load = [&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(pipeline, snapshot.Get<Pipeline>(name));
+    const StatusOr<vertex::JobState> state = JobStateIn(snapshot, BackingJobOf(pipeline));
+    behind = !HasEnded(pipeline) && (!state.ok() || StateFor(*state) != pipeline.state());
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(store_->Read(load));
+  if (!behind) return OkStatus();
+  return store_->Write([&](store::Transaction& transaction) {
+    RETURN_IF_ERROR(load(transaction));
+    if (!behind) return OkStatus();
+    RETURN_IF_ERROR(Advance(transaction, pipeline));
+    return transaction.Put(pipeline);
+  });
+}
+
+Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) const {
+  *pipeline.mutable_update_time() = resource::ToTimestamp(NowNanos());
+  const StatusOr<spec::AnyJob> job = tuning::AllJobs::Get(transaction, BackingJobOf(pipeline));
+  if (absl::IsNotFound(job.status())) {
+    *pipeline.mutable_end_time() = pipeline.update_time();
+    Fail(NotFound("Its job was deleted before its end was seen."), pipeline);
+    return OkStatus();
+  }
+  RETURN_IF_ERROR(job.status());
+  const vertex::CustomJob& work = job->common;
+  pipeline.set_state(StateFor(work.state()));
+  if (work.has_start_time()) *pipeline.mutable_start_time() = work.start_time();
+  if (work.has_error()) *pipeline.mutable_error() = work.error();
+  if (spec::HasEnded(work.state())) *pipeline.mutable_end_time() = pipeline.update_time();
+  if (work.state() != vertex::JOB_STATE_SUCCEEDED || !pipeline.has_model_to_upload())
+    return OkStatus();
+
+  std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
+  if (folder.empty()) folder = ModelFolderOf(*job);
+  const Status registered =
+      HoldsAFile(planner_->FolderOfUri(folder))
+          ? RegisterModel(transaction, pipeline)
+          : FailedPrecondition(
+                "The job succeeded, but there is no model to register: {} holds no file. Save the "
+                "model in AIP_MODEL_DIR, or leave out modelToUpload.",
+                folder);
+  const bool refused = absl::IsFailedPrecondition(registered) ||
+                       absl::IsAlreadyExists(registered) || absl::IsNotFound(registered);
+  if (!refused) return registered;
+  Fail(registered, pipeline);
+  return OkStatus();
+}
+
+}  // namespace shunter::pipelines

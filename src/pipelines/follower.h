@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "base/event.h"
+#include "base/watcher.h"
+#include "jobs/gang_planner.h"
+#include "store/store.h"
+
+namespace google::cloud::aiplatform::v1 {
+class TrainingPipeline;
+}  // namespace google::cloud::aiplatform::v1
+
+namespace shunter::pipelines {
+
+inline constexpr std::string_view kPipelines = "trainingPipelines";
+
+std::string BackingJobOf(const vertex::TrainingPipeline& pipeline);
+bool HasEnded(const vertex::TrainingPipeline& pipeline);
+
+// Keeps each live pipeline in step with its job, and registers its model when the job succeeds,
+// whether or not anybody asks. Thread-safe.
+class Follower {
+ public:
+  Follower(store::Store* store, const jobs::GangPlanner* planner, Watcher* watcher)
+      : store_(store), planner_(planner), watcher_(watcher) {}
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
+  ~Follower();
+
+  // Takes over the pipelines that are live in the store, and starts its thread.
+  void Start();
+  void Adopt(const vertex::TrainingPipeline& pipeline);
+
+  // Loads the stored pipeline `name`, brought up to date.
+  Status Settle(const std::string& name, vertex::TrainingPipeline& pipeline) const;
+
+ private:
+  void Run();
+  Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
+
+  store::Store* store_;
+  const jobs::GangPlanner* planner_;
+  Watcher* watcher_;
+  Event wake_;
+  std::mutex mutex_;
+  std::map<std::string, Watcher::Subscription> live_;
+  std::atomic<bool> quitting_ = false;
+  std::thread thread_;
+};
+
+}  // namespace shunter::pipelines

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "jobs/job_service.h"
+#include "tuning/tuning_service.h"
+
+namespace shunter::tuning {
+
+// Custom and tuning jobs alike, for the APIs that are other views of them. Thread-safe.
+class AllJobs {
+ public:
+  AllJobs(const jobs::JobService* custom, const TuningService* tuning)
+      : custom_(custom), tuning_(tuning) {}
+
+  StatusOr<spec::AnyJob> Create(const rpc::Caller& caller, const std::string& parent,
+                                const spec::AnyJob& job, const jobs::AlsoStore& also) const;
+  Status Cancel(const std::string& name) const;
+
+  // By its stored name, with its trials.
+  static StatusOr<spec::AnyJob> Get(const store::Snapshot& snapshot, const std::string& name);
+
+ private:
+  const jobs::JobService* custom_;
+  const TuningService* tuning_;
+};
+
+}  // namespace shunter::tuning

@@ -1,0 +1,111 @@
+"""`shunter build`, with real podman and docker and Debian's registry, inside beds/containers.sh."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+from harness import PROGRAM, ROOT, require, wait_for, write_files
+
+BED = ROOT / "tests/beds/containers.sh"
+BASE = "localhost/shunter-base:latest"
+REGISTRY = "127.0.0.1:5000"
+
+
+@pytest.fixture(scope="module")
+def bed():
+    require(os.environ.get("SHUNTER_TEST_CONTAINERS"), "needs root and cgroup v1, and ./dev test")
+    folder = tempfile.mkdtemp(prefix="shunter-bed-")
+    state = folder + "/bed"
+
+    def inside(*words, status=0, **options):
+        run = subprocess.run(
+            [BED, "exec", state, *words], capture_output=True, text=True, **options
+        )
+        assert status in (None, run.returncode), run.stdout + run.stderr
+        return run
+
+    try:
+        subprocess.run([BED, "up", state], check=True)
+        settings = f"{{version: 0.1, storage: {{inmemory: {{}}}}, http: {{addr: '{REGISTRY}'}}}}"
+        with open(folder + "/registry.yaml", "w") as file:
+            file.write(settings)
+        inside("sh", "-c", f"setsid -f docker-registry serve {file.name} >/dev/null 2>&1")
+        wait_for(lambda: inside("curl", "--noproxy", "*", REGISTRY, status=None).returncode == 0)
+        yield inside
+    finally:
+        subprocess.run([BED, "down", state], check=True)
+        shutil.rmtree(folder)
+
+
+def pull_and_run(bed, engine, image, *words):
+    """With the other engine, which has the image only if the registry does."""
+    if engine == "docker":
+        bed("podman", "pull", "--tls-verify=false", image)
+    return bed("podman" if engine == "docker" else "docker", "run", "--rm", image, *words).stdout
+
+
+@pytest.mark.parametrize("engine", ["podman", "docker"])
+def test_a_folder_and_a_base_become_an_image_that_runs(bed, folder, engine):
+    backend = (ROOT / "src/launcher/carried/shunter_backend.py").read_text()
+    library = {
+        "library/pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\n'
+        'backend-path=["."]',
+        "library/b.py": backend,
+        "library/PKG-INFO": "Metadata-Version: 2.1\nName: needed\nVersion: 0\n",
+        "library/files/needed.py": "X = 'installed'",
+    }
+    script = "import os, sys, needed; print(needed.X, os.path.exists('.env'), sys.argv[1:])"
+    code = {
+        "code/train.py": script,
+        "code/requirements.txt": "../library\npip>1",
+        "code/.env": "A=1",
+    }
+    write_files(folder, {**library, **code})
+    image = f"{REGISTRY}/from-code/{engine}:v1"
+    built = bed(
+        PROGRAM,
+        "build",
+        "code",
+        "--base",
+        BASE,
+        "--tag",
+        image,
+        "--push",
+        "--engine",
+        engine,
+        cwd=folder,
+    )
+    assert built.stdout == image + "\n"
+    assert pull_and_run(bed, engine, image, "-x") == "installed False ['-x']\n"
+
+
+@pytest.mark.parametrize("engine", ["podman", "docker"])
+def test_a_dockerfile_is_built_with_its_arguments_under_each_tag(bed, folder, engine):
+    text = f'FROM {BASE}\nARG WORD\nCOPY a /a\nRUN echo "$WORD" >> /a\nCMD ["cat", "/a"]'
+    write_files(folder, {"Dockerfile": text, "a": "copied "})
+    tags = [f"--tag={REGISTRY}/from-file/{engine}:{tag}" for tag in ("one", "two")]
+    bed(PROGRAM, "build", *tags, "--build-arg=WORD=a $b", "--push", "--engine", engine, cwd=folder)
+    assert pull_and_run(bed, engine, tags[1].removeprefix("--tag=")) == "copied a $b\n"
+
+
+def test_a_failed_build_is_not_pushed(bed, folder):
+    write_files(folder, {"Dockerfile": f"FROM {BASE}\nRUN false"})
+    run = bed(PROGRAM, "build", "-t", f"{REGISTRY}/failed", "--push", cwd=folder, status=1)
+    assert "`podman build` failed" in run.stderr
+    assert "failed" not in bed("curl", "--noproxy", "*", f"{REGISTRY}/v2/_catalog").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "Name the image"),
+        ("-t Example.org/My-Project/x", "lower case"),
+        ("-t me/trainer --push", "names no registry"),
+        ("-t trainer", "has no Dockerfile"),
+        ("-t trainer --module a", "need --base"),
+    ],
+)
+def test_mistakes_are_refused_without_an_engine(shunter, words, message):
+    assert message in shunter("build", *words.split(), status=2).stderr

@@ -265,7 +265,7 @@ void AddJobsCommands(const Command& top) {
   const Command group = top.Subcommand("jobs", "List, inspect, follow, cancel and delete jobs");
   auto flags = std::make_shared<JobsFlags>();
   const auto add = [&](const std::string& name, const std::string& help, auto run) {
-    const Command command = group.Subcommand(name, help);
+    Command command = group.Subcommand(name, help);
     command.Runs([flags, run](Context& context) -> StatusOr<int> {
       ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
       return run(context, jobs, *flags);

@@ -184,7 +184,7 @@ class Planner {
     const std::string image = ConfiguredImage().value_or(
         std::string(context_->IsVertex() ? kPrebuiltImage : spec::kHostImage));
     for (vertex::WorkerPoolSpec& pool : pools) {
-      if (&pool == &pools[0] || (pool.replica_count() > 0 && !spec::IsReducerPool(pool)))
+      if (&pool == &pools.Get(0) || (pool.replica_count() > 0 && !spec::IsReducerPool(pool)))
         launcher::RunPackages(uris, module, arguments_, image, pool);
     }
     default_name_ = DefaultNameFor(AbsolutePath(flags_.code.path));

@@ -33,8 +33,10 @@ void AddMountCommand(const Command& top) {
   command.Add("BUCKET", flags->bucket, "A public bucket's name");
   command.Add("FOLDER", flags->folder, "Where to show it");
   command.Runs([flags](Context& /*context*/) -> StatusOr<int> {
-    RETURN_IF_ERROR(mount::MountPublicBucket(flags->bucket, flags->folder, ReportAndWait));
-    std::_Exit(kExitSuccess);
+    const Status status = mount::MountPublicBucket(flags->bucket, flags->folder, ReportAndWait);
+    // Bare, since it becomes part of a notice in the job's log.
+    if (!status.ok()) WriteAll(STDERR_FILENO, MessageOf(status)).IgnoreError();
+    std::_Exit(status.ok() ? kExitSuccess : kExitFailure);
   });
 }
 

@@ -120,7 +120,7 @@ void AddStorageCommands(const Command& top) {
   const Command group = top.Subcommand("storage", "Work with gs:// paths");
   auto flags = std::make_shared<StorageFlags>();
   const auto add = [&](const std::string& name, const std::string& help, auto run) {
-    const Command command = group.Subcommand(name, help);
+    Command command = group.Subcommand(name, help);
     command.Runs([flags, run](Context& context) -> StatusOr<int> {
       ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
       StorageClient storage(connection);

@@ -42,7 +42,8 @@ StatusOr<http::ClientResponse> SendWithBackoff(http::Client& client, http::Clien
     const bool untouched = answer.ok() ? answer->status == 429 : client.NeverConnected();
     const bool unsure =
         answer.ok() ? IsPassing(answer->status) : absl::IsUnavailable(answer.status());
-    if (backoff.IsSpent() || delivered || !(untouched || (unsure && !request.once))) return answer;
+    const bool may_repeat = untouched || (unsure && !request.once);
+    if (backoff.IsSpent() || delivered || !may_repeat) return answer;
 
     const int64_t asked =
         answer.ok() ? ParseInt(Lookup(answer->headers, "retry-after")).value_or(0) : 0;

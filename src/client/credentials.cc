@@ -68,7 +68,7 @@ StatusOr<Json> Ask(const http::Network& network, http::ClientRequest request,
                    const Notifier& notify) {
   http::Client client(network);
   ASSIGN_OR_RETURN(const auto answer, SendWithBackoff(client, std::move(request), notify));
-  const Json body = ParseJsonObject(answer.body).value_or(Json());
+  Json body = ParseJsonObject(answer.body).value_or(Json());
   if (answer.status == 200) return body;
   if (answer.status >= 500 || answer.status == 429) return ErrorOf(answer);
   const std::string reason =

@@ -161,13 +161,13 @@ Status StorageClient::Read(const std::string& bucket, const ObjectSummary& objec
       return take(bytes);
     };
     // The bytes as they are stored: a range of an object that is unpacked on the way is ignored.
-    const Status sent = connection_
-                            ->Send({.url = url,
-                                    .headers = {Format("Range: bytes={}-{}", first, end - 1),
-                                                "Accept-Encoding: gzip"},
-                                    .download = count,
-                                    .on_head = check_range})
-                            .status();
+    Status sent = connection_
+                      ->Send({.url = url,
+                              .headers = {Format("Range: bytes={}-{}", first, end - 1),
+                                          "Accept-Encoding: gzip"},
+                              .download = count,
+                              .on_head = check_range})
+                      .status();
     if (!sent.ok() && (!absl::IsUnavailable(sent) || begin == first)) return sent;
     if (begin == first) return DataLoss("{} is shorter than it was.", object.name);
   }

@@ -27,7 +27,7 @@ bool IsNumber(std::string_view text) {
   // Python takes 1_000 and 0.07, but not 1__0 or 007.
   const std::string plain = ReplaceAll(text, "_", "");
   return ParseDouble(plain) && !Contains(text, "__") && !text.ends_with('_') &&
-         !(IsDigits(plain) && plain.size() > 1 && plain[0] == '0');
+         (!IsDigits(plain) || plain.size() == 1 || plain[0] != '0');
 }
 
 class Stager {

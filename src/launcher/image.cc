@@ -139,7 +139,7 @@ Status RunEngine(Strings command) {
                           .fds = {-1, STDERR_FILENO, listens ? said.write.Get() : STDERR_FILENO}}));
   said.write.Close();
   std::string last_words;
-  const Status heard = ForEachBlock(said.read.Get(), [&](std::string_view block) {
+  Status heard = ForEachBlock(said.read.Get(), [&](std::string_view block) {
     last_words.erase(0, last_words.size() - std::min<size_t>(last_words.size(), 1000))
         .append(block);
     return WriteAll(STDERR_FILENO, block);

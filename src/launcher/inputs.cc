@@ -38,7 +38,7 @@ bool Inputs::Has(std::string_view uri) const { return uris_.contains(uri); }
 StatusOr<std::string> Inputs::AddArchive(std::string_view name, std::string label,
                                          Members members) {
   ASSIGN_OR_RETURN(const std::string hash, Digest(members));
-  const std::string uri = Below(staging_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
+  std::string uri = Below(staging_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
   Add({.uri = uri, .label = std::move(label), .members = std::move(members), .is_archive = true});
   return uri;
 }
@@ -63,7 +63,7 @@ StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
     return InvalidArgument("{} is no package. Give a .whl or .tar.gz file, or a folder.", path);
   // pip reads a wheel's name, so that stays.
   ASSIGN_OR_RETURN(const std::string hash, Digest(file));
-  const std::string uri = Below(staging_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
+  std::string uri = Below(staging_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
   Add({.uri = uri, .label = path, .members = std::move(file)});
   return uri;
 }
@@ -80,8 +80,7 @@ Status Send(client::StorageClient& storage, const Upload& upload,
   ASSIGN_OR_RETURN(const int64_t size, FileSize(content.Get()));
   RETURN_IF_ERROR(storage.EnsureBucket(uri.bucket).status());
   on_progress(0, size);
-  const Status sent =
-      storage.Upload(content.Get(), uri, [&](int64_t done) { on_progress(done, size); });
+  Status sent = storage.Upload(content.Get(), uri, [&](int64_t done) { on_progress(done, size); });
   if (sent.ok()) return sent;
   return {sent.code(),
           Format("Cannot copy {} to {}: {}", upload.label, upload.uri, MessageOf(sent))};

@@ -36,8 +36,8 @@ Filter ForEach(Change change) {
   return [change](const Call& call, const Strings& input) -> StatusOr<Strings> {
     Strings output;
     for (const std::string& value : input) {
-      ASSIGN_OR_RETURN(const auto changed, change(call, value));
-      const Strings several{changed};
+      ASSIGN_OR_RETURN(auto changed, change(call, value));
+      const Strings several{std::move(changed)};
       output.insert(output.end(), several.begin(), several.end());
     }
     return output;

@@ -107,7 +107,7 @@ class Cooking {
       Strings longer;
       for (const std::string& beginning : results) {
         for (const std::string& ending : endings) {
-          bytes_ += sizeof ending + longer.emplace_back(beginning + ending).size();
+          bytes_ += sizeof(std::string) + longer.emplace_back(beginning + ending).size();
           if (bytes_ > kMostBytes) return OutOfRange("it comes to over {} bytes.", kMostBytes);
         }
       }

@@ -127,6 +127,22 @@ class LoggingService {
   }
 
  private:
+  // Across all jobs, a trial's lines come once, as those of its custom job.
+  void AddSources(const std::string& project_id, const std::string& job, bool with_trials,
+                  std::vector<Source>& sources) const {
+    const std::string id = IsDigits(job) ? job : job_id_of_(project_id, job);
+    if (id.empty()) return;
+    const std::string folder = JobFolder(root_, resource::ProjectNumber(project_id), id);
+    for (const std::string& file : FilesIn(folder).value_or(Strings())) {
+      if (!with_trials && !TrialOf(file).empty()) continue;
+      sources.push_back({.tag = Sha256(Format("{}/{}", job, file)).substr(0, 12),
+                         .path = Format("{}/{}", folder, file),
+                         .project_id = project_id,
+                         .job_id = job,
+                         .trial_id = TrialOf(file)});
+    }
+  }
+
   StatusOr<std::vector<Source>> FindSources(const logging::ListLogEntriesRequest& request,
                                             const std::optional<std::string>& only_job) const {
     if (request.resource_names().empty())
@@ -142,18 +158,7 @@ class LoggingService {
       for (const std::string& job :
            only_job ? Strings{*only_job}
                     : ListFolder(JobFolder(root_, number, "")).value_or(Strings())) {
-        const std::string id = IsDigits(job) ? job : job_id_of_(project_id, job);
-        if (id.empty()) continue;
-        const std::string folder = JobFolder(root_, number, id);
-        for (const std::string& file : FilesIn(folder).value_or(Strings())) {
-          // Across all jobs, a trial's lines come once, as those of its custom job.
-          if (!only_job && !TrialOf(file).empty()) continue;
-          sources.push_back({.tag = Sha256(Format("{}/{}", job, file)).substr(0, 12),
-                             .path = Format("{}/{}", folder, file),
-                             .project_id = project_id,
-                             .job_id = job,
-                             .trial_id = TrialOf(file)});
-        }
+        AddSources(project_id, job, /*with_trials=*/only_job.has_value(), sources);
         if (!only_job && sources.size() > kMostFiles) {
           return InvalidArgument(
               "That would read over {} log files. Add resource.labels.job_id=\"ID\" to the filter.",

@@ -84,8 +84,8 @@ int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
 }
 
 ObjectReader* ReaderOf(const fuse_file_info* file) {
-  return reinterpret_cast<ObjectReader*>(
-      file->fh);  // NOLINT(performance-no-int-to-ptr): FUSE's way.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): FUSE's way.
+  return reinterpret_cast<ObjectReader*>(file->fh);
 }
 
 int OpenObject(const char* path, fuse_file_info* file) {

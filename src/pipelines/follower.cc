@@ -149,7 +149,7 @@ Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) co
 
   std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
   if (folder.empty()) folder = ModelFolderOf(*job);
-  const Status registered =
+  Status registered =
       HoldsAFile(planner_->FolderOfUri(folder))
           ? RegisterModel(transaction, pipeline)
           : FailedPrecondition(

@@ -30,6 +30,8 @@ def main() -> int:
     # Beside the program, since /tmp may be in memory.
     with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as name:
         folder = Path(name)
+        (folder / "config.yaml").write_text("executor: process")
+        os.environ["SHUNTER_CONFIG"] = str(folder / "config.yaml")
         with Service(program, folder / "state") as service:
             figures = launching.measure(service, folder, options.launches)
             if options.launcher_only:

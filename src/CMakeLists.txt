@@ -45,6 +45,10 @@ shunter_layer(store API LINKS resource SQLite::SQLite3)
 shunter_layer(rpc API LINKS resource http deps::grpc)
 shunter_layer(executor LINKS supervisor)
 shunter_layer(executor/process LINKS executor)
+shunter_layer(executor/engine LINKS executor_process)
+shunter_layer(executor/container LINKS executor_engine)
+shunter_layer(executor/slurm LINKS executor_engine)
+shunter_layer(executor/kubernetes LINKS executor_engine http)
 shunter_layer(spec API LINKS resource search deps::yaml)
 shunter_layer(proxy LINKS http)
 
@@ -67,11 +71,19 @@ shunter_layer(tuning API LINKS events jobs studies)
 shunter_layer(pipelines API LINKS tuning)
 shunter_layer(legacy API LINKS tuning)
 
-shunter_layer(server API LINKS client executor_process legacy pipelines)
+shunter_layer(server API LINKS client executor_container executor_kubernetes executor_slurm
+                               legacy pipelines)
 shunter_layer(cli API LINKS launcher mount reduce server CLI11::CLI11)
 
-shunter_static_program(shunter-supervisor executor/process/supervisor_main.cc executor_process)
+shunter_static_program(shunter-supervisor executor/supervisor_main.cc executor_engine)
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
+
+# It is loaded into users' images, so it needs nothing but their C library.
+add_library(shunter-takeover SHARED executor/engine/takeover_main.cc)
+target_compile_options(shunter-takeover PRIVATE ${SHUNTER_WARNINGS} -fno-exceptions
+                       -fno-stack-protector -fno-sanitize=all)
+target_link_options(shunter-takeover PRIVATE -nostartfiles -Wl,--as-needed -fno-sanitize=all -s)
+set_target_properties(shunter-takeover PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 add_executable(shunter-echo EXCLUDE_FROM_ALL reduce/echo_main.cc)
 target_compile_options(shunter-echo PRIVATE ${SHUNTER_WARNINGS})
@@ -98,10 +110,11 @@ if(NOT SHUNTER_SANITIZE)
 endif()
 
 shunter_embed(embedded_supervisor "${PROJECT_BINARY_DIR}/shunter-supervisor" shunter-supervisor)
+shunter_embed(embedded_takeover "${PROJECT_BINARY_DIR}/libshunter-takeover.so" shunter-takeover)
 shunter_embed(embedded_reducer "${PROJECT_BINARY_DIR}/shunter-reducer" shunter-reducer)
 shunter_embed(embedded_library "${library}")
 shunter_embed(embedded_header "${CMAKE_CURRENT_SOURCE_DIR}/reduce/library/shunter_reduce.h")
-set(carried embedded_supervisor embedded_reducer embedded_library embedded_header)
+set(carried embedded_supervisor embedded_takeover embedded_reducer embedded_library embedded_header)
 target_link_libraries(unit_tests PRIVATE ${carried})
 
 add_executable(shunter cli/main.cc)

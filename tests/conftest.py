@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "ranks")
+pytest.register_assert_rewrite("contract", "engines", "harness", "ranks")
 
 from harness import Shunter, write_files  # noqa: E402
 from ranks import Cluster  # noqa: E402

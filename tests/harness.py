@@ -66,12 +66,25 @@ def write_files(folder, files):
         (folder / name).write_text(textwrap.dedent(text) if text.startswith("\n ") else text)
 
 
+def make_certificate(folder, name, issuer=None):
+    """Writes NAME.pem and NAME.key, for the host NAME, and returns the first."""
+    file = folder / f"{name}.pem"
+    signer = ["-CA", issuer, "-CAkey", issuer.with_suffix(".key")] if issuer else []
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"]
+    files = ["-out", file, "-keyout", file.with_suffix(".key")]
+    command = ["openssl", "req", "-x509", *key, *subject, *signer, *files]
+    subprocess.run(command, check=True, capture_output=True)
+    return file
+
+
 class Shunter:
     def __init__(self, folder, config=None, wrapper=(), program=PROGRAM):
         self.work = folder / "work"
         self.state = folder / "state"
         self.work.mkdir()
-        (folder / "config.yaml").write_text(json.dumps(config or {}))
+        # So that no test depends on whether this machine has podman.
+        (folder / "config.yaml").write_text(json.dumps({"executor": "process", **(config or {})}))
         self.command = [*wrapper, program]
         paths = [
             Path(sys.executable).parent,
@@ -129,6 +142,18 @@ class Shunter:
         """The lines that a job's replicas wrote."""
         lines = map(json.loads, self("--json", "jobs", "logs", name).stdout.split("\n")[:-1])
         return [line["text"] for line in lines if line["task"] != "service"]
+
+    def log(self, name):
+        """All of a job's log, with what the service said."""
+        return self("jobs", "logs", name).stdout
+
+    def await_log(self, name, text, count=1, seconds=60):
+        wait_for(lambda: self.log(name).count(text) >= count, seconds)
+
+    def wait(self, name):
+        """The job once it has ended."""
+        self("jobs", "wait", name, "--timeout", 120, status=None)
+        return self.job(name)
 
     def bucket(self, name):
         """Makes a bucket, and returns its folder."""

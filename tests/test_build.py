@@ -1,42 +1,15 @@
 """`shunter build`, with real podman and docker and Debian's registry, inside beds/containers.sh."""
 
-import os
-import shutil
-import subprocess
-import tempfile
-
 import pytest
-from harness import PROGRAM, ROOT, require, wait_for, write_files
-
-BED = ROOT / "tests/beds/containers.sh"
-BASE = "localhost/shunter-base:latest"
-REGISTRY = "127.0.0.1:5000"
+from engines import BASE, REGISTRY, running_bed
+from harness import PROGRAM, ROOT, write_files
 
 
 @pytest.fixture(scope="module")
 def bed():
-    require(os.environ.get("SHUNTER_TEST_CONTAINERS"), "needs root and cgroup v1, and ./dev test")
-    folder = tempfile.mkdtemp(prefix="shunter-bed-")
-    state = folder + "/bed"
-
-    def inside(*words, status=0, **options):
-        run = subprocess.run(
-            [BED, "exec", state, *words], capture_output=True, text=True, **options
-        )
-        assert status in (None, run.returncode), run.stdout + run.stderr
-        return run
-
-    try:
-        subprocess.run([BED, "up", state], check=True)
-        settings = f"{{version: 0.1, storage: {{inmemory: {{}}}}, http: {{addr: '{REGISTRY}'}}}}"
-        with open(folder + "/registry.yaml", "w") as file:
-            file.write(settings)
-        inside("sh", "-c", f"setsid -f docker-registry serve {file.name} >/dev/null 2>&1")
-        wait_for(lambda: inside("curl", "--noproxy", "*", REGISTRY, status=None).returncode == 0)
-        yield inside
-    finally:
-        subprocess.run([BED, "down", state], check=True)
-        shutil.rmtree(folder)
+    with running_bed("containers") as made:
+        made.start_registry()
+        yield made
 
 
 def pull_and_run(bed, engine, image, *words):

@@ -93,7 +93,7 @@ def test_check_goes_on_to_the_next_file_and_speaks_json(shunter):
         ("exec", "Give a command after --"),
         ("--target cloud jobs list", 'no target "cloud"'),
         ("--target vertex env", "about the local service"),
-        ("serve --executor slurm", 'no executor "slurm"'),
+        ("serve --executor pbs", 'no executor "pbs"'),
     ],
 )
 def test_a_wrong_command_line_is_refused_with_the_fix(shunter, words, message):

@@ -83,12 +83,22 @@ EOF
   export SHUNTER_TEST_ENCODER=$folder
 }
 
-# Real podman, docker and a registry, for the tests of `shunter build`, which skip without them.
-install_containers() {
+# Real podman, docker, Slurm and Kubernetes. The tests of a bed that is not in SHUNTER_TEST_BEDS skip.
+install_beds() {
   ((EUID == 0)) && [[ -d /sys/fs/cgroup/memory ]] || return 0
-  local scratch
+  local bed beds=(containers) scratch
+  ! command -v micromamba >/dev/null || beds+=(slurm kubernetes)
   scratch=$(mktemp -d)
-  tests/beds/containers.sh prepare "$scratch" >&2
+  for bed in "${beds[@]}"; do "tests/beds/$bed.sh" prepare "$scratch" >&2; done
   rm -rf "$scratch"
-  export SHUNTER_TEST_CONTAINERS=1
+  export SHUNTER_TEST_BEDS="${beds[*]}"
+}
+
+# MinIO and rclone, for the test of a bucket that is a mount, which skips without them.
+install_object_store() {
+  if [[ ! -x build/minio/bin/rclone ]] && command -v micromamba >/dev/null; then
+    echo "dev: installing minio-server and rclone from conda-forge" >&2
+    micromamba create --quiet --yes --prefix "$PWD/build/minio" --channel conda-forge minio-server rclone >&2
+  fi
+  [[ ! -x build/minio/bin/rclone ]] || export SHUNTER_TEST_MINIO=$PWD/build/minio/bin
 }

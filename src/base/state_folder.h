@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <utility>
 
@@ -8,21 +9,31 @@ namespace shunter {
 // Where everything in a state folder is. docs/architecture.md says what each holds.
 class StateFolder {
  public:
-  explicit StateFolder(std::string path) : path_(std::move(path)) {}
+  explicit StateFolder(std::string path) : path_(std::move(path)) {
+    std::error_code none;
+    shared_ = std::filesystem::read_symlink(SharedLink(), none);
+    if (none) shared_ = path_;
+  }
 
   const std::string& Path() const { return path_; }
+  // Holds all that replicas use. It is the state folder itself, unless this link leads elsewhere.
+  const std::string& Shared() const { return shared_; }
+  std::string SharedLink() const { return path_ + "/shared"; }
 
   std::string Database() const { return path_ + "/shunter.db"; }
-  std::string Buckets() const { return path_ + "/buckets"; }
-  std::string Uploads() const { return path_ + "/uploads"; }
-  std::string Logs() const { return path_ + "/logs"; }
-  std::string Metrics() const { return path_ + "/metrics"; }
-  std::string Rescued() const { return path_ + "/rescued"; }
-  std::string Attempts() const { return path_ + "/attempts"; }
-  std::string Environments() const { return path_ + "/environments"; }
-  std::string Programs() const { return path_ + "/programs"; }
+  std::string Buckets() const { return shared_ + "/buckets"; }
+  std::string Uploads() const { return shared_ + "/uploads"; }
+  std::string Logs() const { return shared_ + "/logs"; }
+  std::string Metrics() const { return shared_ + "/metrics"; }
+  std::string Rescued() const { return shared_ + "/rescued"; }
+  std::string Attempts() const { return shared_ + "/attempts"; }
+  std::string Environments() const { return shared_ + "/environments"; }
+  std::string Programs() const { return shared_ + "/programs"; }
+  std::string Images() const { return shared_ + "/images"; }
+  std::string Doors() const { return shared_ + "/doors"; }
 
   std::string Token() const { return path_ + "/token"; }
+  std::string NamedTokens() const { return path_ + "/tokens"; }
   std::string Certificates() const { return path_ + "/certificates.json"; }
   std::string Shells() const { return path_ + "/shells"; }
   std::string GcloudConfig() const { return path_ + "/gcloud"; }
@@ -30,6 +41,8 @@ class StateFolder {
 
   std::string Socket() const { return path_ + "/service.sock"; }
   std::string Port() const { return path_ + "/port"; }
+  // What `serve --executor` last chose.
+  std::string Executor() const { return path_ + "/executor"; }
   std::string ServiceLog() const { return path_ + "/service.log"; }
   // Held by the service.
   std::string ServiceLock() const { return path_ + "/service.lock"; }
@@ -44,6 +57,7 @@ class StateFolder {
 
  private:
   std::string path_;
+  std::string shared_;
 };
 
 }  // namespace shunter

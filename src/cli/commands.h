@@ -17,6 +17,7 @@ void AddJobsCommands(const Command& top);
 void AddTrialsCommand(const Command& top);
 void AddStorageCommands(const Command& top);
 void AddServiceCommands(const Command& top);
+void AddTeamCommands(const Command& top);
 void AddReduceCommand(const Command& top);
 void AddDoctorCommand(const Command& top);
 

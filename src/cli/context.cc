@@ -8,6 +8,7 @@
 #include "client/gcloud_config.h"
 #include "client/google_connection.h"
 #include "client/local_service.h"
+#include "client/logins.h"
 #include "proxy/tokens.h"
 #include "resource/names.h"
 #include "spec/config.h"
@@ -98,9 +99,17 @@ StatusOr<client::Connection*> Context::ConnectToGoogle() {
   return connection_.get();
 }
 
+StatusOr<client::Connection*> Context::ConnectToTeam() {
+  if (connection_) return connection_.get();
+  ASSIGN_OR_RETURN(client::Login login, client::LoadLogin(flags_.target));
+  connection_ = std::make_unique<client::TeamConnection>(std::move(login));
+  return connection_.get();
+}
+
 StatusOr<client::Connection*> Context::Connect() {
   if (!connection_) RETURN_IF_ERROR(Settings().status());
   if (IsVertex()) return ConnectToGoogle();
+  if (!IsLocal()) return ConnectToTeam();
   RETURN_IF_ERROR(client::EnsureService(state_));
   if (connection_) return connection_.get();
   if (ChangedAfter(spec::ConfigPath(), state_.Socket())) {
@@ -121,10 +130,10 @@ StatusOr<client::JobClient> Context::Jobs() {
   return client::JobClient(connection, std::move(parent));
 }
 
-Status Context::RefuseVertex() const {
-  return IsVertex()
-             ? InvalidArgument("This command is about the local service. Leave out --target.")
-             : OkStatus();
+Status Context::RequireLocal() const {
+  if (IsLocal()) return OkStatus();
+  return InvalidArgument(
+      "This command is about the local service. Leave out --target, or give --target local.");
 }
 
 Status Context::RefuseDryRun() const {

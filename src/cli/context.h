@@ -13,6 +13,7 @@ namespace shunter::cli {
 
 struct CommonFlags {
   std::string state;
+  // "local", "vertex" or a login's name.
   std::string target = "local";
   std::string project;
   std::string region;
@@ -32,6 +33,7 @@ class Context {
   const StateFolder& State() const { return state_; }
 
   bool IsVertex() const { return flags_.target == "vertex"; }
+  bool IsLocal() const { return flags_.target == "local"; }
 
   // With the target's project, region and bucket, and with --project and --region applied. Loaded
   // on demand, so that a mistake in it does not keep `stop` or `doctor` from working.
@@ -50,10 +52,11 @@ class Context {
   // For a command that changes something and cannot show what it would do.
   Status RefuseDryRun() const;
   // For a command that is about the local service.
-  Status RefuseVertex() const;
+  Status RequireLocal() const;
 
  private:
   StatusOr<client::Connection*> ConnectToGoogle();
+  StatusOr<client::Connection*> ConnectToTeam();
 
   CommonFlags flags_;
   StateFolder state_;

@@ -12,6 +12,7 @@
 #include "executor/process/private_network.h"
 #include "executor/process/sandbox.h"
 #include "jobs/machine.h"
+#include "server/executors.h"
 #include "spec/config.h"
 
 namespace shunter::cli {
@@ -143,6 +144,15 @@ void CheckPython(std::vector<Finding>& findings) {
                             "`pip install PySocks`."));
 }
 
+void CheckEngine(const StateFolder& state, Config config, std::vector<Finding>& findings) {
+  config.set_executor(server::ChosenExecutor(state, config, ""));
+  if (config.executor() == spec::kProcessExecutor) return;
+  const bool needed = config.executor() != spec::kAutoExecutor;
+  const StatusOr<std::string> offer = server::DescribeEngine(state, config);
+  findings.push_back(Judged(needed ? "executor" : "containers", offer.status(),
+                            needed ? kBroken : kLimited, offer.value_or("")));
+}
+
 StatusOr<int> Doctor(Context& context) {
   const StatusOr<const Config*> config = context.Settings();
   std::vector<Finding> findings = {
@@ -155,6 +165,7 @@ StatusOr<int> Doctor(Context& context) {
   findings.emplace_back(
       "GPUs", kOk, gpus.empty() ? "none; jobs that ask for them run without" : Join(gpus, ", "));
   CheckPython(findings);
+  if (config.ok()) CheckEngine(context.State(), **config, findings);
 
   Json all = Json::array();
   std::vector<Strings> rows;

@@ -101,6 +101,18 @@ StatusOr<int> Export(Context& context, client::JobClient& jobs, const spec::AnyJ
   return kExitSuccess;
 }
 
+// The service's last word on a job that has not started, such as an engine's reason.
+StatusOr<std::string> WhyPending(client::JobClient& jobs, const spec::AnyJob& job) {
+  std::string last;
+  client::JobClient::Progress progress{.job = job};
+  const auto take = [&](const std::vector<client::LogLine>& lines) {
+    last = lines.back().text;
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines = take, .tail = 1, .follow = false}));
+  return last;
+}
+
 StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
   if (flags.exported) return Export(context, jobs, any);
@@ -115,6 +127,10 @@ StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlag
                                {"state", StateOf(job)},
                                {"created", TimeOf(job.create_time())}};
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (job.state() == vertex::JOB_STATE_PENDING && !any.tuning && !context.IsVertex()) {
+    ASSIGN_OR_RETURN(const std::string why, WhyPending(jobs, any));
+    rows.push_back({"pending", why});
+  }
   if (context.IsVertex()) rows.push_back({"console", client::ConsoleLink(job.name())});
   if (any.tuning) DescribeSearch(*any.tuning, rows);
   DescribeWork(job, rows);

@@ -124,6 +124,8 @@ class Planner {
                {{"imageUri", ConfiguredImage().value_or(std::string(spec::kHostImage))},
                 {"command", arguments_},
                 {"env", Json::array({variable})}}}};
+      // A team's machine does not have this folder.
+      if (!context_->IsLocal() && !context_->IsVertex()) task["containerSpec"].erase("env");
       default_name_ = NameOfCommand(arguments_);
     }
     plan_.draft = NewDraft(task, plan_.inputs.Staging(), flags_.job);

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/process.h"
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/recipe_flags.h"
 #include "cli/terminal.h"
+#include "client/logins.h"
 
 namespace shunter::cli {
 namespace {
@@ -12,7 +14,8 @@ namespace {
 void Declare(const Command& top, CommonFlags& flags,
              const std::optional<launcher::Recipe>& recipe) {
   top.Add("--state", flags.state, "The state folder (SHUNTER_STATE)", "DIR");
-  top.Add("--target", flags.target, "Where jobs run (default local)", "local|vertex");
+  top.Add("--target", flags.target, "Where jobs run (default local, or SHUNTER_TARGET)",
+          "local|vertex|LOGIN");
   top.Add("--project", flags.project, "The project (default local-project, or gcloud's for vertex)",
           "ID");
   top.Add("--region", flags.region, "The region (default us-central1, or gcloud's for vertex)",
@@ -30,6 +33,7 @@ void Declare(const Command& top, CommonFlags& flags,
   AddTrialsCommand(top);
   AddStorageCommands(top);
   AddServiceCommands(top);
+  AddTeamCommands(top);
   AddReduceCommand(top);
   AddDoctorCommand(top);
   AddMountCommand(top);
@@ -37,6 +41,8 @@ void Declare(const Command& top, CommonFlags& flags,
 
 StatusOr<int> Run(Strings words) {
   CommonFlags flags;
+  if (std::string target = GetEnv("SHUNTER_TARGET"); !target.empty())
+    flags.target = std::move(target);
   const auto separator = std::ranges::find(words, "--");
   if (separator != words.end()) flags.command.emplace(separator + 1, words.end());
   words.erase(separator, words.end());
@@ -47,8 +53,12 @@ StatusOr<int> Run(Strings words) {
                    }));
   if (!runner) return kExitSuccess;
   if (flags.target != "local" && flags.target != "vertex") {
-    return InvalidArgument("There is no target {}. There are local and vertex.",
-                           Quoted(flags.target));
+    Strings targets = client::LoginNames();
+    targets.insert(targets.begin(), {"local", "vertex"});
+    if (std::ranges::count(targets, flags.target) == 0) {
+      return InvalidArgument("There is no target {}. Choose {}; `shunter login` adds others.",
+                             Quoted(flags.target), JoinAlternatives(targets));
+    }
   }
   Context context(std::move(flags));
   return runner(context);

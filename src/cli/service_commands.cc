@@ -7,12 +7,17 @@
 #include "proxy/tokens.h"
 #include "server/daemon.h"
 #include "spec/config.h"
+#include "spec/engine_settings.h"
 
 namespace shunter::cli {
 namespace {
 
 struct ServeFlags {
-  std::string executor = "auto";
+  std::string executor;
+  std::string shared;
+  std::string listen;
+  std::string certificate;
+  std::string key;
   std::string network;
   std::string gpus;
   std::optional<int64_t> port;
@@ -22,16 +27,22 @@ struct ServeFlags {
 };
 
 StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
-  if (flags.executor != "auto" && flags.executor != "process") {
-    return InvalidArgument("There is no executor {}. This version has only \"process\".",
-                           Quoted(flags.executor));
-  }
+  if (!flags.executor.empty()) RETURN_IF_ERROR(spec::CheckExecutor(flags.executor));
   if (flags.port > UINT16_MAX) return InvalidArgument("--port must be at most {}.", UINT16_MAX);
   ASSIGN_OR_RETURN(Config config, spec::LoadConfig());
   if (Config::Network network{}; Config::Network_Parse(ToUpper(flags.network), &network)) {
     config.set_network(network);
   } else if (!flags.network.empty()) {
     return InvalidArgument("--network must be auto or host, not {}.", Quoted(flags.network));
+  }
+  if (!flags.shared.empty()) config.set_shared(AbsolutePath(flags.shared));
+  if (!flags.listen.empty()) config.set_listen(flags.listen);
+  if (flags.certificate.empty() != flags.key.empty())
+    return InvalidArgument("Give both --tls-cert and --tls-key, or neither.");
+  if (!flags.certificate.empty()) {
+    if (config.listen().empty()) return InvalidArgument("--tls-cert goes with --listen.");
+    config.mutable_tls()->set_certificate(AbsolutePath(flags.certificate));
+    config.mutable_tls()->set_key(AbsolutePath(flags.key));
   }
   if (flags.strict) config.set_strict(true);
   if (flags.max_replicas) config.set_max_replicas(static_cast<int32_t>(*flags.max_replicas));
@@ -44,16 +55,21 @@ StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
 
 Status RunService(const Context& context, const ServeFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
-  RETURN_IF_ERROR(context.RefuseVertex());
+  RETURN_IF_ERROR(context.RequireLocal());
   ASSIGN_OR_RETURN(const Config config, ServiceConfig(flags));
-  const auto on_ready = [&](int port) {
+  const auto on_ready = [&](int port, const std::string& fingerprint) {
     if (flags.on_demand) close(client::kReadyFd);
     Notice(Format("{} Serving {} on http://127.0.0.1:{}", FormatTimestamp(NowNanos()),
                   context.State().Path(), port));
+    if (config.listen().empty()) return;
+    Notice(Format("{} Serving the team on https://{}{}", FormatTimestamp(NowNanos()),
+                  config.listen(),
+                  fingerprint.empty() ? "" : " with the fingerprint " + fingerprint));
   };
   return server::RunDaemon(context.State(), config,
                            {.port = static_cast<int>(flags.port.value_or(0)),
                             .on_demand = flags.on_demand,
+                            .executor = flags.executor,
                             .on_ready = on_ready});
 }
 
@@ -77,10 +93,33 @@ StatusOr<Json> AskService(const StateFolder& state, Nanos patience) {
   return answer.ok() ? ParseJsonObject(answer->body) : answer.status();
 }
 
+StatusOr<Json> AskTeam(Context& context) {
+  ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
+  return connection->Call("GET", "/shunter/v1/status");
+}
+
+std::vector<Strings> StatusRows(const Json& status) {
+  const auto number = [&](const char* key) { return std::to_string(JsonInt(status, key)); };
+  std::vector<Strings> rows = {{"service", Format("running, version {}, pid {}",
+                                                  JsonString(status, "version"), number("pid"))},
+                               {"since", JsonString(status, "startTime")}};
+  for (const char* key : {"url", "listen", "fingerprint", "state", "shared", "executor"}) {
+    const std::string value = JsonString(status, key);
+    if (!value.empty() && value != rows.back()[1]) rows.push_back({key, value});
+  }
+  const Json& outages = JsonField(status, "outages");
+  for (const auto& engine : outages.items())
+    rows.push_back({"outage", Format("{}: {}", engine.key(), JsonString(outages, engine.key()))});
+  rows.push_back({"live jobs", number("liveJobs")});
+  rows.push_back({"replica limit", number("maxReplicas")});
+  rows.push_back({"GPUs", std::to_string(JsonField(status, "gpus").size())});
+  return rows;
+}
+
 StatusOr<int> ShowStatus(Context& context) {
-  RETURN_IF_ERROR(context.RefuseVertex());
+  if (context.IsVertex()) return context.RequireLocal();
   const StateFolder& state = context.State();
-  if (!client::FindService(state)) {
+  if (context.IsLocal() && !client::FindService(state)) {
     RETURN_IF_ERROR(
         Print(context.Flags().json
                   ? DumpJson({{"running", false}, {"pid", nullptr}, {"state", state.Path()}}, 2)
@@ -88,26 +127,17 @@ StatusOr<int> ShowStatus(Context& context) {
                            state.Path())));
     return kExitFailure;
   }
-  ASSIGN_OR_RETURN(Json status, AskService(state, 10 * kSecond));
+  ASSIGN_OR_RETURN(Json status,
+                   context.IsLocal() ? AskService(state, 10 * kSecond) : AskTeam(context));
   status["running"] = true;
-  const auto number = [&](const char* key) { return std::to_string(JsonInt(status, key)); };
-  RETURN_IF_ERROR(
-      context.Flags().json
-          ? Print(DumpJson(status, 2))
-          : PrintTable({{"service", Format("running, version {}, pid {}",
-                                           JsonString(status, "version"), number("pid"))},
-                        {"since", JsonString(status, "startTime")},
-                        {"url", JsonString(status, "url")},
-                        {"state", state.Path()},
-                        {"live jobs", number("liveJobs")},
-                        {"replica limit", number("maxReplicas")},
-                        {"GPUs", std::to_string(JsonField(status, "gpus").size())}}));
+  RETURN_IF_ERROR(context.Flags().json ? Print(DumpJson(status, 2))
+                                       : PrintTable(StatusRows(status)));
   return kExitSuccess;
 }
 
 StatusOr<int> Stop(Context& context) {
   RETURN_IF_ERROR(context.RefuseDryRun());
-  RETURN_IF_ERROR(context.RefuseVertex());
+  RETURN_IF_ERROR(context.RequireLocal());
   const StateFolder& state = context.State();
   RETURN_IF_ERROR(RemoveTree(state.PinMark()));
   const std::optional<pid_t> pid = client::FindService(state);
@@ -129,7 +159,14 @@ StatusOr<int> Stop(Context& context) {
 void AddServiceCommands(const Command& top) {
   const Command serve = top.Subcommand("serve", "Run the service in the foreground");
   auto flags = std::make_shared<ServeFlags>();
-  serve.Add("--executor", flags->executor, "How replicas run", "auto|process");
+  serve.Add("--executor", flags->executor, "How replicas run (default: the last choice, or auto)",
+            "auto|process|container|slurm|kubernetes");
+  serve.Add("--shared", flags->shared,
+            "Keep buckets and logs here, where a cluster's nodes see them", "DIR");
+  serve.Add("--listen", flags->listen, "Also serve other machines, with TLS", "[HOST]:PORT");
+  serve.Add("--tls-cert", flags->certificate, "The certificate for --listen (default: its own)",
+            "FILE");
+  serve.Add("--tls-key", flags->key, "Its key", "FILE");
   serve.Add("--port", flags->port, 0, "The port on 127.0.0.1 (default: the last one, or any)");
   serve.Add("--network", flags->network, "host keeps distributed jobs on the machine's network",
             "auto|host");

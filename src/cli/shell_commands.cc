@@ -1,10 +1,14 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/context.h"
+#include "cli/team_relay.h"
 #include "cli/terminal.h"
+#include "client/logins.h"
+#include "proxy/certificates.h"
 #include "proxy/client_setup.h"
 
 namespace shunter::cli {
@@ -20,18 +24,54 @@ Status WriteFiles(const std::string& folder, const StringMap& files) {
   return OkStatus();
 }
 
-// Starts the service, writes the files that the clients read, and returns their variables.
-StatusOr<StringMap> PrepareClients(Context& context) {
+// Where a shell's clients go, and where their files are kept.
+struct Destination {
+  StateFolder folder;
+  proxy::Shell shell;
+  std::string address;
+  std::string token;
+};
+
+StatusOr<Destination> LocalDestination(Context& context, client::Connection& connection) {
+  ASSIGN_OR_RETURN(const Json service, connection.Call("GET", "/shunter/v1/status"));
+  return Destination{.folder = context.State(),
+                     .shell = context.Shell(),
+                     .address = std::string(Cut(JsonString(service, "url"), "//").second),
+                     .token = context.Token()};
+}
+
+StatusOr<Destination> TeamDestination(Context& context, client::Connection& connection,
+                                      pid_t user) {
+  const std::string& name = context.Flags().target;
+  ASSIGN_OR_RETURN(const client::Login login, client::LoadLogin(name));
+  Destination destination{.folder = StateFolder(client::LoginFolder(name)), .token = login.token};
+  ASSIGN_OR_RETURN(const Json caller, connection.Call("GET", "/shunter/v1/caller"));
+  RETURN_IF_ERROR(
+      proxy::StoreAuthority(destination.folder.Certificates(), JsonString(caller, "authority")));
+  ASSIGN_OR_RETURN(destination.shell, proxy::RecordShell(destination.folder, CurrentEnvironment()));
+  ASSIGN_OR_RETURN(
+      destination.address,
+      StartTeamRelay(login.url,
+                     Lookup(destination.shell.environment, proxy::kUpstreamProxyVariable), user));
+  return destination;
+}
+
+// Starts the service, or a relay to a team's that lasts as long as the process `user`. Then it
+// writes the files that the clients read, and returns their variables.
+StatusOr<StringMap> PrepareClients(Context& context, pid_t user) {
   RETURN_IF_ERROR(context.RefuseDryRun());
-  RETURN_IF_ERROR(context.RefuseVertex());
+  if (context.IsVertex()) return context.RequireLocal();
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
-  ASSIGN_OR_RETURN(const Json service, connection->Call("GET", "/shunter/v1/status"));
-  const StateFolder& state = context.State();
-  const proxy::Shell& shell = context.Shell();
+  ASSIGN_OR_RETURN(const Destination destination,
+                   context.IsLocal() ? LocalDestination(context, *connection)
+                                     : TeamDestination(context, *connection, user));
+  const StateFolder& state = destination.folder;
+  const proxy::Shell& shell = destination.shell;
   const proxy::ClientSetup setup{
-      .address = std::string(Cut(JsonString(service, "url"), "//").second),
-      .token = context.Token(),
+      .address = destination.address,
+      .remote = !context.IsLocal(),
+      .token = destination.token,
       .project = config->project(),
       .region = config->region(),
       .files_folder = Format("{}/{}", shell.folder, config->project()),
@@ -47,14 +87,16 @@ StatusOr<StringMap> PrepareClients(Context& context) {
   RETURN_IF_ERROR(
       WriteFiles(state.Path(), {{BaseName(state.UpstreamProxy()), setup.upstream_proxy}}));
   StringMap variables = proxy::ClientVariables(setup);
-  variables["SHUNTER_STATE"] = state.Path();
+  variables["SHUNTER_STATE"] = context.State().Path();
+  if (!context.IsLocal() || !GetEnv("SHUNTER_TARGET").empty())
+    variables["SHUNTER_TARGET"] = context.Flags().target;
   return variables;
 }
 
 StatusOr<int> Env(Context& context) {
-  ASSIGN_OR_RETURN(const StringMap variables, PrepareClients(context));
+  ASSIGN_OR_RETURN(const StringMap variables, PrepareClients(context, getsid(0)));
   // A shell with these variables has no HTTPS at all while the service is away.
-  RETURN_IF_ERROR(WriteFile(context.State().PinMark(), ""));
+  if (context.IsLocal()) RETURN_IF_ERROR(WriteFile(context.State().PinMark(), ""));
   Strings lines;
   for (const auto& [name, value] : variables)
     lines.push_back(Format("export {}={}", name, ShellQuoted(value)));
@@ -69,16 +111,19 @@ StatusOr<int> ExecCommand(Context& context) {
   const Strings command = context.Flags().command.value_or(Strings());
   if (command.empty())
     return InvalidArgument("Give a command after --, as in `shunter exec -- python3 submit.py`.");
-  ASSIGN_OR_RETURN(StringMap environment, PrepareClients(context));
+  ASSIGN_OR_RETURN(StringMap environment, PrepareClients(context, getpid()));
   environment.merge(CurrentEnvironment());
   for (const std::string& name : proxy::ConflictingVariables()) environment.erase(name);
 
   // The command inherits this lock, which keeps the service from leaving while it runs. It lies
   // above the descriptors that shell scripts use.
   constexpr int kOutOfTheWay = 100;
-  ASSIGN_OR_RETURN(const Fd lock, Open(context.State().UsersLock(), O_RDONLY | O_CREAT));
-  const Fd inherited(fcntl(lock.Get(), F_DUPFD, kOutOfTheWay));
-  flock(lock.Get(), LOCK_SH);
+  Fd inherited;
+  if (context.IsLocal()) {
+    ASSIGN_OR_RETURN(const Fd lock, Open(context.State().UsersLock(), O_RDONLY | O_CREAT));
+    inherited = Fd(fcntl(lock.Get(), F_DUPFD, kOutOfTheWay));
+    flock(lock.Get(), LOCK_SH);
+  }
   const Status failure = Exec(command, environment);
   Failure(MessageOf(failure));
   return absl::IsNotFound(failure) ? 127 : 126;

@@ -28,12 +28,13 @@ class Connection {
   // `request.url` is a path. An error answer becomes the status that the service meant; UNAVAILABLE
   // means that none came, or none that says what became of the request.
   virtual StatusOr<http::ClientResponse> Send(http::ClientRequest request) = 0;
-  // That of a local service; null for Google, which has none of shunter's own routes.
-  virtual const StateFolder* State() const = 0;
+  // Null unless the service is on this machine.
+  virtual const StateFolder* State() const { return nullptr; }
+  // Google has none of shunter's own routes.
+  virtual bool IsGoogle() const { return false; }
   // By the service's clock.
   virtual Nanos Now() const { return NowNanos(); }
 
-  bool IsGoogle() const { return State() == nullptr; }
   StatusOr<Json> Call(const std::string& method, const std::string& path,
                       const std::string& body = "");
   // Passes `visit` each item of a list, page by page, until it returns false. `path` has a query.

@@ -23,7 +23,7 @@ class GoogleConnection final : public Connection {
         http_(http::NetworkOfShell()) {}
 
   StatusOr<http::ClientResponse> Send(http::ClientRequest request) override;
-  const StateFolder* State() const override { return nullptr; }
+  bool IsGoogle() const override { return true; }
   Nanos Now() const override { return NowNanos() + clock_offset_; }
 
  private:

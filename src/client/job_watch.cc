@@ -72,8 +72,9 @@ Status JobClient::WatchHere(Progress& progress, const WatchOptions& options) {
     return progress.job.common.state() == vertex::JOB_STATE_QUEUED && NowNanos() > tell_of_queue;
   };
   waiting.give_up = [&] { return GivesUp(options) || queued_for_long(); };
-  while (true) {
+  for (bool cut_off = false;;) {
     const StatusOr<bool> more = WatchOnce(progress, waiting);
+    const bool was_cut_off = std::exchange(cut_off, absl::IsUnavailable(more.status()));
     if (more.ok()) {
       if (!*more && (!options.follow || spec::HasEnded(progress.job.common.state())))
         return OkStatus();
@@ -81,6 +82,10 @@ Status JobClient::WatchHere(Progress& progress, const WatchOptions& options) {
     } else if (absl::IsCancelled(more.status()) && !GivesUp(options)) {
       Tell(options, "The job is queued: it waits for other jobs to free replicas or GPUs.");
       tell_of_queue = kNever;
+    } else if (absl::IsUnavailable(more.status()) && connection_->State() == nullptr) {
+      if (!options.follow) return more.status();
+      if (!was_cut_off) Tell(options, "The service does not answer; the job goes on. Waiting.");
+      if (!Pause(kSecond, options.give_up)) return absl::CancelledError("Interrupted.");
     } else if (absl::IsUnavailable(more.status())) {
       RETURN_IF_ERROR(AwaitService(*connection_->State(), options));
     } else {

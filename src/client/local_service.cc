@@ -43,7 +43,7 @@ Status EnsureService(const StateFolder& state) {
   ASSIGN_OR_RETURN(Pipe ready, MakePipe());
   ASSIGN_OR_RETURN(const pid_t pid,
                    Spawn({.command = {Exists(program) ? program : "/proc/self/exe", "serve",
-                                      "--on-demand", "--state", state.Path()},
+                                      "--on-demand", "--target=local", "--state", state.Path()},
                           .fds = {-1, log.Get(), log.Get(), ready.write.Get()},
                           .new_session = true}));
   ready.write.Close();

@@ -45,7 +45,7 @@ class Executor {
   // Asks the replicas to exit and kills them after `grace`, without waiting. A repeat never moves
   // the deadline. OK if the attempt has ended or is unknown.
   virtual Status Stop(const AttemptId& id, Nanos grace) = 0;
-  // Frees what an attempt left. OK if it is unknown; FAILED_PRECONDITION while any of it runs.
+  // Frees what an attempt left. OK if it is unknown; FAILED_PRECONDITION until none of it is left.
   virtual Status Remove(const AttemptId& id) = 0;
 };
 

@@ -15,6 +15,8 @@ std::string RelayAddress() { return StandIn("relay"); }
 
 std::string FilesFolder() { return StandIn("files"); }
 
+std::string CpuCount() { return StandIn("cpus"); }
+
 std::string FillIn(std::string_view text, const StringMap& values) {
   std::string filled;
   bool inside = false;
@@ -23,6 +25,18 @@ std::string FillIn(std::string_view text, const StringMap& values) {
     inside = !inside;
   }
   return filled;
+}
+
+Status CheckReplicas(const Gang& gang) {
+  for (const Replica& replica : gang.replicas) {
+    if (replica.command.empty() && !replica.uses_entrypoint)
+      return InvalidArgument("{} has no command.", replica.name);
+    if (!replica.working_folder.empty() && !replica.working_folder.starts_with('/')) {
+      return InvalidArgument("The working folder {} of {} is not an absolute path.",
+                             Quoted(replica.working_folder), replica.name);
+    }
+  }
+  return OkStatus();
 }
 
 std::string LogFileName(std::string_view attempt, std::string_view replica) {

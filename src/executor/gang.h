@@ -1,11 +1,12 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
+#include "base/clock.h"
+#include "base/status.h"
 
 namespace shunter::executor {
 
@@ -22,14 +23,45 @@ struct PythonSetup {
   bool disposable = false;
 };
 
+// The machine that a replica asks for. A size of 0 is not known, and is not asked for.
+struct Resources {
+  std::string machine_type;
+  int cpus = 0;
+  int64_t memory_mib = 0;
+  // As Vertex names it, such as NVIDIA_TESLA_T4; "" for none.
+  std::string accelerator;
+  int gpus = 0;
+  int tpu_chips = 0;
+  std::string tpu_topology;
+
+  // The site has a rule for this machine, so the request stands even if no node could meet it now.
+  bool mapped = false;
+  std::string partition;
+  // What the engine calls the accelerator: a GRES without its count, or an extended resource.
+  std::string device;
+  Strings slurm_options;
+  StringMap node_selector;
+
+  bool operator==(const Resources&) const = default;
+};
+
 struct Replica {
   // Unique in the gang, and usable as a file name.
   std::string name;
   // Its name on the network, where the executor can give it one.
   std::string hostname;
+  // "" for the software of the machine that it runs on.
+  std::string image;
+  // `command` holds arguments for the image's entry point, or is empty for the image's own.
+  bool uses_entrypoint = false;
   Strings command;
   StringMap environment;
-  // An empty folder of its own if unset.
+  // Comes last in LD_LIBRARY_PATH, after what the image has there.
+  std::string library_folder;
+  Resources resources;
+  // Those of this machine that it was dealt.
+  Strings gpus;
+  // If unset, the image's, or an empty folder of its own.
   std::string working_folder;
   PythonSetup python;
   // How often it is started again in place after a signal from outside.
@@ -60,6 +92,11 @@ struct Gang {
   std::string log_folder;
   // Gets the output that replicas wrote to a local `gs:` folder by mistake.
   std::string rescue_folder;
+  // Other folders that replicas use by their paths, to write to and to read.
+  Strings output_folders;
+  Strings program_folders;
+  // No attempt runs for longer.
+  Nanos time_limit = 0;
 };
 
 // Some values are known only once an executor has placed the gang. These stand for them in
@@ -69,9 +106,14 @@ std::string PortOf(std::string_view replica);
 // "127.0.0.1:PORT": the replica's HTTPS proxy, and its way to the service.
 std::string RelayAddress();
 std::string FilesFolder();
+// How many the replica was given.
+std::string CpuCount();
 
 // Replaces each stand-in by its entry in `values`.
 std::string FillIn(std::string_view text, const StringMap& values);
+
+// What every executor requires.
+Status CheckReplicas(const Gang& gang);
 
 std::string LogFileName(std::string_view attempt, std::string_view replica);
 

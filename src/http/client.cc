@@ -84,13 +84,32 @@ void Configure(Transfer& transfer) {
   }
 }
 
+void ConfigureTls(CURL* easy, const Network& network) {
+  const auto set_pem = [&](CURLoption option, const std::string& pem) {
+    curl_blob blob{
+        .data = const_cast<char*>(pem.data()), .len = pem.size(), .flags = CURL_BLOB_NOCOPY};
+    if (!pem.empty()) curl_easy_setopt(easy, option, &blob);
+  };
+  if (!network.trust_file.empty())
+    curl_easy_setopt(easy, CURLOPT_CAINFO, network.trust_file.c_str());
+  if (!network.trust_pem.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+  set_pem(CURLOPT_CAINFO_BLOB, network.trust_pem);
+  set_pem(CURLOPT_SSLCERT_BLOB, network.certificate_pem);
+  set_pem(CURLOPT_SSLKEY_BLOB, network.key_pem);
+  if (!network.pinned_key.empty())
+    curl_easy_setopt(easy, CURLOPT_PINNEDPUBLICKEY, network.pinned_key.c_str());
+  if (!network.pinned_key.empty() || network.trusts_anyone) {
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+}
+
 void Configure(CURL* easy, const Network& network) {
   constexpr long kConnectSeconds = 20;
   constexpr long kSilentSeconds = 120;
   curl_easy_setopt(easy, CURLOPT_PROXY, network.proxy.c_str());
   curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  if (!network.trust_file.empty())
-    curl_easy_setopt(easy, CURLOPT_CAINFO, network.trust_file.c_str());
+  ConfigureTls(easy, network);
   curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
@@ -102,10 +121,13 @@ Status NetworkError(CURLcode result, std::string_view url, const Network& networ
   const std::string_view host = Cut(Cut(url, "://").second, "/").first;
   if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE) {
     return FailedPrecondition(
-        "The certificate of {} is not trusted: {}. SSL_CERT_FILE names the "
-        "roots to trust.",
-        host, curl_easy_strerror(result));
+        "The certificate of {} is not trusted: {}.{}", host, curl_easy_strerror(result),
+        network.trust_pem.empty() ? " SSL_CERT_FILE names the roots to trust." : "");
   }
+  if (result == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
+    return FailedPrecondition("The certificate of {} does not have the fingerprint given.", host);
+  if (result == CURLE_SSL_CERTPROBLEM)
+    return FailedPrecondition("The client certificate for {} or its key cannot be used.", host);
   return Unavailable("No answer from {}{}: {}.", host,
                      network.proxy.empty() ? "" : " through the proxy", curl_easy_strerror(result));
 }

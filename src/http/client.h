@@ -40,6 +40,13 @@ struct Network {
   std::string proxy;
   // The trusted roots, or "" for the system's.
   std::string trust_file;
+  // These take the place of `trust_file`: roots, the server's own key as "sha256//BASE64", or none.
+  std::string trust_pem;
+  std::string pinned_key;
+  bool trusts_anyone = false;
+  // The client's own certificate.
+  std::string certificate_pem;
+  std::string key_pem;
 };
 
 // From the variables that curl and Google's clients read.

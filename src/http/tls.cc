@@ -149,18 +149,29 @@ void TlsStream::Splice(int plain) { Splicer(connection_.get(), socket_, plain).R
 
 StatusOr<TlsServer> TlsServer::Create(const std::string& certificate_pem,
                                       const std::string& key_pem) {
-  const std::shared_ptr<X509> certificate(
-      PEM_read_bio_X509(PemSource(certificate_pem).get(), nullptr, nullptr, nullptr), X509_free);
+  const std::shared_ptr<BIO> chain = PemSource(certificate_pem);
+  const std::shared_ptr<X509> certificate(PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr),
+                                          X509_free);
+  // With no password at all, OpenSSL would ask the terminal for one.
+  std::string no_password;
   const std::shared_ptr<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(PemSource(key_pem).get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+      PEM_read_bio_PrivateKey(PemSource(key_pem).get(), nullptr, nullptr, no_password.data()),
+      EVP_PKEY_free);
   TlsServer server;
   server.context_ = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
   SSL_CTX* context = server.context_.get();
   if (context == nullptr || !certificate || !key ||
       SSL_CTX_use_certificate(context, certificate.get()) != 1 ||
-      SSL_CTX_use_PrivateKey(context, key.get()) != 1) {
-    return TlsError("Cannot load the server's certificate");
+      SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
+    if (certificate && key) return TlsError("The key is not the certificate's, or is too weak");
+    ERR_clear_error();
+    return InvalidArgument("{}", certificate ? "The key is not in PEM, or has a password."
+                                             : "The certificate is not in PEM.");
   }
+  while (X509* issuer = PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr)) {
+    if (SSL_CTX_add0_chain_cert(context, issuer) != 1) X509_free(issuer);
+  }
+  ERR_clear_error();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_alpn_select_cb(context, ChooseProtocol, nullptr);
   // HTTP has its own lengths, and many clients close without a farewell.

@@ -34,6 +34,7 @@ class TlsStream final : public Stream {
 // Thread-safe.
 class TlsServer {
  public:
+  // The certificate may be followed by its chain.
   static StatusOr<TlsServer> Create(const std::string& certificate_pem, const std::string& key_pem);
 
   // Agrees on HTTP/2 only with a client that offers nothing else, which is to say gRPC.

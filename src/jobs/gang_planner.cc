@@ -16,6 +16,9 @@ namespace shunter::jobs {
 namespace {
 
 constexpr const char* kVisibleGpus = "CUDA_VISIBLE_DEVICES";
+constexpr const char* kThreads = "OMP_NUM_THREADS";
+// To start in and to stop in, so that an engine's limit comes after the job's own timeout.
+constexpr Nanos kTimeAroundJob = 10 * kMinute;
 
 // In an image such a command changes only the image. Here it would change the user's Python.
 bool RunsPipInstall(const Strings& command) {
@@ -23,8 +26,10 @@ bool RunsPipInstall(const Strings& command) {
   return MatchesWildcard(line, "*pip *install *") || MatchesWildcard(line, "*pip3*install *");
 }
 
-executor::PythonSetup PythonOf(const vertex::WorkerPoolSpec& pool, const Strings& command) {
-  executor::PythonSetup python{.disposable = pool.has_container_spec() && RunsPipInstall(command)};
+executor::PythonSetup PythonOf(const vertex::WorkerPoolSpec& pool,
+                               const executor::Replica& replica) {
+  executor::PythonSetup python{.disposable = replica.image.empty() && pool.has_container_spec() &&
+                                             RunsPipInstall(replica.command)};
   for (std::string_view uri : pool.python_package_spec().package_uris()) {
     ConsumePrefix(uri, "gs://");
     python.packages.push_back(Format("/gcs/{}", uri));
@@ -55,6 +60,55 @@ void Overlay(const StringMap& top, StringMap& bottom) {
   for (const auto& [name, value] : top) bottom[name] = value;
 }
 
+StatusOr<std::map<int, Software>> SoftwareByPool(const vertex::CustomJobSpec& spec,
+                                                 const Machine& machine) {
+  std::map<int, Software> software;
+  for (const Member& member : RosterOf(spec)) {
+    if (software.contains(member.pool)) continue;
+    ASSIGN_OR_RETURN(software[member.pool],
+                     machine.SoftwareFor(spec.worker_pool_specs(member.pool)));
+    if (!machine.IsCluster() && software[member.pool].image.empty() != software[0].image.empty()) {
+      return FailedPrecondition(
+          "Of the pools 0 and {}, one runs in a container and one on this machine's own software, "
+          "and such replicas share no network. Give both an image, or neither.",
+          member.pool);
+    }
+  }
+  return software;
+}
+
+// An image has its own software, so of the submitter's shell it gets only what tells of the
+// network.
+StringMap ShellVariablesFor(const Software& software, const JobRun& run) {
+  StringMap variables(run.host_environment().begin(), run.host_environment().end());
+  if (!software.image.empty()) {
+    std::erase_if(variables, [](const auto& variable) {
+      return std::ranges::none_of(
+          std::array{"PIP_*INDEX*", "PIP_TRUSTED_HOST", "HF_ENDPOINT", "NCCL_*", "http_proxy",
+                     "HTTP_PROXY"},
+          [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
+    });
+  } else if (!software.environment.empty()) {
+    variables["PATH"] = Format("{}/bin:{}", software.environment, variables["PATH"]);
+    variables["VIRTUAL_ENV"] = software.environment;
+  }
+  return variables;
+}
+
+// `own` are Vertex's variables and the job's.
+executor::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& software,
+                            const JobRun& run, const StringMap& own) {
+  executor::Replica replica{.image = software.image,
+                            .uses_entrypoint = software.uses_entrypoint,
+                            .command = software.command,
+                            .environment = ShellVariablesFor(software, run)};
+  for (std::string& word : replica.command) word = ExpandReferences(word, own);
+  replica.python = PythonOf(pool, replica);
+  if (software.image.empty()) replica.working_folder = Lookup(own, spec::kWorkingFolderVariable);
+  if (replica.working_folder.empty()) replica.working_folder = software.working_folder;
+  return replica;
+}
+
 }  // namespace
 
 std::string MetricFileIn(const std::string& folder, const Member& member) {
@@ -62,10 +116,14 @@ std::string MetricFileIn(const std::string& folder, const Member& member) {
 }
 
 StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
-  executor::Gang gang{.log_folder = LogFolderOf(job.name()),
-                      .rescue_folder = RescueFolderOf(job.name())};
-  gang.mounts = mounts_;
-  ASSIGN_OR_RETURN(const StringMap shared, PlanClients(job, run, gang));
+  executor::Gang gang{.mounts = mounts_,
+                      .log_folder = LogFolderOf(job.name()),
+                      .rescue_folder = RescueFolderOf(job.name()),
+                      .time_limit = TimeoutOf(job) + kTimeAroundJob};
+  if (!run.trial_id().empty()) gang.output_folders = {MetricsFolderOf(job.name())};
+  ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
+  const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
+  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus = GpusByRank(job, run);
   std::vector<StringMap> variables = VertexVariables(job, run);
@@ -73,31 +131,26 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
     StringMap& own = variables[rank];
+    if (machine_->IsCluster() && own.contains(kThreads)) own[kThreads] = executor::CpuCount();
     for (const vertex::EnvVar& variable : spec::EnvOf(pool))
       own[variable.name()] = ExpandReferences(variable.value(), own);
     // After the job's own variables: a file anywhere else would never be read.
     if (!run.trial_id().empty())
       own["CLOUD_ML_HP_METRIC_FILE"] = MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
 
-    ASSIGN_OR_RETURN(Software software, machine_->SoftwareFor(pool));
-    executor::Replica replica{.name = roster[rank].Name(),
-                              .hostname = HostnameOf(job, roster[rank]),
-                              .command = std::move(software.command),
-                              .environment = shared,
-                              .working_folder = Lookup(own, spec::kWorkingFolderVariable),
-                              .restart_limit = RestartsInPlace(job.job_spec().scheduling())};
-    for (std::string& word : replica.command) word = ExpandReferences(word, own);
-    replica.python = PythonOf(pool, replica.command);
-
-    if (replica.working_folder.empty()) replica.working_folder = software.working_folder;
-    if (const std::string& environment_folder = software.environment; !environment_folder.empty()) {
-      replica.environment["PATH"] = Format("{}/bin:{}", environment_folder, Lookup(shared, "PATH"));
-      replica.environment["VIRTUAL_ENV"] = environment_folder;
-    }
-    if (machine_->HasGpus()) {
+    executor::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
+    replica.name = roster[rank].Name();
+    replica.hostname = HostnameOf(job, roster[rank]);
+    replica.resources = machine_->ResourcesFor(pool);
+    replica.restart_limit = RestartsInPlace(job.job_spec().scheduling());
+    // A container is shown only its own GPUs.
+    if (!replica.image.empty()) {
+      replica.gpus = gpus[rank];
+    } else if (machine_->HasGpus()) {
       own[kVisibleGpus] = own.contains(kVisibleGpus) ? ChosenGpus(gpus[rank], own[kVisibleGpus])
                                                      : Join(gpus[rank], ",");
     }
+    Overlay(clients, replica.environment);
     Overlay(own, replica.environment);
     gang.replicas.push_back(std::move(replica));
   }
@@ -105,7 +158,7 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
     ASSIGN_OR_RETURN(const std::string folder, executor::UnpackReductionFiles(state_.Programs()));
     // Not the attempt's token itself, which a reducer has no use for.
     const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
-    AddReduction(job, folder, Sha256("reduce." + tokens_->ForAttempt(attempt)), gang);
+    AddReduction(job, *machine_, folder, Sha256("reduce." + tokens_->ForAttempt(attempt)), gang);
   }
   gang.host_network =
       machine_->UsesHostNetwork() || Lookup(variables.front(), spec::kNetworkVariable) == "host";
@@ -113,27 +166,35 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
 }
 
 StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const JobRun& run,
-                                             executor::Gang& gang) const {
+                                             bool on_engine, executor::Gang& gang) const {
   const JobName name(job.name());
-  StringMap variables(run.host_environment().begin(), run.host_environment().end());
+  const StringMap shell(run.host_environment().begin(), run.host_environment().end());
   proxy::ClientSetup setup{.address = executor::RelayAddress(),
+                           .remote = machine_->IsCluster(),
                            .token = tokens_->ForAttempt(AttemptIdOf(name.id, run.attempt())),
                            .region = name.region,
                            .files_folder = executor::FilesFolder(),
                            .gcloud_folder = executor::FilesFolder() + "/gcloud",
-                           .trust_bundle = Lookup(variables, proxy::kTrustBundleVariable),
-                           .upstream_proxy = Lookup(variables, proxy::kUpstreamProxyVariable),
-                           .direct_hosts = Split(Lookup(variables, "no_proxy"), ',')};
+                           .trust_bundle = Lookup(shell, proxy::kTrustBundleVariable),
+                           .upstream_proxy = Lookup(shell, proxy::kUpstreamProxyVariable),
+                           .direct_hosts = Split(Lookup(shell, "no_proxy"), ',')};
   ASSIGN_OR_RETURN(setup.project, projects_->IdOf(name.project_number));
   // gRPC would send even its plain-text channels between replicas to the proxy.
-  for (const Member& member : RosterOf(job.job_spec()))
-    setup.direct_hosts.push_back(HostnameOf(job, member));
+  for (const Member& member : RosterOf(job.job_spec())) {
+    setup.direct_hosts.push_back(machine_->IsCluster() ? executor::HostOf(member.Name())
+                                                       : HostnameOf(job, member));
+  }
+  // Its replicas do not see the state folder.
+  if (on_engine) {
+    ASSIGN_OR_RETURN(gang.files["trust.pem"], ReadFile(setup.trust_bundle));
+    setup.trust_bundle = setup.files_folder + "/trust.pem";
+  }
 
   gang.upstream_proxy = setup.upstream_proxy;
-  gang.files = proxy::ClientFiles(setup);
+  gang.files.merge(proxy::ClientFiles(setup));
   for (const auto& [path, content] : proxy::GcloudFiles(setup))
     gang.files["gcloud/" + path] = content;
-  Overlay(proxy::ClientVariables(setup), variables);
+  StringMap variables = proxy::ClientVariables(setup);
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";
   return variables;

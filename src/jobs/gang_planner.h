@@ -38,7 +38,7 @@ class GangPlanner {
 
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.
-  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run,
+  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run, bool on_engine,
                                   executor::Gang& gang) const;
 
   StateFolder state_;

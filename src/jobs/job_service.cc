@@ -34,6 +34,13 @@ JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requeste
   return record;
 }
 
+void RecordSubmitter(const rpc::Caller& caller,
+                     google::protobuf::Map<std::string, std::string>& labels) {
+  const std::string label(spec::kSubmitterLabel);
+  labels.erase(label);
+  if (!caller.member.empty()) labels[label] = caller.member;
+}
+
 StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resource::Name& place,
                                         const spec::AnyJob& job) const {
   const vertex::CustomJobSpec& job_spec = job.common.job_spec();
@@ -64,6 +71,7 @@ StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const 
   ASSIGN_OR_RETURN(JobRecord record, Prepare(caller, place, {.common = requested}));
   // A copy of a trial's job is no trial.
   record.job.mutable_labels()->erase(std::string(spec::kTuningJobLabel));
+  RecordSubmitter(caller, *record.job.mutable_labels());
   // A valid job that cannot run here fails at once, without waiting its turn.
   const std::vector<logs::ServiceLine> lines = record.run.has_verdict()
                                                    ? Finish(record, NowNanos()).lines
@@ -110,12 +118,13 @@ Status JobService::Cancel(const std::string& name) const {
   return parts_.reconciler->Cancel(job.name());
 }
 
-bool JobService::IsLiveAttempt(const std::string& attempt_id) const {
+std::optional<rpc::Caller> JobService::CallerOfAttempt(const std::string& attempt_id) const {
   const std::string id = JobIdOfAttempt(attempt_id);
   const StatusOr<JobRun> run = parts_.store->Get<JobRun>(RunNameOf(id));
-  if (!run.ok() || AttemptIdOf(id, run->attempt()) != attempt_id) return false;
-  const StatusOr<vertex::CustomJob> job = Get(run->job());
-  return job.ok() && !spec::HasEnded(job->state());
+  if (!run.ok() || AttemptIdOf(id, run->attempt()) != attempt_id) return std::nullopt;
+  StatusOr<vertex::CustomJob> job = Get(run->job());
+  if (!job.ok() || spec::HasEnded(job->state())) return std::nullopt;
+  return rpc::Caller{.member = (*job->mutable_labels())[std::string(spec::kSubmitterLabel)]};
 }
 
 void JobService::AddMethods(rpc::MethodTable& methods) {

@@ -19,6 +19,9 @@ namespace shunter::jobs {
 // so a job that was read back can be sent again.
 JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested);
 
+void RecordSubmitter(const rpc::Caller& caller,
+                     google::protobuf::Map<std::string, std::string>& labels);
+
 // Writes more in the commit that stores a new job, which is given as AnyJob::common has it.
 using AlsoStore = std::function<Status(store::Transaction&, const vertex::CustomJob&)>;
 
@@ -55,8 +58,8 @@ class JobService {
   StatusOr<google::longrunning::Operation> Delete(const std::string& name, vertex::JobState state,
                                                   Strings trial_jobs = {}) const;
 
-  // Whether the attempt's token still holds.
-  bool IsLiveAttempt(const std::string& attempt_id) const;
+  // A job acts for whoever submitted it. Nothing if the attempt's token no longer holds.
+  std::optional<rpc::Caller> CallerOfAttempt(const std::string& attempt_id) const;
 
   void AddMethods(rpc::MethodTable& methods);
 

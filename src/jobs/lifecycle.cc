@@ -18,15 +18,11 @@ using Verdict = JobRun::Verdict;
 
 constexpr int kMostRetries = 3;
 constexpr int kMostWorkerRestarts = 5;
+constexpr int kMostPreemptions = 6;
 constexpr Nanos kDefaultTimeout = 7 * kDay;
 // After a success the others are usually a moment behind the primary, with last lines to write.
 constexpr Nanos kTimeToFinish = kSecond;
 constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
-
-Nanos TimeoutOf(const vertex::CustomJob& job) {
-  const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
-  return timeout > 0 ? timeout : kDefaultTimeout;
-}
 
 Nanos DeadlineOf(const vertex::CustomJob& job) {
   return job.has_start_time() ? resource::FromTimestamp(job.start_time()) + TimeoutOf(job) : kNever;
@@ -62,6 +58,9 @@ const ReplicaObservation* DecisiveExit(const Observation& seen) {
 Status FailureOf(const std::string& replica, const Exit& exit) {
   if (exit.cause == Exit::Cause::kLost)
     return Internal("The replica {} was lost. {}", replica, exit.detail);
+  if (exit.cause == Exit::Cause::kPreempted)
+    return Aborted("The replica {} was preempted. {}", replica, exit.detail);
+  if (exit.cause == Exit::Cause::kRefused) return FailedPrecondition("{}", exit.detail);
   if (exit.cause == Exit::Cause::kOutOfMemory) {
     return InvalidArgument(
         "The replica {} ran out of memory and exited with a non-zero status of {}.", replica,
@@ -80,7 +79,12 @@ Status FailureOf(const std::string& replica, const Exit& exit) {
 std::optional<std::string> ClaimRestart(JobRecord& record, const Exit& exit) {
   const vertex::Scheduling& scheduling = record.job.job_spec().scheduling();
   JobRun& run = record.run;
+  if (exit.cause == Exit::Cause::kWithdrawn) return "it goes to the back of the queue";
   if (scheduling.disable_retries()) return std::nullopt;
+  if (exit.cause == Exit::Cause::kPreempted && run.preemptions() < kMostPreemptions) {
+    run.set_preemptions(run.preemptions() + 1);
+    return Format("preemption {} of {}", run.preemptions(), kMostPreemptions);
+  }
   if (exit.Interrupted() && scheduling.restart_job_on_worker_restart() &&
       run.worker_restarts() < kMostWorkerRestarts) {
     run.set_worker_restarts(run.worker_restarts() + 1);
@@ -98,16 +102,35 @@ Step Decide(JobRecord& record, Verdict verdict, std::vector<logs::ServiceLine> l
   return {.changed = true, .lines = std::move(lines)};
 }
 
+std::optional<Step> Restart(JobRecord& record, const std::string& replica, const Exit& exit) {
+  const std::optional<std::string> restart = ClaimRestart(record, exit);
+  if (!restart) return std::nullopt;
+  return Decide(
+      record, MakeVerdict(kAnotherAttempt),
+      {{.stream = LogStream::kWarning,
+        .text = Format("{} {}; restarting the whole job ({}).{}{}", replica, exit.Describe(),
+                       *restart, exit.detail.empty() ? "" : " ", exit.detail)}});
+}
+
+// An engine may take minutes to miss a node, and by then the peers have failed for want of it.
+std::optional<Step> RestartForLostPeer(JobRecord& record, const Observation& seen) {
+  for (const auto& [name, status] : seen.replicas) {
+    const Exit::Cause cause = status.exit.cause;
+    if ((cause == Exit::Cause::kLost || cause == Exit::Cause::kPreempted) && !status.stopped &&
+        status.start_time != 0) {
+      return Restart(record, name, status.exit);
+    }
+  }
+  return std::nullopt;
+}
+
 Step Judge(JobRecord& record, const std::string& replica, const Exit& exit,
            const Evidence& evidence) {
   if (exit.Succeeded()) return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
-  if (const std::optional<std::string> restart = ClaimRestart(record, exit)) {
-    return Decide(record, MakeVerdict(kAnotherAttempt),
-                  {{.stream = LogStream::kWarning,
-                    .text = Format("{} {}; restarting the whole job ({}).", replica,
-                                   exit.Describe(), *restart)}});
-  }
+  if (std::optional<Step> step = Restart(record, replica, exit)) return *std::move(step);
   const Status failure = FailureOf(replica, exit);
+  if (exit.cause == Exit::Cause::kRefused)
+    return Decide(record, MakeVerdict(vertex::JOB_STATE_FAILED, failure));
   const std::string attempts =
       record.run.attempt() > 1 ? Format(" This was attempt {}.", record.run.attempt()) : "";
   return Decide(record, MakeVerdict(vertex::JOB_STATE_FAILED,
@@ -162,9 +185,14 @@ Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
     const Nanos stop_time = may_finish ? seen.replicas.front().status.end_time + kTimeToFinish : 0;
     return now < stop_time ? Step{.deadline = stop_time} : Step{.action = Action::kStop};
   }
-  if (record.run.verdict().state() != kAnotherAttempt) return Finish(record, now);
-  if (std::optional<Verdict> verdict = Interruption(record.job, now))
-    return Decide(record, *std::move(verdict));
+  const JobRun::Verdict& verdict = record.run.verdict();
+  if (verdict.state() == vertex::JOB_STATE_FAILED &&
+      verdict.error().code() == static_cast<int>(StatusCode::kInvalidArgument)) {
+    if (std::optional<Step> step = RestartForLostPeer(record, seen)) return *std::move(step);
+  }
+  if (verdict.state() != kAnotherAttempt) return Finish(record, now);
+  if (std::optional<Verdict> interruption = Interruption(record.job, now))
+    return Decide(record, *std::move(interruption));
   if (!seen.absent) return {.action = Action::kRemove};
   record.run.clear_verdict();
   record.run.set_attempt(record.run.attempt() + 1);
@@ -224,6 +252,11 @@ Step Finish(JobRecord& record, Nanos now) {
   *record.job.mutable_end_time() = record.job.update_time();
   if (verdict.has_error()) *record.job.mutable_error() = verdict.error();
   return {.changed = true, .lines = LastLines(verdict)};
+}
+
+Nanos TimeoutOf(const vertex::CustomJob& job) {
+  const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
+  return timeout > 0 ? timeout : kDefaultTimeout;
 }
 
 int RestartsInPlace(const vertex::Scheduling& scheduling) {

@@ -57,6 +57,7 @@ Step Abandon(JobRecord& record, const Status& reason);
 // Ends a job for which nothing runs.
 Step Finish(JobRecord& record, Nanos now);
 
+Nanos TimeoutOf(const vertex::CustomJob& job);
 // How often a supervisor may restart one replica by itself.
 int RestartsInPlace(const vertex::Scheduling& scheduling);
 

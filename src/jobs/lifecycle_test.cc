@@ -77,6 +77,18 @@ TEST_F(LifecycleTest, BlamesTheEarliestFailureEvenWhenAllAreSeenAtOnce) {
   EXPECT_EQ(record.job.error().code(), 3);
 }
 
+TEST_F(LifecycleTest, PreemptionHasALimitOfItsOwn) {
+  EXPECT_EQ(AttemptsWhenAlways({.cause = Exit::Cause::kPreempted}), 7);
+  EXPECT_THAT(record.job.error().message(), HasSubstr("r0 was preempted"));
+}
+
+TEST_F(LifecycleTest, RetriesWhenAPeerFailedForWantOfALostNode) {
+  EXPECT_EQ(Settle({Ended({.code = 1}), Running()}), Action::kStop);
+  EXPECT_EQ(Settle({Ended({.code = 1}), Ended({.cause = Exit::Cause::kLost}, 9)}), Action::kRemove);
+  EXPECT_EQ(Settle({}), Action::kStart);
+  EXPECT_EQ(record.run.retries(), 1);
+}
+
 TEST_F(LifecycleTest, WaitsForAnEarlierFailureThatIsStillBeingClearedAway) {
   ReplicaStatus clearing = Ended({.code = 7}, 1);
   clearing.phase = ReplicaStatus::Phase::kRunning;

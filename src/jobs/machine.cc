@@ -1,10 +1,13 @@
 #include "jobs/machine.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/file.h"
 #include "base/process.h"
+#include "jobs/resources.h"
 #include "jobs/roster.h"
 #include "spec/config.h"
 
@@ -36,9 +39,20 @@ Strings FieldsWithoutEffect(const vertex::CustomJobSpec& spec) {
   return {names.begin(), names.end()};
 }
 
+// One for each half gigabyte of memory. A cluster has a queue of its own.
+int DefaultReplicaLimit(const Config& config) {
+  constexpr int64_t kFewest = 16;
+  constexpr int64_t kMost = 1000;
+  constexpr int kOnCluster = 100'000;
+  if (spec::IsCluster(config)) return kOnCluster;
+  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kFewest, kMost));
+}
+
 }  // namespace
 
 Strings FindGpus(const Config& config) {
+  if (spec::IsCluster(config)) return {};
   if (!config.gpus().empty()) return {config.gpus().begin(), config.gpus().end()};
   const StringMap environment = CurrentEnvironment();
   const StatusOr<Captured> listing =
@@ -55,6 +69,11 @@ Strings FindGpus(const Config& config) {
   return gpus;
 }
 
+Machine::Machine(Config config, Strings gpus, Containers containers)
+    : config_(std::move(config)), gpus_(std::move(gpus)), containers_(std::move(containers)) {
+  if (config_.max_replicas() == 0) config_.set_max_replicas(DefaultReplicaLimit(config_));
+}
+
 Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
   if (const int replicas = DemandOf(spec).replicas; replicas > config_.max_replicas()) {
     return InvalidArgument(
@@ -68,16 +87,62 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
   return OkStatus();
 }
 
+bool Machine::RunsAsImage(const std::string& image) const {
+  const Config::ImageRule* rule = RuleFor(image);
+  if (config_.executor() == spec::kProcessExecutor || (rule != nullptr && !rule->use().empty()))
+    return false;
+  const bool replaced = rule != nullptr && !rule->image().empty();
+  if (image == spec::kHostImage && !replaced) return false;
+  if (config_.executor() != spec::kAutoExecutor) return true;
+  // Google's images are many gigabytes, and the SDK names one for a plain script.
+  return containers_.installed &&
+         (replaced || !spec::IsPrebuiltImage(image) || containers_.have(image));
+}
+
 StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
   const std::string& image = spec::ImageOf(pool);
+  if (!RunsAsImage(image)) return OwnSoftwareFor(pool);
+  Software software{
+      .image = image,
+      .uses_entrypoint = pool.has_container_spec() && pool.container_spec().command().empty(),
+      .command = spec::CommandOf(pool)};
   const Config::ImageRule* rule = RuleFor(image);
-  if (rule == nullptr && image != spec::kHostImage && !spec::IsPrebuiltImage(image)) {
+  if (rule == nullptr) return software;
+  if (!rule->image().empty()) software.image = rule->image();
+  software.working_folder = rule->workdir();
+  if (software.uses_entrypoint && !rule->entrypoint().empty()) {
+    software.uses_entrypoint = false;
+    software.command.insert(software.command.begin(), rule->entrypoint().begin(),
+                            rule->entrypoint().end());
+  }
+  return software;
+}
+
+executor::Resources Machine::ResourcesFor(const vertex::WorkerPoolSpec& pool) const {
+  return ResourcesOf(pool.machine_spec(), config_);
+}
+
+StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const {
+  const std::string& image = spec::ImageOf(pool);
+  const Config::ImageRule* rule = RuleFor(image);
+  if (config_.executor() == spec::kKubernetesExecutor) {
     return FailedPrecondition(
-        "This service runs processes, not containers, so it cannot run the image {}. To use this "
-        "machine's own software, set the image to \"host\" (--image host), or map it to host or to "
-        "a "
-        "virtual environment under `images` in {}.",
+        "On Kubernetes every replica needs an image, and {} stands for a machine's own software. "
+        "Name one (--image), or give it one with a rule such as `{{match: host, image: "
+        "python:3.12}}` under `images` in {}.",
         Quoted(image), spec::ConfigPath());
+  }
+  if ((rule == nullptr || rule->use().empty()) && image != spec::kHostImage &&
+      !spec::IsPrebuiltImage(image)) {
+    return FailedPrecondition(
+        "This service runs processes, not containers, so it cannot run the image {}. {} Or, to use "
+        "this machine's own software, set the image to \"host\" (--image host), or map it to host "
+        "or to a virtual environment under `images` in {}.",
+        Quoted(image),
+        config_.executor() == spec::kAutoExecutor
+            ? "Install podman or docker, and run `shunter stop`."
+            : "Start it with --executor container.",
+        spec::ConfigPath());
   }
   Software software{.command = spec::CommandOf(pool)};
   if (pool.has_container_spec() && pool.container_spec().command().empty()) {
@@ -91,7 +156,7 @@ StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) cons
                             rule->entrypoint().end());
   }
   if (rule != nullptr && pool.has_container_spec()) software.working_folder = rule->workdir();
-  if (rule == nullptr || rule->use() == spec::kHostImage) return software;
+  if (rule == nullptr || rule->use().empty() || rule->use() == spec::kHostImage) return software;
   if (!IsFolder(rule->use() + "/bin")) {
     return FailedPrecondition(
         "The configuration maps the image {} to {}, which is not a virtual environment.",
@@ -111,12 +176,15 @@ Strings Machine::NoticesFor(const vertex::CustomJobSpec& spec) const {
     std::string notice;
     if (spec::IsReducerPool(pool)) {
       if (pool.replica_count() > kMostReducers) {
-        notice = Format("Only {} of the {} reducers are started, since they share one machine.",
+        notice = Format("Only {} of the {} reducers are started, which is the limit.",
                         kMostReducers, pool.replica_count());
       }
-    } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr) {
+    } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr && !RunsAsImage(image)) {
       notice = Format(
-          "The image {} is run as this machine's own software, whose packages may differ.", image);
+          "The image {} is run as this machine's own software, whose packages may differ.{}", image,
+          containers_.installed && config_.executor() == spec::kAutoExecutor
+              ? " Pull it, and it is run itself."
+              : "");
     }
     if (!notice.empty() && pool.replica_count() > 0 && std::ranges::count(notices, notice) == 0)
       notices.push_back(notice);
@@ -134,6 +202,7 @@ const Config::ImageRule* Machine::RuleFor(const std::string& image) const {
 }
 
 std::string Machine::Shortfall(const vertex::CustomJobSpec& spec) const {
+  if (IsCluster()) return "";
   if (std::ranges::any_of(spec.worker_pool_specs(),
                           [](const auto& pool) { return spec::WantsTpu(pool.machine_spec()); })) {
     return "The job asks for a TPU, and this service has none";

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/status.h"
+#include "executor/gang.h"
 #include "proto/config.pb.h"
 #include "scheduler/admission.h"
+#include "spec/engine_settings.h"
 #include "spec/job_shape.h"
 
 namespace shunter::jobs {
@@ -13,22 +16,33 @@ namespace shunter::jobs {
 // CUDA_VISIBLE_DEVICES names, else all that nvidia-smi lists.
 Strings FindGpus(const Config& config);
 
-// What stands in for a pool's image.
+// What this machine has to run images with.
+struct Containers {
+  bool installed = false;
+  std::function<bool(const std::string& image)> have;
+};
+
+// A pool's image, or what stands in for it.
 struct Software {
+  // "" for none.
+  std::string image;
+  bool uses_entrypoint = false;
   Strings command;
   // A virtual environment, or "" for the machine's own software.
   std::string environment;
   std::string working_folder;
 };
 
-// How the machine that runs jobs differs from what they ask of Vertex.
+// How the machine or cluster that runs jobs differs from what they ask of Vertex.
 class Machine {
  public:
-  Machine(Config config, Strings gpus) : config_(std::move(config)), gpus_(std::move(gpus)) {}
+  Machine(Config config, Strings gpus, Containers containers);
 
   scheduler::Capacity Capacity() const {
     return {.replicas = config_.max_replicas(), .gpus = gpus_};
   }
+  // An engine decides what runs when and where.
+  bool IsCluster() const { return spec::IsCluster(config_); }
   bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
   bool HasGpus() const { return !gpus_.empty(); }
 
@@ -36,16 +50,20 @@ class Machine {
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
   // The error names the ways out.
   StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
+  executor::Resources ResourcesFor(const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
   Strings NoticesFor(const vertex::CustomJobSpec& spec) const;
 
  private:
   const Config::ImageRule* RuleFor(const std::string& image) const;
+  bool RunsAsImage(const std::string& image) const;
+  StatusOr<Software> OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   // Empty if it has the accelerators that the job wants.
   std::string Shortfall(const vertex::CustomJobSpec& spec) const;
 
   Config config_;
   Strings gpus_;
+  Containers containers_;
 };
 
 }  // namespace shunter::jobs

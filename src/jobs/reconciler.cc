@@ -94,6 +94,16 @@ size_t Reconciler::LiveJobCount() {
   return live_.size() - std::ranges::count_if(live_, HasEnded);
 }
 
+std::map<vertex::JobState, int64_t> Reconciler::CountByState() {
+  const std::scoped_lock lock(live_mutex_);
+  TakeSubmissions();
+  std::map<vertex::JobState, int64_t> counts = ended_;
+  for (const JobRecord& record : live_) {
+    if (!HasEnded(record)) ++counts[record.job.state()];
+  }
+  return counts;
+}
+
 void Reconciler::Run() {
   while (!quitting_) {
     const StatusOr<Nanos> next = RunOnce();
@@ -141,6 +151,9 @@ StatusOr<Nanos> Reconciler::RunOnce() {
 
 void Reconciler::TakeSubmissions() {
   const std::scoped_lock lock(submitted_mutex_);
+  for (const JobRecord& record : submitted_) {
+    if (HasEnded(record)) ++ended_[record.job.state()];
+  }
   live_.splice(live_.end(), submitted_);
 }
 
@@ -184,7 +197,7 @@ StatusOr<std::vector<executor::Observation>> Reconciler::ObserveAll() {
   return all;
 }
 
-Status Reconciler::Commit(std::vector<Change>& changes) const {
+Status Reconciler::Commit(std::vector<Change>& changes) {
   if (changes.empty()) return OkStatus();
   // The lines come first, so whoever sees that a job has ended can read its whole log.
   for (const Change& change : changes) {
@@ -196,6 +209,7 @@ Status Reconciler::Commit(std::vector<Change>& changes) const {
     return OkStatus();
   }));
   for (Change& change : changes) {
+    if (HasEnded(change.record) && !HasEnded(*change.live)) ++ended_[change.record.job.state()];
     *change.live = std::move(change.record);
     parts_.watcher->Touch(parts_.planner->LogFolderOf(change.live->job.name()));
   }
@@ -219,6 +233,7 @@ bool Reconciler::Act(std::list<JobRecord>::iterator live, Action action) {
   } else {
     // A crash can leave an attempt's folder with too little in it to be observed.
     status = parts_.executor->Remove(CurrentAttempt(*live));
+    if (absl::IsFailedPrecondition(status)) return false;
     status.Update(parts_.store->Write(
         [&](store::Transaction& transaction) { return transaction.Delete(live->run.name()); }));
     if (status.ok()) live_.erase(live);

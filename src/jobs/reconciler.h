@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -49,6 +50,8 @@ class Reconciler {
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& job_name);
   size_t LiveJobCount();
+  // The live jobs, and those that have ended since the service started.
+  std::map<vertex::JobState, int64_t> CountByState();
 
  private:
   // A job's record as it will be once stored, and what to do after that.
@@ -64,7 +67,7 @@ class Reconciler {
   void TakeSubmissions();
   Status AdmitQueued();
   StatusOr<std::vector<executor::Observation>> ObserveAll();
-  Status Commit(std::vector<Change>& changes) const;
+  Status Commit(std::vector<Change>& changes);
   // Says whether the job should be looked at again at once.
   bool Act(std::list<JobRecord>::iterator live, Action action);
   Status StartAttempt(const JobRecord& record) const;
@@ -76,6 +79,7 @@ class Reconciler {
   std::mutex live_mutex_;
   // In the order of the queue.
   std::list<JobRecord> live_;
+  std::map<vertex::JobState, int64_t> ended_;
   std::mutex submitted_mutex_;
   std::list<JobRecord> submitted_;
 

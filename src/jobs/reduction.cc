@@ -27,16 +27,15 @@ executor::Replica PlanReducer(const vertex::CustomJob& job, const Member& member
 }
 
 // Older NCCLs take only a plugin's name, not its path.
-void OfferPluginToNccl(const std::string& folder, StringMap& variables) {
-  variables.emplace("NCCL_NET_PLUGIN", "shunter");
-  variables.emplace("NCCL_COLLNET_ENABLE", "1");
-  std::string& path = variables["LD_LIBRARY_PATH"];
-  path += (path.empty() ? "" : ":") + folder;
+void OfferPluginToNccl(const std::string& folder, executor::Replica& worker) {
+  worker.environment.emplace("NCCL_NET_PLUGIN", "shunter");
+  worker.environment.emplace("NCCL_COLLNET_ENABLE", "1");
+  worker.library_folder = folder;
 }
 
 }  // namespace
 
-void AddReduction(const vertex::CustomJob& job, const std::string& folder,
+void AddReduction(const vertex::CustomJob& job, const Machine& machine, const std::string& folder,
                   const std::string& secret, executor::Gang& gang) {
   const std::vector<Member> reducers = ReducersOf(job.job_spec());
   Strings addresses;
@@ -53,10 +52,16 @@ void AddReduction(const vertex::CustomJob& job, const std::string& folder,
                       Format("{}/{}", folder, executor::kReduceLibraryFile));
     if (reducers.empty()) continue;
     variables.emplace(reduce::kReducersVariable, Join(addresses, ","));
-    OfferPluginToNccl(folder, variables);
+    OfferPluginToNccl(folder, worker);
   }
-  for (const Member& reducer : reducers)
-    gang.replicas.push_back(PlanReducer(job, reducer, folder, shared_secret));
+  for (const Member& member : reducers) {
+    executor::Replica reducer = PlanReducer(job, member, folder, shared_secret);
+    // The program is static and runs in any image, so it takes one that the nodes need anyway.
+    reducer.image = gang.replicas.front().image;
+    reducer.resources = machine.ResourcesFor(job.job_spec().worker_pool_specs(member.pool));
+    gang.replicas.push_back(std::move(reducer));
+  }
+  gang.program_folders = {folder};
 }
 
 }  // namespace shunter::jobs

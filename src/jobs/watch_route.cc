@@ -20,6 +20,8 @@ std::string_view NameOf(LogStream stream) {
       return "stdout";
     case LogStream::kStderr:
       return "stderr";
+    case LogStream::kProgress:
+      return "progress";
     case LogStream::kWarning:
       return "warning";
     case LogStream::kError:

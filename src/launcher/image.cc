@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/image_names.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "launcher/source_tree.h"
@@ -52,11 +53,6 @@ std::string PipInstall(const Requirements& requirements, const Strings& what) {
   words.insert(words.end(), {"python3", "-m", "pip", "install", "--no-cache-dir"});
   words.insert(words.end(), what.begin(), what.end());
   return Format("RUN {}\n", DumpJson(words));
-}
-
-bool IsOnLoopback(std::string_view tag) {
-  const std::string_view host = Cut(Cut(tag, "/").first, ":").first;
-  return host == "localhost" || host == "127.0.0.1";
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +39,9 @@ Status Sync(const Fd& folder) {
 StatusOr<Bucket> Bucket::Open(std::string name, std::string folder) {
   Bucket bucket;
   ASSIGN_OR_RETURN(bucket.root_, shunter::Open(folder, O_PATH | O_DIRECTORY));
+  struct statfs disk{};
+  bucket.has_lasting_inodes_ =
+      fstatfs(bucket.root_.Get(), &disk) != 0 || disk.f_type != FUSE_SUPER_MAGIC;
   bucket.name_ = std::move(name);
   bucket.folder_ = std::move(folder);
   return bucket;

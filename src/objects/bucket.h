@@ -21,6 +21,9 @@ class Bucket {
   const std::string& Name() const { return name_; }
   const std::string& Folder() const { return folder_; }
 
+  // False on FUSE, where a file gets another number when it is renamed or mounted again.
+  bool HasLastingInodes() const { return has_lasting_inodes_; }
+
   struct Node {
     Fd fd;
     struct stat info{};
@@ -50,6 +53,7 @@ class Bucket {
   std::string name_;
   std::string folder_;
   Fd root_;
+  bool has_lasting_inodes_ = true;
 };
 
 }  // namespace shunter::objects

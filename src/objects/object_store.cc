@@ -18,10 +18,10 @@ std::string KeyOf(const Bucket& bucket, std::string_view name) {
 
 Nanos NanosOf(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
 
-ObjectIndexEntry FactsOf(std::string key, const struct stat& info) {
+ObjectIndexEntry FactsOf(const Bucket& bucket, std::string_view name, const struct stat& info) {
   ObjectIndexEntry facts;
-  facts.set_name(std::move(key));
-  facts.set_inode(info.st_ino);
+  facts.set_name(KeyOf(bucket, name));
+  if (bucket.HasLastingInodes()) facts.set_inode(info.st_ino);
   facts.set_size(S_ISDIR(info.st_mode) ? 0 : info.st_size);
   facts.set_modified_nanos(NanosOf(info.st_mtim));
   facts.set_changed_nanos(NanosOf(info.st_ctim));
@@ -164,7 +164,7 @@ StatusOr<Object> ObjectStore::Publish(const Bucket& bucket, const std::string& n
   struct stat info{};
   if (fstat(is_folder ? folder.Get() : content.File(), &info) != 0)
     return SystemError("Cannot examine {}", Quoted(name));
-  Object object{.bucket = bucket.Name(), .name = name, .facts = FactsOf(KeyOf(bucket, name), info)};
+  Object object{.bucket = bucket.Name(), .name = name, .facts = FactsOf(bucket, name, info)};
   object.facts.set_generation(std::max(NowNanos() / kMicrosecond,
                                        current.ok() ? current->object.facts.generation() + 1 : 0));
   object.facts.set_attributes_json(DumpJson(attributes));
@@ -215,7 +215,7 @@ StatusOr<OpenedObject> ObjectStore::Find(const Bucket& bucket, const std::string
 
   OpenedObject opened{.object = {.bucket = bucket.Name(),
                                  .name = name,
-                                 .facts = FactsOf(KeyOf(bucket, name), node->info)}};
+                                 .facts = FactsOf(bucket, name, node->info)}};
   ObjectIndexEntry& facts = opened.object.facts;
   const StatusOr<ObjectIndexEntry> indexed = store_->Get<ObjectIndexEntry>(facts.name());
   if (!indexed.ok() && !absl::IsNotFound(indexed.status())) return indexed.status();

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/json.h"
 
@@ -100,6 +101,24 @@ Status EnsureCertificates(const std::string& path) {
   if (Exists(path)) return OkStatus();
   ASSIGN_OR_RETURN(const Certificates certificates, MakeCertificates());
   return ReplaceFile(path, DumpJson(certificates), Durability::kSurvivesPowerLoss);
+}
+
+Status StoreAuthority(const std::string& path, const std::string& authority_pem) {
+  return ReplaceFile(path, DumpJson(Certificates{.authority_pem = authority_pem}),
+                     Durability::kSurvivesPowerLoss);
+}
+
+std::string FingerprintOf(const std::string& certificate_pem) {
+  const std::shared_ptr<BIO> source(BIO_new_mem_buf(certificate_pem.c_str(), -1), BIO_free);
+  const std::shared_ptr<X509> certificate(
+      PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr), X509_free);
+  if (!certificate) return "";
+  const std::string key =
+      Pem([&](BIO* out) { i2d_PUBKEY_bio(out, X509_get0_pubkey(certificate.get())); });
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  EVP_Digest(key.data(), key.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr,
+             EVP_sha256(), nullptr);
+  return "sha256//" + Base64Encode(digest);
 }
 
 }  // namespace shunter::proxy

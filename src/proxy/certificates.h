@@ -18,4 +18,10 @@ StatusOr<Certificates> LoadCertificates(const std::string& path);
 // Makes new ones if `path` does not exist.
 Status EnsureCertificates(const std::string& path);
 
+// Stores only the authority of another service, which is all that its clients need.
+Status StoreAuthority(const std::string& path, const std::string& authority_pem);
+
+// Of the certificate's key, as curl's --pinnedpubkey takes it: "sha256//BASE64".
+std::string FingerprintOf(const std::string& certificate_pem);
+
 }  // namespace shunter::proxy

@@ -44,6 +44,10 @@ StringMap ClientVariables(const ClientSetup& setup) {
       {"NO_GCE_CHECK", "True"},
       {"CLOUDSDK_CORE_CHECK_GCE_METADATA", "false"},
   };
+  if (setup.remote) {
+    variables["SHUNTER_URL"] = "https://aiplatform.googleapis.com";
+    variables["SHUNTER_PROXY"] = url;
+  }
   const auto set_all = [&](std::initializer_list<const char*> names, const std::string& value) {
     for (const char* name : names) variables[name] = value;
   };

@@ -10,6 +10,8 @@ namespace shunter::proxy {
 struct ClientSetup {
   // "127.0.0.1:PORT".
   std::string address;
+  // The service is on another machine, and takes no plain request through `address`.
+  bool remote = false;
   std::string token;
   std::string project;
   std::string region;

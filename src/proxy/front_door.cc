@@ -28,6 +28,12 @@ StatusOr<http::TlsServer> LoadTls(const StateFolder& state) {
   return http::TlsServer::Create(certificates.server_pem, certificates.server_key_pem);
 }
 
+Status CheckOrigin(const http::Request& request) {
+  const std::string origin = request.Header("origin");
+  if (origin.empty() || origin == request.Origin()) return OkStatus();
+  return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
+}
+
 }  // namespace
 
 Status CheckDestination(const http::Request& request) {
@@ -37,10 +43,7 @@ Status CheckDestination(const http::Request& request) {
   if (request.over_tls ? !IsGoogleApiHost(host) : !loopback) {
     return PermissionDenied("The Host {} is not this service's. Use $SHUNTER_URL.", Quoted(header));
   }
-  if (const std::string origin = request.Header("origin");
-      !origin.empty() && origin != request.Origin()) {
-    return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
-  }
+  RETURN_IF_ERROR(CheckOrigin(request));
   if (request.over_tls && !IsServedApi(host)) {
     return Unimplemented(
         "shunter does not implement the API {}, and passes no request on to Google. Call it from a "
@@ -58,7 +61,7 @@ void FrontDoor::Serve(Fd connection) {
   if (!PeerStartsWith(socket, "CONNECT ")) {
     SetStallLimit(socket, kStallLimit);
     http::PlainStream stream(socket);
-    return ServeHttp(stream);
+    return ServeHttp(stream, CheckDestination);
   }
 
   const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
@@ -66,17 +69,37 @@ void FrontDoor::Serve(Fd connection) {
   if (!IsGoogleApiHost(target->host)) {
     return TunnelTo(socket, *target, ReadFile(state_.UpstreamProxy()).value_or(""));
   }
-  std::call_once(tls_loaded_, [this] { tls_ = LoadTls(state_); });
-  if (!tls_.ok()) return RefuseConnection(socket, 500, MessageOf(tls_.status()));
-  ServeAsGoogle(socket).IgnoreError();  // The client has gone, and has its own error.
+  ServeAsGoogle(socket);
 }
 
-Status FrontDoor::ServeAsGoogle(int socket) {
-  RETURN_IF_ERROR(AcceptConnectRequest(socket));
-  ASSIGN_OR_RETURN(const auto stream, tls_->Handshake(socket));
+void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
+  constexpr char kTlsHandshake = 0x16;
+  const int socket = connection.Get();
+  SetStallLimit(socket, kFirstBytesLimit);
+  char first = 0;
+  if (recv(socket, &first, 1, MSG_PEEK) <= 0) return;
+  if (first == kTlsHandshake && team != nullptr)
+    return ServeTls(socket, team->Current(), CheckOrigin).IgnoreError();
+  // This reads any request's head, without which the refusal would be lost in a reset.
+  const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
+  if (target.ok() && IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
+  RefuseConnection(socket, 403,
+                   "From another machine the service takes only HTTPS, and is a proxy only for "
+                   "googleapis.com.");
+}
+
+void FrontDoor::ServeAsGoogle(int socket) {
+  std::call_once(tls_loaded_, [this] { tls_ = LoadTls(state_); });
+  if (!tls_.ok()) return RefuseConnection(socket, 500, MessageOf(tls_.status()));
+  // A client that has gone has its own error.
+  if (AcceptConnectRequest(socket).ok()) ServeTls(socket, *tls_, CheckDestination).IgnoreError();
+}
+
+Status FrontDoor::ServeTls(int socket, const http::TlsServer& tls, Check check) const {
+  ASSIGN_OR_RETURN(const auto stream, tls.Handshake(socket));
   SetStallLimit(socket, kStallLimit);
   if (!stream->SpeaksHttp2()) {
-    ServeHttp(*stream);
+    ServeHttp(*stream, check);
     return OkStatus();
   }
   std::array<int, 2> ends{};
@@ -89,9 +112,9 @@ Status FrontDoor::ServeAsGoogle(int socket) {
   return OkStatus();
 }
 
-void FrontDoor::ServeHttp(http::Stream& stream) const {
-  http::Serve(stream, [this](const http::Request& request) {
-    const Status allowed = CheckDestination(request);
+void FrontDoor::ServeHttp(http::Stream& stream, Check check) const {
+  http::Serve(stream, [this, check](const http::Request& request) {
+    const Status allowed = check(request);
     return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
   });
 }

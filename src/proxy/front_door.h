@@ -8,10 +8,11 @@
 #include "base/state_folder.h"
 #include "http/server.h"
 #include "http/tls.h"
+#include "proxy/team_tls.h"
 
 namespace shunter::proxy {
 
-// The one port of the service. It is a plain HTTP and gRPC server, and an HTTPS proxy that answers
+// The way into the service. It is a plain HTTP and gRPC server, and an HTTPS proxy that answers
 // for Google's API hosts itself and tunnels to all others. Thread-safe.
 class FrontDoor {
  public:
@@ -23,10 +24,16 @@ class FrontDoor {
 
   // Returns when it has no more to do with the connection.
   void Serve(Fd connection);
+  // The same for one from another machine, which must be in TLS and is never passed on. It is a
+  // tunnel to one of Google's hosts, or, given `team`, TLS with the service's own certificate.
+  void ServeRemote(Fd connection, TeamTls* team);
 
  private:
-  Status ServeAsGoogle(int socket);
-  void ServeHttp(http::Stream& stream) const;
+  using Check = Status (*)(const http::Request&);
+
+  void ServeAsGoogle(int socket);
+  Status ServeTls(int socket, const http::TlsServer& tls, Check check) const;
+  void ServeHttp(http::Stream& stream, Check check) const;
 
   StateFolder state_;
   http::Handler serve_http_;

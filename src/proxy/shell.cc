@@ -60,7 +60,8 @@ std::string UpstreamProxyOf(const StringMap& environment) {
   if (FirstSet(environment, {"no_proxy", "NO_PROXY"}) == "*") return "";
   const std::string proxy =
       FirstSet(environment, {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"});
-  const bool ours = proxy == Lookup(environment, "SHUNTER_URL");
+  const bool ours =
+      proxy == Lookup(environment, "SHUNTER_URL") || proxy == Lookup(environment, "SHUNTER_PROXY");
   return ours ? Lookup(environment, kUpstreamProxyVariable) : proxy;
 }
 

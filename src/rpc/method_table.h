@@ -17,6 +17,8 @@ namespace shunter::rpc {
 struct Caller {
   // The shell whose software the caller's jobs run on; empty for the service's own.
   std::string shell;
+  // The name of the caller's token, if it has one.
+  std::string member;
 };
 
 // Takes the value of an Authorization header.

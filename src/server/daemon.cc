@@ -10,8 +10,10 @@
 #include "base/process.h"
 #include "base/socket.h"
 #include "client/local_service.h"
+#include "executor/addresses.h"
 #include "resource/fields.h"
 #include "server/service.h"
+#include "server/shared_folder.h"
 
 namespace shunter::server {
 namespace {
@@ -69,27 +71,44 @@ void WaitForReasonToLeave(const StateFolder& state, Service& service, const Fd& 
 
 }  // namespace
 
-Status RunDaemon(const StateFolder& state, const Config& config, const DaemonOptions& options) {
+Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGTERM, SIGINT}));
   std::signal(SIGCHLD, SIG_DFL);
   RaiseOpenFileLimit();
   RETURN_IF_ERROR(client::PrepareStateFolder(state));
   ASSIGN_OR_RETURN(const Fd lock, LockState(state));
   if (chdir("/") != 0) return SystemError("Cannot enter /");
+  ASSIGN_OR_RETURN(const Fd shared_lock, TakeSharedFolder(config.shared(), state));
+  config.set_executor(ChosenExecutor(state, config, options.executor));
+  RETURN_IF_ERROR(CheckEngineSetup(state, config));
 
+  std::vector<Fd> for_team;
+  if (!config.listen().empty()) {
+    ASSIGN_OR_RETURN(const TunnelTarget address, spec::ParseListenAddress(config.listen()));
+    ASSIGN_OR_RETURN(for_team.emplace_back(), executor::ListenOn(address.host, address.port));
+  }
   std::vector<Fd> listeners;
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnKnownPort(state, options.port));
   const int port = LocalPort(listeners.front());
   ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, Service::Open(state, config, port));
+  if (!options.executor.empty())
+    RETURN_IF_ERROR(
+        ReplaceFile(state.Executor(), options.executor, Durability::kSurvivesPowerLoss));
   RETURN_IF_ERROR(options.on_demand ? WriteFile(state.OnDemandMark(), "")
                                     : RemoveTree(state.OnDemandMark()));
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
   AcceptInBackground(std::move(listeners), kMostConnections,
                      [&service](Fd connection) { service->Serve(std::move(connection)); });
-  options.on_ready(port);
+  if (!for_team.empty()) {
+    AcceptInBackground(std::move(for_team), kMostConnections,
+                       [&service](Fd connection) { service->ServeTeam(std::move(connection)); });
+  }
+  options.on_ready(port, service->Fingerprint());
 
   WaitForReasonToLeave(state, *service, signals,
-                       options.on_demand ? resource::FromDuration(config.idle_exit()) : kNever);
+                       options.on_demand && config.listen().empty()
+                           ? resource::FromDuration(config.idle_exit())
+                           : kNever);
   unlink(state.OnDemandMark().c_str());
   unlink(state.Socket().c_str());
   service->Drain();

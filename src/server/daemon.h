@@ -13,12 +13,14 @@ struct DaemonOptions {
   int port = 0;
   // It leaves when it has been idle for the configured time.
   bool on_demand = false;
-  // Called with the port once it is serving.
-  std::function<void(int)> on_ready;
+  // What --executor chose, or "". Later services of this state folder keep to it.
+  std::string executor;
+  // Called once it is serving, with the port and Service::Fingerprint().
+  std::function<void(int, const std::string&)> on_ready;
 };
 
 // Runs the service until SIGTERM, SIGINT or idleness, then ends the process with status 0. It
 // returns only if it cannot start. The process must have one thread.
-Status RunDaemon(const StateFolder& state, const Config& config, const DaemonOptions& options);
+Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options);
 
 }  // namespace shunter::server

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/crypto.h"
 #include "base/process.h"
 #include "base/version.h"
-#include "executor/process/process_executor.h"
 #include "executor/programs.h"
 #include "jobs/watch_route.h"
 #include "legacy/ml_service.h"
@@ -15,6 +15,7 @@
 #include "operations/operations.h"
 #include "pipelines/pipeline_service.h"
 #include "proxy/certificates.h"
+#include "proxy/named_tokens.h"
 #include "proxy/shell.h"
 #include "proxy/token_endpoint.h"
 #include "resource/fields.h"
@@ -54,6 +55,12 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
                                      : service->buckets_.Link(bucket.name(), bucket.folder()));
   }
   service->buckets_.DropAbandonedStaging();
+  if (!config.listen().empty()) {
+    ASSIGN_OR_RETURN(
+        service->team_tls_,
+        proxy::TeamTls::Load(config.tls().certificate(), config.tls().key(), state.Certificates()));
+  }
+  RETURN_IF_ERROR(service->executors_.OpenChosen());
   RETURN_IF_ERROR(service->reconciler_.Start());
   RETURN_IF_ERROR(service->tuner_.Start());
   service->pipelines_.Start();
@@ -69,23 +76,25 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
       tokens_(std::move(tokens)),
       store_(std::move(store)),
       watcher_(std::move(watcher)),
-      executor_(std::make_unique<executor::ProcessExecutor>(
-          executor::ProcessExecutor::Options{.attempts_folder = state_.Attempts(),
-                                             .buckets_folder = state_.Buckets(),
-                                             .environments_folder = state_.Environments(),
-                                             .supervisor_program = std::move(supervisor_program),
-                                             .service_socket = state_.Socket(),
-                                             .on_change = [this] { attempts_changed_.Notify(); }},
-          watcher_.get())),
+      executors_(
+          {.state = state_,
+           .config = config_,
+           .supervisor_program = std::move(supervisor_program),
+           .service_id = Sha256("service." + tokens_.Secret()).substr(0, 16),
+           .watcher = watcher_.get(),
+           .on_change = [this] { attempts_changed_.Notify(); },
+           .serve_local = [this](Fd connection) { Serve(std::move(connection)); },
+           .serve_remote =
+               [this](Fd connection) { front_door_.ServeRemote(std::move(connection), nullptr); }}),
       projects_(store_.get()),
       buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
       public_buckets_(PublicNames(config_), WayToGoogle(port_)),
       storage_(&buckets_, &public_buckets_, store_.get(), state_.Uploads()),
       machine_table_(config_),
-      machine_(config_, jobs::FindGpus(config_)),
+      machine_(config_, jobs::FindGpus(config_), executors_.OfThisMachine()),
       planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_)),
       reconciler_({.store = store_.get(),
-                   .executor = executor_.get(),
+                   .executor = &executors_.All(),
                    .machine = &machine_,
                    .planner = &planner_,
                    .watcher = watcher_.get(),
@@ -94,7 +103,7 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
       jobs_(
           {.store = store_.get(),
            .reconciler = &reconciler_,
-           .executor = executor_.get(),
+           .executor = &executors_.All(),
            .machine = &machine_,
            .machine_table = &machine_table_,
            .planner = &planner_,
@@ -150,29 +159,41 @@ void Service::Serve(Fd connection) {
   front_door_.Serve(std::move(connection));
 }
 
+void Service::ServeTeam(Fd connection) {
+  front_door_.ServeRemote(std::move(connection), team_tls_.get());
+}
+
 Nanos Service::LastBusy() {
-  if (requests_under_way_ > 0 || reconciler_.LiveJobCount() + tuner_.LiveJobCount() > 0)
+  if (requests_under_way_ > 0 || executors_.AreClearing() ||
+      reconciler_.LiveJobCount() + tuner_.LiveJobCount() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
 }
 
 void Service::Drain() const {
   const Nanos deadline = NowNanos() + 5 * kSecond;
-  while (requests_under_way_ > 0 && NowNanos() < deadline) SleepFor(kMillisecond);
+  while ((requests_under_way_ > 0 || executors_.AreClearing()) && NowNanos() < deadline)
+    SleepFor(kMillisecond);
 }
 
 StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
   last_busy_ = NowNanos();
-  ASSIGN_OR_RETURN(const proxy::Bearer bearer, tokens_.Verify(token));
-  if (!bearer.attempt.empty() && !jobs_.IsLiveAttempt(bearer.attempt)) {
-    return Unauthenticated("This token was a job's, and ended with it.");
+  if (proxy::NamedTokens::IsOne(token)) {
+    ASSIGN_OR_RETURN(std::string name, proxy::NamedTokens(state_.NamedTokens()).Verify(token));
+    return rpc::Caller{.member = std::move(name)};
   }
-  return rpc::Caller{.shell = bearer.shell};
+  ASSIGN_OR_RETURN(const proxy::Bearer bearer, tokens_.Verify(token));
+  if (bearer.attempt.empty()) return rpc::Caller{.shell = bearer.shell};
+  if (std::optional<rpc::Caller> job = jobs_.CallerOfAttempt(bearer.attempt))
+    return *std::move(job);
+  return Unauthenticated("This token was a job's, and ended with it.");
 }
 
 StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   const auto [scheme, token] = Cut(authorization, " ");
-  return CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
+  StatusOr<rpc::Caller> caller = CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
+  if (!caller.ok() && !authorization.empty()) ++refused_tokens_;
+  return caller;
 }
 
 StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) const {
@@ -183,6 +204,10 @@ StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) const {
 }
 
 http::Response Service::Route(const http::Request& request) {
+  const auto gets = [&](std::string_view path) {
+    return request.method == "GET" && request.path == path;
+  };
+  if (gets("/healthz")) return ReportHealth();
   if (proxy::IsTokenRequest(request)) {
     return proxy::AnswerTokenRequest(
         request, [this](std::string_view token) { return CallerOf(token).status(); });
@@ -201,21 +226,57 @@ http::Response Service::Route(const http::Request& request) {
   ++requests_under_way_;
   const absl::Cleanup finished = [this] { --requests_under_way_; };
   if (objects::StorageApi::Serves(request)) return storage_.Handle(request);
-  if (request.method == "GET" && request.path == "/shunter/v1/status")
-    return http::JsonResponse(DescribeSelf());
+  if (gets("/metrics")) return MetricsPage(Measure());
+  if (gets("/shunter/v1/status")) return http::JsonResponse(DescribeSelf());
+  if (gets("/shunter/v1/caller")) {
+    const StatusOr<Json> known = DescribeCaller(*caller);
+    return known.ok() ? http::JsonResponse(*known) : http::ErrorResponse(known.status());
+  }
   if (projects::Projects::IsVersion1Request(request)) return projects_.AnswerVersion1(request);
   return rest_.Handle(*caller, request);
 }
 
+// An engine's outage is not the service's, and starting it again would not end one.
+http::Response Service::ReportHealth() const {
+  const Status store = store_->Read([](const store::Snapshot&) { return OkStatus(); });
+  const bool well = store.ok() && Exists(state_.Database()) && IsFolder(state_.Attempts());
+  return http::JsonResponse({{"status", well ? "ok" : "The state cannot be read."}},
+                            well ? 200 : 503);
+}
+
+Figures Service::Measure() {
+  return {.executor = config_.executor(),
+          .start_time = start_time_,
+          .jobs = reconciler_.CountByState(),
+          .tuning_jobs = tuner_.LiveJobCount(),
+          .refused_tokens = refused_tokens_,
+          .engines = executors_.All().CheckHealth(),
+          .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};
+}
+
+StatusOr<Json> Service::DescribeCaller(const rpc::Caller& caller) const {
+  ASSIGN_OR_RETURN(const proxy::Certificates certificates,
+                   proxy::LoadCertificates(state_.Certificates()));
+  return Json{{"name", caller.member}, {"authority", certificates.authority_pem}};
+}
+
 Json Service::DescribeSelf() {
+  Json outages = Json::object();
+  for (const auto& [name, health] : executors_.All().CheckHealth()) {
+    if (!health.outage.ok()) outages[name] = MessageOf(health.outage);
+  }
   return {{"version", kVersion},
           {"pid", getpid()},
           {"url", Format("http://127.0.0.1:{}", port_)},
           {"state", state_.Path()},
-          {"executor", "process"},
+          {"executor", executors_.Name()},
+          {"outages", outages},
+          {"shared", state_.Shared()},
+          {"listen", config_.listen()},
+          {"fingerprint", Fingerprint()},
           {"startTime", FormatTimestamp(start_time_)},
           {"liveJobs", reconciler_.LiveJobCount() + tuner_.LiveJobCount()},
-          {"maxReplicas", config_.max_replicas()},
+          {"maxReplicas", machine_.Capacity().replicas},
           {"gpus", machine_.Capacity().gpus}};
 }
 

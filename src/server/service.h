@@ -6,7 +6,6 @@
 #include "base/event.h"
 #include "base/state_folder.h"
 #include "base/watcher.h"
-#include "executor/executor.h"
 #include "jobs/job_service.h"
 #include "objects/storage_api.h"
 #include "pipelines/follower.h"
@@ -15,6 +14,8 @@
 #include "proxy/tokens.h"
 #include "rpc/grpc_gateway.h"
 #include "rpc/rest_gateway.h"
+#include "server/executors.h"
+#include "server/metrics.h"
 #include "tuning/all_jobs.h"
 #include "tuning/tuning_service.h"
 
@@ -28,11 +29,15 @@ class Service {
                                                  int port);
 
   void Serve(Fd connection);
+  // For one on the `listen` address.
+  void ServeTeam(Fd connection);
 
   // When it last had a live job or a request.
   Nanos LastBusy();
-  // Lets the requests under way finish, for a few seconds at most.
+  // Lets the requests under way finish and ended jobs be cleared away, for a few seconds at most.
   void Drain() const;
+  // How to trust the `listen` address; "" if it has a certificate of the site's.
+  std::string Fingerprint() const { return team_tls_ ? team_tls_->OwnFingerprint() : ""; }
 
  private:
   Service(StateFolder state, Config config, int port, proxy::Tokens tokens,
@@ -45,6 +50,9 @@ class Service {
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
   http::Response Route(const http::Request& request);
+  http::Response ReportHealth() const;
+  Figures Measure();
+  StatusOr<Json> DescribeCaller(const rpc::Caller& caller) const;
   Json DescribeSelf();
 
   const StateFolder state_;
@@ -53,13 +61,15 @@ class Service {
   const Nanos start_time_ = NowNanos();
   std::atomic<Nanos> last_busy_ = start_time_;
   std::atomic<int> requests_under_way_ = 0;
+  std::atomic<int64_t> refused_tokens_ = 0;
+  std::unique_ptr<proxy::TeamTls> team_tls_;
 
   // Each part uses only those above it.
   const proxy::Tokens tokens_;
   const std::unique_ptr<store::Store> store_;
   const std::unique_ptr<Watcher> watcher_;
   Event attempts_changed_;
-  const std::unique_ptr<executor::Executor> executor_;
+  Executors executors_;
   projects::Projects projects_;
   objects::Buckets buckets_;
   const objects::PublicBuckets public_buckets_;

@@ -19,6 +19,9 @@ inline constexpr std::string_view kSeedLabel = "shunter_seed";
 // On a job that was sent to Google, the mark by which it is found if the answer is lost.
 inline constexpr std::string_view kSubmissionLabel = "shunter_submission";
 
+// The name of the token that a job was submitted with. Only the service sets it.
+inline constexpr std::string_view kSubmitterLabel = "shunter_submitter";
+
 // A job of either kind, so that what they share is handled once.
 struct AnyJob {
   static AnyJob Of(vertex::HyperparameterTuningJob job);

@@ -1,34 +1,25 @@
 #include "spec/config.h"
 
-#include <unistd.h>
-
-#include <algorithm>
-
 #include "base/file.h"
 #include "base/process.h"
 #include "resource/fields.h"
 #include "resource/names.h"
+#include "spec/engine_settings.h"
 #include "spec/job_shape.h"
 #include "spec/message_reader.h"
 
 namespace shunter::spec {
 namespace {
 
-// One for each half gigabyte of memory.
-int DefaultReplicaLimit() {
-  constexpr int64_t kFewest = 16;
-  constexpr int64_t kMost = 1000;
-  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kFewest, kMost));
-}
-
 void FillDefaults(Config& config) {
   if (config.project().empty()) config.set_project("local-project");
   if (config.region().empty()) config.set_region("us-central1");
   if (config.bucket().empty()) config.set_bucket(std::string(kDefaultBucket));
-  if (config.max_replicas() == 0) config.set_max_replicas(DefaultReplicaLimit());
   if (!config.has_stop_grace()) config.mutable_stop_grace()->set_seconds(30);
   if (!config.has_idle_exit()) config.mutable_idle_exit()->set_seconds(600);
+  if (!config.slurm().has_poll()) config.mutable_slurm()->mutable_poll()->set_seconds(5);
+  if (!config.kubernetes().has_start_deadline())
+    config.mutable_kubernetes()->mutable_start_deadline()->set_seconds(600);
 }
 
 void Expect(const Site& site, const Status& status) {
@@ -59,7 +50,12 @@ void Check(const Config& config, const Site& top) {
     if (config.images(i).match().empty()) rule.Field("match").Error("is missing.");
     if (const std::string& folder = config.images(i).workdir(); !folder.empty() && folder[0] != '/')
       rule.Field("workdir").Error("must be an absolute path.");
-    if (use != kHostImage && !use.starts_with('/')) {
+    const bool as_image = use.empty() && (!config.images(i).image().empty() ||
+                                          !config.images(i).entrypoint().empty() ||
+                                          !config.images(i).workdir().empty());
+    if (!use.empty() && !config.images(i).image().empty()) {
+      rule.Field("image").Error("cannot be given with `use`, which runs no image.");
+    } else if (!as_image && use != kHostImage && !use.starts_with('/')) {
       rule.Field("use").Error("must be host, or the absolute path of a virtual environment.");
     }
   }
@@ -74,6 +70,7 @@ void Check(const Config& config, const Site& top) {
     }
   }
   CheckVertex(config.vertex(), top.Field("vertex"));
+  CheckEngineSettings(config, top);
 }
 
 }  // namespace

@@ -73,9 +73,10 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Add({.line = mark.line + 1}, anchor);
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Add({.kind = Node::Kind::kScalar, .text = value, .line = mark.line + 1}, anchor);
+    Add({.kind = Node::Kind::kScalar, .text = value, .line = mark.line + 1, .quoted = tag != "?"},
+        anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);

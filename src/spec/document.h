@@ -26,6 +26,8 @@ struct Node {
   int line = 0;
   // It, or something in it, has an anchor.
   bool anchored = false;
+  // A scalar in quotes or in a block, which is text whatever it looks like.
+  bool quoted = false;
 
   // The value of a key in either case style, or null.
   const Node* Find(std::string_view name) const;

@@ -54,6 +54,7 @@ Json Exported(AnyJob job) {
   auto& labels = *job.common.mutable_labels();
   labels.erase(std::string(kTuningJobLabel));
   labels.erase(std::string(kSubmissionLabel));
+  labels.erase(std::string(kSubmitterLabel));
   if (job.tuning && !job.common.name().empty())
     labels.insert({std::string(kSeedLabel), BaseName(job.common.name())});
   const Json whole = ParseJsonObject(job.ToJson()).value_or(Json::object());

@@ -1,11 +1,10 @@
 #include "store/store.h"
 
-#include <sys/vfs.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/file.h"
+#include "base/network_folders.h"
 
 namespace shunter::store {
 namespace {
@@ -26,25 +25,12 @@ constexpr auto kMigrations = std::to_array<const char*>({
 
 // SQLite's write-ahead log needs shared memory, which these cannot keep coherent.
 Status CheckLocalDisk(const std::string& folder) {
-  static constexpr auto kNetworkFileSystems =
-      std::to_array<std::pair<uint32_t, std::string_view>>({{0x6969, "NFS"},
-                                                            {0xFF534D42, "CIFS"},
-                                                            {0xFE534D42, "SMB"},
-                                                            {0x0BD00BD0, "Lustre"},
-                                                            {0x47504653, "GPFS"},
-                                                            {0x00C36400, "Ceph"},
-                                                            {0x19830326, "BeeGFS"}});
-  struct statfs info{};
-  if (statfs(folder.c_str(), &info) != 0) return SystemError("Cannot use {}", folder);
-  const auto type = static_cast<uint32_t>(info.f_type);
-  for (const auto& [magic, name] : kNetworkFileSystems) {
-    if (type != magic) continue;
-    return FailedPrecondition(
-        "{} is on {}, and the database needs a local disk. Set --state or SHUNTER_STATE to a local "
-        "folder; buckets can stay on the network (see `buckets` in the configuration).",
-        folder, name);
-  }
-  return OkStatus();
+  const std::string_view network = NetworkFileSystemOf(folder);
+  if (network.empty()) return OkStatus();
+  return FailedPrecondition(
+      "{} is on {}, and the database needs a local disk. Set --state or SHUNTER_STATE to a local "
+      "folder; buckets and logs can stay on the network (see `shared` in the configuration).",
+      folder, network);
 }
 
 Status Migrate(Connection& connection, const std::string& path) {

@@ -18,6 +18,8 @@ enum class LogStream : char {
   kStderr = 'e',
   // What shunter itself says about the job.
   kInfo = 'I',
+  // What an engine is doing about a job that has not started, which `run` shows.
+  kProgress = 'P',
   kWarning = 'W',
   kError = 'E',
 };

@@ -52,6 +52,12 @@ std::string Exit::Describe() const {
       return "ran out of memory";
     case Cause::kStartError:
       return "could not start";
+    case Cause::kPreempted:
+      return "was preempted";
+    case Cause::kWithdrawn:
+      return "was withdrawn";
+    case Cause::kRefused:
+      return "was ended by the engine";
     default:
       return "was lost";
   }

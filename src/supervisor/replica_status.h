@@ -17,6 +17,9 @@ struct Exit {
     kOutOfMemory,  // The kernel killed it for memory.
     kStartError,   // It never ran; `detail` says why.
     kLost,         // Its supervisor or machine went away; `detail` says how.
+    kPreempted,    // The engine took its machine back; `detail` says why.
+    kWithdrawn,    // Its gang could not be placed whole, and nothing of it ran.
+    kRefused,      // The engine cannot run it, or was told to end it; `detail` says why.
   };
 
   Cause cause = Cause::kExited;

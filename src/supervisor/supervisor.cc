@@ -80,9 +80,15 @@ class Supervisor {
  private:
   bool Stopping() const { return kill_time_.has_value(); }
 
+  bool HasStopSignal() {
+    bool found = false;
+    while (const int signal = NextSignal(signals_)) found |= signal != SIGCHLD;
+    return found;
+  }
+
   void RunWithRestarts() {
     while (true) {
-      if (WaitUntilReadable(lifeline_, 0)) {
+      if (WaitUntilReadable(lifeline_, 0) || HasStopSignal()) {
         BeginStop();
         return RecordExit({.cause = Exit::Cause::kSignalled, .code = SIGTERM});
       }
@@ -143,14 +149,14 @@ class Supervisor {
       }
       log_.Flush().IgnoreError();  // The log itself counts what it drops.
 
-      bool asked_to_stop = waiting[3].revents != 0;
-      while (const int signal = NextSignal(signals_)) asked_to_stop |= signal != SIGCHLD;
-      children_left = Reap();
-      if (asked_to_stop && !Stopping() && command_ != 0) {
+      const bool asked_to_stop = HasStopSignal() || waiting[3].revents != 0;
+      // First: an engine signals the command too, whose clean exit must not pass for success.
+      if (asked_to_stop && !Stopping()) {
         BeginStop();
         SignalDescendants(SIGTERM);
         SignalDescendants(SIGCONT);
       }
+      children_left = Reap();
       if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
       if (NowNanos() >= memory_kills_.NextLook()) memory_kills_.Look();
     }

@@ -77,6 +77,7 @@ StatusOr<TuningJob> TuningService::Create(const rpc::Caller& caller, const std::
 
   job.set_name(Format("{}/{}/{}", place.Parent(), spec::kTuningJobs, resource::NewId()));
   job.set_state(vertex::JOB_STATE_PENDING);
+  jobs::RecordSubmitter(caller, *job.mutable_labels());
   *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
   *job.mutable_update_time() = job.create_time();
   StudyRun run = studies::Book::New(job.name(), job.study_spec()).run;

@@ -9,21 +9,19 @@
 #include <map>
 
 #include "base/process.h"
+#include "base/socket.h"
 #include "executor/process/mounts.h"
 #include "executor/process/placement.h"
-#include "executor/process/python_environment.h"
-#include "executor/process/relay.h"
 #include "executor/process/sandbox.h"
+#include "executor/relay.h"
+#include "executor/replica_launch.h"
 #include "supervisor/descendants.h"
-#include "supervisor/log_file.h"
 #include "supervisor/replica_status.h"
-#include "supervisor/supervisor.h"
 
 namespace shunter::executor {
 namespace {
 
 using supervisor::Exit;
-using supervisor::ReplicaStatus;
 
 bool IsInSharedMemory(const std::string& path) {
   std::error_code error;
@@ -63,8 +61,10 @@ class Keeper {
         RecordEnd(name, {.cause = Exit::Cause::kStartError, .detail = MessageOf(pid.status())});
       }
     }
-    StartRelay(std::move(placement_.relay_listeners), plan_.service_socket,
-               plan_.gang.upstream_proxy);
+    StartRelay(
+        std::move(placement_.relay_listeners),
+        [socket = plan_.service_socket] { return ConnectToPath(socket); },
+        plan_.gang.upstream_proxy);
 
     while (!running_.empty()) {
       WaitUntilReadable(signals.Get(), kNever);
@@ -81,21 +81,10 @@ class Keeper {
     return Format("{}/{}", folder_.Scratch(), name);
   }
 
-  std::string LogOf(const Replica& replica) const {
-    return Format("{}/{}", plan_.gang.log_folder,
-                  LogFileName(BaseName(folder_.Path()), replica.name));
-  }
-
   Status WriteSharedFiles() {
-    const std::string files = InScratch("files");
-    placement_.addresses[FilesFolder()] = files;
-    RETURN_IF_ERROR(MakeFolders(files));
+    placement_.addresses[FilesFolder()] = InScratch("files");
     RETURN_IF_ERROR(MakeFolders(plan_.gang.log_folder));
-    for (const auto& [name, content] : plan_.gang.files) {
-      const std::string path = Format("{}/{}", files, name);
-      if (Contains(name, "/")) RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
-      RETURN_IF_ERROR(WriteFile(path, FillIn(content, placement_.addresses)));
-    }
+    RETURN_IF_ERROR(WriteGangFiles(plan_.gang.files, placement_.addresses));
     for (const auto& [path, content] : placement_.system_files) {
       covered_files_[path] = InScratch(BaseName(path));
       RETURN_IF_ERROR(WriteFile(covered_files_[path], content, 0644));
@@ -104,66 +93,14 @@ class Keeper {
   }
 
   Status MakeUpForMissingGcs() {
-    std::error_code error;
-    if (plan_.isolation != Isolation::kNone ||
-        std::filesystem::equivalent("/gcs", plan_.buckets_folder, error)) {
-      return OkStatus();
-    }
-    gcs_substitute_ = plan_.buckets_folder;
-    // The path goes into shell scripts too, so one that would need quotes is given another name.
-    if (ShellQuoted(gcs_substitute_) != gcs_substitute_) {
-      if (chdir(gcs_substitute_.c_str()) != 0)
-        return SystemError("Cannot enter {}", gcs_substitute_);
-      gcs_substitute_ = Format("/proc/{}/cwd", getpid());
-    }
-    placement_.notices.push_back(Format(
-        "This machine cannot make a sandbox, so there is no /gcs. Paths under it in arguments and "
-        "variables now lead to {}; those in code do not. `shunter doctor` says how to mend this.",
-        plan_.buckets_folder));
+    if (plan_.isolation != Isolation::kNone) return OkStatus();
+    ASSIGN_OR_RETURN(gcs_substitute_, SubstituteForGcs(plan_.buckets_folder, placement_.notices));
     return OkStatus();
   }
 
   Status WriteNotices() {
     std::ranges::copy(mounts_->Notices(), std::back_inserter(placement_.notices));
-    if (placement_.notices.empty()) return OkStatus();
-    ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(LogOf(plan_.gang.replicas.front())));
-    return log.Write(supervisor::LogStream::kWarning, Join(placement_.notices, "\n"));
-  }
-
-  StatusOr<supervisor::ReplicaPlan> PlanReplica(size_t index) const {
-    const Replica& replica = plan_.gang.replicas[index];
-    supervisor::ReplicaPlan plan{.name = replica.name,
-                                 .command = replica.command,
-                                 .environment = replica.environment,
-                                 .working_folder = replica.working_folder,
-                                 .restart_limit = replica.restart_limit,
-                                 .log_file = LogOf(replica),
-                                 .status_file = folder_.StatusOf(replica.name),
-                                 .stop_file = folder_.Stop()};
-    // A folder that replicas share is cleared only by the first, whose end is the gang's.
-    if (index == 0 || replica.working_folder != plan_.gang.replicas.front().working_folder ||
-        replica.working_folder.empty()) {
-      plan.rescue_folder =
-          Format("{}/{}.{}", plan_.gang.rescue_folder, BaseName(folder_.Path()), replica.name);
-    }
-    if (plan.working_folder.empty()) {
-      plan.working_folder = InScratch(replica.name);
-      RETURN_IF_ERROR(MakeFolders(plan.working_folder));
-    }
-    if (replica.python.disposable) {
-      plan.command =
-          InDisposablePython(program_, InScratch(replica.name + ".python"), plan.command);
-    } else if (!replica.python.packages.empty()) {
-      plan.command =
-          WithPackages(program_, plan_.environments_folder, replica.python.packages, plan.command);
-    }
-    const auto complete = [&](std::string& text) {
-      if (!gcs_substitute_.empty()) text = WithRealBucketPaths(text, gcs_substitute_);
-      text = FillIn(text, placement_.addresses);
-    };
-    for (std::string& word : plan.command) complete(word);
-    for (auto& [name, value] : plan.environment) complete(value);
-    return plan;
+    return Warn(LogOf(plan_.gang, folder_, plan_.gang.replicas.front().name), placement_.notices);
   }
 
   Sandbox SandboxOf(const Replica& replica) const {
@@ -180,11 +117,14 @@ class Keeper {
 
   StatusOr<pid_t> StartReplica(size_t index, const Fd& lifeline) {
     const Replica& replica = plan_.gang.replicas[index];
-    ASSIGN_OR_RETURN(const supervisor::ReplicaPlan plan, PlanReplica(index));
-    const std::string plan_file = InScratch(replica.name + ".json");
-    RETURN_IF_ERROR(WriteFile(plan_file, supervisor::SerializePlan(plan)));
-
-    SpawnOptions options{.command = {program_, "replica", plan_file},
+    ASSIGN_OR_RETURN(Strings command,
+                     PrepareSupervisor(plan_.gang, replica,
+                                       {.program = program_,
+                                        .folder = folder_,
+                                        .environments_folder = plan_.environments_folder,
+                                        .gcs_substitute = gcs_substitute_,
+                                        .values = &placement_.addresses}));
+    SpawnOptions options{.command = std::move(command),
                          .fds = {-1, 2, 2, kAttemptLockFd, lifeline.Get()}};
     if (plan_.isolation != Isolation::kNone) {
       options.command = InSandbox(SandboxOf(replica), options.command);
@@ -207,16 +147,8 @@ class Keeper {
     }
   }
 
-  // For a replica whose supervisor could not do so.
   void RecordEnd(const std::string& replica, const Exit& exit) const {
-    ReplicaStatus status =
-        supervisor::ReadStatus(folder_.StatusOf(replica)).value_or(ReplicaStatus());
-    if (status.phase == ReplicaStatus::Phase::kEnded) return;
-    status.phase = ReplicaStatus::Phase::kEnded;
-    status.end_time = NowNanos();
-    status.exit = exit;
-    status.stopped = Exists(folder_.Stop());
-    LogIfError(supervisor::AppendStatus(folder_.StatusOf(replica), status));
+    LogIfError(RecordEndOf(folder_, replica, exit));
   }
 
   std::string program_;

@@ -3,13 +3,12 @@
 #include <string>
 
 #include "base/status.h"
-#include "executor/process/attempt_folder.h"
+#include "executor/process/attempt_plan.h"
 
 namespace shunter::executor {
 
-// The descriptors that the keeper and the supervisors are started with, beside the standard three.
+// The keeper and its supervisors are started with this descriptor, beside the standard three.
 inline constexpr int kAttemptLockFd = 3;
-inline constexpr int kLifelineFd = 4;
 
 // The keeper is the detached process behind one attempt. It makes the network, runs the relay,
 // starts each replica's supervisor in a sandbox, and returns when all have ended. SIGTERM stops

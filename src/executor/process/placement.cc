@@ -1,36 +1,10 @@
 #include "executor/process/placement.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include "base/crypto.h"
 #include "base/socket.h"
+#include "executor/addresses.h"
 
 namespace shunter::executor {
 namespace {
-
-constexpr int kVertexPort = 2222;
-// Below the kernel's range for outgoing connections, which could otherwise take a port in the
-// seconds before the replica binds it.
-constexpr int kFirstLoopbackPort = 20000;
-constexpr int kLoopbackPorts = 10000;
-
-// The port itself must stay free for the replica, so jobs claim a name made from it instead. That
-// holds across services and users, and ends with the process.
-StatusOr<int> ReservePort(std::vector<Fd>& reservations) {
-  for (int tries = 0; tries < 1000; ++tries) {
-    const int port = kFirstLoopbackPort + static_cast<int>(RandomNumber() % kLoopbackPorts);
-    sockaddr_un name{.sun_family = AF_UNIX};
-    Format("shunter-port-{}", port).copy(name.sun_path + 1, sizeof name.sun_path - 1);
-    Fd claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (bind(claim.Get(), reinterpret_cast<sockaddr*>(&name), sizeof name) == 0 &&
-        ListenOnLoopback(port).ok()) {
-      reservations.push_back(std::move(claim));
-      return port;
-    }
-  }
-  return Unavailable("There is no free port on 127.0.0.1 for a replica.");
-}
 
 Status PlaceOnLoopback(const Gang& gang, Placement& placement) {
   for (const Replica& replica : gang.replicas) {
@@ -61,9 +35,7 @@ void PlaceOnPrivateNetwork(const Gang& gang, PrivateNetwork network, Placement& 
     placement.addresses[HostOf(replica.name)] = replica.hostname;
     placement.addresses[PortOf(replica.name)] = std::to_string(kVertexPort);
     placement.relay_listeners.push_back(std::move(host.relay_listener));
-    hosts_file += Format("{} {}\n", host.address, replica.hostname);
-    // PyTorch looks its peers up in this form, and warns if that fails.
-    hosts_file += Format("::ffff:{} {}-mapped\n", host.address, replica.hostname);
+    hosts_file += HostsLines(host.address, replica.hostname);
   }
   placement.addresses[RelayAddress()] = Format("127.0.0.1:{}", PrivateNetwork::kRelayPort);
   placement.system_files["/etc/hosts"] = hosts_file + ReadFile("/etc/hosts").value_or("");

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/status.h"
-#include "executor/process/attempt_folder.h"
+#include "executor/process/attempt_plan.h"
 #include "executor/process/private_network.h"
 
 namespace shunter::executor {

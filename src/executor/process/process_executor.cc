@@ -55,14 +55,7 @@ Status ProcessExecutor::Validate(const Gang& gang) const {
     return InvalidArgument("A job on one machine has 1 to {} replicas; this one has {}.",
                            PrivateNetwork::kMostHosts, gang.replicas.size());
   }
-  for (const Replica& replica : gang.replicas) {
-    if (replica.command.empty()) return InvalidArgument("{} has no command.", replica.name);
-    if (!replica.working_folder.empty() && !replica.working_folder.starts_with('/')) {
-      return InvalidArgument("The working folder {} of {} is not an absolute path.",
-                             Quoted(replica.working_folder), replica.name);
-    }
-  }
-  return OkStatus();
+  return CheckReplicas(gang);
 }
 
 Status ProcessExecutor::Start(const AttemptId& id, const Gang& gang) {

@@ -10,7 +10,7 @@
 
 #include "base/watcher.h"
 #include "executor/executor.h"
-#include "executor/process/attempt_folder.h"
+#include "executor/process/attempt_plan.h"
 
 namespace shunter::executor {
 

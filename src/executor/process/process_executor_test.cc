@@ -6,6 +6,7 @@
 #include "base/testing.h"
 #include "executor/process/sandbox.h"
 #include "executor/programs.h"
+#include "executor/replica_launch.h"
 
 namespace shunter::executor {
 namespace {

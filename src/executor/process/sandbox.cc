@@ -1,7 +1,5 @@
 #include "executor/process/sandbox.h"
 
-#include <absl/strings/ascii.h>
-
 #include <filesystem>
 
 #include "base/file.h"
@@ -68,19 +66,6 @@ IsolationProbe ProbeIsolation(const std::string& buckets_folder) {
     probe.obstacle = run.ok() ? std::string(Trim(run->output)) : MessageOf(run.status());
   }
   return probe;
-}
-
-std::string WithRealBucketPaths(std::string_view text, const std::string& buckets_folder) {
-  constexpr std::string_view kMount = "/gcs/";
-  std::string result;
-  for (size_t at = text.find(kMount); at != std::string_view::npos; at = text.find(kMount)) {
-    result += text.substr(0, at);
-    const char before = result.empty() ? ' ' : result.back();
-    const bool inside_a_path = absl::ascii_isalnum(before) || Contains("._-/~", {&before, 1});
-    result += inside_a_path ? std::string(kMount) : buckets_folder + "/";
-    text.remove_prefix(at + kMount.size());
-  }
-  return result.append(text);
 }
 
 }  // namespace shunter::executor

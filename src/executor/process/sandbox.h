@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/status.h"
-#include "executor/process/attempt_folder.h"
+#include "executor/process/attempt_plan.h"
 
 namespace shunter::executor {
 
@@ -29,8 +29,5 @@ struct IsolationProbe {
 
 // Finds out by running bubblewrap.
 IsolationProbe ProbeIsolation(const std::string& buckets_folder);
-
-// For when there is no sandbox: turns each path under /gcs in `text` into the real one.
-std::string WithRealBucketPaths(std::string_view text, const std::string& buckets_folder);
 
 }  // namespace shunter::executor

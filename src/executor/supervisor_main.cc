@@ -8,21 +8,19 @@
 #include <cstdlib>
 
 #include "base/file.h"
+#include "base/process.h"
+#include "executor/engine/agent.h"
 #include "executor/process/keeper.h"
-#include "executor/process/python_environment.h"
+#include "executor/python_environment.h"
+#include "executor/replica_launch.h"
 #include "supervisor/supervisor.h"
 
 namespace shunter::executor {
 namespace {
 
-Status Dispatch(const Strings& words) {
-  if (words.size() < 3) return InvalidArgument("This program is started by shunter itself.");
+Status RunMode(const Strings& words) {
   const std::string& mode = words[1];
-  if (mode == "attempt") {
-    // A static program cannot safely load the machine's other name services.
-    __nss_configure_lookup("hosts", "files dns");
-    return KeepAttempt(words[0], AttemptFolder(words[2]));
-  }
+  if (mode == "attempt") return KeepAttempt(words[0], AttemptFolder(words[2]));
   if (mode == "replica") {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(words[2]));
     ASSIGN_OR_RETURN(const supervisor::ReplicaPlan plan, supervisor::ParsePlan(text));
@@ -34,13 +32,23 @@ Status Dispatch(const Strings& words) {
   return InvalidArgument("Unknown mode {}.", Quoted(mode));
 }
 
+StatusOr<int> Dispatch(const Strings& words) {
+  if (!GetEnv(kTakeoverProgramVariable).empty()) return RunAgentInPlaceOf(words);
+  if (words.size() < 3) return InvalidArgument("This program is started by shunter itself.");
+  if (words[1] == "agent") return RunAgent({words.begin() + 2, words.end()});
+  RETURN_IF_ERROR(RunMode(words));
+  return 0;
+}
+
 }  // namespace
 }  // namespace shunter::executor
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
-  const shunter::Status status = shunter::executor::Dispatch({argv, argv + argc});
-  if (!status.ok()) std::fprintf(stderr, "shunter: %s\n", shunter::MessageOf(status).c_str());
+  // A static program cannot safely load the machine's other name services.
+  __nss_configure_lookup("hosts", "files dns");
+  const shunter::StatusOr<int> code = shunter::executor::Dispatch({argv, argv + argc});
+  if (!code.ok()) std::fprintf(stderr, "shunter: %s\n", shunter::MessageOf(code.status()).c_str());
   // The relay's threads are still running, so static objects must not be destroyed.
-  std::_Exit(status.ok() ? 0 : 1);
+  std::_Exit(code.value_or(1));
 }

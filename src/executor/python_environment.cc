@@ -1,4 +1,4 @@
-#include "executor/process/python_environment.h"
+#include "executor/python_environment.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "executor/process/relay.h"
+#include "executor/relay.h"
 
 #include "base/acceptor.h"
 #include "base/clock.h"
@@ -12,19 +12,20 @@ constexpr size_t kMostConnections = 4096;
 // A replica sits out a restart of the service instead of seeing an error.
 constexpr Nanos kServiceWait = kMinute;
 
-StatusOr<Fd> ReachService(const std::string& service_socket) {
+StatusOr<Fd> ReachService(const Dialer& dial) {
   const Nanos deadline = NowNanos() + kServiceWait;
   while (true) {
-    StatusOr<Fd> service = ConnectToPath(service_socket);
+    StatusOr<Fd> service = dial();
     if (service.ok()) return service;
     if (NowNanos() > deadline) {
-      return Unavailable("The service is not running. `shunter jobs list` starts it.");
+      return Unavailable("The service is not running, or is out of reach. {}",
+                         MessageOf(service.status()));
     }
     SleepFor(50 * kMillisecond);
   }
 }
 
-Status Relay(int client, const std::string& service_socket, const std::string& upstream_proxy) {
+Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) {
   std::optional<TunnelTarget> target;
   if (PeerStartsWith(client, "CONNECT ")) {
     ASSIGN_OR_RETURN(target, ReadConnectRequest(client));
@@ -33,7 +34,7 @@ Status Relay(int client, const std::string& service_socket, const std::string& u
       return OkStatus();
     }
   }
-  ASSIGN_OR_RETURN(const Fd service, ReachService(service_socket));
+  ASSIGN_OR_RETURN(const Fd service, ReachService(dial));
   if (target) {
     RETURN_IF_ERROR(RequestTunnel(service.Get(), *target));
     RETURN_IF_ERROR(AcceptConnectRequest(client));
@@ -44,10 +45,9 @@ Status Relay(int client, const std::string& service_socket, const std::string& u
 
 }  // namespace
 
-void StartRelay(std::vector<Fd> listeners, const std::string& service_socket,
-                const std::string& upstream_proxy) {
+void StartRelay(std::vector<Fd> listeners, const Dialer& dial, const std::string& upstream_proxy) {
   AcceptInBackground(std::move(listeners), kMostConnections, [=](Fd client) {
-    const Status status = Relay(client.Get(), service_socket, upstream_proxy);
+    const Status status = Relay(client.Get(), dial, upstream_proxy);
     if (!status.ok()) RefuseConnection(client.Get(), 503, MessageOf(status));
   });
 }

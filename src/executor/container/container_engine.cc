@@ -1,0 +1,294 @@
+#include "executor/container/container_engine.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/image_names.h"
+#include "base/json.h"
+#include "executor/engine/agent.h"
+#include "executor/engine/claims.h"
+
+namespace shunter::executor {
+namespace {
+
+using supervisor::Exit;
+
+constexpr std::string_view kLabel = "shunter.attempt";
+constexpr size_t kMostAtOnce = 8;
+
+std::string NetworkOf(const Order& order) { return "shunter-" + order.Id(); }
+
+std::string ContainerOf(const Order& order, const Replica& replica) {
+  return Format("shunter-{}-{}", order.Id(), replica.name);
+}
+
+int64_t MachineMemoryMib() { return (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 20U; }
+
+Strings WordsIn(const Json& list) {
+  Strings words;
+  for (const Json& word : list) {
+    if (word.is_string()) words.push_back(word);
+  }
+  return words;
+}
+
+// A replica runs out of memory where it would on Vertex, unless this machine does first. CPUs are
+// limited only by a rule, since more of them change nothing but the speed.
+Strings Limits(const Resources& resources) {
+  const bool limited = resources.memory_mib > 0 && resources.memory_mib < MachineMemoryMib();
+  const std::string memory = Format("{}m", limited ? resources.memory_mib : MachineMemoryMib());
+  Strings words = {"--shm-size", memory};
+  if (limited) Append(words, {"--memory", memory, "--memory-swap", memory});
+  if (resources.mapped && resources.cpus > 0 && resources.cpus < sysconf(_SC_NPROCESSORS_ONLN))
+    Append(words, {"--cpus", std::to_string(resources.cpus)});
+  return words;
+}
+
+}  // namespace
+
+Status ContainerEngine::CheckSetup() {
+  if (IsInstalled(program_)) return OkStatus();
+  return FailedPrecondition("Containers need podman or docker, and {} is not on PATH.", program_);
+}
+
+StatusOr<std::string> ContainerEngine::Describe() {
+  ASSIGN_OR_RETURN(const ToolResult result,
+                   Require(program_ + " does not work",
+                           {.command = {"info", "--format",
+                                        IsPodman() ? "{{.Version.Version}}" : "{{.ServerVersion}}"},
+                            .patience = 20 * kSecond}));
+  if (Trim(result.output).empty()) return Unavailable("{}", result.Complaint());
+  return Format("{} {}", program_, Trim(result.output));
+}
+
+void ContainerEngine::Adapt(Order& order) const {
+  // A network takes longer to make than all the rest, and one replica has nobody to meet.
+  const bool apart = order.gang.replicas.size() > 1 && !order.gang.host_network;
+  order.addressing = apart ? Addressing::kNames : Addressing::kLoopback;
+}
+
+StatusOr<ToolResult> ContainerEngine::Call(ToolCall call) {
+  call.command.insert(call.command.begin(), program_);
+  CountCall();
+  ASSIGN_OR_RETURN(ToolResult result, RunTool(call));
+  if (result.exit_code != 0 &&
+      result.Mentions({"cannot connect to the docker daemon", "error during connect",
+                       "failed to connect to the docker api", "unable to connect to podman"})) {
+    return Unavailable("{}", result.Complaint());
+  }
+  if (result.exit_code != 0 && result.Mentions({"permission denied while trying to connect"})) {
+    return FailedPrecondition(
+        "The service's user may not use docker. Add them to the group docker, log in again, and "
+        "run `shunter stop`.");
+  }
+  return result;
+}
+
+StatusOr<ToolResult> ContainerEngine::Require(std::string_view what, ToolCall call) {
+  ASSIGN_OR_RETURN(ToolResult result, Call(std::move(call)));
+  if (result.exit_code != 0) return FailedPrecondition("{}. {}", what, result.Complaint());
+  return result;
+}
+
+StatusOr<Strings> ContainerEngine::Entrypoint(const Replica& replica,
+                                              const Submission& submission) {
+  const ToolCall inspect{
+      .command = {"image", "inspect", "--format", "{{json .Config}}", "--", replica.image}};
+  ASSIGN_OR_RETURN(ToolResult found, Call(inspect));
+  if (found.exit_code != 0) {
+    RETURN_IF_ERROR(Pull(replica.image, submission));
+    ASSIGN_OR_RETURN(found, Require("The image was pulled and is not there", inspect));
+  }
+  if (!replica.uses_entrypoint) return Strings();
+  const Json config = ParseJsonObject(found.output).value_or(Json());
+  Strings words = WordsIn(JsonField(config, "Entrypoint"));
+  if (replica.command.empty()) Append(words, WordsIn(JsonField(config, "Cmd")));
+  if (words.empty() && replica.command.empty()) {
+    return FailedPrecondition(
+        "The image {} has no ENTRYPOINT and no CMD. Give the program in containerSpec.command.",
+        replica.image);
+  }
+  return words;
+}
+
+Status ContainerEngine::Pull(const std::string& image, const Submission& submission) {
+  submission.inform(Format("Pulling {}.", image));
+  Strings command = {"pull"};
+  // docker makes the same exception by itself.
+  if (IsPodman() && IsOnLoopback(image)) command.emplace_back("--tls-verify=false");
+  Append(command, {"--", WithRegistry(image)});
+  const Nanos start = NowNanos();
+  Nanos last_word = start;
+  const auto tell = [&](std::string_view line) {
+    last_word = NowNanos();
+    submission.inform(Format("  {}", line));
+  };
+  const auto give_up = [&] {
+    // Away from a terminal, neither engine says anything while a large layer comes.
+    if (NowNanos() - last_word > 30 * kSecond)
+      tell(Format("Still pulling after {}.", FormatDuration(NowNanos() - start)));
+    return submission.abandoned();
+  };
+  return Require(Format("{} does not have the image {}, and cannot pull it", program_, image),
+                 {.command = command, .patience = kDay, .on_line = tell, .give_up = give_up})
+      .status();
+}
+
+Status ContainerEngine::MakeNetwork(const Order& order) {
+  Strings command = {"network", "create", "--label", Format("{}={}", kLabel, order.Id())};
+  // The agents write the names into /etc/hosts, where they are known before a peer has started.
+  if (IsPodman()) command.emplace_back("--disable-dns");
+  command.push_back(NetworkOf(order));
+  ASSIGN_OR_RETURN(const ToolResult made, Call({.command = command}));
+  if (made.exit_code == 0 || made.Mentions({"already exists", "already used"})) return OkStatus();
+  if (made.Mentions({"address pool", "free subnet"}))
+    return absl::ResourceExhaustedError(made.Complaint());
+  return FailedPrecondition("{} cannot make the job's network. {}", program_, made.Complaint());
+}
+
+Strings ContainerEngine::RunCommand(const Order& order, size_t index,
+                                    const Strings& entrypoint) const {
+  const Replica& replica = order.gang.replicas[index];
+  const Strings agent = AgentCommand(order, index);
+  Strings words = {"run", "--detach", "--pull=never", "--no-healthcheck"};
+  Append(words, {"--name", ContainerOf(order, replica)});
+  Append(words, {"--label", Format("{}={}", kLabel, order.Id())});
+  // The agent gives root up for the owner of the attempt's folder.
+  Append(words, {"--user", "0", "--entrypoint", agent.front()});
+  // SELinux would keep the user's folders from it, or have them all labelled again.
+  Append(words, {"--security-opt", "label=disable"});
+  if (order.addressing == Addressing::kNames) {
+    Append(words, {"--network", NetworkOf(order), "--hostname", replica.hostname});
+  } else {
+    Append(words, {"--network", "host"});
+  }
+  if (IsPodman()) Append(words, {"--http-proxy=false", "--pids-limit=-1"});
+  for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
+  Append(words, Limits(replica.resources));
+  if (IsPodman()) {
+    for (const std::string& gpu : replica.gpus)
+      Append(words, {"--device", "nvidia.com/gpu=" + gpu});
+  } else if (!replica.gpus.empty()) {
+    Append(words, {"--gpus", Format("\"device={}\"", Join(replica.gpus, ","))});
+  }
+  // CUDA's images ask for every GPU with this, and a default runtime of NVIDIA's would comply.
+  if (replica.gpus.empty()) Append(words, {"--env", "NVIDIA_VISIBLE_DEVICES=void"});
+  Append(words, options_);
+  Append(words, {"--", replica.image});
+  Append(words, {agent.begin() + 1, agent.end()});
+  Append(words, entrypoint);
+  return words;
+}
+
+Status ContainerEngine::RunAll(const std::vector<Strings>& commands) {
+  std::atomic<size_t> next = 0;
+  const auto run = [&] {
+    for (size_t index = next++; index < commands.size(); index = next++) {
+      const StatusOr<ToolResult> ran =
+          Require(program_ + " cannot start a replica", {.command = commands[index]});
+      if (ran.ok()) continue;
+      next = commands.size();
+      return ran.status();
+    }
+    return OkStatus();
+  };
+  std::vector<std::future<Status>> others;
+  for (size_t i = 1; i < std::min(commands.size(), kMostAtOnce); ++i)
+    others.push_back(std::async(std::launch::async, run));
+  Status status = run();
+  for (std::future<Status>& other : others) status.Update(other.get());
+  return status;
+}
+
+Status ContainerEngine::Submit(const Order& order, const Submission& submission) {
+  ASSIGN_OR_RETURN(const Strings claimed, ClaimedReplicas(order.Folder()));
+  std::vector<Strings> commands;
+  Strings names;
+  std::map<std::tuple<std::string, bool, bool>, Strings> entrypoints;
+  for (size_t index = 0; index < order.gang.replicas.size(); ++index) {
+    const Replica& replica = order.gang.replicas[index];
+    if (std::ranges::binary_search(claimed, replica.name)) continue;
+    const std::tuple key(replica.image, replica.uses_entrypoint, replica.command.empty());
+    // Reducers borrow the primary's image, which is there by now.
+    const bool seen = std::ranges::any_of(
+        entrypoints, [&](const auto& entry) { return std::get<0>(entry.first) == replica.image; });
+    if (!entrypoints.contains(key) && (replica.uses_entrypoint || !seen)) {
+      ASSIGN_OR_RETURN(entrypoints[key], Entrypoint(replica, submission));
+    }
+    commands.push_back(RunCommand(order, index, entrypoints[key]));
+    names.push_back(ContainerOf(order, replica));
+  }
+  if (commands.empty()) return OkStatus();
+  if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
+  if (submission.repeated) RETURN_IF_ERROR(RemoveContainers(names));
+  if (order.addressing == Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(order));
+  return RunAll(commands);
+}
+
+Exit ContainerEngine::Explain(const std::string& container, std::string_view state) {
+  const int64_t code = ParseInt(Cut(Cut(state, "(").second, ")").first).value_or(-1);
+  const auto ask = [&](Strings command) {
+    return Call({.command = std::move(command)}).value_or(ToolResult());
+  };
+  if (code == 137 &&
+      Trim(ask({"inspect", "--format", "{{.State.OOMKilled}}", container}).output) == "true") {
+    return {.cause = Exit::Cause::kOutOfMemory};
+  }
+  if (code <= 0 || code > 128) return Lost("Its container was stopped from outside.");
+  const ToolResult log = ask({"logs", "--tail", "5", container});
+  return Refused(Format("A container exited with status {} before its command could run. {}", code,
+                        LastWords(log.output + log.errors)));
+}
+
+StatusOr<std::vector<Sighting>> ContainerEngine::Survey(std::span<const Order* const> orders) {
+  ASSIGN_OR_RETURN(const ToolResult listing,
+                   Require(program_ + " cannot list its containers",
+                           {.command = {"ps", "--all", "--filter", Format("label={}", kLabel),
+                                        "--format", "{{.Names}} {{.Status}}"}}));
+  StringMap states;
+  for (const std::string& line : listing.Lines()) states.emplace(Cut(line, " "));
+  std::vector<Sighting> sightings;
+  for (const Order* order : orders) {
+    Sighting& sighting = sightings.emplace_back(Sighting{.placed = true});
+    for (const Replica& replica : order->gang.replicas) {
+      const std::string container = ContainerOf(*order, replica);
+      const std::string state = Lookup(states, container);
+      if (state.empty()) {
+        sighting.ended[replica.name] = Lost("Its container was removed.");
+      } else if (state.starts_with("Exited") || state.starts_with("Dead") ||
+                 state.starts_with("Created")) {
+        // After the machine restarts, podman shows what ran as created.
+        sighting.ended[replica.name] = Explain(container, state);
+      }
+    }
+  }
+  return sightings;
+}
+
+Status ContainerEngine::RemoveContainers(const Strings& names) {
+  Strings command = {"rm", "--force", "--volumes"};
+  if (IsPodman()) Append(command, {"--ignore", "--time", "0"});
+  Append(command, names);
+  ASSIGN_OR_RETURN(const ToolResult removed, Call({.command = command}));
+  if (removed.exit_code == 0 || removed.Mentions({"no such container"})) return OkStatus();
+  if (removed.Mentions({"already in progress"})) return Unavailable("{}", removed.Complaint());
+  return FailedPrecondition("{} cannot remove the job's containers. {}", program_,
+                            removed.Complaint());
+}
+
+Status ContainerEngine::Release(const Order& order) {
+  Strings names;
+  for (const Replica& replica : order.gang.replicas) names.push_back(ContainerOf(order, replica));
+  RETURN_IF_ERROR(RemoveContainers(names));
+  if (order.addressing != Addressing::kNames) return OkStatus();
+  ASSIGN_OR_RETURN(const ToolResult removed,
+                   Call({.command = {"network", "rm", NetworkOf(order)}}));
+  if (removed.exit_code == 0 || removed.Mentions({"not found", "no such network"}))
+    return OkStatus();
+  return FailedPrecondition("{} cannot remove the job's network. {}", program_,
+                            removed.Complaint());
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+namespace shunter::executor {
+
+// Which of podman and docker this machine has, and which images they hold. Thread-safe.
+class InstalledEngines {
+ public:
+  // `wanted` is the only one to use, or "" for either.
+  explicit InstalledEngines(const std::string& wanted);
+
+  bool Any() const { return !installed_.empty(); }
+  // podman, unless only docker is there or is wanted.
+  std::string First() const { return Any() ? installed_.front() : fallback_; }
+  // The first that has the image, or else the first.
+  std::string For(const std::string& image);
+  bool Has(const std::string& image) { return !HolderOf(image).empty(); }
+
+ private:
+  struct Finding {
+    std::string holder;
+    Nanos time = 0;
+  };
+
+  std::string HolderOf(const std::string& image);
+
+  const std::string fallback_;
+  Strings installed_;
+  std::mutex mutex_;
+  std::map<std::string, Finding> findings_;
+};
+
+}  // namespace shunter::executor

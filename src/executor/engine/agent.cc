@@ -1,0 +1,271 @@
+#include "executor/engine/agent.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/json.h"
+#include "base/network_folders.h"
+#include "base/process.h"
+#include "base/socket.h"
+#include "base/tunnel.h"
+#include "executor/addresses.h"
+#include "executor/engine/claims.h"
+#include "executor/engine/identity.h"
+#include "executor/process/sandbox.h"
+#include "executor/programs.h"
+#include "executor/relay.h"
+#include "executor/replica_launch.h"
+#include "supervisor/descendants.h"
+
+namespace shunter::executor {
+namespace {
+
+using supervisor::Exit;
+
+constexpr const char* kTakeoverArgumentsVariable = "SHUNTER_TAKEOVER_ARGUMENTS";
+
+StatusOr<Fd> DialService(const std::string& door_folder) {
+  // Read each time, since a service that starts again may be somewhere else.
+  const StatusOr<std::string> address = ReadFile(Format("{}/{}", door_folder, kDoorAddress));
+  if (!address.ok()) return ConnectToPath(Format("{}/{}", door_folder, kDoorSocket));
+  ASSIGN_OR_RETURN(const TunnelTarget target, ParseHostAndPort(*address, 0));
+  return ConnectTcp(target.host, target.port);
+}
+
+// The image's variables and the engine's, such as CUDA_VISIBLE_DEVICES. Frameworks that see Slurm's
+// take their ranks from them, which are not Vertex's.
+StringMap InheritedVariables() {
+  StringMap variables = CurrentEnvironment();
+  if (variables.contains(kTakeoverProgramVariable)) variables.erase("LD_AUDIT");
+  std::erase_if(variables, [](const auto& variable) {
+    return std::ranges::any_of(
+        std::array{"SLURM", "SRUN_", "PMI_", "PMIX_", "SHUNTER_TAKEOVER_"},
+        [&](std::string_view prefix) { return variable.first.starts_with(prefix); });
+  });
+  return variables;
+}
+
+int CpusGiven(const Resources& resources) {
+  cpu_set_t allowed{};
+  const int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return resources.cpus > 0 ? std::min(resources.cpus, count) : count;
+}
+
+class Agent {
+ public:
+  Agent(Order order, size_t index, Fd signals)
+      : order_(std::move(order)),
+        folder_(order_.Folder()),
+        replica_(order_.gang.replicas[index]),
+        signals_(std::move(signals)),
+        on_network_(!NetworkFileSystemOf(order_.path).empty()) {}
+
+  const Replica& Own() const { return replica_; }
+
+  StatusOr<int> Run(const Strings& entrypoint) {
+    const Status claimed = ClaimReplica();
+    if (absl::IsAlreadyExists(claimed)) return 0;
+    RETURN_IF_ERROR(claimed);
+    const StatusOr<Exit> exit = RunReplica(entrypoint);
+    const Exit refusal{
+        .cause = Exit::Cause::kRefused,
+        .detail = Format("{} could not start. {}", replica_.name, MessageOf(exit.status()))};
+    RETURN_IF_ERROR(RecordEndOf(folder_, replica_.name, exit.value_or(refusal)));
+    return supervisor_died_ && !signalled_ ? 128 + SIGKILL : 0;
+  }
+
+ private:
+  Status ClaimReplica() {
+    Claim claim{.address = order_.addressing == Addressing::kLoopback ? "127.0.0.1" : OwnAddress(),
+                .port = kVertexPort};
+    if (order_.addressing == Addressing::kLoopback ||
+        order_.addressing == Addressing::kNodeAddress) {
+      ASSIGN_OR_RETURN(claim.port, ReservePort(reservations_));
+    }
+    return MakeClaim(folder_, replica_.name, claim);
+  }
+
+  // The result counts only if the supervisor has recorded none.
+  StatusOr<Exit> RunReplica(const Strings& entrypoint) {
+    const Exit lost{.cause = Exit::Cause::kLost, .detail = "Its supervisor was killed."};
+    RETURN_IF_ERROR(Complete(entrypoint));
+    ASSIGN_OR_RETURN(Fd relay, ListenOnLoopback(0));
+    values_[RelayAddress()] = Format("127.0.0.1:{}", LocalPort(relay));
+    values_[FilesFolder()] = Format("{}/{}.files", folder_.Scratch(), replica_.name);
+    values_[CpuCount()] = std::to_string(CpusGiven(replica_.resources));
+    ASSIGN_OR_RETURN(const std::optional<Sandbox> sandbox, ChooseSandbox());
+    if (!AwaitGang()) return lost;
+    RETURN_IF_ERROR(LearnAddresses());
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(folder_.Files()));
+    ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
+    RETURN_IF_ERROR(WriteGangFiles(files, values_));
+
+    ASSIGN_OR_RETURN(const Strings command,
+                     PrepareSupervisor(order_.gang, replica_,
+                                       {.program = order_.program,
+                                        .folder = folder_,
+                                        .environments_folder = order_.EnvironmentsOf(replica_),
+                                        .gcs_substitute = gcs_substitute_,
+                                        .values = &values_}));
+    ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
+    ASSIGN_OR_RETURN(const pid_t child,
+                     Spawn({.command = sandbox ? InSandbox(*sandbox, command) : command,
+                            .environment = InheritedVariables(),
+                            .fds = {-1, 2, 2, -1, lifeline.read.Get()}}));
+    std::vector<Fd> listeners;
+    listeners.push_back(std::move(relay));
+    StartRelay(
+        std::move(listeners), [door = order_.door_folder] { return DialService(door); },
+        order_.gang.upstream_proxy);
+    Mind(child, std::move(lifeline.write));
+    return lost;
+  }
+
+  // Adds what only the image knows.
+  Status Complete(const Strings& entrypoint) {
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(folder_.VariablesOf(replica_.name)));
+    ASSIGN_OR_RETURN(replica_.environment, ParseJsonAs<StringMap>(text));
+    replica_.environment.merge(InheritedVariables());
+    replica_.command.insert(replica_.command.begin(), entrypoint.begin(), entrypoint.end());
+    if (replica_.image.empty()) return OkStatus();
+    // The image need not know the user, and Python's getpass.getuser() then fails without these.
+    for (const char* name : {"USER", "LOGNAME"})
+      replica_.environment.try_emplace(name, getuid() == 0 ? "root" : "user");
+    if (replica_.working_folder.empty() && !order_.ignores_image_folder)
+      replica_.working_folder = AbsolutePath(".");
+    return OkStatus();
+  }
+
+  // An image has /gcs from its engine.
+  StatusOr<std::optional<Sandbox>> ChooseSandbox() {
+    if (!replica_.image.empty()) return std::nullopt;
+    if (ProbeIsolation(order_.buckets_folder).isolation != Isolation::kNone)
+      return Sandbox{.buckets_folder = order_.buckets_folder};
+    Strings notices;
+    ASSIGN_OR_RETURN(gcs_substitute_, SubstituteForGcs(order_.buckets_folder, notices));
+    if (replica_.name == order_.gang.replicas.front().name) RETURN_IF_ERROR(Warn(Log(), notices));
+    return std::nullopt;
+  }
+
+  std::string Log() const { return LogOf(order_.gang, folder_, replica_.name); }
+  Nanos LongestPause() const { return on_network_ ? kSecond : 50 * kMillisecond; }
+
+  // A folder that cannot be read just now is no reason to end a week's work.
+  bool ShouldStop() {
+    while (const int signal = NextSignal(signals_)) signalled_ |= signal != SIGCHLD;
+    const StatusOr<Strings> names = ListFolder(folder_.Path());
+    if (!names.ok()) return signalled_ || (absl::IsNotFound(names.status()) && !on_network_);
+    return signalled_ || std::ranges::binary_search(*names, BaseName(folder_.Stop())) ||
+           !std::ranges::binary_search(*names, BaseName(folder_.Order()));
+  }
+
+  // False if the attempt is stopped first. The service claims replicas only after it has said stop.
+  bool AwaitGang() {
+    for (Nanos pause = kMillisecond;; pause = std::min(pause + (pause / 8), LongestPause())) {
+      const size_t arrived = ClaimedReplicas(folder_).value_or(Strings()).size();
+      if (ShouldStop()) return false;
+      if (arrived == order_.gang.replicas.size()) return true;
+      WaitUntilReadable(signals_.Get(), NowNanos() + pause);
+    }
+  }
+
+  Status LearnAddresses() {
+    const bool by_name = order_.addressing == Addressing::kNames;
+    std::string hosts = "\n";
+    for (const Replica& peer : order_.gang.replicas) {
+      ASSIGN_OR_RETURN(const Claim claim, ReadClaim(folder_, peer.name));
+      values_[HostOf(peer.name)] = by_name ? peer.hostname : claim.address;
+      values_[PortOf(peer.name)] = std::to_string(claim.port);
+      hosts += HostsLines(claim.address, peer.hostname);
+    }
+    if (!by_name) return OkStatus();
+    ASSIGN_OR_RETURN(const Fd file, Open("/etc/hosts", O_WRONLY | O_APPEND));
+    return WriteAll(file.Get(), hosts);
+  }
+
+  // Returns when the replica has ended. An engine's SIGTERM ends bubblewrap at once, while the
+  // supervisor below it has the command's grace to wait out.
+  void Mind(pid_t child, Fd lifeline) {
+    for (bool child_lives = true;;) {
+      WaitUntilReadable(signals_.Get(), NowNanos() + LongestPause());
+      if (ShouldStop()) lifeline.Close();
+      int status = 0;
+      pid_t ended = 0;
+      while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (ended != child) continue;
+        child_lives = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+        supervisor_died_ = !child_lives && status != 0;
+      }
+      if (ended < 0 || !child_lives) break;
+      if (on_network_) PublishLog();
+    }
+    supervisor::KillDescendants();
+  }
+
+  // Other machines see nothing of a file until its pages are sent.
+  void PublishLog() const {
+    if (const StatusOr<Fd> log = Open(Log(), O_WRONLY); log.ok()) fdatasync(log->Get());
+  }
+
+  const Order order_;
+  const AttemptFolder folder_;
+  Replica replica_;
+  const Fd signals_;
+  const bool on_network_;
+  bool signalled_ = false;
+  bool supervisor_died_ = false;
+  std::vector<Fd> reservations_;
+  StringMap values_;
+  std::string gcs_substitute_;
+};
+
+// `place` is the folder, the first index and the index's variable.
+StatusOr<int> Run(std::span<const std::string> place, Strings entrypoint, bool ends_in_stand_in) {
+  supervisor::AdoptOrphans();
+  ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
+  RETURN_IF_ERROR(BecomeOwnerOf(place[0]));
+  ASSIGN_OR_RETURN(Order order, LoadOrder(AttemptFolder(place[0])));
+  const int64_t offset = place[2].empty() ? 0 : ParseInt(GetEnv(place[2].c_str())).value_or(-1);
+  const int64_t index = ParseInt(place[1]).value_or(0) + offset;
+  if (offset < 0 || index >= std::ssize(order.gang.replicas))
+    return InvalidArgument("{} does not name a replica of {}.", place[2], order.Id());
+  Agent agent(std::move(order), index, std::move(signals));
+  if (ends_in_stand_in && !agent.Own().command.empty()) entrypoint.pop_back();
+  return agent.Run(entrypoint);
+}
+
+constexpr size_t kPlaceWords = 3;
+
+}  // namespace
+
+Strings AgentCommand(const Order& order, size_t first, const std::string& index_variable) {
+  // Apptainer drops an empty argument.
+  return {order.program, "agent", order.path, std::to_string(first), "@" + index_variable};
+}
+
+StatusOr<int> RunAgent(const Strings& arguments) {
+  if (arguments.size() < kPlaceWords) return InvalidArgument("The agent lacks its arguments.");
+  return Run(Strings{arguments[0], arguments[1], arguments[2].substr(1)},
+             {arguments.begin() + kPlaceWords, arguments.end()}, /*ends_in_stand_in=*/false);
+}
+
+StringMap TakeoverVariables(const Order& order, size_t first, const std::string& index_variable) {
+  return {{"LD_AUDIT", Format("{}/{}", ParentOf(order.program), kTakeoverFile)},
+          {kTakeoverProgramVariable, order.program},
+          {kTakeoverArgumentsVariable, Format("{} {} {}", first, index_variable, order.path)}};
+}
+
+StatusOr<int> RunAgentInPlaceOf(Strings command) {
+  const std::string arguments = GetEnv(kTakeoverArgumentsVariable);
+  const auto [first, rest] = Cut(arguments, " ");
+  const auto [variable, folder] = Cut(rest, " ");
+  return Run(Strings{std::string(folder), std::string(first), std::string(variable)},
+             std::move(command), /*ends_in_stand_in=*/true);
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,148 @@
+#include "executor/engine/attempt_record.h"
+
+#include <algorithm>
+
+#include "executor/engine/claims.h"
+#include "executor/replica_launch.h"
+
+namespace shunter::executor {
+namespace {
+
+using supervisor::Exit;
+using supervisor::ReplicaStatus;
+
+// Slurm names a job's end only after its KillWait, which is 30 s at most sites.
+constexpr Nanos kLongestWaitForExplanation = kMinute;
+
+}  // namespace
+
+AttemptRecord::AttemptRecord(Order order)
+    : order_(std::move(order)),
+      folder_(order_.Folder()),
+      entries_(order_.gang.replicas.size()),
+      kill_time_(ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(kNever)) {
+  if (ListFolder(folder_.Verdicts()).value_or(Strings()).empty()) return;
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    entries_[index].status =
+        supervisor::ReadStatus(folder_.VerdictOf(order_.gang.replicas[index].name))
+            .value_or(ReplicaStatus());
+  }
+}
+
+Observation AttemptRecord::Observed() const {
+  Observation observation{.absent = false};
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    observation.replicas.push_back(
+        {.name = order_.gang.replicas[index].name, .status = entries_[index].status});
+  }
+  return observation;
+}
+
+Status AttemptRecord::Refresh() {
+  if (HasEnded()) return OkStatus();
+  // Listed, not looked up, for NFS's sake: see ClaimedReplicas().
+  const StatusOr<Strings> written = ListFolder(folder_.Statuses());
+  if (absl::IsNotFound(written.status()) && IsFolder(ParentOf(folder_.Path())))
+    return EndAll(Lost("Its folder was removed."));
+  RETURN_IF_ERROR(written.status());
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    if (!entries_[index].HasEnded() &&
+        std::ranges::binary_search(*written, order_.gang.replicas[index].name)) {
+      RETURN_IF_ERROR(Read(index));
+    }
+  }
+  return OkStatus();
+}
+
+Status AttemptRecord::Read(size_t index) {
+  Entry& entry = entries_[index];
+  ASSIGN_OR_RETURN(entry.status,
+                   supervisor::ReadStatus(folder_.StatusOf(order_.gang.replicas[index].name)));
+  if (!entry.HasEnded() || entry.status.stopped || entry.status.exit.cause != Exit::Cause::kLost)
+    return OkStatus();
+  // Preemption calls for another attempt and `scancel` does not, and a replica cannot tell which.
+  if (entry.lost_since == 0) entry.lost_since = NowNanos();
+  if (NowNanos() - entry.lost_since > kLongestWaitForExplanation)
+    return End(index, entry.status.exit);
+  entry.status.phase = ReplicaStatus::Phase::kRunning;
+  return OkStatus();
+}
+
+Status AttemptRecord::Absorb(const Sighting& sighting) {
+  if (!sighting.news.empty() && !HasStarted())
+    Tell(supervisor::LogStream::kProgress, sighting.news);
+  if (!sighting.whole && sighting.ended.empty()) return OkStatus();
+  // After the survey: whatever a replica wrote before it went is then there to read.
+  RETURN_IF_ERROR(Refresh());
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    const auto own = sighting.ended.find(order_.gang.replicas[index].name);
+    if (own != sighting.ended.end() && !entries_[index].HasEnded())
+      RETURN_IF_ERROR(End(index, own->second));
+  }
+  return sighting.whole ? EndAll(*sighting.whole) : OkStatus();
+}
+
+Status AttemptRecord::SayStop(Nanos grace) {
+  if (kill_time_ != kNever) return OkStatus();
+  kill_time_ = NowNanos() + grace;
+  return ReplaceFile(folder_.Stop(), std::to_string(kill_time_), Durability::kSurvivesProcess);
+}
+
+Status AttemptRecord::EndAll(const Exit& exit) {
+  // An agent that is given up for lost, or that comes late, must not go on.
+  SayStop(/*grace=*/0).IgnoreError();
+  Status status;
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    if (!entries_[index].HasEnded()) status.Update(End(index, exit));
+  }
+  return status;
+}
+
+Status AttemptRecord::Stop(Nanos grace) {
+  RETURN_IF_ERROR(SayStop(grace));
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    if (entries_[index].HasEnded() || entries_[index].status.start_time != 0) continue;
+    const std::string& name = order_.gang.replicas[index].name;
+    if (!Exists(folder_.ClaimOf(name))) MakeClaim(folder_, name, {}).IgnoreError();
+    // Read back, since it may be from a service that crashed here.
+    if (const StatusOr<Claim> claim = ReadClaim(folder_, name);
+        claim.ok() && claim->address.empty())
+      RETURN_IF_ERROR(End(index, {.cause = Exit::Cause::kWithdrawn}, /*stopped=*/true));
+  }
+  return OkStatus();
+}
+
+Status AttemptRecord::End(size_t index, const Exit& exit, bool stopped) {
+  Entry& entry = entries_[index];
+  entry.status.phase = ReplicaStatus::Phase::kEnded;
+  entry.status.exit = exit;
+  entry.status.stopped = stopped;
+  if (entry.status.end_time == 0) entry.status.end_time = NowNanos();
+  entry.lost_since = 0;
+  const Status written =
+      supervisor::AppendStatus(folder_.VerdictOf(order_.gang.replicas[index].name), entry.status);
+  return absl::IsNotFound(written) ? OkStatus() : written;
+}
+
+bool AttemptRecord::HasEnded() const { return std::ranges::all_of(entries_, &Entry::HasEnded); }
+
+bool AttemptRecord::HasStarted() const {
+  return std::ranges::any_of(entries_,
+                             [](const Entry& entry) { return entry.status.start_time != 0; });
+}
+
+bool AttemptRecord::AwaitsExplanation() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.lost_since != 0; });
+}
+
+void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {
+  if (!told_.emplace(text).second) return;
+  StatusOr<supervisor::LogWriter> log =
+      supervisor::LogWriter::Open(LogOf(order_.gang, folder_, "engine"));
+  // A job that has ended may be deleted, log and all.
+  if (log.ok()) LogIfError(log->Write(stream, text));
+}
+
+void AttemptRecord::Forget(std::string_view text) { told_.erase(std::string(text)); }
+
+}  // namespace shunter::executor

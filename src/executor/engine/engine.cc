@@ -1,0 +1,21 @@
+#include "executor/engine/engine.h"
+
+namespace shunter::executor {
+
+bool NamesAccelerator(std::string_view name, const Resources& wanted) {
+  const std::string bare = ReplaceAll(ReplaceAll(wanted.accelerator, "NVIDIA_", ""), "TESLA_", "");
+  const std::string words = Format("_{}_", ReplaceAll(ToUpper(name), "-", "_"));
+  return Contains(words, Format("_{}_", Cut(bare, "_").first));
+}
+
+std::string CappingNotice(const Resources& asked, double cpus, int64_t memory_mib) {
+  constexpr double kMibInGib = 1024;
+  return Format(
+      "{} has {} CPUs and {:.4g} GiB, which is more than the nodes have for this job, so each such "
+      "replica asks for {:.4g} and {:.4g} GiB. A rule under `resources` in the configuration sets "
+      "other amounts.",
+      asked.machine_type, asked.cpus, static_cast<double>(asked.memory_mib) / kMibInGib, cpus,
+      static_cast<double>(memory_mib) / kMibInGib);
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "executor/engine/order.h"
+#include "supervisor/replica_status.h"
+
+namespace shunter::executor {
+
+// What an engine says of an attempt. A replica's own status tells how its command did; this counts
+// only for replicas that have none, or that were ended from outside.
+struct Sighting {
+  // Why it has not started, for its log.
+  std::string news;
+  // Every replica has a machine.
+  bool placed = false;
+  // The engine is done with these replicas, by name, or with them all.
+  std::map<std::string, supervisor::Exit> ended;
+  std::optional<supervisor::Exit> whole;
+};
+
+// A submission's way back to the job.
+struct Submission {
+  // An earlier one may have reached the engine.
+  bool repeated = false;
+  std::function<void(std::string_view)> inform;
+  std::function<void(std::string_view)> warn;
+  // The job was stopped, so a long wait may be given up.
+  std::function<bool()> abandoned;
+};
+
+// Something that runs an agent for each replica of an order. Calls may take long, and come from
+// several threads, but one at a time for any one attempt. UNAVAILABLE is an outage: nothing is
+// concluded from it, and the call is made again.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  // As it begins a sentence.
+  virtual std::string Name() const = 0;
+  // Whether this machine has what is needed to call it. It calls nothing.
+  virtual Status CheckSetup() = 0;
+  // Calls it, and says in a few words what it offers.
+  virtual StatusOr<std::string> Describe() = 0;
+  // Sets the engine's part of an order. It calls nothing.
+  virtual void Adapt(Order& order) const = 0;
+
+  // RESOURCE_EXHAUSTED waits for other attempts to end. Any other error fails the job.
+  virtual Status Submit(const Order& order, const Submission& submission) = 0;
+  // One for each order, at a cost in calls that does not depend on their number.
+  virtual StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) = 0;
+  virtual Nanos SurveyPause() const = 0;
+  // Kills and removes whatever it has of the attempt, which may be nothing.
+  virtual Status Release(const Order& order) = 0;
+
+  // `callback` asks for a survey now. It must be set before any other call.
+  void OnNews(std::function<void()> callback) { on_news_ = std::move(callback); }
+  // Commands run and requests sent.
+  int64_t Calls() const { return calls_; }
+
+ protected:
+  void CountCall() { ++calls_; }
+  void Announce() const {
+    if (on_news_) on_news_();
+  }
+
+ private:
+  std::atomic<int64_t> calls_ = 0;
+  std::function<void()> on_news_;
+};
+
+inline supervisor::Exit Lost(std::string detail) {
+  return {.cause = supervisor::Exit::Cause::kLost, .detail = std::move(detail)};
+}
+inline supervisor::Exit Preempted(std::string detail) {
+  return {.cause = supervisor::Exit::Cause::kPreempted, .detail = std::move(detail)};
+}
+inline supervisor::Exit Refused(std::string detail) {
+  return {.cause = supervisor::Exit::Cause::kRefused, .detail = std::move(detail)};
+}
+
+// Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
+bool NamesAccelerator(std::string_view name, const Resources& wanted);
+
+// For a request that no node could meet, which is made smaller.
+std::string CappingNotice(const Resources& asked, double cpus, int64_t memory_mib);
+
+}  // namespace shunter::executor

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "base/event.h"
+#include "base/watcher.h"
+#include "executor/engine/attempt_record.h"
+#include "executor/engine/engine.h"
+#include "executor/executor.h"
+
+namespace shunter::executor {
+
+// Runs gangs on an engine. Its own calls touch only files: threads of its own call the engine, so
+// one that is slow or down holds nothing up, and running jobs are followed all the while.
+class EngineExecutor final : public Executor {
+ public:
+  struct Options {
+    // The name in its orders.
+    std::string engine;
+    std::string attempts_folder;
+    std::string buckets_folder;
+    std::string environments_folder;
+    std::string door_folder;
+    std::string supervisor_program;
+    // Called, from another thread, when an attempt may look different. It must be quick.
+    std::function<void()> on_change;
+  };
+
+  struct Health {
+    int64_t calls = 0;
+    // OK unless the engine's last answer was none.
+    Status outage;
+    // Attempts that have ended and are still being cleared away.
+    int clearing = 0;
+  };
+
+  EngineExecutor(Options options, std::unique_ptr<Engine> engine, Watcher* watcher);
+  ~EngineExecutor() override;
+
+  Status Validate(const Gang& gang) const override;
+  Status Start(const AttemptId& id, const Gang& gang) override;
+  StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
+  Status Stop(const AttemptId& id, Nanos grace) override;
+  Status Remove(const AttemptId& id) override;
+
+  Health CheckHealth();
+
+ private:
+  enum class Stage : uint8_t { kWaiting, kSubmitted, kCleared };
+
+  struct Attempt {
+    explicit Attempt(Order order) : record(std::move(order)) {}
+
+    AttemptRecord record;
+    Stage stage = Stage::kWaiting;
+    // A thread is calling the engine about it.
+    bool busy = false;
+    bool offered = false;
+    bool placed = false;
+    bool to_remove = false;
+    Nanos read_at = 0;
+    Nanos retry_time = 0;
+    std::atomic<bool> changed = true;
+    Watcher::Subscription on_status;
+  };
+  using Pointer = std::shared_ptr<Attempt>;
+  using Lock = std::unique_lock<std::mutex>;
+
+  // These are threads, or a thread's turn. They unlock while they call the engine.
+  void Work();
+  void Watch();
+  void Survey(Lock& lock);
+  void Submit(Attempt& attempt, Lock& lock);
+  void Release(Attempt& attempt, Lock& lock);
+
+  // The rest need the lock.
+  Attempt& Track(Order order);
+  // Null if it never started. Adopts one that an earlier service started.
+  StatusOr<Attempt*> Find(const AttemptId& id);
+  Pointer NextTask();
+  void NoteAnswer(const Status& status);
+  void WakeWorkers();
+
+  const Options options_;
+  const bool on_network_;
+  Watcher* watcher_;
+
+  std::mutex mutex_;
+  std::map<AttemptId, Pointer> attempts_;
+  // The same, oldest first.
+  std::multimap<Nanos, Pointer> queue_;
+  Status outage_;
+  // No submission is tried before this.
+  Nanos next_submission_ = 0;
+  std::atomic<bool> quitting_ = false;
+  std::atomic<bool> survey_wanted_ = false;
+  std::condition_variable work_;
+  Event news_;
+  const std::unique_ptr<Engine> engine_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace shunter::executor

@@ -1,0 +1,105 @@
+#include "executor/engine/order.h"
+
+#include <filesystem>
+#include <set>
+
+#include "base/crypto.h"
+#include "executor/gang_json.h"
+
+namespace shunter::executor {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Order, engine, path, create_time, gang, program,
+                                                buckets_folder, environments_folder, door_folder,
+                                                binds, addressing, ignores_image_folder, lane)
+
+namespace {
+
+std::string CsvField(const std::string& text) {
+  if (text.find_first_of(",\"\n") == std::string::npos) return text;
+  return Format("\"{}\"", ReplaceAll(text, "\"", "\"\""));
+}
+
+// A bucket that is a link leads nowhere in an image unless its folder is there too.
+std::set<std::string> LinkedBuckets(const std::string& buckets_folder) {
+  std::set<std::string> folders;
+  std::error_code error;
+  for (const auto& bucket : std::filesystem::directory_iterator(buckets_folder, error)) {
+    const std::string target = std::filesystem::read_symlink(bucket, error);
+    if (target.starts_with('/') && IsFolder(target)) folders.insert(AbsolutePath(target));
+  }
+  return folders;
+}
+
+Status AddBinds(Order& order) {
+  const Gang& gang = order.gang;
+  std::set<std::string> writable = LinkedBuckets(order.buckets_folder);
+  writable.insert({order.path, gang.log_folder, gang.rescue_folder});
+  writable.insert(gang.output_folders.begin(), gang.output_folders.end());
+  for (const Replica& replica : gang.replicas) {
+    if (!replica.python.packages.empty()) writable.insert(order.EnvironmentsOf(replica));
+  }
+  std::set<std::string> readable = {ParentOf(order.program), order.door_folder};
+  readable.insert(gang.program_folders.begin(), gang.program_folders.end());
+
+  order.binds = {{.source = order.buckets_folder, .target = "/gcs"}};
+  for (const std::set<std::string>* folders : {&writable, &readable}) {
+    for (const std::string& folder : *folders) {
+      RETURN_IF_ERROR(MakeFolders(folder));
+      order.binds.push_back(
+          {.source = folder, .target = folder, .read_only = folders == &readable});
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+std::string Bind::AsMountOption() const {
+  return Format("type=bind,{},{}{}", CsvField("source=" + source),
+                CsvField("destination=" + target), read_only ? ",ro" : "");
+}
+
+std::vector<Group> Order::Groups() const {
+  std::vector<Group> groups;
+  for (size_t index = 0; index < gang.replicas.size(); ++index) {
+    const Replica& replica = gang.replicas[index];
+    const Replica* last = groups.empty() ? nullptr : groups.back().like;
+    if (last == nullptr || last->image != replica.image || last->resources != replica.resources ||
+        last->uses_entrypoint != replica.uses_entrypoint ||
+        last->command.empty() != replica.command.empty()) {
+      groups.push_back({.first = index, .like = &replica});
+    }
+    ++groups.back().count;
+  }
+  return groups;
+}
+
+std::string Order::EnvironmentsOf(const Replica& replica) const {
+  if (replica.image.empty()) return environments_folder;
+  return Format("{}/image-{:.16}", environments_folder, Sha256(replica.image));
+}
+
+Status StoreOrder(Order& order) {
+  const AttemptFolder folder = order.Folder();
+  for (const std::string& part : {folder.Statuses(), folder.Claims(), folder.Verdicts(),
+                                  folder.Variables(), folder.Scratch()}) {
+    RETURN_IF_ERROR(MakeFolders(part));
+  }
+  RETURN_IF_ERROR(AddBinds(order));
+  RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(order.gang.files, {}))));
+  for (Replica& replica : order.gang.replicas) {
+    RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
+                              DumpJson(std::exchange(replica.environment, {}))));
+  }
+  return ReplaceFile(folder.Order(), DumpJson(order), Durability::kSurvivesProcess);
+}
+
+StatusOr<Order> LoadOrder(const AttemptFolder& folder) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.Order()));
+  // A power loss can leave the file's name and none of its content.
+  if (text.empty()) return NotFound("{} is empty.", folder.Order());
+  return ParseJsonAs<Order>(text);
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,70 @@
+#include "executor/engine/router.h"
+
+namespace shunter::executor {
+
+Status Router::Validate(const Gang& gang) const {
+  ASSIGN_OR_RETURN(const Executor* executor, Named(options_.choose(gang)));
+  return executor->Validate(gang);
+}
+
+Status Router::Start(const AttemptId& id, const Gang& gang) {
+  ASSIGN_OR_RETURN(const std::vector<Observation> seen, Observe({&id, 1}));
+  if (!seen.front().absent) return OkStatus();
+  ASSIGN_OR_RETURN(Executor * executor, Named(options_.choose(gang)));
+  RETURN_IF_ERROR(executor->Start(id, gang));
+  const std::scoped_lock lock(mutex_);
+  owners_[id] = executor;
+  return OkStatus();
+}
+
+StatusOr<std::vector<Observation>> Router::Observe(std::span<const AttemptId> ids) {
+  std::vector<Observation> observations;
+  for (const AttemptId& id : ids) {
+    ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
+    ASSIGN_OR_RETURN(std::vector<Observation> seen, owner->Observe({&id, 1}));
+    if (const std::scoped_lock lock(mutex_); !seen.front().absent) owners_[id] = owner;
+    observations.push_back(std::move(seen.front()));
+  }
+  return observations;
+}
+
+Status Router::Stop(const AttemptId& id, Nanos grace) {
+  ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
+  return owner->Stop(id, grace);
+}
+
+Status Router::Remove(const AttemptId& id) {
+  ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
+  RETURN_IF_ERROR(owner->Remove(id));
+  const std::scoped_lock lock(mutex_);
+  owners_.erase(id);
+  return OkStatus();
+}
+
+StatusOr<Executor*> Router::Named(const std::string& engine) const {
+  if (engine.empty()) return processes_.get();
+  const std::scoped_lock lock(mutex_);
+  if (!engines_.contains(engine)) {
+    ASSIGN_OR_RETURN(std::unique_ptr<EngineExecutor> opened, options_.open(engine));
+    engines_[engine] = std::move(opened);
+  }
+  return engines_[engine].get();
+}
+
+std::map<std::string, EngineExecutor::Health> Router::CheckHealth() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, EngineExecutor::Health> health;
+  for (const auto& [name, executor] : engines_) health[name] = executor->CheckHealth();
+  return health;
+}
+
+StatusOr<Executor*> Router::OwnerOf(const AttemptId& id) {
+  if (const std::scoped_lock lock(mutex_); owners_.contains(id)) return owners_[id];
+  const StatusOr<Order> order =
+      LoadOrder(AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
+  if (absl::IsNotFound(order.status())) return processes_.get();
+  RETURN_IF_ERROR(order.status());
+  return Named(order->engine);
+}
+
+}  // namespace shunter::executor

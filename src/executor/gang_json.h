@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/json.h"
+#include "executor/gang.h"
+
+// Gangs are stored with their attempts, and later versions read them: only add fields.
+namespace shunter::executor {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PythonSetup, packages, disposable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, memory_mib,
+                                                accelerator, gpus, tpu_chips, tpu_topology, mapped,
+                                                partition, device, slurm_options, node_selector)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
+                                                command, environment, library_folder, resources,
+                                                gpus, working_folder, python, restart_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
+                                                upstream_proxy, log_folder, rescue_folder,
+                                                output_folders, program_folders, time_limit)
+
+}  // namespace shunter::executor

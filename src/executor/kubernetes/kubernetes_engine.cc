@@ -1,0 +1,231 @@
+#include "executor/kubernetes/kubernetes_engine.h"
+
+#include <algorithm>
+#include <set>
+
+#include "executor/engine/claims.h"
+
+namespace shunter::executor {
+namespace {
+
+// For what the service can do without.
+Status UnlessHidden(const Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsNotFound(status) ? OkStatus() : status;
+}
+
+// Made before a JobSet is, so that the attempt is cleared away by what it was submitted as.
+std::string JobSetMarkOf(const Order& order) { return order.path + "/jobset"; }
+
+// The paths of the objects that run its pods.
+Strings WorkloadsOf(const Order& order) {
+  if (Exists(JobSetMarkOf(order))) return {Format("{}/{}", kJobSetsPath, order.Id())};
+  Strings paths;
+  for (const Group& group : order.Groups())
+    paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(order, group)));
+  return paths;
+}
+
+}  // namespace
+
+KubernetesEngine::KubernetesEngine(Options options)
+    : options_(std::move(options)),
+      api_({.kubeconfig = options_.kubeconfig,
+            .context = options_.context,
+            .name_space = options_.name_space,
+            .read_file = options_.read_file,
+            .on_request = [this] { CountCall(); }}),
+      has_queue_(!options_.queue.empty()) {}
+
+Status KubernetesEngine::CheckSetup() {
+  RETURN_IF_ERROR(api_.Where().status());
+  return LoadPodTemplate().status();
+}
+
+StatusOr<Json> KubernetesEngine::LoadPodTemplate() const {
+  if (options_.pod_template.empty()) return Json();
+  ASSIGN_OR_RETURN(Json file, options_.read_file(options_.pod_template));
+  return PodTemplateIn(std::move(file), options_.pod_template);
+}
+
+StatusOr<std::string> KubernetesEngine::Describe() {
+  ASSIGN_OR_RETURN(const std::string where, api_.Where());
+  RETURN_IF_ERROR(api_.Get(Format("{}?limit=1", kJobsPath)).status());
+  ASSIGN_OR_RETURN(const Facts facts, Learn());
+  return Format("Kubernetes at {}; {}; {}", where,
+                facts.nodes.empty() ? "nodes not listed" : Counted(std::ssize(facts.nodes), "node"),
+                facts.queue.empty() ? "no Kueue" : "Kueue's queue " + facts.queue);
+}
+
+void KubernetesEngine::Adapt(Order& order) const {
+  order.addressing = Addressing::kOwnAddress;
+  if (has_queue_) return;
+  std::set<std::string> kinds;
+  for (const Replica& replica : order.gang.replicas) kinds.insert(replica.resources.accelerator);
+  order.lane = "nodes with " + *kinds.rbegin();
+}
+
+// The queue that Kueue itself takes for the default, or the only one.
+StatusOr<std::string> KubernetesEngine::FindQueue() {
+  if (!options_.queue.empty()) return options_.queue;
+  const StatusOr<Json> group = api_.Get("/apis/kueue.x-k8s.io");
+  RETURN_IF_ERROR(UnlessHidden(group.status()));
+  if (!group.ok()) return "";
+  Strings names;
+  RETURN_IF_ERROR(UnlessHidden(
+      api_.List(Format("/apis/{}/namespaces/{{ns}}/localqueues",
+                       JsonString(JsonField(*group, "preferredVersion"), "groupVersion")),
+                [&](const Json& queue) {
+                  names.push_back(JsonString(JsonField(queue, "metadata"), "name"));
+                })
+          .status()));
+  if (names.size() == 1) return names.front();
+  return std::ranges::count(names, "default") > 0 ? "default" : "";
+}
+
+StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
+  const std::scoped_lock lock(facts_mutex_);
+  if (NowNanos() - facts_.time < kMinute) return facts_;
+  Facts facts{.time = NowNanos()};
+  RETURN_IF_ERROR(UnlessHidden(api_.List("/api/v1/nodes",
+                                         [&](const Json& node) {
+                                           if (auto parsed = ParseNode(node))
+                                             facts.nodes.push_back(*std::move(parsed));
+                                         })
+                                   .status()));
+  ASSIGN_OR_RETURN(facts.queue, FindQueue());
+  if (!facts.queue.empty()) {
+    const Status jobsets = api_.Get("/apis/jobset.x-k8s.io/v1alpha2").status();
+    RETURN_IF_ERROR(UnlessHidden(jobsets));
+    facts.has_jobsets = jobsets.ok();
+  }
+  has_queue_ = !facts.queue.empty();
+  return facts_ = std::move(facts);
+}
+
+Status KubernetesEngine::Submit(const Order& order, const Submission& submission) {
+  ASSIGN_OR_RETURN(const Facts facts, Learn());
+  if (options_.claim.empty() && !options_.host_path && facts.nodes.size() > 1) {
+    return FailedPrecondition(
+        "The cluster has {} nodes, so pods need a volume that holds {}. In the configuration, set "
+        "kubernetes.claim to a ReadWriteMany claim that is mounted there, or kubernetes.hostPath "
+        "if "
+        "every node has that folder.",
+        facts.nodes.size(), options_.shared_folder);
+  }
+  Strings notices;
+  ASSIGN_OR_RETURN(const std::vector<PodSize> sizes, SizePods(order, facts.nodes, notices));
+  for (const std::string& notice : notices) submission.warn(notice);
+  ClusterSite site{.service_id = options_.service_id,
+                   .claim = options_.claim,
+                   .shared_folder = options_.shared_folder,
+                   .queue = facts.queue,
+                   .has_jobsets = facts.has_jobsets};
+  ASSIGN_OR_RETURN(site.pod_template, LoadPodTemplate());
+  for (const auto& [path, object] : ManifestsFor(order, sizes, site)) {
+    if (path == kJobSetsPath) RETURN_IF_ERROR(WriteFile(JobSetMarkOf(order), ""));
+    Status made = api_.Create(path, object);
+    if (absl::IsUnavailable(made) || absl::IsResourceExhausted(made)) return made;
+    if (!made.ok()) return FailedPrecondition("Kubernetes refuses the job. {}", MessageOf(made));
+  }
+  submission.inform(
+      Format("Submitted to Kubernetes with the label {}={}.", kAttemptLabel, order.Id()));
+  return OkStatus();
+}
+
+void KubernetesEngine::StartWatches() {
+  std::call_once(watches_started_, [this] {
+    const std::string own = Format("?labelSelector={}%3D{}", kServiceLabel, options_.service_id);
+    const auto mirror = [this](std::string path, Json (*digest)(const Json&)) {
+      return std::make_unique<Mirror>(&api_, Mirror::Options{.path = std::move(path),
+                                                             .digest = digest,
+                                                             .on_change = [this] { Announce(); }});
+    };
+    jobs_ = mirror(kJobsPath + own, DigestJob);
+    pods_ = mirror("/api/v1/namespaces/{ns}/pods" + own, DigestPod);
+    warnings_ = mirror("/api/v1/namespaces/{ns}/events?fieldSelector=type%3DWarning", DigestEvent);
+  });
+}
+
+StatusOr<std::map<std::string, AttemptObjects>> KubernetesEngine::Gather() {
+  StartWatches();
+  std::map<std::string, AttemptObjects> all;
+  const auto into = [&](std::vector<Json> AttemptObjects::* list) {
+    return [&all, list](const std::string& /*name*/, const Json& object) {
+      (all[JsonString(object, "attempt")].*list).push_back(object);
+    };
+  };
+  RETURN_IF_ERROR(pods_->ForEach(into(&AttemptObjects::pods)));
+  RETURN_IF_ERROR(jobs_->ForEach(into(&AttemptObjects::jobs)));
+  warnings_->ForEach(into(&AttemptObjects::warnings)).IgnoreError();
+  return all;
+}
+
+// A watch lags a little, and a JobSet makes its Jobs later still.
+StatusOr<Sighting> KubernetesEngine::JudgeMissingJobs(const Order& order, Followed& followed) {
+  if (followed.next_inquiry == 0) followed.next_inquiry = NowNanos() + (2 * kSecond);
+  if (NowNanos() < followed.next_inquiry) return Sighting();
+  for (const std::string& path : WorkloadsOf(order)) {
+    const StatusOr<Json> found = api_.Get(path);
+    if (absl::IsNotFound(found.status()) ||
+        JsonField(found.value_or(Json()), "metadata").contains("deletionTimestamp"))
+      return Sighting{.whole =
+                          Refused(Format("{} was deleted from outside shunter.", BaseName(path)))};
+    RETURN_IF_ERROR(found.status());
+  }
+  followed.next_inquiry = NowNanos() + kMinute;
+  return Sighting();
+}
+
+StatusOr<std::vector<Sighting>> KubernetesEngine::Survey(std::span<const Order* const> orders) {
+  ASSIGN_OR_RETURN(auto all, Gather());
+  std::set<std::string> ids;
+  std::vector<Sighting> sightings;
+  for (const Order* order : orders) {
+    const std::string& id = *ids.insert(order->Id()).first;
+    Followed& followed =
+        followed_.try_emplace(id, Followed{.judge = PodJudge(options_.start_deadline)})
+            .first->second;
+    AttemptObjects& objects = all[id];
+    std::erase_if(objects.jobs,
+                  [](const Json& job) { return !JsonString(job, "deleted").empty(); });
+    if (objects.jobs.size() < order->Groups().size()) {
+      ASSIGN_OR_RETURN(sightings.emplace_back(), JudgeMissingJobs(*order, followed));
+      continue;
+    }
+    followed.next_inquiry = 0;
+    // The folders of jobs that only wait are left alone.
+    const bool waits =
+        !objects.pods.empty() &&
+        std::ranges::none_of(objects.pods, [](const Json& pod) { return pod["placed"] == true; });
+    const Strings arrived =
+        waits ? Strings() : ClaimedReplicas(order->Folder()).value_or(Strings());
+    sightings.push_back(followed.judge.Look(*order, objects, arrived, NowNanos()));
+  }
+  std::erase_if(followed_, [&](const auto& entry) { return !ids.contains(entry.first); });
+  return sightings;
+}
+
+Status KubernetesEngine::Release(const Order& order) {
+  for (const std::string& path : WorkloadsOf(order)) RETURN_IF_ERROR(api_.Delete(path));
+  if (order.gang.replicas.size() > 1)
+    RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kServicesPath, order.Id())));
+  AwaitPods(order);
+  return OkStatus();
+}
+
+// A container that is made after the attempt's folder has gone would make the folder again.
+void KubernetesEngine::AwaitPods(const Order& order) {
+  constexpr Nanos kLongestWait = 45 * kSecond;
+  StartWatches();
+  for (const Nanos deadline = NowNanos() + kLongestWait; NowNanos() < deadline;
+       SleepFor(100 * kMillisecond)) {
+    bool starting = false;
+    const Status listed = pods_->ForEach([&](const std::string& /*name*/, const Json& pod) {
+      starting = starting || (pod["attempt"] == order.Id() && pod["placed"] == true &&
+                              pod["phase"] == "Pending");
+    });
+    if (!listed.ok() || !starting) return;
+  }
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "executor/engine/engine.h"
+#include "executor/kubernetes/cluster_api.h"
+#include "executor/kubernetes/manifests.h"
+#include "executor/kubernetes/mirror.h"
+#include "executor/kubernetes/pod_states.h"
+
+namespace shunter::executor {
+
+// Kubernetes, through its API. Three watches serve all attempts.
+class KubernetesEngine final : public Engine {
+ public:
+  struct Options {
+    std::string kubeconfig;
+    std::string context;
+    std::string name_space;
+    // Tells this service's objects from another's in the same namespace.
+    std::string service_id;
+    std::string shared_folder;
+    std::string claim;
+    // Every node has `shared_folder` by that path.
+    bool host_path = false;
+    std::string pod_template;
+    std::string queue;
+    Nanos start_deadline = 0;
+    MapReader read_file;
+  };
+
+  explicit KubernetesEngine(Options options);
+
+  std::string Name() const override { return "Kubernetes"; }
+  Status CheckSetup() override;
+  StatusOr<std::string> Describe() override;
+  void Adapt(Order& order) const override;
+  Status Submit(const Order& order, const Submission& submission) override;
+  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  Nanos SurveyPause() const override { return kSecond; }
+  Status Release(const Order& order) override;
+
+ private:
+  // What the cluster has, as far as the service may know.
+  struct Facts {
+    std::vector<ClusterNode> nodes;
+    std::string queue;
+    bool has_jobsets = false;
+    Nanos time = 0;
+  };
+
+  struct Followed {
+    PodJudge judge;
+    // When to ask whether Jobs that the watch does not show are really gone.
+    Nanos next_inquiry = 0;
+  };
+
+  // Null if there is none.
+  StatusOr<Json> LoadPodTemplate() const;
+  StatusOr<Facts> Learn();
+  StatusOr<std::string> FindQueue();
+  void StartWatches();
+  void AwaitPods(const Order& order);
+  StatusOr<std::map<std::string, AttemptObjects>> Gather();
+  StatusOr<Sighting> JudgeMissingJobs(const Order& order, Followed& followed);
+
+  const Options options_;
+  ClusterApi api_;
+  std::mutex facts_mutex_;
+  Facts facts_;
+  std::atomic<bool> has_queue_;
+
+  // Only Survey() uses this.
+  std::map<std::string, Followed> followed_;
+  std::once_flag watches_started_;
+  std::unique_ptr<Mirror> jobs_;
+  std::unique_ptr<Mirror> pods_;
+  std::unique_ptr<Mirror> warnings_;
+};
+
+}  // namespace shunter::executor

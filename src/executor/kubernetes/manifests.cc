@@ -1,0 +1,201 @@
+#include "executor/kubernetes/manifests.h"
+
+#include <algorithm>
+
+#include "executor/engine/agent.h"
+
+namespace shunter::executor {
+namespace {
+
+constexpr const char* kIndexVariable = "JOB_COMPLETION_INDEX";
+
+// Kubernetes would expand $(NAME).
+std::string Literal(std::string_view text) { return ReplaceAll(text, "$", "$$"); }
+
+// Maps are merged. Lists are joined, but items of one name, or one mount path, are merged.
+void Merge(const Json& top, Json& base) {
+  if (top.is_object() && base.is_object()) {
+    for (const auto& item : top.items()) Merge(item.value(), base[item.key()]);
+  } else if (top.is_array() && base.is_array()) {
+    for (const Json& item : top) {
+      const std::string key = item.contains("mountPath") ? "mountPath" : "name";
+      const auto same = std::ranges::find_if(base, [&](const Json& other) {
+        return item.contains(key) && JsonField(other, key) == item[key];
+      });
+      if (same == base.end()) {
+        base.push_back(item);
+      } else {
+        Merge(item, *same);
+      }
+    }
+  } else {
+    base = top;
+  }
+}
+
+Json ResourcesOf(const Resources& asked, const PodSize& size) {
+  Json resources = {{"requests", Json::object()}, {"limits", Json::object()}};
+  if (size.millicpus > 0) resources["requests"]["cpu"] = Format("{}m", size.millicpus);
+  if (size.memory_mib > 0) {
+    resources["requests"]["memory"] = Format("{}Mi", size.memory_mib);
+    resources["limits"]["memory"] = Format("{}Mi", asked.memory_mib);
+  }
+  if (size.devices > 0) resources["limits"][size.device] = size.devices;
+  return resources;
+}
+
+void AddVolumes(const Order& order, const ClusterSite& site, Json& spec, Json& container) {
+  // It counts towards the container's memory, and has no other limit.
+  Json volumes = Json::array({{{"name", "shm"}, {"emptyDir", {{"medium", "Memory"}}}}});
+  Json mounts = Json::array({{{"name", "shm"}, {"mountPath", "/dev/shm"}}});
+  if (!site.claim.empty())
+    volumes.push_back(
+        {{"name", "shunter"}, {"persistentVolumeClaim", {{"claimName", site.claim}}}});
+  for (const Bind& bind : order.binds) {
+    Json mount = {{"name", "shunter"}, {"mountPath", bind.target}, {"readOnly", bind.read_only}};
+    if (site.claim.empty()) {
+      mount["name"] = Format("shunter-{}", volumes.size());
+      volumes.push_back(
+          {{"name", mount["name"]}, {"hostPath", {{"path", bind.source}, {"type", "Directory"}}}});
+    } else if (bind.source.starts_with(site.shared_folder + "/")) {
+      mount["subPath"] = bind.source.substr(site.shared_folder.size() + 1);
+    } else {
+      continue;  // A bucket elsewhere is for the pod template to mount.
+    }
+    mounts.push_back(std::move(mount));
+  }
+  spec["volumes"] = std::move(volumes);
+  container["volumeMounts"] = std::move(mounts);
+}
+
+void AddAgent(const Order& order, const Group& group, Json& container) {
+  StringMap variables;
+  if (group.like->uses_entrypoint) {
+    variables = TakeoverVariables(order, group.first, kIndexVariable);
+    if (!group.like->command.empty()) container["args"] = Json::array({"ARGUMENTS"});
+  } else {
+    for (const std::string& word : AgentCommand(order, group.first, kIndexVariable))
+      container["command"].push_back(Literal(word));
+  }
+  // CUDA's images ask for every GPU of the node with this.
+  if (group.like->resources.gpus == 0) variables["NVIDIA_VISIBLE_DEVICES"] = "void";
+  for (const auto& [name, value] : variables)
+    container["env"].push_back({{"name", name}, {"value", Literal(value)}});
+}
+
+Json LabelsOf(const Order& order, const ClusterSite& site) {
+  return {{kAttemptLabel, order.Id()}, {kServiceLabel, site.service_id}};
+}
+
+Json JobOf(const Order& order, const Group& group, const PodSize& size, const ClusterSite& site) {
+  Json labels = LabelsOf(order, site);
+  labels[kFirstLabel] = std::to_string(group.first);
+  // What the site's template may change. The agent gives root up for the owner of the files.
+  Json container = {{"name", kReplicaContainer},
+                    {"imagePullPolicy", "IfNotPresent"},
+                    {"terminationMessagePolicy", "FallbackToLogsOnError"}};
+  Json spec = {{"automountServiceAccountToken", false},
+               {"enableServiceLinks", false},
+               {"securityContext", {{"runAsUser", 0}}}};
+  AddVolumes(order, site, spec, container);
+  if (size.devices > 0)
+    spec["tolerations"].push_back({{"key", size.device}, {"operator", "Exists"}});
+  spec["containers"] = Json::array({container});
+  Json pod = {{"spec", spec}};
+  if (site.pod_template.is_object()) Merge(site.pod_template, pod);
+
+  container = {{"name", kReplicaContainer},
+               {"image", group.like->image},
+               {"resources", ResourcesOf(group.like->resources, size)}};
+  AddAgent(order, group, container);
+  spec = {{"restartPolicy", "Never"},
+          {"nodeSelector", size.node_selector},
+          {"containers", Json::array({container})}};
+  if (order.gang.replicas.size() > 1) spec["subdomain"] = order.Id();
+  Merge({{"metadata", {{"labels", labels}}}, {"spec", spec}}, pod);
+
+  return {{"metadata", {{"labels", labels}}},
+          {"spec",
+           {{"completionMode", "Indexed"},
+            {"completions", group.count},
+            {"parallelism", group.count},
+            {"backoffLimit", 0},
+            {"template", pod}}}};
+}
+
+Json Named(Json object, std::string_view version, std::string_view kind, const std::string& name,
+           const std::string& queue = "") {
+  object["apiVersion"] = version;
+  object["kind"] = kind;
+  object["metadata"]["name"] = name;
+  if (!queue.empty()) {
+    object["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = queue;
+    object["spec"]["suspend"] = true;
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string JobNameOf(const Order& order, const Group& group) {
+  return Format("{}-{}", order.Id(), Cut(group.like->name, "-").first);
+}
+
+std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize>& sizes,
+                                   const ClusterSite& site) {
+  const std::vector<Group> groups = order.Groups();
+  const Json metadata = {{"labels", LabelsOf(order, site)}};
+  if (groups.size() > 1 && !site.queue.empty() && site.has_jobsets) {
+    // It makes the headless Service itself.
+    Json set = {{"metadata", metadata}, {"spec", {{"network", {{"subdomain", order.Id()}}}}}};
+    for (size_t i = 0; i < groups.size(); ++i) {
+      set["spec"]["replicatedJobs"].push_back(
+          {{"name", Cut(groups[i].like->name, "-").first},
+           {"replicas", 1},
+           {"template", JobOf(order, groups[i], sizes[i], site)}});
+    }
+    return {{.path = kJobSetsPath,
+             .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", order.Id(), site.queue)}};
+  }
+  std::vector<Manifest> manifests;
+  if (order.gang.replicas.size() > 1) {
+    const Json service = {{"metadata", metadata},
+                          {"spec",
+                           {{"clusterIP", "None"},
+                            {"publishNotReadyAddresses", true},
+                            {"selector", {{kAttemptLabel, order.Id()}}}}}};
+    manifests.push_back(
+        {.path = kServicesPath, .object = Named(service, "v1", "Service", order.Id())});
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    manifests.push_back({.path = kJobsPath,
+                         .object = Named(JobOf(order, groups[i], sizes[i], site), "batch/v1", "Job",
+                                         JobNameOf(order, groups[i]), site.queue)});
+  }
+  return manifests;
+}
+
+StatusOr<Json> PodTemplateIn(Json pod, const std::string& path) {
+  if (JsonString(pod, "kind") == "PodTemplate") pod = Json(JsonField(pod, "template"));
+  if (!pod.is_object()) return FailedPrecondition("{} has no `template`.", path);
+  pod.erase("apiVersion");
+  pod.erase("kind");
+  for (const auto& item : pod.items()) {
+    if ((item.key() != "metadata" && item.key() != "spec") || !item.value().is_object()) {
+      return FailedPrecondition(
+          "{} has {} at its top, and a pod template has only the maps `metadata` and `spec` there.",
+          path, Quoted(item.key()));
+    }
+  }
+  if (pod.contains("metadata")) pod["metadata"].erase("name");
+  for (const Json& container : JsonField(JsonField(pod, "spec"), "containers")) {
+    if (JsonString(container, "name") != kReplicaContainer && !container.contains("image")) {
+      return FailedPrecondition(
+          "{} has a container with no image. To change the job's own, name it \"{}\".", path,
+          kReplicaContainer);
+    }
+  }
+  return pod;
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "executor/kubernetes/sizing.h"
+
+// The objects of one attempt. Nothing here does any I/O.
+namespace shunter::executor {
+
+// On every object: the attempt, and the service that made it. On Jobs and pods: the place in the
+// gang of the group's first replica.
+inline constexpr const char* kAttemptLabel = "shunter/attempt";
+inline constexpr const char* kServiceLabel = "shunter/service";
+inline constexpr const char* kFirstLabel = "shunter/first";
+inline constexpr const char* kReplicaContainer = "replica";
+
+struct ClusterSite {
+  std::string service_id;
+  // The claim that holds `shared_folder`, or "" where nodes have that by its path.
+  std::string claim;
+  std::string shared_folder;
+  // A PodTemplateSpec, or null.
+  Json pod_template;
+  // Kueue's LocalQueue, or "".
+  std::string queue;
+  bool has_jobsets = false;
+};
+
+struct Manifest {
+  // Of its collection.
+  std::string path;
+  Json object;
+};
+
+inline constexpr const char* kServicesPath = "/api/v1/namespaces/{ns}/services";
+inline constexpr const char* kJobsPath = "/apis/batch/v1/namespaces/{ns}/jobs";
+inline constexpr const char* kJobSetsPath =
+    "/apis/jobset.x-k8s.io/v1alpha2/namespaces/{ns}/jobsets";
+
+std::string JobNameOf(const Order& order, const Group& group);
+
+// In the order in which to make them: a headless Service and an Indexed Job for each group, or a
+// JobSet where Kueue is to admit several groups as one.
+std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize>& sizes,
+                                   const ClusterSite& site);
+
+// Takes a PodTemplateSpec, or a Pod or PodTemplate that holds one. `path` is for errors.
+StatusOr<Json> PodTemplateIn(Json pod, const std::string& path);
+
+}  // namespace shunter::executor

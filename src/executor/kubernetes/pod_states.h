@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "executor/engine/engine.h"
+
+// What an attempt's Jobs, pods and events say of it.
+namespace shunter::executor {
+
+// What is kept of each object. All have "attempt", and the first two "first".
+Json DigestJob(const Json& job);
+Json DigestPod(const Json& pod);
+Json DigestEvent(const Json& event);
+
+struct AttemptObjects {
+  std::vector<Json> jobs;
+  std::vector<Json> pods;
+  std::vector<Json> warnings;
+};
+
+// Judges one attempt, look after look: some states are faults only when they last.
+class PodJudge {
+ public:
+  explicit PodJudge(Nanos start_deadline) : start_deadline_(start_deadline) {}
+
+  // `objects` has a Job for each group. `arrived` are the replicas whose agents have come, sorted.
+  Sighting Look(const Order& order, const AttemptObjects& objects, const Strings& arrived,
+                Nanos now);
+
+ private:
+  // For how long `state` has been seen at every look.
+  Nanos Lasting(const std::string& state, Nanos now);
+  std::optional<supervisor::Exit> JudgePod(const Replica& replica, const Json& pod, bool arrived,
+                                           Nanos now);
+
+  Nanos start_deadline_;
+  std::map<std::string, Nanos> since_;
+  std::map<std::string, Nanos> still_;
+};
+
+}  // namespace shunter::executor

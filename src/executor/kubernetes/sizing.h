@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "executor/engine/order.h"
+
+// What each pod of an order asks for, given the nodes that there are. Nothing here does any I/O.
+namespace shunter::executor {
+
+struct ClusterNode {
+  StringMap labels;
+  // What pods can be given: cores of "cpu", bytes of "memory", and counts of devices.
+  std::map<std::string, double> allocatable;
+};
+
+// Nothing for one that takes no jobs.
+std::optional<ClusterNode> ParseNode(const Json& node);
+// "500m", "2", "16Gi", "1e3"; 0 for anything else.
+double ParseQuantity(std::string_view text);
+
+struct PodSize {
+  int64_t millicpus = 0;
+  int64_t memory_mib = 0;
+  // An extended resource, such as nvidia.com/gpu; "" for none.
+  std::string device;
+  int devices = 0;
+  StringMap node_selector;
+};
+
+// One for each of the order's groups. Without `nodes`, which the service may not be allowed to
+// list, every request stands as it is. The error says why no node could ever meet one.
+StatusOr<std::vector<PodSize>> SizePods(const Order& order, const std::vector<ClusterNode>& nodes,
+                                        Strings& notices);
+
+}  // namespace shunter::executor

@@ -1,0 +1,52 @@
+#include "executor/kubernetes/sizing.h"
+
+#include "base/testing.h"
+
+namespace shunter::executor {
+namespace {
+
+std::vector<PodSize> Sizes(const Resources& wanted, int count,
+                           const std::vector<ClusterNode>& nodes) {
+  Order order;
+  order.gang.replicas.assign(count, {.resources = wanted});
+  Strings notices;
+  return Must(SizePods(order, nodes, notices));
+}
+
+ClusterNode Node(double cpus, const StringMap& labels, const std::string& device) {
+  return {.labels = labels, .allocatable = {{"cpu", cpus}, {"memory", 0x1p40}, {device, 4}}};
+}
+
+TEST(Sizing, ReadsQuantities) {
+  EXPECT_DOUBLE_EQ(ParseQuantity("3920m"), 3.92);
+  EXPECT_EQ(ParseQuantity("16Gi"), 0x1p34);
+  EXPECT_EQ(ParseQuantity("129e6"), 129e6);
+  EXPECT_EQ(ParseQuantity(""), 0);
+}
+
+TEST(Sizing, SelectsTheModelAndFitsTheGangOnItsNodes) {
+  const std::vector nodes = {
+      Node(100, {{"nvidia.com/gpu.product", "NVIDIA-A100-SXM4"}}, "nvidia.com/gpu"),
+      Node(10, {{"nvidia.com/gpu.product", "Tesla-T4"}}, "nvidia.com/gpu")};
+  const PodSize size =
+      Sizes({.cpus = 16, .accelerator = "NVIDIA_TESLA_T4", .gpus = 2}, 2, nodes)[0];
+  EXPECT_EQ(size.node_selector, nodes[1].labels);
+  EXPECT_EQ(size.millicpus, 4000);
+  EXPECT_THAT(Sizes({.accelerator = "NVIDIA_L4", .gpus = 1}, 1, nodes)[0].node_selector, IsEmpty());
+}
+
+TEST(Sizing, AMappedRequestStandsForAnAutoscalerToMeet) {
+  const Resources tpu{.machine_type = "ct5lp-hightpu-4t",
+                      .cpus = 96,
+                      .tpu_chips = 4,
+                      .tpu_topology = "2x4",
+                      .mapped = true};
+  const PodSize size = Sizes(tpu, 2, {Node(2, {}, "pods")})[0];
+  EXPECT_EQ(size.millicpus, 96'000);
+  EXPECT_EQ(size.node_selector,
+            (StringMap{{"cloud.google.com/gke-tpu-accelerator", "tpu-v5-lite-podslice"},
+                       {"cloud.google.com/gke-tpu-topology", "2x4"}}));
+}
+
+}  // namespace
+}  // namespace shunter::executor

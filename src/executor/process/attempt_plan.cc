@@ -1,0 +1,16 @@
+#include "executor/process/attempt_plan.h"
+
+#include "executor/gang_json.h"
+
+namespace shunter::executor {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptPlan, gang, isolation, buckets_folder,
+                                                environments_folder, service_socket)
+
+std::string SerializeAttemptPlan(const AttemptPlan& plan) { return DumpJson(plan); }
+
+StatusOr<AttemptPlan> ParseAttemptPlan(std::string_view text) {
+  return ParseJsonAs<AttemptPlan>(text);
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,61 @@
+#include "executor/slurm/allocation.h"
+
+#include "base/testing.h"
+#include "executor/slurm/batch_job.h"
+
+namespace shunter::executor {
+namespace {
+
+std::vector<SlurmNode> Site() {
+  return ParseNodes({"c1|batch*|64|1|(null)|2-00:00:00", "c2|batch*|32+|1|(null)|2-00:00:00",
+                     "g1|dgx|128|1000000|gpu:a100_80gb:8(S:0,1),shard:64|4:30:00",
+                     "g2|dgx|128|1000000|gpu:a10:2(S:0),gpu:h100:4(S:1)|4:30:00"});
+}
+
+Order OrderOf(const std::vector<Resources>& replicas) {
+  Order order{
+      .path = "/shared/attempts/j1-1", .gang = {.time_limit = 7 * kDay}, .program = "/agent"};
+  for (const Resources& resources : replicas) {
+    order.gang.replicas.push_back(
+        {.name = Format("r{}", order.gang.replicas.size()), .resources = resources});
+  }
+  return order;
+}
+
+TEST(Allocation, ReadsSinfoAsSitesHaveIt) {
+  const std::vector<SlurmNode> nodes = Site();
+  EXPECT_TRUE(nodes[0].in_default_partition);
+  EXPECT_EQ(nodes[0].time_limit, 2 * kDay);
+  EXPECT_EQ(nodes[1].cpus, 32);
+  EXPECT_EQ(nodes[2].time_limit, 270 * kMinute);
+  EXPECT_EQ(nodes[3].gres,
+            (std::map<std::string, int>{{"gpu", 6}, {"gpu:a10", 2}, {"gpu:h100", 4}}));
+}
+
+TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
+  const Resources a100{.cpus = 96, .accelerator = "NVIDIA_TESLA_A100", .gpus = 4};
+  const Order order = OrderOf({{.cpus = 48, .memory_mib = 4096}, a100, a100});
+  const Allocation allocation = Must(PlanAllocation(order, Site(), ""));
+  const std::string command = Join(SbatchCommand(order, allocation, {}), " ");
+  EXPECT_THAT(command,
+              HasSubstr("--partition=dgx --time=270 --nodes=1 --ntasks=2 --ntasks-per-node=2 "
+                        "--cpus-per-task=64 --gres=gpu:a100_80gb:8 : "));
+  // The CPU nodes do not count their memory.
+  EXPECT_TRUE(
+      command.ends_with("--partition=batch --time=270 --nodes=1 --ntasks=1 "
+                        "--ntasks-per-node=1 --cpus-per-task=32"));
+}
+
+TEST(Allocation, GivesPyxisTheImageAndItsFolders) {
+  Order order = OrderOf({{}});
+  order.gang.replicas[0].image = "nvcr.io/a:1";
+  order.binds = {{.source = "/b", .target = "/gcs"},
+                 {.source = "/p", .target = "/p", .read_only = true}};
+  const std::string script = BatchScript(order, Must(PlanAllocation(order, Site(), "")),
+                                         {.files = {{"nvcr.io/a:1", "nvcr.io#a:1"}}});
+  EXPECT_THAT(script, HasSubstr("--container-image=nvcr.io#a:1"));
+  EXPECT_THAT(script, HasSubstr("--container-mounts=/b:/gcs,/p:/p:ro"));
+}
+
+}  // namespace
+}  // namespace shunter::executor

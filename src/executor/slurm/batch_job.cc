@@ -1,0 +1,102 @@
+#include "executor/slurm/batch_job.h"
+
+#include "executor/engine/agent.h"
+#include "executor/engine/tool.h"
+
+namespace shunter::executor {
+namespace {
+
+// Both `sbatch` and `srun` take these.
+Strings Shape(const Component& component) {
+  Strings words = {Format("--nodes={}", component.nodes),
+                   Format("--ntasks={}", component.group.count),
+                   Format("--ntasks-per-node={}", component.tasks_per_node)};
+  if (component.cpus > 0) words.push_back(Format("--cpus-per-task={}", component.cpus));
+  return words;
+}
+
+std::string HomeOf(const Order& order) { return order.Folder().Scratch(); }
+
+Strings InApptainer(const Order& order, const Replica& replica, const SlurmImages& images) {
+  // The user's own home would bring their packages into the image, which is read-only itself.
+  Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", HomeOf(order)};
+  if (replica.resources.gpus > 0) words.emplace_back("--nv");
+  for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
+  words.push_back(Lookup(images.files, replica.image));
+  return words;
+}
+
+Strings InPyxis(const Order& order, const Replica& replica, const SlurmImages& images) {
+  Strings mounts;
+  for (const Bind& bind : order.binds)
+    mounts.push_back(Format("{}:{}{}", bind.source, bind.target, bind.read_only ? ":ro" : ""));
+  return {"--container-image=" + Lookup(images.files, replica.image),
+          "--container-mounts=" + Join(mounts, ","), "--no-container-mount-home",
+          "--no-container-entrypoint", "--container-writable"};
+}
+
+Strings Step(const Order& order, const Allocation& allocation, size_t index,
+             const SlurmImages& images) {
+  const Component& component = allocation.components[index];
+  const Replica& replica = *component.group.like;
+  // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
+  Strings words = {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none"};
+  if (allocation.components.size() > 1) words.push_back(Format("--het-group={}", index));
+  Append(words, Shape(component));
+  if (!component.gres.empty() && component.tasks_per_node > 1)
+    words.push_back(Format("--gpu-bind=per_task:{}", replica.resources.gpus));
+  const bool pyxis = images.program.empty();
+  if (!replica.image.empty())
+    Append(words, pyxis ? InPyxis(order, replica, images) : InApptainer(order, replica, images));
+  Append(words, AgentCommand(order, component.group.first, "SLURM_PROCID"));
+  // Each runtime keeps the image's ENTRYPOINT and CMD in a script.
+  if (replica.uses_entrypoint)
+    Append(words, pyxis ? Strings{"/bin/sh", "/etc/rc"} : Strings{"/.singularity.d/runscript"});
+  return words;
+}
+
+}  // namespace
+
+std::string SlurmJobName(const Order& order) { return "shunter-" + order.Id(); }
+
+std::string DoneMarkOf(const Order& order) { return order.path + "/done"; }
+
+Strings SbatchCommand(const Order& order, const Allocation& allocation,
+                      const Strings& site_options) {
+  Strings words = {"sbatch", "--parsable"};
+  for (const Component& component : allocation.components) {
+    if (&component != &allocation.components.front()) words.emplace_back(":");
+    const Resources& resources = component.group.like->resources;
+    // A requeued job would run the same attempt again; the service starts a new one instead.
+    Append(words, {"--job-name=" + SlurmJobName(order), "--no-requeue", "--export=ALL",
+                   "--chdir=" + order.path, "--output=" + BaseName(order.Folder().Errors()),
+                   "--partition=" + component.partition,
+                   Format("--time={}", (allocation.time_limit + kMinute - 1) / kMinute)});
+    Append(words, Shape(component));
+    if (component.memory_mib > 0)
+      words.push_back(Format("--mem={}M", component.memory_mib * component.tasks_per_node));
+    if (!component.gres.empty()) {
+      words.push_back(
+          Format("--gres={}:{}", component.gres, resources.gpus * component.tasks_per_node));
+    }
+    Append(words, site_options);
+    Append(words, resources.slurm_options);
+  }
+  return words;
+}
+
+std::string BatchScript(const Order& order, const Allocation& allocation,
+                        const SlurmImages& images) {
+  std::string script = Format("#!/bin/sh\ntrap {} EXIT\ntrap 'exit 1' USR1\n",
+                              ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(order))));
+  // These are the first component's, and a step that has no GPUs would keep them.
+  script += "unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL\n";
+  // When one step fails the script exits, and Slurm ends the others.
+  for (size_t index = 0; index < allocation.components.size(); ++index) {
+    script +=
+        Format("{} || kill -USR1 $$ &\n", ShellCommand(Step(order, allocation, index, images)));
+  }
+  return script + "wait\n";
+}
+
+}  // namespace shunter::executor

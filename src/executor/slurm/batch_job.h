@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "executor/slurm/allocation.h"
+
+// The text of one `sbatch`.
+namespace shunter::executor {
+
+// How images run on the nodes.
+struct SlurmImages {
+  // "apptainer", "singularity", or "" for pyxis.
+  std::string program;
+  // What to give it for each image of the order.
+  StringMap files;
+};
+
+std::string SlurmJobName(const Order& order);
+// The batch script makes this as it exits.
+std::string DoneMarkOf(const Order& order);
+
+// All but the script. `site_options` go to each component, and prevail over shunter's own.
+Strings SbatchCommand(const Order& order, const Allocation& allocation,
+                      const Strings& site_options);
+std::string BatchScript(const Order& order, const Allocation& allocation,
+                        const SlurmImages& images);
+
+}  // namespace shunter::executor

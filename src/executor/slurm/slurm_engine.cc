@@ -1,0 +1,276 @@
+#include "executor/slurm/slurm_engine.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/process.h"
+#include "executor/engine/claims.h"
+#include "executor/slurm/image_files.h"
+
+namespace shunter::executor {
+namespace {
+
+using supervisor::Exit;
+
+// What a part of a batch job is doing.
+struct Part {
+  std::string id;
+  std::string state;
+  std::string reason;
+  std::string nodes;
+};
+using PartsByName = std::map<std::string, std::vector<Part>, std::less<>>;
+
+// Jobs inherit this, and the rest of the service's shell would not be there on Vertex. If the
+// service is itself in an allocation, that one's variables would also resize every step.
+StringMap SlurmEnvironment() {
+  StringMap environment = CurrentEnvironment();
+  std::erase_if(environment, [](const auto& variable) {
+    return std::ranges::none_of(
+        std::array{"PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_CONF*",
+                   "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_ACCOUNT", "SBATCH_QOS",
+                   "SBATCH_RESERVATION", "APPTAINER_*", "ENROOT_*"},
+        [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
+  });
+  return environment;
+}
+
+// Lines of "NAME|ID|STATE|REASON|NODES".
+void AddParts(const Strings& lines, PartsByName& parts) {
+  for (const std::string& line : lines) {
+    const Strings fields = Split(line, '|');
+    if (fields.size() != 5) continue;
+    // sacct says "CANCELLED by 1000".
+    parts[fields[0]].push_back({.id = std::string(Cut(fields[1], "+").first),
+                                .state = std::string(Cut(fields[2], " ").first),
+                                .reason = fields[3],
+                                .nodes = fields[4]});
+  }
+}
+
+// Those that explain the others come first.
+constexpr auto kEndStates =
+    std::to_array<std::string_view>({"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "DEADLINE",
+                                     "OUT_OF_MEMORY", "CANCELLED", "FAILED", "COMPLETED"});
+
+Exit ExplainEnd(const Order& order, const Part& part) {
+  const std::string job = "Slurm job " + part.id;
+  if (part.state == "PREEMPTED") return Preempted(job + " gave way to another.");
+  if (part.state == "TIMEOUT") return Preempted(job + " reached its time limit.");
+  if (part.state == "OUT_OF_MEMORY") return {.cause = Exit::Cause::kOutOfMemory};
+  if (part.state == "NODE_FAIL" || part.state == "BOOT_FAIL")
+    return Lost(Format("A node of {} failed.", job));
+  if (part.state == "CANCELLED" || part.state == "DEADLINE")
+    return Refused(job + " was cancelled from outside shunter.");
+  const AttemptFolder folder = order.Folder();
+  const bool wrote = std::ranges::count(ListFolder(folder.Path()).value_or(Strings()),
+                                        BaseName(folder.Errors())) > 0;
+  const std::string said = LastWords(ReadFile(folder.Errors()).value_or(""));
+  if (ClaimedReplicas(folder).value_or(Strings()).size() == order.gang.replicas.size())
+    return Lost(std::string(Trim(Format("{} ended before it did. {}", job, said))));
+  if (wrote) return Refused(Format("{} could not start its replicas. {}", job, said));
+  return Refused(Format(
+      "{} wrote nothing to {}, so the nodes probably do not have that folder. Set `shared` in the "
+      "configuration to one that they have.",
+      job, ParentOf(order.path)));
+}
+
+Sighting SightingOf(const Order& order, const std::vector<Part>& parts) {
+  if (parts.empty()) return {.whole = Lost("Slurm no longer knows its job.")};
+  const auto rank = [](const Part& part) { return std::ranges::find(kEndStates, part.state); };
+  if (std::ranges::none_of(parts, [&](const Part& part) { return rank(part) == kEndStates.end(); }))
+    return {.placed = true, .whole = ExplainEnd(order, std::ranges::min(parts, {}, rank))};
+  std::set<std::string> reasons;
+  Strings nodes;
+  for (const Part& part : parts) {
+    if (part.state == "PENDING" && part.reason != "None") reasons.insert(part.reason);
+    if (part.state != "PENDING") nodes.push_back(part.nodes);
+  }
+  if (!nodes.empty()) {
+    return {.news = Format("Slurm job {} has {}.", parts.front().id, Join(nodes, ", ")),
+            .placed = true};
+  }
+  if (reasons.empty()) return {};
+  return {.news = Format("Slurm job {} is pending: {}.", parts.front().id,
+                         Join({reasons.begin(), reasons.end()}, ", "))};
+}
+
+// pyxis writes a registry with `#` after it.
+std::string PyxisName(const std::string& image) {
+  const auto [first, rest] = Cut(image, "/");
+  const bool has_registry = !rest.empty() && (Contains(first, ".") || Contains(first, ":"));
+  return has_registry && !Contains(image, "#") ? Format("{}#{}", first, rest) : image;
+}
+
+}  // namespace
+
+SlurmEngine::SlurmEngine(Options options)
+    : options_(std::move(options)), environment_(SlurmEnvironment()) {}
+
+Status SlurmEngine::CheckSetup() {
+  for (const char* program : {"sbatch", "scancel", "sinfo", "squeue"}) {
+    if (!IsInstalled(program))
+      return FailedPrecondition("{} is not on PATH. Run the service on a login node.", program);
+  }
+  return OkStatus();
+}
+
+StatusOr<std::string> SlurmEngine::Describe() {
+  ASSIGN_OR_RETURN(const std::vector<SlurmNode> nodes, Nodes());
+  std::set<std::string> names;
+  std::set<std::string> partitions;
+  for (const SlurmNode& node : nodes) {
+    names.insert(node.name);
+    partitions.insert(node.partition);
+  }
+  const StatusOr<std::string> images = ImageProgram();
+  const std::string runtime = images.value_or("").empty() ? "pyxis" : *images;
+  return Format("Slurm, {} in {}; {}", Counted(std::ssize(names), "node"),
+                Join({partitions.begin(), partitions.end()}, ", "),
+                images.ok() ? "images run with " + runtime : "no Apptainer or pyxis for images");
+}
+
+void SlurmEngine::Adapt(Order& order) const {
+  order.addressing = Addressing::kNodeAddress;
+  order.ignores_image_folder = true;
+}
+
+StatusOr<ToolResult> SlurmEngine::Call(Strings command) {
+  CountCall();
+  ASSIGN_OR_RETURN(ToolResult result,
+                   RunTool({.command = std::move(command), .environment = environment_}));
+  if (result.Mentions({"unable to contact slurm controller", "socket timed out",
+                       "zero bytes were transmitted", "connection refused", "connection reset",
+                       "in standby mode", "munge", "temporarily unavailable",
+                       "communication connection failure"})) {
+    if (result.exit_code != 0 || result.output.empty())
+      return Unavailable("{}", result.Complaint());
+  }
+  return result;
+}
+
+StatusOr<Strings> SlurmEngine::Ask(Strings command) {
+  ASSIGN_OR_RETURN(const ToolResult result, Call(std::move(command)));
+  if (result.exit_code != 0) return FailedPrecondition("{}", result.Complaint());
+  return result.Lines();
+}
+
+StatusOr<std::vector<SlurmNode>> SlurmEngine::Nodes() {
+  const std::scoped_lock lock(nodes_mutex_);
+  if (NowNanos() - nodes_time_ < 5 * kMinute) return nodes_;
+  ASSIGN_OR_RETURN(const Strings lines,
+                   Ask({"sinfo", "--noheader", "--Node", Format("--format={}", kSinfoFormat)}));
+  nodes_ = ParseNodes(lines);
+  if (nodes_.empty()) return FailedPrecondition("sinfo lists no nodes.");
+  nodes_time_ = NowNanos();
+  return nodes_;
+}
+
+StatusOr<std::string> SlurmEngine::ImageProgram() {
+  if (options_.images == "pyxis") return "";
+  // Where both are there pyxis is the site's own way, and it keeps the image's working folder.
+  if (options_.images.empty()) {
+    const StatusOr<ToolResult> help = RunTool({.command = {"srun", "--help"}});
+    if (help.ok() && Contains(help->output, "--container-image")) return "";
+  }
+  for (const char* program : {"apptainer", "singularity"}) {
+    if (IsInstalled(program)) return program;
+  }
+  return FailedPrecondition(
+      "An image needs Apptainer on PATH, or pyxis in srun, and there is neither. Load Apptainer's "
+      "module before `shunter serve`, or set the image to \"host\".");
+}
+
+StatusOr<SlurmImages> SlurmEngine::PrepareImages(const Order& order, const Submission& submission) {
+  SlurmImages images;
+  for (const Group& group : order.Groups()) {
+    const std::string& image = group.like->image;
+    if (image.empty() || images.files.contains(image)) continue;
+    if (images.files.empty()) {
+      ASSIGN_OR_RETURN(images.program, ImageProgram());
+    }
+    ASSIGN_OR_RETURN(images.files[image],
+                     images.program.empty()
+                         ? PyxisName(image)
+                         : ImageFileOf(images.program, image, options_.images_folder, submission));
+  }
+  return images;
+}
+
+Status SlurmEngine::Submit(const Order& order, const Submission& submission) {
+  if (submission.repeated) {
+    if (!ClaimedReplicas(order.Folder()).value_or(Strings()).empty()) return OkStatus();
+    ASSIGN_OR_RETURN(const Strings found, Ask({"squeue", "--me", "--noheader", "--states=all",
+                                               "--format=%i", "--name=" + SlurmJobName(order)}));
+    if (!found.empty()) return OkStatus();
+  }
+  ASSIGN_OR_RETURN(const SlurmImages images, PrepareImages(order, submission));
+  const std::scoped_lock turn(sbatch_mutex_);
+  if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
+  ASSIGN_OR_RETURN(const std::vector<SlurmNode> nodes, Nodes());
+  ASSIGN_OR_RETURN(const Allocation allocation, PlanAllocation(order, nodes, options_.partition));
+  for (const std::string& notice : allocation.notices) submission.warn(notice);
+
+  Strings command = SbatchCommand(order, allocation, options_.options);
+  command.push_back(order.path + "/job.sh");
+  RETURN_IF_ERROR(WriteFile(command.back(), BatchScript(order, allocation, images), 0700));
+  ASSIGN_OR_RETURN(const ToolResult result, Call(command));
+  if (result.exit_code == 0) {
+    submission.inform(Format("Submitted as Slurm job {}.", Trim(Cut(result.output, ";").first)));
+    return OkStatus();
+  }
+  if (result.Mentions({"maxsubmit", "grpsubmit", "temporarily unable to accept"}))
+    return absl::ResourceExhaustedError(result.Complaint());
+  return FailedPrecondition("Slurm refuses the job. {}\nCommand: {}", result.Complaint(),
+                            ShellCommand(command));
+}
+
+StatusOr<std::vector<Sighting>> SlurmEngine::Survey(std::span<const Order* const> orders) {
+  ASSIGN_OR_RETURN(const Strings lines, Ask({"squeue", "--me", "--noheader", "--all",
+                                             "--states=all", "--format=%j|%i|%T|%r|%N"}));
+  PartsByName parts;
+  AddParts(lines, parts);
+  Strings forgotten;
+  for (const Order* order : orders) {
+    if (!parts.contains(SlurmJobName(*order))) forgotten.push_back(SlurmJobName(*order));
+  }
+  // The controller forgets a job minutes after its end. Not every site keeps accounts.
+  if (!forgotten.empty()) {
+    PartsByName past;
+    AddParts(Ask({"sacct", "--noheader", "--allocations", "--parsable2", "--starttime=now-30days",
+                  "--name=" + Join(forgotten, ","), "--format=JobName,JobID,State,Reason,NodeList"})
+                 .value_or(Strings()),
+             past);
+    // Accounts can say for ever that a job runs which the controller has lost.
+    std::erase_if(past, [](const auto& job) {
+      return std::ranges::any_of(job.second, [](const Part& part) {
+        return std::ranges::count(kEndStates, part.state) == 0;
+      });
+    });
+    parts.merge(past);
+  }
+  std::vector<Sighting> sightings;
+  for (const Order* order : orders)
+    sightings.push_back(SightingOf(*order, parts[SlurmJobName(*order)]));
+  return sightings;
+}
+
+Status SlurmEngine::Release(const Order& order) {
+  // A job whose replicas have ended is about to end by itself, and is then accounted as completed.
+  const AttemptFolder folder = order.Folder();
+  const bool ends_by_itself = ListFolder(folder.Verdicts()).value_or(Strings()).empty();
+  for (const Nanos deadline = NowNanos() + (3 * kSecond); ends_by_itself && NowNanos() < deadline;
+       SleepFor(20 * kMillisecond)) {
+    if (std::ranges::count(ListFolder(order.path).value_or(Strings()),
+                           BaseName(DoneMarkOf(order))) > 0) {
+      return OkStatus();
+    }
+  }
+  ASSIGN_OR_RETURN(const ToolResult result,
+                   Call({"scancel", "--quiet", "--name=" + SlurmJobName(order)}));
+  if (result.exit_code == 0) return OkStatus();
+  return FailedPrecondition("Slurm cannot cancel the job. {}", result.Complaint());
+}
+
+}  // namespace shunter::executor

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "executor/engine/engine.h"
+#include "executor/engine/tool.h"
+#include "executor/slurm/batch_job.h"
+
+namespace shunter::executor {
+
+// Slurm, through its commands, as the user who runs the service. An attempt is one batch job, which
+// is known by its name, so one whose `sbatch` gave no answer is found all the same.
+class SlurmEngine final : public Engine {
+ public:
+  struct Options {
+    std::string partition;
+    // For `sbatch`, such as the account.
+    Strings options;
+    // "apptainer", "pyxis", or "" for whichever there is.
+    std::string images;
+    // Where Apptainer's are kept.
+    std::string images_folder;
+    Nanos poll = 0;
+  };
+
+  explicit SlurmEngine(Options options);
+
+  std::string Name() const override { return "Slurm"; }
+  Status CheckSetup() override;
+  StatusOr<std::string> Describe() override;
+  void Adapt(Order& order) const override;
+  Status Submit(const Order& order, const Submission& submission) override;
+  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  Nanos SurveyPause() const override { return options_.poll; }
+  Status Release(const Order& order) override;
+
+ private:
+  // UNAVAILABLE if the controller is out of reach.
+  StatusOr<ToolResult> Call(Strings command);
+  // The same, and any other failure is an error too.
+  StatusOr<Strings> Ask(Strings command);
+  StatusOr<std::vector<SlurmNode>> Nodes();
+  // "" for pyxis.
+  StatusOr<std::string> ImageProgram();
+  StatusOr<SlurmImages> PrepareImages(const Order& order, const Submission& submission);
+
+  const Options options_;
+  const StringMap environment_;
+  std::mutex nodes_mutex_;
+  std::vector<SlurmNode> nodes_;
+  Nanos nodes_time_ = 0;
+  // Jobs reach Slurm one at a time, so that its queue has them in their order.
+  std::mutex sbatch_mutex_;
+};
+
+}  // namespace shunter::executor

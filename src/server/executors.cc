@@ -1,0 +1,172 @@
+#include "server/executors.h"
+
+#include <algorithm>
+
+#include "base/acceptor.h"
+#include "base/socket.h"
+#include "executor/addresses.h"
+#include "executor/container/container_engine.h"
+#include "executor/kubernetes/kubernetes_engine.h"
+#include "executor/process/process_executor.h"
+#include "executor/slurm/slurm_engine.h"
+#include "resource/fields.h"
+#include "spec/typed_file.h"
+
+namespace shunter::server {
+namespace {
+
+using executor::Engine;
+
+constexpr size_t kMostConnections = 4096;
+
+std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm& site) {
+  Strings options;
+  if (!site.account().empty()) options.push_back("--account=" + site.account());
+  if (!site.qos().empty()) options.push_back("--qos=" + site.qos());
+  options.insert(options.end(), site.options().begin(), site.options().end());
+  return std::make_unique<executor::SlurmEngine>(
+      executor::SlurmEngine::Options{.partition = site.partition(),
+                                     .options = options,
+                                     .images = site.images(),
+                                     .images_folder = state.Images(),
+                                     .poll = resource::FromDuration(site.poll())});
+}
+
+std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::Kubernetes& site,
+                                       const std::string& service_id) {
+  return std::make_unique<executor::KubernetesEngine>(executor::KubernetesEngine::Options{
+      .kubeconfig = site.kubeconfig(),
+      .context = site.context(),
+      .name_space = site.namespace_(),
+      .service_id = service_id,
+      .shared_folder = state.Shared(),
+      .claim = site.claim(),
+      .host_path = site.host_path(),
+      .pod_template = site.pod_template(),
+      .queue = site.queue(),
+      .start_deadline = resource::FromDuration(site.start_deadline()),
+      .read_file = spec::ReadTypedFile});
+}
+
+std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& state,
+                                   const Config& config, const std::string& service_id = "") {
+  if (name == spec::kSlurmExecutor) return MakeSlurm(state, config.slurm());
+  if (name == spec::kKubernetesExecutor)
+    return MakeKubernetes(state, config.kubernetes(), service_id);
+  const auto& options = config.container().options();
+  return std::make_unique<executor::ContainerEngine>(name, Strings(options.begin(), options.end()));
+}
+
+std::unique_ptr<Engine> MakeChosenEngine(const StateFolder& state, const Config& config) {
+  if (spec::IsCluster(config)) return MakeEngine(config.executor(), state, config);
+  return MakeEngine(executor::InstalledEngines(config.container().engine()).First(), state, config);
+}
+
+}  // namespace
+
+std::string ChosenExecutor(const StateFolder& state, const Config& config,
+                           const std::string& flag) {
+  if (!flag.empty()) return flag;
+  if (!config.executor().empty()) return config.executor();
+  const std::string last = ReadFile(state.Executor()).value_or("");
+  return spec::CheckExecutor(last).ok() ? last : std::string(spec::kAutoExecutor);
+}
+
+Status CheckEngineSetup(const StateFolder& state, const Config& config) {
+  if (config.executor() == spec::kAutoExecutor || config.executor() == spec::kProcessExecutor)
+    return OkStatus();
+  const Status setup = MakeChosenEngine(state, config)->CheckSetup();
+  if (setup.ok()) return OkStatus();
+  return FailedPrecondition("The executor {} cannot be used. {}", config.executor(),
+                            MessageOf(setup));
+}
+
+StatusOr<std::string> DescribeEngine(const StateFolder& state, const Config& config) {
+  const std::unique_ptr<Engine> engine = MakeChosenEngine(state, config);
+  RETURN_IF_ERROR(engine->CheckSetup());
+  return engine->Describe();
+}
+
+Executors::Executors(Parts parts)
+    : parts_(std::move(parts)),
+      containers_(parts_.config.container().engine()),
+      router_(
+          {.attempts_folder = parts_.state.Attempts(),
+           .choose = [this](const executor::Gang& gang) { return Choose(gang); },
+           .open = [this](const std::string& engine) { return Open(engine); }},
+          std::make_unique<executor::ProcessExecutor>(
+              executor::ProcessExecutor::Options{.attempts_folder = parts_.state.Attempts(),
+                                                 .buckets_folder = parts_.state.Buckets(),
+                                                 .environments_folder = parts_.state.Environments(),
+                                                 .supervisor_program = parts_.supervisor_program,
+                                                 .service_socket = parts_.state.Socket(),
+                                                 .on_change = parts_.on_change},
+              parts_.watcher)) {}
+
+jobs::Containers Executors::OfThisMachine() {
+  return {.installed = containers_.Any(),
+          .have = [this](const std::string& image) { return containers_.Has(image); }};
+}
+
+std::string Executors::Name() const {
+  if (parts_.config.executor() != spec::kAutoExecutor) return parts_.config.executor();
+  return std::string(containers_.Any() ? spec::kContainerExecutor : spec::kProcessExecutor);
+}
+
+Status Executors::OpenChosen() {
+  return spec::IsCluster(parts_.config) ? router_.Named(parts_.config.executor()).status()
+                                        : OkStatus();
+}
+
+bool Executors::AreClearing() const {
+  return std::ranges::any_of(router_.CheckHealth(), [](const auto& engine) {
+    return engine.second.clearing > 0 && engine.second.outage.ok();
+  });
+}
+
+std::string Executors::Choose(const executor::Gang& gang) {
+  if (spec::IsCluster(parts_.config)) return parts_.config.executor();
+  const bool has_image = !gang.replicas.empty() && !gang.replicas.front().image.empty();
+  return has_image ? containers_.For(gang.replicas.front().image) : "";
+}
+
+StatusOr<std::unique_ptr<executor::EngineExecutor>> Executors::Open(
+    const std::string& engine) const {
+  const StateFolder& state = parts_.state;
+  const std::string door = Format("{}/{}", state.Doors(), engine);
+  RETURN_IF_ERROR(
+      OpenDoor(door, engine == spec::kSlurmExecutor || engine == spec::kKubernetesExecutor));
+  return std::make_unique<executor::EngineExecutor>(
+      executor::EngineExecutor::Options{.engine = engine,
+                                        .attempts_folder = state.Attempts(),
+                                        .buckets_folder = state.Buckets(),
+                                        .environments_folder = state.Environments(),
+                                        .door_folder = door,
+                                        .supervisor_program = parts_.supervisor_program,
+                                        .on_change = parts_.on_change},
+      MakeEngine(engine, state, parts_.config, parts_.service_id), parts_.watcher);
+}
+
+// Replicas are given the folder, not the socket, so they find the next service's too.
+Status Executors::OpenDoor(const std::string& folder, bool remote) const {
+  RETURN_IF_ERROR(MakeFolders(folder));
+  std::vector<Fd> listeners;
+  if (remote) {
+    ASSIGN_OR_RETURN(const TunnelTarget wanted,
+                     spec::ParseAdvertisedAddress(parts_.config.advertise()));
+    ASSIGN_OR_RETURN(listeners.emplace_back(), executor::ListenOn("", wanted.port));
+    RETURN_IF_ERROR(
+        ReplaceFile(Format("{}/{}", folder, executor::kDoorAddress),
+                    Format("{}:{}", wanted.host.empty() ? executor::OwnAddress() : wanted.host,
+                           LocalPort(listeners.back())),
+                    Durability::kSurvivesProcess));
+  } else {
+    ASSIGN_OR_RETURN(listeners.emplace_back(),
+                     ListenOnPath(Format("{}/{}", folder, executor::kDoorSocket)));
+  }
+  AcceptInBackground(std::move(listeners), kMostConnections,
+                     remote ? parts_.serve_remote : parts_.serve_local);
+  return OkStatus();
+}
+
+}  // namespace shunter::server

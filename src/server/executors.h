@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/state_folder.h"
+#include "base/watcher.h"
+#include "executor/container/installed_engines.h"
+#include "executor/engine/router.h"
+#include "jobs/machine.h"
+#include "proto/config.pb.h"
+
+namespace shunter::server {
+
+// That of the flag, else of the configuration, else the flag's last one for this state folder. So a
+// service that is started on demand after a crash does not run a cluster's jobs on its login node.
+std::string ChosenExecutor(const StateFolder& state, const Config& config, const std::string& flag);
+
+// For `config.executor`, once that is chosen. The first calls nothing; the second calls the engine.
+Status CheckEngineSetup(const StateFolder& state, const Config& config);
+StatusOr<std::string> DescribeEngine(const StateFolder& state, const Config& config);
+
+// The service's executors, and the doors through which their replicas reach it.
+class Executors {
+ public:
+  struct Parts {
+    StateFolder state;
+    Config config;
+    std::string supervisor_program;
+    std::string service_id;
+    Watcher* watcher;
+    std::function<void()> on_change;
+    std::function<void(Fd)> serve_local;
+    std::function<void(Fd)> serve_remote;
+  };
+
+  explicit Executors(Parts parts);
+
+  executor::Router& All() { return router_; }
+  jobs::Containers OfThisMachine();
+  // For people: `auto` is named by what it comes to.
+  std::string Name() const;
+  // A cluster's is opened at once, so that a port that is taken stops the service and not a job.
+  Status OpenChosen();
+  // Something of an ended job is on its way out of an engine that answers.
+  bool AreClearing() const;
+
+ private:
+  std::string Choose(const executor::Gang& gang);
+  StatusOr<std::unique_ptr<executor::EngineExecutor>> Open(const std::string& engine) const;
+  Status OpenDoor(const std::string& folder, bool remote) const;
+
+  const Parts parts_;
+  executor::InstalledEngines containers_;
+  executor::Router router_;
+};
+
+}  // namespace shunter::server

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "executor/engine/engine_executor.h"
+#include "http/message.h"
+#include "spec/job_shape.h"
+
+namespace shunter::server {
+
+struct Figures {
+  std::string executor;
+  Nanos start_time = 0;
+  // Of ended states, since the start.
+  std::map<vertex::JobState, int64_t> jobs;
+  size_t tuning_jobs = 0;
+  int64_t refused_tokens = 0;
+  std::map<std::string, executor::EngineExecutor::Health> engines;
+  // Whose free space to tell, by what to call them.
+  StringMap folders;
+};
+
+// In Prometheus's text format.
+http::Response MetricsPage(const Figures& figures);
+
+}  // namespace shunter::server

@@ -1,0 +1,183 @@
+"""The container executor, on real podman and docker. docker's service is not root's."""
+
+import json
+
+import pytest
+from contract import Contract, failure, hold, put, release
+from engines import BASE, REGISTRY, running_bed, services_in
+from harness import python, wait_for, write_files
+
+ENTRY = "localhost/entry:1"
+PREBUILT = "us-docker.pkg.dev/vertex-ai/training/tf-cpu.2-17.py310:latest"
+T4 = {"machineType": "n1-standard-4", "acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}
+
+
+@pytest.fixture(scope="module")
+def bed(tmp_path_factory):
+    with running_bed("containers") as made:
+        made.start_registry()
+        folder = tmp_path_factory.mktemp("image")
+        dockerfile = f"""
+            FROM {BASE}
+            ENV FROM_IMAGE=yes LD_LIBRARY_PATH=/image/lib
+            WORKDIR /root
+            USER 1234
+            ENTRYPOINT ["sh", "-c", "touch mine && echo entry $PWD $FROM_IMAGE \\"$@\\"", "sh"]
+            CMD ["default"]
+        """
+        write_files(folder, {"Dockerfile": dockerfile})
+        made("docker", "build", "-t", ENTRY, folder)
+        made("podman", "build", "--layers=false", "-t", ENTRY, folder)
+        yield made
+
+
+@pytest.fixture(params=["podman", "docker"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def make(bed, folder, engine):
+    user = {"user": 4321, "groups": ["docker"]} if engine == "docker" else {}
+    config = {"executor": "container", "container": {"engine": engine}}
+    with services_in(folder, bed, BASE, config, **user) as maker:
+        yield maker
+
+
+@pytest.fixture
+def service(make):
+    return make()
+
+
+@pytest.fixture
+def leftovers(bed, engine):
+    ours = ["--quiet", "--filter", "label=shunter.attempt"]
+    return lambda: (
+        bed(engine, "ps", "--all", *ours).stdout + bed(engine, "network", "ls", *ours).stdout
+    )
+
+
+only_podman = pytest.mark.parametrize("engine", ["podman"])
+only_docker = pytest.mark.parametrize("engine", ["docker"])
+
+
+class TestContainers(Contract):
+    pass
+
+
+def test_command_and_arguments_follow_vertexs_rules(service):
+    def said(**container):
+        return service.run(service.pool([], imageUri=ENTRY, **container)).stdout.strip()
+
+    assert said().endswith("entry /root yes default")
+    assert said(args=["a", "$(RANK)"]).endswith("entry /root yes a 0")
+    assert said(command=["echo", "own"]).endswith("own")
+    assert said(command=["echo", "own"], args=["b"]).endswith("own b")
+
+
+def test_a_replica_has_vertexs_name_much_shared_memory_and_the_images_paths(service):
+    script = 'echo "$(uname -n) $MASTER_PORT $LD_LIBRARY_PATH $PATH $(df -BM /dev/shm | tail -n 1)"'
+    first = service.pool(script, imageUri=ENTRY)
+    name, port, libraries, path, _, size, *_ = (
+        service.run(first, service.pool("true")).stdout.strip().split()[1:]
+    )
+    assert name.startswith("cmle-training-workerpool0-")
+    assert (port, libraries, path) == ("2222", "/image/lib", "/usr/local/bin:/usr/sbin:/usr/bin")
+    assert int(size.removesuffix("M")) > 1000
+
+
+def test_an_image_is_pulled_once_and_a_missing_one_is_named(bed, service, engine):
+    image = f"{REGISTRY}/pulled-by-{engine}:1"
+    bed("sh", "-c", 'tar -hC /usr/bin -c catatonit | docker import - "$0"', image)
+    bed("docker", "push", image)
+    bed("docker", "rmi", image)
+    # One static program is all that this image has.
+    bare = service.pool(["/catatonit", "--version"], imageUri=image)
+    first, second = (service.run(bare).stderr for _ in range(2))
+    assert f"Pulling {image}" in first
+    assert "blob" in first or "Digest" in first
+    assert "Pulling" not in second
+    message = failure(service, service.pool("true", imageUri=f"{REGISTRY}/absent:1"))
+    assert f"does not have the image {REGISTRY}/absent:1" in message
+    assert "manifest unknown" in message
+
+
+def test_running_out_of_memory_is_named(make):
+    service = make(resources=[{"machineType": "n1-*", "memoryGb": 0.125}])
+    assert "ran out of memory" in failure(service, service.pool(python("x = b'x' * 2**29")))
+
+
+def test_a_missing_program_is_named(service):
+    assert 'Cannot run "trian"' in failure(service, service.pool(["trian"]))
+
+
+def test_a_container_killed_from_outside_restarts_the_job(bed, service, engine):
+    job = hold(service)
+    bed(engine, "kill", bed(engine, "ps", "-q", "--filter=label=shunter.attempt").stdout.strip())
+    service.await_log(job, "started", 2)
+    assert "Its container was stopped from outside" in release(service, job)
+
+
+@only_podman
+def test_each_replica_gets_its_own_gpu(make):
+    service = make(gpus=["0", "1"])
+    script = 'echo "gpu $RANK:$BED_GPU_0:$BED_GPU_1"; sleep 0.5'
+    out = service.run(service.pool(script, 1, T4), service.pool(script, 1, T4)).stdout
+    assert sorted(line.split()[-1] for line in out.splitlines()) == ["0:1:", "1::1"]
+
+
+@only_docker
+def test_docker_says_why_it_has_no_gpu(make):
+    service = make(gpus=["0"])
+    assert "could not select device driver" in failure(service, service.pool("true", 1, T4))
+
+
+@only_docker
+def test_an_outage_is_told_and_neither_fails_nor_repeats_a_job(bed, service):
+    running = hold(service)
+    with bed.outage("dockerd"):
+        waiting = service.submit(service.pool("true"))
+        for job in (running, waiting):
+            service.await_log(job, "Cannot connect to the Docker daemon")
+        assert "docker" in service.json("status")["outages"]
+        assert service.metric("shunter_engine_up") == 0
+    assert service.wait(waiting)["state"] == "JOB_STATE_SUCCEEDED"
+    assert release(service, running).count("started") == 1
+
+
+@only_podman
+def test_containers_are_chosen_for_images_and_processes_for_the_rest(bed, make):
+    service = make(executor="auto", container={})
+    where = "test -e /usr/bin/podman && echo host || { test -e /.dockerenv && echo docker; }"
+
+    def place(image):
+        return service.run(service.pool(where + " || echo podman", imageUri=image)).stdout.split()[
+            -1
+        ]
+
+    bed("docker", "tag", BASE, "only-in-docker")
+    places = [place(image) for image in (BASE, "only-in-docker", "host", PREBUILT)]
+    assert places == ["podman", "docker", "host", "host"]
+    bed("podman", "tag", BASE, PREBUILT)
+    wait_for(lambda: place(PREBUILT) == "podman")
+    mixed = failure(service, service.pool("true"), service.pool("true", imageUri="host"))
+    assert "Give both an image, or neither" in mixed
+
+
+@only_podman
+def test_a_job_outlasts_a_change_of_executor(service):
+    job = hold(service)
+    service("stop")
+    (service.work.parent / "config.yaml").write_text(json.dumps({"executor": "process"}))
+    assert release(service, job).count("started") == 1
+
+
+@only_podman
+def test_linked_buckets_and_stray_output(make, folder):
+    (folder / "data, raw").mkdir()
+    service = make(buckets=[{"name": "data", "folder": str(folder / "data, raw")}])
+    put(service, "word")
+    said = service.run(service.pool("echo 1 > /gcs/data/a; mkdir -p gs://out; echo 2 > gs://out/b"))
+    assert (folder / "data, raw/a").read_text() == "1\n"
+    assert "Write to /gcs/out/" in said.stderr
+    assert next(service.state.glob("rescued/*/*/out/b")).read_text() == "2\n"

@@ -1,0 +1,329 @@
+"""The Kubernetes executor, on a real cluster of one node."""
+
+import json
+import os
+import re
+import time
+
+import pytest
+import yaml
+from contract import HOLD, READ_OBJECT, Contract, failure, hold, put, reducers, release
+from engines import BASE, derive_image, running_bed, services_in
+from harness import PROGRAM, ROOT, make_certificate, python, wait_for
+
+ENTRY = "localhost/entry:1"
+STATIC = "localhost/static:1"
+SMALL = [{"cpus": 0, "memoryGb": 1}]
+
+
+def gpus(count):
+    accelerator = {"acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": count}
+    return {"machineType": "n1-standard-4", **accelerator}
+
+
+@pytest.fixture(scope="module")
+def bed():
+    with running_bed("kubernetes") as made:
+        entry = ["sh", "-c", 'echo entry $PWD $RANK "$@" "$LD_AUDIT"', "sh"]
+        derive_image(made, ENTRY, {"Entrypoint": entry, "Cmd": ["default"], "WorkingDir": "/root"})
+        derive_image(made, STATIC, {"Entrypoint": ["/sbin/ldconfig", "--version"]})
+        yield made
+
+
+@pytest.fixture
+def make(bed, folder):
+    with services_in(folder, bed, BASE, {"executor": "kubernetes"}) as maker:
+        yield maker
+
+
+@pytest.fixture
+def service(make):
+    return make()
+
+
+@pytest.fixture
+def leftovers(bed):
+    return lambda: bed("kubectl", "get", "jobs,pods,services", "-l", "shunter/attempt").stdout
+
+
+@pytest.fixture
+def objects(bed):
+    """Applies objects, and deletes them after the test."""
+    applied = []
+
+    def apply(*items):
+        applied.append(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+        bed("kubectl", "apply", "-f-", input=applied[-1])
+
+    yield apply
+    for text in reversed(applied):
+        bed("kubectl", "delete", "-f-", "--ignore-not-found", "--wait=false", input=text)
+
+
+def items(bed, kind):
+    listing = bed("kubectl", "get", kind, "-l", "shunter/attempt", "-ojson").stdout
+    return json.loads(listing)["items"]
+
+
+def gpu_holder(count):
+    container = {
+        "name": "holder",
+        "image": BASE,
+        "imagePullPolicy": "Never",
+        "command": ["sleep", "600"],
+        "resources": {"limits": {"nvidia.com/gpu": count}},
+    }
+    spec = {"containers": [container], "terminationGracePeriodSeconds": 0}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "holder"}, "spec": spec}
+
+
+def definition(group, version, kind):
+    """A kind of object with no controller behind it."""
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True}
+    plural = kind.lower() + "s"
+    approval = {"api-approved.kubernetes.io": "unapproved, for a test"}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}", "annotations": approval},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+class TestKubernetes(Contract):
+    pass
+
+
+def test_a_gang_is_indexed_jobs_behind_a_headless_service(bed, service):
+    put(service, "word")
+    script = "getent hosts $(uname -n); df -BM /dev/shm | tail -n 1; " + HOLD
+    job = service.submit(service.pool(script), service.pool(script, 2, gpus(2)))
+    service.await_log(job, "started", 3)
+    (headless,) = items(bed, "services")
+    assert headless["spec"]["clusterIP"] == "None"
+    first, second = (one["spec"] for one in items(bed, "jobs"))
+    assert (first["completionMode"], first["completions"], second["parallelism"]) == (
+        "Indexed",
+        1,
+        2,
+    )
+    limits = second["template"]["spec"]["containers"][0]["resources"]["limits"]
+    assert limits == {"memory": "15Gi", "nvidia.com/gpu": "2"}
+    log = release(service, job)
+    assert log.count(f".{headless['metadata']['name']}.default.svc") == 3
+    sizes = [line.split()[1] for line in service.output(job) if line.endswith("/dev/shm")]
+    assert min(int(size.removesuffix("M")) for size in sizes) > 1000
+
+
+def test_a_large_machine_is_capped_and_a_tpu_is_asked_for(bed, service):
+    put(service, "word")
+    job = service.submit(
+        service.pool(HOLD, 1, {"machineType": "ct6e-standard-4t", "tpuTopology": "2x2"})
+    )
+    service.await_log(job, "started")
+    (pod,) = items(bed, "pods")
+    assert pod["spec"]["containers"][0]["resources"]["limits"]["google.com/tpu"] == "4"
+    assert "ct6e-standard-4t has 90 CPUs" in release(service, job)
+
+
+def test_the_images_entry_point_is_run(service):
+    def said(**container):
+        return service.run(service.pool([], imageUri=ENTRY, **container)).stdout.strip()
+
+    assert said().endswith("entry /root 0 default")
+    assert said(args=["$$a", "$(MASTER_PORT)"]).endswith("entry /root 0 $$a 2222")
+    assert "not linked to glibc" in failure(service, service.pool([], imageUri=STATIC))
+
+
+def test_a_pod_template_and_rules_shape_the_pods(bed, make, folder):
+    (folder / "pod.yaml").write_text("""
+        metadata: {annotations: {team: "7"}}
+        spec:
+          containers:
+          - name: replica
+            env: [{name: SITE, value: north}]
+            volumeMounts: [{name: extra, mountPath: /extra}]
+          volumes: [{name: extra, emptyDir: {}}]
+    """)
+    rule = {"machineType": "n1-*", "cpus": 1, "nodeSelector": {"kubernetes.io/hostname": "bed"}}
+    service = make(
+        kubernetes={"podTemplate": str(folder / "pod.yaml")}, resources=[rule | {"memoryGb": 1}]
+    )
+    job = hold(service, script="echo $SITE > /extra/a; cat /extra/a; " + HOLD)
+    (pod,) = items(bed, "pods")
+    assert pod["metadata"]["annotations"]["team"] == "7"
+    assert pod["spec"]["nodeSelector"] == rule["nodeSelector"]
+    assert pod["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "1Gi"}
+    assert "north" in release(service, job)
+    (folder / "pod.yaml").write_text("spec: {nodeSelecter: {a: b}}")
+    assert 'unknown field "spec.template.spec.nodeSelecter"' in failure(
+        service, service.pool("true")
+    )
+
+
+def test_what_cannot_run_is_told_with_its_cause(make):
+    service = make()
+    assert "needs an image" in failure(service, service.pool("true", imageUri="host"))
+    two = [service.pool("true", 1, gpus(4))] * 2
+    assert "2 replicas with 4 nvidia.com/gpu each, and the cluster has room for 1" in failure(
+        service, *two
+    )
+    message = failure(service, service.pool("true", imageUri="localhost/absent:1"))
+    assert "does not have the image localhost/absent:1" in message
+    small = make(resources=[{"cpus": 0, "memoryGb": 0.125}])
+    assert "ran out of memory" in failure(small, small.pool(["python3", "-c", "b'x' * 2**29"]))
+
+
+def test_nothing_runs_until_the_whole_gang_can(bed, make, objects):
+    objects(gpu_holder(2))
+    bed("kubectl", "wait", "--for=condition=Ready", "pod/holder")
+    service = make(kubernetes={"startDeadline": "3s"})
+    pools = [service.pool("echo ran; sleep 0.5", 1, gpus(2))] * 2
+    jobs = [service.submit(*pools, scheduling={"disableRetries": True}) for _ in range(2)]
+    service.await_log(jobs[0], "Insufficient nvidia.com/gpu")
+    service.await_log(jobs[1], "waits for an earlier one")
+    service.await_log(jobs[0], "Only 1 of its 2 pods had a node")
+    assert service.output(jobs[0]) == []
+    bed("kubectl", "delete", "pod/holder")
+    for job in jobs:
+        assert service.wait(job)["state"] == "JOB_STATE_SUCCEEDED"
+        assert service.output(job) == ["ran"] * 2
+
+
+def test_an_eviction_restarts_the_job_and_a_deleted_job_ends_it(bed, make):
+    service = make(resources=SMALL)
+    job = hold(service, script="trap 'exit 0' TERM; " + HOLD)
+    name = items(bed, "pods")[0]["metadata"]["name"]
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    path = f"/api/v1/namespaces/default/pods/{name}/eviction"
+    bed("kubectl", "create", "--raw", path, "-f-", input=json.dumps(eviction))
+    service.await_log(job, "started", 2)
+    assert "restarting the whole job (preemption 1 of 6)" in service.log(job)
+    bed("kubectl", "delete", "jobs", "-l", "shunter/attempt")
+    assert "deleted from outside shunter" in service.wait(job)["error"]["message"]
+    assert service.output(job).count("started") == 2
+
+
+def test_an_outage_is_told_and_neither_fails_nor_repeats_a_job(bed, make):
+    service = make(resources=SMALL)
+    running = hold(service)
+    with bed.outage("kube-apiserver"):
+        waiting = service.submit(service.pool("echo once"))
+        for job in (running, waiting):
+            service.await_log(job, "Kubernetes does not answer")
+    assert service.wait(waiting)["state"] == "JOB_STATE_SUCCEEDED"
+    assert service.output(waiting) == ["once"]
+    assert release(service, running).count("started") == 1
+
+
+@pytest.mark.parametrize("way", ["plugin", "files"])
+def test_a_kubeconfig_as_clouds_and_people_write_it(bed, make, folder, way):
+    config = json.loads(bed("kubectl", "config", "view", "--raw", "--flatten", "-ojson").stdout)
+    token = config["users"][0]["user"].pop("token")
+    if way == "plugin":
+        answer = json.dumps({"status": {"token": token}})
+        plugin = {
+            "command": "sh",
+            "args": ["-c", 'echo "$A"'],
+            "env": [{"name": "A", "value": answer}],
+        }
+        config["users"][0]["user"] = {"exec": plugin}
+    else:
+        (folder / "token").write_text(token + "\n")
+        config["users"][0]["user"] = {"tokenFile": "token"}
+    config["current-context"] = "gone"
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    wrong = make(kubernetes={"kubeconfig": str(folder / "kubeconfig")})
+    assert 'no context "gone". It has: bed' in wrong("serve", status=1).stderr
+    service = make(kubernetes={"kubeconfig": str(folder / "kubeconfig"), "context": "bed"})
+    assert "Kubernetes at https://10.96.0.1, namespace default; 1 node" in service("doctor").stdout
+
+
+def test_kueue_is_given_whole_gangs(bed, make, objects):
+    """Kueue itself is not here, so the test admits the job in its place."""
+    objects(
+        definition("kueue.x-k8s.io", "v1beta1", "LocalQueue"),
+        definition("jobset.x-k8s.io", "v1alpha2", "JobSet"),
+    )
+    bed("kubectl", "wait", "--for=condition=Established", "crd", "--all")
+    queue = {"apiVersion": "kueue.x-k8s.io/v1beta1", "kind": "LocalQueue"}
+    objects(queue | {"metadata": {"name": "research"}})
+    service = make(resources=SMALL)
+    job = service.submit(service.pool("echo ran"))
+    service.await_log(job, "waits for Kueue")
+    (held,) = items(bed, "jobs")
+    assert held["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "research"
+    bed("kubectl", "patch", "job", held["metadata"]["name"], "-p", '{"spec": {"suspend": false}}')
+    assert service.wait(job)["state"] == "JOB_STATE_SUCCEEDED"
+
+    job = service.submit(service.pool("true"), service.pool("true", 2), reducers(1))
+    (whole,) = wait_for(lambda: items(bed, "jobsets"))
+    assert whole["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "research"
+    parts = whole["spec"]["replicatedJobs"]
+    assert [part["template"]["spec"]["completions"] for part in parts] == [3, 1]
+    service("jobs", "cancel", job)
+    wait_for(lambda: not items(bed, "jobsets"))
+
+
+def test_the_deployed_service_runs_a_job_and_is_replaced_under_it(bed, make, objects, folder):
+    libraries = re.findall(r"=> (\S+)", bed("ldd", PROGRAM).stdout)
+    files = {"/usr/local/bin/shunter": PROGRAM, **{"/usr" + path: path for path in libraries}}
+    derive_image(bed, "localhost/shunter:1", {"Entrypoint": ["shunter"], "Cmd": ["serve"]}, files)
+    text = (ROOT / "deploy/kubernetes.yaml").read_text()
+    objects(*yaml.safe_load_all(text.replace("REGISTRY/shunter", "localhost/shunter:1")))
+    for name, mode in (("state", "ReadWriteOnce"), ("shared", "ReadWriteMany")):
+        path = f"{bed.folder}/{name}"
+        bed("install", "-d", "-o", 10001, "-g", 10001, path)
+        claim = {"namespace": "shunter", "name": f"shunter-{name}"}
+        spec = {"capacity": {"storage": "1Ti"}, "accessModes": [mode], "claimRef": claim}
+        volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}}
+        objects(volume | {"spec": spec | {"hostPath": {"path": path}}})
+    certificate = make_certificate(folder, "shunter.test")
+
+    def kubectl(*words):
+        return bed("kubectl", "--namespace=shunter", *words).stdout
+
+    def find_service():
+        """The bed has no ClusterIP, so the name leads to the pod."""
+        wait_for(lambda: "1/1" in kubectl("get", "pods", "-l", "app=shunter"), 120)
+        address = kubectl("get", "pods", "-l", "app=shunter", "-ojsonpath={.items[0].status.podIP}")
+        bed("sed", "-i", "-e", f"1i {address} shunter.test", "-e", "/shunter.test/d", "/etc/hosts")
+
+    key = certificate.with_suffix(".key")
+    kubectl("create", "secret", "tls", "shunter-tls", "--cert", certificate, "--key", key)
+    find_service()
+    token = kubectl("exec", "deployment/shunter", "--", "shunter", "tokens", "create", "ada")
+    user = make()
+    user("login", "https://shunter.test:8443", "--ca-file", certificate, input=token)
+    user.environment["SHUNTER_TARGET"] = "shunter.test"
+    job = hold(user, 1, f"{HOLD}; touch /gcs/out/made; python3 -c '{python(READ_OBJECT)[2]}'")
+    kubectl("delete", "pod", "-l", "app=shunter")
+    find_service()
+    log = release(user, job)
+    assert (log.count("started"), "read hello" in log) == (2, True)
+    assert os.stat(f"{bed.folder}/shared/buckets/out/made").st_uid == 10001
+    wait_for(lambda: not kubectl("get", "jobs,pods,services", "-l", "shunter/attempt"))
+    del user.environment["SHUNTER_TARGET"]
+
+
+def test_calls_do_not_grow_with_the_queue(bed, make, objects):
+    # A quota of no pods keeps the jobs queued without 200 pods for the bed to carry.
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}}
+    objects(quota | {"spec": {"hard": {"pods": "0"}}})
+    service = make()
+    first = service.submit(service.pool("true"))
+    service.await_log(first, "exceeded quota")
+    service.submit_many(199, service.pool("true"))
+    wait_for(lambda: len(items(bed, "jobs")) == 200)
+    time.sleep(3)
+    before = service.metric("shunter_engine_calls_total")
+    time.sleep(4)
+    # Each of three watches may be renewed.
+    assert service.metric("shunter_engine_calls_total") - before <= 3
+    assert service.metric('shunter_jobs{state="pending"}') == 200

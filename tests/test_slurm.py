@@ -1,0 +1,189 @@
+"""The Slurm executor, on a real cluster of four nodes, as an ordinary user."""
+
+import re
+import time
+
+import pytest
+from contract import HOLD, Contract, failure, hold, put, reducers, release
+from engines import CACHE, running_bed, services_in
+from harness import wait_for
+
+IMAGE = "example.org/trainer:1"
+
+
+def machine(name="n1-standard-4", gpus=0):
+    accelerator = {"acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": gpus} if gpus else {}
+    return {"machineType": name, **accelerator}
+
+
+@pytest.fixture(scope="module")
+def bed():
+    with running_bed("slurm") as made:
+        yield made
+
+
+@pytest.fixture
+def make(bed, folder):
+    config = {"executor": "slurm", "slurm": {"poll": "1s"}}
+    with services_in(folder, bed, "host", config, user="trainer") as maker:
+        yield maker
+
+
+@pytest.fixture
+def service(make):
+    return make()
+
+
+@pytest.fixture
+def leftovers(bed):
+    return lambda: bed("squeue", "--noheader").stdout
+
+
+@pytest.fixture
+def full(bed):
+    """Takes the whole cluster. Calling it gives it back."""
+    job = bed(
+        "sbatch", "--parsable", "-N4", "--exclusive", "-o/dev/null", "--wrap=sleep 600"
+    ).stdout
+    wait_for(lambda: "RUNNING" in bed("squeue", "-o%T", "-j", job.strip()).stdout)
+    yield lambda: bed("scancel", job.strip())
+    bed("scancel", job.strip())
+
+
+def queue(bed, fields):
+    return sorted(bed("squeue", "--noheader", "--user=trainer", "-o", fields).stdout.splitlines())
+
+
+class TestSlurm(Contract):
+    pass
+
+
+def test_unlike_pools_are_one_allocation_and_large_machines_are_capped(bed, service):
+    put(service, "word")
+    script = 'echo "$RANK $(uname -n) gpus=$CUDA_VISIBLE_DEVICES $(env | grep -c ^SLURM)"; ' + HOLD
+    job = service.submit(
+        service.pool(script, 1, machine("n1-highmem-32")), service.pool(script, 2, machine(gpus=2))
+    )
+    service.await_log(job, "started", 3)
+    assert queue(bed, "%D %c %m %b") == ["1 8 28800M N/A", "2 4 15G gres:gpu:t4:2"]
+    assert len({line.split("+")[0] for line in queue(bed, "%i")}) == 1
+    log = release(service, job)
+    assert "n1-highmem-32 has 32 CPUs and 208 GiB" in log
+    lines = sorted(line for line in service.output(job) if line != "started")
+    assert lines == ["0 n1 gpus= 0", "1 n3 gpus=0,1 0", "2 n4 gpus=0,1 0"]
+
+
+def test_rules_account_and_qos_reach_slurm(bed, make):
+    bed("sacctmgr", "-i", "add", "qos", "long", status=None)
+    rule = {"accelerator": "*T4", "cpus": 2, "memoryGb": 1, "partition": "gpu", "gres": "gpu"}
+    site = {"account": "lab", "qos": "long", "options": ["--comment=a b"]}
+    service = make(resources=[rule], slurm=site)
+    put(service, "word")
+    job = service.submit(service.pool(HOLD, 1, machine(gpus=1)), scheduling={"timeout": "3000s"})
+    service.await_log(job, "started")
+    assert queue(bed, "%P %c %m %b %a %q %l %k") == ["gpu 2 1G gres:gpu:1 lab long 1:00:00 a b"]
+    release(service, job)
+    wait_for(lambda: "COMPLETED" in bed("sacct", "-anXP", "--accounts=lab", "-ostate").stdout)
+
+
+def test_more_replicas_than_nodes_share_them(service):
+    script = 'echo "$(uname -n)"; sleep 1'
+    run = service.run(service.pool(script), service.pool(script, 5), reducers(2))
+    assert sorted(re.findall(r"] (n\d)\n", run.stdout)) == ["n1", "n1", "n2", "n2", "n3", "n3"]
+
+
+@pytest.mark.parametrize(
+    ("config", "pools", "cause"),
+    [
+        ({}, [(1, machine(gpus=4))], "asks for gpu:4, which no node has"),
+        ({}, [(1, machine(gpus=2)), (2, machine(gpus=2))], "3 replicas like workerpool0-0 do not"),
+        ({"slurm": {"partition": "gpus"}}, [(1, machine())], 'no partition "gpus". It has all'),
+        ({"resources": [{"cpus": 64}]}, [(1, machine())], "asks for 64 CPUs and 15360 MiB"),
+        ({"slurm": {"options": ["-Cnone"]}}, [(1, machine())], "Invalid feature specification"),
+    ],
+)
+def test_an_impossible_request_is_told(make, config, pools, cause):
+    service = make(**config)
+    assert cause in failure(service, *(service.pool("true", *pool) for pool in pools))
+
+
+def test_the_reason_for_pending_is_shown(service, full):
+    job = service.submit(service.pool("true"))
+    wait_for(lambda: "is pending: Resources" in service("jobs", "describe", job).stdout)
+    full()
+    assert service.wait(job)["state"] == "JOB_STATE_SUCCEEDED"
+
+
+def test_preemption_restarts_a_job_even_if_it_exits_cleanly(bed, service):
+    job = hold(service, 1, "trap 'echo saved; exit 0' TERM; " + HOLD)
+    bed("srun", "--partition=urgent", "-N4", "--exclusive", "true")
+    service.await_log(job, "started", 4)
+    log = release(service, job)
+    assert "was preempted; restarting the whole job (preemption 1 of 6)" in log
+    assert "saved" in log
+
+
+def test_a_failed_node_restarts_the_job(bed, service):
+    job = hold(service)
+    (node,) = queue(bed, "%N")
+    bed("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+    service.await_log(job, "started", 2)
+    bed("scontrol", "update", f"nodename={node}", "state=resume", status=None)
+    assert "(retry 1 of 3). A node of Slurm job" in release(service, job)
+    wait_for(lambda: bed("sinfo", "-hp", "all", "-o", "%t %D").stdout == "idle 4\n")
+
+
+def test_scancel_ends_the_job(bed, service):
+    job = hold(service)
+    bed("scancel", "--user=trainer")
+    assert "cancelled from outside shunter" in service.wait(job)["error"]["message"]
+    assert service.output(job).count("started") == 1
+
+
+def test_an_outage_is_told_and_neither_fails_nor_repeats_a_job(bed, service):
+    running = hold(service)
+    with bed.outage("slurmctld"):
+        waiting = service.submit(service.pool("echo once"))
+        service.await_log(waiting, "Unable to contact slurm controller")
+        assert release(service, running).count("started") == 1
+    assert service.wait(waiting)["state"] == "JOB_STATE_SUCCEEDED"
+    assert service.output(waiting) == ["once"]
+
+
+def test_an_image_runs_in_apptainer(make):
+    service = make(images=[{"match": IMAGE, "image": f"docker-archive:{CACHE}/base.tar"}])
+    put(service, "word", "hello")
+    script = 'echo "$(cat /gcs/out/word) $(test -e /usr/bin/sbatch || echo inside)"; sleep 1'
+    run = service.run(*[service.pool(script, imageUri=IMAGE)] * 2, reducers(1))
+    assert run.stdout.count("hello inside") == 2
+    assert "Pulling" in run.stderr
+    # The image has no ENTRYPOINT, so its arguments are the command.
+    run = service.run(service.pool([], imageUri=IMAGE, args=["echo", "$HOME `a` b"]))
+    assert run.stdout.endswith("$HOME `a` b\n")
+    assert "Pulling" not in run.stderr
+    assert "cannot pull the image" in failure(service, service.pool("true", imageUri="localhost/x"))
+
+
+def test_a_service_started_on_demand_keeps_to_slurm_and_the_shared_folder(make):
+    service = make(executor="")
+    shared = service.work / "shared"
+    with service.start("serve", "--executor", "slurm", "--shared", shared) as server:
+        assert " Serving " in server.stderr.readline()
+        service("stop")
+    assert service.run(service.pool("uname -n")).stdout.split()[-1].startswith("n")
+    assert any(shared.glob("logs/*/*/*.log"))
+    assert "Slurm, 4 nodes" in service("doctor").stdout
+
+
+def test_calls_do_not_grow_with_the_queue(bed, service, full):
+    def requests():
+        bed("sdiag", "--reset")
+        time.sleep(4)
+        lines = [line.split() for line in bed("sdiag").stdout.splitlines()]
+        return sum(int(words[3].split(":")[1]) for words in lines if words[:1] == ["trainer"])
+
+    service.submit(service.pool("true"))
+    few = requests()
+    service.submit_many(199, service.pool("true"))
+    wait_for(lambda: len(queue(bed, "%i")) == 200)
+    assert 0 < requests() <= few + 2

@@ -19,8 +19,9 @@ std::string_view NetworkFileSystemOf(const std::string& path) {
                                                             {0x19830326, "BeeGFS"}});
   struct statfs info{};
   if (statfs(path.c_str(), &info) != 0) return "";
+  const auto type = static_cast<uint32_t>(info.f_type);
   for (const auto& [magic, name] : kKnown) {
-    if (static_cast<uint32_t>(info.f_type) == magic) return name;
+    if (type == magic) return name;
   }
   return "";
 }

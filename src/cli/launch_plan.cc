@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <unordered_set>
 #include "base/file.h"
 #include "cli/drafts.h"
 #include "jobs/vertex_variables.h"
@@ -179,7 +178,7 @@ class Planner {
       code.module = pools[0].python_package_spec().python_module();
     if (code.module.empty()) return code.why_no_module;
     for (const launcher::Members* files : {&code.files, &code.extra_files}) {
-      for (const launcher::Member& file : *files) packaged_.insert(file.name);
+      for (const launcher::Member& file : *files) packaged_.append(file.name).push_back('\0');
     }
     const std::string module = code.module;
     ASSIGN_OR_RETURN(const Strings uris, launcher::AddPackages(std::move(code), plan_.inputs));
@@ -213,7 +212,7 @@ class Planner {
       const std::string path(Contains(word, "=") ? Cut(word, "=").second : word);
       const bool is_script = path.ends_with(".py") || path.ends_with(".sh");
       if (path.starts_with('/') || !Exists(path) || IsFolder(path) || !(has_code || is_script) ||
-          packaged_.contains(AbsolutePath("/" + path).substr(1)))
+          Contains(packaged_, '\0' + AbsolutePath("/" + path).substr(1) + '\0'))
         continue;
       plan_.inputs.Warnings().push_back(
           has_code || context_->IsVertex()
@@ -231,7 +230,8 @@ class Planner {
   Strings arguments_;
   LaunchPlan plan_;
   std::string default_name_ = "job";
-  std::unordered_set<std::string> packaged_;
+  // Their names, each between NULs. A set of thousands takes longer to make than it saves.
+  std::string packaged_ = std::string(1, '\0');
 };
 
 }  // namespace

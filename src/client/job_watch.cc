@@ -58,6 +58,15 @@ Status AwaitService(const StateFolder& state, const WatchOptions& options) {
   }
 }
 
+// A team's service is only asked again.
+Status AwaitReturn(const Connection& connection, const Status& absence, bool was_cut_off,
+                   const WatchOptions& options) {
+  if (connection.State() != nullptr) return AwaitService(*connection.State(), options);
+  if (!options.follow) return absence;
+  if (!was_cut_off) Tell(options, "The service does not answer; the job goes on. Waiting.");
+  return Pause(kSecond, options.give_up) ? OkStatus() : absl::CancelledError("Interrupted.");
+}
+
 }  // namespace
 
 Status JobClient::Watch(Progress& progress, const WatchOptions& options) {
@@ -82,12 +91,8 @@ Status JobClient::WatchHere(Progress& progress, const WatchOptions& options) {
     } else if (absl::IsCancelled(more.status()) && !GivesUp(options)) {
       Tell(options, "The job is queued: it waits for other jobs to free replicas or GPUs.");
       tell_of_queue = kNever;
-    } else if (absl::IsUnavailable(more.status()) && connection_->State() == nullptr) {
-      if (!options.follow) return more.status();
-      if (!was_cut_off) Tell(options, "The service does not answer; the job goes on. Waiting.");
-      if (!Pause(kSecond, options.give_up)) return absl::CancelledError("Interrupted.");
     } else if (absl::IsUnavailable(more.status())) {
-      RETURN_IF_ERROR(AwaitService(*connection_->State(), options));
+      RETURN_IF_ERROR(AwaitReturn(*connection_, more.status(), was_cut_off, options));
     } else {
       return more.status();
     }

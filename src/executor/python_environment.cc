@@ -12,26 +12,32 @@
 namespace shunter::executor {
 namespace {
 
-// Prints one line of JSON. `sites` are the folders in which this Python finds its packages.
+// Prints its facts after a NUL each, and then the folders in which it finds packages. Every job
+// with packages waits for this, and importing json would double its time.
 constexpr std::string_view kDescribePython = R"(
-import importlib.util, json, os, site, sys
+import os, site, sys
+def has(name):
+    return any(hasattr(f, "find_spec") and f.find_spec(name, None) for f in list(sys.meta_path))
 sites = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
-print(json.dumps({
-    "executable": sys.executable,
-    "version": sys.version,
-    "folder": "python%d.%d" % sys.version_info[:2],
-    "sites": [folder for folder in sites if os.path.isdir(folder)],
-    "has_pip": importlib.util.find_spec("pip") is not None,
-    "has_setuptools": importlib.util.find_spec("setuptools") is not None,
-}))
+facts = [sys.executable, sys.version, "python%d.%d" % sys.version_info[:2], str(has("pip")),
+         str(has("setuptools"))] + [folder for folder in sites if os.path.isdir(folder)]
+os.write(1, os.fsencode("\0".join([""] + facts + [""])))
 )";
 
 StatusOr<Json> DescribeMachinePython() {
   ASSIGN_OR_RETURN(
       const Captured run,
       Capture({.command = {"python3", "-c", std::string(kDescribePython)}, .working_folder = "/"}));
-  if (run.exit_code != 0) return FailedPrecondition("python3 does not work: {}", run.output);
-  return ParseJsonObject(Split(Trim(run.output), '\n').back());
+  constexpr int kFirstSite = 6;
+  const Strings facts = Split(run.output, '\0');
+  if (run.exit_code != 0 || std::ssize(facts) <= kFirstSite)
+    return FailedPrecondition("python3 does not work: {}", run.output);
+  return Json{{"executable", facts[1]},
+              {"version", facts[2]},
+              {"folder", facts[3]},
+              {"has_pip", facts[4] == "True"},
+              {"has_setuptools", facts[5] == "True"},
+              {"sites", Strings(facts.begin() + kFirstSite, facts.end() - 1)}};
 }
 
 Status Run(const Strings& command, const StringMap& environment) {

@@ -20,8 +20,27 @@ constexpr int64_t kMostKept = int64_t{128} << 20U;
 constexpr size_t kManyFiles = 500;
 constexpr int64_t kManyBytes = 20'000'000;
 
-Status KeepInMemory(Member& member) {
-  ASSIGN_OR_RETURN(const Fd file, Open(member.path, O_RDONLY));
+// Members come folder by folder, and the kernel finds a name in an open one sooner than a path.
+class FolderOpener {
+ public:
+  StatusOr<Fd> OpenFile(const std::string& path) {
+    const size_t name = path.rfind('/') + 1;
+    if (const std::string_view folder(path.data(), name); folder != path_) {
+      path_ = folder;
+      folder_ = Open(path_, O_PATH | O_DIRECTORY).value_or(Fd());
+    }
+    Fd file(openat(folder_.Get(), path.c_str() + name, O_RDONLY | O_CLOEXEC));
+    if (file.IsOpen()) return file;
+    return Open(path, O_RDONLY);
+  }
+
+ private:
+  std::string path_;
+  Fd folder_;
+};
+
+Status KeepInMemory(Member& member, FolderOpener& opener) {
+  ASSIGN_OR_RETURN(const Fd file, opener.OpenFile(member.path));
   // One more, so that a single read shows the end.
   member.text.resize(member.size + 1);
   ASSIGN_OR_RETURN(const size_t count, ReadSome(file.Get(), member.text));
@@ -39,10 +58,11 @@ void AddName(const Member& member, std::string& listing) {
 }
 
 StatusOr<std::string> ListContents(std::span<Member> members, int64_t room) {
+  FolderOpener opener;
   std::string listing;
   for (Member& member : members) {
     if (!member.path.empty() && member.size <= std::min(kLargestKept, room)) {
-      RETURN_IF_ERROR(KeepInMemory(member));
+      RETURN_IF_ERROR(KeepInMemory(member, opener));
       room -= member.size;
     }
     ASSIGN_OR_RETURN(const std::string hash,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <future>
 
 #include "base/file.h"
 #include "launcher/ignore_rules.h"
@@ -29,11 +30,13 @@ class Walk {
 
   Status Run() {
     if (reach_ != Reach::kNamedFolder) RETURN_IF_ERROR(DescendFromRepository());
-    return Enter(root_, "");
+    RETURN_IF_ERROR(Enter(root_, ""));
+    return TakeFound();
   }
 
   Members TakeFiles() {
-    std::ranges::sort(files_, {}, &Member::name);
+    if (!std::ranges::is_sorted(files_, {}, &Member::name))
+      std::ranges::sort(files_, {}, &Member::name);
     return std::move(files_);
   }
 
@@ -137,8 +140,8 @@ class Walk {
     } else if (is_folder) {
       return Enter(path, name + "/");
     } else if (is_plain || fs::is_regular_file(path, unknown)) {
-      ASSIGN_OR_RETURN(Member file, Member::OfFile(std::move(name), std::move(path)));
-      return Take(std::move(file));
+      found_.emplace_back(std::move(name), std::move(path));
+      if (found_.size() > kMostFiles) return TakeFound();
     }
     return OkStatus();
   }
@@ -153,6 +156,33 @@ class Walk {
       if ((fs::canonical(above, unknown).native() + "/").starts_with(target)) return true;
     }
     return false;
+  }
+
+  // Examining files is most of a walk's time, so threads share it.
+  Status TakeFound() {
+    constexpr size_t kFewestForThread = 250;
+    std::ranges::sort(found_);
+    Members examined(found_.size());
+    const size_t threads = std::clamp<size_t>(found_.size() / kFewestForThread, 1, WorkerCount());
+    const auto examine = [&](size_t part) -> Status {
+      for (size_t i = found_.size() * part / threads; i < found_.size() * (part + 1) / threads;
+           ++i) {
+        auto& [name, path] = found_[i];
+        ASSIGN_OR_RETURN(examined[i], Member::OfFile(std::move(name), std::move(path)));
+      }
+      return OkStatus();
+    };
+    std::vector<std::future<Status>> others;
+    for (size_t part = 1; part < threads; ++part)
+      others.push_back(std::async(std::launch::async, examine, part));
+    Status status = examine(0);
+    for (std::future<Status>& other : others) status.Update(other.get());
+    RETURN_IF_ERROR(status);
+    found_.clear();
+    // A package adds a few files of its own.
+    files_.reserve(files_.size() + examined.size() + 16);
+    for (Member& file : examined) RETURN_IF_ERROR(Take(std::move(file)));
+    return OkStatus();
   }
 
   Status Take(Member file) {
@@ -176,6 +206,8 @@ class Walk {
   IgnoreRules gcloud_;
   // From the top of the repository to the entry in hand.
   Strings path_;
+  // Names and paths that have yet to be examined.
+  std::vector<std::pair<std::string, std::string>> found_;
   Members files_;
   int64_t size_ = 0;
   Strings credentials_;

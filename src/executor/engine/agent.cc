@@ -92,7 +92,7 @@ class Agent {
 
   // The result counts only if the supervisor has recorded none.
   StatusOr<Exit> RunReplica(const Strings& entrypoint) {
-    const Exit lost{.cause = Exit::Cause::kLost, .detail = "Its supervisor was killed."};
+    Exit lost{.cause = Exit::Cause::kLost, .detail = "Its supervisor was killed."};
     RETURN_IF_ERROR(Complete(entrypoint));
     ASSIGN_OR_RETURN(Fd relay, ListenOnLoopback(0));
     values_[RelayAddress()] = Format("127.0.0.1:{}", LocalPort(relay));

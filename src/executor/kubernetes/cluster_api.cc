@@ -34,12 +34,14 @@ StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
   std::unique_lock lock(mutex_);
   if (session_ == nullptr || NowNanos() > session_->access.expiry) {
     // `kubectl config use-context` must not move a running service, and its jobs, elsewhere.
-    ASSIGN_OR_RETURN(ClusterAccess access,
-                     FindClusterAccess(options_.kubeconfig,
-                                       session_ ? session_->access.context : options_.context,
-                                       options_.read_file, /*with_plugin=*/true));
-    if (session_) access.default_namespace = session_->access.default_namespace;
-    session_ = std::make_shared<Session>(Session{.access = std::move(access)});
+    StatusOr<ClusterAccess> found = FindClusterAccess(
+        options_.kubeconfig, session_ ? session_->access.context : options_.context,
+        options_.read_file, /*with_plugin=*/true);
+    // A kubeconfig that has worked is probably being written again.
+    if (!found.ok())
+      return session_ ? Unavailable("{}", MessageOf(found.status())) : found.status();
+    if (session_) found->default_namespace = session_->access.default_namespace;
+    session_ = std::make_shared<Session>(Session{.access = *std::move(found)});
   }
   const std::shared_ptr<Session> session = session_;
   const ClusterAccess& access = session->access;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "executor/engine/engine.h"
 
@@ -74,7 +75,7 @@ Status CheckDevices(const Group& group, const PodSize& size,
     most = std::max(most, Amount(node, size.device));
     if (Suits(node, size)) room += static_cast<int64_t>(Amount(node, size.device)) / size.devices;
   }
-  if (room >= static_cast<int64_t>(group.count)) return OkStatus();
+  if (std::cmp_greater_equal(room, group.count)) return OkStatus();
   return FailedPrecondition(
       "The job asks for {} with {} {} each, and the cluster has room for {}: the most on a node is "
       "{}. Ask for fewer. If the cluster adds nodes on demand, map the accelerator under "

@@ -1,11 +1,11 @@
 """A bucket that is an rclone mount of a real S3 server, MinIO, as docs/storage.md sets it up."""
 
 import os
-import socket
 import subprocess
 
 import pytest
 from harness import pool, require, wait_for
+from ranks import free_port
 
 PROGRAMS = os.environ.get("SHUNTER_TEST_MINIO")
 
@@ -14,12 +14,11 @@ PROGRAMS = os.environ.get("SHUNTER_TEST_MINIO")
 def store(folder):
     """Runs rclone against the server, whose bucket `data` is mounted at store.mount."""
     require(PROGRAMS and os.access("/dev/fuse", os.W_OK), "needs MinIO, rclone and /dev/fuse")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
+    address = f"127.0.0.1:{free_port()}"
     remote = {
         "TYPE": "s3",
         "PROVIDER": "Minio",
-        "ENDPOINT": "http://{}:{}".format(*address),
+        "ENDPOINT": f"http://{address}",
         "ACCESS_KEY_ID": "tester",
         "SECRET_ACCESS_KEY": "not-a-secret",
     }
@@ -40,7 +39,7 @@ def store(folder):
 
     rclone.mount = folder / "mount"
     rclone.mount.mkdir()
-    serve = ["minio", "server", "--quiet", "--address={}:{}".format(*address), folder / "disk"]
+    serve = ["minio", "server", "--quiet", f"--address={address}", folder / "disk"]
     options = ["--vfs-cache-mode=writes", "--vfs-write-back=1s", "--dir-cache-time=1s"]
     daemons = [subprocess.Popen(serve, env=variables)]
     try:

@@ -11,13 +11,9 @@ import pytest
 import tuning_jobs
 from harness import make_certificate, pool, processes_with, python, wait_for
 from prometheus_client.parser import text_string_to_metric_families
+from ranks import free_port
 
 LABEL = "shunter_submitter"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager

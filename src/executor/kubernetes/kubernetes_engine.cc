@@ -108,8 +108,7 @@ Status KubernetesEngine::Submit(const Order& order, const Submission& submission
     return FailedPrecondition(
         "The cluster has {} nodes, so pods need a volume that holds {}. In the configuration, set "
         "kubernetes.claim to a ReadWriteMany claim that is mounted there, or kubernetes.hostPath "
-        "if "
-        "every node has that folder.",
+        "if every node has that folder.",
         facts.nodes.size(), options_.shared_folder);
   }
   Strings notices;

@@ -115,7 +115,6 @@ Json DigestEvent(const Json& event) {
                       reason == "FailedAttachVolume" || reason == "FailedCreatePodSandBox";
   if (parts.size() < 2 || !parts[0].starts_with('j') || !useful) return nullptr;
   return {{"attempt", Format("{}-{}", parts[0], parts[1])},
-          {"reason", reason},
           {"message", JsonString(event, "message")}};
 }
 

@@ -47,7 +47,8 @@ int CountOf(const SlurmNode& node, const std::string& gres) {
 
 // The accelerator's own type where the cluster has it by that name, as "t4" for NVIDIA_TESLA_T4.
 std::string GresFor(const Resources& wanted, const std::vector<SlurmNode>& nodes) {
-  if (wanted.gpus == 0 || !wanted.device.empty()) return wanted.gpus == 0 ? "" : wanted.device;
+  if (wanted.gpus == 0) return "";
+  if (!wanted.device.empty()) return wanted.device;
   for (const SlurmNode& node : nodes) {
     for (const auto& [name, count] : node.gres) {
       if (name.starts_with("gpu:") && count >= wanted.gpus &&

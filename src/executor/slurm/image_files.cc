@@ -45,10 +45,9 @@ StatusOr<std::string> ImageFileOf(const std::string& program, const std::string&
   const std::string draft = path + ".partial";
   RETURN_IF_ERROR(RemoveTree(draft));
   Strings command = {program, "build"};
-  if (as_folder) command.insert(command.end(), {"--sandbox", "--fix-perms"});
+  if (as_folder) Append(command, {"--sandbox", "--fix-perms"});
   if (IsOnLoopback(image)) command.emplace_back("--no-https");
-  command.insert(command.end(),
-                 {draft, NamesItsSource(image) ? image : "docker://" + WithRegistry(image)});
+  Append(command, {draft, NamesItsSource(image) ? image : "docker://" + WithRegistry(image)});
   const StatusOr<ToolResult> built =
       RunTool({.command = command,
                .patience = kDay,

@@ -169,7 +169,7 @@ StatusOr<std::vector<SlurmNode>> SlurmEngine::Nodes() {
 
 StatusOr<std::string> SlurmEngine::ImageProgram() {
   if (options_.images == "pyxis") return "";
-  // Where both are there pyxis is the site's own way, and it keeps the image's working folder.
+  // Where both are there pyxis is the site's own way.
   if (options_.images.empty()) {
     const StatusOr<ToolResult> help = RunTool({.command = {"srun", "--help"}});
     if (help.ok() && Contains(help->output, "--container-image")) return "";

@@ -1,10 +1,45 @@
-"""All else is in pyproject.toml. The wheel suits any Python 3, but only its library's platform."""
+"""Puts the program into the wheel. All else is in pyproject.toml."""
 
+import os
+import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from setuptools import setup
+from setuptools.command.bdist_wheel import bdist_wheel
 
-has_library = any(Path(__file__).with_name("python").glob("shunter/*.so"))
-platform = sysconfig.get_platform() if has_library else "any"
-setup(options={"bdist_wheel": {"plat_name": platform}})
+ROOT = Path(__file__).resolve().parent
+# An image's build may copy only python/, pyproject.toml and this file.
+IS_WHOLE_CHECKOUT = (ROOT / "tools/staging.py").exists()
+
+
+class WheelWithProgram(bdist_wheel):
+    """An editable install does not come here, and so compiles nothing."""
+
+    def run(self) -> None:
+        sys.path.insert(0, str(ROOT / "tools"))
+        import staging
+
+        (ROOT / "build").mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=ROOT / "build") as name:
+            prefix = Path(name)
+            if obstacle := staging.build_program():
+                staging.stage_forwarder(prefix, obstacle)
+            else:
+                staging.stage_program(prefix)
+                if os.environ.get("SHUNTER_CARRY_LIBRARIES"):
+                    self.plat_name = staging.carry_libraries(prefix)
+            self.distribution.data_files = [
+                (str(file.parent.relative_to(prefix)), [str(file.relative_to(ROOT))])
+                for file in sorted(prefix.rglob("*"))
+                if file.is_file()
+            ]
+            super().run()
+
+
+# The wheel suits any Python 3, but only its program's platform.
+setup(
+    cmdclass={"bdist_wheel": WheelWithProgram} if IS_WHOLE_CHECKOUT else {},
+    options={"bdist_wheel": {"plat_name": sysconfig.get_platform()}},
+)

@@ -12,6 +12,10 @@ from typing import Any
 Words = list[str | Path]
 
 
+def rounded(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"
+
+
 @dataclass
 class Figure:
     name: str
@@ -37,9 +41,11 @@ class Figure:
         if bound := self.at_most or self.at_least:
             target = f"{'≤' if self.at_most else '≥'} {bound:g}{suffix}, "
             target += "met" if self.met() else "MISSED"
-        spread = f"{min(self.samples):.3g} to {max(self.samples):.3g}" if self.samples[1:] else ""
+        ends = (min(self.samples), max(self.samples)) if self.samples[1:] else ()
+        spread = " to ".join(map(rounded, ends))
         ratio = f"{self.judged():.2f}×" if self.baseline else ""
-        return f"| {self.name} | {self.median():.3g} {self.unit} | {spread} | {ratio} | {target} |"
+        median = f"{rounded(self.median())} {self.unit}"
+        return f"| {self.name} | {median} | {spread} | {ratio} | {target} |"
 
 
 def print_table(figures: list[Figure]) -> bool:
@@ -60,6 +66,7 @@ def seconds_of(*commands: Words) -> float:
 class Service:
     def __init__(self, program: Path, state: Path) -> None:
         self.program = program
+        self.state = state
         self.command: Words = [program, "--state", state]
 
     def __enter__(self) -> "Service":
@@ -85,7 +92,8 @@ class Service:
         headers = {"Authorization": f"Bearer {self.token}"}
         self.connection.request(method, path, json.dumps(body).encode(), headers)
         answer: dict[str, Any] = json.load(self.connection.getresponse())
-        if "error" in answer:
+        # A job that has failed has an error too.
+        if "error" in answer and "name" not in answer:
             raise RuntimeError(answer)
         return answer
 

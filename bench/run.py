@@ -6,14 +6,57 @@ It exits 1 if a target is missed.
 import argparse
 import os
 import platform
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+import history
 import latency
 import launching
+import load
 import transfer
 from measuring import Figure, Service, print_table
+
+# Each with its size, and the replicas that may run at once.
+LOADS = {
+    "creations": (load.creations, 10_000, 1),
+    # 10,000 would take nearly all of the 32,768 process ids that Linux has by default.
+    "replicas": (load.replicas, 100, 100_000),
+    "history": (history.measure, 100_000, 1),
+    "output": (load.output, 1, 1),
+}
+
+
+def configure(folder: Path, settings: str = "") -> None:
+    (folder / "config.yaml").write_text(f"executor: process\n{settings}")
+    os.environ["SHUNTER_CONFIG"] = str(folder / "config.yaml")
+
+
+def measure_jobs(program: Path, folder: Path, options: argparse.Namespace) -> list[Figure]:
+    configure(folder)
+    with Service(program, folder / "state") as service:
+        figures = launching.measure(service, folder, options.launches)
+        if options.launcher_only:
+            return figures
+        figures += latency.measure(service, folder, options.rounds)
+        figures += transfer.measure(service, folder, options.transfers)
+        service.use_grpc()
+        return [
+            *figures,
+            Figure("Service, idle after all this", [service.memory("VmRSS")], "MB", at_most=60),
+            Figure("Service, at its peak", [service.memory("VmHWM")], "MB"),
+        ]
+
+
+def measure_load(program: Path, folder: Path, name: str, scale: int) -> list[Figure]:
+    measure, size, replicas = LOADS[name]
+    print(f"{name}, at {scale} times its size", file=sys.stderr)
+    configure(folder, f"maxReplicas: {replicas}")
+    figures = measure(Service(program, folder / name), folder, size * scale)
+    load.wait_until(lambda: not load.own_processes(folder / name))
+    shutil.rmtree(folder / name)
+    return figures
 
 
 def main() -> int:
@@ -23,28 +66,22 @@ def main() -> int:
     parser.add_argument("--transfers", type=int, default=7, help="of each 1 GiB transfer")
     parser.add_argument("--launches", type=int, default=15, help="of each packaging and run")
     parser.add_argument("--launcher-only", action="store_true")
+    parser.add_argument("--load", nargs="*", choices=LOADS, help="only the loads, or these")
+    parser.add_argument("--scales", nargs="+", type=int, default=[1, 10], help="of each load")
     options = parser.parse_args()
     program = options.program.resolve()
     print(f"{os.cpu_count()} cores, Linux {platform.release()}", file=sys.stderr)
 
+    met = True
     # Beside the program, since /tmp may be in memory.
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as name:
-        folder = Path(name)
-        (folder / "config.yaml").write_text("executor: process")
-        os.environ["SHUNTER_CONFIG"] = str(folder / "config.yaml")
-        with Service(program, folder / "state") as service:
-            figures = launching.measure(service, folder, options.launches)
-            if options.launcher_only:
-                return 0 if print_table(figures) else 1
-            figures += latency.measure(service, folder, options.rounds)
-            figures += transfer.measure(service, folder, options.transfers)
-            service.use_grpc()
-            figures += [
-                Figure("Service, idle after all this", [service.memory("VmRSS")], "MB", at_most=60),
-                Figure("Service, at its peak", [service.memory("VmHWM")], "MB"),
-            ]
-
-    return 0 if print_table(figures) else 1
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as temporary:
+        folder = Path(temporary)
+        if options.load is None:
+            met = print_table(measure_jobs(program, folder, options))
+        for name in [] if options.launcher_only else options.load or LOADS:
+            for scale in options.scales:
+                met &= print_table(measure_load(program, folder, name, scale))
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

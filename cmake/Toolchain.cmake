@@ -12,6 +12,12 @@ set(SHUNTER_WARNINGS -Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-ini
     # g++ 12 reports these falsely inside std::string and std::optional.
     -Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds
     -Wno-maybe-uninitialized)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # It builds only for the sanitizers. Warnings are left to g++ and clang-tidy, and names must be
+  # mangled as in the libraries that g++ built.
+  set(SHUNTER_WARNINGS -w)
+  add_compile_options(-fclang-abi-compat=17 "SHELL:-Xclang -fno-pch-timestamp")
+endif()
 
 # For the layers that may go into the client library.
 set(SHUNTER_SHAREABLE -fPIC -fno-semantic-interposition)
@@ -29,7 +35,13 @@ if(CCACHE)
 endif()
 
 if(SHUNTER_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -fno-omit-frame-pointer")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
   add_compile_options("-fsanitize=${SHUNTER_SANITIZE}" -fno-sanitize-recover=all)
   add_link_options("-fsanitize=${SHUNTER_SANITIZE}")
+  if(SHUNTER_SANITIZE STREQUAL "thread")
+    # With it, protobuf's headers add fields to maps that Debian's library does not have.
+    add_compile_options(-U__SANITIZE_THREAD__)
+  endif()
+  # The layers with API types take the longest to compile, and the least time to test.
+  set(SHUNTER_API_OPTIONS -O0)
 endif()

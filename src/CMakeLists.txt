@@ -9,6 +9,7 @@ shunter_precompiled(tests ${plain_headers} <google/cloud/aiplatform/v1/custom_jo
                     <gmock/gmock.h> <gtest/gtest.h>)
 target_compile_options(precompiled_plain PRIVATE ${SHUNTER_SHAREABLE})
 target_link_libraries(precompiled_plain PRIVATE Threads::Threads)
+target_compile_options(precompiled_api PRIVATE ${SHUNTER_API_OPTIONS})
 target_link_libraries(precompiled_api PRIVATE proto)
 target_link_libraries(precompiled_tests PRIVATE proto GTest::gmock_main)
 
@@ -42,7 +43,7 @@ shunter_layer(reduce/library TESTS reduce_tests LINKS reduce_client)
 target_compile_options(reduce_client PRIVATE -ffp-contract=off)
 
 shunter_layer(store API LINKS resource SQLite::SQLite3)
-shunter_layer(rpc API LINKS resource http deps::grpc)
+shunter_layer(rpc API LINKS resource http deps::grpc ZLIB::ZLIB)
 shunter_layer(executor LINKS supervisor)
 shunter_layer(executor/process LINKS executor)
 shunter_layer(executor/engine LINKS executor_process)
@@ -60,6 +61,8 @@ shunter_layer(client API LINKS http spec)
 
 shunter_layer(jobs API LINKS executor logs objects operations projects proxy scheduler spec)
 shunter_layer(studies API LINKS operations projects)
+shunter_layer(tensorboard API LINKS events objects operations projects)
+shunter_layer(metadata API LINKS operations projects)
 
 file(GLOB launcher_files CONFIGURE_DEPENDS launcher/carried/*.py launcher/carried/*.yaml)
 shunter_embed_texts(embedded_launcher_files ${launcher_files})
@@ -67,13 +70,28 @@ shunter_layer(launcher API LINKS client deps::archive ZLIB::ZLIB embedded_launch
 shunter_layer(mount API LINKS client "${FUSE}")
 
 shunter_layer(tuning API LINKS events jobs studies)
+shunter_layer(experiments API LINKS jobs metadata tensorboard)
 
 shunter_layer(pipelines API LINKS tuning)
 shunter_layer(legacy API LINKS tuning)
+include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
+shunter_layer(console API LINKS experiments tuning embedded_web)
 
-shunter_layer(server API LINKS client executor_container executor_kubernetes executor_slurm
+shunter_layer(server API LINKS client console executor_container executor_kubernetes executor_slurm
                                legacy pipelines)
 shunter_layer(cli API LINKS launcher mount reduce server CLI11::CLI11)
+shunter_layer(fuzz API LINKS launcher metadata reduce tensorboard tuning)
+
+# TSan takes every clone() for a fork(). It does not intercept glibc's other name for it.
+if(SHUNTER_SANITIZE STREQUAL "thread")
+  set_source_files_properties(base/process.cc PROPERTIES COMPILE_DEFINITIONS clone=__clone
+                              SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+# It links only with the preset `sanitize`.
+add_executable(shunter-fuzz EXCLUDE_FROM_ALL fuzz/main.cc)
+target_link_libraries(shunter-fuzz PRIVATE fuzz)
+target_link_options(shunter-fuzz PRIVATE -fsanitize=fuzzer)
 
 shunter_static_program(shunter-supervisor executor/supervisor_main.cc executor_engine)
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
@@ -116,8 +134,9 @@ shunter_embed(embedded_library "${library}")
 shunter_embed(embedded_header "${CMAKE_CURRENT_SOURCE_DIR}/reduce/library/shunter_reduce.h")
 set(carried embedded_supervisor embedded_takeover embedded_reducer embedded_library embedded_header)
 target_link_libraries(unit_tests PRIVATE ${carried})
+target_link_libraries(shunter-fuzz PRIVATE ${carried})
 
 add_executable(shunter cli/main.cc)
-target_compile_options(shunter PRIVATE ${SHUNTER_WARNINGS})
+target_compile_options(shunter PRIVATE ${SHUNTER_WARNINGS} ${SHUNTER_API_OPTIONS})
 target_precompile_headers(shunter REUSE_FROM precompiled_api)
 target_link_libraries(shunter PRIVATE cli ${carried})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("contract", "engines", "harness", "ranks")
+pytest.register_assert_rewrite("campaign", "contract", "engines", "harness", "ranks", "tracking")
 
 from harness import Shunter, write_files  # noqa: E402
 from ranks import Cluster  # noqa: E402

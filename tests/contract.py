@@ -4,12 +4,12 @@ which has pool(), and `leftovers`, which lists what the engine still has of any 
 import io
 import json
 import os
+import pty
 import re
-import signal
 import tarfile
 
 import tuning_jobs
-from harness import ROOT, processes_with, python, wait_for
+from harness import ROOT, processes_with, python, signal_all, wait_for
 
 REDUCERS = "us-docker.pkg.dev/vertex-ai-restricted/training/reductionserver:latest"
 SUM = """
@@ -93,6 +93,29 @@ class Contract:
         wait_for(lambda: not leftovers() and not any(service.state.glob("attempts/*")))
         assert not any(service.state.glob("rescued/*"))
 
+    def test_a_shell_is_inside_its_replica_and_usage_is_measured(self, service):
+        job = hold(service, workers=1, enableWebAccess=True)
+        wait_for(lambda: service.state_of(job) == "RUNNING")
+        script = "echo $RANK $(cat /gcs/out/word); exit 3"
+        assert (
+            service("jobs", "shell", job, "workerpool1-0", input=script, status=3).stdout
+            == "1 hello\n"
+        )
+
+        ours, theirs = pty.openpty()
+        words = ["jobs", "shell", job, "--", "stty", "size"]
+        assert service.start(*words, stdin=theirs, stdout=theirs, stderr=theirs).wait() == 0
+        assert os.read(ours, 100).startswith(b"24 80")
+
+        def samples():
+            files = service.state.glob("logs/*/*/*.workerpool1-0.usage")
+            return [
+                line for file in files if job.endswith(file.parent.name) for line in file.open()
+            ]
+
+        assert int(wait_for(samples)[0].split()[2]) > 0
+        release(service, job)
+
     def test_arguments_and_variables_arrive_as_they_are(self, service):
         words = ["a b", "$HOME", "$$", "`id`", "", "x,y", "'\"", "$(RANK)", "$$(RANK)", "é\nz"]
         program = "import json, os, sys; print(json.dumps([*sys.argv[1:], os.environ['TEXT']]))"
@@ -140,8 +163,7 @@ class Contract:
     def test_a_killed_replica_restarts_the_job(self, service):
         job = hold(service, 1)
         folder = next(service.state.glob("attempts/*"))
-        for pid in processes_with(f"replica {folder}/scratch/workerpool1-0.json"):
-            os.kill(pid, signal.SIGKILL)
+        signal_all(processes_with(f"replica {folder}/scratch/workerpool1-0.json"))
         service.await_log(job, "started", 4)
         assert "was lost; restarting the whole job (retry 1 of 3)" in release(service, job)
 

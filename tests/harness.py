@@ -1,5 +1,6 @@
 """The real program, with a state folder of its own, and small tools for driving it."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -18,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("SHUNTER_PROGRAM", str(ROOT / "build/shunter"))
 PARENT = "projects/local-project/locations/us-central1"
 ENDED = {"JOB_STATE_SUCCEEDED", "JOB_STATE_FAILED", "JOB_STATE_CANCELLED"}
+UNTIL_GO = 'until test -e "$HOME/go"; do sleep 0.02; done'
 
 
 def require(condition, reason):
@@ -44,6 +46,13 @@ def processes_with(text):
         except OSError:
             continue
     return found
+
+
+def signal_all(pids, sent=signal.SIGKILL):
+    """One may be gone by its turn, having died with its parent."""
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, sent)
 
 
 def pool(script, replicas=1, machine=None, **container):
@@ -187,6 +196,18 @@ class Shunter:
         pid = self.json("status")["pid"]
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: pid not in processes_with("serve"))
+
+    def kill_everything(self):
+        """As a reboot does. All stop before any dies, so that none can record another's end."""
+        self.kill_service()
+
+        def none_left():
+            found = processes_with(f"{self.state}/attempts/")
+            signal_all(found, signal.SIGSTOP)
+            signal_all(found)
+            return not found
+
+        wait_for(none_left)
 
     def close(self):
         if any(self.state.glob("attempts/*")):

@@ -89,7 +89,7 @@ def test_a_refusal_lists_every_field_as_vertex_does(shunter):
         ("GET", JOBS + "?readMask=nmae", None, 400, 'Did you mean "name"?'),
         ("GET", JOBS + "?pageSize=many", None, 400, "must be a whole number"),
         ("GET", JOBS + "?pageToken=x", None, 400, "page token"),
-        ("GET", f"/v1/{PARENT}/nasJobs", None, 501, "JobService/ListNasJobs"),
+        ("GET", f"/v1/{PARENT}/batchPredictionJobs", None, 501, "ListBatchPredictionJobs"),
         ("GET", f"/v1/{PARENT}/endpoints", None, 501, "/endpoints"),
     ],
 )

@@ -1,8 +1,11 @@
 """`shunter build`, with real podman and docker and Debian's registry, inside beds/containers.sh."""
 
+import json
+
 import pytest
 from engines import BASE, REGISTRY, running_bed
 from harness import PROGRAM, ROOT, write_files
+from nas_jobs import metrics_of, widths
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +85,21 @@ def test_a_failed_build_is_not_pushed(bed, folder):
 )
 def test_mistakes_are_refused_without_an_engine(shunter, words, message):
     assert message in shunter("build", *words.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("engine", ["podman", "docker"])
+def test_a_local_nas_trial_runs_in_an_image_with_its_folders(bed, folder, engine):
+    script = """
+        import json, os, shutil, sys
+        shutil.copy("/test_data/digits.txt", sys.argv[-1].removeprefix("--job-dir="))
+        with open(os.environ["CLOUD_ML_HP_METRIC_FILE"], "w") as file:
+            json.dump({os.environ["CLOUD_ML_HP_METRIC_TAG"]: sys.argv[1][-1]}, file)
+    """
+    write_files(folder, {"code/train.py": script, "data/digits.txt": "012", "s.json": widths(1)})
+    image = f"{REGISTRY}/nas/{engine}:v1"
+    bed(PROGRAM, "build", "code", "--base", BASE, "--tag", image, "--engine", engine, cwd=folder)
+    words = ["--image", image, "--engine", engine, "--space", "s.json", "--data-dir", "data"]
+    done = bed(PROGRAM, "--json", "nas", "local", *words, "--reward", "r", "--", "n=7", cwd=folder)
+    result = json.loads(done.stdout)
+    assert (result["parameters"], metrics_of(result)) == ('{"width": "0/1 (1)"}', {"r": 7})
+    assert (folder / "nas_output/digits.txt").read_text() == "012"

@@ -1,15 +1,13 @@
 """Jobs outlive the service."""
 
-import contextlib
 import os
 import random
 import signal
 import time
 
-from harness import PARENT, pool, processes_with, wait_for
+from harness import PARENT, UNTIL_GO, pool, processes_with, signal_all, wait_for
 
 COUNT_RUNS = 'echo ran >> "$HOME/runs-$CLOUD_ML_JOB_ID-$RANK"'
-UNTIL_GO = 'until test -e "$HOME/go"; do sleep 0.02; done'
 
 
 def runs(shunter):
@@ -79,9 +77,7 @@ def test_a_job_whose_processes_all_vanish_is_retried(shunter):
     job = shunter.submit(pool(f'{COUNT_RUNS}; mkdir "$HOME/first" || exit 0; sleep 600'))
     wait_for((shunter.work.parent / "first").exists)
     shunter.kill_service()
-    for pid in reversed(processes_with(f"{shunter.state}/attempts/")):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    signal_all(reversed(processes_with(f"{shunter.state}/attempts/")))
     shunter("jobs", "wait", job)
     assert runs(shunter) == [2]
     assert "was lost; restarting the whole job" in shunter("jobs", "logs", job).stdout

@@ -60,9 +60,15 @@ def objects(bed):
         bed("kubectl", "delete", "-f-", "--ignore-not-found", "--wait=false", input=text)
 
 
-def items(bed, kind):
-    listing = bed("kubectl", "get", kind, "-l", "shunter/attempt", "-ojson").stdout
+def items(bed, kind, label="shunter/attempt"):
+    listing = bed("kubectl", "get", kind, "-l", label, "-ojson").stdout
     return json.loads(listing)["items"]
+
+
+def only_pod(bed, job):
+    """By its label, since an earlier test's pods may still be ending."""
+    (pod,) = items(bed, "pods", f"shunter/attempt=j{job.split('/')[-1]}-1")
+    return pod
 
 
 def gpu_holder(count):
@@ -127,7 +133,7 @@ def test_a_large_machine_is_capped_and_a_tpu_is_asked_for(bed, service):
         service.pool(HOLD, 1, {"machineType": "ct6e-standard-4t", "tpuTopology": "2x2"})
     )
     service.await_log(job, "started")
-    (pod,) = items(bed, "pods")
+    pod = only_pod(bed, job)
     assert pod["spec"]["containers"][0]["resources"]["limits"]["google.com/tpu"] == "4"
     assert "ct6e-standard-4t has 90 CPUs" in release(service, job)
 
@@ -156,7 +162,7 @@ def test_a_pod_template_and_rules_shape_the_pods(bed, make, folder):
         kubernetes={"podTemplate": str(folder / "pod.yaml")}, resources=[rule | {"memoryGb": 1}]
     )
     job = hold(service, script="echo $SITE > /extra/a; cat /extra/a; " + HOLD)
-    (pod,) = items(bed, "pods")
+    pod = only_pod(bed, job)
     assert pod["metadata"]["annotations"]["team"] == "7"
     assert pod["spec"]["nodeSelector"] == rule["nodeSelector"]
     assert pod["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "1Gi"}
@@ -199,7 +205,7 @@ def test_nothing_runs_until_the_whole_gang_can(bed, make, objects):
 def test_an_eviction_restarts_the_job_and_a_deleted_job_ends_it(bed, make):
     service = make(resources=SMALL)
     job = hold(service, script="trap 'exit 0' TERM; " + HOLD)
-    name = items(bed, "pods")[0]["metadata"]["name"]
+    name = only_pod(bed, job)["metadata"]["name"]
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
     path = f"/api/v1/namespaces/default/pods/{name}/eviction"
     bed("kubectl", "create", "--raw", path, "-f-", input=json.dumps(eviction))

@@ -47,6 +47,20 @@ def reports(shunter):
     ]
 
 
+def test_each_replica_of_a_large_job_gets_the_whole_cluster_and_its_own_place(make_shunter):
+    shunter = make_shunter(config={"maxReplicas": 120})
+    keep = "cd /gcs/out; printenv CLUSTER_SPEC TF_CONFIG no_proxy > $RANK; echo >> done"
+    wait = "until test $(wc -l < done) = 120; do sleep 0.1; done"
+    shunter.run(pool(f"{keep}; {wait}"), pool(keep, 119), **OUTPUT)
+    for rank in range(1, 120):
+        spec, tf, direct = (shunter.state / f"buckets/out/{rank}").read_text().splitlines()
+        spec, tf = json.loads(spec), json.loads(tf)
+        assert spec["task"]["index"] == tf["task"]["index"] == rank - 1
+        assert spec["cluster"]["workerpool1"] == tf["cluster"]["worker"]
+        hosts = {address.split(":")[0] for address in tf["cluster"]["worker"]}
+        assert len(hosts & set(direct.split(","))) == 119
+
+
 def test_four_pools_get_vertexs_variables(shunter):
     job = shunter.submit(*[pool(REPORT, count) for count in (1, 2, 1, 1)], **OUTPUT)
     shunter("jobs", "wait", job)

@@ -148,6 +148,25 @@ def test_a_resumable_upload_survives_a_cut_an_overlap_and_a_crash(shunter, bucke
     assert (bucket / "big").read_bytes() == content
 
 
+def test_an_upload_is_done_if_the_service_was_killed_just_after_moving_it(shunter, bucket):
+    sessions = {}
+    for name in ("moved", "lost"):
+        session = begin_resumable(shunter, name=name, metadata={"k": "v"})
+        shunter.http("PUT", session, b"ab", {"Content-Range": "bytes 0-1/*"})
+        sessions[name] = session
+    shunter.kill_service()
+    for name, session in sessions.items():
+        part = shunter.state / "uploads" / f"{session.split('=')[-1]}.part"
+        part.rename(bucket / ("moved" if name == "moved" else "elsewhere"))
+    (bucket / "lost").write_text("an older object")
+    shunter("jobs", "list")
+
+    query = (b"", {"Content-Range": "bytes */2"})
+    done = shunter.http("PUT", sessions["moved"], *query).data
+    assert {**hashes(b"ab"), "metadata": {"k": "v"}}.items() <= done.items()
+    assert shunter.http("PUT", sessions["lost"], *query).status == 404
+
+
 def test_a_cancelled_resumable_upload_is_gone(shunter, bucket):
     session = begin_resumable(shunter, name="x")
     shunter.http("PUT", session, b"ab", {"Content-Range": "bytes 0-1/*"})

@@ -9,7 +9,10 @@ import subprocess
 
 import pytest
 import tuning_jobs
-from harness import make_certificate, pool, processes_with, python, wait_for
+from browser import open_browser
+from event_files import append, scalars
+from harness import make_certificate, pool, processes_with, python, wait_for, write_files
+from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 from ranks import free_port
 
@@ -212,3 +215,27 @@ def test_following_a_job_outlasts_a_restart_of_the_service(host, make_shunter):
     with serving(host), run:
         assert run.stdout.read().count("two") == 1
     assert run.returncode == 0
+
+
+def test_a_member_gets_a_shell_a_console_and_a_jobs_event_files(server, member):
+    append(server.work, scalars("loss", [(1, 0.5)]), "events")
+    member("storage", "cp", server.work / "events", "gs://out/job/logs/events.out.tfevents.1")
+    flags = ["--web-access", "--output=gs://out/job"]
+    job = member("submit", member.job_file(pool("sleep 600")), *flags).stdout.strip()
+    link = wait_for(lambda: member.job(job).get("webAccessUris"))["workerpool0-0"]
+    assert link.startswith(f"https://127.0.0.1:{server.port}/console/jobs/")
+    assert member("jobs", "shell", job, input="echo $RANK").stdout == "0\n"
+
+    write_files(member.work, {"tensorboard": '#!/bin/sh\ncat "${1#*=}"/logs/*'})
+    (member.work / "tensorboard").chmod(0o755)
+    path = {"PATH": f"{member.work}:{member.environment['PATH']}"}
+    shown = member("tensorboard", job, env=path, input=b"", text=False).stdout
+    assert shown == (server.work / "events").read_bytes()
+
+    with open_browser() as browser:
+        page = browser.new_page(ignore_https_errors=True)
+        page.goto(member.json("console", job)["url"])
+        expect(page.locator(".labels")).to_have_text("by ada")
+        server("tokens", "revoke", "ada")
+        expect(page.get_by_label("Token")).to_be_visible()
+    server("jobs", "cancel", job)

@@ -30,7 +30,7 @@ install_build_tools() {
     # What jobs need at run time.
     bubblewrap fuse3 slirp4netns
   )
-  # It fetches Google's .proto files. Debian's would clash with a Node.js from elsewhere.
+  # It fetches Google's .proto files and builds the console. Debian's would clash with a Node.js from elsewhere.
   command -v npm >/dev/null || packages+=(npm)
   install_debian "${packages[@]}"
 }
@@ -53,6 +53,10 @@ install_python() {
 install_lint_tools() {
   install_debian clang-format-22 clang-tidy-22 git shellcheck
   install_python lint
+}
+
+install_browser() {
+  install_debian chromium fonts-inter fonts-jetbrains-mono
 }
 
 # gcloud is not in Debian. Without conda-forge's or another on PATH, its tests skip.
@@ -101,4 +105,13 @@ install_object_store() {
     micromamba create --quiet --yes --prefix "$PWD/build/minio" --channel conda-forge minio-server rclone >&2
   fi
   [[ ! -x build/minio/bin/rclone ]] || export SHUNTER_TEST_MINIO=$PWD/build/minio/bin
+}
+
+install_test_tools() {
+  install_python test
+  install_browser
+  install_gcloud
+  install_encoder
+  install_beds
+  install_object_store
 }

@@ -1,6 +1,6 @@
 """Runs clang-tidy on every C++ file, except those that passed before with the same content.
 
-Usage: tidy.py BUILD_FOLDER [FILE...]
+Usage: tidy.py BUILD_FOLDER [--new | FILE...]
 """
 
 import functools
@@ -71,10 +71,31 @@ def check(file: Path, flags: list[str]) -> bool:
     return run.returncode == 0
 
 
+def new_code(files: list[Path]) -> list[Path]:
+    """Those that have changed since the last release, and one that includes each such header."""
+    release = (ROOT / ".ci/last-release").read_text().strip()
+    commands = [["diff", "--name-only", release], ["ls-files", "--others", "--exclude-standard"]]
+    runs = [
+        subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True)
+        for words in commands
+    ]
+    changed = {ROOT / name for run in runs for name in run.stdout.splitlines()}
+    if any(run.returncode != 0 for run in runs) or ROOT / ".clang-tidy" in changed:
+        return files
+    chosen: list[Path] = []
+    for file in sorted(files, key=lambda file: file not in changed):
+        if parts := changed.intersection(with_includes(file)):
+            chosen.append(file)
+            changed -= parts
+    return chosen
+
+
 def main(build_folder: str, *names: str) -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     database = json.loads(Path(build_folder, "compile_commands.json").read_text())
     flags = {Path(entry["file"]).resolve(): clang_flags(entry["command"]) for entry in database}
+    only_new = names == ("--new",)
+    names = () if only_new else names
     files = [Path(name).resolve() for name in names] or sorted(SOURCES.rglob("*.cc"))
     reached = {part for file in files for part in with_includes(file)}
     strays = [file for file in files if file not in flags]
@@ -84,6 +105,7 @@ def main(build_folder: str, *names: str) -> int:
         print(f"{file}: error: no target builds this file")
     if strays:
         return 1
+    files = new_code(files) if only_new else files
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda file: check(file, flags[file]), files))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import architectures
 import overhead
 import quality
 import speed
@@ -23,6 +24,8 @@ PARTS: dict[str, Callable[[Service, int], bool]] = {
     "speed": lambda service, _: speed.suggestions(service),
     "overhead": lambda service, _: overhead.trials(service),
     "stopping": stopping.savings,
+    "nas": architectures.quality,
+    "nas-speed": lambda service, _: architectures.speed(service),
 }
 
 

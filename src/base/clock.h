@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ inline constexpr Nanos kMinute = 60 * kSecond;
 inline constexpr Nanos kHour = 60 * kMinute;
 inline constexpr Nanos kDay = 24 * kHour;
 inline constexpr Nanos kNever = INT64_MAX;
+
+constexpr Nanos NanosOf(const timespec& time) { return (time.tv_sec * kSecond) + time.tv_nsec; }
 
 Nanos NowNanos();
 void SleepFor(Nanos length);

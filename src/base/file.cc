@@ -26,6 +26,11 @@ StatusOr<Fd> Lock(const std::string& path, int operation) {
   return file;
 }
 
+Status SyncPath(const std::string& path, int flags) {
+  ASSIGN_OR_RETURN(const Fd opened, Open(path, flags));
+  return fsync(opened.Get()) == 0 ? OkStatus() : SystemError("Cannot write {}", path);
+}
+
 }  // namespace
 
 Fd& Fd::operator=(Fd&& other) noexcept {
@@ -158,9 +163,26 @@ Status MakeFolders(const std::string& path, mode_t mode) {
   return ErrorFromErrno(error_number, "Cannot make the folder " + path);
 }
 
-Status SyncFolder(const std::string& path) {
-  ASSIGN_OR_RETURN(const Fd folder, Open(path, O_RDONLY | O_DIRECTORY));
-  return fsync(folder.Get()) == 0 ? OkStatus() : SystemError("Cannot write {}", path);
+Status SyncFolder(const std::string& path) { return SyncPath(path, O_RDONLY | O_DIRECTORY); }
+
+Status SyncFileSystemOf(const std::string& folder) {
+  ASSIGN_OR_RETURN(const Fd opened, Open(folder, O_RDONLY | O_DIRECTORY));
+  return syncfs(opened.Get()) == 0 ? OkStatus() : SystemError("Cannot write {}", folder);
+}
+
+Status SyncTree(const std::string& folder) {
+  constexpr size_t kMostSingleSyncs = 128;
+  Strings paths = {folder};
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    if (paths.size() == kMostSingleSyncs) return SyncFileSystemOf(folder);
+    const fs::file_status kind = entry->symlink_status(error);
+    if (is_regular_file(kind) || is_directory(kind)) paths.push_back(entry->path());
+  }
+  if (error) return ErrorFromErrno(error.value(), "Cannot list " + folder);
+  for (const std::string& path : paths) RETURN_IF_ERROR(SyncPath(path, O_RDONLY));
+  return OkStatus();
 }
 
 StatusOr<Strings> ListFolder(const std::string& path) {

@@ -64,6 +64,10 @@ bool IsFolder(const std::string& path);
 // Makes missing parents too.
 Status MakeFolders(const std::string& path, mode_t mode = 0700);
 Status SyncFolder(const std::string& path);
+// One wait for all that has been written to it, where a sync of each file would be thousands.
+Status SyncFileSystemOf(const std::string& folder);
+// All that is in a folder. A small one does not wait for what others have written to its disk.
+Status SyncTree(const std::string& folder);
 // Names, sorted.
 StatusOr<Strings> ListFolder(const std::string& path);
 // Follows no link, removes read-only folders too, and is OK if `path` is missing.

@@ -1,33 +1,11 @@
 #include "base/json.h"
 
+#include "base/json_depth.h"
+
 namespace shunter {
 
-namespace {
-
-// Copying and printing recurse, so a deep document would overflow the stack there.
-constexpr int kDeepest = 64;
-
-// The parser's own hook for this takes quadratic time on a long list of objects.
-bool IsTooDeep(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size() && depth <= kDeepest; ++i) {
-    const char c = text[i];
-    if (c == '\\') {
-      ++i;
-    } else if (c == '"') {
-      in_string = !in_string;
-    } else if (!in_string) {
-      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
-    }
-  }
-  return depth > kDeepest;
-}
-
-}  // namespace
-
 StatusOr<Json> ParseJsonObject(std::string_view text) {
-  if (IsTooDeep(text)) return InvalidArgument("The JSON is nested more than {} deep.", kDeepest);
+  RETURN_IF_ERROR(CheckJsonDepth(text));
   try {
     Json json = Json::parse(text);
     if (!json.is_object()) return InvalidArgument("Expected a JSON object.");

@@ -9,6 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <memory>
 
 namespace shunter {
@@ -79,6 +81,12 @@ class Direction {
 };
 
 }  // namespace
+
+std::string OwnHostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size());
+  return name.data();
+}
 
 StatusOr<Fd> ListenOnLoopback(int port) {
   Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));

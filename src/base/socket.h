@@ -9,6 +9,8 @@
 // Blocking sockets. A program that uses them ignores SIGPIPE.
 namespace shunter {
 
+std::string OwnHostName();
+
 // On 127.0.0.1; port 0 picks a free one.
 StatusOr<Fd> ListenOnLoopback(int port);
 int LocalPort(const Fd& socket);

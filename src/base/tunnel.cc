@@ -65,6 +65,10 @@ StatusOr<TunnelTarget> ParseHostAndPort(std::string_view text, int default_port)
   return TunnelTarget{.host = ToLower(host), .port = static_cast<int>(port)};
 }
 
+std::string HostInUrl(const std::string& host) {
+  return Contains(host, ":") ? "[" + host + "]" : host;
+}
+
 bool IsGoogleApiHost(std::string_view host) {
   return host == "googleapis.com" || host.ends_with(".googleapis.com");
 }
@@ -102,7 +106,7 @@ void RefuseConnection(int socket, int http_status, std::string_view reason) {
 }
 
 Status RequestTunnel(int socket, const TunnelTarget& target, std::string_view more_headers) {
-  const std::string host = Contains(target.host, ":") ? "[" + target.host + "]" : target.host;
+  const std::string host = HostInUrl(target.host);
   RETURN_IF_ERROR(WriteAll(socket, Format("CONNECT {0}:{1} HTTP/1.1\r\nHost: {0}:{1}\r\n{2}\r\n",
                                           host, target.port, more_headers)));
   ASSIGN_OR_RETURN(const std::string line, ReadHead(socket));

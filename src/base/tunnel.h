@@ -15,6 +15,8 @@ struct TunnelTarget {
 
 // "HOST:PORT" or "[ADDRESS]:PORT". `default_port` 0 makes the port required.
 StatusOr<TunnelTarget> ParseHostAndPort(std::string_view text, int default_port);
+// An IPv6 address gets its brackets back.
+std::string HostInUrl(const std::string& host);
 
 bool IsGoogleApiHost(std::string_view host);
 

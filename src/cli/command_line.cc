@@ -45,6 +45,22 @@ Status Complaint(CLI::App& app, std::string_view problem) {
                          Join(path, " "));
 }
 
+CommandOutline OutlineOf(const CLI::App& app) {
+  CommandOutline outline{.name = app.get_name(), .help = app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    const bool inherited = option == app.get_help_ptr() && app.get_parent() != nullptr;
+    if (option->get_group().empty() || inherited) continue;
+    outline.flags.push_back({.names = Split(option->get_name(true, !option->get_positional()), ','),
+                             .takes_value = option->get_items_expected_max() > 0,
+                             .value = option->get_type_name(),
+                             .help = option->get_description()});
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty()) outline.commands.push_back(OutlineOf(*command));
+  }
+  return outline;
+}
+
 }  // namespace
 
 Command Command::Subcommand(const std::string& name, const std::string& help) const {
@@ -70,6 +86,16 @@ bool Command::Has(const std::string& flag) const {
 
 void Command::Runs(Runner runner) const {
   app_->callback([chosen = chosen_, runner = std::move(runner)] { *chosen = runner; });
+}
+
+void Command::RunsWithOutline(
+    std::function<StatusOr<int>(Context&, const CommandOutline&)> runner) const {
+  // The parser is gone by the time a runner runs.
+  app_->callback([top = app_->get_parent(), chosen = chosen_, runner = std::move(runner)] {
+    *chosen = [runner, outline = OutlineOf(*top)](Context& context) {
+      return runner(context, outline);
+    };
+  });
 }
 
 void Command::Add(const std::string& name, std::string& value, const std::string& help,

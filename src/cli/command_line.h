@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "cli/command_outline.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own.
 class App;
@@ -34,6 +35,8 @@ class Command {
   // The same command. Flags that are added to the result stand under `title` in its help.
   Command InSection(const std::string& title) const;
   void Runs(Runner runner) const;
+  // The same, for a runner that wants the outline of the command above this one.
+  void RunsWithOutline(std::function<StatusOr<int>(Context&, const CommandOutline&)> runner) const;
   // It, or a command above it, has this flag.
   bool Has(const std::string& flag) const;
 

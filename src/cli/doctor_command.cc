@@ -14,6 +14,7 @@
 #include "jobs/machine.h"
 #include "server/executors.h"
 #include "spec/config.h"
+#include "store/database_file.h"
 
 namespace shunter::cli {
 namespace {
@@ -160,6 +161,10 @@ StatusOr<int> Doctor(Context& context) {
       Judged(
           "configuration", config.status(), kBroken,
           spec::ConfigPath() + (Exists(spec::ConfigPath()) ? "" : " (none; the defaults hold)"))};
+  if (const std::string database = context.State().Database(); Exists(database)) {
+    findings.push_back(
+        Judged("store", store::CheckDatabase(database), kBroken, "every page of it is sound"));
+  }
   CheckIsolation(context.State(), findings);
   const Strings gpus = jobs::FindGpus(config.ok() ? **config : Config());
   findings.emplace_back(

@@ -46,9 +46,9 @@ Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet
 
 Status ShowTrials(const spec::AnyJob& job, bool json) {
   if (!job.tuning || job.tuning->trials().empty()) return OkStatus();
-  const std::vector<vertex::Trial> trials(job.tuning->trials().begin(), job.tuning->trials().end());
-  const TrialTable table(job.tuning->study_spec(), trials);
-  if (!json) RETURN_IF_ERROR(PrintTable(table.Rows(table.Everything())));
+  const client::Search search = client::SearchOf(job);
+  const TrialTable table(search.spec, search.trials);
+  if (!json) RETURN_IF_ERROR(PrintTrials(search, table.Everything()));
   if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
   return OkStatus();
 }

@@ -87,6 +87,7 @@ Status Apply(const JobFlags& flags, const spec::MachineTable& machines, vertex::
   if (!flags.name.empty()) job.set_display_name(flags.name);
   if (!flags.output.empty())
     job.mutable_job_spec()->mutable_base_output_directory()->set_output_uri_prefix(flags.output);
+  if (flags.web_access) job.mutable_job_spec()->set_enable_web_access(true);
   SetCounts(flags, pools);
   for (int i = 0; i < pools.size(); ++i) {
     if (spec::RunsCode(pools[i])) RETURN_IF_ERROR(ApplyToPool(flags, machines, i, pools[i]));
@@ -97,6 +98,11 @@ Status Apply(const JobFlags& flags, const spec::MachineTable& machines, vertex::
 }  // namespace
 
 void JobFlags::DeclareOn(const Command& command) {
+  DeclareUntunedOn(command);
+  tune.DeclareOn(command.InSection("Tuning"));
+}
+
+void JobFlags::DeclareUntunedOn(const Command& command) {
   command.Add("--set", assignments, "Set a field, as in workerPoolSpecs[1].replicaCount=3",
               "PATH=VALUE");
   command.Add("--name", name, "The job's display name", "NAME");
@@ -108,14 +114,21 @@ void JobFlags::DeclareOn(const Command& command) {
   command.Add("--image", image, "The image; host is this machine's own software", "IMAGE");
   command.Add("--output", output, "The base output folder", "gs://...");
   command.Add("--env", env, "Set a variable in every replica", "NAME=VALUE");
+  command.Add("--web-access", web_access, "Allow shells in its replicas");
   command.Add("--network", network, "host keeps a distributed job on the machine's network",
               "auto|host");
-  tune.DeclareOn(command.InSection("Tuning"));
 }
 
 Status JobFlags::ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machines) const {
   if (!draft.is_job) return OkStatus();
   RETURN_IF_ERROR(Apply(*this, machines, draft.job.common));
+  // A second stage runs the same software, on machines of its own.
+  if (const auto specs = draft.job.Specs(); specs.size() > 1) {
+    for (vertex::WorkerPoolSpec& pool : *specs[1]->mutable_worker_pool_specs()) {
+      if (spec::RunsCode(pool))
+        RETURN_IF_ERROR(ApplyToPool({.image = image, .env = env}, machines, 0, pool));
+    }
+  }
   return tune.ApplyTo(draft);
 }
 

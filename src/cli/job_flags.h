@@ -23,9 +23,12 @@ struct JobFlags {
   std::string output;
   Strings env;
   std::string network;
+  bool web_access = false;
   TuneFlags tune;
 
   void DeclareOn(const Command& command);
+  // Without the flags of tuning.
+  void DeclareUntunedOn(const Command& command);
   // All but `assignments`, which apply while a file is read.
   Status ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machines) const;
 };

@@ -305,7 +305,7 @@ void AddJobsCommands(const Command& top) {
   logs.Add("-f,--follow", flags->follow, "Go on until the job ends");
   logs.Add("--tail", flags->tail, 0, "Begin so many lines before the end of the whole log");
   logs.Add("--replica", flags->replica, "Only this replica's lines, as in workerpool1-0", "NAME");
-  logs.Add("--trial", flags->trial, 1, "Only this trial of a tuning job");
+  logs.Add("--trial", flags->trial, 1, "Only this trial of a tuning or NAS job");
   logs.Add("--timestamps", flags->timestamps, "Begin each line with its time");
 
   const Command wait = add("wait", "Wait for jobs to end; exit 0 if all succeeded", Wait);
@@ -321,6 +321,7 @@ void AddJobsCommands(const Command& top) {
   const Command retry = add("retry", "Submit a copy of a job that has ended", Retry);
   retry.Add("JOB", flags->job, kJobHelp);
   retry.Add("-f,--follow", flags->follow, "Follow it, as run does");
+  AddJobShellCommand(group);
 }
 
 }  // namespace shunter::cli

@@ -1,9 +1,12 @@
 #include "cli/launch.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/file.h"
 #include "cli/command_line.h"
+#include "cli/console_link.h"
 #include "cli/following.h"
 #include "cli/job_view.h"
 #include "cli/terminal.h"
@@ -137,7 +140,12 @@ StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launch
                   output.empty() ? "" : ", with its output in " + output));
     ShowLegacyCommand(submitted.job);
   }
-  if (context.IsVertex()) Notice("Console: " + client::ConsoleLink(job.name()));
+  if (context.IsVertex() || attention != Attention::kLeave) {
+    // A ticket is good for anyone who can reach the service, so it goes into no log.
+    const bool signs_in = context.IsLocal() && isatty(STDERR_FILENO) == 1;
+    if (const auto link = ConsoleLinkOf(context, job.name(), signs_in); link.ok())
+      Notice("Console: " + *link);
+  }
   if (attention != Attention::kLeave)
     return Follow(context, submitted, attention == Attention::kFollowQuietly);
   RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(submitted.job) : Print(job.name()));

@@ -45,7 +45,7 @@ class Planner {
       : context_(context),
         config_(config),
         flags_(std::move(flags)),
-        arguments_(context->Flags().command.value_or(Strings())),
+        arguments_(flags_.trainer_flags.value_or(context->Flags().command.value_or(Strings()))),
         plan_{.source = "the job", .inputs = launcher::Inputs(std::move(staging))} {}
 
   StatusOr<LaunchPlan> Run(Nanos now) {
@@ -99,7 +99,7 @@ class Planner {
 
   Status Begin() {
     const bool has_code = !flags_.code.path.empty();
-    const bool has_command = context_->Flags().command.has_value();
+    const bool has_command = context_->Flags().command || flags_.trainer_flags;
     if (!has_code && flags_.job_file.empty() != has_command) {
       return InvalidArgument(
           "Give one job file, or a script or a folder, or a whole command after --, as in `shunter "
@@ -112,7 +112,9 @@ class Planner {
       return OkStatus();
     }
     Json task = {{"pythonPackageSpec", Json::object()}};
-    if (!has_code) {
+    if (!has_code && flags_.trainer_flags) {
+      task = {{"containerSpec", {{"args", arguments_}}}};
+    } else if (!has_code) {
       const std::string folder = AbsolutePath(".");
       if (arguments_.empty()) return InvalidArgument("Give a command after --.");
       if (!IsUtf8(folder))
@@ -246,15 +248,19 @@ void DeclareCodeFlags(const Command& command, launcher::CodeOptions& code) {
               "A wheel, archive or project to install first", "PATH");
 }
 
+void LaunchFlags::DeclareFilesOn(const Command& command) {
+  DeclareCodeFlags(command, code);
+  command.Add("--stage", staged, "Copy a file for the job, and rewrite the arguments that name it",
+              "PATH");
+  command.Add("--staging-bucket", staging, "Where packages and output go by default", "gs://...");
+}
+
 Status LaunchFlags::DeclareOn(const Command& command) {
   command.Optional("SOURCE", sources, "A job file, a script or a folder; or give `-- COMMAND...`");
   job.DeclareOn(command);
   const Command section = command.InSection("Code and files");
-  DeclareCodeFlags(section, code);
+  DeclareFilesOn(section);
   section.Add("--config", job_file, "A job file to run the code with", "FILE");
-  section.Add("--stage", staged, "Copy a file for the job, and rewrite the arguments that name it",
-              "PATH");
-  section.Add("--staging-bucket", staging, "Where packages and output go by default", "gs://...");
   section.Add("--recipe", recipe_name, "Make the job by a recipe; with --help, show its flags",
               "NAME");
   return recipe ? of_recipe.DeclareOn(command, *recipe) : OkStatus();

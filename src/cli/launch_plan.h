@@ -16,6 +16,8 @@ void DeclareCodeFlags(const Command& command, launcher::CodeOptions& code);
 // All that `run` and `submit` are told of a job.
 struct LaunchFlags {
   Status DeclareOn(const Command& command);
+  // Only those about code and staged files.
+  void DeclareFilesOn(const Command& command);
 
   // At most one: a job file, a script or a folder.
   Strings sources;
@@ -27,6 +29,9 @@ struct LaunchFlags {
   std::optional<launcher::Recipe> recipe;
   RecipeFlags of_recipe;
   JobFlags job;
+  // If set, what follows `--` is not a command. These go to the code, or to the image's entry
+  // point.
+  std::optional<Strings> trainer_flags;
 };
 
 struct LaunchPlan {

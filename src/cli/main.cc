@@ -31,12 +31,18 @@ void Declare(const Command& top, CommonFlags& flags,
   AddShellCommands(top);
   AddJobsCommands(top);
   AddTrialsCommand(top);
+  AddNasCommands(top);
+  AddExperimentsCommands(top);
+  AddConsoleCommand(top);
+  AddTensorBoardCommand(top);
   AddStorageCommands(top);
   AddServiceCommands(top);
+  AddUpkeepCommands(top);
   AddTeamCommands(top);
   AddReduceCommand(top);
   AddDoctorCommand(top);
   AddMountCommand(top);
+  AddInstallCommands(top);
 }
 
 StatusOr<int> Run(Strings words) {

@@ -62,8 +62,8 @@ Status RunService(const Context& context, const ServeFlags& flags) {
     Notice(Format("{} Serving {} on http://127.0.0.1:{}", FormatTimestamp(NowNanos()),
                   context.State().Path(), port));
     if (config.listen().empty()) return;
-    Notice(Format("{} Serving the team on https://{}{}", FormatTimestamp(NowNanos()),
-                  config.listen(),
+    Notice(Format("{} Serving the team on {}{}", FormatTimestamp(NowNanos()),
+                  spec::TeamUrl(config.listen()),
                   fingerprint.empty() ? "" : " with the fingerprint " + fingerprint));
   };
   return server::RunDaemon(context.State(), config,

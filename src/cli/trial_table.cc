@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "base/csv.h"
 #include "cli/job_view.h"
+#include "cli/terminal.h"
 #include "resource/fields.h"
+#include "spec/dna_spec.h"
 
 namespace shunter::cli {
 namespace {
@@ -18,11 +21,34 @@ std::string Rounded(double number) {
                                                                  : Format("{:.6g}", number);
 }
 
-// Each once: parameters under different conditions may share one.
-Strings ParameterIds(const vertex::StudySpec& study) {
-  Strings ids;
-  for (const search::Parameter& parameter : spec::ProblemOf(study).space) {
-    if (std::ranges::count(ids, parameter.id) == 0) ids.push_back(parameter.id);
+// A NAS job's study has no parameters, and its trials may have any metrics.
+bool IsOfArchitectures(const vertex::StudySpec& study) { return study.parameters().empty(); }
+
+spec::TrialParameters ShownParameters(const vertex::StudySpec& study, const Trial& trial) {
+  return IsOfArchitectures(study) ? spec::WithLiterals(trial.parameters()) : trial.parameters();
+}
+
+// The ids that head a table's columns.
+struct Ids {
+  Strings metrics;
+  Strings parameters;
+};
+
+Ids IdsOf(const vertex::StudySpec& study, const std::vector<Trial>& trials) {
+  Ids ids;
+  // Each once: parameters under different conditions may share one.
+  std::set<std::pair<const Strings*, std::string>> seen;
+  const auto add = [&](Strings& list, const std::string& id) {
+    if (seen.emplace(&list, id).second) list.push_back(id);
+  };
+  for (const spec::MetricSpec& metric : study.metrics()) add(ids.metrics, metric.metric_id());
+  const search::Problem problem = spec::ProblemOf(study);
+  for (const search::Parameter& parameter : problem.space) add(ids.parameters, parameter.id);
+  if (!IsOfArchitectures(study)) return ids;
+  for (const Trial& trial : trials) {
+    for (const auto& metric : trial.final_measurement().metrics())
+      add(ids.metrics, metric.metric_id());
+    for (const auto& parameter : trial.parameters()) add(ids.parameters, parameter.parameter_id());
   }
   return ids;
 }
@@ -35,16 +61,17 @@ vertex::Measurement Latest(const Trial& trial) {
 }
 
 // The step, the metrics and the parameters.
-Strings ValuesOf(const vertex::StudySpec& study, const Strings& parameter_ids, const Trial& trial,
+Strings ValuesOf(const vertex::StudySpec& study, const Ids& ids, const Trial& trial,
                  const vertex::Measurement& measurement, std::string (*write)(double)) {
   Strings cells = {measurement.metrics().empty() ? "" : std::to_string(measurement.step_count())};
-  for (const spec::MetricSpec& metric : study.metrics()) {
-    const std::optional<double> value = spec::ValueOf(measurement, metric.metric_id());
+  for (const std::string& id : ids.metrics) {
+    const std::optional<double> value = spec::ValueOf(measurement, id);
     cells.push_back(value ? write(*value) : "");
   }
-  for (const std::string& id : parameter_ids) {
-    const auto found = std::ranges::find(trial.parameters(), id, &Trial::Parameter::parameter_id);
-    if (found == trial.parameters().end()) {
+  const spec::TrialParameters parameters = ShownParameters(study, trial);
+  for (const std::string& id : ids.parameters) {
+    const auto found = std::ranges::find(parameters, id, &Trial::Parameter::parameter_id);
+    if (found == parameters.end()) {
       cells.emplace_back();
     } else {
       cells.push_back(found->value().has_number_value() ? write(found->value().number_value())
@@ -72,10 +99,12 @@ std::vector<size_t> TrialTable::Everything() const {
 }
 
 std::vector<Strings> TrialTable::Rows(const std::vector<size_t>& indexes) const {
-  const Strings ids = ParameterIds(*spec);
+  constexpr size_t kMostDecisions = 12;
+  Ids ids = IdsOf(*spec, *trials);
+  if (IsOfArchitectures(*spec) && ids.parameters.size() > kMostDecisions) ids.parameters.clear();
   std::vector<Strings> rows = {{"TRIAL", "STATE", "RAN FOR", "STEP"}};
-  for (const spec::MetricSpec& metric : spec->metrics()) rows[0].push_back(metric.metric_id());
-  Append(rows[0], ids);
+  Append(rows[0], ids.metrics);
+  Append(rows[0], ids.parameters);
   for (const size_t index : indexes) {
     const Trial& trial = (*trials)[index];
     Strings row = {trial.id() + (std::ranges::binary_search(best, index) ? " *" : ""),
@@ -89,7 +118,7 @@ std::vector<Strings> TrialTable::Rows(const std::vector<size_t>& indexes) const 
 }
 
 std::string TrialTable::Csv(const std::vector<size_t>& indexes) const {
-  const Strings ids = ParameterIds(*spec);
+  const Ids ids = IdsOf(*spec, *trials);
   const Strings last = {"start_time", "end_time", "infeasible_reason"};
   Strings heading = {"trial", "state", "best", "step"};
   const auto add_column = [&](std::string_view kind, std::string name) {
@@ -97,8 +126,8 @@ std::string TrialTable::Csv(const std::vector<size_t>& indexes) const {
       name = Format("{}.{}", kind, name);
     heading.push_back(std::move(name));
   };
-  for (const spec::MetricSpec& metric : spec->metrics()) add_column("metric", metric.metric_id());
-  for (const std::string& id : ids) add_column("parameter", id);
+  for (const std::string& id : ids.metrics) add_column("metric", id);
+  for (const std::string& id : ids.parameters) add_column("parameter", id);
   Append(heading, last);
 
   std::string csv = CsvLine(heading);
@@ -136,9 +165,21 @@ std::string DescribeMetrics(const vertex::Measurement& measurement) {
   return Join(parts, " ");
 }
 
-std::string DescribeParameters(const Trial& trial) {
+Status PrintTrials(const client::Search& search, const std::vector<size_t>& indexes) {
+  RETURN_IF_ERROR(PrintTable(TrialTable(search.spec, search.trials).Rows(indexes)));
+  if (search.retrained.empty()) return OkStatus();
+  vertex::StudySpec reward;
+  *reward.add_metrics() = search.spec.metrics(0);
+  const TrialTable second(reward, search.retrained);
+  std::vector<Strings> rows = second.Rows(second.Everything());
+  rows[0][0] = "RETRAINED";
+  RETURN_IF_ERROR(Print(""));
+  return PrintTable(rows);
+}
+
+std::string TrialTable::DescribeParameters(const Trial& trial) const {
   Strings parts;
-  for (const Trial::Parameter& parameter : trial.parameters()) {
+  for (const Trial::Parameter& parameter : ShownParameters(*spec, trial)) {
     parts.push_back(
         Format("{}={}", parameter.parameter_id(), ShellQuoted(spec::ValueText(parameter.value()))));
   }

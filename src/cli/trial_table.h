@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "client/trials.h"
 #include "spec/study_shape.h"
 
 // Trials as rows, and in a few words.
@@ -19,6 +20,8 @@ struct TrialTable {
   std::vector<size_t> Everything() const;
   // "trial 3, with score=9, at width=3", or the trials of a Pareto front; "" if there is none yet.
   std::string DescribeBest() const;
+  // "width=3 rate=0.0123456789", with all their digits.
+  std::string DescribeParameters(const vertex::Trial& trial) const;
 
   const vertex::StudySpec* spec;
   const std::vector<vertex::Trial>* trials;
@@ -27,7 +30,8 @@ struct TrialTable {
 
 // "score=9 cost=0.25".
 std::string DescribeMetrics(const vertex::Measurement& measurement);
-// "width=3 rate=0.0123456789", with all their digits.
-std::string DescribeParameters(const vertex::Trial& trial);
+
+// The chosen rows, and then those of a second stage.
+Status PrintTrials(const client::Search& search, const std::vector<size_t>& indexes);
 
 }  // namespace shunter::cli

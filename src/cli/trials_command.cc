@@ -2,36 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/context.h"
+#include "cli/table_format.h"
 #include "cli/terminal.h"
 #include "cli/trial_table.h"
 #include "client/trials.h"
 #include "resource/fields.h"
+#include "spec/nas_shape.h"
 
 namespace shunter::cli {
 namespace {
 
 struct TrialsFlags {
   std::string job;
-  std::string format;
-  bool csv = false;
+  TableFormat format;
+  std::string output;
   bool best = false;
   bool sorted = false;
 };
 
 StatusOr<std::string> FormatOf(const TrialsFlags& flags, bool json) {
-  Strings asked;
-  if (!flags.format.empty()) asked.push_back(ToLower(flags.format));
-  if (flags.csv) asked.emplace_back("csv");
-  if (json) asked.emplace_back("json");
-  if (asked.empty()) return "table";
-  if (std::ranges::count(asked, asked[0]) == std::ssize(asked) &&
-      std::ranges::count(Strings{"table", "csv", "json"}, asked[0]) > 0)
-    return asked[0];
-  return InvalidArgument("Ask for one format, table, csv or json, not {}.", Join(asked, " and "));
+  if (flags.output.empty()) return flags.format.Chosen(json);
+  ASSIGN_OR_RETURN(std::string format,
+                   flags.format.Chosen(json, flags.output.ends_with(".csv") ? "csv" : "json"));
+  if (format == "table") return InvalidArgument("--output writes json or csv, and not a table.");
+  return format;
 }
 
 void SortByResult(const TrialTable& table, std::vector<size_t>& indexes) {
@@ -43,6 +42,28 @@ void SortByResult(const TrialTable& table, std::vector<size_t>& indexes) {
   });
 }
 
+Json JsonOf(const google::protobuf::Message& message) {
+  return ParseJsonObject(resource::ToJson(message)).value_or(Json());
+}
+
+// For a NAS job, what `vertex_nas_cli.py list_trials` writes: those that succeeded, best first.
+Json JsonOf(const client::Search& search, const std::vector<size_t>& indexes) {
+  Json all = Json::array();
+  if (search.nas_job.empty()) {
+    for (const size_t i : indexes) all.push_back(JsonOf(search.trials[i]));
+    return all;
+  }
+  const std::set<size_t> chosen(indexes.begin(), indexes.end());
+  for (const size_t i : spec::BestFirst(search.spec, search.trials)) {
+    if (!chosen.contains(i)) continue;
+    const vertex::Trial& trial = search.trials[i];
+    const auto again = std::ranges::find(search.retrained, trial.id(), &vertex::Trial::id);
+    all.push_back(JsonOf(spec::DetailOf(search.nas_job, trial,
+                                        again == search.retrained.end() ? nullptr : &*again)));
+  }
+  return all;
+}
+
 StatusOr<int> Trials(Context& context, const TrialsFlags& flags) {
   ASSIGN_OR_RETURN(const std::string format, FormatOf(flags, context.Flags().json));
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
@@ -50,17 +71,15 @@ StatusOr<int> Trials(Context& context, const TrialsFlags& flags) {
   const TrialTable table(search.spec, search.trials);
   std::vector<size_t> indexes = flags.best ? table.best : table.Everything();
   if (flags.sorted) SortByResult(table, indexes);
-  if (format == "csv") {
-    RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, table.Csv(indexes)));
-  } else if (format == "json") {
-    Json all = Json::array();
-    for (const size_t i : indexes)
-      all.push_back(ParseJsonObject(resource::ToJson(search.trials[i])).value_or(Json()));
-    RETURN_IF_ERROR(Print(DumpJson(all, 2)));
+  if (format != "table") {
+    const std::string text =
+        format == "csv" ? table.Csv(indexes) : DumpJson(JsonOf(search, indexes), 2) + "\n";
+    RETURN_IF_ERROR(flags.output.empty() ? WriteAll(STDOUT_FILENO, text)
+                                         : WriteFile(flags.output, text, 0666));
   } else if (indexes.empty()) {
     Notice(flags.best ? "No trial has a result." : "No trials yet.");
   } else {
-    RETURN_IF_ERROR(PrintTable(table.Rows(indexes)));
+    RETURN_IF_ERROR(PrintTrials(search, indexes));
     if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
   }
   return kExitSuccess;
@@ -69,11 +88,13 @@ StatusOr<int> Trials(Context& context, const TrialsFlags& flags) {
 }  // namespace
 
 void AddTrialsCommand(const Command& top) {
-  const Command command = top.Subcommand("trials", "Show the trials of a tuning job or a study");
+  const Command command =
+      top.Subcommand("trials", "Show the trials of a tuning job, a NAS job or a study");
   auto flags = std::make_shared<TrialsFlags>();
-  command.Add("JOB", flags->job, "A tuning job's or a study's id, resource name or display name");
-  command.Add("--format", flags->format, "How to print them", "table|csv|json");
-  command.Add("--csv", flags->csv, "The same as --format csv");
+  command.Add("JOB", flags->job, "A job's or a study's id, resource name or display name");
+  flags->format.AddTo(command);
+  command.Add("--output", flags->output, "Write them to a file, as JSON unless it ends in .csv",
+              "FILE");
   command.Add("--best", flags->best, "Only the best trial, or the Pareto front");
   command.Add("--sort", flags->sorted, "Best first, by the first objective");
   command.Runs([flags](Context& context) { return Trials(context, *flags); });

@@ -105,6 +105,11 @@ Status TuneFlags::ApplyTo(spec::JobDraft& draft) const {
   if (!IsUtf8(
           Join({Join(parameters, " "), Join(maximized, " "), Join(minimized, " "), words}, " ")))
     return InvalidArgument("A flag's value is not UTF-8, which the API requires.");
+  if (draft.job.nas && (!parameters.empty() || !early_stopping.empty() || algorithm == "random" ||
+                        maximized.size() + minimized.size() > 1)) {
+    return InvalidArgument(
+        "A NAS job has its own space and one reward, and has no random search or early stopping.");
+  }
   const bool from_flags = !draft.job.tuning;
   if (from_flags && parameters.empty()) {
     if (!has_metrics && !trials && !parallel && !max_failed && words.empty()) return OkStatus();

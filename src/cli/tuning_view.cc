@@ -61,7 +61,8 @@ void TuningView::Narrate(const TrialTable& table, int total) {
     const auto say = [&](std::string_view text) {
       Notice(Printable(Format("Trial {}{}", trial.id(), text)));
     };
-    if (!std::exchange(told.start, true)) say(" begins: " + DescribeParameters(trial));
+    if (!std::exchange(told.start, true))
+      say(trial.parameters().empty() ? " begins." : " begins: " + table.DescribeParameters(trial));
     const Nanos told_until = told.last_measurement;
     for (const vertex::Measurement& measurement : trial.measurements()) {
       const Nanos elapsed = resource::FromDuration(measurement.elapsed_duration());

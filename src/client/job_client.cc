@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "resource/fields.h"
 #include "resource/names.h"
+#include "spec/dna_spec.h"
+#include "spec/nas_shape.h"
 
 namespace shunter::client {
 namespace {
@@ -14,10 +16,62 @@ namespace {
 constexpr std::string_view kTuningFields =
     "name,displayName,studySpec,maxTrialCount,parallelTrialCount,maxFailedTrialCount,trialJobSpec,"
     "state,createTime,startTime,endTime,updateTime,error,labels,encryptionSpec";
+constexpr std::string_view kNasFields =
+    "name,displayName,nasJobSpec,state,createTime,startTime,endTime,updateTime,error,labels,"
+    "encryptionSpec";
+
+google::protobuf::RepeatedPtrField<vertex::Trial>& TrialsOf(spec::AnyJob& job) {
+  return *(job.tuning ? *job.tuning : job.tuning.emplace()).mutable_trials();
+}
+
+// The trials are those that `jobs:watch` adds, or else what the job itself tells of them.
+StatusOr<spec::AnyJob> NasJobOf(const Json& json) {
+  ASSIGN_OR_RETURN(const auto nas, MessageFrom<vertex::NasJob>(json));
+  spec::AnyJob job = spec::AnyJob::Of(nas);
+  auto& trials = TrialsOf(job);
+  for (const Json& trial : JsonField(json, "trials")) {
+    ASSIGN_OR_RETURN(*trials.Add(), MessageFrom<vertex::Trial>(trial));
+  }
+  for (const vertex::NasTrial& trial :
+       nas.nas_job_output().multi_trial_job_output().search_trials())
+    *trials.Add() = spec::TrialOf(trial);
+  std::ranges::sort(trials, {}, [](const vertex::Trial& trial) { return ParseInt(trial.id()); });
+  return job;
+}
+
+// Google tells the architectures only of trials that have succeeded.
+Status AddArchitectures(Connection& connection, spec::AnyJob& job) {
+  std::map<std::string, vertex::Trial*> by_id;
+  for (vertex::Trial& trial : TrialsOf(job)) by_id[trial.id()] = &trial;
+  const auto take = [&](const Json& detail) -> StatusOr<bool> {
+    const auto trial = by_id.find(JsonString(JsonField(detail, "searchTrial"), "id"));
+    if (trial != by_id.end())
+      *trial->second->mutable_parameters() = spec::ParseNasParams(JsonString(detail, "parameters"));
+    return true;
+  };
+  return connection.ForEach(Format("/v1/{}/nasTrialDetails?pageSize=100", job.common.name()),
+                            "nasTrialDetails", take);
+}
+
+// shunter tells all of every trial, a batch at a time.
+Status ReplaceTrials(Connection& connection, spec::AnyJob& job) {
+  auto& trials = TrialsOf(job);
+  trials.Clear();
+  for (bool more = true; more;) {
+    const Json request = {{"name", job.common.name()}, {"trials", {{"after", trials.size()}}}};
+    ASSIGN_OR_RETURN(const Json answer,
+                     connection.Call("POST", "/shunter/v1/jobs:watch", DumpJson(request)));
+    ASSIGN_OR_RETURN(spec::AnyJob batch, NasJobOf(JsonField(answer, "job")));
+    trials.MergeFrom(TrialsOf(batch));
+    more = JsonField(answer, "more") == true;
+  }
+  return OkStatus();
+}
 
 }  // namespace
 
 StatusOr<spec::AnyJob> JobOf(const Json& json) {
+  if (spec::IsNasJobName(JsonString(json, "name"))) return NasJobOf(json);
   if (spec::IsTuningJobName(JsonString(json, "name"))) {
     ASSIGN_OR_RETURN(auto job, MessageFrom<vertex::HyperparameterTuningJob>(json));
     return spec::AnyJob::Of(std::move(job));
@@ -27,13 +81,15 @@ StatusOr<spec::AnyJob> JobOf(const Json& json) {
 }
 
 StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
-  for (const std::string_view kind : {spec::kCustomJobs, spec::kTuningJobs}) {
+  for (const std::string_view kind : {spec::kCustomJobs, spec::kTuningJobs, spec::kNasJobs}) {
     const std::string name =
         IsDigits(reference) ? Format("{}/{}/{}", parent_, kind, reference) : reference;
     if (!resource::ParseNameIn(kind, name).ok() || !IsDigits(BaseName(name))) continue;
     const StatusOr<Json> job = connection_->Call("GET", "/v1/" + name);
     if (job.ok()) return JobOf(*job);
-    if (!absl::IsNotFound(job.status()) && !absl::IsUnimplemented(job.status()))
+    // A project at Google need not have NAS at all.
+    const bool may_lack_kind = kind == spec::kNasJobs && name != reference;
+    if (!absl::IsNotFound(job.status()) && !absl::IsUnimplemented(job.status()) && !may_lack_kind)
       return job.status();
   }
   const std::string literal = ReplaceAll(ReplaceAll(reference, "\\", "\\\\"), "\"", "\\\"");
@@ -51,7 +107,12 @@ StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
 }
 
 StatusOr<spec::AnyJob> JobClient::Whole(const spec::AnyJob& job) {
-  return job.tuning && job.tuning->trials().empty() ? Find(job.common.name()) : job;
+  if (!job.nas) return job.tuning && job.tuning->trials().empty() ? Find(job.common.name()) : job;
+  ASSIGN_OR_RETURN(spec::AnyJob whole,
+                   job.nas->has_nas_job_output() ? job : Find(job.common.name()));
+  RETURN_IF_ERROR(
+      (connection_->IsGoogle() ? AddArchitectures : ReplaceTrials)(*connection_, whole));
+  return whole;
 }
 
 JobClient JobClient::Everywhere() const {
@@ -67,9 +128,12 @@ StatusOr<std::vector<spec::AnyJob>> JobClient::List(const std::string& filter, s
   std::vector<spec::AnyJob> jobs;
   const Status custom = ListKind(spec::kCustomJobs, Join(terms, " AND "), limit, jobs);
   const Status tuning = ListKind(spec::kTuningJobs, filter, limit, jobs);
-  // A filter may name a field that only one kind has, and an older service has only one kind.
-  if (!absl::IsInvalidArgument(custom) || !tuning.ok()) RETURN_IF_ERROR(custom);
+  const Status nas = ListKind(spec::kNasJobs, filter, limit, jobs);
+  // A filter may name a field that only one kind has, an older service has only one kind, and a
+  // project at Google need not have NAS.
+  if (!absl::IsInvalidArgument(custom) || (!tuning.ok() && !nas.ok())) RETURN_IF_ERROR(custom);
   if (!absl::IsInvalidArgument(tuning) && !absl::IsUnimplemented(tuning)) RETURN_IF_ERROR(tuning);
+  if (absl::IsUnavailable(nas)) RETURN_IF_ERROR(nas);
   std::ranges::stable_sort(jobs, std::greater(), [](const spec::AnyJob& job) {
     return resource::FromTimestamp(job.common.create_time());
   });
@@ -83,6 +147,7 @@ Status JobClient::ListKind(std::string_view kind, const std::string& filter, siz
   std::string path = Format("/v1/{}/{}?pageSize={}&filter={}", parent_, kind,
                             std::min<size_t>(limit, 1000), PercentEncode(filter));
   if (kind == spec::kTuningJobs) path += Format("&readMask={}", kTuningFields);
+  if (kind == spec::kNasJobs) path += Format("&readMask={}", kNasFields);
   return connection_->ForEach(path, std::string(kind), [&](const Json& job) -> StatusOr<bool> {
     ASSIGN_OR_RETURN(jobs.emplace_back(), JobOf(job));
     return jobs.size() < end;

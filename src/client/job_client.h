@@ -16,7 +16,7 @@ namespace shunter::client {
 
 class LogFollower;
 
-// A job of either kind, from its JSON.
+// A job of any kind, from its JSON.
 StatusOr<spec::AnyJob> JobOf(const Json& json);
 
 struct WatchOptions {
@@ -50,7 +50,7 @@ class JobClient {
   // Newest first. The custom jobs of trials are left out unless `with_trials`.
   StatusOr<std::vector<spec::AnyJob>> List(const std::string& filter, size_t limit,
                                            bool with_trials);
-  // What the others return of a tuning job may lack its trials. This has them.
+  // What the others return of a tuning or NAS job may lack its trials. This has them.
   StatusOr<spec::AnyJob> Whole(const spec::AnyJob& job);
   // The same for every project and region, which only a local service can list.
   JobClient Everywhere() const;

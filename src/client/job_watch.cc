@@ -171,6 +171,7 @@ StatusOr<bool> JobClient::PollOnce(Progress& progress, const WatchOptions& optio
   ASSIGN_OR_RETURN(const Json answer, ParseJsonObject(response.body));
   ASSIGN_OR_RETURN(progress.job, JobOf(answer));
   if (progress.job.tuning) TakeTrials(*progress.job.tuning, /*more=*/false, progress);
+  if (progress.job.nas) progress.job.nas->clear_nas_job_output();
   const vertex::JobState state = progress.job.common.state();
   bool news = state != before;
   if (news && !spec::HasEnded(state)) {

@@ -64,6 +64,7 @@ CreateRequest RequestFor(const spec::JobDraft& draft, const std::string& parent,
   const std::string& name = draft.job.common.name();
   spec::AnyJob job = draft.job;
   if (job.tuning) job.tuning->clear_trials();
+  if (job.nas) job.nas->clear_nas_job_output();
   job.common.mutable_labels()->erase(std::string(spec::kSubmissionLabel));
   CreateRequest request{
       .path = "/v1/" + (name.empty() ? Format("{}/{}", parent, job.Collection()) : ParentOf(name)),

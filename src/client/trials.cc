@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "resource/names.h"
+#include "spec/nas_shape.h"
 
 namespace shunter::client {
 namespace {
@@ -31,6 +32,18 @@ StatusOr<Search> FindStudy(Connection& connection, const std::string& parent,
 
 }  // namespace
 
+Search SearchOf(const spec::AnyJob& job) {
+  if (!job.tuning) return {};
+  const vertex::HyperparameterTuningJob& tuning = *job.tuning;
+  Search search{.spec = tuning.study_spec(),
+                .trials = {tuning.trials().begin(), tuning.trials().end()}};
+  if (!job.nas) return search;
+  search.nas_job = job.common.name();
+  for (const auto& trial : job.nas->nas_job_output().multi_trial_job_output().train_trials())
+    search.retrained.push_back(spec::TrialOf(trial));
+  return search;
+}
+
 StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference) {
   const StatusOr<spec::AnyJob> job = jobs.Find(reference);
   if (absl::IsNotFound(job.status())) {
@@ -44,8 +57,7 @@ StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference) {
         "Job {} is a custom job, so it has no trials. --tune makes a tuning job.",
         BaseName(whole.common.name()));
   }
-  return Search{.spec = whole.tuning->study_spec(),
-                .trials = {whole.tuning->trials().begin(), whole.tuning->trials().end()}};
+  return SearchOf(whole);
 }
 
 }  // namespace shunter::client

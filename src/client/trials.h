@@ -10,9 +10,14 @@ namespace shunter::client {
 struct Search {
   vertex::StudySpec spec;
   std::vector<vertex::Trial> trials;
+  // Of a NAS job only: its name, and its second stage's trials.
+  std::string nas_job;
+  std::vector<vertex::Trial> retrained;
 };
 
-// That of a tuning job, named as for JobClient::Find(), or else of a Vizier study.
+// Of a tuning or NAS job that is whole.
+Search SearchOf(const spec::AnyJob& job);
+// That of such a job, named as for JobClient::Find(), or else of a Vizier study.
 StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference);
 
 }  // namespace shunter::client

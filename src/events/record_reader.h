@@ -16,20 +16,31 @@ inline constexpr int64_t kLargestRecord = int64_t{16} << 20U;
 // its data and the data's checksum.
 class RecordReader {
  public:
-  explicit RecordReader(std::string path) : path_(std::move(path)) {}
+  struct Position {
+    int64_t offset = 0;
+    // That of the record before the offset. It tells the file, which its inode does not: a writer
+    // to gs:// sends the whole of it anew at each flush.
+    uint32_t checksum = 0;
 
-  // Passes `visit` each record that has become whole since the last call. One whose data is
-  // damaged is left out; at a damaged length the reading of this file stands still. A file that
-  // was replaced or cut short is read from its start again.
-  Status ReadNew(const std::function<void(std::string_view)>& visit);
+    bool operator==(const Position&) const = default;
+  };
+
+  RecordReader(std::string path, Position* position)
+      : path_(std::move(path)), position_(position) {}
+
+  // Passes `visit` each whole record after the position, which it moves, until `visit` returns
+  // false. One whose data is damaged is left out; at a damaged length the reading of this file
+  // stands still. A file that no longer has what was read is read from its start again.
+  Status ReadNew(const std::function<bool(std::string_view)>& visit);
 
  private:
   std::string path_;
-  uint64_t inode_ = 0;
-  int64_t offset_ = 0;
+  Position* position_;
 };
 
 // CRC-32C in the form that the format stores.
 uint32_t MaskedChecksum(std::string_view bytes);
+// As it stands in a file.
+std::string FrameRecord(std::string_view data);
 
 }  // namespace shunter::events

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "events/record_reader.h"
+#include "events/folder_reader.h"
 
 namespace shunter::events {
 
@@ -20,21 +19,16 @@ struct Scalar {
   double value = 0;
 };
 
-// The scalars in the event files below a folder, as TensorFlow 1 and 2 and PyTorch write them.
+// The single numbers in the event files below a folder.
 class ScalarReader {
  public:
-  explicit ScalarReader(std::string folder) : folder_(std::move(folder)) {}
+  explicit ScalarReader(std::string folder) : files_(std::move(folder)) {}
 
-  // Passes `visit` those written since the last call, file by file. The folder need not exist yet,
-  // and a file that cannot be read does not keep the others from it.
+  // Passes `visit` those written since the last call.
   void ReadNew(const std::function<void(const Scalar&)>& visit);
 
  private:
-  void FindFiles();
-
-  std::string folder_;
-  // By path below the folder.
-  std::map<std::string, RecordReader> files_;
+  FolderReader files_;
 };
 
 }  // namespace shunter::events

@@ -8,24 +8,18 @@
 namespace shunter::events {
 namespace {
 
-template <typename Number>
-std::string BytesOf(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
-
 std::string RecordOf(int64_t step) {
   Event event;
   event.set_step(step);
   event.mutable_summary()->add_value()->set_simple_value(0.5);
-  const std::string data = event.SerializeAsString();
-  const std::string length = BytesOf<uint64_t>(data.size());
-  return length + BytesOf(MaskedChecksum(length)) + data + BytesOf(MaskedChecksum(data));
+  return FrameRecord(event.SerializeAsString());
 }
 
 class ScalarReaderTest : public testing::Test {
  protected:
   std::vector<int64_t> StepsAfterWriting(const std::string& bytes) {
-    Must(WriteFile(folder_ / "events.out.tfevents.1", bytes));
+    // As a new file each time, which is how one is written to gs://.
+    Must(ReplaceFile(folder_ / "events.out.tfevents.1", bytes, Durability::kSurvivesProcess));
     std::vector<int64_t> steps;
     reader_.ReadNew([&](const Scalar& scalar) { steps.push_back(scalar.step); });
     return steps;
@@ -61,6 +55,7 @@ TEST_F(ScalarReaderTest, PassesOverDamagedDataAndStopsAtADamagedLength) {
 TEST_F(ScalarReaderTest, ReadsAFileThatWasBegunAgain) {
   EXPECT_THAT(StepsAfterWriting(RecordOf(1) + RecordOf(2)), ElementsAre(1, 2));
   EXPECT_THAT(StepsAfterWriting(RecordOf(7)), ElementsAre(7));
+  EXPECT_THAT(StepsAfterWriting(RecordOf(8) + RecordOf(9)), ElementsAre(8, 9));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <memory>
 
 #include "base/crypto.h"
@@ -68,11 +67,9 @@ StatusOr<int> ReservePort(std::vector<Fd>& reservations) {
 std::string OwnAddress() {
   const Strings own = InterfaceAddresses();
   if (own.size() < 2) return own.empty() ? "127.0.0.1" : own.front();
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
   const addrinfo hints{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (getaddrinfo(name.data(), nullptr, &hints, &found) != 0) return own.front();
+  if (getaddrinfo(OwnHostName().c_str(), nullptr, &hints, &found) != 0) return own.front();
   const Addresses named(found, freeaddrinfo);
   for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
     if (std::ranges::count(own, TextOf(address->ai_addr)) > 0) return TextOf(address->ai_addr);

@@ -24,6 +24,10 @@ class AttemptFolder {
   std::string Errors() const { return path_ + "/errors"; }
   // Working folders and all else that nobody reads after the attempt's end.
   std::string Scratch() const { return path_ + "/scratch"; }
+  // Holds a supervisor::ShellFolder for each open shell.
+  std::string ShellsOf(std::string_view replica) const {
+    return In(Scratch(), replica) + ".shells";
+  }
 
   // For an attempt of processes.
   std::string Plan() const { return path_ + "/plan.json"; }

@@ -17,6 +17,23 @@ std::string FilesFolder() { return StandIn("files"); }
 
 std::string CpuCount() { return StandIn("cpus"); }
 
+std::string SharedStart() { return StandIn("shared start"); }
+
+void ShareStart(const std::string& variable, Replica& replica, Gang& gang) {
+  constexpr size_t kLong = 4096;
+  const auto found = replica.environment.find(variable);
+  if (found == replica.environment.end() || found->second.size() < kLong) return;
+  std::string& value = found->second;
+  // What is the replica's own follows the last address.
+  const size_t last = value.rfind('\0');
+  const size_t length = last == std::string::npos ? value.size() : last + 1;
+  const std::string& start =
+      gang.shared_starts.try_emplace(variable, value, 0, length).first->second;
+  if (!value.starts_with(start)) return;
+  value.replace(0, start.size(), SharedStart());
+  value.shrink_to_fit();
+}
+
 std::string FillIn(std::string_view text, const StringMap& values) {
   std::string filled;
   bool inside = false;

@@ -83,6 +83,9 @@ struct Gang {
   std::vector<Replica> replicas;
   // Private files that all replicas see, by their path below FilesFolder().
   StringMap files;
+  // By a variable's name, what SharedStart() stands for at the start of its value. Variables that
+  // list every replica would otherwise make the gang's size quadratic.
+  StringMap shared_starts;
   std::vector<Mount> mounts;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
@@ -97,6 +100,8 @@ struct Gang {
   Strings program_folders;
   // No attempt runs for longer.
   Nanos time_limit = 0;
+  // Shells may be opened in its replicas.
+  bool allows_shells = false;
 };
 
 // Some values are known only once an executor has placed the gang. These stand for them in
@@ -108,6 +113,11 @@ std::string RelayAddress();
 std::string FilesFolder();
 // How many the replica was given.
 std::string CpuCount();
+// What `Gang::shared_starts` holds for the variable whose value begins with this.
+std::string SharedStart();
+
+// Lets the replica's `variable`, if it is long, share its start with those of the other replicas.
+void ShareStart(const std::string& variable, Replica& replica, Gang& gang);
 
 // Replaces each stand-in by its entry in `values`.
 std::string FillIn(std::string_view text, const StringMap& values);

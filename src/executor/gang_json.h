@@ -16,6 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
                                                 upstream_proxy, log_folder, rescue_folder,
-                                                output_folders, program_folders, time_limit)
+                                                output_folders, program_folders, time_limit,
+                                                allows_shells, shared_starts)
 
 }  // namespace shunter::executor

@@ -87,6 +87,50 @@ Status MakeEnvironment(const Json& python, const std::string& folder, bool takes
   return OkStatus();
 }
 
+// Exits 3 or 4 at the first entry past a limit, before that is unpacked. What cannot be read is
+// left to pip, whose error is the one that users know.
+constexpr std::string_view kMeasureArchive = R"(
+import sys, tarfile, zipfile
+path, most_bytes, most_files = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+def sizes():
+    if zipfile.is_zipfile(path):
+        yield from (entry.file_size for entry in zipfile.ZipFile(path).infolist())
+    if tarfile.is_tarfile(path):
+        yield from (max(entry.size, 0) for entry in tarfile.open(path))
+for size in sizes():
+    most_bytes, most_files = most_bytes - size, most_files - 1
+    if most_bytes < 0 or most_files < 0:
+        sys.exit(3 if most_bytes < 0 else 4)
+)";
+
+bool IsLaunchers(const std::string& package) {
+  return BaseName(package).starts_with(kCodePackage) ||
+         BaseName(package).starts_with(kRequirementsPackage);
+}
+
+// pip would unpack it whole, and fill the disk that the store is on.
+Status CheckExpansion(const Json& python, const std::string& package) {
+  constexpr uintmax_t kAlwaysAllowed = uintmax_t{1} << 30U;
+  constexpr uintmax_t kLargestRatio = 100;
+  constexpr int kMostFiles = 200'000;
+  std::error_code unknown;
+  const uintmax_t size = std::filesystem::file_size(package, unknown);
+  // Deflate packs 1,032 to 1 at best, so the launcher's small packages need not wait for Python.
+  if (unknown || (IsLaunchers(package) && size * 1032 < kAlwaysAllowed)) return OkStatus();
+  const uintmax_t most_bytes = std::max(kAlwaysAllowed, kLargestRatio * size);
+  ASSIGN_OR_RETURN(const Captured run,
+                   Capture({.command = {JsonString(python, "executable"), "-I", "-c",
+                                        std::string(kMeasureArchive), package,
+                                        std::to_string(most_bytes), std::to_string(kMostFiles)},
+                            .working_folder = "/"}));
+  if (run.exit_code != 3 && run.exit_code != 4) return OkStatus();
+  return InvalidArgument(
+      "The package {} {}, which is the limit. Keep data in a bucket, and only code in the package.",
+      package,
+      run.exit_code == 3 ? Format("unpacks to over 1 GiB and over {} times its size", kLargestRatio)
+                         : Format("has over {} files", kMostFiles));
+}
+
 // Vertex's two steps: the package itself whatever is installed, then what it requires.
 Status Install(const std::string& package, const StringMap& environment, bool isolate_build) {
   Strings pip = {"python3", "-m", "pip", "install", package};
@@ -94,9 +138,7 @@ Status Install(const std::string& package, const StringMap& environment, bool is
   // The launcher's own are never on the machine already, and its code changes with every run.
   if (BaseName(package).starts_with(kCodePackage))
     pip.insert(pip.end(), {"--quiet", "--no-cache-dir"});
-  if (BaseName(package).starts_with(kCodePackage) ||
-      BaseName(package).starts_with(kRequirementsPackage))
-    return Run(pip, environment);
+  if (IsLaunchers(package)) return Run(pip, environment);
   Strings alone = pip;
   alone.insert(alone.end(), {"--upgrade", "--force-reinstall", "--no-deps"});
   RETURN_IF_ERROR(Run(alone, environment));
@@ -157,12 +199,16 @@ StatusOr<std::string> EnsureInstalled(const Json& python, const std::string& cac
   }
   std::string folder = Format("{}/{}", cache, Sha256(key).substr(0, 16));
   const std::string ready = folder + "/ready";
-  if (Exists(ready)) return folder;
   RETURN_IF_ERROR(MakeFolders(cache));
   ASSIGN_OR_RETURN(const Fd lock, WaitForLock(folder + ".lock"));
-  if (Exists(ready)) return folder;
-  RETURN_IF_ERROR(InstallAll(python, base, folder, packages));
-  RETURN_IF_ERROR(WriteFile(ready, ""));
+  if (!Exists(ready)) {
+    for (const std::string& package : packages) RETURN_IF_ERROR(CheckExpansion(python, package));
+    RETURN_IF_ERROR(InstallAll(python, base, folder, packages));
+    // Or a power loss could leave it ready with empty modules, which run and do nothing.
+    RETURN_IF_ERROR(SyncTree(folder));
+    RETURN_IF_ERROR(WriteFile(ready, ""));
+  }
+  RETURN_IF_ERROR(WriteFile(Format("{}/{}", folder, kUsedMark), ""));
   return folder;
 }
 

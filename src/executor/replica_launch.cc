@@ -16,14 +16,21 @@ using supervisor::ReplicaStatus;
 StatusOr<Strings> PrepareSupervisor(const Gang& gang, const Replica& replica,
                                     const LaunchSite& site) {
   const std::string scratch = Format("{}/{}", site.folder.Scratch(), replica.name);
-  supervisor::ReplicaPlan plan{.name = replica.name,
-                               .command = replica.command,
-                               .environment = replica.environment,
-                               .working_folder = replica.working_folder,
-                               .restart_limit = replica.restart_limit,
-                               .log_file = LogOf(gang, site.folder, replica.name),
-                               .status_file = site.folder.StatusOf(replica.name),
-                               .stop_file = site.folder.Stop()};
+  supervisor::ReplicaPlan plan{
+      .name = replica.name,
+      .command = replica.command,
+      .environment = replica.environment,
+      .working_folder = replica.working_folder,
+      .restart_limit = replica.restart_limit,
+      .log_file = LogOf(gang, site.folder, replica.name),
+      .status_file = site.folder.StatusOf(replica.name),
+      .stop_file = site.folder.Stop(),
+      .buckets_folder = site.gcs_substitute.empty() ? "/gcs" : site.gcs_substitute,
+      .wants_gpus = replica.resources.gpus > 0};
+  if (gang.allows_shells) {
+    plan.shells_folder = site.folder.ShellsOf(replica.name);
+    RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
+  }
   // A folder that replicas share is cleared only by the first, whose end is the gang's.
   const Replica& first = gang.replicas.front();
   if (replica.name == first.name || replica.working_folder != first.working_folder ||
@@ -49,7 +56,11 @@ StatusOr<Strings> PrepareSupervisor(const Gang& gang, const Replica& replica,
     text = FillIn(text, *site.values);
   };
   for (std::string& word : plan.command) complete(word);
-  for (auto& [name, value] : plan.environment) complete(value);
+  for (auto& [name, value] : plan.environment) {
+    if (value.starts_with(SharedStart()))
+      value.replace(0, SharedStart().size(), Lookup(gang.shared_starts, name));
+    complete(value);
+  }
   RETURN_IF_ERROR(WriteFile(scratch + ".json", supervisor::SerializePlan(plan)));
   return Strings{site.program, "replica", scratch + ".json"};
 }

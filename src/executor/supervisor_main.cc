@@ -18,13 +18,17 @@
 namespace shunter::executor {
 namespace {
 
+StatusOr<supervisor::ReplicaPlan> ReadPlan(const std::string& file) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  return supervisor::ParsePlan(text);
+}
+
 Status RunMode(const Strings& words) {
   const std::string& mode = words[1];
   if (mode == "attempt") return KeepAttempt(words[0], AttemptFolder(words[2]));
   if (mode == "replica") {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(words[2]));
-    ASSIGN_OR_RETURN(const supervisor::ReplicaPlan plan, supervisor::ParsePlan(text));
-    return supervisor::Supervise(plan, kLifelineFd);
+    ASSIGN_OR_RETURN(supervisor::ReplicaPlan plan, ReadPlan(words[2]));
+    return supervisor::Supervise(std::move(plan), kLifelineFd);
   }
   const Strings arguments(words.begin() + 2, words.end());
   if (mode == "packages") return ExecWithPackages(arguments);

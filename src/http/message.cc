@@ -36,14 +36,12 @@ std::string_view ReasonPhrase(int status) {
 StatusOr<std::string> Reader::ReadAll(size_t limit) {
   std::string bytes;
   std::array<char, 16384> buffer{};
-  while (true) {
+  while (bytes.size() <= limit && Promised() <= limit) {
     ASSIGN_OR_RETURN(const size_t count, Read(buffer));
     if (count == 0) return bytes;
     bytes.append(buffer.data(), count);
-    if (bytes.size() > limit) {
-      return InvalidArgument("The request's body is over the limit of {} bytes.", limit);
-    }
   }
+  return InvalidArgument("The request's body is over the limit of {} bytes.", limit);
 }
 
 StatusOr<size_t> StringReader::Read(std::span<char> buffer) {

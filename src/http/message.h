@@ -23,6 +23,8 @@ class Reader {
 
   // Returns 0 only at the body's proper end. A body that is cut short is an error.
   virtual StatusOr<size_t> Read(std::span<char> buffer) = 0;
+  // The bytes to come, if the sender has said; otherwise 0.
+  virtual uint64_t Promised() const { return 0; }
   // INVALID_ARGUMENT past `limit` bytes.
   StatusOr<std::string> ReadAll(size_t limit);
 };

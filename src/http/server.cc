@@ -61,6 +61,8 @@ class Exchange final : public Reader {
     return parser_.chunked() ? ReadChunked(buffer) : ReadCounted(buffer);
   }
 
+  uint64_t Promised() const override { return unread_; }
+
   // Whether another request can follow.
   bool FinishBody() {
     if (awaits_continue_) return false;
@@ -145,7 +147,7 @@ Response Handle(const Handler& handler, const Request& request) {
 
 }  // namespace
 
-void Serve(Stream& stream, const Handler& handler) {
+void Serve(Stream& stream, const Handler& handler, void (*on_answer_sent)()) {
   std::string received;
   for (bool keep_open = true; keep_open;) {
     Exchange exchange(&stream, &received);
@@ -155,6 +157,7 @@ void Serve(Stream& stream, const Handler& handler) {
     keep_open = request.ok() && exchange.FinishBody();
     if (!keep_open) response.headers.emplace_back("Connection", "close");
     if (!Send(stream, response, request.ok() && request->method == "HEAD").ok()) return;
+    if (on_answer_sent != nullptr) on_answer_sent();
   }
 }
 

@@ -119,7 +119,8 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
   executor::Gang gang{.mounts = mounts_,
                       .log_folder = LogFolderOf(job.name()),
                       .rescue_folder = RescueFolderOf(job.name()),
-                      .time_limit = TimeoutOf(job) + kTimeAroundJob};
+                      .time_limit = TimeoutOf(job) + kTimeAroundJob,
+                      .allows_shells = job.job_spec().enable_web_access()};
   if (!run.trial_id().empty()) gang.output_folders = {MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
@@ -152,6 +153,9 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
     }
     Overlay(clients, replica.environment);
     Overlay(own, replica.environment);
+    for (const char* listing :
+         {"CLUSTER_SPEC", "TF_CONFIG", "no_proxy", "NO_PROXY", "no_grpc_proxy"})
+      executor::ShareStart(listing, replica, gang);
     gang.replicas.push_back(std::move(replica));
   }
   if (roster.size() > 1 || !ReducersOf(job.job_spec()).empty()) {
@@ -198,6 +202,15 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";
   return variables;
+}
+
+void GangPlanner::SetWebAccessUris(vertex::CustomJob& job) const {
+  job.clear_web_access_uris();
+  if (job.state() != vertex::JOB_STATE_RUNNING || !job.job_spec().enable_web_access()) return;
+  for (const Member& member : RosterOf(job.job_spec())) {
+    (*job.mutable_web_access_uris())[member.Name()] =
+        Format("{}/jobs/{}/shell/{}", console_url_, JobName(job.name()).id, member.Name());
+  }
 }
 
 std::string GangPlanner::LogFolderOf(const std::string& job_name) const {

@@ -19,15 +19,19 @@ std::string MetricFileIn(const std::string& folder, const Member& member);
 class GangPlanner {
  public:
   GangPlanner(StateFolder state, const Machine* machine, const proxy::Tokens* tokens,
-              projects::Projects* projects, std::vector<executor::Mount> mounts)
+              projects::Projects* projects, std::vector<executor::Mount> mounts,
+              std::string console_url)
       : state_(std::move(state)),
         machine_(machine),
         tokens_(tokens),
         projects_(projects),
-        mounts_(std::move(mounts)) {}
+        mounts_(std::move(mounts)),
+        console_url_(std::move(console_url)) {}
 
   StatusOr<executor::Gang> Plan(const vertex::CustomJob& job, const JobRun& run) const;
 
+  // Gives a running job that asked for them the links to its shells, and takes them from any other.
+  void SetWebAccessUris(vertex::CustomJob& job) const;
   std::string LogFolderOf(const std::string& job_name) const;
   std::string RescueFolderOf(const std::string& job_name) const;
   // Where the replicas of a trial have their metric files. The tuning job makes it.
@@ -46,6 +50,7 @@ class GangPlanner {
   const proxy::Tokens* tokens_;
   projects::Projects* projects_;
   std::vector<executor::Mount> mounts_;
+  std::string console_url_;
 };
 
 }  // namespace shunter::jobs

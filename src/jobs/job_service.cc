@@ -24,6 +24,10 @@ JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requeste
   job.set_name(Format("{}/{}/{}", parent, spec::kCustomJobs, id));
   job.set_display_name(requested.display_name());
   *job.mutable_job_spec() = requested.job_spec();
+  // As on Vertex, a job that names only an experiment gets a run of its own in it.
+  if (const std::string& experiment = job.job_spec().experiment();
+      !experiment.empty() && job.job_spec().experiment_run().empty())
+    job.mutable_job_spec()->set_experiment_run(Format("{}-job-{}", experiment, id));
   *job.mutable_labels() = requested.labels();
   if (requested.has_encryption_spec()) *job.mutable_encryption_spec() = requested.encryption_spec();
   job.set_state(vertex::JOB_STATE_QUEUED);

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/file.h"
 #include "base/process.h"
 #include "jobs/resources.h"
 #include "jobs/roster.h"
 #include "spec/config.h"
+#include "spec/ignored_fields.h"
 
 namespace shunter::jobs {
 namespace {
@@ -20,23 +20,6 @@ Strings Words(std::string_view text, char separator) {
     if (!Trim(piece).empty()) words.emplace_back(Trim(piece));
   }
   return words;
-}
-
-// The fields that are stored and returned, and change nothing about how the job runs.
-Strings FieldsWithoutEffect(const vertex::CustomJobSpec& spec) {
-  static const std::set<std::string_view> kHonoured = {"workerPoolSpecs", "scheduling",
-                                                       "baseOutputDirectory"};
-  std::vector<const google::protobuf::FieldDescriptor*> given;
-  vertex::CustomJobSpec::GetReflection()->ListFields(spec, &given);
-  std::set<std::string> names;
-  for (const auto* field : given) {
-    if (!kHonoured.contains(field->json_name())) names.insert(field->json_name());
-  }
-  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
-    if (pool.nfs_mounts_size() > 0) names.insert("nfsMounts");
-    if (pool.lustre_mounts_size() > 0) names.insert("lustreMounts");
-  }
-  return {names.begin(), names.end()};
 }
 
 // One for each half gigabyte of memory. A cluster has a queue of its own.
@@ -166,7 +149,8 @@ StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) c
   return software;
 }
 
-Strings Machine::NoticesFor(const vertex::CustomJobSpec& spec) const {
+Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
+  const vertex::CustomJobSpec& spec = job.job_spec();
   Strings notices;
   if (const std::string shortfall = Shortfall(spec); !shortfall.empty()) {
     notices.push_back(shortfall + ", so it runs on what there is.");
@@ -189,9 +173,8 @@ Strings Machine::NoticesFor(const vertex::CustomJobSpec& spec) const {
     if (!notice.empty() && pool.replica_count() > 0 && std::ranges::count(notices, notice) == 0)
       notices.push_back(notice);
   }
-  if (const Strings fields = FieldsWithoutEffect(spec); !fields.empty()) {
-    notices.push_back(Format("These fields have no effect here: {}.", Join(fields, ", ")));
-  }
+  if (const Strings fields = spec::IgnoredFieldsOf(job); !fields.empty())
+    notices.push_back(spec::NoticeOfIgnored(fields));
   return notices;
 }
 

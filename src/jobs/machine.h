@@ -52,7 +52,7 @@ class Machine {
   StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   executor::Resources ResourcesFor(const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
-  Strings NoticesFor(const vertex::CustomJobSpec& spec) const;
+  Strings NoticesFor(const vertex::CustomJob& job) const;
 
  private:
   const Config::ImageRule* RuleFor(const std::string& image) const;

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <atomic>
+#include <deque>
 #include <list>
 #include <map>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
-#include "base/event.h"
+#include "base/loop_thread.h"
 #include "base/watcher.h"
 #include "executor/executor.h"
 #include "jobs/gang_planner.h"
@@ -34,12 +33,12 @@ class Reconciler {
     // The executor notifies it when an attempt may have changed.
     Event* wake;
     Nanos stop_grace;
+    // Writes what else a new job needs, in its commit; and hears of the job after that.
+    std::function<Status(store::Transaction&, const vertex::CustomJob&)> on_storing;
+    std::function<void(const vertex::CustomJob&)> on_stored;
   };
 
-  explicit Reconciler(Parts parts) : parts_(parts) {}
-  Reconciler(const Reconciler&) = delete;
-  Reconciler& operator=(const Reconciler&) = delete;
-  ~Reconciler();
+  explicit Reconciler(Parts parts) : parts_(std::move(parts)) {}
 
   // Takes over the jobs that are live in the store, and starts its thread.
   Status Start();
@@ -61,15 +60,20 @@ class Reconciler {
     Step step;
   };
 
-  void Run();
   // Returns when to run again.
   StatusOr<Nanos> RunOnce();
   void TakeSubmissions();
+  size_t CountAtHeadOfQueue() const;
+  // Appends to `live_`.
+  Status Load(const JobRun& run, const store::Snapshot& snapshot);
+  Status LoadFromBacklog(const std::deque<std::string>::iterator& id);
+  Status RefillHeadOfQueue();
   Status AdmitQueued();
   StatusOr<std::vector<executor::Observation>> ObserveAll();
   Status Commit(std::vector<Change>& changes);
   // Says whether the job should be looked at again at once.
   bool Act(std::list<JobRecord>::iterator live, Action action);
+  bool Forget(const std::vector<std::list<JobRecord>::iterator>& ended);
   Status StartAttempt(const JobRecord& record) const;
   std::string EvidenceOf(const JobRecord& record, const std::string& replica) const;
 
@@ -77,14 +81,15 @@ class Reconciler {
 
   // Held through a whole pass. Submitting does not wait for it.
   std::mutex live_mutex_;
-  // In the order of the queue.
+  // In the order of the queue, of which it has only the head.
   std::list<JobRecord> live_;
+  // The ids of the jobs behind those. So a long queue costs a pass no time, and little memory.
+  std::deque<std::string> backlog_;
   std::map<vertex::JobState, int64_t> ended_;
   std::mutex submitted_mutex_;
   std::list<JobRecord> submitted_;
 
-  std::atomic<bool> quitting_ = false;
-  std::thread thread_;
+  LoopThread thread_{parts_.wake};
 };
 
 }  // namespace shunter::jobs

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/crypto.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "executor/gang.h"
 #include "spec/ml_engine_rules.h"
@@ -75,6 +76,14 @@ StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& 
     variables["AIP_TENSORBOARD_RESOURCE_NAME"] =
         ReplaceAll(job.job_spec().tensorboard(), {"\0", 1}, "");
     variables["AIP_TENSORBOARD_API_URI"] = name.region + "-aiplatform.googleapis.com";
+  }
+  if (!job.job_spec().experiment().empty()) {
+    const std::string experiment = ReplaceAll(job.job_spec().experiment(), {"\0", 1}, "");
+    const std::string run = BaseName(ReplaceAll(job.job_spec().experiment_run(), {"\0", 1}, ""));
+    std::string_view run_name = run;
+    ConsumePrefix(run_name, BaseName(experiment) + "-");
+    variables["AIP_EXPERIMENT_NAME"] = experiment;
+    variables["AIP_EXPERIMENT_RUN_NAME"] = run_name;
   }
   return variables;
 }

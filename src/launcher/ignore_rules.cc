@@ -11,7 +11,7 @@ namespace {
 // Nearly all patterns are a name or `*.ending`, and a project has hundreds of them.
 bool MatchesName(const std::string& pattern, const std::string& name) {
   const auto is_special = [](char c) { return c == '*' || c == '?' || c == '[' || c == '\\'; };
-  if (pattern.empty()) return false;
+  if (pattern.empty() || name.empty()) return false;
   if (!is_special(pattern.front()) && pattern.front() != name.front()) return false;
   if (const char last = pattern.back(); !is_special(last) && last != ']' && last != name.back())
     return false;

@@ -93,7 +93,7 @@ StatusOr<std::string> FindEngine(const std::string& wanted) {
                             ? Format("{} says: {}", engine, Split(Trim(run->output), '\n').back())
                             : engine + " is not installed");
   }
-  return FailedPrecondition("Building needs podman or docker, and {}", Join(obstacles, "; "));
+  return FailedPrecondition("This needs podman or docker, and {}", Join(obstacles, "; "));
 }
 
 Status CheckImageName(const std::string& name) {

@@ -13,8 +13,6 @@
 namespace shunter::launcher {
 namespace {
 
-Nanos NanosOf(const timespec& time) { return (time.tv_sec * kSecond) + time.tv_nsec; }
-
 Status Changed(const Member& member) {
   return Aborted("{} changed while it was being packaged. Try again, or list it in .gcloudignore.",
                  member.path);

@@ -9,6 +9,7 @@
 #include "launcher/staging.h"
 #include "spec/config.h"
 #include "spec/ml_engine_rules.h"
+#include "spec/nas_shape.h"
 
 namespace shunter::launcher {
 namespace {
@@ -102,12 +103,7 @@ Status CopyOne(const resource::ObjectUri& uri, client::StorageClient& from,
   return to.Upload(file.Get(), uri);
 }
 
-}  // namespace
-
-Status FitToVertex(const StateFolder& local, spec::AnyJob& job, Inputs& inputs) {
-  Strings& warnings = inputs.Warnings();
-  std::ranges::move(spec::DropMlEngineRules(job), std::back_inserter(warnings));
-  vertex::CustomJobSpec& spec = *job.common.mutable_job_spec();
+Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& inputs) {
   RETURN_IF_ERROR(TakeLocalInputs(local, InputsOf(spec), inputs));
   if (spec.has_base_output_directory()) {
     std::string& output = *spec.mutable_base_output_directory()->mutable_output_uri_prefix();
@@ -126,10 +122,27 @@ Status FitToVertex(const StateFolder& local, spec::AnyJob& job, Inputs& inputs) 
       InstallByCommand(pool);
   }
   if (on_host) {
-    warnings.emplace_back(
+    inputs.Warnings().emplace_back(
         R"(Vertex has no image "host", so this job will fail there. --image names a real one.)");
   }
   return OkStatus();
+}
+
+}  // namespace
+
+Status FitToVertex(const StateFolder& local, spec::AnyJob& job, Inputs& inputs) {
+  std::ranges::move(spec::DropMlEngineRules(job), std::back_inserter(inputs.Warnings()));
+  WarnOfLimits(job, inputs);
+  for (vertex::CustomJobSpec* spec : job.Specs()) RETURN_IF_ERROR(FitSpec(local, *spec, inputs));
+  return OkStatus();
+}
+
+void WarnOfLimits(const spec::AnyJob& job, Inputs& inputs) {
+  if (const auto limits = spec::LimitsOf(job.common.job_spec()); !limits.ok() || limits->empty())
+    return;
+  inputs.Warnings().emplace_back(
+      "Vertex's controller knows no limits, so they only sort the results. Make the reward fall "
+      "with the cost too, as cloud_nas_utils.compute_reward does.");
 }
 
 bool HasInputs(spec::AnyJob job) { return !InputsOf(*job.common.mutable_job_spec()).empty(); }

@@ -12,6 +12,8 @@ namespace shunter::launcher {
 // Fits a job to Google's service. What the launcher once put in this machine's buckets for it goes
 // to `inputs`, and the default local bucket becomes the staging folder.
 Status FitToVertex(const StateFolder& local, spec::AnyJob& job, Inputs& inputs);
+// The part of that which is about a NAS job's limits.
+void WarnOfLimits(const spec::AnyJob& job, Inputs& inputs);
 
 // It names packages or staged files.
 bool HasInputs(spec::AnyJob job);

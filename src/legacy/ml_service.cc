@@ -5,6 +5,7 @@
 #include "operations/refusal.h"
 #include "resource/names.h"
 #include "spec/check_job.h"
+#include "spec/ignored_fields.h"
 #include "spec/legacy_job.h"
 #include "store/list.h"
 #include "studies/book.h"
@@ -26,6 +27,13 @@ Status Refresh(const store::Snapshot& snapshot, ml::Job& job) {
   ShowProgress(backing,
                snapshot.Get<StudyRun>(studies::RunOf(job.backing_job())).value_or(StudyRun()), job);
   return OkStatus();
+}
+
+// The ignored fields of `legacy` that the job behind it will not name itself.
+Strings IgnoredByConversion(const ml::Job& legacy, const vertex::CustomJob& backing) {
+  Strings fields = spec::IgnoredFieldsOf(legacy);
+  for (const std::string& named : spec::IgnoredFieldsOf(backing)) std::erase(fields, named);
+  return fields;
 }
 
 class MlService {
@@ -118,6 +126,8 @@ class MlService {
           old.ok() && tuning::AllJobs::Get(transaction, old->backing_job()).ok())
         return AlreadyExists("A job with the id {} already exists. Choose another.", job.job_id());
       job.set_backing_job(backing.name());
+      // Before the job can start, and so write to the same log.
+      jobs_->NoteIgnored(backing.name(), IgnoredByConversion(requested, backing));
       // A list is in the order of first storing.
       RETURN_IF_ERROR(transaction.Delete(job.name()));
       return transaction.Put(job);

@@ -19,6 +19,8 @@ bool IsReplicaOutput(LogStream stream) {
   return stream == LogStream::kStdout || stream == LogStream::kStderr;
 }
 
+bool IsLog(std::string_view name) { return name.ends_with(".log"); }
+
 StatusOr<FileReader> FromTheEnd(const std::string& path) {
   ASSIGN_OR_RETURN(const int64_t end, OffsetOfTime(path, kNever));
   return FileReader(path, Direction::kBackward, end);
@@ -76,11 +78,13 @@ StatusOr<Strings> FilesIn(const std::string& folder, const std::optional<Strings
   Strings files;
   for (const std::string& name : names) {
     if (!name.starts_with(kTrialPrefix)) {
-      files.push_back(name);
+      if (IsLog(name)) files.push_back(name);
       continue;
     }
     ASSIGN_OR_RETURN(const Strings inner, NamesIn(Format("{}/{}", folder, name)));
-    for (const std::string& file : inner) files.push_back(Format("{}/{}", name, file));
+    for (const std::string& file : inner) {
+      if (IsLog(file)) files.push_back(Format("{}/{}", name, file));
+    }
   }
   return files;
 }

@@ -9,6 +9,7 @@
 #include "logs/filter_bounds.h"
 #include "logs/job_logs.h"
 #include "logs/merged_reader.h"
+#include "logs/severity.h"
 #include "resource/fields.h"
 #include "resource/filter.h"
 #include "resource/names.h"
@@ -17,8 +18,6 @@ namespace shunter::logs {
 namespace {
 
 namespace logging = google::logging::v2;
-namespace severity = google::logging::type;
-using supervisor::LogStream;
 
 constexpr int kDefaultPageSize = 50;
 constexpr int kLargestPageSize = 1000;
@@ -36,26 +35,14 @@ struct Source {
   std::string trial_id;
 };
 
-severity::LogSeverity SeverityOf(LogStream stream) {
-  if (stream == LogStream::kStderr || stream == LogStream::kError) return severity::ERROR;
-  return stream == LogStream::kWarning ? severity::WARNING : severity::INFO;
-}
-
-// A line of JSON becomes a structured entry, and may name its own severity.
+// A line of JSON becomes a structured entry.
 bool SetJsonPayload(std::string_view text, logging::LogEntry& entry) {
   if (!text.starts_with('{') || !ParseJsonObject(text).ok() ||
       !resource::FromJson(text, *entry.mutable_json_payload(), resource::UnknownFields::kRefuse)
            .ok()) {
     return false;
   }
-  auto& fields = *entry.mutable_json_payload()->mutable_fields();
-  const auto named = fields.find("severity");
-  if (severity::LogSeverity level{};
-      named != fields.end() &&
-      severity::LogSeverity_Parse(ToUpper(named->second.string_value()), &level)) {
-    entry.set_severity(level);
-    fields.erase(named);
-  }
+  if (NamedSeverity(text)) entry.mutable_json_payload()->mutable_fields()->erase("severity");
   return true;
 }
 
@@ -75,7 +62,7 @@ logging::LogEntry EntryOf(const Source& source, const supervisor::LogRecord& rec
   *entry.mutable_timestamp() = resource::ToTimestamp(record.time);
   *entry.mutable_receive_timestamp() = entry.timestamp();
   entry.set_insert_id(InsertId(record.time, source));
-  entry.set_severity(SeverityOf(record.stream));
+  entry.set_severity(SeverityOf(record));
   if (!SetJsonPayload(record.text, entry)) entry.set_text_payload(ToUtf8(record.text));
   return entry;
 }

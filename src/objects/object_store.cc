@@ -1,6 +1,7 @@
 #include "objects/object_store.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/clock.h"
 #include "objects/buckets.h"
@@ -16,8 +17,6 @@ std::string KeyOf(const Bucket& bucket, std::string_view name) {
   return Format("{}/o/{}", BucketKey(bucket.Name()), name);
 }
 
-Nanos NanosOf(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
-
 ObjectIndexEntry FactsOf(const Bucket& bucket, std::string_view name, const struct stat& info) {
   ObjectIndexEntry facts;
   facts.set_name(KeyOf(bucket, name));
@@ -31,19 +30,23 @@ ObjectIndexEntry FactsOf(const Bucket& bucket, std::string_view name, const stru
   return facts;
 }
 
-bool SameContent(const ObjectIndexEntry& a, const ObjectIndexEntry& b) {
-  return a.size() == b.size() && a.modified_nanos() == b.modified_nanos();
+// tar keeps whole seconds, and other tools round to microseconds.
+bool IsCopy(const ObjectIndexEntry& copy, const ObjectIndexEntry& original) {
+  const Nanos precision = copy.modified_nanos() % kSecond == 0 ? kSecond : kMicrosecond;
+  return copy.size() == original.size() &&
+         std::abs(copy.modified_nanos() - original.modified_nanos()) < precision;
 }
 
 bool SameFile(const ObjectIndexEntry& a, const ObjectIndexEntry& b) {
-  return SameContent(a, b) && a.inode() == b.inode() && a.changed_nanos() == b.changed_nanos();
+  return a.size() == b.size() && a.modified_nanos() == b.modified_nanos() &&
+         a.inode() == b.inode() && a.changed_nanos() == b.changed_nanos();
 }
 
 // What the index adds to the facts that a file gives.
 ObjectIndexEntry WithIndexed(ObjectIndexEntry facts, const ObjectIndexEntry& indexed) {
   if (SameFile(facts, indexed)) return indexed;
   // A copied state folder has new inodes, and must not lose its users' metadata over that.
-  if (SameContent(facts, indexed)) {
+  if (IsCopy(facts, indexed)) {
     facts.set_attributes_json(indexed.attributes_json());
     facts.set_metageneration(indexed.metageneration());
   }
@@ -196,7 +199,7 @@ Status ObjectStore::Delete(const Bucket& bucket, const std::string& name,
   const bool is_folder = name.ends_with('/');
   Status removed = bucket.Remove(path, is_folder);
   if (!removed.ok() && (!is_folder || absl::IsPermissionDenied(removed))) return removed;
-  RETURN_IF_ERROR(store_->Write(
+  RETURN_IF_ERROR(store_->WriteUrgently(
       [&](store::Transaction& transaction) { return transaction.Delete(KeyOf(bucket, name)); }));
   if (removed.ok()) RemoveEmptyFoldersAbove(bucket, name);
   return OkStatus();

@@ -1,5 +1,7 @@
 #include "objects/resumable_uploads.h"
 
+#include <sys/stat.h>
+
 #include <array>
 #include <chrono>
 
@@ -46,6 +48,11 @@ Status Skip(http::Reader& body, int64_t count) {
   return OkStatus();
 }
 
+int64_t InodeOf(int file) {
+  struct stat info{};
+  return fstat(file, &info) == 0 ? static_cast<int64_t>(info.st_ino) : 0;
+}
+
 Status NoSuchSession() {
   return NotFound("No such upload. It was cancelled, or is over a week old.");
 }
@@ -61,9 +68,11 @@ StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
   RETURN_IF_ERROR(conditions.Check(current.ok() ? &current->object : nullptr));
 
   std::string id = RandomHex(kIdBytes);
-  RETURN_IF_ERROR(Save(
-      id,
-      {.order = order, .content_path = Format("{}/{}.part", buckets_->StagingFolder(bucket), id)}));
+  const std::string path = Format("{}/{}.part", buckets_->StagingFolder(bucket), id);
+  ASSIGN_OR_RETURN(const auto content,
+                   StagedFile::Open(path, StagedFile::Lifetime::kResumable, /*with_md5=*/false));
+  RETURN_IF_ERROR(
+      Save(id, {.order = order, .content_path = path, .content_inode = InodeOf(content->File())}));
   return id;
 }
 
@@ -81,6 +90,10 @@ StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
 
   ASSIGN_OR_RETURN(const Piece piece, PieceOf(request.Header("content-range")));
   if (!session->content) {
+    if (session->content_inode != 0 && !Exists(session->content_path)) {
+      ASSIGN_OR_RETURN(const Object object, FindPublished(*session));
+      return Conclude(id, *session, object, request);
+    }
     ASSIGN_OR_RETURN(session->content,
                      StagedFile::Open(session->content_path, StagedFile::Lifetime::kResumable,
                                       session->order.NeedsMd5()));
@@ -117,10 +130,32 @@ StatusOr<http::Response> ResumableUploads::Finish(const std::string& id, Session
     Drop(id, session);
     return object.status();
   }
+  return Conclude(id, session, *object, request);
+}
+
+StatusOr<Object> ResumableUploads::FindPublished(const Session& session) const {
+  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(session.order.bucket));
+  StatusOr<OpenedObject> found = objects_->Open(bucket, session.order.Name(), {});
+  if (!found.ok() || InodeOf(found->file.Get()) != session.content_inode) return NoSuchSession();
+  Object object = std::move(found->object);
+  // Its attributes are recorded after the move.
+  if (object.facts.attributes_json().empty()) {
+    ASSIGN_OR_RETURN(const Json given, WritableAttributes(session.order.resource));
+    ASSIGN_OR_RETURN(
+        object, objects_->Update(bucket, object.name, {.generation = object.facts.generation()},
+                                 [&](Json& kept) { kept.merge_patch(given); }));
+  }
+  objects_->AddHashes(bucket, {&object, 1}, {.crc32c = true, .md5 = session.order.NeedsMd5()});
+  return object;
+}
+
+http::Response ResumableUploads::Conclude(const std::string& id, Session& session,
+                                          const Object& object,
+                                          const http::Request& request) const {
   session.content.reset();
-  LogIfError(RemoveTree(session.content_path));  // It is still there if the object is a folder.
-  session.result = ObjectJson(*object, request.Origin());
+  session.result = ObjectJson(object, request.Origin());
   LogIfError(Save(id, session));
+  LogIfError(RemoveTree(session.content_path));  // It is still there if the object is a folder.
   return http::JsonResponse(session.result);
 }
 
@@ -131,7 +166,8 @@ std::string ResumableUploads::FileOf(const std::string& id) const {
 Status ResumableUploads::Save(const std::string& id, const Session& session) const {
   const Json record = {{"bucket", session.order.bucket}, {"resource", session.order.resource},
                        {"query", session.order.query},   {"content", session.content_path},
-                       {"result", session.result},       {"saved", NowNanos()}};
+                       {"result", session.result},       {"saved", NowNanos()},
+                       {"inode", session.content_inode}};
   return ReplaceFile(FileOf(id), DumpJson(record), Durability::kSurvivesPowerLoss);
 }
 
@@ -146,6 +182,7 @@ StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Load(
                     .resource = JsonField(*record, "resource"),
                     .query = JsonField(*record, "query").get<StringMap>()};
   session->content_path = JsonString(*record, "content");
+  session->content_inode = JsonInt(*record, "inode");
   session->result = JsonField(*record, "result");
   session->last_used = JsonInt(*record, "saved");
   return session;

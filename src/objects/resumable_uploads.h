@@ -29,6 +29,8 @@ class ResumableUploads {
     std::timed_mutex in_use;
     UploadOrder order;
     std::string content_path;
+    // By which the content is known once it has been moved. 0 in a session of the first release.
+    int64_t content_inode = 0;
     // Opened on first use, and closed when the session has been left alone.
     std::unique_ptr<StagedFile> content;
     // The object, once it is made: a client whose last answer was lost asks again.
@@ -43,6 +45,10 @@ class ResumableUploads {
   StatusOr<std::shared_ptr<Session>> Find(const std::string& id);
   StatusOr<http::Response> Finish(const std::string& id, Session& session,
                                   const http::Request& request);
+  // For a session whose content was moved into the bucket just before the service was killed.
+  StatusOr<Object> FindPublished(const Session& session) const;
+  http::Response Conclude(const std::string& id, Session& session, const Object& object,
+                          const http::Request& request) const;
   void Drop(const std::string& id, Session& session) const;
   void DropExpired();
 

@@ -62,18 +62,21 @@ StatusOr<lro::Operation> RecordDone(store::Transaction& transaction, const std::
   return operation;
 }
 
-StatusOr<google::longrunning::Operation> DeleteResources(store::Store& store,
-                                                         const std::string& name,
-                                                         const Strings& others) {
+StatusOr<lro::Operation> RecordDeletion(store::Transaction& transaction, const std::string& name) {
   vertex::DeleteOperationMetadata metadata;
   *metadata.mutable_generic_metadata() = MetadataNow();
-  google::longrunning::Operation operation;
-  RETURN_IF_ERROR(store.Write([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(operation, RecordDone(transaction, ParentOf(ParentOf(name)), metadata,
-                                           google::protobuf::Empty()));
+  return RecordDone(transaction, ParentOf(ParentOf(name)), metadata, Empty());
+}
+
+StatusOr<lro::Operation> DeleteResources(store::Store& store, const std::string& name,
+                                         const Strings& others) {
+  lro::Operation operation;
+  RETURN_IF_ERROR(store.WriteUrgently([&](store::Transaction& transaction) {
     for (const std::string& other : others) RETURN_IF_ERROR(transaction.Delete(other));
     RETURN_IF_ERROR(transaction.Delete(name));
-    return transaction.DeleteBelow(name);
+    RETURN_IF_ERROR(transaction.DeleteBelow(name));
+    ASSIGN_OR_RETURN(operation, RecordDeletion(transaction, name));
+    return OkStatus();
   }));
   return operation;
 }

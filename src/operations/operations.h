@@ -22,7 +22,11 @@ StatusOr<google::longrunning::Operation> RecordDone(store::Transaction& transact
                                                     const google::protobuf::Message& metadata,
                                                     const google::protobuf::Message& response);
 
-// Deletes a resource of a location, all that is stored below it, and `others`, in one commit.
+// The same for the deletion of `name`, below its parent.
+StatusOr<google::longrunning::Operation> RecordDeletion(store::Transaction& transaction,
+                                                        const std::string& name);
+
+// Deletes a resource, all that is stored below it, and `others`, in one commit.
 StatusOr<google::longrunning::Operation> DeleteResources(store::Store& store,
                                                          const std::string& name,
                                                          const Strings& others = {});

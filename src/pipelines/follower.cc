@@ -69,24 +69,18 @@ std::string BackingJobOf(const Pipeline& pipeline) {
 
 bool HasEnded(const Pipeline& pipeline) { return pipeline.has_end_time(); }
 
-Follower::~Follower() {
-  quitting_ = true;
-  wake_.Notify();
-  if (thread_.joinable()) thread_.join();
+void Follower::Start() {
+  thread_.Start([this] { return RunOnce(); }, kPauseAfterError);
 }
 
-void Follower::Start() {
-  thread_ = std::thread([this] {
-    const Status scanned = store_->Read([&](const store::Snapshot& snapshot) {
-      ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
-      Pipeline pipeline;
-      return snapshot.Scan(all, pipeline, [&](int64_t /*position*/) {
-        if (!HasEnded(pipeline)) Adopt(pipeline);
-        return true;
-      });
+Status Follower::AdoptStored() {
+  return store_->Read([&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
+    Pipeline pipeline;
+    return snapshot.Scan(all, pipeline, [&](int64_t /*position*/) {
+      if (!HasEnded(pipeline)) Adopt(pipeline);
+      return true;
     });
-    LogIfError(scanned);
-    Run();
   });
 }
 
@@ -97,19 +91,21 @@ void Follower::Adopt(const Pipeline& pipeline) {
   wake_.Notify();
 }
 
-void Follower::Run() {
-  for (Nanos next = 0; !quitting_; wake_.WaitUntil(next)) {
-    next = kNever;
-    const std::scoped_lock lock(mutex_);
-    std::erase_if(live_, [&](const auto& live) {
-      Pipeline pipeline;
-      const Status settled = Settle(live.first, pipeline);
-      if (settled.ok() || absl::IsNotFound(settled)) return !settled.ok() || HasEnded(pipeline);
-      LogIfError(settled);
-      next = NowNanos() + kPauseAfterError;
-      return false;
-    });
-  }
+Nanos Follower::RunOnce() {
+  // Here, so that a long history does not hold up the service's start.
+  if (!std::exchange(has_scanned_, true)) LogIfError(AdoptStored());
+  Nanos next = kNever;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(live_, [&](const auto& live) {
+    Pipeline pipeline;
+    const Status settled = Settle(live.first, pipeline);
+    if (absl::IsNotFound(settled)) return true;
+    if (settled.ok()) return HasEnded(pipeline);
+    LogIfError(settled);
+    next = NowNanos() + kPauseAfterError;
+    return false;
+  });
+  return next;
 }
 
 Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
-#include <thread>
 
-#include "base/event.h"
+#include "base/loop_thread.h"
 #include "base/watcher.h"
 #include "jobs/gang_planner.h"
 #include "store/store.h"
@@ -28,9 +26,6 @@ class Follower {
  public:
   Follower(store::Store* store, const jobs::GangPlanner* planner, Watcher* watcher)
       : store_(store), planner_(planner), watcher_(watcher) {}
-  Follower(const Follower&) = delete;
-  Follower& operator=(const Follower&) = delete;
-  ~Follower();
 
   // Takes over the pipelines that are live in the store, and starts its thread.
   void Start();
@@ -40,7 +35,9 @@ class Follower {
   Status Settle(const std::string& name, vertex::TrainingPipeline& pipeline) const;
 
  private:
-  void Run();
+  Status AdoptStored();
+  // Returns when to run again.
+  Nanos RunOnce();
   Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
 
   store::Store* store_;
@@ -49,8 +46,8 @@ class Follower {
   Event wake_;
   std::mutex mutex_;
   std::map<std::string, Watcher::Subscription> live_;
-  std::atomic<bool> quitting_ = false;
-  std::thread thread_;
+  bool has_scanned_ = false;
+  LoopThread thread_{&wake_};
 };
 
 }  // namespace shunter::pipelines

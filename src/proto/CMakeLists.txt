@@ -1,10 +1,23 @@
+# Generated code is a third of a build, and not ours to sanitize. So those builds take the ordinary
+# build's.
+if(SHUNTER_SANITIZE)
+  set(ordinary "${PROJECT_SOURCE_DIR}/build")
+  add_library(proto STATIC IMPORTED GLOBAL)
+  set_target_properties(proto PROPERTIES IMPORTED_LOCATION "${ordinary}/src/proto/libproto.a")
+  target_include_directories(proto INTERFACE "${ordinary}/generated")
+  target_link_libraries(proto INTERFACE protobuf::libprotobuf)
+  return()
+endif()
+
 include("${PROJECT_SOURCE_DIR}/cmake/GoogleProtos.cmake")
 
 # Messages only: every service is answered through gRPC's generic service, so there are no stubs.
 google_proto_closure(protos
   google/cloud/aiplatform/v1/job_service.proto
+  google/cloud/aiplatform/v1/metadata_service.proto
   google/cloud/aiplatform/v1/model_service.proto
   google/cloud/aiplatform/v1/pipeline_service.proto
+  google/cloud/aiplatform/v1/tensorboard_service.proto
   google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
   google/logging/v2/logging.proto
@@ -12,20 +25,26 @@ google_proto_closure(protos
   google/storage/control/v2/storage_control.proto)
 
 set(generated "${PROJECT_BINARY_DIR}/generated")
-file(MAKE_DIRECTORY "${generated}")
+set(draft "${PROJECT_BINARY_DIR}/generated-draft")
+file(MAKE_DIRECTORY "${generated}" "${draft}")
 
-# Appends the sources that protoc makes of the files, named from `root`, to `sources`.
+# Appends the sources that protoc makes of the files, named from `root`, to `sources`. A
+# source that comes out the same keeps its time, so a change to one message rebuilds only its users.
 macro(generate root)
   set(inputs ${ARGN})
   list(TRANSFORM inputs PREPEND "${root}/")
   set(stems ${ARGN})
-  list(TRANSFORM stems REPLACE "^(.*)\\.proto$" "${generated}/\\1.pb")
-  list(TRANSFORM stems APPEND ".cc" OUTPUT_VARIABLE bodies)
-  list(TRANSFORM stems APPEND ".h" OUTPUT_VARIABLE headers)
+  list(TRANSFORM stems REPLACE "\\.proto$" ".pb.cc" OUTPUT_VARIABLE bodies)
+  list(TRANSFORM stems REPLACE "\\.proto$" ".pb.h" OUTPUT_VARIABLE headers)
+  set(names ${bodies} ${headers})
+  list(TRANSFORM bodies PREPEND "${generated}/")
+  list(TRANSFORM headers PREPEND "${generated}/")
   add_custom_command(
     OUTPUT ${bodies} ${headers}
     COMMAND protobuf::protoc "-I${root}" "-I${GOOGLE_PROTOS}" "-I${Protobuf_INCLUDE_DIR}"
-            "--cpp_out=${generated}" ${inputs}
+            "--cpp_out=${draft}" ${inputs}
+    COMMAND sh -ec [[for name; do install -DCm644 "$0-draft/$name" "$0/$name"; done]]
+            "${generated}" ${names}
     DEPENDS ${inputs}
     COMMENT "Generating messages"
     VERBATIM)
@@ -34,7 +53,7 @@ endmacro()
 
 generate("${GOOGLE_PROTOS}" ${protos})
 generate("${PROJECT_SOURCE_DIR}/src" proto/config.proto proto/event_file.proto proto/ml_engine.proto
-         proto/recipe.proto proto/records.proto)
+         proto/recipe.proto proto/records.proto proto/tracking.proto)
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC "${generated}")

@@ -1,6 +1,10 @@
 #include "proxy/front_door.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -34,6 +38,13 @@ Status CheckOrigin(const http::Request& request) {
   return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
 }
 
+Seats::Seat TakeSeat(Seats& seats, int socket) {
+  Seats::Seat seat = seats.Take(socket);
+  if (!seat)
+    RefuseConnection(socket, 503, Format("Over the limit of {} connections.", seats.Count()));
+  return seat;
+}
+
 }  // namespace
 
 Status CheckDestination(const http::Request& request) {
@@ -53,11 +64,24 @@ Status CheckDestination(const http::Request& request) {
   return OkStatus();
 }
 
+Seats FrontDoor::MakeSeats() {
+  constexpr rlim_t kMostConnections = 2048;
+  // A connection may take three descriptors, and the store and the jobs need theirs too.
+  constexpr rlim_t kDescriptorsForEach = 8;
+  // Longer than any request waits for news.
+  constexpr Nanos kPatience = 30 * kSecond;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return {std::min(kMostConnections, files.rlim_cur / kDescriptorsForEach), kPatience};
+}
+
 void FrontDoor::Serve(Fd connection) {
   const int socket = connection.Get();
+  const Seats::Seat seat = TakeSeat(local_seats_, socket);
+  if (!seat) return;
   SetStallLimit(socket, kFirstBytesLimit);
   if (char first = 0; recv(socket, &first, 1, MSG_PEEK) <= 0) return;
-  if (PeerStartsWith(socket, "PRI * ")) return serve_grpc_(std::move(connection));
+  if (PeerStartsWith(socket, "PRI * ")) return ServePlainGrpc(socket);
   if (!PeerStartsWith(socket, "CONNECT ")) {
     SetStallLimit(socket, kStallLimit);
     http::PlainStream stream(socket);
@@ -75,6 +99,8 @@ void FrontDoor::Serve(Fd connection) {
 void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
   constexpr char kTlsHandshake = 0x16;
   const int socket = connection.Get();
+  const Seats::Seat seat = TakeSeat(remote_seats_, socket);
+  if (!seat) return;
   SetStallLimit(socket, kFirstBytesLimit);
   char first = 0;
   if (recv(socket, &first, 1, MSG_PEEK) <= 0) return;
@@ -86,6 +112,15 @@ void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
   RefuseConnection(socket, 403,
                    "From another machine the service takes only HTTPS, and is a proxy only for "
                    "googleapis.com.");
+}
+
+// The thread stays, and with it the seat, until either side has shut the socket down.
+void FrontDoor::ServePlainGrpc(int socket) const {
+  Fd copy(fcntl(socket, F_DUPFD_CLOEXEC, 0));
+  if (!copy.IsOpen()) return;
+  serve_grpc_(std::move(copy));
+  pollfd ended{.fd = socket, .events = POLLRDHUP};
+  TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
 }
 
 void FrontDoor::ServeAsGoogle(int socket) {
@@ -113,10 +148,13 @@ Status FrontDoor::ServeTls(int socket, const http::TlsServer& tls, Check check) 
 }
 
 void FrontDoor::ServeHttp(http::Stream& stream, Check check) const {
-  http::Serve(stream, [this, check](const http::Request& request) {
-    const Status allowed = check(request);
-    return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
-  });
+  http::Serve(
+      stream,
+      [this, check](const http::Request& request) {
+        const Status allowed = check(request);
+        return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
+      },
+      Seats::NoteAnswerSent);
 }
 
 }  // namespace shunter::proxy

@@ -8,6 +8,7 @@
 #include "base/state_folder.h"
 #include "http/server.h"
 #include "http/tls.h"
+#include "proxy/seats.h"
 #include "proxy/team_tls.h"
 
 namespace shunter::proxy {
@@ -16,6 +17,9 @@ namespace shunter::proxy {
 // for Google's API hosts itself and tunnels to all others. Thread-safe.
 class FrontDoor {
  public:
+  // For the acceptor: above the door's own limit, since those that it closes take a moment to go.
+  static constexpr size_t kMostThreads = 4096;
+
   // `serve_grpc` takes over a socket on which a client speaks plain HTTP/2.
   FrontDoor(StateFolder state, http::Handler serve_http, std::function<void(Fd)> serve_grpc)
       : state_(std::move(state)),
@@ -31,6 +35,8 @@ class FrontDoor {
  private:
   using Check = Status (*)(const http::Request&);
 
+  static Seats MakeSeats();
+  void ServePlainGrpc(int socket) const;
   void ServeAsGoogle(int socket);
   Status ServeTls(int socket, const http::TlsServer& tls, Check check) const;
   void ServeHttp(http::Stream& stream, Check check) const;
@@ -38,6 +44,9 @@ class FrontDoor {
   StateFolder state_;
   http::Handler serve_http_;
   std::function<void(Fd)> serve_grpc_;
+  // Apart, so that other machines cannot crowd out this one.
+  Seats local_seats_ = MakeSeats();
+  Seats remote_seats_ = MakeSeats();
   std::once_flag tls_loaded_;
   StatusOr<http::TlsServer> tls_;
 };

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/json_depth.h"
+
 namespace shunter::resource {
 namespace {
 
@@ -148,6 +150,22 @@ StatusOr<pb::FieldMask> CheckedReadMask(const pb::Descriptor* type, const pb::Fi
   return checked;
 }
 
+std::optional<int64_t> NumberIn(const pb::Message& message, const pb::FieldDescriptor* field) {
+  const pb::Reflection* reflection = message.GetReflection();
+  switch (field->cpp_type()) {
+    case pb::FieldDescriptor::CPPTYPE_INT32:
+      return reflection->GetInt32(message, field);
+    case pb::FieldDescriptor::CPPTYPE_INT64:
+      return reflection->GetInt64(message, field);
+    case pb::FieldDescriptor::CPPTYPE_BOOL:
+      return reflection->GetBool(message, field) ? 1 : 0;
+    case pb::FieldDescriptor::CPPTYPE_ENUM:
+      return reflection->GetEnumValue(message, field);
+    default:
+      return std::nullopt;
+  }
+}
+
 pb::Timestamp ToTimestamp(Nanos time) {
   pb::Timestamp timestamp;
   timestamp.set_seconds(time / kSecond);
@@ -181,6 +199,7 @@ std::string ToJson(const pb::Message& message, bool indented) {
 }
 
 Status FromJson(std::string_view json, pb::Message& message, UnknownFields unknown_fields) {
+  RETURN_IF_ERROR(CheckJsonDepth(json));
   pb::util::JsonParseOptions options;
   options.ignore_unknown_fields = unknown_fields == UnknownFields::kIgnore;
   const auto status = pb::util::JsonStringToMessage({json.data(), json.size()}, &message, options);

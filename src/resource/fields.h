@@ -6,6 +6,7 @@
 #include <google/protobuf/message.h>
 #include <google/protobuf/timestamp.pb.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,9 @@ std::string DidYouMean(std::string_view word, const Strings& candidates);
 // Sets a single field that is not a message, or appends to a repeated one. The error says what was
 // expected, such as "a whole number".
 Status SetFromText(pb::Message& message, const pb::FieldDescriptor* field, std::string_view text);
+
+// The value of a single field that is compared as a whole number, or nothing for any other.
+std::optional<int64_t> NumberIn(const pb::Message& message, const pb::FieldDescriptor* field);
 
 // Checks `mask` against `type`. An empty result keeps every field.
 StatusOr<pb::FieldMask> CheckedReadMask(const pb::Descriptor* type, const pb::FieldMask& mask);

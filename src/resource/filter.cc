@@ -50,7 +50,10 @@ bool StructHolds(const pb::Struct& object, Path path, const FilterNode& term) {
   const auto found = object.fields().find(path.front());
   if (found == object.fields().end()) return AbsenceHolds(term);
   const pb::Value& value = found->second;
-  if (path.size() > 1) return StructHolds(value.struct_value(), path.subspan(1), term);
+  // The Metadata service ends a path in the value's type, as in `metadata.rate.number_value`.
+  const Field* kind = pb::Value::descriptor()->FindFieldByNumber(value.kind_case());
+  const bool typed = path.size() == 2 && kind != nullptr && path[1] == kind->name();
+  if (path.size() > 1 && !typed) return StructHolds(value.struct_value(), path.subspan(1), term);
   if (AsksForPresence(term)) return true;
   if (double number = 0; value.has_number_value() && absl::SimpleAtod(term.value, &number)) {
     return Holds(value.number_value(), term.comparison, number);
@@ -79,23 +82,6 @@ Predicate MapTest(const Field* field, Path rest, FilterNode term) {
 bool IsTextMap(const Field* field) {
   return field->is_map() && field->message_type()->map_key()->type() == Field::TYPE_STRING &&
          field->message_type()->map_value()->type() == Field::TYPE_STRING;
-}
-
-// The value of a field that is compared as a whole number, or nothing for any other.
-std::optional<int64_t> NumberIn(const pb::Message& message, const Field* field) {
-  const pb::Reflection* reflection = message.GetReflection();
-  switch (field->cpp_type()) {
-    case Field::CPPTYPE_INT32:
-      return reflection->GetInt32(message, field);
-    case Field::CPPTYPE_INT64:
-      return reflection->GetInt64(message, field);
-    case Field::CPPTYPE_BOOL:
-      return reflection->GetBool(message, field) ? 1 : 0;
-    case Field::CPPTYPE_ENUM:
-      return reflection->GetEnumValue(message, field);
-    default:
-      return std::nullopt;
-  }
 }
 
 StatusOr<Predicate> TimeTest(const Field* field, const FilterNode& term) {
@@ -165,11 +151,16 @@ StatusOr<Predicate> TermTest(const pb::Descriptor* type, Path path, const Filter
 
 }  // namespace
 
-StatusOr<Predicate> CompileFilter(const FilterNode& filter, const pb::Descriptor* type) {
-  if (filter.kind == FilterNode::Kind::kTerm) return TermTest(type, filter.path, filter);
+StatusOr<Predicate> CompileFilter(const FilterNode& filter, const pb::Descriptor* type,
+                                  const SpecialTerms& special) {
+  if (filter.kind == FilterNode::Kind::kTerm) {
+    ASSIGN_OR_RETURN(Predicate test, special ? special(filter) : Predicate());
+    if (test) return test;
+    return TermTest(type, filter.path, filter);
+  }
   std::vector<Predicate> tests;
   for (const FilterNode& child : filter.children) {
-    ASSIGN_OR_RETURN(tests.emplace_back(), CompileFilter(child, type));
+    ASSIGN_OR_RETURN(tests.emplace_back(), CompileFilter(child, type, special));
   }
   return [kind = filter.kind, tests = std::move(tests)](const pb::Message& message) {
     const auto holds = [&](const Predicate& test) { return test(message); };

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/json.h"
+
 namespace shunter::resource {
 namespace {
 
@@ -65,6 +67,11 @@ class Parser {
     do {
       ASSIGN_OR_RETURN(term.path.emplace_back(), ParseWord(" \t\r\n().=!<>:", "a field's name"));
     } while (ConsumePrefix(rest_, "."));
+    if (ConsumePrefix(rest_, "(")) {
+      term.comparison = Comparison::kHas;
+      ASSIGN_OR_RETURN(term.value, ParseWord(" \t\r\n()", "a value"));
+      return Take(")") ? StatusOr<FilterNode>(term) : Expected("\")\"");
+    }
     for (const auto& [symbol, comparison] : kComparisons) {
       if (!Take(symbol)) continue;
       if (rest_.starts_with('~')) return Expected("a value; regular expressions are not supported");
@@ -88,8 +95,10 @@ class Parser {
     std::string word;
     for (size_t i = 1; i < rest_.size(); ++i) {
       if (rest_[i] == quote) {
+        // Clients quote values as JSON, which escapes all that is not ASCII.
+        const Json json = Json::parse(rest_.substr(0, i + 1), nullptr, /*allow_exceptions=*/false);
         rest_.remove_prefix(i + 1);
-        return word;
+        return json.is_string() ? json.get<std::string>() : word;
       }
       if (rest_[i] == '\\' && i + 1 < rest_.size()) ++i;
       word += rest_[i];

@@ -24,7 +24,7 @@ struct FilterNode {
 
   Kind kind = Kind::kAll;
   std::vector<FilterNode> children;
-  // A term: `path comparison value`.
+  // A term: `path comparison value`. `name(value)` is read as `name:value`.
   Strings path;
   Comparison comparison = Comparison::kEqual;
   std::string value;

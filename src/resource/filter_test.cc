@@ -20,13 +20,26 @@ StatusOr<bool> Matches(std::string_view text) {
 }
 
 TEST(FilterTest, Matches) {
-  for (const char* filter :
-       {"", R"(display_name="my \"job\"")", R"(displayName:"my*")", "displayName:job",
-        "state=JOB_STATE_FAILED", R"(state != "JOB_STATE_RUNNING")", "labels.team=vision",
-        "labels.team:*", "labels:team", R"(labels."a.b"=c)", "labels.none!=x",
-        R"(create_time>"2026-01-31T12:30:00+01:00")", "createTime<=2026-01-31T12:00:00Z",
-        "error.code>2", "NOT labels.none:*", "-end_time:*", "labels.team=x OR labels.team=vision",
-        "(error.code=3) labels.team=vision"}) {
+  for (const char* filter : {"",
+                             R"(display_name="my \"job\"")",
+                             R"(displayName:"my*")",
+                             "displayName:job",
+                             "state=JOB_STATE_FAILED",
+                             R"(state != "JOB_STATE_RUNNING")",
+                             "labels.team=vision",
+                             "labels.team:*",
+                             "labels:team",
+                             R"(labels."a.b"=c)",
+                             "labels.none!=x",
+                             R"(create_time>"2026-01-31T12:30:00+01:00")",
+                             "createTime<=2026-01-31T12:00:00Z",
+                             "error.code>2",
+                             "NOT labels.none:*",
+                             "-end_time:*",
+                             "labels.team=x OR labels.team=vision",
+                             "(error.code=3) labels.team=vision",
+                             R"(labels.team="\u0076ision")",
+                             R"(labels("team"))"}) {
     EXPECT_TRUE(Must(Matches(filter))) << filter;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
@@ -9,11 +10,17 @@
 #include <thread>
 #include <vector>
 
+#include "rpc/decompress.h"
+
 namespace shunter::rpc {
 namespace {
 
 // Handlers block, on the disk at most.
 constexpr int kHandlerThreads = 8;
+// Clients queue those beyond it.
+constexpr int kMostCallsOfAConnection = 100;
+// gRPC takes in a whole message before it checks the size. Past this it drops calls instead.
+constexpr size_t kMostBufferedBytes = size_t{96} << 20U;
 // A status travels in headers, and clients drop those past 8 KiB.
 constexpr size_t kLongestErrorMessage = 2000;
 constexpr size_t kLargestErrorDetails = 3000;
@@ -25,6 +32,7 @@ struct Call {
   Step step = Step::kAccepting;
   grpc::GenericServerContext context;
   grpc::GenericServerAsyncReaderWriter stream{&context};
+  Caller caller;
   grpc::ByteBuffer request;
 };
 
@@ -38,6 +46,20 @@ grpc::Status ToGrpc(const Status& status) {
           detailed ? proto.SerializeAsString() : ""};
 }
 
+Status Parse(const grpc::ByteBuffer& sent, google::protobuf::Message& request) {
+  grpc::Slice slice;
+  const bool whole = sent.DumpToSingleSlice(&slice).ok();
+  std::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
+  std::string plain;
+  if (IsCompressed(bytes)) {
+    ASSIGN_OR_RETURN(plain, Decompress(bytes, GRPC_DEFAULT_MAX_RECV_MESSAGE_LENGTH));
+    bytes = plain;
+  }
+  if (whole && request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return OkStatus();
+  return InvalidArgument("The request is not a valid {}.", request.GetTypeName());
+}
+
 }  // namespace
 
 class GrpcGateway::Server {
@@ -46,6 +68,9 @@ class GrpcGateway::Server {
       : methods_(methods), authenticate_(std::move(authenticate)) {
     grpc::ServerBuilder builder;
     builder.RegisterAsyncGenericService(&service_);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsOfAConnection);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBufferedBytes));
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     for (int i = 0; i < kHandlerThreads; ++i) {
@@ -85,7 +110,11 @@ class GrpcGateway::Server {
       if (!ok) return;
       AcceptCall();
       Call* call = owned.release();
-      call->step = Call::Step::kReading;
+      // Before the request is read, so that a stranger's takes no memory.
+      StatusOr<Caller> caller = CallerOf(*call);
+      call->step = caller.ok() ? Call::Step::kReading : Call::Step::kFinishing;
+      if (!caller.ok()) return call->stream.Finish(ToGrpc(caller.status()), call);
+      call->caller = *std::move(caller);
       return call->stream.Read(&call->request, call);
     }
     const StatusOr<std::string> answer = ok ? Answer(*owned) : InvalidArgument("No request came.");
@@ -96,25 +125,22 @@ class GrpcGateway::Server {
     call->stream.WriteAndFinish(grpc::ByteBuffer(&bytes, 1), {}, grpc::Status::OK, call);
   }
 
-  StatusOr<std::string> Answer(const Call& call) const {
+  StatusOr<Caller> CallerOf(const Call& call) const {
     const auto& metadata = call.context.client_metadata();
     const auto header = metadata.find("authorization");
-    ASSIGN_OR_RETURN(
-        const Caller caller,
-        authenticate_(header == metadata.end()
-                          ? std::string_view()
-                          : std::string_view(header->second.data(), header->second.size())));
+    if (header == metadata.end()) return authenticate_("");
+    return authenticate_({header->second.data(), header->second.size()});
+  }
+
+  StatusOr<std::string> Answer(const Call& call) const {
     ASSIGN_OR_RETURN(const MethodTable::Method* method,
                      methods_->Find(call.context.method().substr(1)));
 
     const MethodTable::MessagePointer request(method->request_prototype->New());
-    grpc::Slice bytes;
-    if (!call.request.DumpToSingleSlice(&bytes).ok() ||
-        !request->ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
-      return InvalidArgument("The request is not a valid {}.", request->GetTypeName());
-    }
+    RETURN_IF_ERROR(Parse(call.request, *request));
     try {
-      ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *request));
+      ASSIGN_OR_RETURN(const MethodTable::MessagePointer response,
+                       method->call(call.caller, *request));
       return response->SerializeAsString();
     } catch (const std::exception& error) {
       return Internal("{} failed: {}", call.context.method(), error.what());

@@ -47,6 +47,15 @@ class MethodTable {
         }};
   }
 
+  // The same for a function that takes a copy of `parts` in place of the caller.
+  template <typename Parts, typename Request, typename Response>
+  void Bind(const std::string& name, StatusOr<Response> (*function)(const Parts&, const Request&),
+            const Parts& parts) {
+    Add<Request>(name, [function, parts](const Caller&, const Request& request) {
+      return function(parts, request);
+    });
+  }
+
   // UNIMPLEMENTED, with the name, for a method that is not built. `v1beta1` means `v1`.
   StatusOr<const Method*> Find(std::string_view name) const;
   // The full names of the services that have a method here.

@@ -49,6 +49,13 @@ Status SetParameter(pb::Message& request, const std::string& path, const std::st
                          Quoted(value));
 }
 
+// Such a method answers with a stream of one message, which in REST is a list.
+bool IsStream(const std::string& method) {
+  const pb::MethodDescriptor* found =
+      pb::DescriptorPool::generated_pool()->FindMethodByName(ReplaceAll(method, "/", "."));
+  return found != nullptr && found->server_streaming();
+}
+
 Status ReadBody(const http::Request& request, const std::string& body_field, pb::Message& message) {
   if (body_field.empty()) return OkStatus();
   ASSIGN_OR_RETURN(const std::string body, request.body->ReadAll(http::kLargestRequest));
@@ -115,7 +122,9 @@ StatusOr<std::string> RestGateway::Call(const Caller& caller, const http::Reques
       RETURN_IF_ERROR(SetParameter(*message, name, value));
     }
     ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *message));
-    return resource::ToJson(*response, /*indented=*/request.Query("prettyPrint") != "false");
+    const std::string json =
+        resource::ToJson(*response, /*indented=*/request.Query("prettyPrint") != "false");
+    return IsStream(route.method) ? Format("[{}]", json) : json;
   }
   return Unimplemented("shunter does not implement {} {}{}.", request.method, request.Origin(),
                        request.path);

@@ -3,13 +3,13 @@
 #include <memory>
 #include <vector>
 
-#include "search/policy.h"
+#include "search/proposer.h"
 
 namespace shunter::search {
 
 // The default algorithm: Gaussian processes fitted to the finished trials, and the point that they
 // make most worth trying. docs/search-design.md gives the reasons for its parts.
-class BayesianSearch {
+class BayesianSearch final : public Proposer {
  public:
   // Whether, with `point_count` points handed out, there is enough to fit, and not too many have
   // been chosen at once to keep them apart.
@@ -20,10 +20,9 @@ class BayesianSearch {
   BayesianSearch(const Problem& problem, const std::vector<Trial>& trials, size_t batch);
   BayesianSearch(const BayesianSearch&) = delete;
   BayesianSearch& operator=(const BayesianSearch&) = delete;
-  ~BayesianSearch();
+  ~BayesianSearch() override;
 
-  // `points` are those of the trials, and then all that have been chosen since.
-  Point Propose(const std::vector<Point>& points, const PointSet& used, Random& random);
+  Point Propose(const std::vector<Point>& points, const PointSet& used, Random& random) override;
 
  private:
   // It keeps Eigen out of this header.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "search/architecture.h"
 #include "search/bayesian.h"
 
 namespace shunter::search {
@@ -10,6 +11,7 @@ namespace {
 
 // The defaults; for the other parameters, what the algorithm would have begun with.
 Point StartingPoint(const Problem& problem, Random& random) {
+  if (problem.algorithm == Algorithm::kArchitecture) return DrawPoint(problem.space, random);
   return Completed(problem.space, {}, [&](size_t i) {
     const Parameter& parameter = problem.space[i];
     if (parameter.default_value) return *parameter.default_value;
@@ -61,6 +63,29 @@ Point RandomPoint(const Space& space, const PointSet& used, Random& random) {
   return point;
 }
 
+Point OpeningPoint(const Space& space, const std::vector<Point>& earlier, const PointSet& used,
+                   Random& random) {
+  // Spreading takes no heed of the rules of picks.
+  const bool has_picks =
+      std::ranges::any_of(space, [](const Parameter& one) { return one.pick.has_value(); });
+  return has_picks ? RandomPoint(space, used, random) : SpreadPoint(space, earlier, random);
+}
+
+bool IsOfArchitectures(const Problem& problem) {
+  return problem.algorithm == Algorithm::kArchitecture || SuitsArchitectureSearch(problem);
+}
+
+bool CanModel(const Problem& problem, const std::vector<Trial>& trials, size_t point_count) {
+  return IsOfArchitectures(problem) ? CanSearchArchitectures(trials, point_count)
+                                    : BayesianSearch::CanPropose(problem, trials, point_count);
+}
+
+std::unique_ptr<Proposer> ModelOf(const Problem& problem, const std::vector<Trial>& trials,
+                                  size_t batch) {
+  if (IsOfArchitectures(problem)) return SearchArchitectures(problem, trials, batch);
+  return std::make_unique<BayesianSearch>(problem, trials, batch);
+}
+
 }  // namespace
 
 std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& trials, size_t count,
@@ -74,7 +99,7 @@ std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& tri
     if (!may_repeat || trial.state == Trial::State::kInfeasible) used.insert(trial.point);
   }
 
-  std::unique_ptr<BayesianSearch> bayesian;
+  std::unique_ptr<Proposer> model;
   Point grid_place = FirstPoint(problem.space);
   while (points.size() < trials.size() + count) {
     // A stream for each trial, so that asking for several at once gives what asking in turn would.
@@ -86,11 +111,11 @@ std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& tri
       wanted = grid_place = FirstUnused(problem.space, grid_place, used).value_or(grid_place);
     } else if (problem.algorithm == Algorithm::kRandom) {
       wanted = RandomPoint(problem.space, used, random);
-    } else if (!BayesianSearch::CanPropose(problem, trials, points.size())) {
-      wanted = SpreadPoint(problem.space, points, random);
+    } else if (!CanModel(problem, trials, points.size())) {
+      wanted = OpeningPoint(problem.space, points, used, random);
     } else {
-      if (!bayesian) bayesian = std::make_unique<BayesianSearch>(problem, trials, count);
-      wanted = bayesian->Propose(points, used, random);
+      if (!model) model = ModelOf(problem, trials, count);
+      wanted = model->Propose(points, used, random);
     }
     std::optional<Point> point = FirstUnused(problem.space, wanted, used);
     if (!point) break;

@@ -8,7 +8,13 @@
 // Choosing what to try next. Everything here is a loss: lower is better.
 namespace shunter::search {
 
-enum class Algorithm : uint8_t { kBayesian, kGrid, kRandom };
+enum class Algorithm : uint8_t {
+  kBayesian,
+  // For one objective, and many choices.
+  kArchitecture,
+  kGrid,
+  kRandom,
+};
 enum class Noise : uint8_t { kUnknown, kLow, kHigh };
 
 // A loss that should stay at or below a limit.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "base/testing.h"
 #include "search/pareto.h"
@@ -101,12 +103,13 @@ bool IsLegal(const Space& space, const Point& point) {
 }
 
 TEST(PolicyTest, WhateverTheSpaceAndLossesPointsAreLegalNewAndRepeatable) {
-  for (uint64_t seed = 0; seed < 120; ++seed) {
+  for (uint64_t seed = 0; seed < 180; ++seed) {
     Random random(seed, 0);
-    const Problem problem{.space = RandomSpace(random),
-                          .objective_count = 1 + (seed / 3 % 3),
-                          .constraints = std::vector<Constraint>(seed % 5 == 0 ? 1 : 0),
-                          .algorithm = kAlgorithms.at(seed % 4 % 3)};
+    const Problem problem{
+        .space = RandomSpace(random),
+        .objective_count = seed >= 120 ? 1 : 1 + (seed / 3 % 3),
+        .constraints = std::vector<Constraint>(seed % 5 == 0 ? 1 : 0),
+        .algorithm = seed >= 120 ? Algorithm::kArchitecture : kAlgorithms.at(seed % 4 % 3)};
     const std::array awkward = {0.0, 1.0, 1e-300, -1.7e308, 1.7e308, 5e-324, 1e9};
     const auto search = [&] {
       Random luck(seed, 1);
@@ -235,6 +238,80 @@ TEST(PolicyTest, StillImprovesAfterThousandsOfTrials) {
   double after = before;
   for (const Point& point : Suggest(problem, trials, 3, 1)) after = std::min(after, bowl(point)[0]);
   EXPECT_LT(after, before / 5);
+}
+
+Space Choices(size_t count) { return Space(count, Listed(Kind::kCategorical, {0, 1, 2, 3})); }
+
+Space Picks(size_t count, bool distinct, bool sorted) {
+  Space space = Choices(count);
+  for (size_t i = 0; i < count; ++i) {
+    space[i].pick = {.previous = i == 0 ? std::nullopt : std::optional(i - 1),
+                     .later = count - i - 1,
+                     .distinct = distinct,
+                     .sorted = sorted};
+  }
+  return space;
+}
+
+// How many decisions are not their index modulo 4.
+double Misses(const Point& point) {
+  double misses = 0;
+  for (size_t i = 0; i < point.size(); ++i) misses += point[i] == i % 4 ? 0 : 1;
+  return misses;
+}
+
+TEST(ArchitectureTest, PicksKeepTheirRulesAreDrawnFairlyAndRunOut) {
+  for (const auto& [distinct, sorted, count] :
+       {std::tuple(false, false, 64), {false, true, 20}, {true, false, 24}, {true, true, 4}}) {
+    const Problem problem{.space = Picks(3, distinct, sorted),
+                          .algorithm = Algorithm::kArchitecture};
+    std::map<Point, int> draws;
+    Random random(1, 0);
+    for (int i = 0; i < 400 * count; ++i) ++draws[DrawPoint(problem.space, random)];
+    PointSet legal;
+    for (const auto& [point, times] : draws) {
+      EXPECT_NEAR(times, 400, 90);
+      EXPECT_TRUE(!sorted || std::ranges::is_sorted(point));
+      EXPECT_TRUE(!distinct || std::set(point.begin(), point.end()).size() == 3);
+      legal.insert(point);
+    }
+    EXPECT_EQ(CountPoints(problem.space, 100), count);
+    const auto trials =
+        Search(problem, [](const Point& p) { return Losses{Misses(p)}; }, 100, 1, 3);
+    EXPECT_EQ(std::ssize(trials), count);
+    EXPECT_EQ(PointsOf(trials), legal);
+  }
+}
+
+TEST(ArchitectureTest, AStudyOfFortyChoicesIsSolvedInParallel) {
+  const Problem problem{.space = Choices(40)};
+  const auto trials = Search(problem, [](const Point& p) { return Losses{Misses(p)}; }, 320, 1, 16);
+  // Changing one decision at a time would leave about eight.
+  EXPECT_LE(Best(problem, trials), 1);
+}
+
+TEST(ArchitectureTest, FindsTheBestWithinALimitAndMostlyKeepsToIt) {
+  // Each hit costs 1 to 4, and a third of random architectures cost too much.
+  const auto losses = [](const Point& point) {
+    double cost = 0;
+    for (size_t i = 0; i < point.size(); ++i) cost += point[i] == i % 4 ? At(point, i) + 1 : 0;
+    return Losses{Misses(point), cost};
+  };
+  const Problem problem{
+      .space = Choices(16), .constraints = {{.limit = 12}}, .algorithm = Algorithm::kArchitecture};
+  const std::vector<Trial> trials = Search(problem, losses, 160, 1, 4);
+  EXPECT_LE(Best(problem, trials), 9);
+  const auto safe = [&](const Trial& trial) { return IsSafe(problem, trial); };
+  EXPECT_GT(std::ranges::count_if(trials, safe), 80);
+}
+
+TEST(ArchitectureTest, TunesRangesUnderChoices) {
+  const Problem problem{.space = {Choices(1)[0], Under(0, {2}, Double()), Double()},
+                        .algorithm = Algorithm::kArchitecture};
+  const auto loss = [](const Point& point) {
+    return Losses{std::abs(At(point, 2) - 0.3) + (point[1] ? std::abs(At(point, 1) - 0.8) : 0.6)};
+  };
+  EXPECT_LT(Best(problem, Search(problem, loss, 80)), 0.04);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "search/space.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace shunter::search {
@@ -37,6 +38,63 @@ bool IsActive(const Parameter& parameter, const Point& point) {
   if (!parameter.parent) return true;
   const std::optional<double>& parent = point[*parameter.parent];
   return parent && std::ranges::count(parameter.parent_values, *parent) > 0;
+}
+
+// Whether the picks before it leave this value open, and it leaves enough for those after it.
+bool IsOpen(const Space& space, const Point& point, size_t index, double value) {
+  const std::optional<Parameter::Pick>& pick = space[index].pick;
+  if (!pick) return true;
+  if (pick->sorted && pick->distinct &&
+      value + static_cast<double>(pick->later) > space[index].values.back())
+    return false;
+  for (std::optional<size_t> i = pick->previous; i;) {
+    if (pick->distinct && point[*i] == value) return false;
+    if (pick->sorted) return point[*i] <= value;
+    i = space[*i].pick.value_or(Parameter::Pick()).previous;
+  }
+  return true;
+}
+
+double NearestOpen(const Space& space, const Point& point, size_t index, double value) {
+  for (int gap = 0; !IsOpen(space, point, index, value); ++gap) {
+    for (const double other : {value + gap, value - gap}) {
+      if (other >= 0 && other <= space[index].values.back() && IsOpen(space, point, index, other))
+        return other;
+    }
+  }
+  return value;
+}
+
+// Every combination of picks is equally likely.
+double DrawOpen(const Space& space, const Point& point, size_t index, Random& random) {
+  const Parameter& parameter = space[index];
+  if (!parameter.pick || !parameter.pick->sorted) {
+    double value = parameter.Draw(random);
+    while (!IsOpen(space, point, index, value)) value = parameter.Draw(random);
+    return value;
+  }
+  const size_t wanted = parameter.pick->later + 1;
+  const size_t repeats = parameter.pick->distinct ? 0 : parameter.pick->later;
+  auto value = static_cast<size_t>(NearestOpen(space, point, index, 0));
+  while (random.Below(parameter.values.size() - value + repeats) >= wanted) ++value;
+  return static_cast<double>(value);
+}
+
+// `choose` is given the point so far and an index.
+Point Filled(const Space& space, Point point, const auto& choose) {
+  point.resize(space.size());
+  for (size_t i = 0; i < space.size(); ++i) {
+    std::optional<double>& value = point[i];
+    if (!IsActive(space[i], point)) {
+      value.reset();
+    } else if (space[i].pinned) {
+      value = space[i].pinned;
+    } else {
+      if (!value) value = choose(point, i);
+      if (space[i].pick) value = NearestOpen(space, point, i, *value);
+    }
+  }
+  return point;
 }
 
 }  // namespace
@@ -91,23 +149,25 @@ std::optional<double> Parameter::Beside(double value, int sign) const {
   return next;
 }
 
-Point Completed(const Space& space, Point point, const std::function<double(size_t)>& choose) {
-  point.resize(space.size());
-  for (size_t i = 0; i < space.size(); ++i) {
-    if (!IsActive(space[i], point)) {
-      point[i].reset();
-    } else if (space[i].pinned) {
-      point[i] = space[i].pinned;
-    } else if (!point[i]) {
-      point[i] = choose(i);
-    }
-  }
-  return point;
+size_t PointHash::operator()(const Point& point) const {
+  uint64_t hash = 0;
+  // Adding 0 turns -0 into 0.
+  for (const std::optional<double>& value : point)
+    hash = (std::rotl(hash, 23) ^ std::bit_cast<uint64_t>(value.value_or(-1) + 0.0)) *
+           0x9E3779B97F4A7C15U;
+  return hash;
 }
 
-Point DrawPoint(const Space& space, Random& random) {
-  return Completed(space, {}, [&](size_t i) { return space[i].Draw(random); });
+Point Completed(const Space& space, Point point, const std::function<double(size_t)>& choose) {
+  return Filled(space, std::move(point), [&](const Point&, size_t i) { return choose(i); });
 }
+
+Point CompletedAtRandom(const Space& space, Point point, Random& random) {
+  return Filled(space, std::move(point),
+                [&](const Point& so_far, size_t i) { return DrawOpen(space, so_far, i, random); });
+}
+
+Point DrawPoint(const Space& space, Random& random) { return CompletedAtRandom(space, {}, random); }
 
 Point FirstPoint(const Space& space) {
   return Completed(space, {}, [&](size_t i) { return space[i].First(); });
@@ -115,8 +175,10 @@ Point FirstPoint(const Space& space) {
 
 std::optional<Point> NextPoint(const Space& space, Point point) {
   for (size_t i = space.size(); i-- > 0;) {
-    if (const std::optional<double> value = point[i]) point[i] = space[i].Beside(*value, 1);
-    if (point[i])
+    std::optional<double>& value = point[i];
+    if (value) value = space[i].Beside(*value, 1);
+    while (value && !IsOpen(space, point, i, *value)) value = space[i].Beside(*value, 1);
+    if (value)
       return Completed(space, std::move(point), [&](size_t j) { return space[j].First(); });
   }
   return std::nullopt;

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "search/random.h"
@@ -32,6 +32,8 @@ struct Parameter {
   // Of the other kinds, ascending.
   std::vector<double> values;
   std::vector<std::string> categories;
+  // If the categories have an order, as widths have, the place of each in it.
+  std::vector<double> ranks;
   std::optional<double> default_value;
   // The only value to suggest. Earlier trials may have others.
   std::optional<double> pinned;
@@ -39,6 +41,16 @@ struct Parameter {
   // The index of its parent, and the parent's values under which it is active.
   std::optional<size_t> parent;
   std::vector<double> parent_values;
+
+  // One of several picks from the same categories, which are active together.
+  struct Pick {
+    // The index of the pick before it, and how many follow.
+    std::optional<size_t> previous;
+    size_t later = 0;
+    bool distinct = false;
+    bool sorted = false;
+  };
+  std::optional<Pick> pick;
 
   bool IsListed() const { return kind == Kind::kDiscrete || kind == Kind::kCategorical; }
   // Where a value lies from 0 to 1, on the parameter's scale.
@@ -55,14 +67,20 @@ struct Parameter {
 
 // A value for each parameter of a space, and none for one that is not active.
 using Point = std::vector<std::optional<double>>;
-using PointSet = std::set<Point>;
+
+struct PointHash {
+  size_t operator()(const Point& point) const;
+};
+using PointSet = std::unordered_set<Point, PointHash>;
 
 // A parent comes before its children.
 using Space = std::vector<Parameter>;
 
 // Makes `point` whole: it clears the parameters that are not active, and calls `choose` with the
-// index of each that is active and has no value.
+// index of each that is active and has no value. A pick that breaks its rules moves to a value near
+// by.
 Point Completed(const Space& space, Point point, const std::function<double(size_t)>& choose);
+Point CompletedAtRandom(const Space& space, Point point, Random& random);
 Point DrawPoint(const Space& space, Random& random);
 
 // The points in order, with the last parameter changing fastest.

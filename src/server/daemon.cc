@@ -18,8 +18,6 @@
 namespace shunter::server {
 namespace {
 
-constexpr size_t kMostConnections = 2048;
-
 // A service that is on its way out holds the lock for a moment after it has stopped listening.
 StatusOr<Fd> LockState(const StateFolder& state) {
   for (const Nanos deadline = NowNanos() + 10 * kSecond;; SleepFor(5 * kMillisecond)) {
@@ -48,7 +46,7 @@ StatusOr<Fd> ListenOnKnownPort(const StateFolder& state, int wanted) {
   }
   if (listener.ok() && LocalPort(*listener) != last) {
     RETURN_IF_ERROR(ReplaceFile(state.Port(), std::to_string(LocalPort(*listener)),
-                                Durability::kSurvivesProcess));
+                                Durability::kSurvivesPowerLoss));
   }
   return listener;
 }
@@ -65,6 +63,7 @@ void WaitForReasonToLeave(const StateFolder& state, Service& service, const Fd& 
     if (!Exists(state.ServiceLock())) return;
     if (IsWanted(state)) last_wanted = NowNanos();
     if (NowNanos() - std::max(last_wanted, service.LastBusy()) > idle_limit) return;
+    service.Tidy();
     malloc_trim(0);
   }
 }
@@ -97,10 +96,10 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   RETURN_IF_ERROR(options.on_demand ? WriteFile(state.OnDemandMark(), "")
                                     : RemoveTree(state.OnDemandMark()));
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
-  AcceptInBackground(std::move(listeners), kMostConnections,
+  AcceptInBackground(std::move(listeners), proxy::FrontDoor::kMostThreads,
                      [&service](Fd connection) { service->Serve(std::move(connection)); });
   if (!for_team.empty()) {
-    AcceptInBackground(std::move(for_team), kMostConnections,
+    AcceptInBackground(std::move(for_team), proxy::FrontDoor::kMostThreads,
                        [&service](Fd connection) { service->ServeTeam(std::move(connection)); });
   }
   options.on_ready(port, service->Fingerprint());

@@ -9,6 +9,7 @@
 #include "executor/kubernetes/kubernetes_engine.h"
 #include "executor/process/process_executor.h"
 #include "executor/slurm/slurm_engine.h"
+#include "proxy/front_door.h"
 #include "resource/fields.h"
 #include "spec/typed_file.h"
 
@@ -16,8 +17,6 @@ namespace shunter::server {
 namespace {
 
 using executor::Engine;
-
-constexpr size_t kMostConnections = 4096;
 
 std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm& site) {
   Strings options;
@@ -164,7 +163,7 @@ Status Executors::OpenDoor(const std::string& folder, bool remote) const {
     ASSIGN_OR_RETURN(listeners.emplace_back(),
                      ListenOnPath(Format("{}/{}", folder, executor::kDoorSocket)));
   }
-  AcceptInBackground(std::move(listeners), kMostConnections,
+  AcceptInBackground(std::move(listeners), proxy::FrontDoor::kMostThreads,
                      remote ? parts_.serve_remote : parts_.serve_local);
   return OkStatus();
 }

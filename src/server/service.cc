@@ -8,9 +8,11 @@
 #include "base/process.h"
 #include "base/version.h"
 #include "executor/programs.h"
+#include "experiments/records.h"
 #include "jobs/watch_route.h"
 #include "legacy/ml_service.h"
 #include "logs/logging_service.h"
+#include "metadata/service.h"
 #include "objects/storage_control.h"
 #include "operations/operations.h"
 #include "pipelines/pipeline_service.h"
@@ -19,8 +21,12 @@
 #include "proxy/shell.h"
 #include "proxy/token_endpoint.h"
 #include "resource/fields.h"
+#include "server/garbage.h"
 #include "server/public_setup.h"
+#include "spec/engine_settings.h"
+#include "store/database_file.h"
 #include "studies/vizier_service.h"
+#include "tensorboard/service.h"
 
 namespace shunter::server {
 namespace {
@@ -33,7 +39,26 @@ Status MakePrivateParts(const StateFolder& state) {
        {state.Buckets(), state.Uploads(), state.Logs(), state.Attempts()}) {
     RETURN_IF_ERROR(MakeFolders(folder));
   }
-  return shunter::Open(state.Database(), O_RDWR | O_CREAT).status();
+  const bool was_there = Exists(state.Database());
+  ASSIGN_OR_RETURN(const Fd database, shunter::Open(state.Database(), O_RDWR | O_CREAT));
+  // The token is made after the store. SQLite would take an emptied one for new, and drop its log.
+  if (was_there && Exists(state.Token()) && FileSize(database.Get()).value_or(1) == 0) {
+    return DataLoss(
+        "The store {} is empty, and was not before. Restore it from a copy that `shunter backup` "
+        "made, or remove it to start afresh; buckets are not affected.",
+        state.Database());
+  }
+  return OkStatus();
+}
+
+// As a browser reaches it: a team's service at its own address, and any other on loopback.
+std::string ConsoleUrl(const Config& config, int port) {
+  const std::string team = spec::TeamUrl(config.listen());
+  return (team.empty() ? Format("http://127.0.0.1:{}", port) : team) + "/console";
+}
+
+http::Response Respond(const StatusOr<Json>& answer) {
+  return answer.ok() ? http::JsonResponse(*answer) : http::ErrorResponse(answer.status());
 }
 
 }  // namespace
@@ -64,6 +89,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   RETURN_IF_ERROR(service->reconciler_.Start());
   RETURN_IF_ERROR(service->tuner_.Start());
   service->pipelines_.Start();
+  service->tracker_.Start();
   return service;
 }
 
@@ -73,13 +99,14 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
     : state_(std::move(state)),
       config_(std::move(config)),
       port_(port),
+      supervisor_program_(std::move(supervisor_program)),
       tokens_(std::move(tokens)),
       store_(std::move(store)),
       watcher_(std::move(watcher)),
       executors_(
           {.state = state_,
            .config = config_,
-           .supervisor_program = std::move(supervisor_program),
+           .supervisor_program = supervisor_program_,
            .service_id = Sha256("service." + tokens_.Secret()).substr(0, 16),
            .watcher = watcher_.get(),
            .on_change = [this] { attempts_changed_.Notify(); },
@@ -92,14 +119,21 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
       storage_(&buckets_, &public_buckets_, store_.get(), state_.Uploads()),
       machine_table_(config_),
       machine_(config_, jobs::FindGpus(config_), executors_.OfThisMachine()),
-      planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_)),
+      planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_),
+               ConsoleUrl(config_, port_)),
+      tracker_({.store = store_.get(),
+                .blobs = tensorboard::Blobs(&buckets_),
+                .planner = &planner_,
+                .watcher = watcher_.get()}),
       reconciler_({.store = store_.get(),
                    .executor = &executors_.All(),
                    .machine = &machine_,
                    .planner = &planner_,
                    .watcher = watcher_.get(),
                    .wake = &attempts_changed_,
-                   .stop_grace = resource::FromDuration(config_.stop_grace())}),
+                   .stop_grace = resource::FromDuration(config_.stop_grace()),
+                   .on_storing = experiments::BeginTracking,
+                   .on_stored = [this](const vertex::CustomJob& job) { tracker_.Notice(job); }}),
       jobs_(
           {.store = store_.get(),
            .reconciler = &reconciler_,
@@ -110,10 +144,17 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
            .projects = &projects_,
            .buckets = &buckets_,
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
+      shells_(state_, store_.get(), &jobs_),
       tuner_(TuningParts()),
       tuning_(TuningParts(), &jobs_, &tuner_),
       all_jobs_(&jobs_, &tuning_),
       pipelines_(store_.get(), &planner_, watcher_.get()),
+      console_({.store = store_.get(),
+                .projects = &projects_,
+                .planner = &planner_,
+                .state = &state_,
+                .watcher = watcher_.get()},
+               [this](const http::Request& request) { return Route(request); }),
       methods_(MakeMethods()),
       rest_(&methods_),
       grpc_(&methods_,
@@ -142,6 +183,12 @@ rpc::MethodTable Service::MakeMethods() {
                          .follower = &pipelines_},
                         methods);
   legacy::AddMlEngineMethods(store_.get(), &all_jobs_, &machine_table_, methods);
+  const tensorboard::Parts boards{
+      .store = store_.get(), .projects = &projects_, .blobs = tensorboard::Blobs(&buckets_)};
+  tensorboard::AddResourceMethods(boards, methods);
+  tensorboard::AddDataMethods(boards, methods);
+  metadata::AddNodeMethods({.store = store_.get(), .projects = &projects_}, methods);
+  metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
   objects::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
@@ -170,6 +217,11 @@ Nanos Service::LastBusy() {
   return last_busy_;
 }
 
+void Service::Tidy() {
+  console_.Tidy();
+  store::KeepReserve(state_.Database());
+}
+
 void Service::Drain() const {
   const Nanos deadline = NowNanos() + 5 * kSecond;
   while ((requests_under_way_ > 0 || executors_.AreClearing()) && NowNanos() < deadline)
@@ -193,6 +245,7 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   const auto [scheme, token] = Cut(authorization, " ");
   StatusOr<rpc::Caller> caller = CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
   if (!caller.ok() && !authorization.empty()) ++refused_tokens_;
+  if (caller.ok()) proxy::Seats::NoteTrustedRequest();
   return caller;
 }
 
@@ -212,12 +265,16 @@ http::Response Service::Route(const http::Request& request) {
     return proxy::AnswerTokenRequest(
         request, [this](std::string_view token) { return CallerOf(token).status(); });
   }
+  if (std::optional<http::Response> page = console_.AnswerAnyone(request)) return *std::move(page);
   const StatusOr<rpc::Caller> caller = Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
+  // These may wait for news, so a stop does not wait for them.
+  if (console::Console::Serves(request)) return console_.Answer(request);
+  if (jobs::ShellRoute::Serves(request)) return Respond(shells_.Answer(request));
   if (request.method == "POST" && request.path == kWatchPath) {
     const auto glance_at = [this](const Json& body) {
-      return spec::IsTuningJobName(JsonString(body, "name")) ? tuning_.GlanceAt(body)
-                                                             : jobs_.GlanceAt(body);
+      return spec::HasTrials(JsonString(body, "name")) ? tuning_.GlanceAt(body)
+                                                       : jobs_.GlanceAt(body);
     };
     StatusOr<http::Response> answer = jobs::WatchJob(request, glance_at, planner_, *watcher_);
     return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
@@ -228,10 +285,9 @@ http::Response Service::Route(const http::Request& request) {
   if (objects::StorageApi::Serves(request)) return storage_.Handle(request);
   if (gets("/metrics")) return MetricsPage(Measure());
   if (gets("/shunter/v1/status")) return http::JsonResponse(DescribeSelf());
-  if (gets("/shunter/v1/caller")) {
-    const StatusOr<Json> known = DescribeCaller(*caller);
-    return known.ok() ? http::JsonResponse(*known) : http::ErrorResponse(known.status());
-  }
+  if (gets("/shunter/v1/caller")) return Respond(DescribeCaller(*caller));
+  if (request.method == "POST" && request.path == "/shunter/v1/gc")
+    return Respond(CollectGarbage(request));
   if (projects::Projects::IsVersion1Request(request)) return projects_.AnswerVersion1(request);
   return rest_.Handle(*caller, request);
 }
@@ -242,6 +298,11 @@ http::Response Service::ReportHealth() const {
   const bool well = store.ok() && Exists(state_.Database()) && IsFolder(state_.Attempts());
   return http::JsonResponse({{"status", well ? "ok" : "The state cannot be read."}},
                             well ? 200 : 503);
+}
+
+StatusOr<Json> Service::CollectGarbage(const http::Request& request) {
+  ASSIGN_OR_RETURN(const Json body, request.ReadJson());
+  return server::CollectGarbage(state_, *store_, supervisor_program_, body);
 }
 
 Figures Service::Measure() {

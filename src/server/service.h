@@ -6,7 +6,10 @@
 #include "base/event.h"
 #include "base/state_folder.h"
 #include "base/watcher.h"
+#include "console/console.h"
+#include "experiments/tracker.h"
 #include "jobs/job_service.h"
+#include "jobs/shell_route.h"
 #include "objects/storage_api.h"
 #include "pipelines/follower.h"
 #include "proto/config.pb.h"
@@ -34,6 +37,8 @@ class Service {
 
   // When it last had a live job or a request.
   Nanos LastBusy();
+  // Frees what it has kept for speed and nobody has used lately, and renews the disk's reserve.
+  void Tidy();
   // Lets the requests under way finish and ended jobs be cleared away, for a few seconds at most.
   void Drain() const;
   // How to trust the `listen` address; "" if it has a certificate of the site's.
@@ -51,6 +56,7 @@ class Service {
   rpc::MethodTable MakeMethods();
   http::Response Route(const http::Request& request);
   http::Response ReportHealth() const;
+  StatusOr<Json> CollectGarbage(const http::Request& request);
   Figures Measure();
   StatusOr<Json> DescribeCaller(const rpc::Caller& caller) const;
   Json DescribeSelf();
@@ -58,6 +64,7 @@ class Service {
   const StateFolder state_;
   const Config config_;
   const int port_;
+  const std::string supervisor_program_;
   const Nanos start_time_ = NowNanos();
   std::atomic<Nanos> last_busy_ = start_time_;
   std::atomic<int> requests_under_way_ = 0;
@@ -77,12 +84,15 @@ class Service {
   const spec::MachineTable machine_table_;
   const jobs::Machine machine_;
   const jobs::GangPlanner planner_;
+  experiments::Tracker tracker_;
   jobs::Reconciler reconciler_;
   jobs::JobService jobs_;
+  jobs::ShellRoute shells_;
   tuning::Tuner tuner_;
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
   pipelines::Follower pipelines_;
+  console::Console console_;
   const rpc::MethodTable methods_;
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;

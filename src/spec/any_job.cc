@@ -2,11 +2,12 @@
 
 #include "base/file.h"
 #include "resource/fields.h"
+#include "spec/nas_shape.h"
 
 namespace shunter::spec {
 namespace {
 
-// The two messages give these fields the same names and different numbers.
+// The messages give these fields the same names and different numbers.
 void CopyShared(const auto& from, auto& to) {
   to.set_name(from.name());
   to.set_display_name(from.display_name());
@@ -30,6 +31,60 @@ AnyJob AnyJob::Of(vertex::HyperparameterTuningJob job) {
   return any;
 }
 
+AnyJob AnyJob::Of(vertex::NasJob job) {
+  const NasAlgorithm::SearchTrialSpec& search = AlgorithmOf(job).search_trial_spec();
+  vertex::HyperparameterTuningJob view;
+  CopyShared(job, view);
+  *view.mutable_trial_job_spec() = search.search_trial_job_spec();
+  *view.mutable_study_spec() = StudyOf(job);
+  view.set_max_trial_count(search.max_trial_count());
+  view.set_parallel_trial_count(search.max_parallel_trial_count());
+  view.set_max_failed_trial_count(search.max_failed_trial_count());
+  AnyJob any = Of(std::move(view));
+  any.nas = std::move(job);
+  return any;
+}
+
+std::string_view AnyJob::Collection() const {
+  if (nas) return kNasJobs;
+  return tuning ? kTuningJobs : kCustomJobs;
+}
+
+std::string_view AnyJob::SpecField() const {
+  if (nas) return kSearchSpecField;
+  return tuning ? "trialJobSpec" : "jobSpec";
+}
+
+std::vector<vertex::CustomJobSpec*> AnyJob::Specs() {
+  if (!nas || !AlgorithmOf(*nas).has_train_trial_spec()) return {common.mutable_job_spec()};
+  return {common.mutable_job_spec(),
+          MutableAlgorithmOf(*nas).mutable_train_trial_spec()->mutable_train_trial_job_spec()};
+}
+
+vertex::NasJob AnyJob::AsNasJob() const {
+  vertex::NasJob job = nas.value_or(vertex::NasJob());
+  CopyShared(common, job);
+  if (!tuning) return job;
+  NasAlgorithm& algorithm = MutableAlgorithmOf(job);
+  NasAlgorithm::SearchTrialSpec& search = *algorithm.mutable_search_trial_spec();
+  *search.mutable_search_trial_job_spec() = common.job_spec();
+  search.set_max_trial_count(tuning->max_trial_count());
+  search.set_max_parallel_trial_count(tuning->parallel_trial_count());
+  search.set_max_failed_trial_count(tuning->max_failed_trial_count());
+  const vertex::StudySpec& study = tuning->study_spec();
+  if (study.algorithm() == vertex::StudySpec::GRID_SEARCH) {
+    algorithm.set_multi_trial_algorithm(NasAlgorithm::GRID_SEARCH);
+  } else if (algorithm.multi_trial_algorithm() == NasAlgorithm::GRID_SEARCH) {
+    algorithm.set_multi_trial_algorithm(NasAlgorithm::REINFORCEMENT_LEARNING);
+  }
+  if (const MetricSpec& reward = study.metrics(0); !reward.metric_id().empty()) {
+    algorithm.mutable_metric()->set_metric_id(reward.metric_id());
+    algorithm.mutable_metric()->set_goal(
+        static_cast<NasAlgorithm::MetricSpec::GoalType>(reward.goal()));
+  }
+  return job;
+}
+
 vertex::HyperparameterTuningJob AnyJob::AsTuningJob() const {
   vertex::HyperparameterTuningJob job = tuning.value_or(vertex::HyperparameterTuningJob());
   CopyShared(common, job);
@@ -38,9 +93,14 @@ vertex::HyperparameterTuningJob AnyJob::AsTuningJob() const {
 }
 
 std::string AnyJob::ToJson(bool indented) const {
+  if (nas) return resource::ToJson(AsNasJob(), indented);
   return tuning ? resource::ToJson(AsTuningJob(), indented) : resource::ToJson(common, indented);
 }
 
 bool IsTuningJobName(std::string_view name) { return BaseName(ParentOf(name)) == kTuningJobs; }
+
+bool IsNasJobName(std::string_view name) { return BaseName(ParentOf(name)) == kNasJobs; }
+
+bool HasTrials(std::string_view name) { return IsTuningJobName(name) || IsNasJobName(name); }
 
 }  // namespace shunter::spec

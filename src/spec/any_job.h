@@ -5,13 +5,15 @@
 #include <string_view>
 
 #include "google/cloud/aiplatform/v1/hyperparameter_tuning_job.pb.h"
+#include "google/cloud/aiplatform/v1/nas_job.pb.h"
 #include "spec/job_shape.h"
 
 namespace shunter::spec {
 
 inline constexpr std::string_view kCustomJobs = "customJobs";
 inline constexpr std::string_view kTuningJobs = "hyperparameterTuningJobs";
-// On a trial's custom job, the id of its tuning job.
+inline constexpr std::string_view kNasJobs = "nasJobs";
+// On a trial's custom job, the id of its tuning or NAS job.
 inline constexpr std::string_view kTuningJobLabel = "shunter_tuning_job";
 // On a tuning job, the seed of its search. Without it the job's id is.
 inline constexpr std::string_view kSeedLabel = "shunter_seed";
@@ -22,14 +24,18 @@ inline constexpr std::string_view kSubmissionLabel = "shunter_submission";
 // The name of the token that a job was submitted with. Only the service sets it.
 inline constexpr std::string_view kSubmitterLabel = "shunter_submitter";
 
-// A job of either kind, so that what they share is handled once.
+// A job of any kind, so that what they share is handled once.
 struct AnyJob {
   static AnyJob Of(vertex::HyperparameterTuningJob job);
+  static AnyJob Of(vertex::NasJob job);
 
-  std::string_view Collection() const { return tuning ? kTuningJobs : kCustomJobs; }
-  std::string_view SpecField() const { return tuning ? "trialJobSpec" : "jobSpec"; }
-  // For a job that has `tuning`.
+  std::string_view Collection() const;
+  std::string_view SpecField() const;
+  // That of `common`, and then a second stage's.
+  std::vector<vertex::CustomJobSpec*> Specs();
+  // For a job that has `tuning`, and one that has `nas`.
   vertex::HyperparameterTuningJob AsTuningJob() const;
+  vertex::NasJob AsNasJob() const;
   // The resource as the API has it.
   std::string ToJson(bool indented = false) const;
 
@@ -37,8 +43,14 @@ struct AnyJob {
   // prevail over their copies in `tuning`.
   vertex::CustomJob common;
   std::optional<vertex::HyperparameterTuningJob> tuning;
+  // A NAS job has `tuning` too, which shows its search as a study with no parameters. Its counts,
+  // reward and algorithm prevail over their copies here.
+  std::optional<vertex::NasJob> nas;
 };
 
 bool IsTuningJobName(std::string_view name);
+bool IsNasJobName(std::string_view name);
+// It is one or the other.
+bool HasTrials(std::string_view name);
 
 }  // namespace shunter::spec

@@ -7,6 +7,7 @@
 #include "resource/fields.h"
 #include "resource/names.h"
 #include "spec/check_machine.h"
+#include "spec/check_nas.h"
 #include "spec/check_reducers.h"
 #include "spec/check_study.h"
 #include "spec/check_task.h"
@@ -136,7 +137,14 @@ void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
   }
 }
 
+void CheckSpec(const vertex::CustomJobSpec& spec, const MachineTable& machines, const Site& site) {
+  CheckPools(spec, machines, site.Field("workerPoolSpecs"));
+  CheckReducers(spec, machines, site.Field("workerPoolSpecs"));
+  CheckSettings(spec, site);
+}
+
 Diagnostics CheckSearch(const AnyJob& job) {
+  if (job.nas) return CheckNas(job.AsNasJob());
   if (!job.tuning) return {};
   if (LegacyPrimaryOf(job.common.job_spec()).empty()) return CheckTuning(*job.tuning);
   // ML Engine took spaces in a metric's name.
@@ -159,11 +167,11 @@ Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::strin
   const Site top(&diagnostics, "");
   CheckDisplayName(job.common.display_name(), top.Field("displayName"));
   CheckLabels(job.common, top.Field("labels"));
-  const vertex::CustomJobSpec& spec = job.common.job_spec();
-  const Site pools = top.Field(spec_field).Field("workerPoolSpecs");
-  CheckPools(spec, machines, pools);
-  CheckReducers(spec, machines, pools);
-  CheckSettings(spec, top.Field(spec_field));
+  CheckSpec(job.common.job_spec(), machines, top.Field(spec_field));
+  if (job.nas && AlgorithmOf(*job.nas).has_train_trial_spec()) {
+    CheckSpec(AlgorithmOf(*job.nas).train_trial_spec().train_trial_job_spec(), machines,
+              top.Field(kTrainSpecField));
+  }
   return diagnostics;
 }
 

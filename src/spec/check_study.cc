@@ -13,8 +13,6 @@ namespace {
 using vertex::StudySpec;
 
 constexpr int kMostMetrics = 16;
-constexpr int kMostTrials = 100'000;
-constexpr int kMostParallelTrials = 1000;
 
 void CheckMetrics(const StudySpec& spec, const Site& site) {
   if (spec.metrics().empty())
@@ -102,12 +100,9 @@ search::Problem CheckStudySpec(const StudySpec& spec, Diagnostics& diagnostics) 
 void CheckCounts(const vertex::HyperparameterTuningJob& job, const Site& top) {
   const int total = job.max_trial_count();
   const int parallel = job.parallel_trial_count();
-  if (total < 1 || total > kMostTrials)
-    top.Field("maxTrialCount").Error("is {}; it must be from 1 to {}.", total, kMostTrials);
-  if (parallel < 1 || parallel > kMostParallelTrials) {
-    top.Field("parallelTrialCount")
-        .Error("is {}; it must be from 1 to {}.", parallel, kMostParallelTrials);
-  } else if (parallel > total && total > 0) {
+  CheckCount(total, kMostTrials, top.Field("maxTrialCount"));
+  if (CheckCount(parallel, kMostParallelTrials, top.Field("parallelTrialCount")) &&
+      parallel > total && total > 0) {
     top.Field("parallelTrialCount")
         .Error("is {}, more than the maxTrialCount of {}. Lower it, or allow more trials.",
                parallel, total);
@@ -117,6 +112,20 @@ void CheckCounts(const vertex::HyperparameterTuningJob& job, const Site& top) {
     top.Field("maxFailedTrialCount")
         .Error("is {}; it must be from 0 to the maxTrialCount of {}.", failed, total);
   }
+}
+
+}  // namespace
+
+bool CheckCount(int count, int most, const Site& site) {
+  if (count >= 1 && count <= most) return true;
+  site.Error("is {}; it must be from 1 to {}.", count, most);
+  return false;
+}
+
+void CheckReportable(const std::string& metric_id, const Site& site) {
+  if (!IsReportField(metric_id)) return;
+  site.Error("is {}, which the metric file uses for itself. Choose another name.",
+             Quoted(metric_id));
 }
 
 void CheckCoverage(const search::Problem& problem, int total, const Site& site) {
@@ -132,8 +141,6 @@ void CheckCoverage(const search::Problem& problem, int total, const Site& site) 
         total);
   }
 }
-
-}  // namespace
 
 Diagnostics CheckStudy(const vertex::Study& study) {
   Diagnostics diagnostics;
@@ -151,12 +158,8 @@ Diagnostics CheckTuning(const vertex::HyperparameterTuningJob& job) {
   if (!HasErrors(diagnostics))
     CheckCoverage(problem, job.max_trial_count(), top.Field("maxTrialCount"));
   for (int i = 0; i < job.study_spec().metrics_size(); ++i) {
-    if (const std::string& id = job.study_spec().metrics(i).metric_id(); IsReportField(id)) {
-      study.Field("metrics")
-          .Item(i)
-          .Field("metricId")
-          .Error("is {}, which the metric file uses for itself. Choose another name.", Quoted(id));
-    }
+    CheckReportable(job.study_spec().metrics(i).metric_id(),
+                    study.Field("metrics").Item(i).Field("metricId"));
   }
   for (const search::Parameter& parameter : problem.space) {
     if (!parameter.id.starts_with('-') && !Contains(parameter.id, "=")) continue;

@@ -11,6 +11,7 @@ Site Site::Field(std::string_view name) const {
 std::string Site::Name() const {
   std::string_view name = path_;
   ConsumePrefix(name, "jobSpec.");
+  ConsumePrefix(name, "nasJobSpec.multiTrialAlgorithmSpec.");
   return name.empty() ? "the file" : std::string(name);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/socket.h"
 #include "resource/fields.h"
 #include "spec/machine_table.h"
 
@@ -79,6 +80,14 @@ StatusOr<TunnelTarget> ParseListenAddress(std::string_view text) {
     return InvalidArgument("{} is no address. Write HOST:PORT, or :PORT.", Quoted(text));
   if (every) address->host.clear();
   return address;
+}
+
+std::string TeamUrl(const std::string& listen) {
+  const StatusOr<TunnelTarget> address = ParseListenAddress(listen);
+  if (!address.ok()) return "";
+  const std::string& host = address->host;
+  const bool every = host.empty() || host == "0.0.0.0" || host == "::";
+  return Format("https://{}:{}", every ? OwnHostName() : HostInUrl(host), address->port);
 }
 
 StatusOr<TunnelTarget> ParseAdvertisedAddress(std::string_view text) {

@@ -20,6 +20,8 @@ bool IsCluster(const Config& config);
 
 // "HOST:PORT", or ":PORT" for every address, whose host is "".
 StatusOr<TunnelTarget> ParseListenAddress(std::string_view text);
+// By which other machines reach a service that listens there, or "" if that is no address.
+std::string TeamUrl(const std::string& listen);
 // "HOST", "HOST:PORT" or ":PORT". What is left out is "" or 0.
 StatusOr<TunnelTarget> ParseAdvertisedAddress(std::string_view text);
 

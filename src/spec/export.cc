@@ -61,7 +61,7 @@ Json Exported(AnyJob job) {
   Json file = Json::object();
   for (const char* field :
        {"displayName", "labels", "encryptionSpec", "jobSpec", "trialJobSpec", "studySpec",
-        "maxTrialCount", "parallelTrialCount", "maxFailedTrialCount"}) {
+        "maxTrialCount", "parallelTrialCount", "maxFailedTrialCount", "nasJobSpec"}) {
     if (whole.contains(field)) file[field] = whole[field];
   }
   return file;

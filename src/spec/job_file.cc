@@ -5,6 +5,7 @@
 
 #include "resource/fields.h"
 #include "spec/check_job.h"
+#include "spec/nas_shape.h"
 #include "spec/other_kinds.h"
 #include "spec/placeholders.h"
 
@@ -23,12 +24,6 @@ std::optional<Diagnostic> WhyNotHandled(const Node& root) {
         .message = Format("this file {}. A job file has workerPoolSpecs, jobSpec or studySpec.",
                           root.kind == Node::Kind::kNull ? "is empty" : "holds only text"),
         .line = std::max(root.line, 1)};
-  }
-  if (const Node* entry = root.Find("nasJobSpec")) {
-    return Diagnostic{.message = Format("{} makes this an architecture search job, which this "
-                                        "version of shunter does not handle.",
-                                        entry->key),
-                      .line = entry->line};
   }
   return std::nullopt;
 }
@@ -50,6 +45,14 @@ bool IsTuningJob(const Node& root) {
     const std::optional<std::string> nearest =
         Nearest(entry.key, {"studySpec", "trialJobSpec", "maxTrialCount", "jobSpec"});
     return nearest && *nearest != "jobSpec";
+  });
+}
+
+bool IsNasJob(const Node& root) {
+  if (root.Find("nasJobSpec") != nullptr) return true;
+  if (root.Find("workerPoolSpecs") != nullptr || root.Find("jobSpec") != nullptr) return false;
+  return std::ranges::any_of(root.children, [](const Node& entry) {
+    return Nearest(entry.key, {"nasJobSpec", "jobSpec", "trialJobSpec"}) == "nasJobSpec";
   });
 }
 
@@ -77,6 +80,26 @@ std::string PathInFile(std::string_view assignment, bool tuning, bool whole_job)
   return Format("{}{}", whole_job && !of_job ? "jobSpec." : "", assignment);
 }
 
+// In a NAS job a path may begin at any message on the way to the search's pools.
+void ReadNasJob(Node root, const Strings& assignments, JobDraft& draft) {
+  for (const std::string& assignment : assignments) {
+    const std::string first = assignment.substr(0, assignment.find_first_of(".[="));
+    const google::protobuf::Descriptor* type = vertex::NasJob::descriptor();
+    std::string prefix;
+    for (const std::string& step : Split(kSearchSpecField, '.')) {
+      if (resource::FindField(type, first) != nullptr) break;
+      type = resource::FindField(type, step)->message_type();
+      prefix += step + ".";
+    }
+    const Status assigned = Assign(root, prefix + assignment);
+    if (!assigned.ok()) draft.diagnostics.push_back({.message = MessageOf(assigned)});
+  }
+  vertex::NasJob job;
+  ReadMessage(root, "", job, draft.provenance, draft.diagnostics);
+  draft.job = AnyJob::Of(std::move(job));
+  draft.spec_field = draft.job.SpecField();
+}
+
 // gcloud takes these as flags, and has the same defaults.
 void FillCounts(vertex::HyperparameterTuningJob& job, const Provenance& provenance,
                 const Site& top) {
@@ -92,7 +115,7 @@ void FillCounts(vertex::HyperparameterTuningJob& job, const Provenance& provenan
 }
 
 void FillDefaults(JobDraft& draft, const std::string& default_name, const Site& top) {
-  if (draft.job.tuning) FillCounts(*draft.job.tuning, draft.provenance, top);
+  if (draft.job.tuning && !draft.job.nas) FillCounts(*draft.job.tuning, draft.provenance, top);
   if (draft.job.common.display_name().empty()) {
     draft.job.common.set_display_name(default_name);
     top.Field("displayName")
@@ -161,7 +184,7 @@ JobDraft ReadJobDocument(Node root, const Strings& assignments) {
   JobDraft draft{.is_job = false};
   if (root.kind == Node::Kind::kList) root = Wrapped(std::move(root), "workerPoolSpecs");
   for (const std::string_view wrapper :
-       {"customJob", "hyperparameterTuningJob", "trainingPipeline"}) {
+       {"customJob", "hyperparameterTuningJob", "nasJob", "trainingPipeline"}) {
     if (const Node* inner = root.Find(wrapper)) root = Node(*inner);
   }
   if (std::optional<Diagnostic> refusal = WhyNotHandled(root)) {
@@ -170,6 +193,10 @@ JobDraft ReadJobDocument(Node root, const Strings& assignments) {
   }
 
   draft.is_job = true;
+  if (IsNasJob(root)) {
+    ReadNasJob(std::move(root), assignments, draft);
+    return draft;
+  }
   if (const bool pipeline = IsPipelineFile(root); pipeline || IsLegacyFile(root)) {
     (pipeline ? ReadPipelineFile : ReadLegacyFile)(std::move(root), assignments, draft);
     return draft;

@@ -32,8 +32,8 @@ struct JobDraft {
 };
 
 // Reads a CustomJobSpec (what `gcloud --config` takes), a CustomJob (a REST body, or the output of
-// `describe`), a HyperparameterTuningJob, a TrainingPipeline, a request to create any of those, a
-// legacy job or a bare list of pools, in YAML or JSON. `assignments` are those of `--set`.
+// `describe`), a HyperparameterTuningJob, a NasJob, a TrainingPipeline, a request to create any of
+// those, a legacy job or a bare list of pools, in YAML or JSON. `assignments` are those of `--set`.
 JobDraft ReadJobFile(std::string_view bytes, const Strings& assignments);
 
 JobDraft ReadJobDocument(Node root, const Strings& assignments);

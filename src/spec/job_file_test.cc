@@ -134,7 +134,6 @@ TEST(JobFileTest, OneMistakeGetsOneMessageWithItsLineAndFix) {
       {"imageUri: host", "imageUri: Host", "Did you mean \"host\"?"},
       {"😀", "\xE9", "f:6: error: this line is not UTF-8"},
       {"\"}]\n", "\"}]\n---\na: b\n", "a second document"},
-      {"workerPoolSpecs:", "nasJobSpec: {}\nworkerPoolSpecs:", "an architecture search job"},
   };
   for (const auto& [from, to, message] : cases) {
     EXPECT_THAT(Complaints(Read(ReplaceAll(kPlain, from, to))), ElementsAre(HasSubstr(message)))

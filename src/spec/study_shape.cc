@@ -100,18 +100,6 @@ void Flatten(const ParameterSpec& spec, search::Parameter own, search::Space& sp
   }
 }
 
-search::Trial OutcomeOf(const std::vector<const MetricSpec*>& metrics, const vertex::Trial& trial) {
-  if (!HasEnded(trial.state())) return {};
-  search::Trial outcome{.state = search::Trial::State::kSucceeded};
-  for (const MetricSpec* metric : metrics) {
-    const double value = ValueOf(trial.final_measurement(), metric->metric_id()).value_or(NAN);
-    if (trial.state() != vertex::Trial::SUCCEEDED || !std::isfinite(value))
-      return {.state = search::Trial::State::kInfeasible};
-    outcome.losses.push_back(Oriented(*metric, value));
-  }
-  return outcome;
-}
-
 }  // namespace
 
 search::Parameter ParameterOf(const ParameterSpec& spec) {
@@ -179,8 +167,13 @@ search::Problem ProblemOf(const vertex::StudySpec& spec) {
 
 StatusOr<search::Point> PointOf(const search::Space& space, const TrialParameters& parameters) {
   Status status;
+  int taken = 0;
   search::Point point = search::Completed(space, {}, [&](size_t i) {
-    const Value* value = Find(parameters, space[i].id);
+    // A stored trial has them in order.
+    const int next = taken++;
+    const Value* value = next < parameters.size() && parameters[next].parameter_id() == space[i].id
+                             ? &parameters[next].value()
+                             : Find(parameters, space[i].id);
     const std::optional<double> legal =
         value == nullptr ? std::nullopt : LegalValue(space[i], *value);
     if (legal) return *legal;
@@ -251,19 +244,16 @@ bool HasEnded(vertex::Trial::State state) {
   return state == vertex::Trial::SUCCEEDED || state == vertex::Trial::INFEASIBLE;
 }
 
-std::vector<search::Trial> OutcomesOf(const vertex::StudySpec& spec, const search::Space& space,
-                                      const std::vector<vertex::Trial>& trials) {
-  const std::vector<const MetricSpec*> metrics = MetricsOf(spec);
-  std::vector<search::Trial> outcomes;
-  outcomes.reserve(trials.size());
-  for (const vertex::Trial& trial : trials) {
-    // Every trial's parameters were checked when it was made.
-    StatusOr<search::Point> point = PointOf(space, trial.parameters());
-    if (!point.ok()) continue;
-    outcomes.push_back(OutcomeOf(metrics, trial));
-    outcomes.back().point = *std::move(point);
+search::Trial OutcomeOf(const std::vector<const MetricSpec*>& metrics, const vertex::Trial& trial) {
+  if (!HasEnded(trial.state())) return {};
+  search::Trial outcome{.state = search::Trial::State::kSucceeded};
+  for (const MetricSpec* metric : metrics) {
+    const double value = ValueOf(trial.final_measurement(), metric->metric_id()).value_or(NAN);
+    if (trial.state() != vertex::Trial::SUCCEEDED || !std::isfinite(value))
+      return {.state = search::Trial::State::kInfeasible};
+    outcome.losses.push_back(Oriented(*metric, value));
   }
-  return outcomes;
+  return outcome;
 }
 
 std::vector<size_t> OptimalOf(const vertex::StudySpec& spec,

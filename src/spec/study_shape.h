@@ -40,8 +40,8 @@ double Oriented(const MetricSpec& metric, double value);
 std::optional<double> ValueOf(const vertex::Measurement& measurement, std::string_view metric_id);
 
 bool HasEnded(vertex::Trial::State state);
-std::vector<search::Trial> OutcomesOf(const vertex::StudySpec& spec, const search::Space& space,
-                                      const std::vector<vertex::Trial>& trials);
+// Without its point. `metrics` are those of MetricsOf().
+search::Trial OutcomeOf(const std::vector<const MetricSpec*>& metrics, const vertex::Trial& trial);
 // The indexes of the best trials, or of the Pareto front.
 std::vector<size_t> OptimalOf(const vertex::StudySpec& spec,
                               const std::vector<vertex::Trial>& trials);

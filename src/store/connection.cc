@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+
 namespace shunter::store {
 namespace {
 
@@ -16,6 +18,16 @@ void Bind(sqlite3_stmt* statement, int index, const Connection::Parameter& param
     const std::string_view bytes = std::get<Connection::Blob>(parameter).bytes;
     sqlite3_bind_blob64(statement, index, start(bytes), bytes.size(), SQLITE_STATIC);
   }
+}
+
+// holds(BLOB, PART). SQLite's own instr() goes a byte at a time.
+void Holds(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+  const auto bytes = [](sqlite3_value* value) {
+    const auto* start = static_cast<const char*>(sqlite3_value_blob(value));
+    return std::string_view(start, sqlite3_value_bytes(value));
+  };
+  const std::string_view whole = bytes(values[0]);
+  sqlite3_result_int(context, whole.find(bytes(values[1])) == std::string_view::npos ? 0 : 1);
 }
 
 }  // namespace
@@ -39,6 +51,8 @@ StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path) 
   connection->database_ = {database, sqlite3_close_v2};
   if (result != SQLITE_OK) return connection->Failure();
   sqlite3_busy_timeout(database, 10'000);
+  sqlite3_create_function(database, "holds", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr, Holds,
+                          nullptr, nullptr);
   return connection;
 }
 
@@ -69,20 +83,47 @@ Status Connection::RunScript(const std::string& sql) {
   return result == SQLITE_OK ? OkStatus() : Failure();
 }
 
+StatusOr<int64_t> Connection::Number(const char* sql, std::initializer_list<Parameter> parameters) {
+  int64_t number = 0;
+  RETURN_IF_ERROR(Run(sql, parameters, [&](const Row& row) {
+    number = row.Integer(0);
+    return false;
+  }));
+  return number;
+}
+
+void Connection::SetCheckpointOnClose(bool wanted) {
+  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr);
+}
+
+Status Connection::Damage(std::string_view finding) const {
+  return DataLoss(
+      "The store {} is damaged ({}). Restore it from a copy that `shunter backup` made, or move it "
+      "aside to start afresh; buckets are not affected.",
+      path_, finding);
+}
+
 bool Connection::InTransaction() const { return sqlite3_get_autocommit(database_.get()) == 0; }
 
 Status Connection::Failure() const {
   const std::string what =
       Format("Cannot use the store {}: {}.", path_, sqlite3_errmsg(database_.get()));
-  switch (sqlite3_errcode(database_.get())) {
+  const int code = sqlite3_errcode(database_.get());
+  const int cause = sqlite3_system_errno(database_.get());
+  const bool no_room =
+      (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && (cause == ENOSPC || cause == EDQUOT);
+  switch (no_room ? SQLITE_FULL : code) {
     case SQLITE_FULL:
-      return absl::ResourceExhaustedError(what + " Free some space on that disk.");
+      return absl::ResourceExhaustedError(
+          Format("Cannot write to the store {}: its disk is full. Free some space there; `shunter "
+                 "gc` and `shunter jobs delete` can help.",
+                 path_));
     case SQLITE_CANTOPEN:
     case SQLITE_READONLY:
       return PermissionDenied("{} Grant write access, or set --state to a writable folder.", what);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-      return DataLoss("{} Restore it from a copy, or move it aside to start afresh.", what);
+      return Damage(sqlite3_errmsg(database_.get()));
     default:
       return Internal("{}", what);
   }

@@ -42,7 +42,13 @@ class Connection {
   Status Run(const char* sql, std::initializer_list<Parameter> parameters = {},
              const RowVisitor& visit = nullptr);
   Status RunScript(const std::string& sql);
+  // The first column of a statement's first row, or 0 if it has none.
+  StatusOr<int64_t> Number(const char* sql, std::initializer_list<Parameter> parameters = {});
   bool InTransaction() const;
+  // Without it, closing changes nothing in the database's file.
+  void SetCheckpointOnClose(bool wanted);
+  // DATA_LOSS, with what to do about it.
+  Status Damage(std::string_view finding) const;
 
  private:
   Status Failure() const;

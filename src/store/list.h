@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "resource/filter.h"
 #include "store/store.h"
 
 namespace shunter::store {
@@ -18,12 +19,13 @@ using Assembler = std::function<Status(const Snapshot&, google::protobuf::Messag
 // Before the filter, the parts can be filtered on, and NOT_FOUND leaves the resource out.
 enum class Assembly : uint8_t { kAfterFilter, kBeforeFilter };
 
-// Answers any standard List request. It reads `filter`, `page_size`, `page_token` and `read_mask`
-// from `request`, where it has them, and fills the response's first field and its
+// Answers any standard List request. It reads `filter`, `order_by`, `page_size`, `page_token` and
+// `read_mask` from `request`, where it has them, and fills the response's first field and its
 // `next_page_token`.
 Status List(Store& store, Range range, const google::protobuf::Message& request,
             google::protobuf::Message& response, const Assembler& assemble = nullptr,
-            Assembly when = Assembly::kAfterFilter);
+            Assembly when = Assembly::kAfterFilter,
+            const resource::SpecialTerms& special = nullptr);
 
 // The same for the resources of one kind under the request's `parent`.
 template <typename Response>

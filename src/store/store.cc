@@ -1,10 +1,14 @@
 #include "store/store.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/file.h"
-#include "base/network_folders.h"
+#include "store/database_file.h"
+#include "store/job_index.h"
 
 namespace shunter::store {
 namespace {
@@ -13,49 +17,27 @@ using google::protobuf::Message;
 
 constexpr size_t kMostIdleReaders = 4;
 
-// Entry i takes a database from version i to version i + 1. Released entries never change.
-constexpr auto kMigrations = std::to_array<const char*>({
-    R"(CREATE TABLE resources (
-         position INTEGER PRIMARY KEY AUTOINCREMENT,
-         name TEXT NOT NULL UNIQUE,
-         collection TEXT NOT NULL,
-         body BLOB NOT NULL);
-       CREATE INDEX resources_by_collection ON resources (collection, position);)",
-});
-
-// SQLite's write-ahead log needs shared memory, which these cannot keep coherent.
-Status CheckLocalDisk(const std::string& folder) {
-  const std::string_view network = NetworkFileSystemOf(folder);
-  if (network.empty()) return OkStatus();
-  return FailedPrecondition(
-      "{} is on {}, and the database needs a local disk. Set --state or SHUNTER_STATE to a local "
-      "folder; buckets and logs can stay on the network (see `shared` in the configuration).",
-      folder, network);
-}
-
-Status Migrate(Connection& connection, const std::string& path) {
-  int64_t version = 0;
-  RETURN_IF_ERROR(connection.Run("PRAGMA user_version", {}, [&](const Connection::Row& row) {
-    version = row.Integer(0);
-    return false;
-  }));
-  if (version < 0 || version > std::ssize(kMigrations)) {
-    return FailedPrecondition(
-        "The store {} has format {}, and this shunter reads up to {}. Use a newer shunter, or set "
-        "--state to another folder.",
-        path, version, kMigrations.size());
-  }
-  RETURN_IF_ERROR(connection.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
-  for (; version < std::ssize(kMigrations); ++version) {
-    RETURN_IF_ERROR(connection.RunScript(
-        Format("BEGIN; {} PRAGMA user_version = {}; COMMIT", kMigrations[version], version + 1)));
-  }
-  return OkStatus();
-}
-
-Status Decode(std::string_view bytes, Message& resource) {
+Status Decode(const Connection& connection, std::string_view bytes, Message& resource) {
   if (resource.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return OkStatus();
-  return DataLoss("A stored {} is damaged.", resource.GetDescriptor()->name());
+  return connection.Damage(Format("a {} cannot be read", resource.GetDescriptor()->name()));
+}
+
+// Calls `change`, which stores `body` under `name` or deletes it, and keeps the index in step.
+Status Reindexing(Connection& connection, const Message& type, std::string_view name,
+                  std::optional<std::string_view> body, const std::function<Status()>& change) {
+  int64_t position = 0;
+  std::optional<std::string> before;
+  RETURN_IF_ERROR(connection.Run("SELECT position, body FROM resources WHERE name = ?", {name},
+                                 [&](const Connection::Row& row) {
+                                   position = row.Integer(0);
+                                   before = row.Bytes(1);
+                                   return false;
+                                 }));
+  RETURN_IF_ERROR(change());
+  if (!before) {
+    ASSIGN_OR_RETURN(position, connection.Number("SELECT last_insert_rowid()"));
+  }
+  return UpdateIndex(connection, type, position, before, body);
 }
 
 }  // namespace
@@ -64,7 +46,7 @@ Status Snapshot::Load(std::string_view name, Message& resource) const {
   Status status = NotFound("The {} {} does not exist.", resource.GetDescriptor()->name(), name);
   RETURN_IF_ERROR(connection_->Run("SELECT body FROM resources WHERE name = ?", {name},
                                    [&](const Connection::Row& row) {
-                                     status = Decode(row.Bytes(0), resource);
+                                     status = Decode(*connection_, row.Bytes(0), resource);
                                      return false;
                                    }));
   return status;
@@ -72,35 +54,107 @@ Status Snapshot::Load(std::string_view name, Message& resource) const {
 
 Status Snapshot::Scan(const Range& range, Message& resource,
                       const std::function<bool(int64_t)>& visit) const {
+#define SHUNTER_BY_KIND                                                                       \
+  "SELECT position, body FROM resources INDEXED BY resources_by_kind WHERE " SHUNTER_KIND_SQL \
+  " = ?3 AND collection GLOB ?1 AND "
   static constexpr auto kQueries = std::to_array<const char*>({
       "SELECT position, body FROM resources WHERE collection = ? AND position <= ? ORDER BY 1 DESC",
       "SELECT position, body FROM resources WHERE collection = ? AND position >= ? ORDER BY 1",
-      "SELECT position, body FROM resources WHERE collection GLOB ? AND position <= ? ORDER BY 1 "
-      "DESC",
-      "SELECT position, body FROM resources WHERE collection GLOB ? AND position >= ? ORDER BY 1",
+      SHUNTER_BY_KIND "position <= ?2 ORDER BY 1 DESC",
+      SHUNTER_BY_KIND "position >= ?2 ORDER BY 1",
   });
+#undef SHUNTER_BY_KIND
+  const char* query = kQueries.at((range.is_pattern ? 2 : 0) + (range.oldest_first ? 1 : 0));
+  const int64_t from = range.from.value_or(range.oldest_first ? 0 : INT64_MAX);
   Status status;
+  const auto take = [&](const Connection::Row& row) {
+    status = Decode(*connection_, row.Bytes(1), resource);
+    return status.ok() && visit(row.Integer(0));
+  };
   RETURN_IF_ERROR(
-      connection_->Run(kQueries.at((range.is_pattern ? 2 : 0) + (range.oldest_first ? 1 : 0)),
-                       {range.collection, range.from.value_or(range.oldest_first ? 0 : INT64_MAX)},
-                       [&](const Connection::Row& row) {
-                         status = Decode(row.Bytes(1), resource);
-                         return status.ok() && visit(row.Integer(0));
-                       }));
+      range.is_pattern
+          ? connection_->Run(query, {range.collection, from, BaseName(range.collection)}, take)
+          : connection_->Run(query, {range.collection, from}, take));
   return status;
+}
+
+Status Snapshot::ScanFor(const resource::FilterNode& filter, const Range& range, Message& resource,
+                         const std::function<bool(int64_t)>& visit) const {
+  // If most jobs match, these fill a page sooner than the index could list them all.
+  constexpr int kReadFirst = 250;
+  const Message* type = IndexedType(range.collection);
+  if (type == nullptr || range.oldest_first) return Scan(range, resource, visit);
+  Range rest = range;
+  int read = 0;
+  bool wanted = true;
+  RETURN_IF_ERROR(Scan(range, resource, [&](int64_t position) {
+    rest.from = position - 1;
+    wanted = visit(position);
+    return wanted && ++read < kReadFirst;
+  }));
+  if (!wanted || read < kReadFirst) return OkStatus();
+
+  ASSIGN_OR_RETURN(const auto candidates, Candidates(*connection_, *type, filter));
+  if (!candidates) return Scan(rest, resource, visit);
+  Status status;
+  for (const int64_t position : std::views::reverse(*candidates)) {
+    if (position > rest.from) continue;
+    const auto take = [&](const Connection::Row& row) {
+      const std::string_view collection = row.Bytes(0);
+      if (range.is_pattern ? MatchesWildcard(collection, range.collection)
+                           : collection == range.collection) {
+        status = Decode(*connection_, row.Bytes(1), resource);
+        wanted = status.ok() && visit(position);
+      }
+      return false;
+    };
+    RETURN_IF_ERROR(connection_->Run("SELECT collection, body FROM resources WHERE position = ?",
+                                     {position}, take));
+    if (!wanted) break;
+  }
+  return status;
+}
+
+StatusOr<Snapshot::Size> Snapshot::Measure(const std::string& pattern) const {
+  Size size;
+  RETURN_IF_ERROR(connection_->Run(
+      "SELECT count(*), total(length(body)) FROM resources WHERE collection GLOB ?", {pattern},
+      [&](const Connection::Row& row) {
+        size = {.count = row.Integer(0), .bytes = row.Integer(1)};
+        return false;
+      }));
+  return size;
+}
+
+StatusOr<Strings> Snapshot::Names(const std::string& pattern) const {
+  Strings names;
+  RETURN_IF_ERROR(connection_->Run("SELECT name FROM resources WHERE name GLOB ?", {pattern},
+                                   [&](const Connection::Row& row) {
+                                     names.emplace_back(row.Bytes(0));
+                                     return true;
+                                   }));
+  return names;
 }
 
 Status Transaction::Put(const Message& resource) {
   const std::string name = resource.GetReflection()->GetString(
       resource, resource.GetDescriptor()->FindFieldByName("name"));
-  return Sql()->Run(
-      "INSERT INTO resources (name, collection, body) VALUES (?, ?, ?) "
-      "ON CONFLICT (name) DO UPDATE SET body = excluded.body",
-      {name, ParentOf(name), Connection::Blob{resource.SerializeAsString()}});
+  const std::string collection = ParentOf(name);
+  const std::string body = resource.SerializeAsString();
+  const auto put = [&] {
+    return Sql()->Run(
+        "INSERT INTO resources (name, collection, body) VALUES (?, ?, ?) "
+        "ON CONFLICT (name) DO UPDATE SET body = excluded.body",
+        {name, collection, Connection::Blob{body}});
+  };
+  const Message* type = IndexedType(collection);
+  return type == nullptr ? put() : Reindexing(*Sql(), *type, name, body, put);
 }
 
 Status Transaction::Delete(std::string_view name) {
-  return Sql()->Run("DELETE FROM resources WHERE name = ?", {name});
+  const auto erase = [&] { return Sql()->Run("DELETE FROM resources WHERE name = ?", {name}); };
+  const Message* type = IndexedType(ParentOf(name));
+  return type == nullptr ? erase() : Reindexing(*Sql(), *type, name, std::nullopt, erase);
 }
 
 Status Transaction::DeleteBelow(std::string_view name) {
@@ -109,11 +163,9 @@ Status Transaction::DeleteBelow(std::string_view name) {
 }
 
 StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
-  RETURN_IF_ERROR(CheckLocalDisk(ParentOf(path)));
   auto store = std::make_unique<Store>();
   store->path_ = path;
-  ASSIGN_OR_RETURN(store->writer_, Connection::Open(path));
-  RETURN_IF_ERROR(Migrate(*store->writer_, path));
+  ASSIGN_OR_RETURN(store->writer_, OpenForWriting(path));
   return store;
 }
 
@@ -148,6 +200,7 @@ Status Store::Write(const std::function<Status(Transaction&)>& write) {
   lock.unlock();
   const Status commit = Commit(batch);
   if (writer_->InTransaction()) LogIfError(writer_->Run("ROLLBACK"));
+  ++generation_;
   lock.lock();
   for (PendingWrite* pending : batch) {
     pending->result.Update(commit);
@@ -156,6 +209,35 @@ Status Store::Write(const std::function<Status(Transaction&)>& write) {
   committing_ = false;
   committed_.notify_all();
   return mine.result;
+}
+
+Status Store::WriteUrgently(const std::function<Status(Transaction&)>& write) {
+  Status status = Write(write);
+  while (absl::IsResourceExhausted(status) && ReleaseReserve(path_)) status = Write(write);
+  return status;
+}
+
+StatusOr<int64_t> Store::Compact() {
+  std::unique_lock lock(mutex_);
+  committed_.wait(lock, [&] { return !committing_; });
+  committing_ = true;
+  lock.unlock();
+  const absl::Cleanup next_turn = [&] {
+    lock.lock();
+    committing_ = false;
+    committed_.notify_all();
+  };
+  constexpr const char* kSize =
+      "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+  ASSIGN_OR_RETURN(const int64_t before, writer_->Number(kSize));
+  // Rewriting the whole file is not worth less than a tenth of it.
+  ASSIGN_OR_RETURN(const int64_t worthwhile,
+                   writer_->Number("SELECT freelist_count * 10 > page_count FROM "
+                                   "pragma_freelist_count, pragma_page_count"));
+  if (worthwhile == 0) return 0;
+  RETURN_IF_ERROR(writer_->RunScript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  ASSIGN_OR_RETURN(const int64_t after, writer_->Number(kSize));
+  return before - after;
 }
 
 Status Store::Commit(const std::vector<PendingWrite*>& batch) {

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/message.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -11,7 +12,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/status.h"
+#include "resource/filter_syntax.h"
 #include "store/connection.h"
 
 namespace shunter::store {
@@ -19,7 +22,7 @@ namespace shunter::store {
 // Which resources to go through, and in what order.
 struct Range {
   std::string collection;
-  // In `collection`, `*` stands for any text.
+  // In `collection`, but for its last part, `*` stands for any text.
   bool is_pattern = false;
   bool oldest_first = false;
   // The position to begin at.
@@ -39,10 +42,26 @@ class Snapshot {
     return resource;
   }
 
+  Status Load(std::string_view name, google::protobuf::Message& resource) const;
+
   // Loads each resource of `range` into `resource` and calls `visit` with its position, until
   // `visit` returns false.
   Status Scan(const Range& range, google::protobuf::Message& resource,
               const std::function<bool(int64_t)>& visit) const;
+
+  // The same, but it may pass over resources that do not match `filter`.
+  Status ScanFor(const resource::FilterNode& filter, const Range& range,
+                 google::protobuf::Message& resource,
+                 const std::function<bool(int64_t)>& visit) const;
+
+  struct Size {
+    int64_t count = 0;
+    int64_t bytes = 0;
+  };
+  // Of the resources whose collection matches `pattern`.
+  StatusOr<Size> Measure(const std::string& pattern) const;
+  // The names that match `pattern`, in which `*` stands for any text.
+  StatusOr<Strings> Names(const std::string& pattern) const;
 
   // Oldest first.
   template <typename Resource>
@@ -60,8 +79,6 @@ class Snapshot {
   Connection* Sql() const { return connection_; }
 
  private:
-  Status Load(std::string_view name, google::protobuf::Message& resource) const;
-
   Connection* connection_;
 };
 
@@ -88,6 +105,25 @@ class Store {
   // When this returns OK the changes are on disk; if `write` fails none of them is made. Writes
   // that arrive together share one commit, so `write` may run on another thread.
   Status Write(const std::function<Status(Transaction&)>& write);
+  // The same for a write that ends or removes something. On a full disk it takes the reserve part
+  // by part, and `write` runs again after each.
+  Status WriteUrgently(const std::function<Status(Transaction&)>& write);
+  // Returns the room of deleted resources to the disk, and says how much. Writes wait meanwhile.
+  StatusOr<int64_t> Compact();
+
+  // The same as Write(), for a write that has a result.
+  template <typename Result>
+  StatusOr<Result> WriteFor(const std::function<StatusOr<Result>(Transaction&)>& write) {
+    StatusOr<Result> result;
+    RETURN_IF_ERROR(Write([&](Transaction& transaction) {
+      result = write(transaction);
+      return result.status();
+    }));
+    return result;
+  }
+
+  // It differs after any write, so a reader that saw the same need not read again.
+  int64_t Generation() const { return generation_; }
 
   template <typename Resource>
   StatusOr<Resource> Get(std::string_view name) {
@@ -110,6 +146,7 @@ class Store {
 
   std::string path_;
   std::unique_ptr<Connection> writer_;
+  std::atomic<int64_t> generation_ = NowNanos() / kMicrosecond;
 
   std::mutex mutex_;
   std::condition_variable committed_;

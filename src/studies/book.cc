@@ -3,6 +3,27 @@
 #include "base/crypto.h"
 
 namespace shunter::studies {
+namespace {
+
+// Makes the book's outcomes from `first` on those of `trials`. Their points never change.
+void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first, Book& book) {
+  const std::vector<const spec::MetricSpec*> metrics = spec::MetricsOf(book.spec);
+  const size_t known = book.outcomes.size();
+  book.outcomes.resize(first + trials.size());
+  for (size_t i = 0; i < trials.size(); ++i) {
+    search::Trial& outcome = book.outcomes[first + i];
+    search::Point point = std::move(outcome.point);
+    if (first + i >= known) {
+      // Every trial's parameters were checked when it was made.
+      StatusOr<search::Point> read = spec::PointOf(book.problem.space, trials[i].parameters());
+      point = read.ok() ? *std::move(read) : search::FirstPoint(book.problem.space);
+    }
+    outcome = spec::OutcomeOf(metrics, trials[i]);
+    outcome.point = std::move(point);
+  }
+}
+
+}  // namespace
 
 std::string TrialsOf(const std::string& owner) { return owner + "/trials"; }
 
@@ -28,21 +49,30 @@ Status Book::LoadTrials(const store::Snapshot& snapshot) {
 
 vertex::Trial& Book::Add(spec::TrialParameters parameters) {
   run.set_last_trial_id(run.last_trial_id() + 1);
+  return AddAs(std::to_string(run.last_trial_id()), std::move(parameters));
+}
+
+vertex::Trial& Book::AddAs(const std::string& id, spec::TrialParameters parameters) {
   vertex::Trial& trial = trials.emplace_back();
-  trial.set_id(std::to_string(run.last_trial_id()));
+  trial.set_id(id);
   trial.set_name(Format("{}/{}", TrialsOf(owner), trial.id()));
   trial.set_state(vertex::Trial::REQUESTED);
   *trial.mutable_parameters() = std::move(parameters);
   return trial;
 }
 
+void Book::Inherit(const std::vector<vertex::Trial>& earlier) {
+  UpdateOutcomes(earlier, 0, *this);
+  inherited_count = earlier.size();
+}
+
 size_t Book::AddSuggestions(size_t count, std::string_view seed, const search::Space& space) {
   if (count == 0) return 0;
   search::Problem asked = problem;
   asked.space = space;
+  UpdateOutcomes(trials, inherited_count, *this);
   const std::vector<search::Point> points =
-      search::Suggest(asked, spec::OutcomesOf(spec, problem.space, trials), count,
-                      std::stoull(Sha256(seed).substr(0, 16), nullptr, 16));
+      search::Suggest(asked, outcomes, count, std::stoull(Sha256(seed).substr(0, 16), nullptr, 16));
   for (const search::Point& point : points) Add(spec::ParametersOf(space, point));
   return points.size();
 }

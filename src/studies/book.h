@@ -22,6 +22,9 @@ struct Book {
 
   // A REQUESTED trial with the next id.
   vertex::Trial& Add(spec::TrialParameters parameters);
+  vertex::Trial& AddAs(const std::string& id, spec::TrialParameters parameters);
+  // Lets the algorithm know trials of an earlier search. It comes before any suggestion.
+  void Inherit(const std::vector<vertex::Trial>& earlier);
   // Adds up to `count` trials that the algorithm chooses from `space`, which is the problem's or a
   // part of it. Returns how many.
   size_t AddSuggestions(size_t count, std::string_view seed, const search::Space& space);
@@ -32,6 +35,10 @@ struct Book {
   StudyRun run;
   // By id.
   std::vector<vertex::Trial> trials;
+  // What the algorithm was last given, since reading parameters is slow: the inherited trials, and
+  // then its own.
+  std::vector<search::Trial> outcomes;
+  size_t inherited_count = 0;
 };
 
 std::string TrialsOf(const std::string& owner);

@@ -4,6 +4,7 @@
 #include <google/protobuf/empty.pb.h>
 
 #include <condition_variable>
+#include <list>
 #include <set>
 
 #include "base/file.h"
@@ -70,6 +71,8 @@ struct Visit {
   Book book;
   // Indexes of the book's trials.
   std::vector<size_t> changed;
+  // The book has every trial that the store has.
+  bool whole = false;
 };
 
 enum class Load : uint8_t { kNoTrials, kAllTrials };
@@ -125,7 +128,7 @@ class Vizier {
 
   StatusOr<Empty> DeleteStudy(const vertex::DeleteStudyRequest& request) {
     return InStudy<Empty>(request.name(), Load::kNoTrials,
-                          [&](Visit& visit) { return Remove(visit.study.name()); });
+                          [&](Visit& visit) { return Remove(visit, visit.study.name()); });
   }
 
   StatusOr<Operation> SuggestTrials(const vertex::SuggestTrialsRequest& request) {
@@ -165,7 +168,7 @@ class Vizier {
 
   StatusOr<Empty> DeleteTrial(const vertex::DeleteTrialRequest& request) {
     return InTrial<Empty>(request.name(), Load::kNoTrials,
-                          [&](Visit&, Trial& trial) { return Remove(trial.name()); });
+                          [&](Visit& visit, Trial& trial) { return Remove(visit, trial.name()); });
   }
 
   StatusOr<Trial> AddTrialMeasurement(const vertex::AddTrialMeasurementRequest& request) {
@@ -227,7 +230,8 @@ class Vizier {
     return store_->Get<Study>(name);
   }
 
-  StatusOr<Empty> Remove(const std::string& name) {
+  StatusOr<Empty> Remove(Visit& visit, const std::string& name) {
+    visit.whole = false;
     RETURN_IF_ERROR(store_->Write([&](Transaction& transaction) {
       RETURN_IF_ERROR(transaction.DeleteBelow(name));
       return transaction.Delete(name);
@@ -249,13 +253,38 @@ class Vizier {
       busy_.erase(name);
       freed_.notify_all();
     };
-    Visit visit;
+    ASSIGN_OR_RETURN(Visit visit, Open(name, load));
+    StatusOr<Answer> answer = work(visit);
+    // After an error the book may hold changes that were not stored.
+    if (answer.ok() && visit.whole) Keep(std::move(visit));
+    return answer;
+  }
+
+  StatusOr<Visit> Open(const std::string& name, Load load) {
+    if (const std::scoped_lock lock(mutex_); !recent_.empty()) {
+      const auto kept =
+          std::ranges::find(recent_, name, [](const Visit& v) { return v.book.owner; });
+      if (kept != recent_.end()) {
+        Visit visit = std::move(*kept);
+        recent_.erase(kept);
+        return visit;
+      }
+    }
+    Visit visit{.whole = load == Load::kAllTrials};
     RETURN_IF_ERROR(store_->Read([&](const Snapshot& snapshot) {
       ASSIGN_OR_RETURN(visit.study, snapshot.Get<Study>(name));
       ASSIGN_OR_RETURN(visit.book, Book::Open(snapshot, name, visit.study.study_spec()));
-      return load == Load::kAllTrials ? visit.book.LoadTrials(snapshot) : OkStatus();
+      return visit.whole ? visit.book.LoadTrials(snapshot) : OkStatus();
     }));
-    return work(visit);
+    return visit;
+  }
+
+  void Keep(Visit visit) {
+    constexpr size_t kMostKept = 4;
+    visit.changed.clear();
+    const std::scoped_lock lock(mutex_);
+    recent_.push_back(std::move(visit));
+    if (recent_.size() > kMostKept) recent_.pop_front();
   }
 
   // The trial is in the book, and is counted as changed.
@@ -302,6 +331,9 @@ class Vizier {
   std::mutex mutex_;
   std::condition_variable freed_;
   std::set<std::string> busy_;
+  // Whole studies that no request has open, as they are stored. A large one takes longer to read
+  // than to search.
+  std::list<Visit> recent_;
 };
 
 }  // namespace

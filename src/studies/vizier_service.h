@@ -6,8 +6,8 @@
 
 namespace shunter::studies {
 
-// Vertex's VizierService. It keeps nothing in memory: each request reads the study and stores what
-// it changed.
+// Vertex's VizierService. Each request stores what it changed. The last few studies stay in memory
+// too, so nothing else may write to them.
 void AddVizierMethods(store::Store* store, projects::Projects* projects, rpc::MethodTable& methods);
 
 }  // namespace shunter::studies

@@ -17,14 +17,18 @@ namespace {
 std::multimap<pid_t, pid_t> ChildrenByParent() {
   std::multimap<pid_t, pid_t> children;
   for (const std::string& name : ListFolder("/proc").value_or(Strings())) {
-    const std::optional<int64_t> pid = ParseInt(name);
-    if (!pid) continue;
-    // "PID (NAME) STATE PARENT ...", where NAME may hold anything.
-    const std::string stat = ReadFile(Format("/proc/{}/stat", name)).value_or("");
-    const Strings fields = Split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    if (fields.size() > 2) children.emplace(ParseInt(fields[2]).value_or(0), *pid);
+    if (const std::optional<int64_t> pid = ParseInt(name))
+      children.emplace(FactsOf(static_cast<pid_t>(*pid)).parent, *pid);
   }
   return children;
+}
+
+std::vector<pid_t> Below(std::multimap<pid_t, pid_t> children) {
+  std::vector<pid_t> found = {getpid()};
+  for (size_t i = 0; i < found.size(); ++i) {
+    while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
+  }
+  return {found.begin() + 1, found.end()};
 }
 
 // Reaps the children that have exited, and says whether any remain.
@@ -39,21 +43,41 @@ bool HasLiveChildren() {
 
 void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+ProcessFacts FactsOf(pid_t process) {
+  // "PID (NAME) STATE PARENT ...", where NAME may hold anything. The numbers are those of proc(5).
+  const std::string stat = ReadFile(Format("/proc/{}/stat", process)).value_or("");
+  const Strings fields = Split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  const auto field = [&](size_t number) {
+    return number - 2 < fields.size() ? ParseInt(fields[number - 2]).value_or(0) : 0;
+  };
+  return {.parent = static_cast<pid_t>(field(4)),
+          .ticks = field(14) + field(15) + field(16) + field(17),
+          .resident_pages = field(24)};
+}
+
+// The kernel's lists of children spare it from reading every process of the machine. They can miss
+// one while others exit, so signals do not rely on them.
+std::vector<pid_t> Descendants() {
+  if (!Exists("/proc/thread-self/children")) return Below(ChildrenByParent());
+  std::vector<pid_t> found = {getpid()};
+  for (size_t i = 0; i < found.size(); ++i) {
+    const std::string threads = Format("/proc/{}/task", found[i]);
+    for (const std::string& thread : ListFolder(threads).value_or(Strings())) {
+      const std::string list = ReadFile(Format("{}/{}/children", threads, thread)).value_or("");
+      for (const std::string& word : Split(list, ' ')) {
+        if (const std::optional<int64_t> pid = ParseInt(word)) found.push_back(*pid);
+      }
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
 void SignalDescendants(int signal) {
   if (getpid() == 1) {
     kill(-1, signal);  // As the first process of a namespace, all the others are its descendants.
     return;
   }
-  std::multimap<pid_t, pid_t> children = ChildrenByParent();
-  std::vector<pid_t> parents = {getpid()};
-  while (!parents.empty()) {
-    const pid_t parent = parents.back();
-    parents.pop_back();
-    while (const auto child = children.extract(parent)) {
-      kill(child.mapped(), signal);
-      parents.push_back(child.mapped());
-    }
-  }
+  for (const pid_t process : Below(ChildrenByParent())) kill(process, signal);
 }
 
 void KillDescendants() {

@@ -2,10 +2,25 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <vector>
+
 namespace shunter::supervisor {
 
 // Makes orphans below this process its own children, so that none can slip away.
 void AdoptOrphans();
+
+// Every process below this one, parents first.
+std::vector<pid_t> Descendants();
+
+// All are 0 for a process that has gone.
+struct ProcessFacts {
+  pid_t parent = 0;
+  // Its processor time, with that of the children that it has waited for.
+  int64_t ticks = 0;
+  int64_t resident_pages = 0;
+};
+ProcessFacts FactsOf(pid_t process);
 
 // Signals every process below this one, whatever session or group it has moved to.
 void SignalDescendants(int signal);

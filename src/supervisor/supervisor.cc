@@ -1,6 +1,7 @@
 #include "supervisor/supervisor.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,14 +14,18 @@
 #include "supervisor/descendants.h"
 #include "supervisor/log_file.h"
 #include "supervisor/memory_kills.h"
+#include "supervisor/output_sync.h"
 #include "supervisor/replica_status.h"
+#include "supervisor/shell_host.h"
 #include "supervisor/stray_output.h"
+#include "supervisor/usage_meter.h"
 
 namespace shunter::supervisor {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, environment,
                                                 working_folder, restart_limit, log_file,
-                                                status_file, stop_file, rescue_folder)
+                                                status_file, stop_file, rescue_folder,
+                                                shells_folder, buckets_folder, wants_gpus)
 
 namespace {
 
@@ -73,11 +78,29 @@ class Supervisor {
       const auto warning = RescueStrayOutput(plan_.name, plan_.working_folder, plan_.rescue_folder);
       if (warning) Warn(*warning);
     }
+    // Or a power loss could leave a job that has succeeded with an empty model.
+    if (status_.exit.Succeeded() && !Stopping() &&
+        status_.end_time - status_.start_time >= kShortestRunToSync) {
+      if (const Status synced = SyncOutput(plan_); !synced.ok())
+        Warn(Format("Check the output of {}, which may not be whole. {}", plan_.name,
+                    MessageOf(synced)));
+    }
     status_.phase = ReplicaStatus::Phase::kEnded;
-    return AppendStatus(plan_.status_file, status_);
+    return RecordEnd();
   }
 
  private:
+  // Without this record a finished replica would count as lost, and its job would run again. So on
+  // a full disk it waits for room, unless it is being stopped.
+  Status RecordEnd() {
+    while (true) {
+      Status recorded = AppendStatus(plan_.status_file, status_);
+      if (!absl::IsResourceExhausted(recorded) || Stopping() || HasStopSignal() ||
+          WaitUntilReadable(lifeline_, NowNanos() + 200 * kMillisecond))
+        return recorded;
+    }
+  }
+
   bool Stopping() const { return kill_time_.has_value(); }
 
   bool HasStopSignal() {
@@ -125,6 +148,8 @@ class Supervisor {
 
     std::array<Output, 2> outputs = {Output(std::move(out.read), LogStream::kStdout, &log_),
                                      Output(std::move(err.read), LogStream::kStderr, &log_)};
+    // In a large job, the copies of the environment are most of this process's memory.
+    malloc_trim(0);
     Mind(outputs);
     // Large children take a while to die, and a peer that fails meanwhile must not look first.
     LogIfError(AppendStatus(plan_.status_file, status_));
@@ -137,13 +162,16 @@ class Supervisor {
   // Returns when the command has ended. In a stop, its children get the rest of the grace too:
   // a wrapping shell dies at once, while the trainer below it is still saving a checkpoint.
   void Mind(std::array<Output, 2>& outputs) {
+    UsageMeter usage(&plan_);
+    ShellHost shells(&plan_, command_);
     bool children_left = true;
     while (command_ != 0 || (Stopping() && children_left)) {
       std::array<pollfd, 4> waiting = {outputs[0].Waiting(), outputs[1].Waiting(),
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(std::min(memory_kills_.NextLook(), kill_time_.value_or(kNever))));
+           MillisecondsUntil(std::min({memory_kills_.NextLook(), usage.NextLook(),
+                                       kill_time_.value_or(shells.NextLook())})));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
       }
@@ -159,6 +187,8 @@ class Supervisor {
       children_left = Reap();
       if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
       if (NowNanos() >= memory_kills_.NextLook()) memory_kills_.Look();
+      if (NowNanos() >= usage.NextLook()) usage.Look();
+      if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
     }
   }
 
@@ -219,11 +249,11 @@ std::string SerializePlan(const ReplicaPlan& plan) { return DumpJson(plan); }
 
 StatusOr<ReplicaPlan> ParsePlan(std::string_view text) { return ParseJsonAs<ReplicaPlan>(text); }
 
-Status Supervise(const ReplicaPlan& plan, int lifeline) {
+Status Supervise(ReplicaPlan plan, int lifeline) {
   AdoptOrphans();
   ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
   ASSIGN_OR_RETURN(LogWriter log, LogWriter::Open(plan.log_file));
-  return Supervisor(plan, std::move(log), std::move(signals), lifeline).Run();
+  return Supervisor(std::move(plan), std::move(log), std::move(signals), lifeline).Run();
 }
 
 }  // namespace shunter::supervisor

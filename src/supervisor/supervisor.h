@@ -21,6 +21,11 @@ struct ReplicaPlan {
   std::string stop_file;
   // Where to move output that went to a local `gs:` folder; empty to leave it alone.
   std::string rescue_folder;
+  // Where shells are asked for; empty if the job allows none.
+  std::string shells_folder;
+  // As the replica sees it.
+  std::string buckets_folder;
+  bool wants_gpus = false;
 };
 
 std::string SerializePlan(const ReplicaPlan& plan);
@@ -31,6 +36,6 @@ StatusOr<ReplicaPlan> ParsePlan(std::string_view text);
 //
 // It stops the command on SIGTERM, or when `lifeline`, a pipe, is closed. With no stop file by
 // then, nobody meant the job to end, and the replica is recorded as lost.
-Status Supervise(const ReplicaPlan& plan, int lifeline);
+Status Supervise(ReplicaPlan plan, int lifeline);
 
 }  // namespace shunter::supervisor

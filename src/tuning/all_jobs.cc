@@ -1,5 +1,8 @@
 #include "tuning/all_jobs.h"
 
+#include "base/file.h"
+#include "tuning/records.h"
+
 namespace shunter::tuning {
 
 StatusOr<spec::AnyJob> AllJobs::Create(const rpc::Caller& caller, const std::string& parent,
@@ -13,15 +16,12 @@ StatusOr<spec::AnyJob> AllJobs::Create(const rpc::Caller& caller, const std::str
 }
 
 Status AllJobs::Cancel(const std::string& name) const {
-  return spec::IsTuningJobName(name) ? tuning_->Cancel(name) : custom_->Cancel(name);
+  return spec::HasTrials(name) ? tuning_->Cancel(BaseName(ParentOf(name)), name)
+                               : custom_->Cancel(name);
 }
 
 StatusOr<spec::AnyJob> AllJobs::Get(const store::Snapshot& snapshot, const std::string& name) {
-  if (spec::IsTuningJobName(name)) {
-    ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
-    RETURN_IF_ERROR(AttachTrials(snapshot, job));
-    return spec::AnyJob::Of(std::move(job));
-  }
+  if (spec::HasTrials(name)) return GetWholeJob(snapshot, name);
   ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::CustomJob>(name));
   return spec::AnyJob{.common = std::move(job)};
 }

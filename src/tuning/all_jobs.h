@@ -14,6 +14,9 @@ class AllJobs {
   StatusOr<spec::AnyJob> Create(const rpc::Caller& caller, const std::string& parent,
                                 const spec::AnyJob& job, const jobs::AlsoStore& also) const;
   Status Cancel(const std::string& name) const;
+  void NoteIgnored(const std::string& job_name, const Strings& fields) const {
+    tuning_->NoteIgnored(job_name, fields);
+  }
 
   // By its stored name, with its trials.
   static StatusOr<spec::AnyJob> Get(const store::Snapshot& snapshot, const std::string& name);

@@ -16,6 +16,8 @@ using Report = TrialReports::Report;
 using Series = TrialReports::Series;
 
 constexpr int kMostOtherTags = 20;
+constexpr size_t kMostSeries = 24;
+constexpr size_t kLongestTag = 256;
 
 // hypertune writes its numbers as strings.
 std::optional<double> NumberOf(const Json& value) {
@@ -41,12 +43,24 @@ StatusOr<Json> ParseLine(std::string_view line) {
   return ParseJsonObject(quoted);
 }
 
+// NasMetricsReporter writes further metrics as `key_0` and `value_0`.
+void UnpackNasReport(Json& line) {
+  for (int i = 0; JsonField(line, Format("key_{}", i)).is_string(); ++i) {
+    const std::string key = Format("key_{}", i);
+    const std::string value = Format("value_{}", i);
+    line.emplace(JsonString(line, key), JsonField(line, value));
+    line.erase(key);
+    line.erase(value);
+  }
+}
+
 std::map<std::string, std::vector<Report>> ReportsIn(const MetricFile& file) {
   std::map<std::string, std::vector<Report>> by_tag;
   for (const std::string& text : Split(file.text, '\n')) {
     if (Trim(text).empty()) continue;
-    const StatusOr<Json> line = ParseLine(text);
+    StatusOr<Json> line = ParseLine(text);
     if (!line.ok()) continue;
+    if (file.others == OtherMetrics::kKeep) UnpackNasReport(*line);
     Report report;
     report.set_timestamp(FiniteField(*line, "timestamp"));
     report.set_step(static_cast<int64_t>(std::min(FiniteField(*line, "global_step"), 9e18)));
@@ -106,6 +120,20 @@ void Thin(const spec::MetricSpec& metric, Series& series) {
   reports.DeleteSubrange(kept, reports.size() - kept);
 }
 
+// The ids of those that have reports: the study's in its order, and then the rest by name.
+std::vector<const std::string*> ReportedIds(const vertex::StudySpec& spec,
+                                            const TrialReports& reports) {
+  std::vector<const std::string*> ids;
+  for (const auto& [id, series] : reports.series()) {
+    if (!series.reports().empty()) ids.push_back(&id);
+  }
+  std::ranges::sort(ids, {}, [&](const std::string* id) {
+    const auto named = std::ranges::find(spec.metrics(), *id, &spec::MetricSpec::metric_id);
+    return std::pair(named - spec.metrics().begin(), std::string_view(*id));
+  });
+  return ids;
+}
+
 }  // namespace
 
 bool NoteOtherTag(const std::string& tag, TrialReports& reports) {
@@ -140,19 +168,29 @@ bool Extend(const spec::MetricSpec& metric, std::span<const Report> fresh, Serie
 
 bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports& reports) {
   bool changed = false;
-  for (const auto& [tag, read] : ReportsIn(file)) {
-    const auto metric = std::ranges::find(spec.metrics(), tag, &spec::MetricSpec::metric_id);
-    if (metric == spec.metrics().end()) {
-      changed = NoteOtherTag(tag, reports) || changed;
-      continue;
+  for (auto& [tag, read] : ReportsIn(file)) {
+    const auto named = std::ranges::find(spec.metrics(), tag, &spec::MetricSpec::metric_id);
+    const bool is_other = named == spec.metrics().end();
+    if (is_other) {
+      std::erase_if(read, [](const Report& report) { return !std::isfinite(report.value()); });
+      const bool has_room = reports.series().size() < kMostSeries || reports.series().contains(tag);
+      if (file.others == OtherMetrics::kNote || read.empty() || !has_room ||
+          tag.size() > kLongestTag) {
+        changed = NoteOtherTag(tag, reports) || changed;
+        continue;
+      }
     }
+    const spec::MetricSpec& metric = is_other ? spec::MetricSpec::default_instance() : *named;
+    // NasMetricsReporter writes 0 for FLOPs that it was not told, which would meet any limit.
+    if (file.others == OtherMetrics::kKeep && !is_other && tag == "model_flops")
+      std::erase_if(read, [](const Report& report) { return report.value() == 0; });
     Series& series = (*reports.mutable_series())[tag];
     if (series.reports().empty() || file.rank < series.rank()) {
       series.clear_reports();
       series.set_rank(file.rank);
     }
     if (file.rank != series.rank()) continue;
-    changed = Extend(*metric, NewOnes(read, series), series) || changed;
+    changed = Extend(metric, NewOnes(read, series), series) || changed;
   }
   return changed;
 }
@@ -169,11 +207,8 @@ std::string_view UnreadableLine(std::string_view text) {
 std::vector<vertex::Measurement> MeasurementsOf(const vertex::StudySpec& spec,
                                                 const TrialReports& reports) {
   std::vector<std::pair<const Report*, const std::string*>> all;
-  for (const spec::MetricSpec& metric : spec.metrics()) {
-    const auto series = reports.series().find(metric.metric_id());
-    if (series == reports.series().end()) continue;
-    for (const Report& report : series->second.reports())
-      all.emplace_back(&report, &metric.metric_id());
+  for (const std::string* id : ReportedIds(spec, reports)) {
+    for (const Report& report : reports.series().at(*id).reports()) all.emplace_back(&report, id);
   }
   std::ranges::stable_sort(all, {}, [](const auto& entry) { return entry.first->elapsed_nanos(); });
 
@@ -193,13 +228,26 @@ std::vector<vertex::Measurement> MeasurementsOf(const vertex::StudySpec& spec,
   return measurements;
 }
 
+vertex::Measurement LatestOfEach(const vertex::StudySpec& spec, const TrialReports& reports) {
+  vertex::Measurement latest;
+  for (const std::string* id : ReportedIds(spec, reports)) {
+    const Report& last = *reports.series().at(*id).reports().rbegin();
+    if (latest.metrics().empty()) {
+      latest.set_step_count(last.step());
+      *latest.mutable_elapsed_duration() = resource::ToDuration(last.elapsed_nanos());
+    }
+    vertex::Measurement::Metric& metric = *latest.add_metrics();
+    metric.set_metric_id(*id);
+    metric.set_value(last.value());
+  }
+  return latest;
+}
+
 std::string WhyNoResult(const vertex::StudySpec& spec, const TrialReports& reports,
                         const vertex::Measurement& final_measurement,
                         std::string_view unreadable_line) {
   Strings tags(reports.other_tags().begin(), reports.other_tags().end());
-  for (const spec::MetricSpec& metric : spec.metrics()) {
-    if (reports.series().contains(metric.metric_id())) tags.push_back(Quoted(metric.metric_id()));
-  }
+  for (const std::string* id : ReportedIds(spec, reports)) tags.push_back(Quoted(*id));
   const std::string reported = Format("The tags that it reported are {}.", Join(tags, ", "));
   const Strings missing = studies::MissingMetrics(spec, final_measurement);
   if (missing.empty()) {

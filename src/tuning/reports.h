@@ -16,6 +16,9 @@ namespace shunter::tuning {
 // For each metric. Past it they are thinned evenly in time, but the best and the last stay.
 inline constexpr int kMostReports = 2000;
 
+// What becomes of a metric that the study does not name.
+enum class OtherMetrics : uint8_t { kNote, kKeep };
+
 struct MetricFile {
   // Of the replica that wrote it. A metric is taken from the lowest rank that reports it.
   int rank = 0;
@@ -23,6 +26,7 @@ struct MetricFile {
   // When the trial started, and when the file was read.
   Nanos start_time = 0;
   Nanos read_time = 0;
+  OtherMetrics others = OtherMetrics::kNote;
 };
 
 // Says whether the file held anything new.
@@ -40,6 +44,9 @@ std::string_view UnreadableLine(std::string_view text);
 // after another for one step share a measurement.
 std::vector<vertex::Measurement> MeasurementsOf(const vertex::StudySpec& spec,
                                                 const TrialReports& reports);
+
+// The last value of every metric, at the step and time of the objective's.
+vertex::Measurement LatestOfEach(const vertex::StudySpec& spec, const TrialReports& reports);
 
 // Why a trial whose program is done has no result, or "" if `final_measurement` is one.
 std::string WhyNoResult(const vertex::StudySpec& spec, const TrialReports& reports,

@@ -4,6 +4,7 @@
 
 #include "jobs/lifecycle.h"
 #include "resource/fields.h"
+#include "spec/nas_shape.h"
 #include "studies/results.h"
 #include "studies/trial_stopping.h"
 #include "tuning/reports.h"
@@ -15,6 +16,9 @@ using vertex::Trial;
 
 // Where the user set no limit. Even a space that is half infeasible seldom gives so many.
 constexpr int kMostFailuresInARow = 10;
+
+constexpr const char* kStoppedByFailure = "It was stopped when the job failed.";
+constexpr const char* kCancelled = "It was cancelled.";
 
 // Empty if the job may go on.
 std::string WhyTooMany(const vertex::HyperparameterTuningJob& job, const StudyRun& run,
@@ -48,8 +52,7 @@ void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJo
   if (cancelled && !stopped) {
     // That says nothing of its parameters, so it is not a failure.
     const bool by_job = book.run.verdict().state() == vertex::JOB_STATE_FAILED;
-    return studies::GiveUp(
-        trial, by_job ? "It was stopped when the job failed." : "It was cancelled.", end);
+    return studies::GiveUp(trial, by_job ? kStoppedByFailure : kCancelled, end);
   }
 
   std::vector<vertex::Measurement> measurements = MeasurementsOf(book.spec, reports);
@@ -73,11 +76,36 @@ void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJo
     *book.run.mutable_verdict() = Failed(why, trial);
 }
 
-JobRun::Verdict FinalVerdict(const studies::Book& book) {
+bool WasInterrupted(const Trial& trial) {
+  return trial.infeasible_reason() == kStoppedByFailure || trial.infeasible_reason() == kCancelled;
+}
+
+std::vector<size_t> LeadersOfLastRound(const studies::Book& book, size_t round, size_t count) {
+  const auto end_of = [&](size_t i) {
+    return std::pair(resource::FromTimestamp(book.trials[i].end_time()), i);
+  };
+  std::vector<std::pair<Nanos, size_t>> ends;
+  for (size_t i = 0; i < book.trials.size(); ++i) {
+    if (spec::HasEnded(book.trials[i].state())) ends.push_back(end_of(i));
+  }
+  if (ends.size() < round) return {};
+  const auto last = ends.begin() + (ends.size() / round * round) - 1;
+  std::ranges::nth_element(ends, last);
+  std::vector<size_t> leaders;
+  for (const size_t i : spec::BestFirst(book.spec, book.trials)) {
+    if (leaders.size() == count ||
+        !spec::IsWithinLimits(book.spec, book.trials[i].final_measurement()))
+      break;
+    if (end_of(i) <= *last) leaders.push_back(i);
+  }
+  return leaders;
+}
+
+JobRun::Verdict FinalVerdict(const studies::Book& book, std::string_view noun) {
   if (book.run.has_verdict()) return book.run.verdict();
   if (book.trials.empty() || std::ranges::count(book.trials, Trial::SUCCEEDED, &Trial::state) > 0)
     return jobs::MakeVerdict(vertex::JOB_STATE_SUCCEEDED);
-  return Failed("No trial succeeded.", book.trials.back());
+  return Failed(Format("No {} succeeded.", noun), book.trials.back());
 }
 
 }  // namespace shunter::tuning

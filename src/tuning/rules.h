@@ -18,7 +18,14 @@ void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJo
               const TrialReports& reports, std::string_view unreadable_line, studies::Book& book,
               vertex::Trial& trial);
 
-// How a job ends that has no trial left to run.
-JobRun::Verdict FinalVerdict(const studies::Book& book);
+// It ended for a reason that says nothing of its parameters.
+bool WasInterrupted(const vertex::Trial& trial);
+
+// Trials end in rounds of `round`. These are the indexes of the best `count` within the limits,
+// among those of all the rounds that are complete.
+std::vector<size_t> LeadersOfLastRound(const studies::Book& book, size_t round, size_t count);
+
+// How a stage ends that has no trial left to run. `noun` is what to call its trials.
+JobRun::Verdict FinalVerdict(const studies::Book& book, std::string_view noun);
 
 }  // namespace shunter::tuning

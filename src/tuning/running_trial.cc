@@ -1,11 +1,13 @@
 #include "tuning/running_trial.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "base/json.h"
 #include "jobs/roster.h"
 #include "resource/fields.h"
 #include "spec/ml_engine_rules.h"
-#include "tuning/reports.h"
+#include "studies/results.h"
 
 namespace shunter::tuning {
 namespace {
@@ -14,6 +16,10 @@ constexpr Nanos kShortestPause = 100 * kMillisecond;
 constexpr Nanos kLongestPause = 2 * kSecond;
 // hypertune's file is a few kilobytes. Of one that a program only appends to, the end is read.
 constexpr int64_t kLongestRead = int64_t{1} << 20U;
+
+// As long as Google's trainers wait.
+constexpr Nanos kLatencyWait = 10 * kMinute;
+constexpr int kCalculatorRank = INT32_MAX - 1;
 
 StatusOr<std::string> ReadEnd(const std::string& path) {
   // Whatever a trial leaves there, such as a pipe, must not hold the service up.
@@ -28,9 +34,10 @@ StatusOr<std::string> ReadEnd(const std::string& path) {
 
 std::string ReportsOf(const vertex::Trial& trial) { return trial.name() + "/reports/1"; }
 
-RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports,
+RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports, OtherMetrics others,
                            const jobs::GangPlanner& planner, Watcher& watcher, Event& wake)
-    : planner_(&planner),
+    : others_(others),
+      planner_(&planner),
       folder_(planner.MetricsFolderOf(trial.custom_job())),
       reports_(std::move(reports)) {
   reports_.set_name(ReportsOf(trial));
@@ -60,17 +67,59 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
   unreadable_.clear();
   for (int rank = 0; const jobs::Member& member : jobs::RosterOf(custom.job_spec())) {
     const std::string text = ReadEnd(jobs::MetricFileIn(folder_, member)).value_or("");
-    const MetricFile file{
-        .rank = rank++, .text = text, .start_time = start_time, .read_time = NowNanos()};
+    const MetricFile file{.rank = rank++,
+                          .text = text,
+                          .start_time = start_time,
+                          .read_time = NowNanos(),
+                          .others = others_};
     changed = Absorb(file, spec, reports_) || changed;
     if (unreadable_.empty() && spec::HasEnded(custom.state())) unreadable_ = UnreadableLine(text);
   }
+  changed = ReadLatency(spec, custom, start_time) || changed;
   const std::string job_dir = spec::JobDirOf(custom.job_spec().worker_pool_specs(0));
   if (!summaries_ && !job_dir.empty()) {
     summaries_.emplace(planner_->FolderOfUri(job_dir), reports_,
                        resource::FromTimestamp(custom.create_time()));
   }
   return (summaries_ && summaries_->Read(spec, start_time, reports_)) || changed;
+}
+
+std::string RunningTrial::SavedModelOf(const vertex::CustomJob& custom) const {
+  const std::string& output = custom.job_spec().base_output_directory().output_uri_prefix();
+  if (others_ != OtherMetrics::kKeep || output.empty()) return "";
+  return planner_->FolderOfUri(output) + "/saved_model";
+}
+
+bool RunningTrial::ReadLatency(const vertex::StudySpec& spec, const vertex::CustomJob& custom,
+                               Nanos start_time) {
+  const std::string folder = SavedModelOf(custom);
+  if (folder.empty() || custom.state() != vertex::JOB_STATE_SUCCEEDED) return false;
+  const std::string path = folder + "/model_latency.json";
+  // An older one is that of an earlier job in the same folder. A second allows for coarse clocks.
+  struct stat facts{};
+  if (stat(path.c_str(), &facts) != 0 || facts.st_mtime + 1 < custom.create_time().seconds())
+    return false;
+  StatusOr<Json> measured = ParseJsonObject(ReadEnd(path).value_or(""));
+  if (!measured.ok()) return false;
+  (*measured)["global_step"] = LatestOfEach(spec, reports_).step_count();
+  const std::string line = DumpJson(*measured);
+  return Absorb({.rank = kCalculatorRank,
+                 .text = line,
+                 .start_time = start_time,
+                 .read_time = NowNanos(),
+                 .others = others_},
+                spec, reports_);
+}
+
+bool RunningTrial::AwaitsLatency(const vertex::StudySpec& spec,
+                                 const vertex::CustomJob& custom) const {
+  const bool measured = std::ranges::any_of(
+      reports_.series(), [](const auto& entry) { return entry.second.rank() == kCalculatorRank; });
+  return custom.state() == vertex::JOB_STATE_SUCCEEDED && !measured &&
+         reports_.series().contains(spec.metrics(0).metric_id()) &&
+         !studies::MissingMetrics(spec, LatestOfEach(spec, reports_)).empty() &&
+         NowNanos() < resource::FromTimestamp(custom.end_time()) + kLatencyWait &&
+         IsFolder(SavedModelOf(custom));
 }
 
 }  // namespace shunter::tuning

@@ -7,6 +7,7 @@
 #include "base/watcher.h"
 #include "jobs/gang_planner.h"
 #include "spec/study_shape.h"
+#include "tuning/reports.h"
 #include "tuning/summaries.h"
 
 namespace shunter::tuning {
@@ -15,8 +16,8 @@ namespace shunter::tuning {
 // changed, and read the files.
 class RunningTrial {
  public:
-  RunningTrial(const vertex::Trial& trial, TrialReports reports, const jobs::GangPlanner& planner,
-               Watcher& watcher, Event& wake);
+  RunningTrial(const vertex::Trial& trial, TrialReports reports, OtherMetrics others,
+               const jobs::GangPlanner& planner, Watcher& watcher, Event& wake);
 
   // When there is next a reason to look. A trial that reports without pause is read ten times a
   // second, and any is looked at now and then, since a watch can be refused.
@@ -26,12 +27,21 @@ class RunningTrial {
 
   // Says whether the files held anything new.
   bool ReadFiles(const vertex::StudySpec& spec, const vertex::CustomJob& custom, Nanos start_time);
+  // Its program has saved a model and succeeded, but a limited metric is missing, which a latency
+  // calculator may yet measure. Those look only at trials that have not ended.
+  bool AwaitsLatency(const vertex::StudySpec& spec, const vertex::CustomJob& custom) const;
   const TrialReports& Reports() const { return reports_; }
   // Once the trial has ended, the first line of its files that is not a report.
   const std::string& Unreadable() const { return unreadable_; }
   const std::string& Folder() const { return folder_; }
 
  private:
+  // "" if the trial can have none.
+  std::string SavedModelOf(const vertex::CustomJob& custom) const;
+  bool ReadLatency(const vertex::StudySpec& spec, const vertex::CustomJob& custom,
+                   Nanos start_time);
+
+  OtherMetrics others_;
   const jobs::GangPlanner* planner_;
   std::string folder_;
   std::optional<Summaries> summaries_;

@@ -1,8 +1,11 @@
 #include "tuning/trial_job.h"
 
+#include <unistd.h>
+
 #include "base/file.h"
 #include "jobs/vertex_variables.h"
 #include "spec/check_job.h"
+#include "spec/dna_spec.h"
 #include "spec/ml_engine_rules.h"
 #include "spec/study_shape.h"
 
@@ -29,12 +32,25 @@ void AddArguments(const vertex::Trial& trial, vertex::WorkerPoolSpec& pool) {
   *arguments.Add() = spec::TrialFolder(job_dir, trial.id());
 }
 
+void AddNasArguments(const vertex::Trial& trial, const std::string& folder,
+                     vertex::WorkerPoolSpec& pool) {
+  auto& arguments = spec::MutableArgsOf(pool);
+  arguments.Add(
+      jobs::EscapeReferences("--nas_params_str=" + spec::NasParamsOf(trial.parameters())));
+  if (!folder.empty())
+    arguments.Add(jobs::EscapeReferences(Format("{}={}", spec::kJobDirFlag, folder)));
+}
+
 }  // namespace
 
-vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job,
+std::string TrialLabel(StageKind kind, const vertex::Trial& trial) {
+  return kind == StageKind::kTrain ? "train-" + trial.id() : trial.id();
+}
+
+vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job, StageKind kind,
                              const vertex::Trial& trial) {
   vertex::CustomJob custom;
-  const std::string ending = "-trial-" + trial.id();
+  const std::string ending = "-trial-" + TrialLabel(kind, trial);
   custom.set_display_name(
       Format("{}{}", FirstCodePoints(job.display_name(), spec::kLongestDisplayName - ending.size()),
              ending));
@@ -47,9 +63,20 @@ vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job,
     folder = spec::TrialFolder(folder, trial.id());
   }
   for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
-    if (spec::RunsCode(pool)) AddArguments(trial, pool);
+    if (!spec::RunsCode(pool)) continue;
+    if (kind == StageKind::kTuning) {
+      AddArguments(trial, pool);
+    } else {
+      AddNasArguments(trial, spec.base_output_directory().output_uri_prefix(), pool);
+    }
   }
   return custom;
+}
+
+std::string WhyNotWritable(std::string folder) {
+  while (!Exists(folder) && folder.size() > 1) folder = ParentOf(folder);
+  if (!IsFolder(folder)) return Format("{} is a file, and not a folder.", Quoted(BaseName(folder)));
+  return access(folder.c_str(), W_OK | X_OK) == 0 ? "" : MessageOf(SystemError("{}", folder));
 }
 
 }  // namespace shunter::tuning

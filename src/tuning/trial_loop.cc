@@ -4,233 +4,190 @@
 
 #include "jobs/job_service.h"
 #include "resource/fields.h"
-#include "studies/results.h"
+#include "spec/dna_spec.h"
+#include "spec/nas_shape.h"
 #include "studies/study_stopping.h"
-#include "studies/trial_stopping.h"
-#include "tuning/reports.h"
+#include "tuning/records.h"
 #include "tuning/rules.h"
-#include "tuning/trial_job.h"
 
 namespace shunter::tuning {
 namespace {
 
-using supervisor::LogStream;
-using vertex::Trial;
-
-// A trial's custom job can be deleted in the instant after its end.
-vertex::CustomJob Vanished(const vertex::HyperparameterTuningJob& job) {
-  vertex::CustomJob custom;
-  *custom.mutable_job_spec() = job.trial_job_spec();
-  custom.set_state(vertex::JOB_STATE_CANCELLED);
-  custom.mutable_error()->set_code(static_cast<int>(StatusCode::kCancelled));
-  *custom.mutable_end_time() = resource::ToTimestamp(NowNanos());
-  return custom;
+// Only the search's failures count, and the limits are for choosing its trials.
+vertex::HyperparameterTuningJob SecondStagePlan(const spec::AnyJob& job) {
+  vertex::HyperparameterTuningJob plan = job.AsTuningJob();
+  *plan.mutable_trial_job_spec() =
+      spec::AlgorithmOf(job.AsNasJob()).train_trial_spec().train_trial_job_spec();
+  plan.set_max_failed_trial_count(INT32_MAX);
+  auto& metrics = *plan.mutable_study_spec()->mutable_metrics();
+  metrics.DeleteSubrange(1, metrics.size() - 1);
+  return plan;
 }
 
 }  // namespace
 
 StatusOr<std::unique_ptr<TrialLoop>> TrialLoop::Load(const Parts& parts, const std::string& name,
                                                      Event* wake) {
-  std::unique_ptr<TrialLoop> loop(new TrialLoop(parts, wake));
+  std::unique_ptr<TrialLoop> loop(new TrialLoop(parts));
   RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(loop->job_, snapshot.Get<vertex::HyperparameterTuningJob>(name));
-    ASSIGN_OR_RETURN(loop->book_, studies::Book::Open(snapshot, name, loop->job_.study_spec()));
-    RETURN_IF_ERROR(loop->book_.LoadTrials(snapshot));
-    for (size_t i = 0; i < loop->book_.trials.size(); ++i) {
-      const Trial& trial = loop->book_.trials[i];
-      if (spec::HasEnded(trial.state())) continue;
-      ASSIGN_OR_RETURN(TrialReports reports, snapshot.Get<TrialReports>(ReportsOf(trial)));
-      loop->Watch(i, std::move(reports));
-    }
-    return OkStatus();
+    ASSIGN_OR_RETURN(loop->job_, GetBareJob(snapshot, name));
+    return loop->LoadStages(snapshot, wake);
   }));
   return loop;
 }
 
-void TrialLoop::Watch(size_t index, TrialReports reports) {
-  running_[index] = std::make_unique<RunningTrial>(book_.trials[index], std::move(reports),
-                                                   *parts_.planner, *parts_.watcher, *wake_);
+Status TrialLoop::LoadStages(const store::Snapshot& snapshot, Event* wake) {
+  const std::string& name = job_.common.name();
+  const auto load = [&](StageKind kind, const std::string& owner,
+                        const vertex::HyperparameterTuningJob& plan,
+                        std::unique_ptr<Stage>& stage) {
+    ASSIGN_OR_RETURN(studies::Book book, studies::Book::Open(snapshot, owner, plan.study_spec()));
+    stage = std::make_unique<Stage>(parts_, kind, plan, std::move(book), wake, &effects_);
+    return stage->Load(snapshot);
+  };
+  RETURN_IF_ERROR(
+      load(job_.nas ? StageKind::kSearch : StageKind::kTuning, name, job_.AsTuningJob(), search_));
+  if (!job_.nas) return OkStatus();
+
+  studies::Book& book = search_->Book();
+  ASSIGN_OR_RETURN(const std::string space, GetSpace(snapshot, name));
+  ASSIGN_OR_RETURN(book.problem.space, spec::ReadDnaSpec(space));
+  if (book.problem.algorithm != search::Algorithm::kGrid)
+    book.problem.algorithm = search::Algorithm::kArchitecture;
+  ASSIGN_OR_RETURN(const auto inherited, snapshot.All<vertex::Trial>(InheritedTrialsOf(name)));
+  book.Inherit(inherited);
+  ASSIGN_OR_RETURN(listed_, snapshot.All<vertex::Trial>(ListedTrialsOf(name)));
+  if (!spec::AlgorithmOf(*job_.nas).has_train_trial_spec()) return OkStatus();
+  return load(StageKind::kTrain, SecondStageOf(name), SecondStagePlan(job_), train_);
+}
+
+std::vector<Stage*> TrialLoop::Stages() const {
+  if (train_) return {search_.get(), train_.get()};
+  return {search_.get()};
 }
 
 StatusOr<Nanos> TrialLoop::Pass() {
   if (HasEnded()) return kNever;
-  std::vector<size_t> due;
-  for (const auto& [index, running] : running_) {
-    if (running->NextLook() <= NowNanos()) due.push_back(index);
+  RETURN_IF_ERROR(search_->LookAtTrials());
+  vertex::CustomJob& job = job_.common;
+  if (const auto& start = search_->FirstStart(); start && !job.has_start_time()) {
+    *job.mutable_start_time() = *start;
+    if (job.state() == vertex::JOB_STATE_PENDING) job.set_state(vertex::JOB_STATE_RUNNING);
   }
-  for (const size_t index : due) RETURN_IF_ERROR(Look(index));
-  ASSIGN_OR_RETURN(const std::optional<std::string> reason, Launch());
-  if (reason && running_.empty()) Finish(*reason);
+  ASSIGN_OR_RETURN(const std::optional<std::string> reason, LaunchSearch());
+  if (train_) {
+    if (const StudyRun& run = search_->Book().run; run.has_verdict())
+      *train_->Book().run.mutable_verdict() = run.verdict();
+    RETURN_IF_ERROR(train_->LookAtTrials());
+    RETURN_IF_ERROR(LaunchSecondStage());
+  }
+  if (reason && std::ranges::none_of(Stages(), &Stage::RunningCount)) Finish(*reason);
   RETURN_IF_ERROR(Commit());
-  RETURN_IF_ERROR(CancelUnwanted());
   Nanos next = kNever;
-  for (const auto& [index, running] : running_) next = std::min(next, running->NextLook());
+  for (Stage* stage : Stages()) {
+    RETURN_IF_ERROR(stage->CancelUnwanted());
+    next = std::min(next, stage->NextLook());
+  }
   return next;
 }
 
 Status TrialLoop::Cancel() {
-  if (HasEnded() || book_.run.has_verdict()) return OkStatus();
-  *book_.run.mutable_verdict() = jobs::CancelledVerdict();
-  job_.set_state(vertex::JOB_STATE_CANCELLING);
-  pending_.job = true;
+  StudyRun& run = search_->Book().run;
+  if (HasEnded() || run.has_verdict()) return OkStatus();
+  *run.mutable_verdict() = jobs::CancelledVerdict();
+  job_.common.set_state(vertex::JOB_STATE_CANCELLING);
+  job_changed_ = true;
   return Commit();
 }
 
-Status TrialLoop::Look(size_t index) {
-  Trial& trial = book_.trials[index];
-  RunningTrial& running = *running_[index];
-  running.BeginLook(NowNanos());
-  // The job first: if it has ended, the files that are read after that are whole.
-  StatusOr<vertex::CustomJob> found = parts_.store->Get<vertex::CustomJob>(trial.custom_job());
-  if (absl::IsNotFound(found.status())) found = Vanished(job_);
-  ASSIGN_OR_RETURN(const vertex::CustomJob custom, std::move(found));
-  const bool ended = spec::HasEnded(custom.state());
-  if (custom.has_start_time() && !trial.has_start_time()) {
-    *trial.mutable_start_time() = custom.start_time();
-    if (trial.state() == Trial::REQUESTED) trial.set_state(Trial::ACTIVE);
-    if (!job_.has_start_time()) *job_.mutable_start_time() = custom.start_time();
-    if (job_.state() == vertex::JOB_STATE_PENDING) job_.set_state(vertex::JOB_STATE_RUNNING);
-    pending_.trials.insert(index);
-  }
-  if (trial.has_start_time() &&
-      running.ReadFiles(book_.spec, custom, resource::FromTimestamp(trial.start_time()))) {
-    TakeMeasurements(index);
-    if (!ended && trial.state() == Trial::ACTIVE && !book_.run.has_verdict())
-      studies::StopIfLosing(book_, trial);
-  }
-  if (ended) End(index, custom);
-  return OkStatus();
-}
-
-void TrialLoop::TakeMeasurements(size_t index) {
-  Trial& trial = book_.trials[index];
-  std::vector<vertex::Measurement> all = MeasurementsOf(book_.spec, running_[index]->Reports());
-  // A replica that was restarted repeats its steps.
-  std::ranges::sort(all, studies::IsEarlier);
-  if (studies::HasPrediction(book_, trial)) {
-    const vertex::Measurement& predicted = *trial.measurements().rbegin();
-    if (all.empty() || studies::IsEarlier(all.back(), predicted)) {
-      all.push_back(predicted);
-    } else {
-      studies::DropPrediction(book_, trial);
-    }
-  }
-  trial.mutable_measurements()->Assign(all.begin(), all.end());
-  pending_.trials.insert(index);
-}
-
-void TrialLoop::End(size_t index, const vertex::CustomJob& custom) {
-  Trial& trial = book_.trials[index];
-  const std::unique_ptr<RunningTrial> running = std::move(running_.extract(index).mapped());
-  cancelled_.erase(index);
-  Conclude(job_, custom, running->Reports(), running->Unreadable(), book_, trial);
-  pending_.trials.insert(index);
-  pending_.used_folders.push_back(running->Folder());
-  if (trial.state() == Trial::INFEASIBLE && !book_.run.has_verdict()) {
-    pending_.lines.push_back({.stream = LogStream::kWarning,
-                              .text = Format("Trial {} is infeasible. {}", trial.id(),
-                                             Cut(trial.infeasible_reason(), "\n").first)});
-  }
-  // A trial that was stopped may have been cut off in the middle of a line.
-  if (trial.state() == Trial::SUCCEEDED && !custom.has_error() && !running->Unreadable().empty()) {
-    pending_.lines.push_back(
-        {.stream = LogStream::kWarning,
-         .text = Format(
-             "Trial {} wrote {} to its metric file. That is not a JSON object, so it was left out.",
-             trial.id(), Quoted(running->Unreadable()))});
-  }
-  if (studies::RevisesPredictions(book_.spec) && !studies::HasPrediction(book_, trial)) {
-    for (const size_t revised : studies::RevisePredictions(book_)) pending_.trials.insert(revised);
-  }
-}
-
-StatusOr<std::optional<std::string>> TrialLoop::Launch() {
-  if (book_.run.has_verdict()) return "";
+StatusOr<std::optional<std::string>> TrialLoop::LaunchSearch() {
+  studies::Book& book = search_->Book();
+  if (book.run.has_verdict() || !job_.tuning) return "";
+  const vertex::HyperparameterTuningJob& counts = *job_.tuning;
   const studies::Allowance allowance =
-      studies::AllowanceOf(book_, resource::FromTimestamp(job_.create_time()), NowNanos());
-  for (const auto& [index, running] : running_) {
-    if (!allowance.interrupts || book_.trials[index].state() == Trial::STOPPING) continue;
-    studies::Stop(book_, book_.trials[index]);
-    pending_.trials.insert(index);
-  }
-  const size_t first = book_.trials.size();
-  const size_t left = job_.max_trial_count() - first;
+      studies::AllowanceOf(book, resource::FromTimestamp(job_.common.create_time()), NowNanos());
+  if (allowance.interrupts) search_->StopAll();
+  const size_t first = book.trials.size();
+  const size_t left = counts.max_trial_count() - first;
   if (left == 0) return "";
   if (allowance.trials == 0) return allowance.reason;
   if (!exhausted_) {
     const size_t wanted =
-        std::min({left, allowance.trials, job_.parallel_trial_count() - running_.size()});
-    const auto label = job_.labels().find(std::string(spec::kSeedLabel));
-    const std::string seed = label == job_.labels().end() ? BaseName(job_.name()) : label->second;
-    exhausted_ = book_.AddSuggestions(wanted, seed, book_.problem.space) < wanted;
-    for (size_t i = first; i < book_.trials.size(); ++i) RETURN_IF_ERROR(LaunchTrial(i));
+        std::min({left, allowance.trials, counts.parallel_trial_count() - search_->RunningCount()});
+    const auto& labels = job_.common.labels();
+    const auto label = labels.find(std::string(spec::kSeedLabel));
+    const std::string seed = label == labels.end() ? BaseName(job_.common.name()) : label->second;
+    if (listed_.empty()) book.AddSuggestions(wanted, seed, book.problem.space);
+    for (size_t i = first; i < std::min(first + wanted, listed_.size()); ++i)
+      book.Add(listed_[i].parameters());
+    exhausted_ = book.trials.size() < first + wanted;
+    RETURN_IF_ERROR(search_->LaunchFrom(first));
   }
-  if (exhausted_) return "every point of its space has been tried";
-  return std::nullopt;
+  if (!exhausted_) return std::nullopt;
+  return listed_.empty() ? "every point of its space has been tried" : "no more are listed";
 }
 
-Status TrialLoop::LaunchTrial(size_t index) {
-  Trial& trial = book_.trials[index];
-  jobs::JobRecord record =
-      jobs::NewRecord(ParentOf(ParentOf(job_.name())), JobOfTrial(job_, trial));
-  *record.run.mutable_host_environment() = book_.run.host_environment();
-  record.run.set_trial_id(trial.id());
-  record.run.set_metric_tag(spec::MetricsOf(book_.spec).front()->metric_id());
-  trial.set_custom_job(record.job.name());
-  RETURN_IF_ERROR(MakeFolders(parts_.planner->MetricsFolderOf(trial.custom_job())));
-  RETURN_IF_ERROR(logs::LinkTrial(parts_.planner->LogFolderOf(job_.name()), trial.id(),
-                                  BaseName(trial.custom_job())));
-  Watch(index, {});
-  pending_.trials.insert(index);
-  pending_.launches.push_back(std::move(record));
-  return OkStatus();
+Status TrialLoop::LaunchSecondStage() {
+  if (!job_.nas) return OkStatus();
+  const auto& stage = spec::AlgorithmOf(*job_.nas).train_trial_spec();
+  const auto width = static_cast<size_t>(stage.max_parallel_trial_count());
+  studies::Book& book = train_->Book();
+  if (book.run.has_verdict() || train_->RunningCount() == width) return OkStatus();
+  // A search that ran out of architectures will never complete its round.
+  const size_t round = exhausted_ && search_->RunningCount() == 0 ? 1 : stage.frequency();
+  const size_t first = book.trials.size();
+  for (const size_t index : LeadersOfLastRound(search_->Book(), round, width)) {
+    const vertex::Trial& leader = search_->Book().trials[index];
+    if (train_->RunningCount() + book.trials.size() - first == width ||
+        std::ranges::count(book.trials, leader.id(), &vertex::Trial::id) > 0)
+      continue;
+    book.AddAs(leader.id(), leader.parameters());
+    effects_.lines.push_back(
+        {.text = Format("Trial {0} is among the best, so trial train-{0} begins.", leader.id())});
+  }
+  return train_->LaunchFrom(first);
 }
 
 void TrialLoop::Finish(const std::string& reason) {
   if (!reason.empty()) {
-    pending_.lines.push_back({.text = Format("The search ends after {}: {}.",
-                                             Counted(std::ssize(book_.trials), "trial"), reason)});
+    effects_.lines.push_back(
+        {.text = Format("The search ends after {}: {}.",
+                        Counted(std::ssize(search_->Book().trials), "trial"), reason)});
   }
-  const JobRun::Verdict verdict = FinalVerdict(book_);
-  job_.set_state(verdict.state());
-  if (verdict.has_error()) *job_.mutable_error() = verdict.error();
-  *job_.mutable_end_time() = resource::ToTimestamp(NowNanos());
-  std::ranges::move(jobs::LastLines(verdict), std::back_inserter(pending_.lines));
-  book_.run.clear_host_environment();
-  pending_.job = true;
+  const studies::Book& book = search_->Book();
+  JobRun::Verdict verdict = FinalVerdict(book, "trial");
+  if (job_.nas && !verdict.has_error() && !book.trials.empty() &&
+      spec::OptimalOf(book.spec, book.trials).empty()) {
+    effects_.lines.push_back({.stream = supervisor::LogStream::kWarning,
+                              .text = "No trial was within the limits, so none is the best."});
+  }
+  if (train_ && !verdict.has_error()) verdict = FinalVerdict(train_->Book(), "second-stage trial");
+  std::ranges::move(jobs::LastLines(verdict), std::back_inserter(effects_.lines));
+  vertex::CustomJob& job = job_.common;
+  job.set_state(verdict.state());
+  if (verdict.has_error()) *job.mutable_error() = verdict.error();
+  // Google's client takes any other message for a failure, and would not resume the job.
+  if (job_.nas && job.state() == vertex::JOB_STATE_CANCELLED)
+    job.mutable_error()->set_message("CANCELED");
+  *job.mutable_end_time() = resource::ToTimestamp(NowNanos());
+  for (Stage* stage : Stages()) stage->Book().run.clear_host_environment();
+  job_changed_ = true;
 }
 
 Status TrialLoop::Commit() {
-  if (!pending_.job && pending_.trials.empty()) return OkStatus();
-  Pending pending = std::exchange(pending_, {});
-  const std::string log_folder = parts_.planner->LogFolderOf(job_.name());
-  LogIfError(logs::AppendServiceLines(log_folder, pending.lines));
-  *job_.mutable_update_time() = resource::ToTimestamp(NowNanos());
+  if (!std::exchange(job_changed_, false) && std::ranges::none_of(Stages(), &Stage::HasChanges))
+    return OkStatus();
+  Effects effects = std::exchange(effects_, {});
+  const std::string log_folder = parts_.planner->LogFolderOf(job_.common.name());
+  LogIfError(logs::AppendServiceLines(log_folder, effects.lines));
+  *job_.common.mutable_update_time() = resource::ToTimestamp(NowNanos());
   const auto write = [&](store::Transaction& transaction) {
-    for (const size_t index : pending.trials) {
-      const Trial& trial = book_.trials[index];
-      RETURN_IF_ERROR(transaction.Put(trial));
-      const auto running = running_.find(index);
-      RETURN_IF_ERROR(running == running_.end() ? transaction.Delete(ReportsOf(trial))
-                                                : transaction.Put(running->second->Reports()));
-    }
-    RETURN_IF_ERROR(transaction.Put(book_.run));
-    return transaction.Put(job_);
+    for (Stage* stage : Stages()) RETURN_IF_ERROR(stage->Store(transaction));
+    return PutBareJob(transaction, job_);
   };
-  RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(pending.launches), write));
+  RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(effects.launches), write));
   parts_.watcher->Touch(log_folder);
-  for (const std::string& folder : pending.used_folders) LogIfError(RemoveTree(folder));
-  return OkStatus();
-}
-
-Status TrialLoop::CancelUnwanted() {
-  for (const auto& [index, running] : running_) {
-    const Trial& trial = book_.trials[index];
-    const bool unwanted = book_.run.has_verdict() || trial.state() == Trial::STOPPING;
-    if (!unwanted || !cancelled_.insert(index).second) continue;
-    const Status cancelled = parts_.reconciler->Cancel(trial.custom_job());
-    if (!absl::IsNotFound(cancelled)) RETURN_IF_ERROR(cancelled);
-  }
+  for (const std::string& folder : effects.used_folders) LogIfError(RemoveTree(folder));
   return OkStatus();
 }
 

@@ -4,6 +4,7 @@
 
 #include "resource/names.h"
 #include "store/list.h"
+#include "tuning/records.h"
 
 namespace shunter::tuning {
 namespace {
@@ -12,23 +13,19 @@ constexpr Nanos kPauseAfterError = 3 * kSecond;
 
 }  // namespace
 
-Tuner::~Tuner() {
-  quitting_ = true;
-  wake_.Notify();
-  if (thread_.joinable()) thread_.join();
-}
-
 Status Tuner::Start() {
-  ASSIGN_OR_RETURN(const store::Range everywhere,
-                   store::RangeIn(resource::kEverywhere, spec::kTuningJobs));
-  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    vertex::HyperparameterTuningJob job;
-    return snapshot.Scan(everywhere, job, [&](int64_t /*position*/) {
-      if (!spec::HasEnded(job.state())) Adopt(job.name());
-      return true;
+  const auto adopt_all = [&](std::string_view kind, auto job) {
+    ASSIGN_OR_RETURN(const store::Range everywhere, store::RangeIn(resource::kEverywhere, kind));
+    return parts_.store->Read([&](const store::Snapshot& snapshot) {
+      return snapshot.Scan(everywhere, job, [&](int64_t /*position*/) {
+        if (!spec::HasEnded(job.state())) Adopt(job.name());
+        return true;
+      });
     });
-  }));
-  thread_ = std::thread(&Tuner::Run, this);
+  };
+  RETURN_IF_ERROR(adopt_all(spec::kTuningJobs, vertex::HyperparameterTuningJob()));
+  RETURN_IF_ERROR(adopt_all(spec::kNasJobs, vertex::NasJob()));
+  thread_.Start([this] { return RunOnce(); }, kPauseAfterError);
   return OkStatus();
 }
 
@@ -43,10 +40,6 @@ Status Tuner::Cancel(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   wake_.Notify();
   return WithLoop(name, &TrialLoop::Cancel);
-}
-
-void Tuner::Run() {
-  while (!quitting_) wake_.WaitUntil(RunOnce());
 }
 
 Nanos Tuner::RunOnce() {
@@ -64,9 +57,10 @@ Nanos Tuner::RunOnce() {
       ended = loop.HasEnded();
       return OkStatus();
     });
-    if (ended ||
-        (absl::IsNotFound(passed) &&
-         absl::IsNotFound(parts_.store->Get<vertex::HyperparameterTuningJob>(name).status()))) {
+    const auto find = [&](const store::Snapshot& snapshot) {
+      return GetBareJob(snapshot, name).status();
+    };
+    if (ended || (absl::IsNotFound(passed) && absl::IsNotFound(parts_.store->Read(find)))) {
       live_.erase(name);
     } else if (!passed.ok()) {
       LogIfError(passed);

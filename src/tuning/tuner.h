@@ -5,19 +5,16 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 
+#include "base/loop_thread.h"
 #include "tuning/trial_loop.h"
 
 namespace shunter::tuning {
 
-// Runs the loops of all live tuning jobs, on one thread. Thread-safe.
+// Runs the loops of all live tuning and NAS jobs, on one thread. Thread-safe.
 class Tuner {
  public:
   explicit Tuner(Parts parts) : parts_(parts) {}
-  Tuner(const Tuner&) = delete;
-  Tuner& operator=(const Tuner&) = delete;
-  ~Tuner();
 
   // Takes over the jobs that are live in the store, and starts its thread.
   Status Start();
@@ -29,7 +26,6 @@ class Tuner {
   size_t LiveJobCount() const { return live_count_; }
 
  private:
-  void Run();
   // Returns when to run again.
   Nanos RunOnce();
   // Loads the loop if it has to, and drops it if `work` fails.
@@ -41,8 +37,7 @@ class Tuner {
   // A loop is null until it has been loaded.
   std::map<std::string, std::unique_ptr<TrialLoop>> live_;
   std::atomic<size_t> live_count_ = 0;
-  std::atomic<bool> quitting_ = false;
-  std::thread thread_;
+  LoopThread thread_{&wake_};
 };
 
 }  // namespace shunter::tuning

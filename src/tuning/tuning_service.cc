@@ -3,11 +3,15 @@
 #include <google/protobuf/empty.pb.h>
 
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
+#include "logs/job_logs.h"
 #include "operations/operations.h"
 #include "operations/refusal.h"
 #include "resource/fields.h"
 #include "spec/check_study.h"
+#include "spec/ignored_fields.h"
 #include "store/list.h"
+#include "tuning/nas_service.h"
+#include "tuning/records.h"
 
 namespace shunter::tuning {
 namespace {
@@ -31,6 +35,17 @@ StatusOr<vertex::ListHyperparameterTuningJobsResponse> List(
   return response;
 }
 
+StatusOr<spec::AnyJob> ReadJob(store::Store& store, std::string_view kind, const std::string& name,
+                               const auto& get) {
+  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(kind, name));
+  StatusOr<spec::AnyJob> job;
+  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
+    job = get(snapshot, parsed.Canonical());
+    return OkStatus();
+  }));
+  return job;
+}
+
 // Those that the watcher has not seen end, and a batch of those that it has not seen at all.
 Strings WantedTrials(const Json& window, int64_t last_id, bool& more) {
   constexpr int64_t kBatch = 200;
@@ -46,15 +61,22 @@ Strings WantedTrials(const Json& window, int64_t last_id, bool& more) {
   return ids;
 }
 
+// A NasJob's own trials lack what a watcher shows, so it gets a tuning job's beside its fields.
+StatusOr<std::string> WithTrials(const spec::AnyJob& job, const TuningJob& holder) {
+  ASSIGN_OR_RETURN(Json json, ParseJsonObject(job.ToJson()));
+  ASSIGN_OR_RETURN(const Json trials, ParseJsonObject(resource::ToJson(holder)));
+  json.update(trials);
+  return DumpJson(json);
+}
+
 }  // namespace
 
-Status AttachTrials(const store::Snapshot& snapshot, TuningJob& job) {
-  vertex::Trial trial;
-  return snapshot.Scan({.collection = studies::TrialsOf(job.name()), .oldest_first = true}, trial,
-                       [&](int64_t /*position*/) {
-                         *job.add_trials() = std::move(trial);
-                         return true;
-                       });
+StudyRun FirstRun(const std::string& owner, const JobRun& trial) {
+  StudyRun run;
+  run.set_name(studies::RunOf(owner));
+  *run.mutable_host_environment() = trial.host_environment();
+  if (trial.has_verdict()) *run.mutable_verdict() = trial.verdict();
+  return run;
 }
 
 StatusOr<TuningJob> TuningService::Create(const rpc::Caller& caller, const std::string& parent,
@@ -72,74 +94,100 @@ StatusOr<TuningJob> TuningService::Create(const rpc::Caller& caller, const std::
   if (requested.has_encryption_spec()) *job.mutable_encryption_spec() = requested.encryption_spec();
   RETURN_IF_ERROR(operations::CheckSize(job));
   // A stand-in for its trials, which is never stored.
-  ASSIGN_OR_RETURN(const jobs::JobRecord trial,
-                   jobs_->Prepare(caller, place, spec::AnyJob::Of(job)));
+  spec::AnyJob any = spec::AnyJob::Of(std::move(job));
+  ASSIGN_OR_RETURN(const jobs::JobRecord trial, jobs_->Prepare(caller, place, any));
+  RETURN_IF_ERROR(Begin(caller, place, trial.run, also, any));
+  return any.AsTuningJob();
+}
 
-  job.set_name(Format("{}/{}/{}", place.Parent(), spec::kTuningJobs, resource::NewId()));
-  job.set_state(vertex::JOB_STATE_PENDING);
-  jobs::RecordSubmitter(caller, *job.mutable_labels());
-  *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
-  *job.mutable_update_time() = job.create_time();
-  StudyRun run = studies::Book::New(job.name(), job.study_spec()).run;
-  *run.mutable_host_environment() = trial.run.host_environment();
-  if (trial.run.has_verdict()) *run.mutable_verdict() = trial.run.verdict();
+Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& place,
+                            const JobRun& trial, const jobs::AlsoStore& also,
+                            spec::AnyJob& job) const {
+  vertex::CustomJob& common = job.common;
+  common.set_name(Format("{}/{}/{}", place.Parent(), job.Collection(), resource::NewId()));
+  common.set_state(vertex::JOB_STATE_PENDING);
+  jobs::RecordSubmitter(caller, *common.mutable_labels());
+  *common.mutable_create_time() = resource::ToTimestamp(NowNanos());
+  *common.mutable_update_time() = common.create_time();
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
-    if (also) RETURN_IF_ERROR(also(transaction, spec::AnyJob::Of(job).common));
-    RETURN_IF_ERROR(transaction.Put(job));
-    return transaction.Put(run);
+    if (also) RETURN_IF_ERROR(also(transaction, common));
+    RETURN_IF_ERROR(PutBareJob(transaction, job));
+    return transaction.Put(FirstRun(common.name(), trial));
   }));
-  tuner_->Adopt(job.name());
-  return job;
+  NoteIgnored(common.name(), job.nas ? spec::IgnoredFieldsOf(job.AsNasJob())
+                                     : spec::IgnoredFieldsOf(job.AsTuningJob()));
+  tuner_->Adopt(common.name());
+  return OkStatus();
 }
 
-Status TuningService::Cancel(const std::string& name) const {
-  ASSIGN_OR_RETURN(const Job job, Find(name));
-  return spec::HasEnded(job.state()) ? OkStatus() : tuner_->Cancel(job.name());
+void TuningService::NoteIgnored(const std::string& job_name, const Strings& fields) const {
+  if (fields.empty()) return;
+  LogIfError(logs::AppendServiceLines(
+      parts_.planner->LogFolderOf(job_name),
+      {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(fields)}}));
 }
 
-StatusOr<TuningJob> TuningService::Find(const std::string& name) const {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kTuningJobs, name));
-  return parts_.store->Get<Job>(parsed.Canonical());
+Status TuningService::Cancel(std::string_view kind, const std::string& name) const {
+  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(kind, name));
+  return spec::HasEnded(job.common.state()) ? OkStatus() : tuner_->Cancel(job.common.name());
 }
 
-StatusOr<TuningJob> TuningService::Get(const std::string& name) const {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kTuningJobs, name));
-  Job job;
-  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(job, snapshot.Get<Job>(parsed.Canonical()));
-    return AttachTrials(snapshot, job);
-  }));
-  return job;
+StatusOr<spec::AnyJob> TuningService::Find(std::string_view kind, const std::string& name) const {
+  return ReadJob(*parts_.store, kind, name, GetBareJob);
 }
 
-StatusOr<google::longrunning::Operation> TuningService::Delete(const std::string& name) const {
-  ASSIGN_OR_RETURN(const Job job, Get(name));
+StatusOr<spec::AnyJob> TuningService::Get(std::string_view kind, const std::string& name) const {
+  return ReadJob(*parts_.store, kind, name, GetWholeJob);
+}
+
+StatusOr<google::longrunning::Operation> TuningService::Delete(std::string_view kind,
+                                                               const std::string& name) const {
+  // The job first: if it has ended, the trials that are read after that are all there will be.
+  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(kind, name));
   Strings trial_jobs;
-  for (const vertex::Trial& trial : job.trials()) trial_jobs.push_back(trial.custom_job());
-  return jobs_->Delete(job.name(), job.state(), trial_jobs);
-}
-
-StatusOr<jobs::Glance> TuningService::GlanceAt(const Json& request) const {
-  ASSIGN_OR_RETURN(const resource::Name parsed,
-                   resource::ParseNameIn(spec::kTuningJobs, JsonString(request, "name")));
-  const Json& window = JsonField(request, "trials");
-  jobs::Glance glance{.name = parsed.Canonical()};
-  Job job;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(job, snapshot.Get<Job>(glance.name));
-    if (!window.is_object()) return OkStatus();
-    ASSIGN_OR_RETURN(const StudyRun run, snapshot.Get<StudyRun>(studies::RunOf(glance.name)));
-    glance.trials = WantedTrials(window, run.last_trial_id(), glance.more);
-    for (const std::string& id : *glance.trials) {
-      ASSIGN_OR_RETURN(*job.add_trials(), snapshot.Get<vertex::Trial>(
-                                              Format("{}/{}", studies::TrialsOf(glance.name), id)));
+    for (const std::string& owner : {job.common.name(), SecondStageOf(job.common.name())}) {
+      ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(owner)));
+      for (const vertex::Trial& trial : trials) trial_jobs.push_back(trial.custom_job());
     }
     return OkStatus();
   }));
-  glance.state = job.state();
+  return jobs_->Delete(job.common.name(), job.common.state(), trial_jobs);
+}
+
+StatusOr<jobs::Glance> TuningService::GlanceAt(const Json& request) const {
+  const std::string name = JsonString(request, "name");
+  ASSIGN_OR_RETURN(
+      const resource::Name parsed,
+      resource::ParseNameIn(spec::IsNasJobName(name) ? spec::kNasJobs : spec::kTuningJobs, name));
+  const Json& window = JsonField(request, "trials");
+  jobs::Glance glance{.name = parsed.Canonical()};
+  spec::AnyJob job;
+  Job holder;
+  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(job, GetBareJob(snapshot, glance.name));
+    if (!window.is_object()) return OkStatus();
+    ASSIGN_OR_RETURN(const StudyRun run, snapshot.Get<StudyRun>(studies::RunOf(glance.name)));
+    Strings& labels = glance.trials.emplace(WantedTrials(window, run.last_trial_id(), glance.more));
+    for (const std::string& id : labels) {
+      ASSIGN_OR_RETURN(*holder.add_trials(), snapshot.Get<vertex::Trial>(Format(
+                                                 "{}/{}", studies::TrialsOf(glance.name), id)));
+    }
+    ASSIGN_OR_RETURN(const auto trained,
+                     snapshot.All<vertex::Trial>(studies::TrialsOf(SecondStageOf(glance.name))));
+    for (const vertex::Trial& trial : trained)
+      labels.push_back(TrialLabel(StageKind::kTrain, trial));
+    return OkStatus();
+  }));
+  glance.state = job.common.state();
   glance.changed = window.is_object() &&
-                   JsonInt(window, "updated") != resource::FromTimestamp(job.update_time());
-  glance.json = resource::ToJson(job);
+                   JsonInt(window, "updated") != resource::FromTimestamp(job.common.update_time());
+  if (job.nas) {
+    ASSIGN_OR_RETURN(glance.json, WithTrials(job, holder));
+  } else {
+    holder.MergeFrom(job.AsTuningJob());
+    glance.json = resource::ToJson(holder);
+  }
   return glance;
 }
 
@@ -153,19 +201,23 @@ void TuningService::AddMethods(rpc::MethodTable& methods) {
         return Create(caller, request.parent(), request.hyperparameter_tuning_job());
       });
   methods.Add<vertex::GetHyperparameterTuningJobRequest>(
-      method("Get"),
-      [this](const rpc::Caller&, const auto& request) { return Get(request.name()); });
+      method("Get"), [this](const rpc::Caller&, const auto& request) -> StatusOr<Job> {
+        ASSIGN_OR_RETURN(const spec::AnyJob job, Get(spec::kTuningJobs, request.name()));
+        return job.AsTuningJob();
+      });
   methods.Add<vertex::ListHyperparameterTuningJobsRequest>(
       method("List", "s"),
       [this](const rpc::Caller&, const auto& request) { return List(*parts_.store, request); });
   methods.Add<vertex::CancelHyperparameterTuningJobRequest>(
       method("Cancel"), [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        RETURN_IF_ERROR(Cancel(request.name()));
+        RETURN_IF_ERROR(Cancel(spec::kTuningJobs, request.name()));
         return Empty();
       });
   methods.Add<vertex::DeleteHyperparameterTuningJobRequest>(
-      method("Delete"),
-      [this](const rpc::Caller&, const auto& request) { return Delete(request.name()); });
+      method("Delete"), [this](const rpc::Caller&, const auto& request) {
+        return Delete(spec::kTuningJobs, request.name());
+      });
+  AddNasMethods(parts_, jobs_, this, methods);
 }
 
 }  // namespace shunter::tuning

@@ -1,5 +1,6 @@
 #include "executor/process/attempt_plan.h"
 
+#include "base/file.h"
 #include "executor/gang_json.h"
 
 namespace shunter::executor {
@@ -9,7 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptPlan, gang, isolation, bu
 
 std::string SerializeAttemptPlan(const AttemptPlan& plan) { return DumpJson(plan); }
 
-StatusOr<AttemptPlan> ParseAttemptPlan(std::string_view text) {
+StatusOr<AttemptPlan> ReadAttemptPlan(const std::string& file) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
   return ParseJsonAs<AttemptPlan>(text);
 }
 

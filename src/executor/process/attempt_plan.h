@@ -28,6 +28,6 @@ struct AttemptPlan {
 };
 
 std::string SerializeAttemptPlan(const AttemptPlan& plan);
-StatusOr<AttemptPlan> ParseAttemptPlan(std::string_view text);
+StatusOr<AttemptPlan> ReadAttemptPlan(const std::string& file);
 
 }  // namespace shunter::executor

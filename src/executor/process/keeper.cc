@@ -1,6 +1,7 @@
 #include "executor/process/keeper.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +52,9 @@ class Keeper {
     RETURN_IF_ERROR(WriteSharedFiles());
     RETURN_IF_ERROR(MakeUpForMissingGcs());
     RETURN_IF_ERROR(WriteNotices());
+    // Once, and not for each replica.
+    for (auto& [name, start] : plan_.gang.shared_starts)
+      start = FillIn(start, placement_.addresses);
     ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
     if (Exists(folder_.Stop())) lifeline.write.Close();
     for (size_t i = 0; i < plan_.gang.replicas.size(); ++i) {
@@ -65,6 +69,8 @@ class Keeper {
         std::move(placement_.relay_listeners),
         [socket = plan_.service_socket] { return ConnectToPath(socket); },
         plan_.gang.upstream_proxy);
+    plan_.gang = {};
+    malloc_trim(0);
 
     while (!running_.empty()) {
       WaitUntilReadable(signals.Get(), kNever);
@@ -175,8 +181,7 @@ Status KeepAttempt(const std::string& program, const AttemptFolder& folder) {
     return SystemError("Cannot lock {}", folder.Started());
   }
 
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.Plan()));
-  ASSIGN_OR_RETURN(AttemptPlan plan, ParseAttemptPlan(text));
+  ASSIGN_OR_RETURN(AttemptPlan plan, ReadAttemptPlan(folder.Plan()));
   // First, since a private network can cost this process the right to mount.
   Mounts mounts(plan.gang.mounts, folder.Mounts());
   ASSIGN_OR_RETURN(Placement placement, Place(plan));

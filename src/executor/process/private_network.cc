@@ -54,6 +54,8 @@ Status EnterUserNamespace() {
 
 StatusOr<Fd> MoveThreadToNewNetwork() {
   if (unshare(CLONE_NEWNET) != 0) return SystemError("Cannot make a network namespace");
+  // Each link's IPv6 greetings would go to every other. Loopback exists already, and keeps ::1.
+  WriteFile("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1").IgnoreError();
   return Open("/proc/thread-self/ns/net", O_RDONLY);
 }
 

@@ -158,8 +158,7 @@ StatusOr<ProcessExecutor::Tracked*> ProcessExecutor::Find(const AttemptId& id) {
   if (attempt == nullptr) {
     const bool running = AnyProcessLeft(folder);
     if (!running && !Exists(folder.Started())) return nullptr;
-    const StatusOr<std::string> text = ReadFile(folder.Plan());
-    const StatusOr<AttemptPlan> plan = text.ok() ? ParseAttemptPlan(*text) : text.status();
+    const StatusOr<AttemptPlan> plan = ReadAttemptPlan(folder.Plan());
     if (!plan.ok() && !running) return nullptr;  // Cut short by a power loss, or by Remove().
     RETURN_IF_ERROR(plan.status());
     attempt = &Track(id, plan->gang);

@@ -54,6 +54,7 @@ StatusOr<std::string> ImageFileOf(const std::string& program, const std::string&
                .on_line = [&](std::string_view line) { submission.inform(Format("  {}", line)); },
                .give_up = submission.abandoned});
   if (built.ok() && built->exit_code == 0) {
+    RETURN_IF_ERROR(SyncFileSystemOf(folder));
     if (rename(draft.c_str(), path.c_str()) != 0) return SystemError("Cannot make {}", path);
     return path;
   }

@@ -1,0 +1,1 @@
+"""A stand-in with the module names and flags of Tensor2Tensor, and none of its code."""

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+
+namespace shunter::console {
+
+// A link cannot carry a header, and a token must not be in one. A ticket stands for it once.
+struct Ticket {
+  std::string authorization;
+  // The path and query of the one download that it allows. If empty, it signs a browser in.
+  std::string target;
+  std::string file_name;
+};
+
+// Thread-safe. They last ten minutes, and not past the end of the service.
+class Tickets {
+ public:
+  std::string Issue(Ticket ticket);
+  std::optional<Ticket> Take(const std::string& id);
+
+ private:
+  struct Issued {
+    std::string id;
+    Nanos end_time = 0;
+    Ticket ticket;
+  };
+
+  std::mutex mutex_;
+  // Oldest first.
+  std::deque<Issued> issued_;
+};
+
+}  // namespace shunter::console

@@ -1,0 +1,32 @@
+#include "fuzz/targets.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "base/status.h"
+
+namespace shunter::fuzz {
+
+std::span<const Target> Targets() {
+  static constexpr auto kTargets = std::to_array<Target>({
+      {.name = "event_file", .run = EventFile},
+      {.name = "filter", .run = Filter},
+      {.name = "job_file", .run = JobFile},
+      {.name = "reducer_frames", .run = ReducerFrames},
+      {.name = "replica_output", .run = ReplicaOutput},
+      {.name = "routes", .run = Routes},
+      {.name = "search_space", .run = SearchSpace},
+      {.name = "settings", .run = Settings},
+      {.name = "text", .run = Text},
+      {.name = "uploads", .run = Uploads},
+  });
+  return kTargets;
+}
+
+void Require(bool holds, std::string_view claim) {
+  if (holds) return;
+  LogIfError(Internal("It does not hold that {}.", claim));
+  std::abort();
+}
+
+}  // namespace shunter::fuzz

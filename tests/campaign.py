@@ -1,0 +1,242 @@
+"""Clients that keep working while the service is killed. Each remembers what was acknowledged.
+
+A request whose answer was lost may or may not have taken effect, and the audits allow both.
+"""
+
+import hashlib
+import http.client
+import json
+import random
+import time
+import urllib.parse
+from collections import Counter
+
+import tuning_jobs
+from harness import ENDED, PARENT, pool, processes_with, signal_all
+
+LINES = 300
+# A token is an attempt's own.
+NOTE_RUN = 'echo "$CLOUD_ML_JOB_ID $RANK $SHUNTER_TOKEN" >> "$HOME/runs"'
+PRINT = f"seq 1 100; sleep 0.1; seq 101 200; sleep 0.1; seq 201 {LINES}"
+ALL_LINES = [str(number) for number in range(1, LINES + 1)]
+OBJECTS = "/storage/v1/b/campaign/o"
+
+
+class Client:
+    def __init__(self, shunter, seed):
+        self.shunter = shunter
+        self.chance = random.Random(seed)
+        self.counts = Counter()
+
+    def once(self, *request):
+        """None if the service died first."""
+        try:
+            response = self.shunter.http(*request)
+        except (OSError, http.client.HTTPException) as error:
+            if not isinstance(error, ConnectionRefusedError):
+                self.counts["requests cut off"] += 1
+            time.sleep(0.01)
+            return None
+        assert response.status < 500, response.content
+        return response
+
+    def answer(self, *request):
+        """For requests that can be repeated."""
+        deadline = time.monotonic() + 120
+        while not (response := self.once(*request)):
+            assert time.monotonic() < deadline, request
+        return response
+
+    def get(self, name):
+        response = self.answer("GET", f"/v1/{name}")
+        assert response.status == 200, f"{name} was lost"
+        return response.data
+
+    def create(self, collection, body):
+        while not (response := self.once("POST", f"/v1/{collection}", body)):
+            pass
+        assert response.status == 200, response.content
+        return response.data["name"]
+
+    def create_job(self, *pools, name="job"):
+        body = {"displayName": name, "jobSpec": {"workerPoolSpecs": pools}}
+        return self.create(f"{PARENT}/customJobs", body)
+
+    def follow(self, name, enough=lambda lines: False):
+        """The job and its replicas' lines, read as they come, as `shunter run` does."""
+        request, lines = {"name": name, "lines": True}, []
+        deadline = time.monotonic() + 120
+        while True:
+            assert time.monotonic() < deadline, f"{name} is stuck"
+            news = self.answer("POST", "/shunter/v1/jobs:watch", request).data
+            assert "job" in news, news
+            lines += [line for line in news.get("lines", []) if line["task"] != "service"]
+            request |= {"cursor": news["cursor"], "state": news["job"]["state"]}
+            if enough(lines) or (news["job"]["state"] in ENDED and not news.get("more")):
+                return news["job"], lines
+
+
+class Trainer(Client):
+    """Runs jobs of one or three replicas to their end, and deletes some."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.kept, self.deleted = {}, []
+
+    def step(self):
+        workers = self.chance.choice([0, 2])
+        done = '"$HOME/done-$CLOUD_ML_JOB_ID"'
+        wait = f"touch {done}; until test $(wc -l < {done}) = {workers}; do sleep 0.02; done"
+        pools = [pool(f"{NOTE_RUN}; {PRINT}; {wait}")]
+        pools += [pool(f"{NOTE_RUN}; {PRINT}; echo >> {done}", workers)] if workers else []
+        name = self.create_job(*pools)
+        self.check(name, 1 + workers)
+        self.counts.update({"jobs": 1, "log lines": LINES * (1 + workers)})
+        if self.chance.random() < 0.2:
+            assert self.answer("DELETE", f"/v1/{name}").status in (200, 404)
+            self.deleted.append(name)
+        else:
+            self.kept[name] = 1 + workers
+
+    def check(self, name, replicas):
+        job, lines = self.follow(name)
+        assert job["state"] == "JOB_STATE_SUCCEEDED", job
+        tasks = {line["task"] for line in lines}
+        assert len(tasks) == replicas
+        for task in tasks:
+            assert [line["text"] for line in lines if line["task"] == task] == ALL_LINES
+
+    def audit(self):
+        for name, replicas in self.kept.items():
+            self.check(name, replicas)
+        for name in self.deleted:
+            assert self.answer("GET", f"/v1/{name}").status == 404
+
+
+class Saboteur(Client):
+    """Kills a job's keeper, sees the job start again, and cancels it."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.cancelled = []
+
+    def step(self):
+        # One whose creation was not acknowledged is left to end by itself.
+        wait = 'until test -e "$HOME/over"; do sleep 0.5; done'
+        name = self.create_job(pool(f"{NOTE_RUN}; echo up; {wait}"), name="victim")
+        self.follow(name, lambda lines: len(lines) == 1)
+        job_id = name.split("/")[-1]
+        signal_all(processes_with(f"attempt {self.shunter.state}/attempts/j{job_id}-"))
+        self.follow(name, lambda lines: len(lines) == 2)
+        assert self.answer("POST", f"/v1/{name}:cancel").status == 200
+        self.cancelled.append(name)
+        self.counts["keepers killed"] += 1
+        time.sleep(1)
+
+    def audit(self):
+        for name in self.cancelled:
+            job, lines = self.follow(name)
+            assert (job["state"], len(lines)) == ("JOB_STATE_CANCELLED", 2)
+
+
+class Tuner(Client):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.jobs = []
+
+    def step(self):
+        script = f"{NOTE_RUN}; report 0 1; sleep 0.05; report $x 2"
+        body = tuning_jobs.tuning_job(script, trials=6, parallel=2)
+        self.jobs.append(self.create(f"{PARENT}/hyperparameterTuningJobs", body))
+        while self.get(self.jobs[-1])["state"] not in ENDED:
+            time.sleep(0.1)
+        self.counts["trials"] += 6
+
+    def audit(self):
+        for job in map(self.get, self.jobs):
+            assert job["state"] == "JOB_STATE_SUCCEEDED", job
+            assert tuning_jobs.finals(job) == [1, 2, 3, 4, 5, 6]
+            assert all(len(trial["measurements"]) == 2 for trial in job["trials"])
+
+
+class Scientist(Client):
+    """Asks a Vizier study for trials, and completes them."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.study, self.results = None, {}
+
+    def step(self):
+        if len(self.results) % 20 == 0:
+            spec = {
+                "metrics": [{"metricId": "loss", "goal": "MINIMIZE"}],
+                "parameters": [{"parameterId": "x", "doubleValueSpec": {"maxValue": 1}}],
+            }
+            body = {"displayName": f"study_{len(self.results)}", "studySpec": spec}
+            self.study = self.create(f"{PARENT}/studies", body)
+        ask = {"suggestionCount": 1, "clientId": "me"}
+        operation = self.answer("POST", f"/v1/{self.study}/trials:suggest", ask).data
+        [trial] = operation["response"]["trials"]
+        assert trial["name"] not in self.results
+        result = [{"metricId": "loss", "value": self.chance.random()}]
+        self.answer(
+            "POST", f"/v1/{trial['name']}:complete", {"finalMeasurement": {"metrics": result}}
+        )
+        self.results[trial["name"]] = (trial["parameters"], result)
+        self.counts["Vizier trials"] += 1
+        time.sleep(0.1)
+
+    def audit(self):
+        for name, told in self.results.items():
+            trial = self.get(name)
+            assert (trial["parameters"], trial["finalMeasurement"]["metrics"]) == told
+
+
+class Uploader(Client):
+    """Writes objects at once and in parts, often over earlier ones."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.digests = {}
+
+    def step(self):
+        name = f"folder/{self.chance.randrange(40)}"
+        content = self.chance.randbytes(self.chance.randrange(1, 2_000_000))
+        digest = hashlib.sha256(content).digest()
+        send = self.chance.choice([self.send_whole, self.send_in_parts])
+        while not send(name, content):
+            assert self.digest_of(name) in (self.digests.get(name), digest), f"{name} is torn"
+        self.digests[name] = digest
+        self.counts["uploads"] += 1
+        time.sleep(0.05)
+
+    def send_whole(self, name, content):
+        response = self.once("POST", f"/upload{OBJECTS}?uploadType=media&name={name}", content)
+        assert not response or response.status == 200, response.content
+        return response
+
+    def send_in_parts(self, name, content):
+        begun = self.answer("POST", f"/upload{OBJECTS}?uploadType=resumable", {"name": name})
+        session = "{0.path}?{0.query}".format(urllib.parse.urlsplit(begun.getheader("Location")))
+        stored = 0
+        while True:
+            part = content[stored : stored + 2**18]
+            span = f"{stored}-{stored + len(part) - 1}" if part else "*"
+            response = self.once(
+                "PUT", session, part, {"Content-Range": f"bytes {span}/{len(content)}"}
+            ) or self.answer("PUT", session, b"", {"Content-Range": f"bytes */{len(content)}"})
+            if response.status == 200:
+                return True
+            assert response.status == 308, response.content
+            reached = int(response.getheader("Range", "=0--1").split("-", 1)[1]) + 1
+            assert reached >= stored, "acknowledged bytes were lost"
+            stored = reached
+
+    def digest_of(self, name):
+        path = f"{OBJECTS}/{urllib.parse.quote(name, safe='')}?alt=media"
+        response = self.answer("GET", path)
+        return hashlib.sha256(response.content).digest() if response.status == 200 else None
+
+    def audit(self):
+        listed = json.loads(self.answer("GET", OBJECTS).content)["items"]
+        assert {item["name"]: self.digest_of(item["name"]) for item in listed} == self.digests

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# What tests/workloads needs. Source it after tools/install.sh.
+
+# The Model Garden pins an older TensorFlow than build/venv has, so it and TensorFlow Recommenders
+# share a second environment.
+install_garden() {
+  local python=/usr/bin/python3 stamp
+  local lists=(examples/bert_garden/requirements.txt examples/two_tower/requirements.txt)
+  stamp=build/garden/installed-$(cat "${lists[@]}" | sha256sum | cut -c1-16)
+  [[ ! -f $stamp ]] || return 0
+  echo "dev: installing ${lists[*]}" >&2
+  [[ -x $python ]] || python=python3
+  [[ -x build/garden/bin/pip ]] || "$python" -m venv build/garden
+  # The Garden's seqeval does not build in the old way, which is the default of Debian 12's pip.
+  build/garden/bin/pip install --quiet --disable-pip-version-check --no-compile --use-pep517 \
+    "${lists[@]/#/--requirement=}" >&2
+  touch "$stamp"
+}
+
+# install_model NAME FILE...: downloads into build/models. A test skips without its model.
+install_model() {
+  local folder=build/models/${1#*/}
+  [[ ! -f $folder/complete ]] || return 0
+  echo "dev: downloading $1 from Hugging Face" >&2
+  build/venv/bin/python - "$folder" "$@" >&2 <<'EOF' || return 0
+import sys
+from huggingface_hub import hf_hub_download
+for file in ("config.json", "model.safetensors", *sys.argv[3:]):
+    hf_hub_download(sys.argv[2], file, local_dir=sys.argv[1])
+EOF
+  touch "$folder/complete"
+}
+
+install_workloads() {
+  install_python test
+  install_gcloud
+  install_garden
+  install_model google-t5/t5-small tokenizer.json tokenizer_config.json
+  install_model google/bert_uncased_L-2_H-128_A-2 vocab.txt
+}

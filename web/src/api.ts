@@ -1,0 +1,95 @@
+// The token is kept in this origin's storage. A cookie would also go to every other port of the host.
+const TOKEN_KEY = "shunter.token";
+export const SIGNED_OUT = "shunter:signed-out";
+
+export class ApiError extends Error {
+  /** `status` is 0 if the service did not answer. */
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export const token = (): string => localStorage.getItem(TOKEN_KEY) ?? "";
+export const setToken = (value: string): void => localStorage.setItem(TOKEN_KEY, value);
+
+export function signOut(): void {
+  localStorage.removeItem(TOKEN_KEY);
+  dispatchEvent(new Event(SIGNED_OUT));
+}
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
+
+export function errorIn(status: number, body: string): ApiError {
+  if (status === 0) return new ApiError("The service is not answering.", 0);
+  try {
+    return new ApiError(JSON.parse(body).error.message, status);
+  } catch {
+    return new ApiError(`The service answered ${status}.`, status);
+  }
+}
+
+interface Options {
+  body?: unknown;
+  signal?: AbortSignal;
+  /** In place of the stored token. */
+  bearer?: string;
+  /** It is sent even if the page is closing. */
+  keepalive?: boolean;
+}
+
+export async function call<T>(method: string, path: string, options: Options = {}): Promise<T> {
+  let status = 0;
+  let text = "";
+  try {
+    const response = await fetch(path, {
+      method,
+      headers: { Authorization: `Bearer ${options.bearer ?? token()}` },
+      body: options.body === undefined ? null : JSON.stringify(options.body),
+      signal: options.signal ?? null,
+      keepalive: options.keepalive ?? false,
+    });
+    text = await response.text();
+    status = response.status;
+  } catch {
+    // The status stays 0.
+  }
+  if (status === 401 && options.bearer === undefined) signOut();
+  if (status === 0 || status >= 400) throw errorIn(status, text);
+  return JSON.parse(text || "{}");
+}
+
+export type Query = Record<string, string | number | undefined>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return text ? `${path}${path.includes("?") ? "&" : "?"}${text}` : path;
+}
+
+export const route = (name: string, query: Query = {}): string =>
+  withQuery(`/shunter/v1/console/${name}`, query);
+
+/** The browser saves the answer itself, so its size does not matter. */
+export async function download(path: string, fileName: string): Promise<void> {
+  const body = { download: path, fileName };
+  const { ticket } = await call<{ ticket: string }>("POST", route("tickets"), { body });
+  const link = document.createElement("a");
+  link.href = `/console/download/${ticket}`;
+  link.download = fileName;
+  link.click();
+}
+
+export const sleep = (milliseconds: number): Promise<void> =>
+  new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** A browser has six connections to a host for all its tabs, so hidden ones use none. */
+export function whenVisible(): Promise<void> {
+  if (!document.hidden) return Promise.resolve();
+  return new Promise((resolve) =>
+    document.addEventListener("visibilitychange", () => resolve(), { once: true }),
+  );
+}

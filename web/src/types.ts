@@ -1,0 +1,172 @@
+// The answers of the routes in src/console/pages.h. Times are milliseconds since 1970, or 0.
+
+export type Kind = "custom" | "trial" | "tuning" | "nas";
+export type Cell = number | string;
+export type Cells = Record<string, Cell>;
+
+export interface JobSummary {
+  id: string;
+  name: string;
+  displayName: string;
+  kind: Kind;
+  state: string;
+  project: string;
+  region: string;
+  created: number;
+  started: number;
+  ended: number;
+  labels: Record<string, string>;
+  replicaCount: number;
+  machine: string;
+  error: string;
+}
+
+export interface JobList {
+  jobs: JobSummary[];
+  total: number;
+  counts: Record<string, number>;
+}
+
+export interface Usage {
+  time: number;
+  cores: number;
+  memory: number;
+  gpuPercent: number;
+  gpuMemory: number;
+  gpuSize: number;
+}
+
+export interface Replica {
+  name: string;
+  machine: string;
+  reducer: boolean;
+  state: string;
+  restarts: number;
+  usage: Usage[];
+}
+
+export interface Job extends JobSummary {
+  timeline: { time: number; severity: string; text: string }[];
+  replicas: Replica[];
+  /** Of the job itself, or of each of its trials. */
+  replicaNames: string[];
+  folders: string[];
+  /** The id of the search that it is a trial of. */
+  search: string;
+  webAccess: boolean;
+  experiment: string;
+  image: string;
+  command: string;
+}
+
+export interface LogLine {
+  time: string;
+  task: string;
+  trial?: string;
+  severity: string;
+  text: string;
+}
+
+export type LogCursor = Record<string, number>;
+
+export interface LogPage {
+  lines: LogLine[];
+  start: LogCursor;
+  end: LogCursor;
+  /** In the direction that was read. */
+  more: boolean;
+  ended: boolean;
+}
+
+export interface Line {
+  run: string;
+  count: number;
+  steps: number[];
+  values: (number | null)[];
+  /** Set when each value is the mean of several points. */
+  lows?: (number | null)[];
+  highs?: (number | null)[];
+  firstNotFinite?: number;
+  last: number | null;
+}
+
+export interface Chart {
+  tag: string;
+  lineCount: number;
+  lines: Line[];
+}
+
+export interface CurvePage {
+  any: boolean;
+  total: number;
+  loading: boolean;
+  notices: string[];
+  charts: Chart[];
+}
+
+export interface Trial {
+  id: string;
+  state: string;
+  parameters: Cells;
+  metrics: Record<string, number>;
+  /** It broke a limit on a metric, and so cannot be the best. */
+  overLimit: boolean;
+  step: number;
+  started: number;
+  ended: number;
+  job: string;
+  reason: string;
+  /** The search trial that a trial of the second stage trains again. */
+  retrains?: string;
+}
+
+export interface Objective {
+  id: string;
+  minimize: boolean;
+}
+
+export interface Parameter {
+  id: string;
+  log: boolean;
+}
+
+export interface Search {
+  limit: number;
+  objectives: Objective[];
+  parameters: Parameter[];
+  trials: Trial[];
+  best: string[];
+}
+
+export interface Importance {
+  shares: { id: string; share: number }[];
+  fewestTrials: number;
+}
+
+export interface ExperimentHead {
+  name: string;
+  id: string;
+  description: string;
+  project: string;
+  region: string;
+  created: number;
+  runCount: number;
+}
+
+export interface ExperimentList {
+  experiments: (ExperimentHead & { running: number; updated: number })[];
+}
+
+export interface Run {
+  id: string;
+  name: string;
+  state: string;
+  created: number;
+  parameters: Cells;
+  metrics: Cells;
+  jobs: string[];
+}
+
+export interface Experiment extends ExperimentHead {
+  runs: Run[];
+}

@@ -1,0 +1,126 @@
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { route } from "../api";
+import { usePoll, useTitle } from "../hooks";
+import { go, href } from "../router";
+import type { Job } from "../types";
+import { Empty, Loaded, State } from "../ui/feedback";
+import { Heading, Tabs } from "../ui/layout";
+import { Curves } from "./Curves";
+import { Files } from "./Files";
+import { JobActions } from "./JobActions";
+import { JobJson } from "./JobJson";
+import { Logs } from "./Logs";
+import { Overview } from "./Overview";
+import { Shell } from "./Shell";
+import { Trials } from "./Trials";
+
+// A timeout cancels a job too, and that is worth showing.
+const PLAIN_CANCELLATIONS = ["The job was cancelled.", "CANCELED"];
+
+const isSearch = (job: Job): boolean => job.kind === "tuning" || job.kind === "nas";
+
+function tabsOf(job: Job): string[] {
+  const common = ["Overview", "Logs", "Curves", "Files"];
+  return isSearch(job) ? ["Trials", ...common, "JSON"] : [...common, "Shell", "JSON"];
+}
+
+function Failure({ job, withLink }: { job: Job; withLink: boolean }): JSX.Element {
+  const [headline, ...evidence] = job.error.split("\n");
+  const replica = job.replicas.find((one) => one.state === "FAILED")?.name;
+  return (
+    <section class="failure" aria-label="Failure">
+      <p>
+        <b>{headline}</b>
+        {withLink && (
+          <a href={href(["jobs", job.id, "logs"], { replica })}>
+            {replica ? `Open the log of ${replica}` : "Open the log"}
+          </a>
+        )}
+      </p>
+      {withLink && evidence.length > 0 && <pre>{evidence.join("\n")}</pre>}
+    </section>
+  );
+}
+
+function Output({ job, path }: { job: Job; path: string[] }): JSX.Element {
+  const [folder] = job.folders;
+  if (!folder) {
+    return (
+      <Empty title="The job has no output folder">
+        Give it <code>baseOutputDirectory</code>, or <code>--output gs://BUCKET/FOLDER</code>.
+      </Empty>
+    );
+  }
+  const [bucket = "", ...root] = folder.slice("gs://".length).split("/").filter(Boolean);
+  return (
+    <Files
+      key={path.join("/")}
+      bucket={bucket}
+      root={root}
+      path={path}
+      base={["jobs", job.id, "files"]}
+    />
+  );
+}
+
+function Tab({ job, tab, path }: { job: Job; tab: string; path: string[] }): JSX.Element {
+  if (tab === "Trials") return <Trials job={job} />;
+  if (tab === "Logs") return <Logs job={job} />;
+  if (tab === "Files") return <Output job={job} path={path} />;
+  if (tab === "Shell") return <Shell job={job} replica={path[0]} />;
+  if (tab === "JSON") return <JobJson job={job} />;
+  if (tab === "Overview") return <Overview job={job} />;
+  return (
+    <Curves source={{ job: job.name }} hint={`shunter tensorboard ${job.id}`}>
+      <Empty title="No curves yet">
+        {job.folders.length === 0 ? (
+          <>
+            The job has no output folder. Give it <code>--output gs://BUCKET/FOLDER</code>, and
+            write event files to <code>$AIP_TENSORBOARD_LOG_DIR</code>.
+          </>
+        ) : (
+          <>
+            Scalars show here as they are written to event files in{" "}
+            <code>{job.folders.join(" or ")}</code>.
+          </>
+        )}
+      </Empty>
+    </Curves>
+  );
+}
+
+export function JobView({ id, path }: { id: string; path: string[] }): JSX.Element {
+  // An id has to be searched for, and a name need not.
+  const name = useRef(id);
+  const polled = usePoll<Job>(route("job", { job: name.current }), 1000);
+  name.current = polled.data?.name ?? name.current;
+  useTitle(polled.data?.displayName ?? "Job");
+  const [wanted, ...rest] = path;
+  const done = (deleted: boolean) => (deleted ? go(href(["jobs"])) : polled.refresh());
+  return (
+    <Loaded polled={polled}>
+      {(job) => {
+        const tabs = tabsOf(job);
+        const tab = tabs.find((label) => label.toLowerCase() === wanted) ?? tabs[0] ?? "";
+        const trail: [string, string][] = [["Jobs", href(["jobs"])]];
+        if (job.search) trail.push(["Search", href(["jobs", job.search])]);
+        return (
+          <>
+            <Heading title={job.displayName} trail={trail} badge={<State state={job.state} />}>
+              <JobActions job={job} onDone={done} />
+            </Heading>
+            {job.error && !PLAIN_CANCELLATIONS.includes(job.error) && (
+              <Failure job={job} withLink={tab === tabs[0]} />
+            )}
+            <Tabs
+              current={tab}
+              tabs={tabs.map((label) => [label, href(["jobs", job.id, label.toLowerCase()])])}
+            />
+            <Tab job={job} tab={tab} path={rest} />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

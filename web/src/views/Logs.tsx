@@ -1,0 +1,62 @@
+import type { JSX } from "preact";
+import { download, route } from "../api";
+import { queryValue, setQuery } from "../router";
+import type { Job } from "../types";
+import { Choice, SearchBox } from "../ui/controls";
+import { toastError } from "../ui/feedback";
+import { Icon } from "../ui/Icon";
+import { LogPane } from "./LogPane";
+
+const SEVERITIES: [string, string][] = [
+  ["", "All severities"],
+  ["WARNING", "Warnings and errors"],
+  ["ERROR", "Errors"],
+];
+
+export function Logs({ job }: { job: Job }): JSX.Element {
+  const filter = {
+    job: job.name,
+    search: queryValue("search"),
+    replica: queryValue("replica"),
+    trial: queryValue("trial"),
+    severity: queryValue("severity"),
+  };
+  const names = [...job.replicaNames, "service"];
+  const save = (format: string, ending: string) =>
+    download(route("logs:download", { ...filter, format }), `${job.id}.${ending}`).catch(
+      toastError,
+    );
+  return (
+    <>
+      <div class="toolbar">
+        <SearchBox label="Search the whole log" />
+        {(job.kind === "tuning" || job.kind === "nas") && (
+          <input
+            class="short"
+            aria-label="Trial"
+            placeholder="All trials"
+            value={filter.trial}
+            onInput={(event) => setQuery({ trial: event.currentTarget.value.trim() })}
+          />
+        )}
+        <Choice
+          name="replica"
+          label="Replica"
+          options={[["", "All replicas"], ...names.map((name): [string, string] => [name, name])]}
+        />
+        <Choice name="severity" label="Severity" options={SEVERITIES} />
+        <div class="actions">
+          <button type="button" title="Download as text" onClick={() => save("text", "log")}>
+            <Icon name="download" />
+            Text
+          </button>
+          <button type="button" title="Download as JSON" onClick={() => save("json", "json")}>
+            <Icon name="download" />
+            JSON
+          </button>
+        </div>
+      </div>
+      <LogPane filter={filter} />
+    </>
+  );
+}

@@ -5,18 +5,13 @@
 #include "resource/names.h"
 #include "spec/any_job.h"
 #include "spec/experiment_shape.h"
+#include "tuning/records.h"
 
 namespace shunter::console {
 namespace {
 
 ShownJob Shown(vertex::CustomJob& job) { return std::move(job); }
 ShownJob Shown(auto& search) { return spec::AnyJob::Of(std::move(search)).common; }
-
-template <typename Job>
-StatusOr<ShownJob> Load(const store::Snapshot& snapshot, const std::string& name) {
-  ASSIGN_OR_RETURN(Job job, snapshot.Get<Job>(name));
-  return Shown(job);
-}
 
 template <typename Job>
 Status ScanKind(const store::Snapshot& snapshot, std::string_view kind,
@@ -33,11 +28,11 @@ Status ScanKind(const store::Snapshot& snapshot, std::string_view kind,
 StatusOr<ShownJob> LoadAny(const store::Snapshot& snapshot, const std::string& name) {
   ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseName(name));
   const std::string kind = ParentOf(parsed.rest);
-  if (kind == spec::kCustomJobs) return Load<vertex::CustomJob>(snapshot, parsed.Canonical());
-  if (kind == spec::kTuningJobs)
-    return Load<vertex::HyperparameterTuningJob>(snapshot, parsed.Canonical());
-  if (kind == spec::kNasJobs) return Load<vertex::NasJob>(snapshot, parsed.Canonical());
-  return NotFound("{} is not a job.", Quoted(name));
+  if (kind == spec::kCustomJobs) return snapshot.Get<vertex::CustomJob>(parsed.Canonical());
+  if (kind != spec::kTuningJobs && kind != spec::kNasJobs)
+    return NotFound("{} is not a job.", Quoted(name));
+  ASSIGN_OR_RETURN(spec::AnyJob search, tuning::GetBareJob(snapshot, parsed.Canonical()));
+  return std::move(search.common);
 }
 
 std::string MachinesOf(const vertex::CustomJobSpec& spec) {

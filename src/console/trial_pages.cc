@@ -11,6 +11,7 @@
 #include "spec/study_shape.h"
 #include "studies/book.h"
 #include "tuning/records.h"
+#include "tuning/trial_job.h"
 
 namespace shunter::console {
 namespace {
@@ -85,8 +86,7 @@ StatusOr<Json> TrialsOf(const store::Snapshot& snapshot, const std::string& name
     Json& row = page["trials"].emplace_back(RowOf(trial, study, job.nas.has_value()));
     row["retrains"] = trial.id();
     row["overLimit"] = false;
-    // As its log is named.
-    row["id"] = "train-" + trial.id();
+    row["id"] = tuning::TrialLabel(tuning::StageKind::kTrain, trial);
   }
   return page;
 }

@@ -45,10 +45,7 @@ Status EnsureExperiment(Transaction& transaction, const std::string& name, Conte
 
 StatusOr<Context> EnsureRun(Transaction& transaction, const std::string& experiment,
                             const std::string& name, TrackedJob& tracked) {
-  const std::string id = BaseName(name);
-  std::string_view display_name = id;
-  ConsumePrefix(display_name, BaseName(experiment) + "-");
-  Context run = NewContext(spec::kRunSchema, std::string(display_name));
+  Context run = NewContext(spec::kRunSchema, spec::RunNameIn(experiment, name));
   At(*run.mutable_metadata(), spec::kParametersKey).mutable_struct_value();
   At(*run.mutable_metadata(), spec::kMetricsKey).mutable_struct_value();
   At(*run.mutable_metadata(), spec::kStateKey).set_string_value(kRunning);

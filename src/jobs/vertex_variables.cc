@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "base/crypto.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "executor/gang.h"
+#include "spec/experiment_shape.h"
 #include "spec/ml_engine_rules.h"
 
 namespace shunter::jobs {
@@ -79,11 +79,9 @@ StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& 
   }
   if (!job.job_spec().experiment().empty()) {
     const std::string experiment = ReplaceAll(job.job_spec().experiment(), {"\0", 1}, "");
-    const std::string run = BaseName(ReplaceAll(job.job_spec().experiment_run(), {"\0", 1}, ""));
-    std::string_view run_name = run;
-    ConsumePrefix(run_name, BaseName(experiment) + "-");
+    const std::string run = ReplaceAll(job.job_spec().experiment_run(), {"\0", 1}, "");
     variables["AIP_EXPERIMENT_NAME"] = experiment;
-    variables["AIP_EXPERIMENT_RUN_NAME"] = run_name;
+    variables["AIP_EXPERIMENT_RUN_NAME"] = spec::RunNameIn(experiment, run);
   }
   return variables;
 }

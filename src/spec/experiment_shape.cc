@@ -52,6 +52,13 @@ std::string BoardRunArtifactOf(const std::string& run) {
   return Format("{}/artifacts/{}-tb-run", ParentOf(ParentOf(run)), BaseName(run));
 }
 
+std::string RunNameIn(const std::string& experiment, const std::string& run) {
+  const std::string id = BaseName(run);
+  std::string_view name = id;
+  ConsumePrefix(name, BaseName(experiment) + "-");
+  return std::string(name);
+}
+
 Strings JobsOf(const vertex::Context& run) {
   Strings names;
   for (const auto& job : EntryOf(run.metadata(), kJobsKey).list_value().values())

@@ -33,6 +33,8 @@ const google::protobuf::Value& EntryOf(const google::protobuf::Struct& object,
 std::string CellText(const google::protobuf::Value& value);
 // The name of that artifact.
 std::string BoardRunArtifactOf(const std::string& run);
+// What users call a run: the id of its context, less the experiment's id before it.
+std::string RunNameIn(const std::string& experiment, const std::string& run);
 // The resource names of the jobs that logged to a run.
 Strings JobsOf(const vertex::Context& run);
 

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/process.h"
+#include "base/tunnel.h"
 #include "executor/engine/tool.h"
 
 namespace shunter::executor {
@@ -120,8 +121,7 @@ StatusOr<ClusterAccess> InCluster() {
         "kubernetes.kubeconfig in the configuration.");
   }
   return ClusterAccess{
-      .server = Format("https://{}:{}", Contains(host, ":") ? "[" + host + "]" : host,
-                       GetEnv("KUBERNETES_SERVICE_PORT")),
+      .server = Format("https://{}:{}", HostInUrl(host), GetEnv("KUBERNETES_SERVICE_PORT")),
       .default_namespace = read("namespace"),
       .network = {.trust_pem = read("ca.crt")},
       .token = read("token"),

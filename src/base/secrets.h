@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+
+namespace shunter {
+
+// Whether a variable from a shell holds a credential: a token or password by its name, such as
+// HF_TOKEN, or a URL with one in it, such as a package index's or a proxy's.
+bool HoldsSecret(std::string_view name, std::string_view value);
+
+// The credentials in such variables, without the rest of a URL. Longest first.
+Strings SecretsIn(const StringMap& variables);
+
+}  // namespace shunter

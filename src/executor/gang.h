@@ -28,6 +28,8 @@ struct Resources {
   std::string machine_type;
   int cpus = 0;
   int64_t memory_mib = 0;
+  // False if the user never chose this machine, so that a replica may use more than its memory.
+  bool memory_is_limit = true;
   // As Vertex names it, such as NVIDIA_TESLA_T4; "" for none.
   std::string accelerator;
   int gpus = 0;
@@ -98,7 +100,7 @@ struct Gang {
   // Other folders that replicas use by their paths, to write to and to read.
   Strings output_folders;
   Strings program_folders;
-  // No attempt runs for longer.
+  // No attempt runs for longer. kNever if the job has no timeout.
   Nanos time_limit = 0;
   // Shells may be opened in its replicas.
   bool allows_shells = false;

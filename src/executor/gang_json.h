@@ -9,7 +9,8 @@ namespace shunter::executor {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PythonSetup, packages, disposable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, memory_mib,
                                                 accelerator, gpus, tpu_chips, tpu_topology, mapped,
-                                                partition, device, slurm_options, node_selector)
+                                                partition, device, slurm_options, node_selector,
+                                                memory_is_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
                                                 command, environment, library_folder, resources,
                                                 gpus, working_folder, python, restart_limit)

@@ -27,5 +27,24 @@ TEST(LoopThread, RunsAgainWhenDueAfterAnErrorAndWhenWoken) {
   EXPECT_EQ(passes, 4);
 }
 
+TEST(LoopThread, SurvivesAnExceptionAndCountsAsStalledUntilAPassSucceeds) {
+  Event wake;
+  Event done;
+  int passes = 0;
+  Nanos stalled = 0;
+  LoopThread loop(&wake);
+  EXPECT_EQ(loop.StalledFor(), 0);
+  loop.Start(
+      [&]() -> StatusOr<Nanos> {
+        if (++passes == 1) throw std::runtime_error("The first pass of a test throws.");
+        stalled = loop.StalledFor();
+        done.Notify();
+        return kNever;
+      },
+      20 * kMillisecond);
+  ASSERT_TRUE(done.WaitUntil(NowNanos() + kMinute));
+  EXPECT_GE(stalled, 19 * kMillisecond);
+}
+
 }  // namespace
 }  // namespace shunter

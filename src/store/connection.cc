@@ -1,5 +1,6 @@
 #include "store/connection.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
 #include <cerrno>
@@ -68,14 +69,14 @@ Status Connection::Run(const char* sql, std::initializer_list<Parameter> paramet
         statements_.emplace(sql, std::shared_ptr<sqlite3_stmt>(prepared, sqlite3_finalize)).first;
   }
   sqlite3_stmt* statement = found->second.get();
+  // A statement that `visit` left by an exception would otherwise never run again.
+  const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
   int index = 0;
   for (const Parameter& parameter : parameters) Bind(statement, ++index, parameter);
   int result = sqlite3_step(statement);
   while (result == SQLITE_ROW && (!visit || visit(Row(statement))))
     result = sqlite3_step(statement);
-  Status status = result == SQLITE_ROW || result == SQLITE_DONE ? OkStatus() : Failure();
-  sqlite3_reset(statement);
-  return status;
+  return result == SQLITE_ROW || result == SQLITE_DONE ? OkStatus() : Failure();
 }
 
 Status Connection::RunScript(const std::string& sql) {
@@ -121,6 +122,8 @@ Status Connection::Failure() const {
     case SQLITE_CANTOPEN:
     case SQLITE_READONLY:
       return PermissionDenied("{} Grant write access, or set --state to a writable folder.", what);
+    case SQLITE_BUSY:
+      return Unavailable("{} End the other program that is writing to it.", what);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
       return Damage(sqlite3_errmsg(database_.get()));

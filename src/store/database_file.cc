@@ -122,6 +122,18 @@ Status CopyDatabase(const std::string& path, const std::string& copy) {
   return ErrorFromErrno(ENOSPC, "Cannot write " + copy);
 }
 
+StatusOr<int64_t> LastPosition(const std::string& path) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(path));
+  return connection->Number("SELECT max(seq) FROM sqlite_sequence");
+}
+
+Status EraseDeletedContent(const std::string& path) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(path));
+  RETURN_IF_ERROR(connection->RunScript("VACUUM"));
+  ASSIGN_OR_RETURN(const int64_t busy, connection->Number("PRAGMA wal_checkpoint(TRUNCATE)"));
+  return busy == 0 ? OkStatus() : Unavailable("Another program is reading the store {}.", path);
+}
+
 void KeepReserve(const std::string& path) {
   const std::string reserve = ReserveOf(path);
   std::error_code missing;

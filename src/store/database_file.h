@@ -22,6 +22,13 @@ Status CheckDatabase(const std::string& path);
 // Writes one consistent state of it to the new file `copy`.
 Status CopyDatabase(const std::string& path, const std::string& copy);
 
+// The position of the last resource that was ever added, or 0. Later ones get higher positions.
+StatusOr<int64_t> LastPosition(const std::string& path);
+
+// Rewrites the file and empties its log, which both keep the bytes of deleted rows. Nothing may be
+// reading or writing it.
+Status EraseDeletedContent(const std::string& path);
+
 // A file beside the database holds back a little space. Without it a full disk could not be mended,
 // since cancelling or deleting a job is a write too. This makes it, if the disk has room.
 void KeepReserve(const std::string& path);

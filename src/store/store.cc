@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "base/failures.h"
 #include "base/file.h"
 #include "store/database_file.h"
 #include "store/job_index.h"
@@ -198,9 +199,12 @@ Status Store::Write(const std::function<Status(Transaction&)>& write) {
   committing_ = true;
   const std::vector<PendingWrite*> batch = std::exchange(pending_, {});
   lock.unlock();
-  const Status commit = Commit(batch);
+  const auto changes = [this] { return writer_->Number("SELECT total_changes()").value_or(-1); };
+  const int64_t changes_before = changes();
+  const Status commit = CatchExceptions([&] { return Commit(batch); });
   if (writer_->InTransaction()) LogIfError(writer_->Run("ROLLBACK"));
-  ++generation_;
+  // A check of the writer's health changes nothing, and gives readers no reason to read again.
+  if (changes_before < 0 || changes() != changes_before) ++generation_;
   lock.lock();
   for (PendingWrite* pending : batch) {
     pending->result.Update(commit);
@@ -245,7 +249,7 @@ Status Store::Commit(const std::vector<PendingWrite*>& batch) {
   Transaction transaction(writer_.get());
   for (PendingWrite* pending : batch) {
     RETURN_IF_ERROR(writer_->Run("SAVEPOINT one_write"));
-    pending->result = (*pending->write)(transaction);
+    pending->result = CatchExceptions([&] { return (*pending->write)(transaction); });
     if (!pending->result.ok()) {
       // After some errors, such as a full disk, SQLite has given up the whole transaction.
       if (!writer_->InTransaction()) return pending->result;

@@ -54,6 +54,21 @@ TEST_F(StoreTest, AFailedWriteLeavesNothingAndSparesThoseCommittedWithIt) {
   for (int i = 0; i < 32; ++i) EXPECT_EQ(Has(Format("jobs/{}", i)), i % 2 == 0) << i;
 }
 
+TEST_F(StoreTest, AWriteThatThrowsFailsAloneAndLeavesNothing) {
+  Must(Put("jobs/a"));
+  const auto throw_in_scan = [](Transaction& transaction) {
+    RETURN_IF_ERROR(transaction.Delete("jobs/b"));
+    vertex::CustomJob job;
+    return transaction.Scan({.collection = "jobs"}, job,
+                            [](int64_t) -> bool { throw std::out_of_range("thrown"); });
+  };
+  Must(Put("jobs/b"));
+  for (int i = 0; i < 2; ++i)
+    EXPECT_THAT(Outcome(store->Write(throw_in_scan)), HasSubstr("thrown"));
+  Must(Put("jobs/c"));
+  EXPECT_TRUE(Has("jobs/b") && Has("jobs/c"));
+}
+
 TEST_F(StoreTest, PagesHoldSteadyWhileResourcesComeAndChange) {
   for (const char* name : {"jobs/a", "jobs/b", "jobs/c", "jobs/d", "other/e"}) Must(Put(name));
   vertex::ListCustomJobsRequest request;

@@ -1,0 +1,38 @@
+#include "store/entries.h"
+
+#include "base/file.h"
+#include "store/database_file.h"
+
+namespace shunter::store {
+namespace {
+
+class EntryReader : public Snapshot {
+ public:
+  explicit EntryReader(const Snapshot& snapshot) : Snapshot(snapshot) {}
+
+  StatusOr<std::vector<Entry>> Read(const Range& range) const {
+    std::vector<Entry> entries;
+    const auto take = [&](const Connection::Row& row) {
+      entries.push_back({.name = std::string(row.Bytes(0)), .position = row.Integer(1)});
+      return true;
+    };
+    RETURN_IF_ERROR(Sql()->Run(
+        "SELECT name, position FROM resources INDEXED BY resources_by_kind WHERE " SHUNTER_KIND_SQL
+        " = ? AND collection GLOB ? AND position >= ? ORDER BY 2",
+        {BaseName(range.collection), range.collection, range.from.value_or(0)}, take));
+    return entries;
+  }
+};
+
+}  // namespace
+
+StatusOr<std::vector<Entry>> EntriesIn(const Snapshot& snapshot, const Range& range) {
+  return EntryReader(snapshot).Read(range);
+}
+
+bool AffectsWholeStore(const Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsUnavailable(status) ||
+         absl::IsPermissionDenied(status);
+}
+
+}  // namespace shunter::store

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "store/store.h"
+
+// Finding resources without decoding them. Snapshot::Scan() stops at a damaged record; a loop that
+// lists the names and loads each can pass over it.
+namespace shunter::store {
+
+struct Entry {
+  std::string name;
+  int64_t position = 0;
+};
+
+// The resources of `range`, oldest first.
+StatusOr<std::vector<Entry>> EntriesIn(const Snapshot& snapshot, const Range& range);
+
+// Whether an error is the store's as a whole, such as a full disk, and not one record's.
+bool AffectsWholeStore(const Status& status);
+
+}  // namespace shunter::store

@@ -116,6 +116,10 @@ Status RequestTunnel(int socket, const TunnelTarget& target, std::string_view mo
   return OkStatus();
 }
 
+void RefuseStranger(int socket) {
+  RefuseConnection(socket, 403, "The tunnel to other hosts serves only the user who started it.");
+}
+
 void TunnelTo(int client, const TunnelTarget& target, const std::string& upstream_proxy) {
   const StatusOr<Fd> server = upstream_proxy.empty() ? ConnectTcp(target.host, target.port)
                                                      : ConnectThrough(upstream_proxy, target);

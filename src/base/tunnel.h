@@ -31,6 +31,9 @@ void RefuseConnection(int socket, int http_status, std::string_view reason);
 // Asks the proxy at the other end of `socket` for a tunnel.
 Status RequestTunnel(int socket, const TunnelTarget& target, std::string_view more_headers = "");
 
+// Answers a CONNECT request from somebody who may not use the tunnel.
+void RefuseStranger(int socket);
+
 // Answers a CONNECT request by joining `client` to `target` until either ends. It goes through
 // `upstream_proxy`, a URL, unless that is empty.
 void TunnelTo(int client, const TunnelTarget& target, const std::string& upstream_proxy);

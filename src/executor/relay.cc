@@ -1,9 +1,15 @@
 #include "executor/relay.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "base/acceptor.h"
 #include "base/clock.h"
+#include "base/peer_user.h"
 #include "base/socket.h"
 #include "base/tunnel.h"
+#include "supervisor/descendants.h"
 
 namespace shunter::executor {
 namespace {
@@ -25,12 +31,28 @@ StatusOr<Fd> ReachService(const Dialer& dial) {
   }
 }
 
+bool RunsAs(pid_t process, uid_t user) {
+  const std::string status = ReadFile(Format("/proc/{}/status", process)).value_or("");
+  const Strings ids = Split(Cut(Cut(status, "\nUid:").second, "\n").first, '\t');
+  return std::ranges::count(ids, std::to_string(user)) > 0;
+}
+
+// In a container a job may take on another user's id, as apt does to download.
+bool MayUseTunnel(int client) {
+  if (IsInPrivateNetwork(client)) return true;
+  const std::optional<uid_t> user = PeerUser(client);
+  if (!user) return false;
+  return *user == geteuid() || std::ranges::any_of(supervisor::Descendants(), [&](pid_t process) {
+    return RunsAs(process, *user);
+  });
+}
+
 Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) {
   std::optional<TunnelTarget> target;
   if (PeerStartsWith(client, "CONNECT ")) {
     ASSIGN_OR_RETURN(target, ReadConnectRequest(client));
     if (!IsGoogleApiHost(target->host)) {
-      TunnelTo(client, *target, upstream_proxy);
+      MayUseTunnel(client) ? TunnelTo(client, *target, upstream_proxy) : RefuseStranger(client);
       return OkStatus();
     }
   }

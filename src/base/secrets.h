@@ -13,4 +13,10 @@ bool HoldsSecret(std::string_view name, std::string_view value);
 // The credentials in such variables, without the rest of a URL. Longest first.
 Strings SecretsIn(const StringMap& variables);
 
+// What is left of a value without its credentials: a URL keeps its host, and a token becomes "".
+std::string WithoutSecrets(std::string_view name, std::string_view value);
+
+// Removes the credentials from `variables`, and returns the variables that had one, as they were.
+StringMap TakeSecrets(StringMap& variables);
+
 }  // namespace shunter

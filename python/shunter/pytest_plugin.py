@@ -3,9 +3,11 @@
 pytest loads this by itself once the package is installed.
 """
 
+import importlib.util
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -68,6 +70,17 @@ def _clear(service: Service) -> None:
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
+def _run_hook(service: Service, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Keeps libraries that ignore proxies away from Google, in this process too."""
+    # Setting these makes monkeypatch undo the hook's changes after the test.
+    monkeypatch.setattr(socket, "getaddrinfo", socket.getaddrinfo)
+    monkeypatch.setattr(socket.socket, "connect", socket.socket.connect)
+    file = Path(service.variables["HTTPLIB2_CA_CERTS"]).with_name("sitecustomize.py")
+    spec = importlib.util.spec_from_file_location("_shunter_hook", file)
+    if spec and spec.loader and file.exists():
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
 @pytest.fixture(scope="session")
 def _shunter_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="shunter-") as name:
@@ -99,5 +112,6 @@ def shunter_service(
             monkeypatch.delenv(line.removeprefix("unset "), raising=False)
     for name, value in service.variables.items():
         monkeypatch.setenv(name, value)
+    _run_hook(service, monkeypatch)
     yield service
     _clear(service)

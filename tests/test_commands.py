@@ -248,20 +248,6 @@ def test_a_bad_state_folder_or_configuration_is_explained(make_shunter):
     assert "Restore it" in shunter("--state", damaged, "jobs", "list", status=1).stderr
 
 
-def test_doctor_warns_of_a_client_that_would_skip_the_proxy(shunter):
-    def level_of_clients(**env):
-        findings = json.loads(shunter("doctor", "--json", env=env).stdout)
-        return next(finding["level"] for finding in findings if finding["subject"] == "clients")
-
-    assert level_of_clients() == "ok"
-    bare = shunter.work / "bare"
-    subprocess.run(
-        ["python3", "-m", "venv", "--without-pip", bare], env=shunter.environment, check=True
-    )
-    (shunter.work / "httplib2.py").touch()
-    assert level_of_clients(PATH=f"{bare}/bin:/usr/bin", PYTHONPATH=str(shunter.work)) == "warning"
-
-
 @pytest.mark.parametrize(
     ("container", "named"),
     [

@@ -7,11 +7,13 @@ from harness import PROGRAM, processes_with, write_files
 
 THEIR_TESTS = """
     import os
+    import socket
     import pytest
     from google.cloud import aiplatform
 
     @pytest.mark.parametrize("turn", [1, 2])
     def test_each_has_an_empty_service_that_the_sdk_reaches(shunter_service, turn):
+        assert socket.getaddrinfo.__module__ == "_shunter_hook"
         data = shunter_service.bucket("data")
         assert (list(data.iterdir()), aiplatform.CustomJob.list()) == ([], [])
         shunter_service("run", "--", "touch", "/gcs/data/made")
@@ -21,6 +23,7 @@ THEIR_TESTS = """
 
     def test_others_are_left_alone():
         assert "https_proxy" not in os.environ
+        assert socket.getaddrinfo.__module__ == "socket"
 
     class TestConfigured:
         @pytest.fixture

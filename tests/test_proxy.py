@@ -12,7 +12,7 @@ import threading
 import zipfile
 
 import pytest
-from harness import pool, require, wait_for
+from harness import UNTIL_GO, pool, python, require, wait_for, write_files
 
 # Loopback is in no_proxy, so this makes a client use the proxy as it would for any other host.
 THROUGH_PROXY = "no_proxy= NO_PROXY="
@@ -98,6 +98,64 @@ def test_the_users_own_proxy_is_kept_even_when_env_runs_twice(shunter, site):
         proxy.shutdown()
     assert [head.split()[1] for head in proxy.heads] == [site.removeprefix("https://")] * 2
     assert all("Proxy-Authorization: Basic bWU6cEBzcw==" in head for head in proxy.heads)
+
+
+def answer_to_connect(proxy, site, user):
+    program = f"""
+        import os, socket
+        address = socket.getaddrinfo("127.0.0.1", {proxy.split(":")[-1]})[0][4]
+        os.setuid({user})
+        for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::ffff:127.0.0.1")):
+            with socket.socket(family) as connection:
+                connection.connect((host, address[1]))
+                connection.sendall(b"CONNECT {site.removeprefix("https://")} HTTP/1.1\\r\\n\\r\\n")
+                print(connection.recv(100).split()[1].decode())
+    """
+    return subprocess.check_output(python(program), text=True).split()
+
+
+def test_the_tunnels_of_the_service_and_of_a_job_serve_only_their_user(shunter, site):
+    require(os.geteuid() == 0, "needs root, to act as another user")
+    job = shunter.submit(pool(f"echo $https_proxy; {UNTIL_GO}"))
+    [relay] = wait_for(lambda: shunter.output(job))
+    for proxy in (shunter.variables["https_proxy"], relay):
+        assert answer_to_connect(proxy, site, user=0) == ["200"] * 2
+        assert answer_to_connect(proxy, site, user=12345) == ["403"] * 2
+    # A relay passes what it does not recognise to this socket, whoever sent it.
+    with socket.socket(socket.AF_UNIX) as door:
+        door.connect(str(shunter.state / "service.sock"))
+        door.sendall(f"CONNECT {site.removeprefix('https://')} HTTP/1.1\r\n\r\n".encode())
+        assert door.recv(100).startswith(b"HTTP/1.1 403")
+
+
+def test_python_clients_that_ignore_the_proxy_still_reach_the_service(shunter, site):
+    require(len(socket.if_nameindex()) == 1, "needs a network with no way to Google")
+    write_files(shunter.work, {"own/sitecustomize.py": "print('own')"})
+    program = f"""
+        import asyncio, sys
+        sys.modules["socks"] = None
+        import aiohttp, httplib2, urllib3
+        from googleapiclient import discovery
+
+        print(discovery.build("ml", "v1").projects().jobs().list(parent="projects/p").execute())
+        print(httplib2.Http().request("{site}/weights")[1].decode())
+        url = "https://storage.googleapis.com/healthz"
+        print(urllib3.request("GET", url).json()["status"])
+
+        async def main():
+            async with aiohttp.ClientSession() as session, session.get(url) as answer:
+                print((await answer.json())["status"])
+
+        asyncio.run(main())
+    """
+    said = shunter.python(program, env={"PYTHONPATH": str(shunter.work / "own")}).stdout
+    assert said.splitlines() == ["own", "{}", "model weights", "ok", "ok"]
+
+
+def test_where_python_skips_the_hook_httplib2_trusts_no_outside_server(shunter, site):
+    program = f"import httplib2; httplib2.Http().request('{site}/weights')"
+    refused = shunter("exec", "--", "python3", "-I", "-c", program, status=1)
+    assert "CERTIFICATE_VERIFY_FAILED" in refused.stderr
 
 
 def test_another_of_googles_apis_is_answered_here_and_named(shunter):

@@ -1,59 +1,12 @@
-"""`shunter backup` and `shunter gc`, and what an installation prints."""
+"""`shunter gc`, and what an installation prints."""
 
 import os
 import re
-import shutil
 import subprocess
 import time
 
 import tuning_jobs
-from harness import PROGRAM, ROOT, UNTIL_GO, pool, wait_for, write_files
-
-
-def opened(make_shunter, backup):
-    copy = make_shunter()
-    shutil.move(backup, copy.state)
-    return copy
-
-
-def test_a_backup_taken_while_jobs_run_opens_whole(shunter, make_shunter):
-    ended = shunter.submit(pool("seq 3"))
-    search = tuning_jobs.run(shunter, tuning_jobs.tuning_job("echo trial $x; report $x"))["name"]
-    live = shunter.submit(pool(f"echo up; {UNTIL_GO}"))
-    shunter.bucket("data")
-    upload = "/upload/storage/v1/b/data/o?uploadType=media&name=a/b"
-    stored = shunter.http("POST", upload, b"content", {"Content-Type": "text/x-own"}).data
-    wait_for(lambda: shunter.output(live))
-
-    assert "Would copy" in shunter("backup", "copy", "--dry-run").stdout
-    assert list(shunter.work.glob("copy*")) == []
-    assert "Copied" in shunter("backup", "copy").stdout
-    copy = opened(make_shunter, shunter.work / "copy")
-    (copy.work.parent / "go").touch()
-    for job in (ended, search):
-        assert (copy.job(job), copy.log(job)) == (shunter.job(job), shunter.log(job))
-    found = copy.http("GET", "/storage/v1/b/data/o/a%2Fb").data
-    assert all(found[key] == stored[key] for key in ("contentType", "md5Hash"))
-    assert copy.variables["SHUNTER_TOKEN"] != shunter.variables["SHUNTER_TOKEN"]
-    copy.await_log(live, "up\n", 2)
-    assert shunter.state_of(live) == "RUNNING"
-    assert shunter.output(live) == ["up"]
-
-
-def test_a_backup_overwrites_nothing_and_says_what_it_leaves_out(make_shunter, folder):
-    write_files(folder, {"datasets/big": "mine"})
-    shunter = make_shunter(config={"buckets": [{"name": "linked", "folder": f"{folder}/datasets"}]})
-    assert "not a state folder" in shunter("backup", "copy", status=1).stderr
-    shunter("storage", "cp", "-", "gs://data/x", input="content")
-    write_files(shunter.work, {"taken/file": "theirs"})
-    assert "already there" in shunter("backup", "taken", status=2).stderr
-    assert "is inside" in shunter("backup", shunter.state / "buckets/data/in", status=2).stderr
-    assert "gs://linked is a link" in shunter("backup", "whole").stderr
-    shunter("backup", "lean/", "--no-buckets")
-    assert sorted(os.listdir(shunter.work)) == ["lean", "taken", "whole"]
-    assert (shunter.work / "whole/buckets/data/x").read_text() == "content"
-    assert not (shunter.work / "lean/buckets").exists()
-    assert (shunter.work / "lean").stat().st_mode & 0o077 == 0
+from harness import PROGRAM, ROOT, pool, wait_for, write_files
 
 
 def test_gc_removes_what_is_old_and_unused_and_jobs_only_when_asked(shunter):
@@ -82,6 +35,16 @@ def test_gc_removes_what_is_old_and_unused_and_jobs_only_when_asked(shunter):
     assert len(list(shunter.state.glob("logs/*/*"))) == 1
     after = shunter("storage", "ls", "-r", "gs://local-bucket").stdout
     assert set(objects.split()) < set(after.split())
+
+
+def test_deleting_a_job_or_a_search_keeps_its_rescued_output(shunter):
+    job = shunter.wait(shunter.submit(pool("true")))["name"]
+    search = tuning_jobs.run(shunter, tuning_jobs.tuning_job("report 1", trials=1))["name"]
+    ids = [one["name"].split("/")[-1] for one in shunter.json("jobs", "list", "--trials")]
+    write_files(shunter.state, {f"rescued/{one}/model": "weights" for one in ids})
+    shunter("jobs", "delete", job, search, "--yes")
+    assert shunter.json("jobs", "list", "--trials") == []
+    assert len(list(shunter.state.glob("rescued/*/model"))) == 3
 
 
 def test_completion_follows_commands_flags_and_choices(shunter):

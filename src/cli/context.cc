@@ -1,16 +1,18 @@
 #include "cli/context.h"
 
+#include <algorithm>
 #include <filesystem>
 
-#include <algorithm>
 #include "base/process.h"
 #include "cli/terminal.h"
 #include "client/gcloud_config.h"
 #include "client/google_connection.h"
 #include "client/local_service.h"
 #include "client/logins.h"
+#include "proxy/shell_secrets.h"
 #include "proxy/tokens.h"
 #include "resource/names.h"
+#include "server/backup_hold.h"
 #include "spec/config.h"
 
 namespace shunter::cli {
@@ -53,6 +55,24 @@ Status TakeVertexSettings(const CommonFlags& flags, Config& config) {
   config.set_bucket(FirstOf({own.bucket(), Format("{}-shunter-{}", id, config.region())}));
   return OkStatus();
 }
+
+// Sends the shell's credentials with every request, since the service holds them only in memory and
+// may restart between two.
+class ShellConnection final : public client::Connection {
+ public:
+  ShellConnection(const StateFolder& state, const std::string& token, const proxy::Shell& shell)
+      : local_(state, token), header_(proxy::SecretsHeaderOf(shell)) {}
+
+  StatusOr<http::ClientResponse> Send(http::ClientRequest request) override {
+    if (!header_.empty()) request.headers.push_back(header_);
+    return local_.Send(std::move(request));
+  }
+  const StateFolder* State() const override { return local_.State(); }
+
+ private:
+  client::LocalConnection local_;
+  std::string header_;
+};
 
 }  // namespace
 
@@ -120,7 +140,13 @@ StatusOr<client::Connection*> Context::Connect() {
   ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state_.Token()));
   ASSIGN_OR_RETURN(shell_, proxy::RecordShell(state_, CurrentEnvironment()));
   token_ = tokens.ForShell(shell_.id);
-  connection_ = std::make_unique<client::LocalConnection>(state_, token_);
+  connection_ = std::make_unique<ShellConnection>(state_, token_, shell_);
+  if (server::IsBackup(state_)) {
+    Notice(
+        Format("{} is a backup. The jobs that were live in it are held until `shunter --state {} "
+               "resume`.",
+               state_.Path(), ShellQuoted(state_.Path())));
+  }
   return connection_.get();
 }
 

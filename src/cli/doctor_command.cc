@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/context.h"
@@ -11,6 +12,7 @@
 #include "client/local_service.h"
 #include "executor/process/private_network.h"
 #include "executor/process/sandbox.h"
+#include "http/client.h"
 #include "jobs/machine.h"
 #include "server/executors.h"
 #include "spec/config.h"
@@ -69,6 +71,17 @@ Finding CheckStateFolder(const StateFolder& state) {
                 "Grant write access, or set --state.");
 }
 
+Status AskForHealth(const StateFolder& state) {
+  const Nanos deadline = NowNanos() + 20 * kSecond;
+  const auto answer =
+      http::Client(state.Socket()).Send({.url = "http://localhost/healthz", .give_up = [&] {
+                                           return NowNanos() > deadline;
+                                         }});
+  if (!answer.ok()) return Unavailable("It does not answer.");
+  if (answer->status == 200) return OkStatus();
+  return Unavailable("{}", JsonString(ParseJsonObject(answer->body).value_or(Json()), "status"));
+}
+
 // In a child, since making a network may move the process into a user namespace for good.
 Status TryNetwork(bool with_outside) {
   ASSIGN_OR_RETURN(Pipe report, MakePipe());
@@ -122,8 +135,8 @@ void CheckPython(std::vector<Finding>& findings) {
   const StatusOr<Captured> run =
       Capture({.command = {"python3", "-c",
                            "import importlib.util as u, sys\n"
-                           "print(sys.executable, *[m for m in ('pip', 'ensurepip', 'httplib2', "
-                           "'socks') if u.find_spec(m)], '', sep='\\n')"},
+                           "print(sys.executable, *[m for m in ('pip', 'ensurepip') "
+                           "if u.find_spec(m)], '', sep='\\n')"},
                .working_folder = "/"});
   if (!run.ok() || run->exit_code != 0) {
     findings.emplace_back("python3", kLimited,
@@ -136,13 +149,6 @@ void CheckPython(std::vector<Finding>& findings) {
   findings.push_back(Judged(
       "python3", has("pip") || has("ensurepip") ? OkStatus() : NotFound("It has no pip."), kLimited,
       Cut(run->output, "\n").first, "Python packages cannot be installed: install python3-pip."));
-  findings.push_back(Judged("clients",
-                            has("httplib2") && !has("socks")
-                                ? NotFound("httplib2 is installed without PySocks.")
-                                : OkStatus(),
-                            kLimited, "none found that would skip the proxy",
-                            "googleapiclient would then skip the proxy and call Google itself. Run "
-                            "`pip install PySocks`."));
 }
 
 void CheckEngine(const StateFolder& state, Config config, std::vector<Finding>& findings) {
@@ -166,6 +172,12 @@ StatusOr<int> Doctor(Context& context) {
         Judged("store", store::CheckDatabase(database), kBroken, "every page of it is sound"));
   }
   CheckIsolation(context.State(), findings);
+  if (client::FindService(context.State())) {
+    findings.push_back(Judged(
+        "service", AskForHealth(context.State()), kBroken,
+        "it can write to its store, and is following its jobs",
+        Format("See {}. `shunter stop` ends it; its jobs go on.", context.State().ServiceLog())));
+  }
   const Strings gpus = jobs::FindGpus(config.ok() ? **config : Config());
   findings.emplace_back(
       "GPUs", kOk, gpus.empty() ? "none; jobs that ask for them run without" : Join(gpus, ", "));

@@ -10,6 +10,7 @@
 #include "client/logins.h"
 #include "proxy/certificates.h"
 #include "proxy/client_setup.h"
+#include "proxy/python_hook.h"
 
 namespace shunter::cli {
 namespace {
@@ -48,11 +49,12 @@ StatusOr<Destination> TeamDestination(Context& context, client::Connection& conn
   ASSIGN_OR_RETURN(const Json caller, connection.Call("GET", "/shunter/v1/caller"));
   RETURN_IF_ERROR(
       proxy::StoreAuthority(destination.folder.Certificates(), JsonString(caller, "authority")));
+  RETURN_IF_ERROR(proxy::WithholdRecordedSecrets(destination.folder).status());
   ASSIGN_OR_RETURN(destination.shell, proxy::RecordShell(destination.folder, CurrentEnvironment()));
-  ASSIGN_OR_RETURN(
-      destination.address,
-      StartTeamRelay(login.url,
-                     Lookup(destination.shell.environment, proxy::kUpstreamProxyVariable), user));
+  ASSIGN_OR_RETURN(destination.address, StartTeamRelay(login.url,
+                                                       Lookup(destination.shell.WholeEnvironment(),
+                                                              proxy::kUpstreamProxyVariable),
+                                                       user));
   return destination;
 }
 
@@ -78,15 +80,20 @@ StatusOr<StringMap> PrepareClients(Context& context, pid_t user) {
       .gcloud_folder =
           Format("{}/{}/{}", state.GcloudConfig(), config->project(), config->region()),
       .trust_bundle = Lookup(shell.environment, proxy::kTrustBundleVariable),
-      .upstream_proxy = Lookup(shell.environment, proxy::kUpstreamProxyVariable),
+      .upstream_proxy = Lookup(shell.WholeEnvironment(), proxy::kUpstreamProxyVariable),
       .direct_hosts = Split(Lookup(shell.environment, "no_proxy"), ',')};
   RETURN_IF_ERROR(WriteFiles(setup.files_folder, proxy::ClientFiles(setup)));
   // Only once, so that what the user sets with `gcloud config set` stays.
   if (!Exists(setup.gcloud_folder))
     RETURN_IF_ERROR(WriteFiles(setup.gcloud_folder, proxy::GcloudFiles(setup)));
-  RETURN_IF_ERROR(
-      WriteFiles(state.Path(), {{BaseName(state.UpstreamProxy()), setup.upstream_proxy}}));
+  // Its password is not written down. The service has that in memory.
+  const std::string upstream = Lookup(shell.environment, proxy::kUpstreamProxyVariable);
+  RETURN_IF_ERROR(WriteFiles(state.Path(), {{BaseName(state.UpstreamProxy()), upstream}}));
+  ASSIGN_OR_RETURN(const auto certificates, proxy::LoadCertificates(state.Certificates()));
+  const std::string hook = proxy::PythonHookFolder(state);
+  RETURN_IF_ERROR(WriteFiles(hook, proxy::PythonHookFiles(certificates.authority_pem)));
   StringMap variables = proxy::ClientVariables(setup);
+  proxy::AddPythonHook(hook, GetEnv("PYTHONPATH"), variables);
   variables["SHUNTER_STATE"] = context.State().Path();
   if (!context.IsLocal() || !GetEnv("SHUNTER_TARGET").empty())
     variables["SHUNTER_TARGET"] = context.Flags().target;

@@ -1,8 +1,11 @@
+#include "base/process.h"
 #include "cli/commands.h"
 #include "cli/context.h"
 #include "cli/terminal.h"
+#include "client/local_service.h"
 #include "launcher/member.h"
 #include "server/backup.h"
+#include "server/backup_hold.h"
 #include "server/garbage.h"
 
 namespace shunter::cli {
@@ -40,6 +43,26 @@ StatusOr<int> BackUp(Context& context, const UpkeepFlags& flags) {
   return kExitSuccess;
 }
 
+StatusOr<int> Resume(Context& context) {
+  RETURN_IF_ERROR(context.RefuseDryRun());
+  RETURN_IF_ERROR(context.RequireLocal());
+  const StateFolder& state = context.State();
+  if (!server::IsBackup(state)) {
+    return FailedPrecondition(
+        "{} is not a backup, or has been resumed. Name a backup with --state.", state.Path());
+  }
+  {
+    // No other command starts a service meanwhile.
+    ASSIGN_OR_RETURN(const Fd turn, WaitForLock(state.StartLock()));
+    if (const std::optional<pid_t> service = client::FindService(state))
+      RETURN_IF_ERROR(client::StopService(*service));
+    RETURN_IF_ERROR(server::ReleaseJobs(state, CurrentEnvironment()));
+  }
+  RETURN_IF_ERROR(context.Connect().status());
+  Notice(Format("{} is now an ordinary state folder, and its live jobs run again.", state.Path()));
+  return kExitSuccess;
+}
+
 // Nothing if the user has declined.
 StatusOr<std::optional<int64_t>> DeleteOldJobs(Context& context, int64_t days) {
   ASSIGN_OR_RETURN(const client::JobClient here, context.Jobs());
@@ -48,7 +71,7 @@ StatusOr<std::optional<int64_t>> DeleteOldJobs(Context& context, int64_t days) {
   ASSIGN_OR_RETURN(const auto old, jobs.List(filter, INT32_MAX, /*with_trials=*/false));
   if (context.Flags().dry_run || old.empty()) return std::ssize(old);
   if (!context.Flags().yes &&
-      !Confirm(Format("Delete {} of all projects, with the logs? Buckets are not touched.",
+      !Confirm(Format("Delete {} of all projects, with the logs? Their output is kept.",
                       Counted(std::ssize(old), "job"))))
     return std::nullopt;
   for (const spec::AnyJob& job : old) {
@@ -97,6 +120,7 @@ void AddUpkeepCommands(const Command& top) {
   backup.Add("DIR", flags->destination, "The folder to make; --state DIR opens it");
   backup.Add("--no-buckets", flags->no_buckets, "Leave out the buckets");
   backup.Runs([flags](Context& context) { return BackUp(context, *flags); });
+  top.Subcommand("resume", "Let the jobs that were live in a backup run again").Runs(Resume);
 
   const Command gc = top.Subcommand("gc", "Free the space of what has not been used lately");
   gc.Add("--older-than", flags->days, 0, "In days (default 30)");

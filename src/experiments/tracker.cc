@@ -2,18 +2,19 @@
 
 #include "experiments/records.h"
 #include "experiments/uploader.h"
+#include "store/entries.h"
 
 namespace shunter::experiments {
 namespace {
 
 // Event files are written by other machines too, so they are polled.
 constexpr Nanos kTimeBetweenLooks = kSecond;
-constexpr Nanos kTimeAfterError = 10 * kSecond;
 
 }  // namespace
 
-void Tracker::Start() {
-  thread_.Start([this] { return RunOnce(); }, kTimeAfterError);
+void Tracker::Start(int64_t last_held) {
+  last_held_ = last_held;
+  thread_.Start([this] { return RunOnce(); }, kPauseAfterError);
 }
 
 void Tracker::Notice(const vertex::CustomJob& job) {
@@ -21,29 +22,39 @@ void Tracker::Notice(const vertex::CustomJob& job) {
 }
 
 StatusOr<Nanos> Tracker::RunOnce() {
-  std::vector<TrackedJob> all;
+  std::vector<store::Entry> all;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(all, snapshot.All<TrackedJob>(std::string(kTrackedJobs)));
+    ASSIGN_OR_RETURN(all, store::EntriesIn(snapshot, {.collection = std::string(kTrackedJobs),
+                                                      .from = last_held_ + 1}));
     return OkStatus();
   }));
   auto earlier = std::exchange(subscriptions_, {});
   const Nanos start = NowNanos();
   bool more = false;
-  Status status;
-  for (const TrackedJob& tracked : all) {
-    Watcher::Subscription& kept = subscriptions_[tracked.job()] = earlier[tracked.job()];
-    if (!kept) {
-      kept = parts_.watcher->OnTouch(parts_.planner->LogFolderOf(tracked.job()),
-                                     [this] { wake_.Notify(); });
-    }
-    const StatusOr<bool> followed = Follow(tracked);
-    status.Update(followed.status());
-    more = more || followed.value_or(false);
+  for (const store::Entry& entry : all) {
+    Watcher::Subscription& kept = subscriptions_[entry.name] = earlier[entry.name];
+    if (!failures_.IsPaused(entry.name)) more = WatchAndFollow(entry.name, kept) || more;
+    thread_.NoteProgress();
   }
   if (more) return start;
-  RETURN_IF_ERROR(status);
   // So that many jobs, or slow folders, take a tenth of a core at most.
   return all.empty() ? kNever : NowNanos() + std::max(kTimeBetweenLooks, 10 * (NowNanos() - start));
+}
+
+bool Tracker::WatchAndFollow(const std::string& name, Watcher::Subscription& subscription) {
+  bool more = false;
+  const Status followed = CatchExceptions([&] {
+    ASSIGN_OR_RETURN(const auto tracked, parts_.store->Get<TrackedJob>(name));
+    if (!subscription) {
+      subscription = parts_.watcher->OnTouch(parts_.planner->LogFolderOf(tracked.job()),
+                                             [this] { wake_.Notify(); });
+    }
+    ASSIGN_OR_RETURN(more, Follow(tracked));
+    return OkStatus();
+  });
+  failures_.Note(name, followed);
+  if (followed.ok()) failures_.Forget(name);
+  return more;
 }
 
 StatusOr<bool> Tracker::Follow(const TrackedJob& tracked) const {

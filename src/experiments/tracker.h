@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "base/failures.h"
 #include "base/loop_thread.h"
 #include "base/watcher.h"
 #include "jobs/gang_planner.h"
@@ -25,19 +26,27 @@ class Tracker {
 
   explicit Tracker(Parts parts) : parts_(parts) {}
 
-  void Start();
+  // It leaves the jobs up to the position `last_held` in the store alone.
+  void Start(int64_t last_held);
+  Nanos StalledFor() const { return thread_.StalledFor(); }
   // For a job that has just been stored.
   void Notice(const vertex::CustomJob& job);
 
  private:
+  static constexpr Nanos kPauseAfterError = 10 * kSecond;
+
   // Returns when to run again.
   StatusOr<Nanos> RunOnce();
   // Says whether more is waiting.
   StatusOr<bool> Follow(const TrackedJob& tracked) const;
+  // The same by the record's name, with a watch on the job. It keeps an error to itself.
+  bool WatchAndFollow(const std::string& name, Watcher::Subscription& subscription);
 
   const Parts parts_;
   Event wake_;
-  // By job. They tell of its changes of state.
+  int64_t last_held_ = 0;
+  Failures failures_{kPauseAfterError};
+  // By the name of a job's record. They tell of its changes of state.
   std::map<std::string, Watcher::Subscription> subscriptions_;
   LoopThread thread_{&wake_};
 };

@@ -1,6 +1,7 @@
 #include "jobs/job_service.h"
 
 #include <google/protobuf/empty.pb.h>
+#include <unistd.h>
 
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "jobs/roster.h"
@@ -80,9 +81,14 @@ StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const 
   const std::vector<logs::ServiceLine> lines = record.run.has_verdict()
                                                    ? Finish(record, NowNanos()).lines
                                                    : std::vector<logs::ServiceLine>();
-  RETURN_IF_ERROR(parts_.reconciler->Submit({record}, [&](store::Transaction& transaction) {
+  if (!record.run.has_verdict())
+    RETURN_IF_ERROR(parts_.secrets->Keep(record.job, record.run.host_environment()));
+  StripSecrets(*record.run.mutable_host_environment());
+  const Status stored = parts_.reconciler->Submit({record}, [&](store::Transaction& transaction) {
     return also ? also(transaction, record.job) : OkStatus();
-  }));
+  });
+  if (!stored.ok()) parts_.secrets->Forget(record.job.name());
+  RETURN_IF_ERROR(stored);
   if (!lines.empty())
     LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()), lines));
   return record.job;
@@ -101,7 +107,8 @@ StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& n
   all.push_back(name);
   for (const std::string& job : all) {
     LogIfError(RemoveTree(parts_.planner->LogFolderOf(job)));
-    LogIfError(RemoveTree(parts_.planner->RescueFolderOf(job)));
+    // Rescued files are the only copy of some output, so their folder goes only if it is empty.
+    rmdir(parts_.planner->RescueFolderOf(job).c_str());
     LogIfError(RemoveTree(parts_.planner->MetricsFolderOf(job)));
   }
   return operation;
@@ -128,7 +135,17 @@ std::optional<rpc::Caller> JobService::CallerOfAttempt(const std::string& attemp
   if (!run.ok() || AttemptIdOf(id, run->attempt()) != attempt_id) return std::nullopt;
   StatusOr<vertex::CustomJob> job = Get(run->job());
   if (!job.ok() || spec::HasEnded(job->state())) return std::nullopt;
-  return rpc::Caller{.member = (*job->mutable_labels())[std::string(spec::kSubmitterLabel)]};
+  return rpc::Caller{.shell = run->name(),
+                     .member = (*job->mutable_labels())[std::string(spec::kSubmitterLabel)]};
+}
+
+StatusOr<std::optional<StringMap>> JobService::InheritedEnvironment(
+    const rpc::Caller& caller) const {
+  if (!caller.shell.starts_with(RunNameOf(""))) return std::nullopt;
+  ASSIGN_OR_RETURN(JobRun run, parts_.store->Get<JobRun>(caller.shell));
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(run.job()));
+  RETURN_IF_ERROR(parts_.secrets->Restore(job, *run.mutable_host_environment()));
+  return StringMap(run.host_environment().begin(), run.host_environment().end());
 }
 
 void JobService::AddMethods(rpc::MethodTable& methods) {

@@ -37,7 +37,8 @@ class JobService {
     const GangPlanner* planner;
     projects::Projects* projects;
     objects::Buckets* buckets;
-    // The variables that describe a caller's software.
+    const JobSecrets* secrets;
+    // The variables that describe a caller's software, with its credentials.
     std::function<StatusOr<StringMap>(const rpc::Caller&)> environment_of;
   };
 
@@ -52,14 +53,18 @@ class JobService {
   StatusOr<Glance> GlanceAt(const Json& request) const;
 
   // These two serve jobs of either kind. The first checks one and makes a record of its custom
-  // job, which is not stored, and has a verdict if the job is valid but cannot run here.
+  // job, which is not stored, and has a verdict if the job is valid but cannot run here. The record
+  // still has the caller's credentials.
   StatusOr<JobRecord> Prepare(const rpc::Caller& caller, const resource::Name& place,
                               const spec::AnyJob& job) const;
   StatusOr<google::longrunning::Operation> Delete(const std::string& name, vertex::JobState state,
                                                   Strings trial_jobs = {}) const;
 
   // A job acts for whoever submitted it. Nothing if the attempt's token no longer holds.
+  // The caller's `shell` is the name of the job's run record.
   std::optional<rpc::Caller> CallerOfAttempt(const std::string& attempt_id) const;
+  // What a job that such a caller submits inherits, with credentials. Nothing for other callers.
+  StatusOr<std::optional<StringMap>> InheritedEnvironment(const rpc::Caller& caller) const;
 
   void AddMethods(rpc::MethodTable& methods);
 

@@ -4,13 +4,16 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/failures.h"
 #include "base/loop_thread.h"
 #include "base/watcher.h"
 #include "executor/executor.h"
 #include "jobs/gang_planner.h"
+#include "jobs/job_secrets.h"
 #include "jobs/lifecycle.h"
 #include "store/store.h"
 
@@ -20,7 +23,8 @@ namespace shunter::jobs {
 std::string RunNameOf(std::string_view job_id);
 
 // The one owner of job state. On each event it observes every live attempt, stores what follows
-// from that, and then acts; so whatever it did before a crash, it finds or does again. Thread-safe.
+// from that, and then acts; so whatever it did before a crash, it finds or does again. A job
+// whose step fails is left alone for a moment, and holds up no other. Thread-safe.
 class Reconciler {
  public:
   struct Parts {
@@ -28,6 +32,7 @@ class Reconciler {
     executor::Executor* executor;
     const Machine* machine;
     const GangPlanner* planner;
+    const JobSecrets* secrets;
     // Told of each stored change to a job, by way of the job's log folder.
     Watcher* watcher;
     // The executor notifies it when an attempt may have changed.
@@ -40,14 +45,17 @@ class Reconciler {
 
   explicit Reconciler(Parts parts) : parts_(std::move(parts)) {}
 
-  // Takes over the jobs that are live in the store, and starts its thread.
-  Status Start();
+  // Takes over the jobs that are live in the store, and starts its thread. Those up to the position
+  // `last_held` are left as they are, unless they are cancelled.
+  void Start(int64_t last_held);
+  Nanos StalledFor() const { return thread_.StalledFor(); }
 
   // Stores new jobs, in one commit with what `also` writes, and queues those that have not ended.
   Status Submit(std::vector<JobRecord> records,
                 const std::function<Status(store::Transaction&)>& also = nullptr);
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& job_name);
+  // These two do not wait for a pass.
   size_t LiveJobCount();
   // The live jobs, and those that have ended since the service started.
   std::map<vertex::JobState, int64_t> CountByState();
@@ -60,24 +68,35 @@ class Reconciler {
     Step step;
   };
 
+  static constexpr Nanos kPauseAfterError = 3 * kSecond;
+
+  // Takes over the stored jobs, unless that has been done.
+  Status Scan();
   // Returns when to run again.
   StatusOr<Nanos> RunOnce();
   void TakeSubmissions();
+  void PublishCounts();
   size_t CountAtHeadOfQueue() const;
-  // Appends to `live_`.
-  Status Load(const JobRun& run, const store::Snapshot& snapshot);
-  Status LoadFromBacklog(const std::deque<std::string>::iterator& id);
+  // Appends the job to `live_`.
+  Status Load(const std::string& id);
   Status RefillHeadOfQueue();
   Status AdmitQueued();
-  StatusOr<std::vector<executor::Observation>> ObserveAll();
+  // Observes the job's attempt, and takes all the steps that this allows.
+  Status Decide(Change& change, Nanos now) const;
+  // Stores the records that have changed. Those that could not be stored are removed from
+  // `changes`, and the first one's error is returned.
   Status Commit(std::vector<Change>& changes);
+  // Writes for all of `changes` in one commit, or for each alone if one of them spoils that.
+  Status WriteEach(std::vector<Change>& changes,
+                   const std::function<Status(store::Transaction&, const Change&)>& write);
   // Says whether the job should be looked at again at once.
   bool Act(std::list<JobRecord>::iterator live, Action action);
-  bool Forget(const std::vector<std::list<JobRecord>::iterator>& ended);
+  bool Forget(std::vector<Change> ended);
   Status StartAttempt(const JobRecord& record) const;
   std::string EvidenceOf(const JobRecord& record, const std::string& replica) const;
 
   const Parts parts_;
+  int64_t last_held_ = 0;
 
   // Held through a whole pass. Submitting does not wait for it.
   std::mutex live_mutex_;
@@ -86,8 +105,17 @@ class Reconciler {
   // The ids of the jobs behind those. So a long queue costs a pass no time, and little memory.
   std::deque<std::string> backlog_;
   std::map<vertex::JobState, int64_t> ended_;
+  std::set<std::string> held_;
+  bool has_scanned_ = false;
+  // A scan that had to be repeated finds jobs that are also among the submitted ones.
+  std::set<std::string> found_by_late_scan_;
+  Failures failures_{kPauseAfterError};
+
+  // Guards the next two, and is never held for long.
   std::mutex submitted_mutex_;
   std::list<JobRecord> submitted_;
+  // Of all jobs but those.
+  std::map<vertex::JobState, int64_t> counts_;
 
   LoopThread thread_{parts_.wake};
 };

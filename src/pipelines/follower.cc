@@ -7,6 +7,7 @@
 #include "resource/names.h"
 #include "spec/ml_engine_rules.h"
 #include "spec/study_shape.h"
+#include "store/entries.h"
 #include "store/list.h"
 #include "tuning/all_jobs.h"
 
@@ -14,8 +15,6 @@ namespace shunter::pipelines {
 namespace {
 
 using Pipeline = vertex::TrainingPipeline;
-
-constexpr Nanos kPauseAfterError = 3 * kSecond;
 
 vertex::PipelineState StateFor(vertex::JobState state) {
   vertex::PipelineState same = vertex::PIPELINE_STATE_FAILED;
@@ -76,36 +75,59 @@ void Follower::Start() {
 Status Follower::AdoptStored() {
   return store_->Read([&](const store::Snapshot& snapshot) {
     ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
-    Pipeline pipeline;
-    return snapshot.Scan(all, pipeline, [&](int64_t /*position*/) {
-      if (!HasEnded(pipeline)) Adopt(pipeline);
-      return true;
-    });
+    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, all));
+    for (const store::Entry& entry : entries) {
+      // One that cannot be read is adopted too, so that it is reported and tried again.
+      const StatusOr<Pipeline> pipeline = snapshot.Get<Pipeline>(entry.name);
+      if (pipeline.ok() && HasEnded(*pipeline)) continue;
+      const std::scoped_lock lock(mutex_);
+      live_.try_emplace(entry.name);
+    }
+    has_scanned_ = true;
+    return OkStatus();
   });
 }
 
 void Follower::Adopt(const Pipeline& pipeline) {
   const std::scoped_lock lock(mutex_);
-  live_[pipeline.name()] =
-      watcher_->OnTouch(planner_->LogFolderOf(BackingJobOf(pipeline)), [this] { wake_.Notify(); });
+  live_.try_emplace(pipeline.name());
   wake_.Notify();
 }
 
-Nanos Follower::RunOnce() {
+StatusOr<Nanos> Follower::RunOnce() {
   // Here, so that a long history does not hold up the service's start.
-  if (!std::exchange(has_scanned_, true)) LogIfError(AdoptStored());
+  const Status scanned = has_scanned_ ? OkStatus() : AdoptStored();
   Nanos next = kNever;
   const std::scoped_lock lock(mutex_);
-  std::erase_if(live_, [&](const auto& live) {
-    Pipeline pipeline;
-    const Status settled = Settle(live.first, pipeline);
-    if (absl::IsNotFound(settled)) return true;
-    if (settled.ok()) return HasEnded(pipeline);
-    LogIfError(settled);
-    next = NowNanos() + kPauseAfterError;
-    return false;
-  });
+  for (auto live = live_.begin(); live != live_.end(); thread_.NoteProgress()) {
+    auto& [name, subscription] = *live;
+    const bool paused = failures_.IsPaused(name);
+    if (!paused && Follow(name, subscription)) {
+      failures_.Forget(name);
+      live = live_.erase(live);
+      continue;
+    }
+    if (paused || failures_.IsPaused(name)) next = std::min(next, failures_.RetryTime(name));
+    ++live;
+  }
+  RETURN_IF_ERROR(scanned);
   return next;
+}
+
+bool Follower::Follow(const std::string& name, Watcher::Subscription& subscription) {
+  Pipeline pipeline;
+  const Status settled = CatchExceptions([&] {
+    // The job is watched before it is read, so that no change of it is missed.
+    if (!subscription) {
+      ASSIGN_OR_RETURN(pipeline, store_->Get<Pipeline>(name));
+      subscription = watcher_->OnTouch(planner_->LogFolderOf(BackingJobOf(pipeline)),
+                                       [this] { wake_.Notify(); });
+    }
+    return Settle(name, pipeline);
+  });
+  if (absl::IsNotFound(settled)) return true;
+  failures_.Note(name, settled);
+  return settled.ok() && HasEnded(pipeline);
 }
 
 Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/failures.h"
 #include "base/loop_thread.h"
 #include "base/watcher.h"
 #include "jobs/gang_planner.h"
@@ -29,15 +30,20 @@ class Follower {
 
   // Takes over the pipelines that are live in the store, and starts its thread.
   void Start();
+  Nanos StalledFor() const { return thread_.StalledFor(); }
   void Adopt(const vertex::TrainingPipeline& pipeline);
 
   // Loads the stored pipeline `name`, brought up to date.
   Status Settle(const std::string& name, vertex::TrainingPipeline& pipeline) const;
 
  private:
+  static constexpr Nanos kPauseAfterError = 3 * kSecond;
+
   Status AdoptStored();
+  // Says whether there is no more to do for it. The mutex is held.
+  bool Follow(const std::string& name, Watcher::Subscription& subscription);
   // Returns when to run again.
-  Nanos RunOnce();
+  StatusOr<Nanos> RunOnce();
   Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
 
   store::Store* store_;
@@ -46,6 +52,7 @@ class Follower {
   Event wake_;
   std::mutex mutex_;
   std::map<std::string, Watcher::Subscription> live_;
+  Failures failures_{kPauseAfterError};
   bool has_scanned_ = false;
   LoopThread thread_{&wake_};
 };

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/peer_user.h"
 #include "base/socket.h"
 #include "base/tunnel.h"
 #include "proxy/certificates.h"
@@ -19,6 +20,9 @@ namespace {
 // A client that neither sends nor receives for this long loses its connection and its thread.
 constexpr Nanos kFirstBytesLimit = 30 * kSecond;
 constexpr Nanos kStallLimit = 10 * kMinute;
+
+// Each connection has a thread of its own.
+thread_local std::shared_ptr<void> kept_until_answered;
 
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
@@ -90,10 +94,10 @@ void FrontDoor::Serve(Fd connection) {
 
   const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
   if (!target.ok()) return RefuseConnection(socket, 400, MessageOf(target.status()));
-  if (!IsGoogleApiHost(target->host)) {
-    return TunnelTo(socket, *target, ReadFile(state_.UpstreamProxy()).value_or(""));
-  }
-  ServeAsGoogle(socket);
+  if (IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
+  // This also refuses a Unix socket, on which a relay passes on any user's bytes.
+  if (PeerUser(socket) != geteuid()) return RefuseStranger(socket);
+  TunnelTo(socket, *target, secrets_->UpstreamProxy());
 }
 
 void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
@@ -154,7 +158,15 @@ void FrontDoor::ServeHttp(http::Stream& stream, Check check) const {
         const Status allowed = check(request);
         return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
       },
-      Seats::NoteAnswerSent);
+      [] {
+        Seats::NoteAnswerSent();
+        kept_until_answered.reset();
+      });
+  kept_until_answered.reset();
+}
+
+void FrontDoor::KeepUntilAnswered(std::shared_ptr<void> object) {
+  kept_until_answered = std::move(object);
 }
 
 }  // namespace shunter::proxy

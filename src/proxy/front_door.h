@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -9,20 +10,23 @@
 #include "http/server.h"
 #include "http/tls.h"
 #include "proxy/seats.h"
+#include "proxy/shell_secrets.h"
 #include "proxy/team_tls.h"
 
 namespace shunter::proxy {
 
 // The way into the service. It is a plain HTTP and gRPC server, and an HTTPS proxy that answers
-// for Google's API hosts itself and tunnels to all others. Thread-safe.
+// for Google's API hosts itself and gives its own user a tunnel to all others. Thread-safe.
 class FrontDoor {
  public:
   // For the acceptor: above the door's own limit, since those that it closes take a moment to go.
   static constexpr size_t kMostThreads = 4096;
 
   // `serve_grpc` takes over a socket on which a client speaks plain HTTP/2.
-  FrontDoor(StateFolder state, http::Handler serve_http, std::function<void(Fd)> serve_grpc)
+  FrontDoor(StateFolder state, ShellSecrets* secrets, http::Handler serve_http,
+            std::function<void(Fd)> serve_grpc)
       : state_(std::move(state)),
+        secrets_(secrets),
         serve_http_(std::move(serve_http)),
         serve_grpc_(std::move(serve_grpc)) {}
 
@@ -31,6 +35,9 @@ class FrontDoor {
   // The same for one from another machine, which must be in TLS and is never passed on. It is a
   // tunnel to one of Google's hosts, or, given `team`, TLS with the service's own certificate.
   void ServeRemote(Fd connection, TeamTls* team);
+
+  // For a handler: keeps `object` until its request's answer has been sent, or cannot be.
+  static void KeepUntilAnswered(std::shared_ptr<void> object);
 
  private:
   using Check = Status (*)(const http::Request&);
@@ -42,6 +49,7 @@ class FrontDoor {
   void ServeHttp(http::Stream& stream, Check check) const;
 
   StateFolder state_;
+  ShellSecrets* secrets_;
   http::Handler serve_http_;
   std::function<void(Fd)> serve_grpc_;
   // Apart, so that other machines cannot crowd out this one.

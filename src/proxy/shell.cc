@@ -7,7 +7,9 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "proxy/certificates.h"
+#include "proxy/python_hook.h"
 
 namespace shunter::proxy {
 namespace {
@@ -109,37 +111,90 @@ std::string FolderOf(const StateFolder& state, std::string_view id) {
   return Format("{}/{}", state.Shells(), id);
 }
 
+std::string RecordOf(const Shell& shell) { return shell.folder + "/environment.json"; }
+
+std::string WithheldListOf(const Shell& shell) { return shell.folder + "/withheld"; }
+
+// Moves the credentials out of the shell's environment.
+void Withhold(Shell& shell) {
+  shell.secrets = TakeSecrets(shell.environment);
+  for (const auto& [name, value] : shell.secrets) shell.withheld.push_back(name);
+}
+
+Status WriteWithheldList(const Shell& shell) {
+  return shell.withheld.empty() ? OkStatus()
+                                : WriteOnce(WithheldListOf(shell), Join(shell.withheld, "\n"));
+}
+
 }  // namespace
 
-StatusOr<Shell> RecordShell(const StateFolder& state, const StringMap& environment) {
-  Shell shell;
+StringMap Shell::WholeEnvironment() const {
+  StringMap whole = secrets;
+  whole.insert(environment.begin(), environment.end());
+  return whole;
+}
+
+StringMap MachineVariables(const StringMap& environment) {
+  StringMap variables;
   for (const auto& [name, value] : environment) {
     const auto matches = [&](std::string_view pattern) { return MatchesWildcard(name, pattern); };
-    if (std::ranges::any_of(kMachineVariables, matches)) shell.environment[name] = ToUtf8(value);
+    if (std::ranges::any_of(kMachineVariables, matches)) variables[name] = ToUtf8(value);
   }
-  shell.environment["no_proxy"] = ToUtf8(FirstSet(environment, {"no_proxy", "NO_PROXY"}));
-  shell.environment[kUpstreamProxyVariable] = ToUtf8(UpstreamProxyOf(environment));
+  variables["PYTHONPATH"] = WithoutPythonHook(variables["PYTHONPATH"]);
+  if (variables["PYTHONPATH"].empty()) variables.erase("PYTHONPATH");
+  variables["no_proxy"] = ToUtf8(FirstSet(environment, {"no_proxy", "NO_PROXY"}));
+  variables[kUpstreamProxyVariable] = ToUtf8(UpstreamProxyOf(environment));
+  return variables;
+}
 
+StatusOr<Shell> RecordShell(const StateFolder& state, const StringMap& environment) {
+  Shell shell{.environment = MachineVariables(environment)};
   ASSIGN_OR_RETURN(const Certificates certificates, LoadCertificates(state.Certificates()));
   const std::string bundle = TrustBundle(environment, certificates.authority_pem);
   const std::string bundle_path = Format("{}/trust-{:.16}.pem", state.Shells(), Sha256(bundle));
   RETURN_IF_ERROR(WriteOnce(bundle_path, bundle));
   shell.environment[kTrustBundleVariable] = bundle_path;
 
-  const std::string record = DumpJson(shell.environment);
-  shell.id = Sha256(record).substr(0, 16);
+  // Shells that differ only in their credentials get different records.
+  shell.id = Sha256(DumpJson(shell.environment)).substr(0, 16);
   shell.folder = FolderOf(state, shell.id);
-  RETURN_IF_ERROR(WriteOnce(shell.folder + "/environment.json", record));
+  Withhold(shell);
+  RETURN_IF_ERROR(WriteWithheldList(shell));
+  RETURN_IF_ERROR(WriteOnce(RecordOf(shell), DumpJson(shell.environment)));
   return shell;
 }
 
 StatusOr<Shell> LoadShell(const StateFolder& state, const std::string& id) {
   Shell shell{.id = id, .folder = FolderOf(state, id)};
-  const StatusOr<std::string> record = ReadFile(shell.folder + "/environment.json");
+  const StatusOr<std::string> record = ReadFile(RecordOf(shell));
   if (!record.ok())
     return FailedPrecondition("This shell's record is gone. Run `shunter env` again.");
   ASSIGN_OR_RETURN(shell.environment, ParseJsonAs<StringMap>(*record));
+  if (const StatusOr<std::string> names = ReadFile(WithheldListOf(shell)); names.ok())
+    shell.withheld = Split(*names, '\n');
   return shell;
+}
+
+bool IsTrustBundle(std::string_view file_name) { return MatchesWildcard(file_name, "trust-*.pem"); }
+
+StatusOr<std::map<std::string, StringMap>> WithholdRecordedSecrets(const StateFolder& state) {
+  std::map<std::string, StringMap> secrets;
+  for (const std::string& id : ListFolder(state.Shells()).value_or(Strings())) {
+    Shell shell = LoadShell(state, id).value_or(Shell());
+    Withhold(shell);
+    if (shell.secrets.empty()) continue;
+    RETURN_IF_ERROR(WriteWithheldList(shell));
+    RETURN_IF_ERROR(
+        ReplaceFile(RecordOf(shell), DumpJson(shell.environment), Durability::kSurvivesPowerLoss));
+    secrets[id] = std::move(shell.secrets);
+  }
+  const std::string proxy = ReadFile(state.UpstreamProxy()).value_or("");
+  if (HoldsSecret(kUpstreamProxyVariable, proxy)) {
+    RETURN_IF_ERROR(ReplaceFile(state.UpstreamProxy(),
+                                WithoutSecrets(kUpstreamProxyVariable, proxy),
+                                Durability::kSurvivesPowerLoss));
+  }
+  return secrets;
 }
 
 }  // namespace shunter::proxy

@@ -20,10 +20,25 @@ struct Shell {
   // Only the variables that describe the machine and its software, such as PATH. The rest of a
   // user's shell would not be there on Vertex either.
   StringMap environment;
+  // The names of those that held a credential, which `environment` lacks.
+  Strings withheld;
+  // Those variables as they were. They are never written down, so a loaded shell has none.
+  StringMap secrets;
+
+  StringMap WholeEnvironment() const;
 };
+
+// The variables of `environment` that a job gets, with their credentials.
+StringMap MachineVariables(const StringMap& environment);
 
 // Recording the same shell again, even from inside `shunter exec`, gives the same record.
 StatusOr<Shell> RecordShell(const StateFolder& state, const StringMap& environment);
 StatusOr<Shell> LoadShell(const StateFolder& state, const std::string& id);
+
+// Whether a file in the folder of shells holds trusted roots, which jobs refer to.
+bool IsTrustBundle(std::string_view file_name);
+
+// Removes the credentials from the records that earlier versions wrote, and returns them by shell.
+StatusOr<std::map<std::string, StringMap>> WithholdRecordedSecrets(const StateFolder& state);
 
 }  // namespace shunter::proxy

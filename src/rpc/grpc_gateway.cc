@@ -30,6 +30,8 @@ struct Call {
   enum class Step : uint8_t { kAccepting, kReading, kFinishing };
 
   Step step = Step::kAccepting;
+  // It counts among the calls that a stop waits for.
+  bool counted = false;
   grpc::GenericServerContext context;
   grpc::GenericServerAsyncReaderWriter stream{&context};
   Caller caller;
@@ -64,8 +66,8 @@ Status Parse(const grpc::ByteBuffer& sent, google::protobuf::Message& request) {
 
 class GrpcGateway::Server {
  public:
-  Server(const MethodTable* methods, Authenticator authenticate)
-      : methods_(methods), authenticate_(std::move(authenticate)) {
+  Server(const MethodTable* methods, Authenticator authenticate, Calls* calls)
+      : methods_(methods), authenticate_(std::move(authenticate)), calls_(calls) {
     grpc::ServerBuilder builder;
     builder.RegisterAsyncGenericService(&service_);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsOfAConnection);
@@ -105,13 +107,18 @@ class GrpcGateway::Server {
   }
 
   void Advance(std::unique_ptr<Call> owned, bool ok) {
-    if (owned->step == Call::Step::kFinishing) return;
+    if (owned->step == Call::Step::kFinishing) {
+      if (!owned->counted) return;
+      calls_->last_end = NowNanos();
+      --calls_->under_way;
+      return;
+    }
     if (owned->step == Call::Step::kAccepting) {
       if (!ok) return;
       AcceptCall();
       Call* call = owned.release();
       // Before the request is read, so that a stranger's takes no memory.
-      StatusOr<Caller> caller = CallerOf(*call);
+      StatusOr<Caller> caller = Admit(*call);
       call->step = caller.ok() ? Call::Step::kReading : Call::Step::kFinishing;
       if (!caller.ok()) return call->stream.Finish(ToGrpc(caller.status()), call);
       call->caller = *std::move(caller);
@@ -123,6 +130,16 @@ class GrpcGateway::Server {
     if (!answer.ok()) return call->stream.Finish(ToGrpc(answer.status()), call);
     const grpc::Slice bytes(*answer);
     call->stream.WriteAndFinish(grpc::ByteBuffer(&bytes, 1), {}, grpc::Status::OK, call);
+  }
+
+  StatusOr<Caller> Admit(Call& call) const {
+    ASSIGN_OR_RETURN(Caller caller, CallerOf(call));
+    // It is counted first, so that a stop either waits for it or has it refused.
+    ++calls_->under_way;
+    call.counted = !calls_->refused;
+    if (call.counted) return caller;
+    --calls_->under_way;
+    return Unavailable("The service is stopping. Try again.");
   }
 
   StatusOr<Caller> CallerOf(const Call& call) const {
@@ -149,6 +166,7 @@ class GrpcGateway::Server {
 
   const MethodTable* methods_;
   Authenticator authenticate_;
+  Calls* calls_;
   grpc::AsyncGenericService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
@@ -160,8 +178,14 @@ GrpcGateway::GrpcGateway(const MethodTable* methods, Authenticator authenticate)
 
 GrpcGateway::~GrpcGateway() = default;
 
+bool GrpcGateway::IsBusy() const {
+  constexpr Nanos kTimeToFlush = 100 * kMillisecond;
+  return calls_.under_way > 0 || std::abs(NowNanos() - calls_.last_end) < kTimeToFlush;
+}
+
 void GrpcGateway::Adopt(Fd connection) {
-  std::call_once(started_, [this] { server_ = std::make_unique<Server>(methods_, authenticate_); });
+  std::call_once(started_,
+                 [this] { server_ = std::make_unique<Server>(methods_, authenticate_, &calls_); });
   server_->Adopt(std::move(connection));
 }
 

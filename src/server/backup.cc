@@ -1,16 +1,14 @@
 #include "server/backup.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <fcntl.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
 #include <filesystem>
 
-#include "base/crypto.h"
 #include "base/file.h"
+#include "base/process.h"
+#include "proxy/shell.h"
+#include "server/backup_hold.h"
+#include "server/draft_folder.h"
+#include "server/stored_secrets.h"
+#include "server/tree_copy.h"
 #include "store/database_file.h"
 
 namespace shunter::server {
@@ -40,101 +38,97 @@ Status CheckDestination(const StateFolder& state, const std::string& destination
   return OkStatus();
 }
 
-// As long as it was at the start, since a log may grow for ever.
-Status CopyFile(const Fd& from, const struct stat& info, const std::string& to) {
-  ASSIGN_OR_RETURN(const Fd copy,
-                   Open(to, O_WRONLY | O_CREAT | O_EXCL, info.st_mode & ACCESSPERMS));
-  for (off_t done = 0; done < info.st_size;) {
-    const ssize_t sent =
-        TEMP_FAILURE_RETRY(sendfile(copy.Get(), from.Get(), &done, info.st_size - done));
-    if (sent < 0) return SystemError("Cannot write {}", to);
-    if (sent == 0) break;
-  }
-  // By this time the store recognises an object, and so keeps its metadata.
-  if (futimens(copy.Get(), std::array{info.st_atim, info.st_mtim}.data()) != 0)
-    return SystemError("Cannot set the time of {}", to);
-  return OkStatus();
-}
+class Backup {
+ public:
+  // `to` is not made in a dry run.
+  Backup(const StateFolder* state, const BackupOptions* options, const std::string& to)
+      : state_(state), options_(options), to_(to) {}
 
-// Passes over what a running job removes meanwhile, and over sockets and pipes.
-Status CopyTree(const std::string& from, const std::string& to, bool dry_run,
-                BackupReport& report) {
-  struct stat info{};
-  if (lstat(from.c_str(), &info) != 0)
-    return errno == ENOENT ? OkStatus() : SystemError("Cannot examine {}", from);
-  Status status;
-  if (S_ISDIR(info.st_mode)) {
-    if (!dry_run) RETURN_IF_ERROR(MakeFolders(to, (info.st_mode & ACCESSPERMS) | S_IRWXU));
-    const StatusOr<Strings> names = ListFolder(from);
-    for (const std::string& name : names.value_or(Strings()))
-      RETURN_IF_ERROR(
-          CopyTree(Format("{}/{}", from, name), Format("{}/{}", to, name), dry_run, report));
-    status = names.status();
-  } else if (S_ISLNK(info.st_mode) && !dry_run) {
-    std::error_code error;
-    fs::copy_symlink(from, to, error);
-    if (error) status = ErrorFromErrno(error.value(), "Cannot copy " + from);
-  } else if (S_ISREG(info.st_mode)) {
-    // An object may have been replaced since it was examined.
-    const StatusOr<Fd> file = Open(from, O_RDONLY | O_NONBLOCK);
-    status = file.status();
-    if (file.ok() && fstat(file->Get(), &info) == 0) {
-      if (!dry_run) RETURN_IF_ERROR(CopyFile(*file, info, to));
-      ++report.files;
-      report.bytes += info.st_size;
+  // Attempts and the records of shells stay behind, since they hold credentials. So does the token:
+  // by it a service knows its containers and pods, and a copy would clear the original's away.
+  StatusOr<BackupReport> Run() {
+    // The store comes first, so that every job in it finds its log and its output.
+    RETURN_IF_ERROR(CopyStore());
+    RETURN_IF_ERROR(CopySmallFile(state_->Certificates(), to_.Certificates()));
+    RETURN_IF_ERROR(CopySmallFile(state_->Executor(), to_.Executor()));
+    for (const std::string& name : ListFolder(state_->Shells()).value_or(Strings())) {
+      if (!proxy::IsTrustBundle(name)) continue;
+      RETURN_IF_ERROR(CopySmallFile(Format("{}/{}", state_->Shells(), name),
+                                    Format("{}/{}", to_.Shells(), name)));
     }
+    for (const std::string& folder : {state_->NamedTokens(), state_->Logs(), state_->Metrics()})
+      RETURN_IF_ERROR(CopyFolder(folder, CopyTreeInOnePass));
+    RETURN_IF_ERROR(CopyFolder(state_->Rescued(), CopyTreeAtOneMoment));
+    if (!options_->with_buckets) return report_;
+    RETURN_IF_ERROR(CopyFolder(state_->Buckets(), CopyTreeAtOneMoment));
+    for (const std::string& name : ListFolder(state_->Buckets()).value_or(Strings())) {
+      if (std::error_code unknown;
+          fs::is_symlink(Format("{}/{}", state_->Buckets(), name), unknown))
+        report_.linked_buckets.push_back(name);
+    }
+    return report_;
   }
-  return absl::IsNotFound(status) ? OkStatus() : status;
-}
 
-// The token stays behind: by it a service knows its containers and pods, and a copy that was opened
-// beside the original would clear the original's away.
-Status CopyParts(const StateFolder& state, const BackupOptions& options, const std::string& to,
-                 BackupReport& report) {
-  // First, so that every job in it finds its log and its output.
-  RETURN_IF_ERROR(options.dry_run
-                      ? store::CheckDatabase(state.Database())
-                      : store::CopyDatabase(state.Database(), StateFolder(to).Database()));
-  std::error_code unknown;
-  report.files = 1;
-  report.bytes = static_cast<int64_t>(
-      fs::file_size(options.dry_run ? state.Database() : StateFolder(to).Database(), unknown));
-  Strings parts = {state.Certificates(), state.NamedTokens(), state.Executor(), state.Shells(),
-                   state.Logs(),         state.Metrics(),     state.Rescued()};
-  if (options.with_buckets) parts.push_back(state.Buckets());
-  for (const std::string& part : parts) {
-    // A part may have been moved to another disk, and linked.
-    const std::string real = fs::weakly_canonical(part, unknown);
-    if (IsWithin(to, real))
-      return InvalidArgument("{} is inside {}. Name a folder elsewhere.", options.destination,
-                             part);
-    RETURN_IF_ERROR(CopyTree(real, Format("{}/{}", to, BaseName(part)), options.dry_run, report));
+ private:
+  Status CopyStore() {
+    if (options_->dry_run) {
+      RETURN_IF_ERROR(store::CheckDatabase(state_->Database()));
+    } else {
+      const bool has_secrets = !IsFreeOfOldSecrets(*state_);
+      RETURN_IF_ERROR(store::CopyDatabase(state_->Database(), to_.Database()));
+      if (has_secrets) RETURN_IF_ERROR(RemoveSecretsFromCopy(to_.Database()));
+      RETURN_IF_ERROR(HoldJobs(to_));
+    }
+    std::error_code unknown;
+    const uintmax_t size = fs::file_size((options_->dry_run ? *state_ : to_).Database(), unknown);
+    Count({.files = 1, .bytes = static_cast<int64_t>(size)});
+    return OkStatus();
   }
-  for (const std::string& name : ListFolder(state.Buckets()).value_or(Strings())) {
-    if (options.with_buckets && fs::is_symlink(Format("{}/{}", state.Buckets(), name), unknown))
-      report.linked_buckets.push_back(name);
+
+  Status CopySmallFile(const std::string& from, const std::string& to) {
+    if (!Exists(from)) return OkStatus();
+    ASSIGN_OR_RETURN(const std::string content, ReadFile(from));
+    Count({.files = 1, .bytes = std::ssize(content)});
+    if (options_->dry_run) return OkStatus();
+    RETURN_IF_ERROR(MakeFolders(ParentOf(to)));
+    return WriteFile(to, content);
   }
-  return OkStatus();
-}
+
+  Status CopyFolder(const std::string& folder, decltype(CopyTreeInOnePass) copy) {
+    if (!Exists(folder)) return OkStatus();
+    // It may have been moved to another disk, and linked.
+    if (IsWithin(to_.Path(), folder))
+      return InvalidArgument("{} is inside {}. Name a folder elsewhere.", options_->destination,
+                             folder);
+    ASSIGN_OR_RETURN(const TreeSize size,
+                     options_->dry_run
+                         ? MeasureTree(folder)
+                         : copy(folder, Format("{}/{}", to_.Path(), BaseName(folder))));
+    Count(size);
+    return OkStatus();
+  }
+
+  void Count(const TreeSize& size) {
+    report_.files += size.files;
+    report_.bytes += size.bytes;
+  }
+
+  const StateFolder* state_;
+  const BackupOptions* options_;
+  StateFolder to_;
+  BackupReport report_;
+};
 
 }  // namespace
 
 StatusOr<BackupReport> BackUp(const StateFolder& state, const BackupOptions& options) {
   const std::string destination = AbsolutePath(options.destination);
   RETURN_IF_ERROR(CheckDestination(state, destination));
-  const std::string draft = Format("{}.partial-{}", destination, RandomHex(4));
-  BackupReport report;
-  if (options.dry_run) {
-    RETURN_IF_ERROR(CopyParts(state, options, draft, report));
-    return report;
-  }
-  RETURN_IF_ERROR(MakeFolders(draft));
-  const absl::Cleanup drop_draft = [&] { LogIfError(RemoveTree(draft)); };
-  RETURN_IF_ERROR(CopyParts(state, options, draft, report));
-  RETURN_IF_ERROR(SyncFileSystemOf(draft));
-  if (rename(draft.c_str(), destination.c_str()) != 0)
-    return SystemError("Cannot write {}", destination);
-  RETURN_IF_ERROR(SyncFolder(ParentOf(destination)));
+  RaiseOpenFileLimit();
+  if (options.dry_run) return Backup(&state, &options, destination).Run();
+  ASSIGN_OR_RETURN(const auto draft, DraftFolder::Create(destination));
+  ASSIGN_OR_RETURN(BackupReport report, Backup(&state, &options, draft->Path()).Run());
+  RETURN_IF_ERROR(draft->Publish());
   return report;
 }
 

@@ -23,7 +23,8 @@ struct BackupReport {
 };
 
 // Makes a state folder that holds what `state` does, whether or not its service runs. The
-// destination appears only once it is whole and on disk.
+// destination appears only once it is whole and on disk, and its live jobs are held. The process
+// must have one thread.
 StatusOr<BackupReport> BackUp(const StateFolder& state, const BackupOptions& options);
 
 }  // namespace shunter::server

@@ -12,6 +12,7 @@
 #include "client/local_service.h"
 #include "executor/addresses.h"
 #include "resource/fields.h"
+#include "server/backup_hold.h"
 #include "server/service.h"
 #include "server/shared_folder.h"
 
@@ -20,7 +21,7 @@ namespace {
 
 // A service that is on its way out holds the lock for a moment after it has stopped listening.
 StatusOr<Fd> LockState(const StateFolder& state) {
-  for (const Nanos deadline = NowNanos() + 10 * kSecond;; SleepFor(5 * kMillisecond)) {
+  for (const Nanos deadline = NowNanos() + 15 * kSecond;; SleepFor(5 * kMillisecond)) {
     StatusOr<Fd> lock = TryLock(state.ServiceLock());
     if (!absl::IsUnavailable(lock.status())) return lock;
     if (client::FindService(state) || NowNanos() > deadline) {
@@ -51,6 +52,19 @@ StatusOr<Fd> ListenOnKnownPort(const StateFolder& state, int wanted) {
   return listener;
 }
 
+// A backup is opened with the configuration of its original, whose shared folder, cluster and
+// address it must leave alone.
+StatusOr<Hold> HoldIfBackup(const StateFolder& state, const DaemonOptions& options,
+                            Config& config) {
+  if (!IsBackup(state)) return Hold();
+  Hold hold{.refuses_jobs = spec::IsCluster(config)};
+  ASSIGN_OR_RETURN(hold.last_position, LastHeldPosition(state));
+  config.clear_shared();
+  if (hold.refuses_jobs) config.set_executor(std::string(spec::kProcessExecutor));
+  if (options.on_demand) config.clear_listen();
+  return hold;
+}
+
 bool IsWanted(const StateFolder& state) {
   return Exists(state.PinMark()) || absl::IsUnavailable(TryLock(state.UsersLock()).status());
 }
@@ -77,8 +91,9 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   RETURN_IF_ERROR(client::PrepareStateFolder(state));
   ASSIGN_OR_RETURN(const Fd lock, LockState(state));
   if (chdir("/") != 0) return SystemError("Cannot enter /");
-  ASSIGN_OR_RETURN(const Fd shared_lock, TakeSharedFolder(config.shared(), state));
   config.set_executor(ChosenExecutor(state, config, options.executor));
+  ASSIGN_OR_RETURN(const Hold hold, HoldIfBackup(state, options, config));
+  ASSIGN_OR_RETURN(const Fd shared_lock, TakeSharedFolder(config.shared(), state));
   RETURN_IF_ERROR(CheckEngineSetup(state, config));
 
   std::vector<Fd> for_team;
@@ -89,7 +104,8 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   std::vector<Fd> listeners;
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnKnownPort(state, options.port));
   const int port = LocalPort(listeners.front());
-  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, Service::Open(state, config, port));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
+                   Service::Open(state, config, port, hold));
   if (!options.executor.empty())
     RETURN_IF_ERROR(
         ReplaceFile(state.Executor(), options.executor, Durability::kSurvivesPowerLoss));

@@ -1,6 +1,5 @@
 #include "server/service.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -21,8 +20,10 @@
 #include "proxy/shell.h"
 #include "proxy/token_endpoint.h"
 #include "resource/fields.h"
+#include "server/backup_hold.h"
 #include "server/garbage.h"
 #include "server/public_setup.h"
+#include "server/stored_secrets.h"
 #include "spec/engine_settings.h"
 #include "store/database_file.h"
 #include "studies/vizier_service.h"
@@ -64,7 +65,7 @@ http::Response Respond(const StatusOr<Json>& answer) {
 }  // namespace
 
 StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const Config& config,
-                                                 int port) {
+                                                 int port, const Hold& hold) {
   RETURN_IF_ERROR(MakePrivateParts(state));
   ASSIGN_OR_RETURN(auto store, store::Store::Open(state.Database()));
   ASSIGN_OR_RETURN(proxy::Tokens tokens, proxy::Tokens::LoadOrCreate(state.Token()));
@@ -79,17 +80,21 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
     RETURN_IF_ERROR(bucket.public_() ? service->buckets_.KeepEmpty(bucket.name())
                                      : service->buckets_.Link(bucket.name(), bucket.folder()));
   }
-  service->buckets_.DropAbandonedStaging();
+  // In a backup's linked buckets, the original's service may be receiving uploads.
+  if (!IsBackup(state)) service->buckets_.DropAbandonedStaging();
+  // If the disk is too full for this, jobs can still be deleted, and the next start tries again.
+  LogIfError(RemoveStaleSecrets(state, *service->store_, service->shell_secrets_));
   if (!config.listen().empty()) {
     ASSIGN_OR_RETURN(
         service->team_tls_,
         proxy::TeamTls::Load(config.tls().certificate(), config.tls().key(), state.Certificates()));
   }
   RETURN_IF_ERROR(service->executors_.OpenChosen());
-  RETURN_IF_ERROR(service->reconciler_.Start());
-  RETURN_IF_ERROR(service->tuner_.Start());
+  service->hold_ = hold;
+  service->reconciler_.Start(hold.last_position);
+  service->tuner_.Start(hold.last_position);
   service->pipelines_.Start();
-  service->tracker_.Start();
+  service->tracker_.Start(hold.last_position);
   return service;
 }
 
@@ -129,6 +134,7 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
                    .executor = &executors_.All(),
                    .machine = &machine_,
                    .planner = &planner_,
+                   .secrets = &job_secrets_,
                    .watcher = watcher_.get(),
                    .wake = &attempts_changed_,
                    .stop_grace = resource::FromDuration(config_.stop_grace()),
@@ -143,6 +149,7 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
            .planner = &planner_,
            .projects = &projects_,
            .buckets = &buckets_,
+           .secrets = &job_secrets_,
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
       shells_(state_, store_.get(), &jobs_),
       tuner_(TuningParts()),
@@ -160,7 +167,7 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
       grpc_(&methods_,
             [this](std::string_view authorization) { return Authenticate(authorization); }),
       front_door_(
-          state_, [this](const http::Request& request) { return Route(request); },
+          state_, &shell_secrets_, [this](const http::Request& request) { return Route(request); },
           [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
   operations::AddRoutes(rest_);
 }
@@ -169,7 +176,8 @@ tuning::Parts Service::TuningParts() {
   return {.store = store_.get(),
           .reconciler = &reconciler_,
           .planner = &planner_,
-          .watcher = watcher_.get()};
+          .watcher = watcher_.get(),
+          .secrets = &job_secrets_};
 }
 
 rpc::MethodTable Service::MakeMethods() {
@@ -211,7 +219,7 @@ void Service::ServeTeam(Fd connection) {
 }
 
 Nanos Service::LastBusy() {
-  if (requests_under_way_ > 0 || executors_.AreClearing() ||
+  if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() ||
       reconciler_.LiveJobCount() + tuner_.LiveJobCount() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
@@ -222,9 +230,11 @@ void Service::Tidy() {
   store::KeepReserve(state_.Database());
 }
 
-void Service::Drain() const {
-  const Nanos deadline = NowNanos() + 5 * kSecond;
-  while ((requests_under_way_ > 0 || executors_.AreClearing()) && NowNanos() < deadline)
+void Service::Drain() {
+  grpc_.RefuseNewCalls();
+  const Nanos deadline = NowNanos() + 10 * kSecond;
+  while ((requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing()) &&
+         NowNanos() < deadline)
     SleepFor(kMillisecond);
 }
 
@@ -249,11 +259,18 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   return caller;
 }
 
-StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) const {
-  ASSIGN_OR_RETURN(proxy::Shell shell, caller.shell.empty()
-                                           ? proxy::RecordShell(state_, CurrentEnvironment())
-                                           : proxy::LoadShell(state_, caller.shell));
-  return std::move(shell.environment);
+StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) {
+  if (hold_.refuses_jobs) {
+    return FailedPrecondition(
+        "{} is a backup, and sends no job to a cluster until `shunter resume` has been run on it.",
+        state_.Path());
+  }
+  ASSIGN_OR_RETURN(std::optional<StringMap> inherited, jobs_.InheritedEnvironment(caller));
+  if (inherited) return *std::move(inherited);
+  if (!caller.shell.empty()) return shell_secrets_.EnvironmentOf(caller.shell);
+  // A member's jobs run the software of the service's shell, without its owner's credentials.
+  ASSIGN_OR_RETURN(const proxy::Shell own, proxy::RecordShell(state_, CurrentEnvironment()));
+  return caller.member.empty() ? own.WholeEnvironment() : own.environment;
 }
 
 http::Response Service::Route(const http::Request& request) {
@@ -268,6 +285,8 @@ http::Response Service::Route(const http::Request& request) {
   if (std::optional<http::Response> page = console_.AnswerAnyone(request)) return *std::move(page);
   const StatusOr<rpc::Caller> caller = Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
+  if (!caller->shell.empty())
+    shell_secrets_.RememberHeader(caller->shell, request.Header(proxy::kSecretsHeader));
   // These may wait for news, so a stop does not wait for them.
   if (console::Console::Serves(request)) return console_.Answer(request);
   if (jobs::ShellRoute::Serves(request)) return Respond(shells_.Answer(request));
@@ -281,7 +300,8 @@ http::Response Service::Route(const http::Request& request) {
   }
 
   ++requests_under_way_;
-  const absl::Cleanup finished = [this] { --requests_under_way_; };
+  proxy::FrontDoor::KeepUntilAnswered(
+      std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
   if (objects::StorageApi::Serves(request)) return storage_.Handle(request);
   if (gets("/metrics")) return MetricsPage(Measure());
   if (gets("/shunter/v1/status")) return http::JsonResponse(DescribeSelf());
@@ -293,11 +313,18 @@ http::Response Service::Route(const http::Request& request) {
 }
 
 // An engine's outage is not the service's, and starting it again would not end one.
-http::Response Service::ReportHealth() const {
-  const Status store = store_->Read([](const store::Snapshot&) { return OkStatus(); });
-  const bool well = store.ok() && Exists(state_.Database()) && IsFolder(state_.Attempts());
-  return http::JsonResponse({{"status", well ? "ok" : "The state cannot be read."}},
-                            well ? 200 : 503);
+http::Response Service::ReportHealth() {
+  // Choosing trials or reading event files can take long without anything being wrong.
+  constexpr Nanos kLongWork = 2 * kMinute;
+  const bool readable = store_->Read([](const store::Snapshot&) { return OkStatus(); }).ok() &&
+                        Exists(state_.Database()) && IsFolder(state_.Attempts());
+  Status health = readable ? writer_probe_.Check() : Unavailable("The state cannot be read.");
+  health.Update(CheckLoop("jobs", reconciler_.StalledFor(), 10 * kSecond));
+  health.Update(CheckLoop("searches", tuner_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("pipelines", pipelines_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
+  return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
+                            health.ok() ? 200 : 503);
 }
 
 StatusOr<Json> Service::CollectGarbage(const http::Request& request) {

@@ -18,18 +18,27 @@
 #include "rpc/grpc_gateway.h"
 #include "rpc/rest_gateway.h"
 #include "server/executors.h"
+#include "server/health.h"
 #include "server/metrics.h"
 #include "tuning/all_jobs.h"
 #include "tuning/tuning_service.h"
 
 namespace shunter::server {
 
+// What the service of a backup must not do.
+struct Hold {
+  // It leaves the jobs up to this position in the store alone.
+  int64_t last_position = 0;
+  // The configuration sends jobs to a cluster, which belongs to the original's service.
+  bool refuses_jobs = false;
+};
+
 // All the parts of the service, wired together. Thread-safe.
 class Service {
  public:
   // The caller holds the state folder's lock. `port` is the one that it listens on.
   static StatusOr<std::unique_ptr<Service>> Open(const StateFolder& state, const Config& config,
-                                                 int port);
+                                                 int port, const Hold& hold);
 
   void Serve(Fd connection);
   // For one on the `listen` address.
@@ -39,8 +48,8 @@ class Service {
   Nanos LastBusy();
   // Frees what it has kept for speed and nobody has used lately, and renews the disk's reserve.
   void Tidy();
-  // Lets the requests under way finish and ended jobs be cleared away, for a few seconds at most.
-  void Drain() const;
+  // Lets the requests under way finish and ended jobs be cleared away, for ten seconds at most.
+  void Drain();
   // How to trust the `listen` address; "" if it has a certificate of the site's.
   std::string Fingerprint() const { return team_tls_ ? team_tls_->OwnFingerprint() : ""; }
 
@@ -51,11 +60,11 @@ class Service {
 
   StatusOr<rpc::Caller> CallerOf(std::string_view token);
   StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
-  StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller) const;
+  StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller);
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
   http::Response Route(const http::Request& request);
-  http::Response ReportHealth() const;
+  http::Response ReportHealth();
   StatusOr<Json> CollectGarbage(const http::Request& request);
   Figures Measure();
   StatusOr<Json> DescribeCaller(const rpc::Caller& caller) const;
@@ -70,11 +79,15 @@ class Service {
   std::atomic<int> requests_under_way_ = 0;
   std::atomic<int64_t> refused_tokens_ = 0;
   std::unique_ptr<proxy::TeamTls> team_tls_;
+  Hold hold_;
 
   // Each part uses only those above it.
   const proxy::Tokens tokens_;
   const std::unique_ptr<store::Store> store_;
   const std::unique_ptr<Watcher> watcher_;
+  WriterProbe writer_probe_{store_.get()};
+  proxy::ShellSecrets shell_secrets_{state_};
+  const jobs::JobSecrets job_secrets_{state_};
   Event attempts_changed_;
   Executors executors_;
   projects::Projects projects_;

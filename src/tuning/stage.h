@@ -18,6 +18,7 @@ struct Parts {
   jobs::Reconciler* reconciler;
   const jobs::GangPlanner* planner;
   Watcher* watcher;
+  const jobs::JobSecrets* secrets;
 };
 
 // What a pass has yet to store, and to do after that.

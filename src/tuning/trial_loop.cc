@@ -186,6 +186,7 @@ Status TrialLoop::Commit() {
     return PutBareJob(transaction, job_);
   };
   RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(effects.launches), write));
+  if (HasEnded()) parts_.secrets->Forget(job_.common.name());
   parts_.watcher->Touch(log_folder);
   for (const std::string& folder : effects.used_folders) LogIfError(RemoveTree(folder));
   return OkStatus();

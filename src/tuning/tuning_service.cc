@@ -75,6 +75,7 @@ StudyRun FirstRun(const std::string& owner, const JobRun& trial) {
   StudyRun run;
   run.set_name(studies::RunOf(owner));
   *run.mutable_host_environment() = trial.host_environment();
+  jobs::StripSecrets(*run.mutable_host_environment());
   if (trial.has_verdict()) *run.mutable_verdict() = trial.verdict();
   return run;
 }
@@ -109,11 +110,14 @@ Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& pla
   jobs::RecordSubmitter(caller, *common.mutable_labels());
   *common.mutable_create_time() = resource::ToTimestamp(NowNanos());
   *common.mutable_update_time() = common.create_time();
-  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
+  RETURN_IF_ERROR(parts_.secrets->Keep(common, trial.host_environment()));
+  const Status stored = parts_.store->Write([&](store::Transaction& transaction) {
     if (also) RETURN_IF_ERROR(also(transaction, common));
     RETURN_IF_ERROR(PutBareJob(transaction, job));
     return transaction.Put(FirstRun(common.name(), trial));
-  }));
+  });
+  if (!stored.ok()) parts_.secrets->Forget(common.name());
+  RETURN_IF_ERROR(stored);
   NoteIgnored(common.name(), job.nas ? spec::IgnoredFieldsOf(job.AsNasJob())
                                      : spec::IgnoredFieldsOf(job.AsTuningJob()));
   tuner_->Adopt(common.name());

@@ -153,6 +153,25 @@ def test_damaged_records_hold_up_no_other_job(two_of_each):
     assert len(take_service_log(shunter)) == 3
 
 
+def test_a_live_job_or_trial_that_cannot_be_read_fails_alone_and_can_be_deleted(shunter):
+    job = shunter.submit(pool("echo up; sleep 600"))
+    script = "echo up; test $x = 2 || sleep 600; report 1"
+    search = tuning_jobs.submit(
+        shunter, tuning_jobs.tuning_job(script, trials=2, maxFailedTrialCount=2)
+    )
+    wait_for(lambda: shunter.output(job) and shunter.output(search))
+    shunter("stop")
+    with database_of(shunter) as database:
+        database.execute("UPDATE resources SET body = x'ffff' WHERE collection GLOB '*/customJobs'")
+    wait_for(lambda: shunter("jobs", "list", "--trials", status=None).returncode == 0)
+    assert "is damaged" in shunter.wait(job)["error"]["message"]
+    assert shunter.output(job) == ["up"]
+    shunter("jobs", "describe", job)
+    shunter("jobs", "delete", job)
+    assert tuning_jobs.states(shunter.wait(search)) == ["INFEASIBLE", "SUCCEEDED"]
+    assert len(take_service_log(shunter)) <= 1
+
+
 def test_jobs_whose_writes_keep_failing_hold_up_no_other_and_recover(two_of_each):
     shunter, first, second = two_of_each
     names = ", ".join(f"'{name}'" for name in records_of(first))

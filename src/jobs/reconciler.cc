@@ -260,8 +260,7 @@ Status Reconciler::AdmitQueued() {
       if (failures_.IsPaused(LabelOf(*live))) continue;
       demands.push_back(demand);
       queue.push_back(live);
-    } else if (live->run.attempt() > 0 && (!HasEnded(*live) || live->job.name().empty())) {
-      // A job whose record is damaged has no name, and its attempt may still be running.
+    } else if (live->run.attempt() > 0 && !HasEnded(*live)) {
       held.push_back({.replicas = demand.replicas,
                       .gpus = {live->run.gpus().begin(), live->run.gpus().end()}});
     }
@@ -356,8 +355,6 @@ bool Reconciler::Forget(std::vector<Change> ended) {
         return transaction.Delete(change.live->run.name());
       })));
   for (const Change& change : ended) {
-    // Its end was never stored if its record is damaged.
-    if (change.live->job.name().empty()) parts_.secrets->Forget(IdOf(*change.live));
     failures_.Forget(LabelOf(*change.live));
     live_.erase(change.live);
   }

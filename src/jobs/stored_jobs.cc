@@ -2,10 +2,18 @@
 
 #include "base/file.h"
 #include "jobs/roster.h"
+#include "resource/fields.h"
 #include "spec/any_job.h"
 
 namespace shunter::jobs {
 namespace {
+
+JobRun::Verdict DamageVerdict(const std::string& record_name) {
+  return MakeVerdict(vertex::JOB_STATE_FAILED,
+                     DataLoss("The job's record {} in the store is damaged. Its log and output are "
+                              "kept; submit it again.",
+                              record_name));
+}
 
 // The number of the job's attempt that an executor still has, or 0.
 int FindAttempt(const std::string& job_id, executor::Executor& executor) {
@@ -29,12 +37,19 @@ StatusOr<JobRun> ReplaceDamagedRun(const store::Snapshot& snapshot, const std::s
   if (!jobs.empty()) run.set_job(jobs.front());
   run.set_attempt(FindAttempt(id, executor));
   run.set_attempt_seen(true);
-  *run.mutable_verdict() = MakeVerdict(
-      vertex::JOB_STATE_FAILED,
-      DataLoss("The job's record {} in the store is damaged. Its output is kept; `shunter jobs "
-               "retry` runs it again.",
-               name));
+  *run.mutable_verdict() = DamageVerdict(name);
   return run;
+}
+
+// It takes the damaged record's place, so that jobs can be listed and this one deleted.
+vertex::CustomJob StandInFor(const std::string& name) {
+  vertex::CustomJob job;
+  job.set_name(name);
+  job.set_display_name("damaged");
+  job.set_state(vertex::JOB_STATE_PENDING);
+  job.mutable_job_spec()->add_worker_pool_specs();
+  *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
+  return job;
 }
 
 }  // namespace
@@ -48,19 +63,19 @@ StatusOr<JobRecord> LoadJob(const store::Snapshot& snapshot, const std::string& 
   JobRecord record;
   ASSIGN_OR_RETURN(record.run, std::move(run));
   const Status loaded = snapshot.Load(record.run.job(), record.job);
-  if (loaded.ok() && record.job.name() == record.run.job()) {
-    // A job that has a verdict does not wait its turn.
-    if (record.run.has_verdict() && record.job.state() == vertex::JOB_STATE_QUEUED)
-      record.job.set_state(vertex::JOB_STATE_PENDING);
+  if (absl::IsNotFound(loaded)) {
+    record.job.set_state(vertex::JOB_STATE_CANCELLED);
     return record;
   }
-  if (!absl::IsNotFound(loaded)) {
-    if (!absl::IsDataLoss(loaded)) RETURN_IF_ERROR(loaded);
-    LogIfError(DataLoss("The record of {} in the store is damaged, so the job is not followed.",
-                        record.run.job()));
+  if (absl::IsDataLoss(loaded) || (loaded.ok() && record.job.name() != record.run.job())) {
+    record.job = StandInFor(record.run.job());
+    *record.run.mutable_verdict() = DamageVerdict(record.run.job());
+    return record;
   }
-  record.job.Clear();
-  record.job.set_state(vertex::JOB_STATE_CANCELLED);
+  RETURN_IF_ERROR(loaded);
+  // A job that has a verdict does not wait its turn.
+  if (record.run.has_verdict() && record.job.state() == vertex::JOB_STATE_QUEUED)
+    record.job.set_state(vertex::JOB_STATE_PENDING);
   return record;
 }
 

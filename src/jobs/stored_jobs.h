@@ -8,10 +8,9 @@
 
 namespace shunter::jobs {
 
-// Loads a run record and its job. Damage to either is no error, since it must hold up no other job.
-// A job whose run record is damaged gets the verdict that it has failed. One that is itself
-// damaged, or was deleted, comes back cancelled and without a name, so that its attempt is cleared
-// away.
+// Loads a run record and its job. Damage to either is no error, since it must hold up no other job:
+// this one gets the verdict that it has failed. A job that was deleted just after its end comes
+// back cancelled, so that its attempt is cleared away.
 StatusOr<JobRecord> LoadJob(const store::Snapshot& snapshot, const std::string& run_name,
                             executor::Executor& executor);
 

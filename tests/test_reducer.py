@@ -8,7 +8,7 @@ import subprocess
 import threading
 
 import pytest
-from harness import ROOT
+from harness import PROGRAM, ROOT
 from ranks import error_of
 
 SUM = """
@@ -26,11 +26,25 @@ def connect(address):
     return socket.create_connection((host, int(port)))
 
 
-def test_a_reducer_without_a_secret_warns_that_it_is_open(cluster):
-    address = cluster.add_reducer(SHUNTER_REDUCE_SECRET="")
-    assert "open to anyone" in cluster.reducers[address].stderr.readline()
-    cluster.run(2, SUM)
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.8.9.1", "localhost", "[::1]"])
+def test_a_reducer_without_a_secret_serves_on_loopback(cluster, host):
+    cluster.add_reducer(host, SHUNTER_REDUCE_SECRET="")
+    cluster.run(2, SUM, SHUNTER_REDUCE_SECRET="")
     assert cluster.megabytes_summed()[0] > 0
+
+
+@pytest.mark.parametrize("program", [(PROGRAM, "reduce"), (ROOT / "build/shunter-reducer",)])
+@pytest.mark.parametrize("host", ["0.0.0.0", "", "0", "[::]", "[::ffff:0.0.0.0]", "192.0.2.7"])
+def test_a_reducer_without_a_secret_refuses_other_addresses(cluster, program, host):
+    reducer = cluster.spawn([*program, "--listen", f"{host}:0"], SHUNTER_REDUCE_SECRET="")
+    assert reducer.wait(60) == 2
+    assert "Set SHUNTER_REDUCE_SECRET" in reducer.stderr.read()
+
+
+def test_a_worker_refuses_a_reducer_that_lacks_its_secret(cluster):
+    address = cluster.add_reducer(SHUNTER_REDUCE_SECRET="")
+    for rank in cluster.start(2, SUM):
+        assert f"reducer {address}: it cannot prove that it knows the secret" in error_of(rank)
 
 
 def test_ipv6(cluster):
@@ -84,7 +98,7 @@ def test_a_worker_with_the_wrong_secret_is_told_so(cluster):
 @pytest.mark.parametrize(
     ("greeting", "message"),
     [
-        (b"shunterR" + struct.pack("<I", 2), "it speaks wire version 2, and rank"),
+        (b"shunterR" + struct.pack("<I", 1), "it speaks wire version 1, and rank"),
         (b"SSH-2.0-OpenSSH_9.2\r\n", "another kind of program answers"),
     ],
 )

@@ -21,10 +21,15 @@ Fd Enter(const reduce::Reducer& reducer, const reduce::Hello& hello) {
   reduce::Greeting greeting;
   Require(reduce::ReceiveExactly(socket.Get(), &greeting, sizeof greeting, Soon()),
           "the reducer greets");
-  auto admission = reduce::Admission::kWrongGroup;
-  const bool answered = reduce::SendExactly(socket.Get(), reduce::BytesOf(hello), Soon()) &&
-                        reduce::ReceiveExactly(socket.Get(), &admission, 1, Soon());
-  return answered && admission == reduce::Admission::kAdmitted ? std::move(socket) : Fd();
+  reduce::Reply reply;
+  if (!reduce::SendExactly(socket.Get(), reduce::BytesOf(hello), Soon()) ||
+      !reduce::ReceiveExactly(socket.Get(), &reply, sizeof reply, Soon())) {
+    return {};
+  }
+  const bool admitted = reply.admission == reduce::Admission::kAdmitted;
+  Require(reply.proof == (admitted ? reduce::ProveListener("", greeting.challenge, hello) : reduce::Proof()),
+          "the reducer gives its proof to those it admits, and to nobody else");
+  return admitted ? std::move(socket) : Fd();
 }
 
 // The reducer has one thread, so once this has been summed the input has been seen too.

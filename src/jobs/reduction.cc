@@ -41,6 +41,11 @@ void AddReduction(const vertex::CustomJob& job, const Machine& machine, const st
   Strings addresses;
   for (const Member& reducer : reducers) addresses.push_back(AddressOf(reducer));
 
+  // An empty secret is none, and a reducer needs one to listen where other replicas reach it.
+  for (executor::Replica& worker : gang.replicas) {
+    if (Lookup(worker.environment, reduce::kSecretVariable).empty())
+      worker.environment.erase(reduce::kSecretVariable);
+  }
   // What the user set stands. A secret of theirs on the primary, for reducers that they run
   // themselves, is the whole job's.
   const std::string shared_secret =

@@ -74,15 +74,15 @@ void Gate::Judge(Caller& caller) {
   const Hello& hello = caller.hello;
   const Proof expected = Prove(options_.secret, caller.challenge, hello);
   if (!options_.secret.empty() && !SecretsEqual(BytesOf(expected), BytesOf(hello.proof))) {
-    caller.socket.Send(BytesOf(Admission::kWrongSecret));
+    caller.socket.Send(BytesOf(Reply{.admission = Admission::kWrongSecret}));
     Drop(caller, "it lacks the secret");
   } else if (!IsSensible(hello)) {
     Drop(caller, "its rank, size or lane is out of range");
   } else if (options_.group && !SecretsEqual(BytesOf(*options_.group), BytesOf(hello.group))) {
-    caller.socket.Send(BytesOf(Admission::kWrongGroup));
+    caller.socket.Send(BytesOf(Reply{.admission = Admission::kWrongGroup}));
     Drop(caller, "it belongs to another group");
   } else {
-    caller.socket.Send(BytesOf(Admission::kAdmitted));
+    caller.socket.Send(BytesOf(Reply{.admission = Admission::kAdmitted, .proof = ProveListener(options_.secret, caller.challenge, hello)}));
     options_.on_admitted(hello, caller.socket.Release());
   }
 }

@@ -10,8 +10,8 @@
 
 namespace shunter::reduce {
 
-// Listens, and passes on only the connections that prove the secret. Until then a connection holds
-// a descriptor and a hundred bytes, for a few seconds.
+// Listens, and passes on only the connections that prove the secret, to which it proves the secret
+// in turn. Until then a connection holds a descriptor and some 200 bytes, for a few seconds.
 class Gate : public Task {
  public:
   struct Options {

@@ -79,18 +79,21 @@ tcp_info InfoOf(int socket) {
   return info;
 }
 
-Endpoint EndpointBy(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
-  sockaddr_storage storage{};
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof storage;
+Endpoint Numeric(const sockaddr* address, socklen_t size) {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  if (ask(socket, address, &size) != 0 ||
-      getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+  if (getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
     return {};
   }
   return {.host = host.data(), .port = static_cast<int>(ParseInt(port.data()).value_or(0))};
+}
+
+Endpoint EndpointBy(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  return ask(socket, address, &size) == 0 ? Numeric(address, size) : Endpoint();
 }
 
 }  // namespace
@@ -112,6 +115,15 @@ Endpoint Endpoint::Parse(std::string_view text, std::string_view what) {
 
 std::string Endpoint::Text() const {
   return Contains(host, ":") ? Format("[{}]:{}", host, port) : Format("{}:{}", host, port);
+}
+
+bool IsLoopback(const Endpoint& endpoint) {
+  const Addresses addresses = Resolve(endpoint);
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+    const std::string host = Numeric(address->ai_addr, address->ai_addrlen).host;
+    if (host != "::1" && !host.starts_with("127.") && !host.starts_with("::ffff:127.")) return false;
+  }
+  return true;
 }
 
 Fd Listen(const Endpoint& endpoint) {

@@ -21,6 +21,9 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
+// Whether every address of the host is one that only this machine can reach.
+bool IsLoopback(const Endpoint& endpoint);
+
 // An empty host means every IPv4 address, and port 0 any free one.
 Fd Listen(const Endpoint& endpoint);
 // Not open if there was nothing to accept; errno then says why.

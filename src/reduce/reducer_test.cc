@@ -29,9 +29,9 @@ class ReducerTest : public testing::Test {
   }
 
   static bool IsAdmitted(const Fd& socket, const Hello& hello) {
-    Admission admission = Admission::kWrongGroup;
+    Reply reply;
     return SendExactly(socket.Get(), BytesOf(hello), Soon()) &&
-           ReceiveExactly(socket.Get(), &admission, 1, Soon()) && admission == Admission::kAdmitted;
+           ReceiveExactly(socket.Get(), &reply, sizeof reply, Soon()) && reply.admission == Admission::kAdmitted;
   }
 
   static bool IsDropped(const Fd& socket) {
@@ -72,6 +72,22 @@ TEST(WireTest, ProofsAreStandardHmac) {
       HexEncode(BytesOf(HmacSha256(std::string(131, '\xAA'),
                                    "Test Using Larger Than Block-Size Key - Hash Key First"))),
       testing::StartsWith("60e431591ee0b67f0d8a26aacbf5b77f"));
+}
+
+TEST_F(ReducerTest, ProvesTheSecretForOneChallengeAndOnlyToThoseWhoKnowIt) {
+  for (const std::string_view secret : {"secret", "guess"}) {
+    Greeting greeting;
+    const Fd socket = Greeted(greeting);
+    Hello hello{.size = 1, .challenge = RandomToken()};
+    hello.proof = Prove(secret, greeting.challenge, hello);
+    Reply reply;
+    ASSERT_TRUE(SendExactly(socket.Get(), BytesOf(hello), Soon()) &&
+                ReceiveExactly(socket.Get(), &reply, sizeof reply, Soon()));
+    EXPECT_EQ(reply.proof,
+              secret == "secret" ? ProveListener(secret, greeting.challenge, hello) : Proof());
+    hello.challenge = RandomToken();
+    EXPECT_NE(reply.proof, ProveListener(secret, greeting.challenge, hello));
+  }
 }
 
 TEST_F(ReducerTest, SumsComeBackWhileTheRestIsStillToBeSent) {

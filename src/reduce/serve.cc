@@ -46,13 +46,12 @@ void Serve(std::string_view address, int threads) {
       .threads = threads,
       .inform = [](const std::string& line) { WriteLine(stdout, line); },
       .warn = [](const std::string& line) { WriteLine(stderr, "warning: " + line); }};
-  const Reducer reducer(options);
-  if (options.secret.empty()) {
-    options.warn(
-        Format("This reducer is open to anyone who can reach it. Set {} here and on the "
-               "workers to close it.",
-               kSecretVariable));
+  if (options.secret.empty() && !IsLoopback(options.listen)) {
+    throw Invalid(
+        "A reducer with no secret listens only on loopback, and other machines could reach {}. Set {} to the same random text here and on the workers, or listen on 127.0.0.1.",
+        address, kSecretVariable);
   }
+  const Reducer reducer(options);
   options.inform(Format("Reducing on {} with {} and {} kernels.", reducer.Address().Text(),
                         Counted(threads, "thread"), BestKernels().name));
   int signal = 0;

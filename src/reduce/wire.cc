@@ -15,4 +15,10 @@ Proof Prove(std::string_view secret, const Token& challenge, Hello hello) {
   return HmacSha256(secret, std::string(BytesOf(challenge)).append(BytesOf(hello)));
 }
 
+// The label keeps a caller's own proof from being sent back as the listener's.
+Proof ProveListener(std::string_view secret, const Token& challenge, const Hello& hello) {
+  return HmacSha256(secret,
+                    std::string("listener").append(BytesOf(challenge)).append(BytesOf(hello)));
+}
+
 }  // namespace shunter::reduce

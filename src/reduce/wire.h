@@ -14,7 +14,7 @@ namespace shunter::reduce {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr uint32_t kWireVersion = 1;
+inline constexpr uint32_t kWireVersion = 2;
 inline constexpr uint32_t kMostRanks = 1024;
 inline constexpr uint32_t kMostLanes = 16;
 
@@ -54,10 +54,19 @@ struct Hello {
   uint32_t rank = 0;
   uint32_t size = 0;
   uint32_t lane = 0;
+  // The listener's proof covers this, so that an overheard one is of no use.
+  Token challenge{};
   Proof proof{};
 };
 
 enum class Admission : uint8_t { kAdmitted = 1, kWrongSecret, kWrongGroup };
+
+// The answer to a hello.
+struct Reply {
+  Admission admission = Admission::kWrongGroup;
+  // All zeros unless the caller is admitted.
+  Proof proof{};
+};
 
 // Headers and padded payloads are multiples of this, so no header or element straddles the end of a
 // ring, and kernels have no tails.
@@ -74,7 +83,7 @@ struct ShardHeader {
   bool operator==(const ShardHeader&) const = default;
 };
 
-static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 76 && sizeof(ShardHeader) == kUnit);
+static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 92 && sizeof(Reply) == 33 && sizeof(ShardHeader) == kUnit);
 static_assert(std::has_unique_object_representations_v<Hello> &&
               std::has_unique_object_representations_v<ShardHeader>);
 
@@ -88,5 +97,7 @@ std::string_view BytesOf(const T& message) {
 Token RandomToken();
 // Shows that the sender of `hello` knows `secret`, and is good for one challenge only.
 Proof Prove(std::string_view secret, const Token& challenge, Hello hello);
+// Shows that the listener who sent `challenge` and then got `hello` knows `secret` too.
+Proof ProveListener(std::string_view secret, const Token& challenge, const Hello& hello);
 
 }  // namespace shunter::reduce

@@ -7,6 +7,7 @@
 #include "reduce/error.h"
 #include "reduce/loop.h"
 #include "reduce/serve.h"
+#include "base/crypto.h"
 
 namespace shunter::reduce {
 namespace {
@@ -30,19 +31,25 @@ std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
                       sizeof greeting - sizeof(Preamble), deadline)) {
     return std::nullopt;
   }
+  hello.challenge = RandomToken();
   hello.proof = Prove(secret, greeting.challenge, hello);
-  Admission admission = Admission::kWrongGroup;
+  Reply reply;
   if (!SendExactly(socket, BytesOf(hello), deadline) ||
-      !ReceiveExactly(socket, &admission, sizeof admission, deadline)) {
+      !ReceiveExactly(socket, &reply, sizeof reply, deadline)) {
     return std::nullopt;
   }
-  if (admission == Admission::kWrongSecret) {
+  if (reply.admission == Admission::kWrongSecret) {
     throw Failed("The secret of rank {} was refused by {}. Give both the same {}.", hello.rank,
                  target.name, kSecretVariable);
   }
-  if (admission != Admission::kAdmitted) {
+  if (reply.admission != Admission::kAdmitted) {
     throw Failed("Cannot use {}: {} belongs to another group.", target.name,
                  target.endpoint.Text());
+  }
+  const Proof expected = ProveListener(secret, greeting.challenge, hello);
+  if (!SecretsEqual(BytesOf(expected), BytesOf(reply.proof))) {
+    throw Failed("Cannot use {}: it cannot prove that it knows the secret of rank {}. Give both the same {}.",
+                 target.name, hello.rank, kSecretVariable);
   }
   return std::clamp(greeting.threads, 1U, kMostLanes);
 }

@@ -22,7 +22,8 @@ struct Dialled {
   uint32_t threads = 1;
 };
 
-// Connects and passes the gate. `check` is called between tries, and throws to end them.
+// Connects, and has both sides prove the secret. `check` is called between tries, and throws to end
+// them.
 Dialled Dial(
     const Target& target, Hello hello, std::string_view secret, Nanos patience,
     const std::function<void()>& check = [] {});

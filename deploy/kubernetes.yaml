@@ -15,6 +15,9 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [create, delete]}
+  # To read a private image's entry point. List each pull secret that jobs use.
+  - {apiGroups: [""], resources: [secrets], resourceNames: [registry], verbs: [get]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
   # Only where Kueue is installed.
   - {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [create, get, delete]}

@@ -12,6 +12,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from contract import put
 from harness import PARENT, ROOT, Shunter, pool, processes_with, require, wait_for
 
 BASE = "localhost/shunter-base:latest"
@@ -35,12 +36,17 @@ class Bed:
     def daemon(self, *words):
         self("sh", "-c", 'setsid -f "$@" </dev/null >/dev/null 2>&1', "sh", *words)
 
-    def start_registry(self):
-        settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": REGISTRY}}
-        file = Path(self.folder, "registry.yaml")
-        file.write_text(json.dumps(settings))
-        self.daemon("docker-registry", "serve", file)
-        wait_for(lambda: self("curl", "--noproxy", "*", REGISTRY, status=None).returncode == 0)
+    def registry_command(self, address):
+        return f"{CACHE}/registry/usr/bin/docker-registry serve {self.folder}/{address}.yaml"
+
+    def start_registry(self, address=REGISTRY, **more):
+        settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": address}}
+        Path(self.folder, f"{address}.yaml").write_text(json.dumps(settings | more))
+        self.daemon(*self.registry_command(address).split())
+        self.await_port(address)
+
+    def await_port(self, address):
+        wait_for(lambda: self("curl", "--noproxy", "*", address, status=None).returncode == 0)
 
     def processes(self, text):
         """The ids, as seen from outside, of this bed's processes whose command line has `text`."""
@@ -54,8 +60,9 @@ class Bed:
     @contextlib.contextmanager
     def outage(self, program):
         """Ends the daemon whose command line begins so, and starts it again afterwards."""
+        start = program.replace(" ", "\0") + "\0"
         words = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in self.processes(program)}
-        (pid,) = (pid for pid, line in words.items() if line.startswith(program + "\0"))
+        (pid,) = (pid for pid, line in words.items() if line.startswith(start))
         os.kill(pid, signal.SIGKILL if program == "kube-apiserver" else signal.SIGTERM)
         wait_for(lambda: pid not in self.processes(program))
         try:
@@ -141,6 +148,13 @@ class InBed(Shunter):
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not processes_with(f"--state {self.state}"))
 
+    def damage(self, pattern, text):
+        """Overwrites one file of the state folder while the service is away, and returns it."""
+        self.kill_service()
+        (file,) = self.state.glob(pattern)
+        file.write_text(text)
+        return file
+
     def close(self):
         if any(self.state.glob("attempts/*")):
             live = [job["name"] for job in self.json("jobs", "list") if "endTime" not in job]
@@ -155,8 +169,8 @@ def services_in(folder, bed, image, config, **options):
     """Gives a function that makes services, and takes changes to `config` as keywords."""
     made = []
 
-    def make(**more):
-        own = folder / f"in-bed-{len(made)}"
+    def make(folder_name="in-bed", **more):
+        own = folder / f"{folder_name}-{len(made)}"
         own.mkdir()
         made.append(InBed(own, bed, image, config | more, **options))
         return made[-1]
@@ -166,3 +180,11 @@ def services_in(folder, bed, image, config, **options):
     finally:
         for service in made:
             service.close()
+
+
+def check_unusual_state_path(make, **container):
+    service = make(folder_name="a:b,c")
+    put(service, "word", "hello")
+    pool = service.pool("cat /gcs/out/word; echo; touch /gcs/out/$RANK", **container)
+    assert service.run(pool).stdout.split()[-1] == "hello"
+    assert (service.state / "buckets/out/0").exists()

@@ -1,11 +1,13 @@
 """The container executor, on real podman and docker. docker's service is not root's."""
 
 import json
+import os
 
 import pytest
-from contract import Contract, failure, hold, put, release
-from engines import BASE, REGISTRY, running_bed, services_in
-from harness import python, wait_for, write_files
+from contract import HOLD, Contract, failure, hold, put, release
+from engines import BASE, REGISTRY, check_unusual_state_path, running_bed, services_in
+from harness import python, signal_all, wait_for, write_files
+from registries import OPEN, Registries, version_run
 
 ENTRY = "localhost/entry:1"
 PREBUILT = "us-docker.pkg.dev/vertex-ai/training/tf-cpu.2-17.py310:latest"
@@ -29,6 +31,11 @@ def bed(tmp_path_factory):
         made("docker", "build", "-t", ENTRY, folder)
         made("podman", "build", "--layers=false", "-t", ENTRY, folder)
         yield made
+
+
+@pytest.fixture(scope="module")
+def registries(bed):
+    return Registries(bed)
 
 
 @pytest.fixture(params=["podman", "docker"])
@@ -100,6 +107,101 @@ def test_an_image_is_pulled_once_and_a_missing_one_is_named(bed, service, engine
     message = failure(service, service.pool("true", imageUri=f"{REGISTRY}/absent:1"))
     assert f"does not have the image {REGISTRY}/absent:1" in message
     assert "manifest unknown" in message
+
+
+def test_latest_follows_its_registry_and_another_tag_does_not(service, registries, engine):
+    image = f"{OPEN}/trainer"
+    for tag in ("latest", engine):
+        registries.push(tag, "first")
+        assert version_run(service, f"{image}:{tag}")[0] == "first"
+        registries.push(tag, "second", created="2021-01-01T00:00:00Z")
+    assert version_run(service, f"{image}:{engine}")[0] == "first"
+    assert version_run(service, image)[0] == "second"
+    registries.push("latest", "rolled-back")
+    assert version_run(service, f"{image}:latest")[0] == "rolled-back"
+    with registries.outage():
+        version, said = version_run(service, image)
+    assert (version, "cannot be pulled, so the copy" in said) == ("rolled-back", True)
+
+
+@pytest.mark.parametrize("image", ["built-here", f"{OPEN}/unpushed", f"{OPEN}/trainer"])
+def test_an_image_that_was_built_here_runs(bed, service, registries, engine, folder, image):
+    registries.push("latest", "pushed")
+    write_files(
+        folder, {"image/Dockerfile": f"FROM {BASE}\nCOPY version /", "image/version": "own"}
+    )
+    bed(engine, "build", *["--layers=false"] * (engine == "podman"), "-t", image, folder / "image")
+    try:
+        assert [version_run(service, image)[0] for _ in range(2)] == ["own", "own"]
+        built = bed(engine, "inspect", "--format={{.Id}}", image).stdout.strip().split(":")[-1]
+        told = service.run(service.pool("echo $SHUNTER_IMAGE_DIGEST", imageUri=image)).stdout
+        assert told.split()[-1] == f"sha256:{built}"
+    finally:
+        wait_for(lambda: bed(engine, "rmi", image, status=None).returncode == 0)
+
+
+@only_podman
+@pytest.mark.parametrize("fault", ["sleep 7", "echo database is locked >&2; exit 125"])
+def test_a_slow_or_failing_engine_is_not_taken_for_a_missing_image(bed, make, folder, fault):
+    image = PREBUILT.replace("2-17", "2-16")
+    bed("podman", "tag", BASE, image)
+    once = f'if [ "$1" = image ] && mkdir "$0.once" 2>/dev/null; then {fault}; fi'
+    write_files(folder, {"bin/podman": f'#!/bin/sh\n{once}\nexec /usr/bin/podman "$@"'})
+    (folder / "bin/podman").chmod(0o755)
+    service = make(executor="auto")
+    service.environment["PATH"] = f"{folder}/bin:{service.environment['PATH']}"
+    service.run(service.pool("test ! -e /usr/bin/podman", imageUri=image))
+    assert (folder / "bin/podman.once").exists()
+
+
+@pytest.fixture(params=["up", "down"])
+def other_daemon(request, bed):
+    address = "unix:///run/other.sock"
+    if request.param == "up":
+        places = [f"--data-root={bed.folder}/other", "--exec-root=/run/other", "-p/run/other.pid"]
+        apart = ["--containerd-namespace=other", "--bridge=bed0", "--iptables=false"]
+        containerd = "--containerd=/run/containerd/containerd.sock"
+        bed.daemon("dockerd", f"-H{address}", containerd, "--oom-score-adjust=0", *places, *apart)
+        wait_for(lambda: bed("docker", f"-H{address}", "info", status=None).returncode == 0)
+    yield address
+    signal_all(bed.processes(f"dockerd -H{address}"))
+
+
+@only_docker
+def test_a_job_is_followed_on_the_daemon_that_has_it(service, leftovers, other_daemon):
+    job = hold(service)
+    service("stop")
+    service.command[-1:-1] = ["env", f"DOCKER_HOST={other_daemon}"]
+    wait_for(lambda: service.metric("shunter_engine_calls_total") >= 2)
+    log = release(service, job)
+    assert (log.count("started"), "does not answer" in log) == (1, False)
+    wait_for(lambda: not leftovers() and not any(service.state.glob("contexts/*")))
+
+
+@only_podman
+@pytest.mark.parametrize("text", ["", '{"a'])
+def test_a_damaged_record_fails_its_job_alone(service, leftovers, text):
+    damaged, sound = hold(service), hold(service)
+    file = service.damage(f"contexts/j{damaged.split('/')[-1]}-*", text)
+    assert f"{file} is damaged" in service.wait(damaged)["error"]["message"]
+    assert service.output(damaged).count("started") == 1
+    assert release(service, sound).count("started") == 1
+    wait_for(lambda: not leftovers())
+
+
+def test_a_colon_and_a_comma_in_the_state_path(make):
+    check_unusual_state_path(make)
+
+
+def test_only_a_machine_that_the_user_names_limits_memory(bed, service, engine):
+    put(service, "word")
+    for flags, limit in (([], 0), (["--machine", "n1-highcpu-16"], 14746 << 20)):
+        job = service("submit", "--image", BASE, *flags, "--", "sh", "-c", HOLD).stdout.strip()
+        service.await_log(job, "started")
+        container = f"shunter-j{job.split('/')[-1]}-1-workerpool0-0"
+        given = bed(engine, "inspect", "--format={{.HostConfig.Memory}}", container).stdout
+        fits = limit < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+        assert int(given) == limit * fits
 
 
 def test_running_out_of_memory_is_named(make):

@@ -8,11 +8,10 @@ import time
 import pytest
 import yaml
 from contract import HOLD, READ_OBJECT, Contract, failure, hold, put, reducers, release
-from engines import BASE, derive_image, running_bed, services_in
-from harness import PROGRAM, ROOT, make_certificate, python, wait_for
+from engines import BASE, check_unusual_state_path, derive_image, running_bed, services_in
+from harness import PROGRAM, ROOT, make_certificate, python, wait_for, write_files
+from registries import LOGIN, OPEN, WITH_PASSWORD, WITH_TOKEN, Registries, version_run
 
-ENTRY = "localhost/entry:1"
-STATIC = "localhost/static:1"
 SMALL = [{"cpus": 0, "memoryGb": 1}]
 
 
@@ -24,10 +23,12 @@ def gpus(count):
 @pytest.fixture(scope="module")
 def bed():
     with running_bed("kubernetes") as made:
-        entry = ["sh", "-c", 'echo entry $PWD $RANK "$@" "$LD_AUDIT"', "sh"]
-        derive_image(made, ENTRY, {"Entrypoint": entry, "Cmd": ["default"], "WorkingDir": "/root"})
-        derive_image(made, STATIC, {"Entrypoint": ["/sbin/ldconfig", "--version"]})
         yield made
+
+
+@pytest.fixture(scope="module")
+def registries(bed):
+    return Registries(bed)
 
 
 @pytest.fixture
@@ -138,13 +139,109 @@ def test_a_large_machine_is_capped_and_a_tpu_is_asked_for(bed, service):
     assert "ct6e-standard-4t has 90 CPUs" in release(service, job)
 
 
-def test_the_images_entry_point_is_run(service):
+@pytest.mark.parametrize("registry", [OPEN, WITH_TOKEN])
+def test_the_images_entry_point_is_run(service, registries, registry):
     def said(**container):
-        return service.run(service.pool([], imageUri=ENTRY, **container)).stdout.strip()
+        pool = service.pool([], imageUri=f"{registry}/trainer:entry", **container)
+        return service.run(pool).stdout.strip()
 
-    assert said().endswith("entry /root 0 default")
-    assert said(args=["$$a", "$(MASTER_PORT)"]).endswith("entry /root 0 $$a 2222")
-    assert "not linked to glibc" in failure(service, service.pool([], imageUri=STATIC))
+    entry = ["sh", "-c", 'echo entry $PWD $(cat /version) $RANK "$@"', "sh"]
+    registries.push("entry", "one", Entrypoint=entry, Cmd=["default"], WorkingDir="/root")
+    assert said().endswith("entry /root one 0 default")
+    assert said(args=["$$a", "$(MASTER_PORT)"]).endswith("entry /root one 0 $$a 2222")
+    # The node has the first build, whose entry point is another.
+    registries.push("entry", "two", Entrypoint=["/sbin/ldconfig"])
+    assert "--verbose" in said(args=["--help"])
+
+
+def test_an_entry_point_that_cannot_be_read_never_runs(bed, service, registries):
+    derive_image(bed, "localhost/entry:1", {"Entrypoint": ["touch", "/gcs/out/ran"]})
+    registries.push("private", Entrypoint=["touch", "/gcs/out/ran"])
+    put(service, "word")
+    for image in ("localhost/entry:1", f"{WITH_PASSWORD}/trainer:private", f"{OPEN}/absent:1"):
+        assert "containerSpec.command" in failure(service, service.pool([], imageUri=image))
+    assert not (service.state / "buckets/out/ran").exists()
+
+
+@pytest.mark.parametrize("holder", ["template", "account"])
+def test_pull_secrets_open_the_registry(make, registries, objects, folder, holder):
+    registries.push(holder, holder, Entrypoint=["sh", "-c", "echo $(cat /version) $RANK"])
+    logins = {".dockerconfigjson": json.dumps({"auths": {WITH_PASSWORD: LOGIN}})}
+    named = {"apiVersion": "v1", "metadata": {"name": holder}}
+    spec = {"imagePullSecrets": [{"name": holder}]}
+    secret = {"kind": "Secret", "type": "kubernetes.io/dockerconfigjson", "stringData": logins}
+    objects(named | secret, named | spec | {"kind": "ServiceAccount"})
+    template = {"spec": spec if holder == "template" else {"serviceAccountName": holder}}
+    (folder / "pod.yaml").write_text(json.dumps(template))
+    service = make(kubernetes={"podTemplate": str(folder / "pod.yaml")})
+    pool = service.pool([], imageUri=f"{WITH_PASSWORD}/trainer:{holder}")
+    assert service.run(pool).stdout.endswith(f"{holder} 0\n")
+
+
+def test_latest_follows_its_registry_and_an_image_of_the_node_alone_runs(bed, service, registries):
+    for version in ("first", "second"):
+        registries.push("latest", version)
+        assert version_run(service, f"{OPEN}/trainer")[0] == version
+    derive_image(bed, f"{OPEN}/unpushed:latest", {})
+    said = service.run(service.pool("true", imageUri=f"{OPEN}/unpushed")).stderr
+    assert "cannot be pulled, so a node's own copy runs" in said
+    message = failure(service, service.pool("true", imageUri=f"{OPEN}/absent"))
+    assert f"does not have the image {OPEN}/absent" in message
+
+
+def test_packages_are_installed_for_the_build_that_really_runs(bed, service):
+    write_files(service.work, {"train.py": "import os; print(os.environ['SHUNTER_IMAGE_DIGEST'])"})
+    digests = []
+    for build in ("1", "2"):
+        derive_image(bed, "localhost/rebuilt:1", {"Labels": {"build": build}})
+        run = service("run", "train.py", "--image", "localhost/rebuilt:1")
+        digests.append(run.stdout.split()[-1])
+    assert digests[0] != digests[1]
+    assert all(digest.startswith("sha256:") for digest in digests)
+
+
+@pytest.mark.parametrize("change", ["context", "namespace", "kubeconfig"])
+def test_a_job_is_followed_in_the_context_that_has_it(bed, make, folder, leftovers, change):
+    config = json.loads(bed("kubectl", "config", "view", "--raw", "--flatten", "-ojson").stdout)
+    file = folder / "kubeconfig"
+    file.write_text(json.dumps(config))
+    service = make(resources=SMALL)
+    service.command[-1:-1] = ["env", f"KUBECONFIG={file}:{folder}/next"]
+    job = hold(service)
+    service("stop")
+    (own,) = config["contexts"]
+    other = {"name": "other", "context": own["context"] | {"namespace": "kube-public"}}
+    if change == "namespace":
+        own["context"] = other["context"]
+    else:
+        config |= {"contexts": [own, other], "current-context": "other"}
+    if change == "kubeconfig":
+        file.unlink()
+        file = folder / "next"
+    file.write_text(json.dumps(config))
+    later = hold(service)
+    assert "pod/" in bed("kubectl", "get", "pods", "-nkube-public", "-oname").stdout
+    # Longer than the service gives a missing Job to appear.
+    time.sleep(4)
+    for name in (job, later):
+        assert release(service, name).count("started") == 1
+    if change == "kubeconfig":
+        assert "submitted in another context" in service.log(job)
+        bed("kubectl", "delete", "jobs", "-l", "shunter/attempt")
+    wait_for(lambda: not leftovers())
+
+
+def test_a_colon_and_a_comma_in_the_state_path(make):
+    check_unusual_state_path(make)
+
+
+def test_a_job_that_names_no_machine_has_no_memory_limit(bed, service):
+    put(service, "word")
+    job = service("submit", "--image", BASE, "--", "sh", "-c", HOLD).stdout.strip()
+    service.await_log(job, "started")
+    resources = only_pod(bed, job)["spec"]["containers"][0]["resources"]
+    assert ("memory" in resources["requests"], "limits" in resources) == (True, False)
+    release(service, job)
 
 
 def test_a_pod_template_and_rules_shape_the_pods(bed, make, folder):

@@ -42,7 +42,6 @@ def test_reducers_start_serve_and_end_with_the_job(make_shunter, network):
     addresses = seen["SHUNTER_REDUCERS"].split(",")
     assert re.findall(r"reducer (\S+): ", seen["plan"]) == addresses
     assert len(set(addresses)) == 2
-    assert "open to anyone" not in run.stderr
     wait_for(lambda: not processes_with(f"{shunter.state}/programs/"))
 
 
@@ -51,6 +50,11 @@ def test_each_job_has_its_own_secret_and_none_needs_reducers(shunter):
     assert first["total"] == 2
     assert first["SHUNTER_REDUCE_SECRET"] != second["SHUNTER_REDUCE_SECRET"]
     assert not {"SHUNTER_REDUCERS", "NCCL_NET_PLUGIN"} & set(first)
+
+
+def test_a_shells_empty_secret_is_replaced(shunter):
+    words = ["run", "--workers", 2, "--reducers", 1, "--", *python(SUM)]
+    assert report(shunter(*words, env={"SHUNTER_REDUCE_SECRET": ""}))["SHUNTER_REDUCE_SECRET"]
 
 
 def test_what_the_user_sets_stands(shunter):

@@ -1,12 +1,16 @@
 """The Slurm executor, on a real cluster of four nodes, as an ordinary user."""
 
+import base64
+import json
 import re
+import shutil
 import time
 
 import pytest
 from contract import HOLD, Contract, failure, hold, put, reducers, release
-from engines import CACHE, running_bed, services_in
-from harness import wait_for
+from engines import CACHE, check_unusual_state_path, running_bed, services_in
+from harness import wait_for, write_files
+from registries import LOGIN, OPEN, WITH_PASSWORD, Registries, version_run
 
 IMAGE = "example.org/trainer:1"
 
@@ -162,6 +166,72 @@ def test_an_image_runs_in_apptainer(make):
     assert run.stdout.endswith("$HOME `a` b\n")
     assert "Pulling" not in run.stderr
     assert "cannot pull the image" in failure(service, service.pool("true", imageUri="localhost/x"))
+
+
+def test_latest_is_fetched_again_when_it_changes(bed, service):
+    registries = Registries(bed)
+    image = f"{OPEN}/trainer"
+    registries.push("latest", "first")
+    assert version_run(service, image)[0] == "first"
+    digest = service.pool("echo $SHUNTER_IMAGE_DIGEST", imageUri=image)
+    before = service.run(digest)
+    assert "Pulling" not in before.stderr
+    registries.push("latest", "second")
+    assert version_run(service, image)[0] == "second"
+    assert service.run(digest).stdout.split()[-1] != before.stdout.split()[-1]
+    with registries.outage():
+        version, said = version_run(service, image)
+    assert (version, "cannot be pulled, so its last copy" in said) == ("second", True)
+
+    auth = base64.b64encode(":".join(LOGIN.values()).encode()).decode()
+    logins = json.dumps({"auths": {WITH_PASSWORD: {"auth": auth}}})
+    write_files(service.work.parent, {".docker/config.json": logins})
+    first, second = (version_run(service, f"{WITH_PASSWORD}/trainer") for _ in range(2))
+    assert (first[0], "Pulling" in second[1]) == ("second", False)
+
+
+def test_an_archive_is_read_again_when_it_changes(make, folder):
+    shutil.copy(CACHE / "base.tar", folder)
+    service = make(images=[{"match": IMAGE, "image": f"docker-archive:{folder}/base.tar"}])
+    for _ in range(2):
+        assert "Pulling" in service.run(service.pool("true", imageUri=IMAGE)).stderr
+        (folder / "base.tar").touch()
+
+
+def test_a_colon_and_a_comma_in_the_state_path(make):
+    images = [{"match": IMAGE, "image": f"docker-archive:{CACHE}/base.tar"}]
+    check_unusual_state_path(lambda **more: make(images=images, **more), imageUri=IMAGE)
+
+
+def test_a_job_that_names_no_machine_and_no_timeout_has_neither_limit(bed, service):
+    put(service, "word")
+    job = service("submit", "--", "sh", "-c", HOLD).stdout.strip()
+    service.await_log(job, "started")
+    assert queue(bed, "%m %l") == ["28800M UNLIMITED"]
+    release(service, job)
+
+
+def test_a_job_is_followed_on_the_cluster_that_has_it(bed, service, leftovers):
+    other = """
+        ClusterName=other
+        SlurmctldHost=bed
+        SlurmctldPort=7817
+        SlurmctldPidFile=/run/other.pid
+        StateSaveLocation=/run/other
+        NodeName=none NodeAddr=127.0.0.1 Port=7818
+        PartitionName=all Nodes=none Default=YES
+    """
+    bed("sh", "-c", "cat > /etc/slurm/other.conf; chmod 644 /etc/slurm/other.conf", input=other)
+    elsewhere = ["env", "SLURM_CONF=/etc/slurm/other.conf"]
+    bed.daemon(*elsewhere, "/usr/sbin/slurmctld", "-D")
+    wait_for(lambda: bed(*elsewhere, "squeue", status=None).returncode == 0)
+    job = hold(service)
+    service("stop")
+    service.command[-1:-1] = elsewhere
+    wait_for(lambda: service.metric("shunter_engine_calls_total") >= 3)
+    assert release(service, job).count("started") == 1
+    wait_for(lambda: not leftovers())
+    bed(*elsewhere, "scontrol", "shutdown", "slurmctld")
 
 
 def test_a_service_started_on_demand_keeps_to_slurm_and_the_shared_folder(make):

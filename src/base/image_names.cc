@@ -16,4 +16,20 @@ bool IsOnLoopback(std::string_view image) {
   return Contains(image, "/") && (host == "localhost" || host == "127.0.0.1");
 }
 
+bool IsLocalOnly(std::string_view image) { return image.starts_with("localhost/"); }
+
+ImageName ImageName::Parse(const std::string& image) {
+  const std::string full = WithRegistry(image);
+  const auto [tagged, digest] = Cut(full, "@");
+  const auto [registry, rest] = Cut(tagged, "/");
+  const auto [repository, tag] = Cut(rest, ":");
+  const bool official = registry == "docker.io" && !Contains(repository, "/");
+  return {.registry = std::string(registry),
+          .repository = Format("{}{}", official ? "library/" : "", repository),
+          .tag = tag.empty() ? "latest" : std::string(tag),
+          .digest = std::string(digest)};
+}
+
+std::string ImageName::Path() const { return Format("{}/{}", registry, repository); }
+
 }  // namespace shunter

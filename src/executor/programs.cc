@@ -8,7 +8,6 @@
 // NOLINTBEGIN(modernize-avoid-c-arrays, readability-identifier-naming): see cmake/Embed.cmake.
 #define SHUNTER_EMBEDDED(name) extern "C" const char name##_begin[], name##_end[], name##_sha256[]
 SHUNTER_EMBEDDED(embedded_supervisor);
-SHUNTER_EMBEDDED(embedded_takeover);
 SHUNTER_EMBEDDED(embedded_reducer);
 SHUNTER_EMBEDDED(embedded_library);
 SHUNTER_EMBEDDED(embedded_header);
@@ -51,13 +50,10 @@ Status WriteIfMissing(const std::string& folder, const CarriedFile& file) {
 }  // namespace
 
 StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder) {
-  const std::string own =
-      Format("{}/{:.8}{:.8}", folder, embedded_supervisor_sha256, embedded_takeover_sha256);
+  const std::string own = Format("{}/{:.16}", folder, embedded_supervisor_sha256);
   const CarriedFile program{.name = "shunter-supervisor",
                             .content = {embedded_supervisor_begin, embedded_supervisor_end}};
   RETURN_IF_ERROR(WriteIfMissing(own, program));
-  RETURN_IF_ERROR(WriteIfMissing(
-      own, {.name = kTakeoverFile, .content = {embedded_takeover_begin, embedded_takeover_end}}));
   return Format("{}/{}", own, program.name);
 }
 

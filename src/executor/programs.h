@@ -8,8 +8,6 @@
 // path of its own, so that an upgrade leaves running jobs alone.
 namespace shunter::executor {
 
-// It lies beside the supervisor.
-inline constexpr std::string_view kTakeoverFile = "libshunter-takeover.so";
 inline constexpr std::string_view kReducerFile = "shunter-reducer";
 inline constexpr std::string_view kReduceLibraryFile = "libshunter-reduce.so";
 

@@ -37,7 +37,6 @@ Status RunMode(const Strings& words) {
 }
 
 StatusOr<int> Dispatch(const Strings& words) {
-  if (!GetEnv(kTakeoverProgramVariable).empty()) return RunAgentInPlaceOf(words);
   if (words.size() < 3) return InvalidArgument("This program is started by shunter itself.");
   if (words[1] == "agent") return RunAgent({words.begin() + 2, words.end()});
   RETURN_IF_ERROR(RunMode(words));

@@ -27,7 +27,8 @@ Fd Enter(const reduce::Reducer& reducer, const reduce::Hello& hello) {
     return {};
   }
   const bool admitted = reply.admission == reduce::Admission::kAdmitted;
-  Require(reply.proof == (admitted ? reduce::ProveListener("", greeting.challenge, hello) : reduce::Proof()),
+  Require(reply.proof ==
+              (admitted ? reduce::ProveListener("", greeting.challenge, hello) : reduce::Proof()),
           "the reducer gives its proof to those it admits, and to nobody else");
   return admitted ? std::move(socket) : Fd();
 }

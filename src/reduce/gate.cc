@@ -82,7 +82,9 @@ void Gate::Judge(Caller& caller) {
     caller.socket.Send(BytesOf(Reply{.admission = Admission::kWrongGroup}));
     Drop(caller, "it belongs to another group");
   } else {
-    caller.socket.Send(BytesOf(Reply{.admission = Admission::kAdmitted, .proof = ProveListener(options_.secret, caller.challenge, hello)}));
+    caller.socket.Send(
+        BytesOf(Reply{.admission = Admission::kAdmitted,
+                      .proof = ProveListener(options_.secret, caller.challenge, hello)}));
     options_.on_admitted(hello, caller.socket.Release());
   }
 }

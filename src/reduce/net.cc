@@ -121,7 +121,8 @@ bool IsLoopback(const Endpoint& endpoint) {
   const Addresses addresses = Resolve(endpoint);
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     const std::string host = Numeric(address->ai_addr, address->ai_addrlen).host;
-    if (host != "::1" && !host.starts_with("127.") && !host.starts_with("::ffff:127.")) return false;
+    if (host != "::1" && !host.starts_with("127.") && !host.starts_with("::ffff:127."))
+      return false;
   }
   return true;
 }

@@ -31,7 +31,8 @@ class ReducerTest : public testing::Test {
   static bool IsAdmitted(const Fd& socket, const Hello& hello) {
     Reply reply;
     return SendExactly(socket.Get(), BytesOf(hello), Soon()) &&
-           ReceiveExactly(socket.Get(), &reply, sizeof reply, Soon()) && reply.admission == Admission::kAdmitted;
+           ReceiveExactly(socket.Get(), &reply, sizeof reply, Soon()) &&
+           reply.admission == Admission::kAdmitted;
   }
 
   static bool IsDropped(const Fd& socket) {

@@ -48,7 +48,8 @@ void Serve(std::string_view address, int threads) {
       .warn = [](const std::string& line) { WriteLine(stderr, "warning: " + line); }};
   if (options.secret.empty() && !IsLoopback(options.listen)) {
     throw Invalid(
-        "A reducer with no secret listens only on loopback, and other machines could reach {}. Set {} to the same random text here and on the workers, or listen on 127.0.0.1.",
+        "A reducer with no secret listens only on loopback, and other machines could reach {}. Set "
+        "{} to the same random text here and on the workers, or listen on 127.0.0.1.",
         address, kSecretVariable);
   }
   const Reducer reducer(options);

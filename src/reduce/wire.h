@@ -83,7 +83,8 @@ struct ShardHeader {
   bool operator==(const ShardHeader&) const = default;
 };
 
-static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 92 && sizeof(Reply) == 33 && sizeof(ShardHeader) == kUnit);
+static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 92 && sizeof(Reply) == 33 &&
+              sizeof(ShardHeader) == kUnit);
 static_assert(std::has_unique_object_representations_v<Hello> &&
               std::has_unique_object_representations_v<ShardHeader>);
 

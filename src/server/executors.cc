@@ -6,7 +6,7 @@
 #include "base/socket.h"
 #include "executor/addresses.h"
 #include "executor/container/container_engine.h"
-#include "executor/kubernetes/kubernetes_engine.h"
+#include "executor/kubernetes/contexts.h"
 #include "executor/process/process_executor.h"
 #include "executor/slurm/slurm_engine.h"
 #include "proxy/front_door.h"
@@ -16,25 +16,34 @@
 namespace shunter::server {
 namespace {
 
+using executor::ContextRouter;
 using executor::Engine;
+using executor::EngineContext;
+
+std::string ContextsFolder(const StateFolder& state) { return state.Path() + "/contexts"; }
 
 std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm& site) {
   Strings options;
   if (!site.account().empty()) options.push_back("--account=" + site.account());
   if (!site.qos().empty()) options.push_back("--qos=" + site.qos());
   options.insert(options.end(), site.options().begin(), site.options().end());
-  return std::make_unique<executor::SlurmEngine>(
-      executor::SlurmEngine::Options{.partition = site.partition(),
-                                     .options = options,
-                                     .images = site.images(),
-                                     .images_folder = state.Images(),
-                                     .poll = resource::FromDuration(site.poll())});
+  const executor::SlurmEngine::Options slurm{.partition = site.partition(),
+                                             .options = options,
+                                             .images = site.images(),
+                                             .images_folder = state.Images(),
+                                             .poll = resource::FromDuration(site.poll())};
+  return std::make_unique<ContextRouter>(
+      ContextRouter::Options{.folder = ContextsFolder(state),
+                             .current = executor::SlurmEngine::CurrentContext,
+                             .open = [slurm](const EngineContext& context) {
+                               return std::make_unique<executor::SlurmEngine>(slurm, context);
+                             }});
 }
 
 std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::Kubernetes& site,
                                        const std::string& service_id) {
-  return std::make_unique<executor::KubernetesEngine>(executor::KubernetesEngine::Options{
-      .kubeconfig = site.kubeconfig(),
+  executor::KubernetesEngine::Options options{
+      .kubeconfig = site.kubeconfig().empty() ? Strings() : Strings{site.kubeconfig()},
       .context = site.context(),
       .name_space = site.namespace_(),
       .service_id = service_id,
@@ -44,7 +53,8 @@ std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::K
       .pod_template = site.pod_template(),
       .queue = site.queue(),
       .start_deadline = resource::FromDuration(site.start_deadline()),
-      .read_file = spec::ReadTypedFile});
+      .read_file = spec::ReadTypedFile};
+  return executor::MakeKubernetesEngine(std::move(options), ContextsFolder(state));
 }
 
 std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& state,
@@ -52,8 +62,14 @@ std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& s
   if (name == spec::kSlurmExecutor) return MakeSlurm(state, config.slurm());
   if (name == spec::kKubernetesExecutor)
     return MakeKubernetes(state, config.kubernetes(), service_id);
-  const auto& options = config.container().options();
-  return std::make_unique<executor::ContainerEngine>(name, Strings(options.begin(), options.end()));
+  const Strings options(config.container().options().begin(), config.container().options().end());
+  return std::make_unique<ContextRouter>(ContextRouter::Options{
+      .folder = ContextsFolder(state),
+      .current = [name] { return executor::ContainerTool::CurrentContext(name); },
+      .open =
+          [name, options](const EngineContext& context) {
+            return std::make_unique<executor::ContainerEngine>(name, context, options);
+          }});
 }
 
 std::unique_ptr<Engine> MakeChosenEngine(const StateFolder& state, const Config& config) {

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <future>
 
-#include "base/image_names.h"
-#include "base/json.h"
 #include "executor/engine/agent.h"
 #include "executor/engine/claims.h"
+#include "executor/engine/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -26,18 +25,12 @@ std::string ContainerOf(const Order& order, const Replica& replica) {
 
 int64_t MachineMemoryMib() { return (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 20U; }
 
-Strings WordsIn(const Json& list) {
-  Strings words;
-  for (const Json& word : list) {
-    if (word.is_string()) words.push_back(word);
-  }
-  return words;
-}
-
-// A replica runs out of memory where it would on Vertex, unless this machine does first. CPUs are
-// limited only by a rule, since more of them change nothing but the speed.
+// A replica whose machine the user chose runs out of memory where it would on Vertex, unless this
+// machine does first. CPUs are limited only by a rule, since more of them change nothing but the
+// speed.
 Strings Limits(const Resources& resources) {
-  const bool limited = resources.memory_mib > 0 && resources.memory_mib < MachineMemoryMib();
+  const bool limited = resources.memory_is_limit && resources.memory_mib > 0 &&
+                       resources.memory_mib < MachineMemoryMib();
   const std::string memory = Format("{}m", limited ? resources.memory_mib : MachineMemoryMib());
   Strings words = {"--shm-size", memory};
   if (limited) Append(words, {"--memory", memory, "--memory-swap", memory});
@@ -54,11 +47,12 @@ Status ContainerEngine::CheckSetup() {
 }
 
 StatusOr<std::string> ContainerEngine::Describe() {
-  ASSIGN_OR_RETURN(const ToolResult result,
-                   Require(program_ + " does not work",
-                           {.command = {"info", "--format",
-                                        IsPodman() ? "{{.Version.Version}}" : "{{.ServerVersion}}"},
-                            .patience = 20 * kSecond}));
+  ASSIGN_OR_RETURN(
+      const ToolResult result,
+      tool_.Require(program_ + " does not work",
+                    {.command = {"info", "--format",
+                                 tool_.IsPodman() ? "{{.Version.Version}}" : "{{.ServerVersion}}"},
+                     .patience = 20 * kSecond}));
   if (Trim(result.output).empty()) return Unavailable("{}", result.Complaint());
   return Format("{} {}", program_, Trim(result.output));
 }
@@ -69,88 +63,22 @@ void ContainerEngine::Adapt(Order& order) const {
   order.addressing = apart ? Addressing::kNames : Addressing::kLoopback;
 }
 
-StatusOr<ToolResult> ContainerEngine::Call(ToolCall call) {
-  call.command.insert(call.command.begin(), program_);
-  CountCall();
-  ASSIGN_OR_RETURN(ToolResult result, RunTool(call));
-  if (result.exit_code != 0 &&
-      result.Mentions({"cannot connect to the docker daemon", "error during connect",
-                       "failed to connect to the docker api", "unable to connect to podman"})) {
-    return Unavailable("{}", result.Complaint());
-  }
-  if (result.exit_code != 0 && result.Mentions({"permission denied while trying to connect"})) {
-    return FailedPrecondition(
-        "The service's user may not use docker. Add them to the group docker, log in again, and "
-        "run `shunter stop`.");
-  }
-  return result;
-}
-
-StatusOr<ToolResult> ContainerEngine::Require(std::string_view what, ToolCall call) {
-  ASSIGN_OR_RETURN(ToolResult result, Call(std::move(call)));
-  if (result.exit_code != 0) return FailedPrecondition("{}. {}", what, result.Complaint());
-  return result;
-}
-
-StatusOr<Strings> ContainerEngine::Entrypoint(const Replica& replica,
-                                              const Submission& submission) {
-  const ToolCall inspect{
-      .command = {"image", "inspect", "--format", "{{json .Config}}", "--", replica.image}};
-  ASSIGN_OR_RETURN(ToolResult found, Call(inspect));
-  if (found.exit_code != 0) {
-    RETURN_IF_ERROR(Pull(replica.image, submission));
-    ASSIGN_OR_RETURN(found, Require("The image was pulled and is not there", inspect));
-  }
-  if (!replica.uses_entrypoint) return Strings();
-  const Json config = ParseJsonObject(found.output).value_or(Json());
-  Strings words = WordsIn(JsonField(config, "Entrypoint"));
-  if (replica.command.empty()) Append(words, WordsIn(JsonField(config, "Cmd")));
-  if (words.empty() && replica.command.empty()) {
-    return FailedPrecondition(
-        "The image {} has no ENTRYPOINT and no CMD. Give the program in containerSpec.command.",
-        replica.image);
-  }
-  return words;
-}
-
-Status ContainerEngine::Pull(const std::string& image, const Submission& submission) {
-  submission.inform(Format("Pulling {}.", image));
-  Strings command = {"pull"};
-  // docker makes the same exception by itself.
-  if (IsPodman() && IsOnLoopback(image)) command.emplace_back("--tls-verify=false");
-  Append(command, {"--", WithRegistry(image)});
-  const Nanos start = NowNanos();
-  Nanos last_word = start;
-  const auto tell = [&](std::string_view line) {
-    last_word = NowNanos();
-    submission.inform(Format("  {}", line));
-  };
-  const auto give_up = [&] {
-    // Away from a terminal, neither engine says anything while a large layer comes.
-    if (NowNanos() - last_word > 30 * kSecond)
-      tell(Format("Still pulling after {}.", FormatDuration(NowNanos() - start)));
-    return submission.abandoned();
-  };
-  return Require(Format("{} does not have the image {}, and cannot pull it", program_, image),
-                 {.command = command, .patience = kDay, .on_line = tell, .give_up = give_up})
-      .status();
-}
-
 Status ContainerEngine::MakeNetwork(const Order& order) {
   Strings command = {"network", "create", "--label", Format("{}={}", kLabel, order.Id())};
   // The agents write the names into /etc/hosts, where they are known before a peer has started.
-  if (IsPodman()) command.emplace_back("--disable-dns");
+  if (tool_.IsPodman()) command.emplace_back("--disable-dns");
   command.push_back(NetworkOf(order));
-  ASSIGN_OR_RETURN(const ToolResult made, Call({.command = command}));
+  ASSIGN_OR_RETURN(const ToolResult made, tool_.Call({.command = command}));
   if (made.exit_code == 0 || made.Mentions({"already exists", "already used"})) return OkStatus();
   if (made.Mentions({"address pool", "free subnet"}))
     return absl::ResourceExhaustedError(made.Complaint());
   return FailedPrecondition("{} cannot make the job's network. {}", program_, made.Complaint());
 }
 
-Strings ContainerEngine::RunCommand(const Order& order, size_t index,
-                                    const Strings& entrypoint) const {
+StatusOr<Strings> ContainerEngine::RunCommand(const Order& order, size_t index,
+                                              const ImageConfig& image) const {
   const Replica& replica = order.gang.replicas[index];
+  ASSIGN_OR_RETURN(const Strings entrypoint, image.WordsBefore(replica));
   const Strings agent = AgentCommand(order, index);
   Strings words = {"run", "--detach", "--pull=never", "--no-healthcheck"};
   Append(words, {"--name", ContainerOf(order, replica)});
@@ -164,10 +92,10 @@ Strings ContainerEngine::RunCommand(const Order& order, size_t index,
   } else {
     Append(words, {"--network", "host"});
   }
-  if (IsPodman()) Append(words, {"--http-proxy=false", "--pids-limit=-1"});
+  if (tool_.IsPodman()) Append(words, {"--http-proxy=false", "--pids-limit=-1"});
   for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
   Append(words, Limits(replica.resources));
-  if (IsPodman()) {
+  if (tool_.IsPodman()) {
     for (const std::string& gpu : replica.gpus)
       Append(words, {"--device", "nvidia.com/gpu=" + gpu});
   } else if (!replica.gpus.empty()) {
@@ -175,8 +103,10 @@ Strings ContainerEngine::RunCommand(const Order& order, size_t index,
   }
   // CUDA's images ask for every GPU with this, and a default runtime of NVIDIA's would comply.
   if (replica.gpus.empty()) Append(words, {"--env", "NVIDIA_VISIBLE_DEVICES=void"});
+  Append(words, {"--env", Format("{}={}", kImageDigestVariable, image.digest)});
   Append(words, options_);
-  Append(words, {"--", replica.image});
+  // By its id, since the name may come to mean another build while the gang starts.
+  Append(words, {"--", image.digest});
   Append(words, {agent.begin() + 1, agent.end()});
   Append(words, entrypoint);
   return words;
@@ -187,7 +117,7 @@ Status ContainerEngine::RunAll(const std::vector<Strings>& commands) {
   const auto run = [&] {
     for (size_t index = next++; index < commands.size(); index = next++) {
       const StatusOr<ToolResult> ran =
-          Require(program_ + " cannot start a replica", {.command = commands[index]});
+          tool_.Require(program_ + " cannot start a replica", {.command = commands[index]});
       if (ran.ok()) continue;
       next = commands.size();
       return ran.status();
@@ -206,18 +136,15 @@ Status ContainerEngine::Submit(const Order& order, const Submission& submission)
   ASSIGN_OR_RETURN(const Strings claimed, ClaimedReplicas(order.Folder()));
   std::vector<Strings> commands;
   Strings names;
-  std::map<std::tuple<std::string, bool, bool>, Strings> entrypoints;
+  std::map<std::string, ImageConfig> images;
   for (size_t index = 0; index < order.gang.replicas.size(); ++index) {
     const Replica& replica = order.gang.replicas[index];
     if (std::ranges::binary_search(claimed, replica.name)) continue;
-    const std::tuple key(replica.image, replica.uses_entrypoint, replica.command.empty());
-    // Reducers borrow the primary's image, which is there by now.
-    const bool seen = std::ranges::any_of(
-        entrypoints, [&](const auto& entry) { return std::get<0>(entry.first) == replica.image; });
-    if (!entrypoints.contains(key) && (replica.uses_entrypoint || !seen)) {
-      ASSIGN_OR_RETURN(entrypoints[key], Entrypoint(replica, submission));
+    if (!images.contains(replica.image)) {
+      ASSIGN_OR_RETURN(images[replica.image],
+                       images_.Provide(replica.image, order.create_time, submission));
     }
-    commands.push_back(RunCommand(order, index, entrypoints[key]));
+    ASSIGN_OR_RETURN(commands.emplace_back(), RunCommand(order, index, images[replica.image]));
     names.push_back(ContainerOf(order, replica));
   }
   if (commands.empty()) return OkStatus();
@@ -230,7 +157,7 @@ Status ContainerEngine::Submit(const Order& order, const Submission& submission)
 Exit ContainerEngine::Explain(const std::string& container, std::string_view state) {
   const int64_t code = ParseInt(Cut(Cut(state, "(").second, ")").first).value_or(-1);
   const auto ask = [&](Strings command) {
-    return Call({.command = std::move(command)}).value_or(ToolResult());
+    return tool_.Call({.command = std::move(command)}).value_or(ToolResult());
   };
   if (code == 137 &&
       Trim(ask({"inspect", "--format", "{{.State.OOMKilled}}", container}).output) == "true") {
@@ -244,9 +171,9 @@ Exit ContainerEngine::Explain(const std::string& container, std::string_view sta
 
 StatusOr<std::vector<Sighting>> ContainerEngine::Survey(std::span<const Order* const> orders) {
   ASSIGN_OR_RETURN(const ToolResult listing,
-                   Require(program_ + " cannot list its containers",
-                           {.command = {"ps", "--all", "--filter", Format("label={}", kLabel),
-                                        "--format", "{{.Names}} {{.Status}}"}}));
+                   tool_.Require(program_ + " cannot list its containers",
+                                 {.command = {"ps", "--all", "--filter", Format("label={}", kLabel),
+                                              "--format", "{{.Names}} {{.Status}}"}}));
   StringMap states;
   for (const std::string& line : listing.Lines()) states.emplace(Cut(line, " "));
   std::vector<Sighting> sightings;
@@ -269,9 +196,9 @@ StatusOr<std::vector<Sighting>> ContainerEngine::Survey(std::span<const Order* c
 
 Status ContainerEngine::RemoveContainers(const Strings& names) {
   Strings command = {"rm", "--force", "--volumes"};
-  if (IsPodman()) Append(command, {"--ignore", "--time", "0"});
+  if (tool_.IsPodman()) Append(command, {"--ignore", "--time", "0"});
   Append(command, names);
-  ASSIGN_OR_RETURN(const ToolResult removed, Call({.command = command}));
+  ASSIGN_OR_RETURN(const ToolResult removed, tool_.Call({.command = command}));
   if (removed.exit_code == 0 || removed.Mentions({"no such container"})) return OkStatus();
   if (removed.Mentions({"already in progress"})) return Unavailable("{}", removed.Complaint());
   return FailedPrecondition("{} cannot remove the job's containers. {}", program_,
@@ -284,7 +211,7 @@ Status ContainerEngine::Release(const Order& order) {
   RETURN_IF_ERROR(RemoveContainers(names));
   if (order.addressing != Addressing::kNames) return OkStatus();
   ASSIGN_OR_RETURN(const ToolResult removed,
-                   Call({.command = {"network", "rm", NetworkOf(order)}}));
+                   tool_.Call({.command = {"network", "rm", NetworkOf(order)}}));
   if (removed.exit_code == 0 || removed.Mentions({"not found", "no such network"}))
     return OkStatus();
   return FailedPrecondition("{} cannot remove the job's network. {}", program_,

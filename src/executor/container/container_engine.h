@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "executor/container/image_store.h"
 #include "executor/engine/engine.h"
-#include "executor/engine/tool.h"
 
 namespace shunter::executor {
 
@@ -12,8 +12,10 @@ namespace shunter::executor {
 class ContainerEngine final : public Engine {
  public:
   // `options` go to every `run`.
-  ContainerEngine(std::string program, Strings options)
-      : program_(std::move(program)), options_(std::move(options)) {}
+  ContainerEngine(const std::string& program, const EngineContext& context, Strings options)
+      : program_(program),
+        options_(std::move(options)),
+        tool_(program, context, [this] { CountCall(); }) {}
 
   std::string Name() const override { return program_; }
   Status CheckSetup() override;
@@ -25,23 +27,16 @@ class ContainerEngine final : public Engine {
   Status Release(const Order& order) override;
 
  private:
-  bool IsPodman() const { return program_ == "podman"; }
-  // `call.command` is without the program. UNAVAILABLE if the engine itself is down.
-  StatusOr<ToolResult> Call(ToolCall call);
-  // The same, with any other failure an error that begins with `what`.
-  StatusOr<ToolResult> Require(std::string_view what, ToolCall call);
-
-  // The words that go before a replica's own. It pulls an image that is not there.
-  StatusOr<Strings> Entrypoint(const Replica& replica, const Submission& submission);
-  Status Pull(const std::string& image, const Submission& submission);
   Status MakeNetwork(const Order& order);
-  Strings RunCommand(const Order& order, size_t index, const Strings& entrypoint) const;
+  StatusOr<Strings> RunCommand(const Order& order, size_t index, const ImageConfig& image) const;
   Status RunAll(const std::vector<Strings>& commands);
   Status RemoveContainers(const Strings& names);
   supervisor::Exit Explain(const std::string& container, std::string_view state);
 
   const std::string program_;
   const Strings options_;
+  const ContainerTool tool_;
+  ImageStore images_{&tool_};
 };
 
 }  // namespace shunter::executor

@@ -1,8 +1,18 @@
 #include "executor/container/installed_engines.h"
 
-#include "executor/engine/tool.h"
+#include "executor/container/image_store.h"
 
 namespace shunter::executor {
+namespace {
+
+// Many machines have docker's client with a daemon that is never started, or is closed to this
+// user. Jobs must not wait for that one.
+bool IsUnused(const Status& failure, const EngineContext& context) {
+  return absl::IsPermissionDenied(failure) ||
+         (ContainerTool::FoundNoDaemon(failure) && Lookup(context, "DOCKER_CONTEXT") == "default");
+}
+
+}  // namespace
 
 InstalledEngines::InstalledEngines(const std::string& wanted)
     : fallback_(wanted.empty() ? "podman" : wanted) {
@@ -17,24 +27,28 @@ std::string InstalledEngines::For(const std::string& image) {
 }
 
 std::string InstalledEngines::HolderOf(const std::string& image) {
-  // A job is looked at several times on its way in. An image that is built next is soon found.
-  constexpr Nanos kPresenceHolds = kMinute;
-  constexpr Nanos kAbsenceHolds = 2 * kSecond;
   const std::scoped_lock lock(mutex_);
   Finding& finding = findings_[image];
-  if (NowNanos() - finding.time < (finding.holder.empty() ? kAbsenceHolds : kPresenceHolds))
-    return finding.holder;
-  finding.holder.clear();
-  for (const std::string& engine : installed_) {
-    const StatusOr<ToolResult> found =
-        RunTool({.command = {engine, "image", "inspect", "--format", "{{.Id}}", "--", image},
-                 .patience = 5 * kSecond});
-    if (!found.ok() || found->exit_code != 0) continue;
-    finding.holder = engine;
-    break;
-  }
-  finding.time = NowNanos();
+  if (NowNanos() >= finding.expiry) finding = Search(image, finding.holder);
   return finding.holder;
+}
+
+InstalledEngines::Finding InstalledEngines::Search(const std::string& image,
+                                                   const std::string& last_holder) const {
+  // A job is looked at several times on its way in. An image that is built next is soon found.
+  constexpr Nanos kPresenceHolds = kMinute;
+  constexpr Nanos kDoubtHolds = 15 * kSecond;
+  constexpr Nanos kAbsenceHolds = 2 * kSecond;
+  std::string doubtful;
+  for (const std::string& engine : installed_) {
+    const EngineContext context = ContainerTool::CurrentContext(engine);
+    const Status found = InspectImage(ContainerTool(engine, context), image, 5 * kSecond).status();
+    if (found.ok()) return {.holder = engine, .expiry = NowNanos() + kPresenceHolds};
+    if (absl::IsNotFound(found)) continue;
+    if (engine == last_holder || (doubtful.empty() && !IsUnused(found, context))) doubtful = engine;
+  }
+  return {.holder = doubtful,
+          .expiry = NowNanos() + (doubtful.empty() ? kAbsenceHolds : kDoubtHolds)};
 }
 
 }  // namespace shunter::executor

@@ -18,17 +18,20 @@ class InstalledEngines {
   bool Any() const { return !installed_.empty(); }
   // podman, unless only docker is there or is wanted.
   std::string First() const { return Any() ? installed_.front() : fallback_; }
-  // The first that has the image, or else the first.
+  // The first that has the image, or else one that cannot say just now, or else the first.
   std::string For(const std::string& image);
+  // Also true while an engine cannot say, so that the job waits for it instead of running
+  // elsewhere.
   bool Has(const std::string& image) { return !HolderOf(image).empty(); }
 
  private:
   struct Finding {
     std::string holder;
-    Nanos time = 0;
+    Nanos expiry = 0;
   };
 
   std::string HolderOf(const std::string& image);
+  Finding Search(const std::string& image, const std::string& last_holder) const;
 
   const std::string fallback_;
   Strings installed_;

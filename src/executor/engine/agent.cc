@@ -16,6 +16,7 @@
 #include "executor/addresses.h"
 #include "executor/engine/claims.h"
 #include "executor/engine/identity.h"
+#include "executor/engine/image_digest.h"
 #include "executor/process/sandbox.h"
 #include "executor/programs.h"
 #include "executor/relay.h"
@@ -26,8 +27,6 @@ namespace shunter::executor {
 namespace {
 
 using supervisor::Exit;
-
-constexpr const char* kTakeoverArgumentsVariable = "SHUNTER_TAKEOVER_ARGUMENTS";
 
 StatusOr<Fd> DialService(const std::string& door_folder) {
   // Read each time, since a service that starts again may be somewhere else.
@@ -41,10 +40,9 @@ StatusOr<Fd> DialService(const std::string& door_folder) {
 // take their ranks from them, which are not Vertex's.
 StringMap InheritedVariables() {
   StringMap variables = CurrentEnvironment();
-  if (variables.contains(kTakeoverProgramVariable)) variables.erase("LD_AUDIT");
   std::erase_if(variables, [](const auto& variable) {
     return std::ranges::any_of(
-        std::array{"SLURM", "SRUN_", "PMI_", "PMIX_", "SHUNTER_TAKEOVER_"},
+        std::array{"SLURM", "SRUN_", "PMI_", "PMIX_"},
         [&](std::string_view prefix) { return variable.first.starts_with(prefix); });
   });
   return variables;
@@ -64,8 +62,6 @@ class Agent {
         replica_(order_.gang.replicas[index]),
         signals_(std::move(signals)),
         on_network_(!NetworkFileSystemOf(order_.path).empty()) {}
-
-  const Replica& Own() const { return replica_; }
 
   StatusOr<int> Run(const Strings& entrypoint) {
     const Status claimed = ClaimReplica();
@@ -128,6 +124,8 @@ class Agent {
 
   // Adds what only the image knows.
   Status Complete(const Strings& entrypoint) {
+    if (!replica_.image.empty() && !replica_.python.packages.empty())
+      AwaitImageDigest(folder_, replica_.name);
     ASSIGN_OR_RETURN(const std::string text, ReadFile(folder_.VariablesOf(replica_.name)));
     ASSIGN_OR_RETURN(replica_.environment, ParseJsonAs<StringMap>(text));
     replica_.environment.merge(InheritedVariables());
@@ -225,7 +223,7 @@ class Agent {
 };
 
 // `place` is the folder, the first index and the index's variable.
-StatusOr<int> Run(std::span<const std::string> place, Strings entrypoint, bool ends_in_stand_in) {
+StatusOr<int> Run(std::span<const std::string> place, const Strings& entrypoint) {
   supervisor::AdoptOrphans();
   ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
   RETURN_IF_ERROR(BecomeOwnerOf(place[0]));
@@ -235,7 +233,6 @@ StatusOr<int> Run(std::span<const std::string> place, Strings entrypoint, bool e
   if (offset < 0 || index >= std::ssize(order.gang.replicas))
     return InvalidArgument("{} does not name a replica of {}.", place[2], order.Id());
   Agent agent(std::move(order), index, std::move(signals));
-  if (ends_in_stand_in && !agent.Own().command.empty()) entrypoint.pop_back();
   return agent.Run(entrypoint);
 }
 
@@ -251,21 +248,7 @@ Strings AgentCommand(const Order& order, size_t first, const std::string& index_
 StatusOr<int> RunAgent(const Strings& arguments) {
   if (arguments.size() < kPlaceWords) return InvalidArgument("The agent lacks its arguments.");
   return Run(Strings{arguments[0], arguments[1], arguments[2].substr(1)},
-             {arguments.begin() + kPlaceWords, arguments.end()}, /*ends_in_stand_in=*/false);
-}
-
-StringMap TakeoverVariables(const Order& order, size_t first, const std::string& index_variable) {
-  return {{"LD_AUDIT", Format("{}/{}", ParentOf(order.program), kTakeoverFile)},
-          {kTakeoverProgramVariable, order.program},
-          {kTakeoverArgumentsVariable, Format("{} {} {}", first, index_variable, order.path)}};
-}
-
-StatusOr<int> RunAgentInPlaceOf(Strings command) {
-  const std::string arguments = GetEnv(kTakeoverArgumentsVariable);
-  const auto [first, rest] = Cut(arguments, " ");
-  const auto [variable, folder] = Cut(rest, " ");
-  return Run(Strings{std::string(folder), std::string(first), std::string(variable)},
-             std::move(command), /*ends_in_stand_in=*/true);
+             {arguments.begin() + kPlaceWords, arguments.end()});
 }
 
 }  // namespace shunter::executor

@@ -15,11 +15,4 @@ Strings AgentCommand(const Order& order, size_t first, const std::string& index_
 // replica's command did, so that an engine acts only when a replica is lost.
 StatusOr<int> RunAgent(const Strings& arguments);
 
-// Where only the engine knows an image's entry point, it starts that with these variables, and the
-// dynamic loader runs the agent in its place: see takeover_main.cc. If the replica has arguments,
-// the entry point is given one word to stand for them.
-inline constexpr const char* kTakeoverProgramVariable = "SHUNTER_TAKEOVER_PROGRAM";
-StringMap TakeoverVariables(const Order& order, size_t first, const std::string& index_variable);
-StatusOr<int> RunAgentInPlaceOf(Strings command);
-
 }  // namespace shunter::executor

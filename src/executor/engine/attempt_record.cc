@@ -21,12 +21,16 @@ AttemptRecord::AttemptRecord(Order order)
       folder_(order_.Folder()),
       entries_(order_.gang.replicas.size()),
       kill_time_(ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(kNever)) {
-  if (ListFolder(folder_.Verdicts()).value_or(Strings()).empty()) return;
+  const Strings verdicts = ListFolder(folder_.Verdicts()).value_or(Strings());
+  Status damage;
   for (size_t index = 0; index < entries_.size(); ++index) {
+    const std::string& name = order_.gang.replicas[index].name;
+    if (!std::ranges::binary_search(verdicts, name)) continue;
     entries_[index].status =
-        supervisor::ReadStatus(folder_.VerdictOf(order_.gang.replicas[index].name))
-            .value_or(ReplicaStatus());
+        supervisor::ReadStatus(folder_.VerdictOf(name)).value_or(ReplicaStatus());
+    if (!entries_[index].HasEnded()) damage.Update(DamagedFile(folder_.VerdictOf(name)));
   }
+  if (!damage.ok()) LogIfError(EndAll(Refused(MessageOf(damage))));
 }
 
 Observation AttemptRecord::Observed() const {
@@ -71,6 +75,7 @@ Status AttemptRecord::Read(size_t index) {
 Status AttemptRecord::Absorb(const Sighting& sighting) {
   if (!sighting.news.empty() && !HasStarted())
     Tell(supervisor::LogStream::kProgress, sighting.news);
+  if (!sighting.warning.empty()) Tell(supervisor::LogStream::kWarning, sighting.warning);
   if (!sighting.whole && sighting.ended.empty()) return OkStatus();
   // After the survey: whatever a replica wrote before it went is then there to read.
   RETURN_IF_ERROR(Refresh());

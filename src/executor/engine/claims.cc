@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "executor/engine/engine.h"
 
 namespace shunter::executor {
 
@@ -24,8 +25,9 @@ Status MakeClaim(const AttemptFolder& folder, const std::string& replica, const 
 StatusOr<Claim> ReadClaim(const AttemptFolder& folder, const std::string& replica) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.ClaimOf(replica)));
   const auto [address, port] = Cut(text, " ");
-  return Claim{.address = std::string(address),
-               .port = static_cast<int>(ParseInt(port).value_or(0))};
+  const std::optional<int64_t> number = ParseInt(port);
+  if (!number) return DamagedFile(folder.ClaimOf(replica));
+  return Claim{.address = std::string(address), .port = static_cast<int>(*number)};
 }
 
 StatusOr<Strings> ClaimedReplicas(const AttemptFolder& folder) {

@@ -20,6 +20,8 @@ namespace shunter::executor {
 struct Sighting {
   // Why it has not started, for its log.
   std::string news;
+  // Why the engine cannot be asked about this attempt, for its log.
+  std::string warning;
   // Every replica has a machine.
   bool placed = false;
   // The engine is done with these replicas, by name, or with them all.
@@ -66,16 +68,19 @@ class Engine {
 
   // `callback` asks for a survey now. It must be set before any other call.
   void OnNews(std::function<void()> callback) { on_news_ = std::move(callback); }
+  // Passes its calls and its news on to `owner`. It too must come before any other call.
+  void ReportTo(Engine* owner) { owner_ = owner; }
   // Commands run and requests sent.
   int64_t Calls() const { return calls_; }
 
  protected:
-  void CountCall() { ++calls_; }
+  void CountCall() { ++owner_->calls_; }
   void Announce() const {
-    if (on_news_) on_news_();
+    if (owner_->on_news_) owner_->on_news_();
   }
 
  private:
+  Engine* owner_ = this;
   std::atomic<int64_t> calls_ = 0;
   std::function<void()> on_news_;
 };
@@ -89,6 +94,12 @@ inline supervisor::Exit Preempted(std::string detail) {
 inline supervisor::Exit Refused(std::string detail) {
   return {.cause = supervisor::Exit::Cause::kRefused, .detail = std::move(detail)};
 }
+
+// For an attempt whose cluster or daemon cannot be asked, although the engine has no outage.
+Sighting OutOfSight(std::string_view reason);
+
+// DATA_LOSS, for a file of an attempt that is empty or garbled.
+Status DamagedFile(const std::string& path);
 
 // Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
 bool NamesAccelerator(std::string_view name, const Resources& wanted);

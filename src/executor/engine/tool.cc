@@ -59,11 +59,14 @@ bool ToolResult::Mentions(std::initializer_list<std::string_view> phrases) const
 Strings ToolResult::Lines() const { return FullLines(output); }
 
 StatusOr<ToolResult> RunTool(const ToolCall& call) {
+  ASSIGN_OR_RETURN(Pipe in, MakePipe());
+  RETURN_IF_ERROR(WriteAll(in.write.Get(), call.input));
+  in.write.Close();
   ASSIGN_OR_RETURN(Pipe out, MakePipe());
   ASSIGN_OR_RETURN(Pipe err, MakePipe());
   const StatusOr<pid_t> pid = Spawn({.command = call.command,
                                      .environment = call.environment,
-                                     .fds = {-1, out.write.Get(), err.write.Get()},
+                                     .fds = {in.read.Get(), out.write.Get(), err.write.Get()},
                                      .new_session = true});
   if (absl::IsNotFound(pid.status())) return FailedPrecondition("{}", MessageOf(pid.status()));
   if (!pid.ok()) return Unavailable("{}", MessageOf(pid.status()));

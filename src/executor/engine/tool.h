@@ -14,6 +14,8 @@ struct ToolCall {
   Strings command;
   // The service's, if absent.
   std::optional<StringMap> environment;
+  // Its standard input, which must fit in a pipe.
+  std::string input;
   Nanos patience = 2 * kMinute;
   // Gets each line of either stream as it comes.
   std::function<void(std::string_view)> on_line;

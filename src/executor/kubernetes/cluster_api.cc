@@ -18,29 +18,26 @@ Status ErrorIn(const Json& status, int http_status) {
   return http_status == 403 ? PermissionDenied("{}", message) : FailedPrecondition("{}", message);
 }
 
-std::string ClusterApi::NamespaceIn(const ClusterAccess& access) const {
-  if (!options_.name_space.empty()) return options_.name_space;
-  return access.default_namespace.empty() ? "default" : access.default_namespace;
+std::string ClusterApi::Server() {
+  const std::scoped_lock lock(mutex_);
+  return session_ == nullptr ? "" : session_->access.server;
 }
 
 StatusOr<std::string> ClusterApi::Where() const {
   ASSIGN_OR_RETURN(const ClusterAccess access,
                    FindClusterAccess(options_.kubeconfig, options_.context, options_.read_file,
                                      /*with_plugin=*/false));
-  return Format("{}, namespace {}", access.server, NamespaceIn(access));
+  return Format("{}, namespace {}", access.server, NamespaceIn(access, options_.name_space));
 }
 
 StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
   std::unique_lock lock(mutex_);
   if (session_ == nullptr || NowNanos() > session_->access.expiry) {
-    // `kubectl config use-context` must not move a running service, and its jobs, elsewhere.
-    StatusOr<ClusterAccess> found = FindClusterAccess(
-        options_.kubeconfig, session_ ? session_->access.context : options_.context,
-        options_.read_file, /*with_plugin=*/true);
+    StatusOr<ClusterAccess> found = FindClusterAccess(options_.kubeconfig, options_.context,
+                                                      options_.read_file, /*with_plugin=*/true);
     // A kubeconfig that has worked is probably being written again.
     if (!found.ok())
       return session_ ? Unavailable("{}", MessageOf(found.status())) : found.status();
-    if (session_) found->default_namespace = session_->access.default_namespace;
     session_ = std::make_shared<Session>(Session{.access = *std::move(found)});
   }
   const std::shared_ptr<Session> session = session_;
@@ -51,7 +48,8 @@ StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
   session->idle.pop_back();
   lock.unlock();
 
-  request.url = access.server + ReplaceAll(request.url, "{ns}", PercentEncode(NamespaceIn(access)));
+  request.url = access.server + ReplaceAll(request.url, "{ns}",
+                                           PercentEncode(NamespaceIn(access, options_.name_space)));
   request.headers = {"Content-Type: application/json", "User-Agent: shunter"};
   if (!access.token.empty()) request.headers.push_back("Authorization: Bearer " + access.token);
   options_.on_request();

@@ -18,7 +18,7 @@ namespace shunter::executor {
 class ClusterApi {
  public:
   struct Options {
-    std::string kubeconfig;
+    Strings kubeconfig;
     std::string context;
     std::string name_space;
     MapReader read_file;
@@ -29,6 +29,8 @@ class ClusterApi {
 
   // "https://HOST, namespace NAME". It sends nothing.
   StatusOr<std::string> Where() const;
+  // The server that requests go to now, or "" before the first.
+  std::string Server();
 
   StatusOr<Json> Get(const std::string& path) { return Call("GET", path, ""); }
   // Page by page, with each item put through `take`. Returns the version to watch from.
@@ -49,7 +51,6 @@ class ClusterApi {
 
   StatusOr<Json> Call(const std::string& method, const std::string& path, std::string body);
   StatusOr<http::ClientResponse> Send(http::ClientRequest request);
-  std::string NamespaceIn(const ClusterAccess& access) const;
 
   const Options options_;
   std::mutex mutex_;

@@ -40,11 +40,12 @@ class Kubeconfig {
     ASSIGN_OR_RETURN(Json content, read(path));
     if (current_.empty()) current_ = JsonString(content, "current-context");
     files_.push_back({.value = std::move(content), .folder = ParentOf(AbsolutePath(path))});
-    paths_.push_back(path);
+    paths_.push_back(AbsolutePath(path));
     return OkStatus();
   }
 
   bool IsEmpty() const { return files_.empty(); }
+  const Strings& Paths() const { return paths_; }
   const std::string& Current() const { return current_; }
 
   StatusOr<Entry> Find(const std::string& kind, const std::string& name) const {
@@ -130,15 +131,17 @@ StatusOr<ClusterAccess> InCluster() {
 
 }  // namespace
 
-StatusOr<ClusterAccess> FindClusterAccess(const std::string& file, const std::string& context,
+StatusOr<ClusterAccess> FindClusterAccess(const Strings& files, const std::string& context,
                                           const MapReader& read, bool with_plugin) {
   Kubeconfig config;
   const std::string listed = GetEnv("KUBECONFIG");
   for (const std::string& path :
-       file.empty() ? Split(listed.empty() ? GetEnv("HOME") + "/.kube/config" : listed, ':')
-                    : Strings{file}) {
-    if (!file.empty() || Exists(path)) RETURN_IF_ERROR(config.Add(path, read));
+       files.empty() ? Split(listed.empty() ? GetEnv("HOME") + "/.kube/config" : listed, ':')
+                     : files) {
+    if (Exists(path)) RETURN_IF_ERROR(config.Add(path, read));
   }
+  if (config.IsEmpty() && !files.empty())
+    return FailedPrecondition("There is no kubeconfig at {}.", JoinAlternatives(files));
   if (config.IsEmpty()) return InCluster();
 
   const std::string& context_name = context.empty() ? config.Current() : context;
@@ -146,6 +149,7 @@ StatusOr<ClusterAccess> FindClusterAccess(const std::string& file, const std::st
   ASSIGN_OR_RETURN(const Entry cluster,
                    config.Find("cluster", JsonString(chosen.value, "cluster")));
   ClusterAccess access{
+      .files = config.Paths(),
       .context = context_name,
       .server = JsonString(cluster.value, "server"),
       .default_namespace = JsonString(chosen.value, "namespace"),
@@ -161,6 +165,11 @@ StatusOr<ClusterAccess> FindClusterAccess(const std::string& file, const std::st
     RETURN_IF_ERROR(AddUser(user, with_plugin, access));
   }
   return access;
+}
+
+std::string NamespaceIn(const ClusterAccess& access, const std::string& chosen) {
+  if (!chosen.empty()) return chosen;
+  return access.default_namespace.empty() ? "default" : access.default_namespace;
 }
 
 }  // namespace shunter::executor

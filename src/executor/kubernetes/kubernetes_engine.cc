@@ -4,6 +4,7 @@
 #include <set>
 
 #include "executor/engine/claims.h"
+#include "executor/engine/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -23,6 +24,20 @@ Strings WorkloadsOf(const Order& order) {
   for (const Group& group : order.Groups())
     paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(order, group)));
   return paths;
+}
+
+// Only a replica that installs packages waits for this.
+void ReportImageDigests(const Order& order, const std::vector<Json>& pods, std::set<size_t>& told) {
+  for (const Json& pod : pods) {
+    const size_t index = ReplicaIndexOf(pod);
+    const std::string image = JsonString(pod, "image_id");
+    if (image.empty() || index >= order.gang.replicas.size()) continue;
+    const Replica& replica = order.gang.replicas[index];
+    if (replica.python.packages.empty() || !told.insert(index).second) continue;
+    // The id is a digest, with or without a repository before it.
+    ReportImageDigest(order.Folder(), replica.name, image.substr(image.find('@') + 1))
+        .IgnoreError();
+  }
 }
 
 }  // namespace
@@ -120,7 +135,9 @@ Status KubernetesEngine::Submit(const Order& order, const Submission& submission
                    .queue = facts.queue,
                    .has_jobsets = facts.has_jobsets};
   ASSIGN_OR_RETURN(site.pod_template, LoadPodTemplate());
-  for (const auto& [path, object] : ManifestsFor(order, sizes, site)) {
+  ASSIGN_OR_RETURN(const std::vector<PodImage> images,
+                   images_.Choose(order, site.pod_template, submission));
+  for (const auto& [path, object] : ManifestsFor(order, sizes, images, site)) {
     if (path == kJobSetsPath) RETURN_IF_ERROR(WriteFile(JobSetMarkOf(order), ""));
     Status made = api_.Create(path, object);
     if (absl::IsUnavailable(made) || absl::IsResourceExhausted(made)) return made;
@@ -165,6 +182,10 @@ StatusOr<Sighting> KubernetesEngine::JudgeMissingJobs(const Order& order, Follow
   if (NowNanos() < followed.next_inquiry) return Sighting();
   for (const std::string& path : WorkloadsOf(order)) {
     const StatusOr<Json> found = api_.Get(path);
+    if (absl::IsNotFound(found.status()) && !options_.server.empty() &&
+        api_.Server() != options_.server)
+      return OutOfSight(
+          Format("It is on {}, and its context now leads to {}.", options_.server, api_.Server()));
     if (absl::IsNotFound(found.status()) ||
         JsonField(found.value_or(Json()), "metadata").contains("deletionTimestamp"))
       return Sighting{.whole =
@@ -173,6 +194,28 @@ StatusOr<Sighting> KubernetesEngine::JudgeMissingJobs(const Order& order, Follow
   }
   followed.next_inquiry = NowNanos() + kMinute;
   return Sighting();
+}
+
+Sighting KubernetesEngine::JudgePods(const Order& order, const AttemptObjects& objects,
+                                     Followed& followed) {
+  ReportImageDigests(order, objects.pods, followed.told_digest);
+  // The folders of jobs that only wait are left alone.
+  const bool waits =
+      !objects.pods.empty() &&
+      std::ranges::none_of(objects.pods, [](const Json& pod) { return pod["placed"] == true; });
+  const Strings arrived = waits ? Strings() : ClaimedReplicas(order.Folder()).value_or(Strings());
+  Sighting sighting = followed.judge.Look(order, objects, arrived, NowNanos());
+  for (const Json& pod : objects.pods) {
+    if (!FailsToPull(pod) || ReplicaIndexOf(pod) >= order.gang.replicas.size()) continue;
+    const Replica& replica = order.gang.replicas[ReplicaIndexOf(pod)];
+    const auto end = sighting.ended.find(replica.name);
+    if (end == sighting.ended.end() || !images_.FallBackToNodes(order, replica.image)) continue;
+    return {.whole = supervisor::Exit{
+                .cause = supervisor::Exit::Cause::kWithdrawn,
+                .detail = Format("A node cannot pull {}. {}", replica.image,
+                                 JsonString(JsonField(pod, "waiting"), "message"))}};
+  }
+  return sighting;
 }
 
 StatusOr<std::vector<Sighting>> KubernetesEngine::Survey(std::span<const Order* const> orders) {
@@ -192,13 +235,7 @@ StatusOr<std::vector<Sighting>> KubernetesEngine::Survey(std::span<const Order* 
       continue;
     }
     followed.next_inquiry = 0;
-    // The folders of jobs that only wait are left alone.
-    const bool waits =
-        !objects.pods.empty() &&
-        std::ranges::none_of(objects.pods, [](const Json& pod) { return pod["placed"] == true; });
-    const Strings arrived =
-        waits ? Strings() : ClaimedReplicas(order->Folder()).value_or(Strings());
-    sightings.push_back(followed.judge.Look(*order, objects, arrived, NowNanos()));
+    sightings.push_back(JudgePods(*order, objects, followed));
   }
   std::erase_if(followed_, [&](const auto& entry) { return !ids.contains(entry.first); });
   return sightings;

@@ -3,12 +3,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "executor/engine/engine.h"
 #include "executor/kubernetes/cluster_api.h"
 #include "executor/kubernetes/manifests.h"
 #include "executor/kubernetes/mirror.h"
+#include "executor/kubernetes/pod_images.h"
 #include "executor/kubernetes/pod_states.h"
 
 namespace shunter::executor {
@@ -17,9 +19,12 @@ namespace shunter::executor {
 class KubernetesEngine final : public Engine {
  public:
   struct Options {
-    std::string kubeconfig;
+    Strings kubeconfig;
     std::string context;
     std::string name_space;
+    // Where the attempts were submitted, or "" if that is not known. A context can be made to lead
+    // to another cluster, whose lack of them says nothing.
+    std::string server;
     // Tells this service's objects from another's in the same namespace.
     std::string service_id;
     std::string shared_folder;
@@ -56,6 +61,8 @@ class KubernetesEngine final : public Engine {
     PodJudge judge;
     // When to ask whether Jobs that the watch does not show are really gone.
     Nanos next_inquiry = 0;
+    // The replicas that have been told their image's digest.
+    std::set<size_t> told_digest;
   };
 
   // Null if there is none.
@@ -66,9 +73,11 @@ class KubernetesEngine final : public Engine {
   void AwaitPods(const Order& order);
   StatusOr<std::map<std::string, AttemptObjects>> Gather();
   StatusOr<Sighting> JudgeMissingJobs(const Order& order, Followed& followed);
+  Sighting JudgePods(const Order& order, const AttemptObjects& objects, Followed& followed);
 
   const Options options_;
   ClusterApi api_;
+  PodImages images_{&api_};
   std::mutex facts_mutex_;
   Facts facts_;
   std::atomic<bool> has_queue_;

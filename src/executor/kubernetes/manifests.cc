@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "executor/engine/agent.h"
+#include "executor/engine/image_digest.h"
+#include "executor/engine/tool.h"
 
 namespace shunter::executor {
 namespace {
@@ -38,7 +40,7 @@ Json ResourcesOf(const Resources& asked, const PodSize& size) {
   if (size.millicpus > 0) resources["requests"]["cpu"] = Format("{}m", size.millicpus);
   if (size.memory_mib > 0) {
     resources["requests"]["memory"] = Format("{}Mi", size.memory_mib);
-    resources["limits"]["memory"] = Format("{}Mi", asked.memory_mib);
+    if (asked.memory_is_limit) resources["limits"]["memory"] = Format("{}Mi", asked.memory_mib);
   }
   if (size.devices > 0) resources["limits"][size.device] = size.devices;
   return resources;
@@ -68,15 +70,12 @@ void AddVolumes(const Order& order, const ClusterSite& site, Json& spec, Json& c
   container["volumeMounts"] = std::move(mounts);
 }
 
-void AddAgent(const Order& order, const Group& group, Json& container) {
+void AddAgent(const Order& order, const Group& group, const PodImage& image, Json& container) {
+  Strings command = AgentCommand(order, group.first, kIndexVariable);
+  Append(command, image.entrypoint);
+  for (const std::string& word : command) container["command"].push_back(Literal(word));
   StringMap variables;
-  if (group.like->uses_entrypoint) {
-    variables = TakeoverVariables(order, group.first, kIndexVariable);
-    if (!group.like->command.empty()) container["args"] = Json::array({"ARGUMENTS"});
-  } else {
-    for (const std::string& word : AgentCommand(order, group.first, kIndexVariable))
-      container["command"].push_back(Literal(word));
-  }
+  if (!image.digest.empty()) variables[kImageDigestVariable] = image.digest;
   // CUDA's images ask for every GPU of the node with this.
   if (group.like->resources.gpus == 0) variables["NVIDIA_VISIBLE_DEVICES"] = "void";
   for (const auto& [name, value] : variables)
@@ -87,12 +86,13 @@ Json LabelsOf(const Order& order, const ClusterSite& site) {
   return {{kAttemptLabel, order.Id()}, {kServiceLabel, site.service_id}};
 }
 
-Json JobOf(const Order& order, const Group& group, const PodSize& size, const ClusterSite& site) {
+Json JobOf(const Order& order, const Group& group, const PodSize& size, const PodImage& image,
+           const ClusterSite& site) {
   Json labels = LabelsOf(order, site);
   labels[kFirstLabel] = std::to_string(group.first);
   // What the site's template may change. The agent gives root up for the owner of the files.
   Json container = {{"name", kReplicaContainer},
-                    {"imagePullPolicy", "IfNotPresent"},
+                    {"imagePullPolicy", image.always_pull ? "Always" : "IfNotPresent"},
                     {"terminationMessagePolicy", "FallbackToLogsOnError"}};
   Json spec = {{"automountServiceAccountToken", false},
                {"enableServiceLinks", false},
@@ -105,9 +105,9 @@ Json JobOf(const Order& order, const Group& group, const PodSize& size, const Cl
   if (site.pod_template.is_object()) Merge(site.pod_template, pod);
 
   container = {{"name", kReplicaContainer},
-               {"image", group.like->image},
+               {"image", image.name},
                {"resources", ResourcesOf(group.like->resources, size)}};
-  AddAgent(order, group, container);
+  AddAgent(order, group, image, container);
   spec = {{"restartPolicy", "Never"},
           {"nodeSelector", size.node_selector},
           {"containers", Json::array({container})}};
@@ -142,7 +142,7 @@ std::string JobNameOf(const Order& order, const Group& group) {
 }
 
 std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize>& sizes,
-                                   const ClusterSite& site) {
+                                   const std::vector<PodImage>& images, const ClusterSite& site) {
   const std::vector<Group> groups = order.Groups();
   const Json metadata = {{"labels", LabelsOf(order, site)}};
   if (groups.size() > 1 && !site.queue.empty() && site.has_jobsets) {
@@ -152,7 +152,7 @@ std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize
       set["spec"]["replicatedJobs"].push_back(
           {{"name", Cut(groups[i].like->name, "-").first},
            {"replicas", 1},
-           {"template", JobOf(order, groups[i], sizes[i], site)}});
+           {"template", JobOf(order, groups[i], sizes[i], images[i], site)}});
     }
     return {{.path = kJobSetsPath,
              .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", order.Id(), site.queue)}};
@@ -168,9 +168,10 @@ std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize
         {.path = kServicesPath, .object = Named(service, "v1", "Service", order.Id())});
   }
   for (size_t i = 0; i < groups.size(); ++i) {
-    manifests.push_back({.path = kJobsPath,
-                         .object = Named(JobOf(order, groups[i], sizes[i], site), "batch/v1", "Job",
-                                         JobNameOf(order, groups[i]), site.queue)});
+    manifests.push_back(
+        {.path = kJobsPath,
+         .object = Named(JobOf(order, groups[i], sizes[i], images[i], site), "batch/v1", "Job",
+                         JobNameOf(order, groups[i]), site.queue)});
   }
   return manifests;
 }

@@ -28,6 +28,16 @@ struct ClusterSite {
   bool has_jobsets = false;
 };
 
+// What a group's pods run.
+struct PodImage {
+  std::string name;
+  // "" if it is known only once a pod has started.
+  std::string digest;
+  bool always_pull = false;
+  // The words that go before the replica's own.
+  Strings entrypoint;
+};
+
 struct Manifest {
   // Of its collection.
   std::string path;
@@ -44,7 +54,7 @@ std::string JobNameOf(const Order& order, const Group& group);
 // In the order in which to make them: a headless Service and an Indexed Job for each group, or a
 // JobSet where Kueue is to admit several groups as one.
 std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize>& sizes,
-                                   const ClusterSite& site);
+                                   const std::vector<PodImage>& images, const ClusterSite& site);
 
 // Takes a PodTemplateSpec, or a Pod or PodTemplate that holds one. `path` is for errors.
 StatusOr<Json> PodTemplateIn(Json pod, const std::string& path);

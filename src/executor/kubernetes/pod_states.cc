@@ -1,6 +1,7 @@
 #include "executor/kubernetes/pod_states.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "executor/engine/tool.h"
 #include "executor/kubernetes/manifests.h"
@@ -12,8 +13,6 @@ using supervisor::Exit;
 
 // The kubelet tries a pull again after ten seconds, so this is two failures.
 constexpr Nanos kPatienceWithErrors = 15 * kSecond;
-// An agent claims its replica within milliseconds, and NFS shows that within seconds.
-constexpr Nanos kPatienceWithTakeover = 20 * kSecond;
 
 Json Identity(const Json& object) {
   const Json& metadata = JsonField(object, "metadata");
@@ -42,25 +41,18 @@ bool HasAny(std::string_view text, std::initializer_list<std::string_view> phras
 Exit ExplainEnd(const Json& pod, bool arrived) {
   const Json& end = JsonField(pod, "terminated");
   const std::string name = JsonString(pod, "name");
-  if (JsonString(end, "reason") == "OOMKilled") return {.cause = Exit::Cause::kOutOfMemory};
   const std::string message = LastWords(JsonString(pod, "message"));
   if (const std::string why = JsonString(pod, "disruption"); !why.empty()) return Preempted(why);
   if (JsonString(pod, "reason") == "Evicted") return Preempted(message);
   if (!JsonString(pod, "deleted").empty()) return Lost(Format("The pod {} was deleted.", name));
   const int64_t code = JsonInt(end, "exitCode");
+  // The reason is also given if only a child of the command was killed, however long ago.
+  if (JsonString(end, "reason") == "OOMKilled" && code == 128 + SIGKILL)
+    return {.cause = Exit::Cause::kOutOfMemory};
   if (arrived || end.is_null() || code > 128)
     return Lost(std::string(Trim(Format("The pod {} ended. {}", name, message))));
   return Refused(Format("The pod {} exited with status {} before its command could run. {}", name,
                         code, LastWords(JsonString(end, "message"))));
-}
-
-Exit NoTakeover(const Replica& replica, const Json& pod) {
-  const std::string said = LastWords(JsonString(JsonField(pod, "terminated"), "message"));
-  return Refused(Format(
-      "The entry point of {} could not be given the job's variables and arguments, as happens when "
-      "it is not linked to glibc. Give it in containerSpec.command, or as `entrypoint` in the "
-      "image's rule in the configuration.{}",
-      replica.image, said.empty() ? "" : " It said: " + said));
 }
 
 // The reason for which one of the attempt's objects is held up, if it has one.
@@ -100,8 +92,9 @@ Json DigestPod(const Json& pod) {
   digest["unschedulable"] = Condition(pod, "PodScheduled", "False");
   digest["disruption"] = Condition(pod, "DisruptionTarget", "True");
   for (const Json& container : JsonField(status, "containerStatuses")) {
-    if (JsonString(container, "name") == kReplicaContainer && container.contains("state"))
-      digest.update(container["state"]);
+    if (JsonString(container, "name") != kReplicaContainer) continue;
+    digest["image_id"] = JsonString(container, "imageID");
+    if (container.contains("state")) digest.update(container["state"]);
   }
   return digest;
 }
@@ -118,6 +111,12 @@ Json DigestEvent(const Json& event) {
           {"message", JsonString(event, "message")}};
 }
 
+size_t ReplicaIndexOf(const Json& pod) { return JsonInt(pod, "first") + JsonInt(pod, "index"); }
+
+bool FailsToPull(const Json& pod) {
+  return Contains(JsonString(JsonField(pod, "waiting"), "reason"), "Image");
+}
+
 Nanos PodJudge::Lasting(const std::string& state, Nanos now) {
   return now - (still_[state] = since_.contains(state) ? since_[state] : now);
 }
@@ -126,16 +125,8 @@ std::optional<Exit> PodJudge::JudgePod(const Replica& replica, const Json& pod, 
                                        Nanos now) {
   // A node that is lost never confirms the end of its pods. The time is that of the grace's end.
   const Nanos deleted = ParseTimestamp(JsonString(pod, "deleted")).value_or(kNever);
-  const bool exited = pod.contains("terminated");
-  const bool untaken = replica.uses_entrypoint && !arrived && deleted == kNever;
-  if (untaken && exited && JsonString(pod["terminated"], "reason") != "StartError")
-    return NoTakeover(replica, pod);
-  if (exited || JsonString(pod, "phase") == "Failed" || now > deleted)
+  if (pod.contains("terminated") || JsonString(pod, "phase") == "Failed" || now > deleted)
     return ExplainEnd(pod, arrived);
-  if (untaken && pod.contains("running") &&
-      Lasting(replica.name + " runs alone", now) > kPatienceWithTakeover) {
-    return NoTakeover(replica, pod);
-  }
 
   const std::string reason = JsonString(JsonField(pod, "waiting"), "reason");
   const std::string message = JsonString(JsonField(pod, "waiting"), "message");
@@ -145,7 +136,7 @@ std::optional<Exit> PodJudge::JudgePod(const Replica& replica, const Json& pod, 
   const bool hopeless = HasAny(reason, {"Invalid", "NeverPull"}) ||
                         HasAny(message, {"not found", "denied", "nauthorized"});
   if (!hopeless && Lasting(replica.name + " fails", now) < kPatienceWithErrors) return std::nullopt;
-  return Refused(Contains(reason, "Image")
+  return Refused(FailsToPull(pod)
                      ? Format("The node does not have the image {}, and cannot pull it. {}",
                               replica.image, message)
                      : Format("The pod {} cannot start. {}", JsonString(pod, "name"), message));
@@ -161,7 +152,7 @@ Sighting PodJudge::Look(const Order& order, const AttemptObjects& objects, const
   std::vector<bool> has_pod(replicas.size());
   size_t placed = 0;
   for (const Json& pod : objects.pods) {
-    const auto index = static_cast<size_t>(JsonInt(pod, "first") + JsonInt(pod, "index"));
+    const size_t index = ReplicaIndexOf(pod);
     if (index >= replicas.size()) continue;
     if (!has_pod[index] && JsonField(pod, "placed") == true) ++placed;
     has_pod[index] = true;

@@ -16,6 +16,10 @@ Json DigestJob(const Json& job);
 Json DigestPod(const Json& pod);
 Json DigestEvent(const Json& event);
 
+// These take what DigestPod() kept. The first is the pod's place in the gang.
+size_t ReplicaIndexOf(const Json& pod);
+bool FailsToPull(const Json& pod);
+
 struct AttemptObjects {
   std::vector<Json> jobs;
   std::vector<Json> pods;

@@ -170,6 +170,9 @@ Status CheckRuleFits(const Component& component, const Nodes& eligible) {
       component.group.like->name, component.cpus, component.memory_mib, component.partition);
 }
 
+// Sites keep some back for the system. One that does not count memory leaves it at 1.
+int64_t UsableMemory(const SlurmNode& node) { return node.memory_mib * 9 / 10; }
+
 // Sizes the tasks so that the `needed` largest nodes can all take them.
 Status Cap(Component& component, Nodes eligible, size_t needed, Strings& notices) {
   const Resources& asked = component.group.like->resources;
@@ -182,14 +185,36 @@ Status Cap(Component& component, Nodes eligible, size_t needed, Strings& notices
   bool counts_memory = true;
   for (const SlurmNode* node : eligible) {
     component.cpus = std::min(component.cpus, std::max(node->cpus / component.tasks_per_node, 1));
-    // Sites keep some back for the system. One that does not count memory leaves it at 1.
     component.memory_mib =
-        std::min(component.memory_mib, node->memory_mib * 9 / 10 / component.tasks_per_node);
+        std::min(component.memory_mib, UsableMemory(*node) / component.tasks_per_node);
     counts_memory = counts_memory && node->memory_mib > 1;
   }
   if (component.cpus < asked.cpus || (counts_memory && component.memory_mib < asked.memory_mib))
     notices.push_back(CappingNotice(asked, component.cpus, component.memory_mib));
   return OkStatus();
+}
+
+// Slurm has no request for memory that is not also a limit. So a replica that is to have no limit
+// asks for all of a node's, or for its GPUs' share, which leaves the node's other GPUs usable. The
+// smallest node decides, so that the job can still run on any.
+void LiftMemoryLimit(Component& component, const Nodes& eligible) {
+  const Resources& asked = component.group.like->resources;
+  if (asked.memory_is_limit || asked.memory_mib == 0) return;
+  int64_t share = INT64_MAX;
+  for (const SlurmNode* node : eligible) {
+    share = std::min(
+        share, asked.gpus > 0 ? UsableMemory(*node) * asked.gpus /
+                                    std::max(CountOf(*node, "gpu"), CountOf(*node, component.gres))
+                              : UsableMemory(*node) / component.tasks_per_node);
+  }
+  component.memory_mib = std::max(component.memory_mib, share);
+}
+
+void LimitTime(Allocation& allocation, const Nodes& eligible) {
+  for (const SlurmNode* node : eligible) {
+    allocation.time_limit = std::min(allocation.time_limit, node->time_limit);
+    if (node->default_time != kNever) allocation.has_default_time = true;
+  }
 }
 
 }  // namespace
@@ -198,14 +223,15 @@ std::vector<SlurmNode> ParseNodes(const Strings& lines) {
   std::vector<SlurmNode> nodes;
   for (const std::string& line : lines) {
     const Strings fields = Split(line, '|');
-    if (fields.size() != 6) continue;
+    if (fields.size() != 7) continue;
     nodes.push_back({.name = fields[0],
                      .partition = ReplaceAll(fields[1], "*", ""),
                      .in_default_partition = fields[1].ends_with('*'),
                      .cpus = static_cast<int>(LeadingNumber(fields[2])),
                      .memory_mib = LeadingNumber(fields[3]),
                      .gres = ParseGres(fields[4]),
-                     .time_limit = ParseTimeLimit(fields[5])});
+                     .time_limit = ParseTimeLimit(fields[5]),
+                     .default_time = ParseTimeLimit(fields[6])});
   }
   return nodes;
 }
@@ -232,14 +258,15 @@ StatusOr<Allocation> PlanAllocation(const Order& order, const std::vector<SlurmN
     if (component.partition.empty()) component.partition = ChoosePartition(component, nodes);
     eligible.push_back(Eligible(component, nodes));
     if (eligible.back().empty()) return NoNodeFor(component, nodes);
-    for (const SlurmNode* node : eligible.back())
-      allocation.time_limit = std::min(allocation.time_limit, node->time_limit);
+    LimitTime(allocation, eligible.back());
     allocation.components.push_back(std::move(component));
   }
   RETURN_IF_ERROR(Spread(allocation.components, eligible));
   const size_t needed = TotalNodes(allocation.components);
-  for (size_t i = 0; i < eligible.size(); ++i)
+  for (size_t i = 0; i < eligible.size(); ++i) {
     RETURN_IF_ERROR(Cap(allocation.components[i], eligible[i], needed, allocation.notices));
+    LiftMemoryLimit(allocation.components[i], eligible[i]);
+  }
   if (allocation.time_limit < order.gang.time_limit) {
     allocation.notices.push_back(
         Format("The partition ends a job after {}. If this one runs for longer, it starts again as "

@@ -18,11 +18,12 @@ struct SlurmNode {
   int64_t memory_mib = 0;
   // Counts by name, with and without the type: "gpu" and "gpu:t4".
   std::map<std::string, int> gres;
-  // The partition's.
+  // The partition's longest, and what it gives a job that asks for none.
   Nanos time_limit = kNever;
+  Nanos default_time = kNever;
 };
 
-inline constexpr std::string_view kSinfoFormat = "%N|%P|%c|%m|%G|%l";
+inline constexpr std::string_view kSinfoFormat = "%N|%P|%c|%m|%G|%l|%L";
 // Reads the lines of `sinfo --Node` in that format.
 std::vector<SlurmNode> ParseNodes(const Strings& lines);
 
@@ -42,6 +43,8 @@ struct Component {
 struct Allocation {
   std::vector<Component> components;
   Nanos time_limit = kNever;
+  // A job that asked for no time would be given less than `time_limit`.
+  bool has_default_time = false;
   Strings notices;
 };
 

@@ -7,9 +7,10 @@ namespace shunter::executor {
 namespace {
 
 std::vector<SlurmNode> Site() {
-  return ParseNodes({"c1|batch*|64|1|(null)|2-00:00:00", "c2|batch*|32+|1|(null)|2-00:00:00",
-                     "g1|dgx|128|1000000|gpu:a100_80gb:8(S:0,1),shard:64|4:30:00",
-                     "g2|dgx|128|1000000|gpu:a10:2(S:0),gpu:h100:4(S:1)|4:30:00"});
+  return ParseNodes({"c1|batch*|64|1|(null)|2-00:00:00|n/a",
+                     "c2|batch*|32+|1|(null)|2-00:00:00|n/a",
+                     "g1|dgx|128|1000000|gpu:a100_80gb:8(S:0,1),shard:64|4:30:00|n/a",
+                     "g2|dgx|128|1000000|gpu:a10:2(S:0),gpu:h100:4(S:1)|4:30:00|n/a"});
 }
 
 Order OrderOf(const std::vector<Resources>& replicas) {
@@ -46,13 +47,41 @@ TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
                         "--ntasks-per-node=1 --cpus-per-task=32"));
 }
 
+std::string CommandFor(const Order& order, const std::vector<SlurmNode>& nodes) {
+  return Join(SbatchCommand(order, Must(PlanAllocation(order, nodes, "")), {}), " ");
+}
+
+TEST(Allocation, AJobWithoutATimeoutGetsAllTheTimeThatThereIs) {
+  Order order = OrderOf({{}});
+  order.gang.time_limit = kNever;
+  const auto command = [&](std::string_view limits) {
+    return CommandFor(order, ParseNodes({Format("c1|batch*|8|1|(null)|{}", limits)}));
+  };
+  EXPECT_THAT(command("2-00:00:00|1:00:00"), HasSubstr(" --time=2880 "));
+  EXPECT_THAT(command("infinite|1:00:00"), HasSubstr(" --time=UNLIMITED "));
+  EXPECT_THAT(command("infinite|n/a"), testing::Not(HasSubstr("--time")));
+}
+
+TEST(Allocation, MemoryThatIsNoLimitGrowsToTheNodesOrToItsGpusShare) {
+  const std::vector<SlurmNode> nodes =
+      ParseNodes({"g1|all*|64|800000|gpu:8|infinite|n/a", "g2|all*|64|400000|gpu:4|infinite|n/a"});
+  Resources unnamed{.cpus = 4, .memory_mib = 15360};
+  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=15360M"));
+  unnamed.memory_is_limit = false;
+  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=360000M"));
+  unnamed.gpus = 2;
+  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=180000M"));
+}
+
 TEST(Allocation, GivesPyxisTheImageAndItsFolders) {
   Order order = OrderOf({{}});
   order.gang.replicas[0].image = "nvcr.io/a:1";
   order.binds = {{.source = "/b", .target = "/gcs"},
                  {.source = "/p", .target = "/p", .read_only = true}};
-  const std::string script = BatchScript(order, Must(PlanAllocation(order, Site(), "")),
-                                         {.files = {{"nvcr.io/a:1", "nvcr.io#a:1"}}});
+  const std::string script =
+      BatchScript(order, Must(PlanAllocation(order, Site(), "")),
+                  {.files = {{"nvcr.io/a:1", {.path = "nvcr.io#a:1", .digest = "sha256:1"}}}});
+  EXPECT_THAT(script, HasSubstr("SHUNTER_IMAGE_DIGEST=sha256:1"));
   EXPECT_THAT(script, HasSubstr("--container-image=nvcr.io#a:1"));
   EXPECT_THAT(script, HasSubstr("--container-mounts=/b:/gcs,/p:/p:ro"));
 }

@@ -1,6 +1,7 @@
 #include "executor/slurm/batch_job.h"
 
 #include "executor/engine/agent.h"
+#include "executor/engine/image_digest.h"
 #include "executor/engine/tool.h"
 
 namespace shunter::executor {
@@ -15,14 +16,21 @@ Strings Shape(const Component& component) {
   return words;
 }
 
-std::string HomeOf(const Order& order) { return order.Folder().Scratch(); }
+// A job with no limit asks for none where it can, since a QOS may refuse UNLIMITED.
+Strings TimeOption(const Allocation& allocation) {
+  if (allocation.time_limit != kNever)
+    return {Format("--time={}", (allocation.time_limit + kMinute - 1) / kMinute)};
+  return allocation.has_default_time ? Strings{"--time=UNLIMITED"} : Strings();
+}
 
 Strings InApptainer(const Order& order, const Replica& replica, const SlurmImages& images) {
   // The user's own home would bring their packages into the image, which is read-only itself.
-  Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", HomeOf(order)};
+  // The source is relative to the attempt's folder, since this option cannot escape a colon.
+  const std::string home = BaseName(order.Folder().Scratch()) + ":/home/replica";
+  Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", home};
   if (replica.resources.gpus > 0) words.emplace_back("--nv");
   for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
-  words.push_back(Lookup(images.files, replica.image));
+  words.push_back(images.files.at(replica.image).path);
   return words;
 }
 
@@ -30,7 +38,7 @@ Strings InPyxis(const Order& order, const Replica& replica, const SlurmImages& i
   Strings mounts;
   for (const Bind& bind : order.binds)
     mounts.push_back(Format("{}:{}{}", bind.source, bind.target, bind.read_only ? ":ro" : ""));
-  return {"--container-image=" + Lookup(images.files, replica.image),
+  return {"--container-image=" + images.files.at(replica.image).path,
           "--container-mounts=" + Join(mounts, ","), "--no-container-mount-home",
           "--no-container-entrypoint", "--container-writable"};
 }
@@ -39,8 +47,12 @@ Strings Step(const Order& order, const Allocation& allocation, size_t index,
              const SlurmImages& images) {
   const Component& component = allocation.components[index];
   const Replica& replica = *component.group.like;
+  Strings words;
+  if (!replica.image.empty())
+    words = {"env", Format("{}={}", kImageDigestVariable, images.files.at(replica.image).digest)};
   // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
-  Strings words = {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none"};
+  Append(words, {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none",
+                 "--chdir=" + order.path});
   if (allocation.components.size() > 1) words.push_back(Format("--het-group={}", index));
   Append(words, Shape(component));
   if (!component.gres.empty() && component.tasks_per_node > 1)
@@ -70,8 +82,8 @@ Strings SbatchCommand(const Order& order, const Allocation& allocation,
     // A requeued job would run the same attempt again; the service starts a new one instead.
     Append(words, {"--job-name=" + SlurmJobName(order), "--no-requeue", "--export=ALL",
                    "--chdir=" + order.path, "--output=" + BaseName(order.Folder().Errors()),
-                   "--partition=" + component.partition,
-                   Format("--time={}", (allocation.time_limit + kMinute - 1) / kMinute)});
+                   "--partition=" + component.partition});
+    Append(words, TimeOption(allocation));
     Append(words, Shape(component));
     if (component.memory_mib > 0)
       words.push_back(Format("--mem={}M", component.memory_mib * component.tasks_per_node));

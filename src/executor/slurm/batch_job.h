@@ -3,6 +3,7 @@
 #include <string>
 
 #include "executor/slurm/allocation.h"
+#include "executor/slurm/image_files.h"
 
 // The text of one `sbatch`.
 namespace shunter::executor {
@@ -11,8 +12,8 @@ namespace shunter::executor {
 struct SlurmImages {
   // "apptainer", "singularity", or "" for pyxis.
   std::string program;
-  // What to give it for each image of the order.
-  StringMap files;
+  // For each image of the order.
+  std::map<std::string, ImageFile> files;
 };
 
 std::string SlurmJobName(const Order& order);

@@ -24,15 +24,15 @@ using PartsByName = std::map<std::string, std::vector<Part>, std::less<>>;
 
 // Jobs inherit this, and the rest of the service's shell would not be there on Vertex. If the
 // service is itself in an allocation, that one's variables would also resize every step.
-StringMap SlurmEnvironment() {
+StringMap SlurmEnvironment(const EngineContext& context) {
   StringMap environment = CurrentEnvironment();
   std::erase_if(environment, [](const auto& variable) {
     return std::ranges::none_of(
-        std::array{"PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_CONF*",
-                   "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_ACCOUNT", "SBATCH_QOS",
-                   "SBATCH_RESERVATION", "APPTAINER_*", "ENROOT_*"},
+        std::array{"PATH", "HOME", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SLURM_JWT",
+                   "SBATCH_ACCOUNT", "SBATCH_QOS", "SBATCH_RESERVATION", "APPTAINER_*", "ENROOT_*"},
         [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
   });
+  environment.insert(context.begin(), context.end());
   return environment;
 }
 
@@ -58,7 +58,11 @@ Exit ExplainEnd(const Order& order, const Part& part) {
   const std::string job = "Slurm job " + part.id;
   if (part.state == "PREEMPTED") return Preempted(job + " gave way to another.");
   if (part.state == "TIMEOUT") return Preempted(job + " reached its time limit.");
-  if (part.state == "OUT_OF_MEMORY") return {.cause = Exit::Cause::kOutOfMemory};
+  if (part.state == "OUT_OF_MEMORY") {
+    // The state is the whole job's, and does not say which replica it was.
+    if (order.gang.replicas.size() == 1) return {.cause = Exit::Cause::kOutOfMemory};
+    return Lost(job + " ended in the state OUT_OF_MEMORY.");
+  }
   if (part.state == "NODE_FAIL" || part.state == "BOOT_FAIL")
     return Lost(Format("A node of {} failed.", job));
   if (part.state == "CANCELLED" || part.state == "DEADLINE")
@@ -96,17 +100,26 @@ Sighting SightingOf(const Order& order, const std::vector<Part>& parts) {
                          Join({reasons.begin(), reasons.end()}, ", "))};
 }
 
-// pyxis writes a registry with `#` after it.
-std::string PyxisName(const std::string& image) {
-  const auto [first, rest] = Cut(image, "/");
-  const bool has_registry = !rest.empty() && (Contains(first, ".") || Contains(first, ":"));
-  return has_registry && !Contains(image, "#") ? Format("{}#{}", first, rest) : image;
+// pyxis parts its mounts at these, and has no way to escape them.
+Status CheckPyxisCanMount(const Order& order) {
+  for (const Bind& bind : order.binds) {
+    if (bind.source.find_first_of(":,") == std::string::npos) continue;
+    return FailedPrecondition(
+        "pyxis cannot mount {}, since its path has a colon or a comma. Set `shared` in the "
+        "configuration to a folder that has neither, or slurm.images to apptainer.",
+        bind.source);
+  }
+  return OkStatus();
 }
 
 }  // namespace
 
-SlurmEngine::SlurmEngine(Options options)
-    : options_(std::move(options)), environment_(SlurmEnvironment()) {}
+EngineContext SlurmEngine::CurrentContext() {
+  return ContextOfVariables({"SLURM_CONF*", "SLURM_CLUSTERS"});
+}
+
+SlurmEngine::SlurmEngine(Options options, const EngineContext& context)
+    : options_(std::move(options)), environment_(SlurmEnvironment(context)) {}
 
 Status SlurmEngine::CheckSetup() {
   for (const char* program : {"sbatch", "scancel", "sinfo", "squeue"}) {
@@ -190,9 +203,10 @@ StatusOr<SlurmImages> SlurmEngine::PrepareImages(const Order& order, const Submi
     if (images.files.empty()) {
       ASSIGN_OR_RETURN(images.program, ImageProgram());
     }
+    if (images.program.empty()) RETURN_IF_ERROR(CheckPyxisCanMount(order));
     ASSIGN_OR_RETURN(images.files[image],
                      images.program.empty()
-                         ? PyxisName(image)
+                         ? PyxisImageOf(image)
                          : ImageFileOf(images.program, image, options_.images_folder, submission));
   }
   return images;

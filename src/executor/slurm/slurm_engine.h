@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string>
 
-#include "executor/engine/engine.h"
+#include "executor/engine/context_router.h"
 #include "executor/engine/tool.h"
 #include "executor/slurm/batch_job.h"
 
@@ -24,7 +24,10 @@ class SlurmEngine final : public Engine {
     Nanos poll = 0;
   };
 
-  explicit SlurmEngine(Options options);
+  // The variables that choose among clusters, as they are now.
+  static EngineContext CurrentContext();
+
+  SlurmEngine(Options options, const EngineContext& context);
 
   std::string Name() const override { return "Slurm"; }
   Status CheckSetup() override;

@@ -4,10 +4,10 @@
 #include <optional>
 #include <thread>
 
+#include "base/crypto.h"
 #include "reduce/error.h"
 #include "reduce/loop.h"
 #include "reduce/serve.h"
-#include "base/crypto.h"
 
 namespace shunter::reduce {
 namespace {
@@ -48,8 +48,10 @@ std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
   }
   const Proof expected = ProveListener(secret, greeting.challenge, hello);
   if (!SecretsEqual(BytesOf(expected), BytesOf(reply.proof))) {
-    throw Failed("Cannot use {}: it cannot prove that it knows the secret of rank {}. Give both the same {}.",
-                 target.name, hello.rank, kSecretVariable);
+    throw Failed(
+        "Cannot use {}: it cannot prove that it knows the secret of rank {}. Give both the same "
+        "{}.",
+        target.name, hello.rank, kSecretVariable);
   }
   return std::clamp(greeting.threads, 1U, kMostLanes);
 }

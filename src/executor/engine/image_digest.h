@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "executor/attempt_folder.h"
+
+// How an agent learns which build of its image it runs in. Python environments are shared only
+// among replicas of one build.
+namespace shunter::executor {
+
+// An engine sets this for each agent in an image, if it knows the value before the agent starts.
+inline constexpr const char* kImageDigestVariable = "SHUNTER_IMAGE_DIGEST";
+
+// For an engine that knows it only afterwards, as Kubernetes does.
+Status ReportImageDigest(const AttemptFolder& folder, const std::string& replica,
+                         const std::string& digest);
+
+// Sets the variable in this process, if it is not set, from that report. If none comes in a few
+// seconds, it takes the attempt's id, which shares an environment with no other attempt.
+void AwaitImageDigest(const AttemptFolder& folder, const std::string& replica);
+
+}  // namespace shunter::executor

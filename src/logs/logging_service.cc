@@ -84,6 +84,17 @@ class LoggingService {
 
   StatusOr<logging::ListLogEntriesResponse> operator()(
       const rpc::Caller& /*caller*/, const logging::ListLogEntriesRequest& request) const {
+    // A job may be deleted while its files are read. The next try no longer finds them.
+    constexpr int kMaxRetries = 5;
+    StatusOr<logging::ListLogEntriesResponse> page = ReadPage(request);
+    for (int i = 0; i < kMaxRetries && absl::IsNotFound(page.status()); ++i)
+      page = ReadPage(request);
+    return page;
+  }
+
+ private:
+  StatusOr<logging::ListLogEntriesResponse> ReadPage(
+      const logging::ListLogEntriesRequest& request) const {
     ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(request.filter()));
     ASSIGN_OR_RETURN(const auto matches,
                      resource::CompileFilter(filter, logging::LogEntry::descriptor()));
@@ -113,14 +124,14 @@ class LoggingService {
     return response;
   }
 
- private:
   // Across all jobs, a trial's lines come once, as those of its custom job.
-  void AddSources(const std::string& project_id, const std::string& job, bool with_trials,
-                  std::vector<Source>& sources) const {
+  Status AddSources(const std::string& project_id, const std::string& job, bool with_trials,
+                    std::vector<Source>& sources) const {
     const std::string id = IsDigits(job) ? job : job_id_of_(project_id, job);
-    if (id.empty()) return;
+    if (id.empty()) return OkStatus();
     const std::string folder = JobFolder(root_, resource::ProjectNumber(project_id), id);
-    for (const std::string& file : FilesIn(folder).value_or(Strings())) {
+    ASSIGN_OR_RETURN(const Strings files, FilesIn(folder));
+    for (const std::string& file : files) {
       if (!with_trials && !TrialOf(file).empty()) continue;
       sources.push_back({.tag = Sha256(Format("{}/{}", job, file)).substr(0, 12),
                          .path = Format("{}/{}", folder, file),
@@ -128,6 +139,7 @@ class LoggingService {
                          .job_id = job,
                          .trial_id = TrialOf(file)});
     }
+    return OkStatus();
   }
 
   StatusOr<std::vector<Source>> FindSources(const logging::ListLogEntriesRequest& request,
@@ -145,7 +157,7 @@ class LoggingService {
       for (const std::string& job :
            only_job ? Strings{*only_job}
                     : ListFolder(JobFolder(root_, number, "")).value_or(Strings())) {
-        AddSources(project_id, job, /*with_trials=*/only_job.has_value(), sources);
+        RETURN_IF_ERROR(AddSources(project_id, job, /*with_trials=*/only_job.has_value(), sources));
         if (!only_job && sources.size() > kMostFiles) {
           return InvalidArgument(
               "That would read over {} log files. Add resource.labels.job_id=\"ID\" to the filter.",
@@ -154,6 +166,8 @@ class LoggingService {
       }
     }
     std::ranges::sort(sources, {}, &Source::tag);
+    // A project that is named twice would give each entry twice, and a token that leads in circles.
+    sources.erase(std::ranges::unique(sources, {}, &Source::path).begin(), sources.end());
     return sources;
   }
 

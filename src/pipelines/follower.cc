@@ -47,9 +47,10 @@ std::string ModelFolderOf(const spec::AnyJob& job) {
 bool HoldsAFile(const std::string& folder) {
   namespace fs = std::filesystem;
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error);
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                              error);
        !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    if (entry->is_regular_file(error)) return true;
+    if (std::error_code broken_link; entry->is_regular_file(broken_link)) return true;
   }
   return false;
 }

@@ -12,20 +12,22 @@ struct Key {
   bool descending = false;
 };
 
-// Of which one part is always empty.
-std::optional<std::pair<int64_t, std::string>> ValueIn(const pb::Message& message,
-                                                       const Field* field) {
+// No key is the start of another, so several can be joined, and each can be inverted.
+std::string TextKey(std::string_view text) {
+  return ReplaceAll(text, {"\0", 1}, {"\0\xff", 2}).append(2, '\0');
+}
+
+std::optional<std::string> ValueIn(const pb::Message& message, const Field* field) {
   const pb::Reflection* reflection = message.GetReflection();
   if (field->is_repeated()) return std::nullopt;
   if (field->message_type() == pb::Timestamp::descriptor()) {
     const auto& time = dynamic_cast<const pb::Timestamp&>(reflection->GetMessage(message, field));
-    return std::pair(FromTimestamp(time), "");
+    return NumberKey(FromTimestamp(time));
   }
-  if (field->type() == Field::TYPE_STRING)
-    return std::pair(0, reflection->GetString(message, field));
+  if (field->type() == Field::TYPE_STRING) return TextKey(reflection->GetString(message, field));
   const std::optional<int64_t> number = NumberIn(message, field);
   if (!number) return std::nullopt;
-  return std::pair(*number, "");
+  return NumberKey(*number);
 }
 
 StatusOr<Key> KeyOf(std::string_view clause, const pb::Descriptor* type) {
@@ -45,19 +47,27 @@ StatusOr<Key> KeyOf(std::string_view clause, const pb::Descriptor* type) {
 
 }  // namespace
 
-StatusOr<Ordering> CompileOrder(std::string_view text, const pb::Descriptor* type) {
-  if (Trim(text).empty()) return Ordering();
+std::string NumberKey(int64_t number) {
+  const uint64_t shifted = static_cast<uint64_t>(number) ^ (uint64_t{1} << 63U);
+  std::string key;
+  for (unsigned byte = 8; byte-- > 0;) key += static_cast<char>(shifted >> (8 * byte));
+  return key;
+}
+
+StatusOr<SortKey> CompileOrder(std::string_view text, const pb::Descriptor* type) {
+  if (Trim(text).empty()) return SortKey();
   std::vector<Key> keys;
   for (const std::string& clause : Split(text, ',')) {
     if (std::ssize(keys) == type->field_count()) return InvalidArgument("orderBy repeats a field.");
     ASSIGN_OR_RETURN(keys.emplace_back(), KeyOf(clause, type));
   }
-  return [keys = std::move(keys)](const pb::Message& a, const pb::Message& b) {
+  return [keys = std::move(keys)](const pb::Message& message) {
+    std::string joined;
     for (const Key& key : keys) {
-      const auto order = ValueIn(a, key.field) <=> ValueIn(b, key.field);
-      if (std::is_neq(order)) return std::is_lt(order) != key.descending;
+      for (const char byte : ValueIn(message, key.field).value_or(""))
+        joined += key.descending ? static_cast<char>(~byte) : byte;
     }
-    return false;
+    return joined;
   };
 }
 

@@ -7,6 +7,7 @@
 #include "resource/filter.h"
 #include "resource/names.h"
 #include "resource/order.h"
+#include "store/ordered_pages.h"
 
 namespace shunter::store {
 namespace {
@@ -41,29 +42,11 @@ Query QueryOf(const pb::Message& request) {
   return query;
 }
 
-StatusOr<std::optional<int64_t>> PositionIn(std::string_view token, std::string_view seal,
-                                            std::optional<int64_t> otherwise) {
-  if (token.empty()) return otherwise;
-  const int64_t next = ConsumePrefix(token, seal) ? ParseInt(token).value_or(0) : 0;
-  if (next >= 1) return next - 1;
+// A token is a seal, which ties it to one list, and a cursor.
+StatusOr<std::string_view> CursorIn(std::string_view token, std::string_view seal, bool ordered) {
+  if (token.empty()) return token;
+  if (ConsumePrefix(token, seal) && (ordered ? !token.empty() : ParseInt(token) >= 1)) return token;
   return InvalidArgument("The page token is not from a list with this parent and filter.");
-}
-
-// As Snapshot::Scan, but a position is a place in the order.
-Status ScanInOrder(const Snapshot& snapshot, Range range, const resource::Ordering& precedes,
-                   pb::Message& resource, const std::function<bool(int64_t)>& visit) {
-  const int64_t first = std::exchange(range.from, std::nullopt).value_or(0);
-  std::vector<std::unique_ptr<pb::Message>> all;
-  RETURN_IF_ERROR(snapshot.Scan(range, resource, [&](int64_t /*position*/) {
-    all.emplace_back(resource.New())->CopyFrom(resource);
-    return true;
-  }));
-  std::ranges::stable_sort(all, [&](const auto& a, const auto& b) { return precedes(*a, *b); });
-  for (int64_t place = first; place < std::ssize(all); ++place) {
-    resource.CopyFrom(*all[place]);
-    if (!visit(place)) break;
-  }
-  return OkStatus();
 }
 
 }  // namespace
@@ -87,21 +70,24 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
   ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(query.filter));
   ASSIGN_OR_RETURN(const auto matches,
                    resource::CompileFilter(filter, items->message_type(), special));
-  ASSIGN_OR_RETURN(const auto precedes,
+  ASSIGN_OR_RETURN(const auto sort_key,
                    resource::CompileOrder(query.order_by, items->message_type()));
   ASSIGN_OR_RETURN(const auto mask,
                    resource::CheckedReadMask(items->message_type(), query.read_mask));
 
-  // A token is a position, so pages hold steady while resources come and go.
   const std::string seal =
       Sha256(Format("{} {}{}", range.collection, query.filter, query.order_by)).substr(0, 8);
-  ASSIGN_OR_RETURN(range.from, PositionIn(query.page_token, seal, range.from));
+  ASSIGN_OR_RETURN(const std::string_view cursor,
+                   CursorIn(query.page_token, seal, sort_key != nullptr));
+  // Without an order the cursor is a position, so pages hold steady while resources come and go.
+  if (!sort_key && !cursor.empty()) range.from = ParseInt(cursor).value_or(1) - 1;
 
   const std::unique_ptr<pb::Message> candidate(
       reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
   size_t bytes = 0;
   return store.Read([&](const Snapshot& snapshot) {
     Status assembled;
+    OrderedScan ordered(&snapshot, range, sort_key);
     const auto visit = [&](int64_t position) {
       if (when == Assembly::kBeforeFilter) {
         const Status whole = assemble(snapshot, *candidate);
@@ -116,13 +102,13 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
       if (count == page_size || (count > 0 && bytes > kLargestPageBytes)) {
         reflection->SetString(&response,
                               response.GetDescriptor()->FindFieldByName("next_page_token"),
-                              Format("{}{}", seal, position + 1));
+                              seal + (sort_key ? ordered.Cursor() : std::to_string(position + 1)));
         return false;
       }
       reflection->AddMessage(&response, items)->CopyFrom(*candidate);
       return assembled.ok();
     };
-    RETURN_IF_ERROR(precedes ? ScanInOrder(snapshot, range, precedes, *candidate, visit)
+    RETURN_IF_ERROR(sort_key ? ordered.Run(cursor, *candidate, [&] { return visit(0); })
                              : snapshot.ScanFor(filter, range, *candidate, visit));
     return assembled;
   });

@@ -148,12 +148,41 @@ StatusOr<vertex::BatchReadTensorboardTimeSeriesDataResponse> ReadMany(
   return response;
 }
 
-Status Arrange(const std::string& order_by, std::vector<Place>& places) {
-  RETURN_IF_ERROR(resource::CompileOrder(order_by, DataPoint::descriptor()).status());
-  const std::string first = ToLower(Trim(Cut(order_by, ",").first));
-  if (first.starts_with("wall")) std::ranges::stable_sort(places, {}, &Place::wall_time);
-  if (first.ends_with(" desc")) std::ranges::reverse(places);
-  return OkStatus();
+// A series has one point a step, so this tells any two of them apart.
+class ExportOrder {
+ public:
+  using Key = std::pair<int64_t, int64_t>;
+
+  explicit ExportOrder(std::string_view order_by) {
+    const std::string first = ToLower(Trim(Cut(order_by, ",").first));
+    by_time_ = first.starts_with("wall");
+    descending_ = first.ends_with(" desc");
+  }
+
+  Key KeyOf(const Place& place) const { return {by_time_ ? place.wall_time : 0, place.step}; }
+  bool Precedes(const Key& a, const Key& b) const { return descending_ ? b < a : a < b; }
+
+  // Sorts points that are in the order of their steps, and drops those before `first`.
+  void Arrange(const std::optional<Key>& first, std::vector<Place>& places) const {
+    if (first)
+      std::erase_if(places, [&](const Place& place) { return Precedes(KeyOf(place), *first); });
+    if (by_time_) std::ranges::stable_sort(places, {}, &Place::wall_time);
+    if (descending_) std::ranges::reverse(places);
+  }
+
+ private:
+  bool by_time_ = false;
+  bool descending_ = false;
+};
+
+// A token is the key of the page's first point, so pages hold steady while points are written.
+StatusOr<std::optional<ExportOrder::Key>> KeyIn(std::string_view token, std::string_view seal) {
+  if (token.empty()) return std::nullopt;
+  const bool sealed = ConsumePrefix(token, seal);
+  const std::optional<int64_t> time = ParseInt(Cut(token, ".").first);
+  const std::optional<int64_t> step = ParseInt(Cut(token, ".").second);
+  if (sealed && time && step) return ExportOrder::Key(*time, *step);
+  return InvalidArgument("The page token is not from an export with this filter and order.");
 }
 
 StatusOr<vertex::ExportTensorboardTimeSeriesDataResponse> Export(
@@ -162,23 +191,24 @@ StatusOr<vertex::ExportTensorboardTimeSeriesDataResponse> Export(
   const size_t size =
       request.page_size() == 0 ? kDefaultPage : std::min(request.page_size(), kLargestPage);
   const std::string seal = Sha256(request.filter() + request.order_by()).substr(0, 8);
-  std::string_view token = request.page_token();
-  const int64_t first = ConsumePrefix(token, seal) ? ParseInt(token).value_or(0) : 0;
-  if (!request.page_token().empty() && first < 1)
-    return InvalidArgument("The page token is not from an export with this filter and order.");
+  ASSIGN_OR_RETURN(const auto first, KeyIn(request.page_token(), seal));
+  RETURN_IF_ERROR(resource::CompileOrder(request.order_by(), DataPoint::descriptor()).status());
+  const ExportOrder order(request.order_by());
 
   vertex::ExportTensorboardTimeSeriesDataResponse response;
   RETURN_IF_ERROR(parts.store->Read([&](const Snapshot& snapshot) {
     ASSIGN_OR_RETURN(const Series series,
                      AllSeries().Get<Series>(snapshot, request.tensorboard_time_series()));
     ASSIGN_OR_RETURN(std::vector<Place> places, Matching(snapshot, series, request.filter()));
-    RETURN_IF_ERROR(Arrange(request.order_by(), places));
-    const auto rest = std::span(places).subspan(std::min<size_t>(first, places.size()));
+    order.Arrange(first, places);
+    const std::span rest(places);
     auto& points = *response.mutable_time_series_data_points();
     RETURN_IF_ERROR(LoadPoints(snapshot, series, rest.first(std::min(size, rest.size())),
                                kLargestPageBytes, points));
-    if (points.size() < std::ssize(rest))
-      response.set_next_page_token(Format("{}{}", seal, first + points.size()));
+    if (points.size() < std::ssize(rest)) {
+      const ExportOrder::Key next = order.KeyOf(rest[points.size()]);
+      response.set_next_page_token(Format("{}{}.{}", seal, next.first, next.second));
+    }
     return OkStatus();
   }));
   return response;

@@ -58,7 +58,7 @@ shunter_layer(proxy LINKS http embedded_python_hook)
 shunter_layer(operations API LINKS rpc spec store)
 shunter_layer(projects API LINKS rpc store)
 shunter_layer(logs API LINKS rpc supervisor)
-shunter_layer(objects API LINKS rpc store "${ISAL}")
+shunter_layer(objects API LINKS rpc spec store "${ISAL}")
 shunter_layer(client API LINKS http spec)
 
 shunter_layer(jobs API LINKS executor logs objects operations projects proxy scheduler spec)

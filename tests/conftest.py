@@ -46,6 +46,11 @@ def shunter(make_shunter):
 
 
 @pytest.fixture
+def bucket(shunter):
+    return shunter.bucket("b")
+
+
+@pytest.fixture
 def google(make_shunter):
     second = make_shunter(config={"images": [{"match": "*", "use": "host"}]})
     made = StandIn(second, public=["open-data"])

@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import pool, processes_with, python, require, wait_for, write_files
+from harness import UNTIL_GO, pool, processes_with, python, require, wait_for, write_files
+from stand_in import error
 
 LARGE = random.Random(1).randbytes(5 << 20)
 
@@ -116,3 +117,40 @@ def test_a_mount_whose_program_was_killed_is_cleared_away(reader):
     os.kill(program, 9)
     reader("jobs", "cancel", name)
     wait_for(lambda: mounts_below(reader.state) == 0 and not any(reader.state.glob("attempts/*")))
+
+
+def redirection(_request):
+    return 302, {"Location": "https://portal.example/"}, b""
+
+
+@pytest.mark.parametrize("fault", [redirection, lambda _: error(404, "NOT_FOUND")])
+def test_a_listing_that_fails_is_an_error(reader, google, fault):
+    google.inject("/b/open-data/o?", fault, fault)
+    assert reader.http("GET", "/storage/v1/b/open-data/o?prefix=").status >= 400
+    assert reader("storage", "ls", "gs://open-data", status=1).stdout == ""
+
+
+@pytest.mark.usefixtures("fuse")
+@pytest.mark.parametrize("fault", [redirection, lambda _: error(404, "NOT_FOUND")])
+def test_a_listing_that_fails_is_an_error_at_gcs(reader, google, fault):
+    google.inject("/b/open-data/o?", fault)
+    listing = reader.run(pool(python("import os; os.listdir('/gcs/open-data')")), status=1)
+    assert "Input/output error" in listing.stdout + listing.stderr
+
+
+@pytest.mark.usefixtures("fuse")
+def test_an_object_that_is_replaced_is_read_whole_at_gcs(reader, google):
+    read = "cat '/gcs/open-data/set/a b.txt'; echo"
+    name = reader.submit(pool(f"{read}; {UNTIL_GO}; {read}"))
+    wait_for(lambda: reader.output(name))
+    write_files(google.shunter.bucket("open-data"), {"set/a b.txt": "another, and longer"})
+    (reader.work.parent / "go").touch()
+    reader("jobs", "wait", name)
+    assert reader.output(name) == ["alpha", "another, and longer"]
+
+
+def test_a_bucket_that_is_no_longer_public_is_not_an_empty_one(reader):
+    assert reader("storage", "ls", "gs://open-data").stdout
+    reader("stop")
+    Path(reader.environment["SHUNTER_CONFIG"]).write_text("executor: process")
+    assert "public: true" in reader("storage", "ls", "gs://open-data", status=1).stderr

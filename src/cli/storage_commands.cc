@@ -86,30 +86,59 @@ Status Cat(Context& /*context*/, StorageClient& storage, const StorageFlags& fla
   return CopyPaths(storage, paths, /*recursive=*/false, /*dry_run=*/false);
 }
 
+// What one path of `rm` stands for.
+struct Removal {
+  resource::ObjectUri named;
+  Expansion expansion;
+};
+
+Status UnlessGone(const Status& removed) {
+  return absl::IsNotFound(removed) ? OkStatus() : removed;
+}
+
+Status RemoveMatches(StorageClient& storage, const Removal& removal) {
+  const auto& [named, expansion] = removal;
+  // The service can also remove what is in a folder and is no object.
+  if (!expansion.single && !PatternQuery(named.object) && !storage.IsGoogle()) {
+    return UnlessGone(
+        storage.DeleteFolder({.bucket = named.bucket, .object = AsPrefix(named.object)}));
+  }
+  for (const Match& match : expansion.matches) {
+    ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(match.path));
+    RETURN_IF_ERROR(UnlessGone(storage.Delete(uri)));
+  }
+  for (const client::SkippedFile& skipped : expansion.skipped) {
+    Warning(Format("{} was not removed: {}. Name its folder, with -r and no pattern.",
+                   Quoted(skipped.name), skipped.reason));
+  }
+  return OkStatus();
+}
+
+Status Preview(const Removal& removal) {
+  const auto& [named, expansion] = removal;
+  for (const Match& match : expansion.matches) RETURN_IF_ERROR(Print("Would remove " + match.path));
+  if (PatternQuery(named.object)) return OkStatus();
+  for (const client::SkippedFile& skipped : expansion.skipped)
+    RETURN_IF_ERROR(Print("Would remove " + Printable(skipped.name)));
+  return named.object.empty() ? Print("Would remove " + UriOf(named.bucket, "")) : OkStatus();
+}
+
 Status Remove(Context& context, StorageClient& storage, const StorageFlags& flags) {
-  // A bucket has an empty object name, and comes after its objects.
-  std::vector<resource::ObjectUri> doomed;
+  std::vector<Removal> removals;
   for (const std::string& path : flags.paths) {
-    ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(path));
-    ASSIGN_OR_RETURN(const Expansion expansion, Expand(storage, path, flags.recursive));
-    for (const Match& match : expansion.matches) {
-      ASSIGN_OR_RETURN(doomed.emplace_back(), resource::ParseObjectUri(match.path));
-    }
-    if (uri.object.empty()) doomed.push_back(uri);
+    Removal& removal = removals.emplace_back();
+    ASSIGN_OR_RETURN(removal.named, resource::ParseObjectUri(path));
+    ASSIGN_OR_RETURN(removal.expansion, Expand(storage, path, flags.recursive));
   }
   const bool dry_run = context.Flags().dry_run;
   if (flags.recursive && !dry_run && !context.Flags().yes &&
       !Confirm(Format("Remove {} for good?", Join(flags.paths, " ")))) {
     return Aborted("Nothing was removed.");
   }
-  for (const resource::ObjectUri& uri : doomed) {
-    if (dry_run) {
-      RETURN_IF_ERROR(Print("Would remove " + UriOf(uri.bucket, uri.object)));
-      continue;
-    }
-    const Status removed =
-        uri.object.empty() ? storage.DeleteBucket(uri.bucket) : storage.Delete(uri);
-    if (!absl::IsNotFound(removed)) RETURN_IF_ERROR(removed);
+  for (const Removal& removal : removals) {
+    RETURN_IF_ERROR(dry_run ? Preview(removal) : RemoveMatches(storage, removal));
+    if (!dry_run && removal.named.object.empty())
+      RETURN_IF_ERROR(UnlessGone(storage.DeleteBucket(removal.named.bucket)));
   }
   return OkStatus();
 }

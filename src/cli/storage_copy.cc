@@ -62,6 +62,38 @@ std::string TargetOf(const Match& match, const std::string& destination, bool in
              : destination;
 }
 
+struct CopyPlan {
+  // Each has a source and a target.
+  std::vector<std::pair<std::string, std::string>> copies;
+  std::vector<client::SkippedFile> skipped;
+};
+
+// Any other failure, such as a full disk or a service that is away, would befall the rest too.
+bool ConcernsOneFile(const Status& failure) {
+  return absl::IsNotFound(failure) || absl::IsPermissionDenied(failure) ||
+         absl::IsAborted(failure) || absl::IsInvalidArgument(failure);
+}
+
+Status Execute(client::StorageClient& storage, const CopyPlan& plan, bool dry_run) {
+  int64_t missed = 0;
+  for (const auto& [from, to] : plan.copies) {
+    Status copied =
+        dry_run ? Print(Format("Would copy {} to {}", from, to)) : CopyOne(storage, from, to);
+    if (copied.ok()) continue;
+    if (plan.copies.size() + plan.skipped.size() == 1 || to == "-" || !ConcernsOneFile(copied))
+      return copied;
+    Warning(Printable(Format("{} was not copied. {}", from, MessageOf(copied))));
+    ++missed;
+  }
+  for (const client::SkippedFile& skipped : plan.skipped) {
+    Warning(Format("{} was not copied: {}.", Quoted(skipped.name), skipped.reason));
+    missed += skipped.has_content ? 1 : 0;
+  }
+  if (missed == 0 || dry_run) return OkStatus();
+  return DataLoss("{} of the files and folders could not be copied, as said above. The rest were.",
+                  missed);
+}
+
 }  // namespace
 
 Status CopyPaths(client::StorageClient& storage, const Strings& paths, bool recursive,
@@ -70,7 +102,7 @@ Status CopyPaths(client::StorageClient& storage, const Strings& paths, bool recu
   const std::string& destination = paths.back();
   ASSIGN_OR_RETURN(const bool exists, IsExistingFolder(storage, destination));
 
-  std::vector<std::pair<std::string, std::string>> copies;
+  CopyPlan plan;
   StringMap source_of;
   for (const std::string& source : std::span(paths).first(paths.size() - 1)) {
     if (!IsObjectUri(source) && !IsObjectUri(destination)) {
@@ -87,19 +119,16 @@ Status CopyPaths(client::StorageClient& storage, const Strings& paths, bool recu
         return InvalidArgument("{} and {} would both be copied to {}.", source_of[target],
                                match.path, target);
       }
-      copies.emplace_back(match.path, target);
+      plan.copies.emplace_back(match.path, target);
     }
+    plan.skipped.insert(plan.skipped.end(), expansion.skipped.begin(), expansion.skipped.end());
   }
 
   if (const auto uri = resource::ParseObjectUri(destination); uri.ok() && !dry_run) {
     ASSIGN_OR_RETURN(const bool made, storage.EnsureBucket(uri->bucket));
     if (made) Notice(Format("Made the bucket gs://{}.", uri->bucket));
   }
-  for (const auto& [from, to] : copies) {
-    RETURN_IF_ERROR(dry_run ? Print(Format("Would copy {} to {}", from, to))
-                            : CopyOne(storage, from, to));
-  }
-  return OkStatus();
+  return Execute(storage, plan, dry_run);
 }
 
 }  // namespace shunter::cli

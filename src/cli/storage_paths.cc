@@ -21,9 +21,16 @@ StatusOr<Expansion> ExpandLocal(const std::string& path, bool recursive) {
   std::error_code error;
   for (fs::recursive_directory_iterator entry(path, error);
        !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    if (std::error_code broken_link; !entry->is_regular_file(broken_link)) continue;
-    expansion.matches.push_back(
-        {.path = entry->path(), .relative = name / entry->path().lexically_relative(path)});
+    if (std::error_code broken_link; entry->is_regular_file(broken_link)) {
+      expansion.matches.push_back(
+          {.path = entry->path(), .relative = name / entry->path().lexically_relative(path)});
+    } else if (entry->is_symlink(broken_link)) {
+      expansion.skipped.push_back(
+          {.name = entry->path(), .reason = "it is a link that leads to no file"});
+    } else if (!entry->is_directory(broken_link)) {
+      expansion.skipped.push_back(
+          {.name = entry->path(), .reason = "it is a pipe, a socket or a device"});
+    }
   }
   if (error) return ErrorFromErrno(error.value(), "Cannot list " + path);
   return expansion;
@@ -59,12 +66,16 @@ StatusOr<Expansion> Expand(client::StorageClient& storage, const std::string& pa
   const std::string named = UriOf(uri.bucket, query.prefix);
   const size_t outside = named.rfind('/', named.size() - (is_folder ? 2 : 1)) + 1;
   Expansion expansion;
+  query.on_skipped = [&](client::SkippedFile skipped) {
+    skipped.name = UriOf(uri.bucket, skipped.name);
+    expansion.skipped.push_back(std::move(skipped));
+  };
   RETURN_IF_ERROR(storage.List(uri.bucket, query, [&](const client::ObjectSummary& object) {
     const std::string found = UriOf(uri.bucket, object.name);
     expansion.matches.push_back({.path = found, .relative = found.substr(outside)});
     return OkStatus();
   }));
-  if (expansion.matches.empty() && !uri.object.empty())
+  if (expansion.matches.empty() && expansion.skipped.empty() && !uri.object.empty())
     return NotFound("Nothing matches {}.", path);
   if (is_folder && !recursive) return NeedsRecursive(path);
   return expansion;

@@ -28,6 +28,8 @@ struct Expansion {
   std::vector<Match> matches;
   // The path named one file or object, not a folder or a pattern.
   bool single = false;
+  // What is in the folder and cannot be copied, by whole paths.
+  std::vector<client::SkippedFile> skipped;
 };
 
 // The query for a name with `*` or `?` in it, or nothing for a plain one.
@@ -36,7 +38,8 @@ std::optional<client::StorageClient::Query> PatternQuery(const std::string& obje
 // A folder needs `recursive`. NOT_FOUND if nothing matches.
 StatusOr<Expansion> Expand(client::StorageClient& storage, const std::string& path, bool recursive);
 
-// `shunter storage cp`: sources first, the destination last.
+// `shunter storage cp`: sources first, the destination last. A file that cannot be copied is named
+// on standard error, and the others are still copied before the error is returned.
 Status CopyPaths(client::StorageClient& storage, const Strings& paths, bool recursive,
                  bool dry_run);
 

@@ -18,18 +18,35 @@ constexpr std::string_view kFields = "name,size,updated,generation";
 class FileReader final : public http::Reader {
  public:
   FileReader(int fd, std::function<void(int64_t)> on_progress)
-      : fd_(fd), on_progress_(std::move(on_progress)) {}
+      : fd_(fd), on_progress_(std::move(on_progress)) {
+    // Files in /proc claim to be empty, so those are read like pipes.
+    if (fstat(fd, &opened_) == 0 && S_ISREG(opened_.st_mode) && opened_.st_size > 0)
+      size_ = opened_.st_size - lseek(fd, 0, SEEK_CUR);
+  }
+
+  // Below 0 if it is not known.
+  int64_t Size() const { return size_; }
 
   StatusOr<size_t> Read(std::span<char> buffer) override {
     ASSIGN_OR_RETURN(const size_t count, ReadSome(fd_, buffer));
+    if (size_ >= 0 && HasChanged())
+      return Aborted("The file changed while it was read. Try again when its writer has finished.");
     total_ += static_cast<int64_t>(count);
     if (on_progress_) on_progress_(total_);
     return count;
   }
 
  private:
+  bool HasChanged() const {
+    struct stat now{};
+    return fstat(fd_, &now) == 0 &&
+           (now.st_size != opened_.st_size || NanosOf(now.st_mtim) != NanosOf(opened_.st_mtim));
+  }
+
   int fd_;
   std::function<void(int64_t)> on_progress_;
+  struct stat opened_{};
+  int64_t size_ = -1;
   int64_t total_ = 0;
 };
 
@@ -115,23 +132,29 @@ Status StorageClient::List(const std::string& bucket, const Query& query,
                            const std::function<Status(const ObjectSummary&)>& visit) {
   std::string token;
   size_t left = query.limit;
+  const bool with_skipped = query.on_skipped && !IsGoogle();
   do {
     ASSIGN_OR_RETURN(
         const Json page,
-        connection_->Call("GET",
-                          Format("/storage/v1/b/{}/"
-                                 "o?prefix={}{}{}&delimiter={}&maxResults={}&"
-                                 "pageToken={}&fields=nextPageToken,prefixes,items({})",
-                                 bucket, PercentEncode(query.prefix),
-                                 query.glob.empty() ? "" : "&matchGlob=", PercentEncode(query.glob),
-                                 query.recursive ? "" : "%2F", std::min<size_t>(left, 1000),
-                                 PercentEncode(token), kFields)));
+        Get(Format("/storage/v1/b/{}/"
+                   "o?prefix={}{}{}&delimiter={}&maxResults={}&"
+                   "pageToken={}&fields=nextPageToken,prefixes,items({}){}",
+                   bucket, PercentEncode(query.prefix),
+                   query.glob.empty() ? "" : "&matchGlob=", PercentEncode(query.glob),
+                   query.recursive ? "" : "%2F", std::min<size_t>(left, 1000), PercentEncode(token),
+                   kFields, with_skipped ? "&includeSkipped=true" : "")));
     std::vector<ObjectSummary> found;
     for (const Json& object : JsonField(page, "items")) found.push_back(SummaryOf(object));
     for (const Json& prefix : JsonField(page, "prefixes"))
       found.push_back({.name = prefix, .is_prefix = true});
     std::ranges::sort(found, {}, &ObjectSummary::name);
     for (const ObjectSummary& summary : found) RETURN_IF_ERROR(visit(summary));
+    for (const Json& skipped : JsonField(page, "skipped")) {
+      if (!with_skipped) break;
+      query.on_skipped({.name = JsonString(skipped, "name"),
+                        .reason = JsonString(skipped, "reason"),
+                        .has_content = JsonField(skipped, "hasContent") == true});
+    }
     left -= std::min(left, found.size());
     token = JsonString(page, "nextPageToken");
   } while (!token.empty() && left > 0);
@@ -139,8 +162,8 @@ Status StorageClient::List(const std::string& bucket, const Query& query,
 }
 
 StatusOr<ObjectSummary> StorageClient::Stat(const resource::ObjectUri& uri) {
-  ASSIGN_OR_RETURN(const Json object, connection_->Call("GET", Format("/storage/v1/{}?fields={}",
-                                                                      ObjectPath(uri), kFields)));
+  ASSIGN_OR_RETURN(const Json object,
+                   Get(Format("/storage/v1/{}?fields={}", ObjectPath(uri), kFields)));
   return SummaryOf(object);
 }
 
@@ -180,15 +203,13 @@ Status StorageClient::Upload(int fd, const resource::ObjectUri& uri,
     FileReader content(fd, nullptr);
     return UploadResumably(*connection_, content, uri, on_progress);
   }
-  struct stat info{};
-  const bool sized = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0;
   FileReader content(fd, on_progress);
   return connection_
       ->Send({.method = "POST",
               .url = Format("/upload/storage/v1/b/{}/o?uploadType=media&name={}&fields={}",
                             uri.bucket, PercentEncode(uri.object), kFields),
               .upload = &content,
-              .upload_size = sized ? info.st_size - lseek(fd, 0, SEEK_CUR) : -1})
+              .upload_size = content.Size()})
       .status();
 }
 
@@ -200,11 +221,23 @@ Status StorageClient::Download(const resource::ObjectUri& uri, int fd) {
     RETURN_IF_ERROR(Read(uri.bucket, object, 0, object.size, write));
     return writer.Flush();
   }
-  RETURN_IF_ERROR(connection_
-                      ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
-                              .download = write})
-                      .status());
-  return writer.Flush();
+  std::optional<int64_t> generation;
+  const auto note_generation = [&](const http::ClientResponse& head) {
+    generation = ParseInt(Lookup(head.headers, "x-goog-generation"));
+    return OkStatus();
+  };
+  Status sent = connection_
+                    ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
+                            .download = write,
+                            .on_head = note_generation})
+                    .status();
+  if (!absl::IsUnavailable(sent)) return sent.ok() ? writer.Flush() : sent;
+  // Once it has begun to send, the service can tell of a change only by hanging up.
+  const StatusOr<ObjectSummary> now = Stat(uri);
+  if (now.ok() ? now->generation == generation : !absl::IsNotFound(now.status())) return sent;
+  if (!generation) return Aborted("{}", MessageOf(sent));
+  return Aborted("gs://{}/{} changed while it was read. Try again when its writer has finished.",
+                 uri.bucket, uri.object);
 }
 
 Status StorageClient::Copy(const resource::ObjectUri& from, const resource::ObjectUri& to) {
@@ -220,6 +253,22 @@ Status StorageClient::Copy(const resource::ObjectUri& from, const resource::Obje
 
 Status StorageClient::Delete(const resource::ObjectUri& uri) {
   return connection_->Call("DELETE", "/storage/v1/" + ObjectPath(uri)).status();
+}
+
+Status StorageClient::DeleteFolder(const resource::ObjectUri& prefix) {
+  return connection_
+      ->Call("POST", Format("/storage/v1/b/{}/deleteRecursive?prefix={}", prefix.bucket,
+                            PercentEncode(prefix.object)))
+      .status();
+}
+
+// A proxy's redirection, or an answer with no body, must not pass for an empty listing or object.
+StatusOr<Json> StorageClient::Get(const std::string& path) {
+  ASSIGN_OR_RETURN(const http::ClientResponse response, connection_->Send({.url = path}));
+  StatusOr<Json> answer = ParseJsonObject(response.body);
+  if (response.status == 200 && answer.ok()) return answer;
+  return Unavailable("The answer to GET {} is not Cloud Storage's: status {}, {}.",
+                     Cut(path, "?").first, response.status, Quoted(Trim(response.body)));
 }
 
 }  // namespace shunter::client

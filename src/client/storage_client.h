@@ -17,6 +17,14 @@ struct ObjectSummary {
   bool is_prefix = false;
 };
 
+// A file or folder of a local bucket that cannot be given as an object.
+struct SkippedFile {
+  std::string name;
+  std::string reason;
+  // False for links, pipes and the like.
+  bool has_content = false;
+};
+
 class StorageClient {
  public:
   explicit StorageClient(Connection* connection) : connection_(connection) {}
@@ -36,6 +44,8 @@ class StorageClient {
     std::string glob;
     bool recursive = false;
     size_t limit = SIZE_MAX;
+    // If set, it hears of what a shunter service leaves out of the listing.
+    std::function<void(SkippedFile)> on_skipped;
   };
   // In order of name.
   Status List(const std::string& bucket, const Query& query,
@@ -46,14 +56,19 @@ class StorageClient {
   Status Read(const std::string& bucket, const ObjectSummary& object, int64_t begin, int64_t end,
               const std::function<Status(std::string_view)>& take);
 
-  // Each streams from or to a descriptor. `on_progress` hears how many bytes have gone.
+  // Each streams from or to a descriptor. `on_progress` hears how many bytes have gone. ABORTED
+  // if the source changes meanwhile: an upload then stores nothing.
   Status Upload(int fd, const resource::ObjectUri& uri,
                 const std::function<void(int64_t)>& on_progress = nullptr);
   Status Download(const resource::ObjectUri& uri, int fd);
   Status Copy(const resource::ObjectUri& from, const resource::ObjectUri& to);
   Status Delete(const resource::ObjectUri& uri);
+  // Deletes all below a prefix, including files that are no objects. Google has no such call.
+  Status DeleteFolder(const resource::ObjectUri& prefix);
 
  private:
+  StatusOr<Json> Get(const std::string& path);
+
   Connection* connection_;
 };
 

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <mutex>
 #include <thread>
+#include <unordered_map>
 
 #include "client/google_connection.h"
 #include "mount/object_reader.h"
@@ -33,7 +35,28 @@ int ErrnoOf(const Status& status) {
   return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) ? -EACCES : -EIO;
 }
 
+// A listing is NOT_FOUND only if the bucket is. The C library takes ENOENT for a folder's end.
+Status ListPrefix(const client::StorageClient::Query& query,
+                  const std::function<Status(const ObjectSummary&)>& visit) {
+  const Status listed = Storage().List(Bucket(), query, visit);
+  return absl::IsNotFound(listed) ? Unavailable("{}", MessageOf(listed)) : listed;
+}
+
+// The kernel caches a file's size and pages. Says whether this is the only generation of the object
+// that it can have heard of.
+bool NoteGeneration(const ObjectSummary& object) {
+  static std::mutex mutex;
+  // By a hash of the name, which keeps a listing of millions small.
+  static std::unordered_map<size_t, int64_t> first;
+  const std::scoped_lock lock(mutex);
+  const auto [entry, added] =
+      first.try_emplace(std::hash<std::string>()(object.name), object.generation);
+  if (entry->second != object.generation) entry->second = -1;
+  return entry->second == object.generation;
+}
+
 struct stat InfoOf(const ObjectSummary& object) {
+  if (!object.is_prefix) NoteGeneration(object);
   struct stat info{};
   info.st_mode = object.is_prefix ? S_IFDIR | 0555 : S_IFREG | 0444;
   info.st_nlink = 1;
@@ -49,11 +72,11 @@ StatusOr<ObjectSummary> Find(const std::string& name) {
   if (name.empty()) return ObjectSummary{.is_prefix = true};
   StatusOr<ObjectSummary> found = Storage().Stat({.bucket = Bucket(), .object = name});
   if (!absl::IsNotFound(found.status())) return found;
-  RETURN_IF_ERROR(Storage().List(Bucket(), {.prefix = name + "/", .limit = 1},
-                                 [&](const ObjectSummary& /*below*/) {
-                                   found = ObjectSummary{.is_prefix = true};
-                                   return OkStatus();
-                                 }));
+  RETURN_IF_ERROR(
+      ListPrefix({.prefix = name + "/", .limit = 1}, [&](const ObjectSummary& /*below*/) {
+        found = ObjectSummary{.is_prefix = true};
+        return OkStatus();
+      }));
   return found;
 }
 
@@ -74,7 +97,7 @@ int Describe(const char* path, struct stat* info, fuse_file_info* /*file*/) {
 int List(const char* path, void* listing, fuse_fill_dir_t add, off_t /*offset*/,
          fuse_file_info* /*folder*/, fuse_readdir_flags /*flags*/) {
   const std::string prefix = path[1] == '\0' ? "" : Format("{}/", path + 1);
-  return ErrnoOf(Storage().List(Bucket(), {.prefix = prefix}, [&](const ObjectSummary& object) {
+  return ErrnoOf(ListPrefix({.prefix = prefix}, [&](const ObjectSummary& object) {
     const std::string name(Cut(std::string_view(object.name).substr(prefix.size()), "/").first);
     const struct stat info = InfoOf(object);
     if (!name.empty() && name != "." && name != "..")
@@ -91,6 +114,8 @@ ObjectReader* ReaderOf(const fuse_file_info* file) {
 int OpenObject(const char* path, fuse_file_info* file) {
   StatusOr<ObjectSummary> found = Storage().Stat({.bucket = Bucket(), .object = path + 1});
   if (found.ok()) {
+    // An object that was replaced is read past the cache, or it could be cut short or mixed.
+    file->direct_io = NoteGeneration(*found) ? 0 : 1;
     file->fh = reinterpret_cast<uint64_t>(
         std::make_unique<ObjectReader>(Bucket(), *std::move(found)).release());
     return 0;
@@ -100,6 +125,7 @@ int OpenObject(const char* path, fuse_file_info* file) {
 
 int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* file) {
   const StatusOr<size_t> count = ReaderOf(file)->Read(Storage(), offset, {buffer, size});
+  if (absl::IsNotFound(count.status())) return -ESTALE;
   return count.ok() ? static_cast<int>(*count) : ErrnoOf(count.status());
 }
 

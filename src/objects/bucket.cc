@@ -2,15 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 
+#include "objects/guarded_rename.h"
 #include "objects/object_name.h"
 
 namespace shunter::objects {
@@ -39,16 +39,19 @@ Status Sync(const Fd& folder) {
 StatusOr<Bucket> Bucket::Open(std::string name, std::string folder) {
   Bucket bucket;
   ASSIGN_OR_RETURN(bucket.root_, shunter::Open(folder, O_PATH | O_DIRECTORY));
-  struct statfs disk{};
-  bucket.has_lasting_inodes_ =
-      fstatfs(bucket.root_.Get(), &disk) != 0 || disk.f_type != FUSE_SUPER_MAGIC;
+  bucket.system_ = FileSystemOf(bucket.root_.Get());
   bucket.name_ = std::move(name);
   bucket.folder_ = std::move(folder);
   return bucket;
 }
 
+bool Bucket::IsLinked() const {
+  std::error_code error;
+  return std::filesystem::is_symlink(folder_, error);
+}
+
 StatusOr<Bucket::Node> Bucket::OpenBeneath(const std::string& path, int flags) const {
-  open_how how{.flags = static_cast<uint64_t>(flags | O_RDONLY | O_CLOEXEC | O_NOCTTY),
+  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
                .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
   Node node;
   for (int tries = 0; tries < kMostTries && !node.fd.IsOpen() && (tries == 0 || errno == EAGAIN);
@@ -56,51 +59,94 @@ StatusOr<Bucket::Node> Bucket::OpenBeneath(const std::string& path, int flags) c
     node.fd = Fd(static_cast<int>(
         syscall(SYS_openat2, root_.Get(), path.empty() ? "." : path.c_str(), &how, sizeof how)));
   }
-  if (!node.fd.IsOpen() && (errno == EXDEV || errno == ELOOP || errno == ENXIO)) errno = ENOENT;
+  if (!node.fd.IsOpen() &&
+      (errno == EXDEV || errno == ELOOP || errno == ENXIO || errno == ENAMETOOLONG))
+    errno = ENOENT;
   if (!node.fd.IsOpen() || fstat(node.fd.Get(), &node.info) != 0) {
     return SystemError("Cannot open gs://{}/{}", name_, path);
   }
   return node;
 }
 
+StatusOr<Bucket::Node> Bucket::FindFile(const std::string& path) const {
+  ASSIGN_OR_RETURN(Node node, OpenBeneath(path, O_PATH));
+  if (!S_ISREG(node.info.st_mode)) return NotFound("gs://{}/{} is not a file.", name_, path);
+  return node;
+}
+
+StatusOr<Bucket::Node> Bucket::FindFolder(const std::string& path) const {
+  return OpenBeneath(path, O_PATH | O_DIRECTORY);
+}
+
 StatusOr<Bucket::Node> Bucket::OpenFile(const std::string& path) const {
-  // Without O_NONBLOCK a named pipe would hold this thread for ever.
-  ASSIGN_OR_RETURN(Node node, OpenBeneath(path, O_NONBLOCK));
+  // Merely opening a job's named pipe would wake its writer, so the type is checked first.
+  RETURN_IF_ERROR(FindFile(path).status());
+  // A pipe that has taken its place since must not hold this thread for ever.
+  ASSIGN_OR_RETURN(Node node, OpenBeneath(path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
   if (!S_ISREG(node.info.st_mode)) return NotFound("gs://{}/{} is not a file.", name_, path);
   return node;
 }
 
 StatusOr<Bucket::Node> Bucket::OpenFolder(const std::string& path) const {
-  return OpenBeneath(path, O_DIRECTORY);
+  return OpenBeneath(path, O_RDONLY | O_DIRECTORY);
 }
 
-StatusOr<std::vector<Bucket::Entry>> Bucket::Entries(const std::string& path) const {
+Obstacle Bucket::ObstacleOf(const std::string& folder, const char* name, unsigned char type) const {
+  const std::optional<std::string> segment = SegmentOfEntry(name);
+  if (type == DT_DIR) return segment ? Obstacle::kNone : Obstacle::kIllegalName;
+  if (type != DT_REG && type != DT_LNK) return Obstacle::kSpecialFile;
+  if (type == DT_LNK && !FindFile(Format("{}/{}", folder.empty() ? "." : folder, name)).ok())
+    return Obstacle::kLink;
+  return segment && !segment->empty() ? Obstacle::kNone : Obstacle::kIllegalName;
+}
+
+Status Bucket::ForEachEntry(const std::string& path,
+                            const std::function<bool(Entry)>& visit) const {
   ASSIGN_OR_RETURN(Node folder, OpenFolder(path));
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(folder.fd.Get()), closedir);
   if (!stream) return SystemError("Cannot list gs://{}/{}", name_, path);
   const int fd = folder.fd.Release();
-
-  std::vector<Entry> entries;
-  while (const dirent* entry = readdir(stream.get())) {
-    const std::optional<std::string> segment = SegmentOfEntry(entry->d_name);
-    if (!segment) continue;
-    const unsigned char type = TypeOf(fd, *entry);
-    const bool is_file = type == DT_REG ||
-                         (type == DT_LNK &&
-                          OpenFile(Format("{}/{}", path.empty() ? "." : path, entry->d_name)).ok());
-    if (type == DT_DIR || (is_file && !segment->empty())) {
-      entries.push_back({.key = is_file ? *segment : *segment + "/", .file_name = entry->d_name});
-    }
+  while (true) {
+    errno = 0;
+    const dirent* found = readdir(stream.get());
+    if (found == nullptr)
+      return errno == 0 ? OkStatus() : SystemError("Cannot list gs://{}/{}", name_, path);
+    const std::string name = found->d_name;
+    if (name == "." || name == ".." || IsReserved(name)) continue;
+    const unsigned char type = TypeOf(fd, *found);
+    Entry entry{.key = name, .file_name = name, .obstacle = ObstacleOf(path, found->d_name, type)};
+    if (type == DT_DIR && entry.obstacle == Obstacle::kNone)
+      entry.key = SegmentOfEntry(name).value_or("") + "/";
+    if (!visit(std::move(entry))) return OkStatus();
   }
+}
+
+StatusOr<std::vector<Bucket::Entry>> Bucket::Entries(const std::string& path) const {
+  std::vector<Entry> entries;
+  RETURN_IF_ERROR(ForEachEntry(path, [&](Entry entry) {
+    entries.push_back(std::move(entry));
+    return true;
+  }));
   std::ranges::sort(entries, {}, &Entry::key);
   return entries;
 }
 
-Status Bucket::MoveIn(const std::string& from, const std::string& path) const {
+Bucket::Occupant Bucket::OccupantOf(const std::string& path) const {
+  const StatusOr<Node> node = OpenBeneath(path, O_PATH | O_NOFOLLOW);
+  return node.ok() ? Occupant{.info = node->info} : Occupant{};
+}
+
+Status Bucket::MoveIn(const std::string& from, const std::string& path,
+                      const std::optional<Occupant>& expected) const {
+  const std::string name = BaseName(path);
   for (int tries = 1;; ++tries) {
     ASSIGN_OR_RETURN(const Fd folder, MakeFolder(FolderOf(path)));
-    if (renameat(AT_FDCWD, from.c_str(), folder.Get(), BaseName(path).c_str()) == 0)
-      return Sync(folder);
+    const GuardedName target{.folder = folder.Get(), .name = name, .system = system_};
+    const int result = expected ? RenameIfUnchanged(from, target, expected->info)
+                                : renameat(AT_FDCWD, from.c_str(), folder.Get(), name.c_str());
+    if (result == 0) return Sync(folder);
+    if (errno == EEXIST && expected)
+      return FindFolder(path).ok() ? Clash(path) : ChangedMeanwhile(path);
     if (errno == EISDIR) return Clash(path);
     if (errno != ENOENT || tries == kMostTries)
       return SystemError("Cannot write gs://{}/{}", name_, path);
@@ -130,12 +176,29 @@ StatusOr<Fd> Bucket::MakeFolder(const std::string& path) const {
   return Unavailable("The folder gs://{}/{}/ keeps being removed. Try again.", name_, path);
 }
 
-Status Bucket::Remove(const std::string& path, bool is_folder) const {
+Status Bucket::RemoveFile(const std::string& path, const std::optional<Occupant>& expected) const {
   ASSIGN_OR_RETURN(const Node parent, OpenFolder(FolderOf(path)));
-  if (unlinkat(parent.fd.Get(), BaseName(path).c_str(), is_folder ? AT_REMOVEDIR : 0) != 0) {
+  if (expected && !expected->info) return ChangedMeanwhile(path);
+  const GuardedName target{.folder = parent.fd.Get(), .name = BaseName(path), .system = system_};
+  const int result = expected ? UnlinkIfUnchanged(target, *expected->info)
+                              : unlinkat(target.folder, target.name.c_str(), 0);
+  if (result == 0) return Sync(parent.fd);
+  return errno == EEXIST ? ChangedMeanwhile(path)
+                         : SystemError("Cannot remove gs://{}/{}", name_, path);
+}
+
+Status Bucket::RemoveEmptyFolder(const std::string& path) const {
+  ASSIGN_OR_RETURN(const Node parent, OpenFolder(FolderOf(path)));
+  if (unlinkat(parent.fd.Get(), BaseName(path).c_str(), AT_REMOVEDIR) != 0)
     return SystemError("Cannot remove gs://{}/{}", name_, path);
-  }
   return Sync(parent.fd);
+}
+
+Status Bucket::ChangedMeanwhile(const std::string& path) const {
+  return FailedPrecondition(
+      "At least one of the pre-conditions you specified did not hold: /gcs/{}/{} has just been "
+      "written, or is something other than an object.",
+      name_, path);
 }
 
 Status Bucket::Clash(const std::string& path) const {

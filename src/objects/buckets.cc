@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/crypto.h"
+#include "objects/live_jobs.h"
 #include "objects/object_name.h"
 #include "proto/records.pb.h"
 #include "resource/names.h"
@@ -12,7 +14,8 @@
 namespace shunter::objects {
 namespace {
 
-constexpr std::string_view kOneRequestSuffix = ".incoming";
+// The only file in the folder of a public bucket.
+constexpr std::string_view kPublicMark = ".shunter-public";
 
 bool IsLink(const std::string& path) {
   std::error_code error;
@@ -25,7 +28,7 @@ dev_t DeviceOf(const std::string& path) {
 }
 
 std::string OwnStagingFolder(const Bucket& bucket) {
-  return Format("{}/{}uploads", bucket.Folder(), kReservedPrefix);
+  return Format("{}/{}", bucket.Folder(), kStagingFolder);
 }
 
 }  // namespace
@@ -33,7 +36,8 @@ std::string OwnStagingFolder(const Bucket& bucket) {
 StatusOr<Bucket> Buckets::Open(const std::string& name) const {
   RETURN_IF_ERROR(resource::CheckBucketName(name));
   StatusOr<Bucket> bucket = Bucket::Open(name, FolderOf(name));
-  if (!absl::IsNotFound(bucket.status())) return bucket;
+  if (bucket.ok() ? !deleted_.IsHidden(*bucket, "") : !absl::IsNotFound(bucket.status()))
+    return bucket;
   return NotFound(
       "The specified bucket does not exist. shunter has no gs://{0}, and never asks Google unless "
       "told to. Make it with `gsutil mb gs://{0}` or by copying into it with `shunter storage cp`. "
@@ -48,13 +52,27 @@ StatusOr<Strings> Buckets::Names() const {
   return names;
 }
 
+bool Buckets::IsGone(const std::string& name) const {
+  struct stat info{};
+  return lstat(FolderOf(name).c_str(), &info) != 0 && errno == ENOENT;
+}
+
+StatusOr<Bucket> Buckets::OpenIfMounted(const std::string& name) const {
+  ASSIGN_OR_RETURN(Bucket bucket, Open(name));
+  if (bucket.IsLinked() && ListFolder(bucket.Folder()).value_or(Strings()).empty())
+    return Unavailable("The folder of gs://{} may not be mounted.", name);
+  return bucket;
+}
+
 Status Buckets::Create(const std::string& name, const Json& attributes) {
   RETURN_IF_ERROR(resource::CheckBucketName(name));
-  if (mkdir(FolderOf(name).c_str(), 0777) != 0) {
-    if (errno == EEXIST)
-      return AlreadyExists("The bucket gs://{} already exists, and you own it.", name);
-    return SystemError("Cannot make the bucket gs://{}", name);
-  }
+  const std::scoped_lock lock(lifetime_mutex_);
+  const bool made = mkdir(FolderOf(name).c_str(), 0777) == 0;
+  if (!made && errno != EEXIST) return SystemError("Cannot make the bucket gs://{}", name);
+  const bool was_deleted = !made && deleted_.IsMarked(name, "") && !Open(name).ok();
+  RETURN_IF_ERROR(Unmark(name));
+  if (!made && !was_deleted)
+    return AlreadyExists("The bucket gs://{} already exists, and you own it.", name);
   RETURN_IF_ERROR(SyncFolder(root_));
   return attributes.empty() ? OkStatus() : SetAttributes(name, attributes);
 }
@@ -72,12 +90,13 @@ Status Buckets::Link(const std::string& name, const std::string& folder) const {
         "mount it.",
         name, folder);
   }
+  if (!IsLink(link)) unlink(Format("{}/{}", link, kPublicMark).c_str());
   // remove() takes an old link or an empty folder, and nothing that holds data.
   if ((remove(link.c_str()) != 0 && errno != ENOENT) ||
       symlink(folder.c_str(), link.c_str()) != 0) {
     return SystemError("Cannot make {} the bucket {}; move {} away first", folder, name, link);
   }
-  return OkStatus();
+  return Unmark(name);
 }
 
 Status Buckets::KeepEmpty(const std::string& name) const {
@@ -85,30 +104,88 @@ Status Buckets::KeepEmpty(const std::string& name) const {
   // Running jobs have their mounts on it, so one that is there stays.
   if (IsLink(folder)) unlink(folder.c_str());
   RETURN_IF_ERROR(MakeFolders(folder));
-  if (ListFolder(folder).value_or(Strings()).empty()) return OkStatus();
+  RETURN_IF_ERROR(Unmark(name));
+  const Strings files = ListFolder(folder).value_or(Strings());
+  if (files.empty()) return WriteFile(Format("{}/{}", folder, kPublicMark), "");
+  if (files == Strings{std::string(kPublicMark)}) return OkStatus();
   return InvalidArgument(
       "The configuration marks the bucket {} public, which would hide the files in {}. Move them.",
       name, folder);
 }
 
-Status Buckets::Delete(const std::string& name) {
-  ASSIGN_OR_RETURN(const Bucket bucket, Open(name));
-  ASSIGN_OR_RETURN(const auto entries, bucket.Entries(""));
-  if (!entries.empty())
-    return Aborted("The bucket you tried to delete is not empty: gs://{} holds {}.", name,
-                   Quoted(entries[0].key));
-  RETURN_IF_ERROR(RemoveTree(OwnStagingFolder(bucket)));
-  if (remove(bucket.Folder().c_str()) != 0) {
-    if (errno != ENOTEMPTY) return SystemError("Cannot delete the bucket gs://{}", name);
-    return Aborted(
-        "The bucket you tried to delete is not empty: {} holds files that are not objects, such as "
-        "links.",
-        bucket.Folder());
+void Buckets::DropFormerPublic(const Strings& names) const {
+  for (const std::string& name : ListFolder(root_).value_or(Strings())) {
+    const std::string folder = FolderOf(name);
+    if (std::ranges::count(names, name) == 0 && !IsLink(folder) &&
+        unlink(Format("{}/{}", folder, kPublicMark).c_str()) == 0)
+      rmdir(folder.c_str());
   }
-  RETURN_IF_ERROR(SyncFolder(root_));
+}
+
+Status Buckets::Delete(const std::string& name) {
+  RETURN_IF_ERROR(RemoveDeletedFolders());
+  const std::scoped_lock lock(lifetime_mutex_);
+  ASSIGN_OR_RETURN(const Bucket bucket, Open(name));
+  ASSIGN_OR_RETURN(const bool holds_objects, deleted_.HoldsObjects(bucket, ""));
+  if (holds_objects) {
+    return Aborted(
+        "The bucket you tried to delete is not empty. `shunter storage rm -r gs://{}` deletes it "
+        "with all that it holds.",
+        name);
+  }
+  const bool stays = AnyJobIsLive(*store_);
+  if (!stays) RETURN_IF_ERROR(RemoveFromDisk(bucket));
   return store_->Write([&](store::Transaction& transaction) {
+    if (stays) RETURN_IF_ERROR(DeletedFolders::Mark(transaction, name, ""));
     RETURN_IF_ERROR(transaction.Delete(BucketKey(name)));
     return transaction.DeleteBelow(BucketKey(name));
+  });
+}
+
+Status Buckets::RemoveFromDisk(const Bucket& bucket) const {
+  RETURN_IF_ERROR(RemoveTree(OwnStagingFolder(bucket)));
+  if (remove(bucket.Folder().c_str()) == 0) return SyncFolder(root_);
+  if (errno != ENOTEMPTY) return SystemError("Cannot delete the bucket gs://{}", bucket.Name());
+  return Aborted(
+      "The bucket you tried to delete is not empty: {} holds files that are not objects, such as "
+      "links. `shunter storage rm -r gs://{}` deletes those too.",
+      bucket.Folder(), bucket.Name());
+}
+
+Status Buckets::RemoveDeletedFolders() {
+  if (AnyJobIsLive(*store_)) return OkStatus();
+  const std::scoped_lock lock(lifetime_mutex_);
+  ASSIGN_OR_RETURN(const auto marked, deleted_.Marked());
+  std::vector<const DeletedFolders::Folder*> finished;
+  for (const DeletedFolders::Folder& folder : marked) {
+    if (AnyJobIsLive(*store_)) break;
+    if (RemoveDeletedFolder(folder)) finished.push_back(&folder);
+  }
+  if (finished.empty()) return OkStatus();
+  return store_->WriteUrgently([&](store::Transaction& transaction) {
+    for (const DeletedFolders::Folder* folder : finished)
+      RETURN_IF_ERROR(DeletedFolders::Unmark(transaction, folder->bucket, folder->name));
+    return OkStatus();
+  });
+}
+
+bool Buckets::RemoveDeletedFolder(const DeletedFolders::Folder& folder) const {
+  const StatusOr<Bucket> bucket = Bucket::Open(folder.bucket, FolderOf(folder.bucket));
+  if (!bucket.ok() || !deleted_.IsHidden(*bucket, folder.name)) return true;
+  if (folder.name.empty()) {
+    // A bucket that still holds files shows again, so that they can be found and deleted.
+    RemoveFromDisk(*bucket).IgnoreError();
+    return true;
+  }
+  // One that holds only files that are no objects stays hidden, or it would be an object itself.
+  const StatusOr<std::string> path = PathOfObject(folder.name);
+  return !path.ok() || bucket->RemoveEmptyFolder(*path).ok();
+}
+
+Status Buckets::Unmark(const std::string& name) const {
+  if (!deleted_.IsMarked(name, "")) return OkStatus();
+  return store_->Write([&](store::Transaction& transaction) {
+    return DeletedFolders::Unmark(transaction, name, "");
   });
 }
 
@@ -136,13 +213,19 @@ StatusOr<std::unique_ptr<StagedFile>> Buckets::Stage(const Bucket& bucket, bool 
       StagedFile::Lifetime::kOneRequest, with_md5);
 }
 
-void Buckets::DropAbandonedStaging() const {
+Strings Buckets::StagingFolders() const {
   Strings folders = {uploads_folder_};
   for (const std::string& name : Names().value_or(Strings())) {
-    if (const StatusOr<Bucket> bucket = Open(name); bucket.ok())
+    // A job could make a link of that name, and what it leads to must not be cleared away.
+    if (const StatusOr<Bucket> bucket = Open(name);
+        bucket.ok() && !IsLink(OwnStagingFolder(*bucket)))
       folders.push_back(OwnStagingFolder(*bucket));
   }
-  for (const std::string& folder : folders) {
+  return folders;
+}
+
+void Buckets::DropAbandonedStaging() const {
+  for (const std::string& folder : StagingFolders()) {
     for (const std::string& file : ListFolder(folder).value_or(Strings())) {
       if (file.ends_with(kOneRequestSuffix)) LogIfError(RemoveTree(Format("{}/{}", folder, file)));
     }

@@ -1,19 +1,17 @@
 #include "objects/download.h"
 
 #include <absl/time/time.h>
+#include <fcntl.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/encoding.h"
+#include "http/stream.h"
 #include "objects/wire.h"
 
 namespace shunter::objects {
 namespace {
-
-struct ByteRange {
-  int64_t first = 0;
-  int64_t end = 0;
-};
 
 // Nothing for a header that is absent or not one range of bytes: HTTP then sends the whole.
 std::optional<ByteRange> RangeOf(std::string_view header, int64_t size) {
@@ -57,24 +55,38 @@ void DescribeInHeaders(const Object& object, http::Response& response) {
 
 }  // namespace
 
-http::Response Download(OpenedObject opened, const http::Request& request) {
+StatusOr<http::Response> Download(OpenedObject opened, const http::Request& request,
+                                  Growth growth) {
+  RETURN_IF_ERROR(opened.readable);
   const int64_t size = opened.object.facts.size();
-  const std::optional<ByteRange> range = RangeOf(request.Header("range"), size);
+  // A client that resumes with the start of another version gets the whole of this one.
+  const std::string resumed = request.Header("if-range");
+  const std::optional<ByteRange> range = resumed.empty() || Contains(resumed, ETagOf(opened.object))
+                                             ? RangeOf(request.Header("range"), size)
+                                             : std::nullopt;
   if (range && range->first >= range->end) {
     http::Response refusal = StorageError(OutOfRange(
         "The requested range cannot be satisfied: the object has {}.", Counted(size, "byte")));
     refusal.headers.emplace_back("Content-Range", Format("bytes */{}", size));
     return refusal;
   }
-  http::Response response{.file = {.file = std::move(opened.file), .length = size}};
+  http::Response response{.file = {.length = size}};
   DescribeInHeaders(opened.object, response);
   if (range) {
     response.status = 206;
-    response.file.offset = range->first;
     response.file.length = range->end - range->first;
     response.headers.emplace_back("Content-Range",
                                   Format("bytes {}-{}/{}", range->first, range->end - 1, size));
   }
+  if (!opened.file.IsOpen()) return response;
+  response.file.file = Fd(fcntl(opened.file.Get(), F_DUPFD_CLOEXEC, 0));
+  if (!response.file.file.IsOpen()) return SystemError("Cannot open an object");
+  if (request.method == "HEAD") return response;
+  ASSIGN_OR_RETURN(Content content,
+                   Content::Pin(std::move(opened), range.value_or(ByteRange{.end = size}), growth));
+  response.relay = [pinned = std::make_shared<Content>(std::move(content))](http::Stream& stream) {
+    return pinned->Read([&](std::string_view block) { return stream.Write(block); });
+  };
   return response;
 }
 

@@ -26,7 +26,8 @@ Strings Expected(const std::set<std::string>& names, const ListQuery& query) {
 Strings AllPages(const Bucket& bucket, ListQuery query) {
   Strings listed;
   do {
-    ListPage page = Must(ListNames(bucket, query, [](const std::string&) { return false; }));
+    const auto never = [](const std::string&) { return false; };
+    ListPage page = Must(ListNames(bucket, query, {.is_object = never, .is_hidden = never}));
     EXPECT_LE(page.objects.size() + page.prefixes.size(), query.limit);
     std::ranges::merge(page.objects, page.prefixes, std::back_inserter(listed));
     query.start = page.next;

@@ -37,10 +37,23 @@ StatusOr<std::string> PathOfObject(std::string_view name) {
   return Join(segments, "/");
 }
 
+StatusOr<std::string> PathOfFolder(std::string_view prefix) {
+  return prefix.empty() ? std::string() : PathOfObject(prefix);
+}
+
+std::string FolderAbove(std::string name) {
+  name.pop_back();
+  name.erase(name.rfind('/') + 1);
+  return name;
+}
+
+bool IsReserved(std::string_view entry) {
+  return entry.starts_with(kReservedPrefix) && entry != kEmptySegment;
+}
+
 std::optional<std::string> SegmentOfEntry(std::string_view entry) {
   if (entry == kEmptySegment) return "";
-  if (entry == "." || entry == ".." || entry.starts_with(kReservedPrefix) || !IsText(entry))
-    return std::nullopt;
+  if (entry == "." || entry == ".." || IsReserved(entry) || !IsText(entry)) return std::nullopt;
   return std::string(entry);
 }
 

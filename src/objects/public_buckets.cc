@@ -19,15 +19,16 @@ http::ClientRequest Anonymous(const http::Request& request) {
   Strings query;
   for (const char* name :
        {"alt", "delimiter", "endOffset", "fields", "generation", "ifGenerationMatch",
-        "ifMetagenerationMatch", "includeTrailingDelimiter", "matchGlob", "maxResults", "pageToken",
-        "prefix", "projection", "startOffset", "versions"}) {
+        "ifGenerationNotMatch", "ifMetagenerationNotMatch", "ifMetagenerationMatch",
+        "includeTrailingDelimiter", "matchGlob", "maxResults", "pageToken", "prefix", "projection",
+        "startOffset", "versions"}) {
     if (request.query.contains(name))
       query.push_back(Format("{}={}", name, PercentEncode(request.Query(name))));
   }
   http::ClientRequest anonymous{
       .method = request.method,
       .url = Format("{}{}{}{}", kGoogle, request.path, query.empty() ? "" : "?", Join(query, "&"))};
-  for (const char* name : {"range", "accept-encoding"}) {
+  for (const char* name : {"range", "if-range", "if-match", "if-none-match", "accept-encoding"}) {
     if (request.headers.contains(name))
       anonymous.headers.push_back(Format("{}: {}", name, request.Header(name)));
   }
@@ -87,6 +88,10 @@ StatusOr<http::Response> PublicBuckets::Forward(const http::Request& request,
         }};
   }
   ASSIGN_OR_RETURN(const auto answer, http::Client(network_).Send(Anonymous(request)));
+  // Clients would take such an answer, from a proxy perhaps, for an empty listing.
+  if (answer.status < 400 && answer.status != 304 && answer.body.empty()) {
+    return Unavailable("Google answered {} with no content for {}.", answer.status, request.path);
+  }
   http::Response response = Echo(answer);
   // A client follows an object's links, and must come back here.
   response.body = Lookup(answer.headers, "content-encoding").empty()
@@ -97,6 +102,7 @@ StatusOr<http::Response> PublicBuckets::Forward(const http::Request& request,
 }
 
 StatusOr<OpenedObject> PublicBuckets::Fetch(const std::string& bucket, const std::string& name,
+                                            const Preconditions& conditions,
                                             const std::string& folder) const {
   OpenedObject opened{.object = {.bucket = bucket, .name = name}};
   ASSIGN_OR_RETURN(opened.file, Open(folder, O_TMPFILE | O_RDWR));
@@ -117,8 +123,14 @@ StatusOr<OpenedObject> PublicBuckets::Fetch(const std::string& bucket, const std
   if (answer.headers.contains("content-encoding"))
     attributes["contentEncoding"] = Lookup(answer.headers, "content-encoding");
   opened.object.facts.set_attributes_json(DumpJson(attributes));
-  opened.object.facts.set_size(lseek(opened.file.Get(), 0, SEEK_CUR));
-  lseek(opened.file.Get(), 0, SEEK_SET);
+  if (fstat(opened.file.Get(), &opened.info) != 0) return SystemError("Cannot examine a copy");
+  ObjectIndexEntry& facts = opened.object.facts;
+  facts.set_size(opened.info.st_size);
+  facts.set_generation(ParseInt(Lookup(answer.headers, "x-goog-generation")).value_or(0));
+  facts.set_metageneration(ParseInt(Lookup(answer.headers, "x-goog-metageneration")).value_or(0));
+  if (conditions.generation && conditions.generation != facts.generation())
+    return NotFound("No such object: {}/{}", bucket, name);
+  RETURN_IF_ERROR(conditions.Check(&opened.object));
   return opened;
 }
 

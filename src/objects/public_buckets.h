@@ -21,7 +21,7 @@ class PublicBuckets {
 
   // An object as the source of a copy. Its content is in a file of `folder` that has no name.
   StatusOr<OpenedObject> Fetch(const std::string& bucket, const std::string& name,
-                               const std::string& folder) const;
+                               const Preconditions& conditions, const std::string& folder) const;
 
  private:
   Strings names_;

@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 
 #include "base/clock.h"
 #include "base/crypto.h"
+#include "objects/object_name.h"
 #include "objects/wire.h"
 
 namespace shunter::objects {
@@ -53,8 +55,38 @@ int64_t InodeOf(int file) {
   return fstat(file, &info) == 0 ? static_cast<int64_t>(info.st_ino) : 0;
 }
 
+// The files of one upload, whose names all begin with its id.
+struct UploadFiles {
+  Strings paths;
+  int64_t bytes = 0;
+  Nanos last_written = 0;
+  // One is in the state folder. Otherwise another service that shares the bucket may own them.
+  bool is_own = false;
+};
+
+std::map<std::string, UploadFiles> FilesByUpload(const Strings& folders,
+                                                 const std::string& own_folder) {
+  std::map<std::string, UploadFiles> uploads;
+  for (const std::string& folder : folders) {
+    for (const std::string& name : ListFolder(folder).value_or(Strings())) {
+      const std::string path = Format("{}/{}", folder, name);
+      struct stat info{};
+      if (lstat(path.c_str(), &info) != 0) continue;
+      UploadFiles& files = uploads[std::string(Cut(name, ".").first)];
+      files.paths.push_back(path);
+      files.bytes += info.st_blocks * 512;
+      // A plain upload has no session that would show that its request is still under way.
+      const Nanos grace = name.ends_with(kOneRequestSuffix) ? kHour : 0;
+      files.last_written = std::max(files.last_written, NanosOf(info.st_mtim) + grace);
+      files.is_own = files.is_own || folder == own_folder;
+    }
+  }
+  return uploads;
+}
+
 Status NoSuchSession() {
-  return NotFound("No such upload. It was cancelled, or is over a week old.");
+  return NotFound(
+      "No such upload. It was cancelled, or left for a week, or removed by `shunter gc`.");
 }
 
 }  // namespace
@@ -64,15 +96,25 @@ StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
   ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(order.bucket));
   // Checked again at the end; this spares the client from sending it all first.
   ASSIGN_OR_RETURN(const Preconditions conditions, PreconditionsOf(order.query));
-  const StatusOr<OpenedObject> current = objects_->Open(bucket, order.Name(), {});
+  const StatusOr<OpenedObject> current = objects_->Open(
+      bucket, order.Name(), {}, conditions.Any() ? Scrutiny::kContent : Scrutiny::kExistence);
   RETURN_IF_ERROR(conditions.Check(current.ok() ? &current->object : nullptr));
 
   std::string id = RandomHex(kIdBytes);
+  // While it is held here, DropAbandoned() leaves its files alone.
+  const auto session = std::make_shared<Session>();
+  {
+    const std::scoped_lock lock(mutex_);
+    ForgetIdleSessions();
+    sessions_[id] = session;
+  }
   const std::string path = Format("{}/{}.part", buckets_->StagingFolder(bucket), id);
   ASSIGN_OR_RETURN(const auto content,
                    StagedFile::Open(path, StagedFile::Lifetime::kResumable, /*with_md5=*/false));
-  RETURN_IF_ERROR(
-      Save(id, {.order = order, .content_path = path, .content_inode = InodeOf(content->File())}));
+  session->order = order;
+  session->content_path = path;
+  session->content_inode = InodeOf(content->File());
+  RETURN_IF_ERROR(Save(id, *session));
   return id;
 }
 
@@ -90,7 +132,7 @@ StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
 
   ASSIGN_OR_RETURN(const Piece piece, PieceOf(request.Header("content-range")));
   if (!session->content) {
-    if (session->content_inode != 0 && !Exists(session->content_path)) {
+    if (session->content_inode != 0 && WasMoved(*session)) {
       ASSIGN_OR_RETURN(const Object object, FindPublished(*session));
       return Conclude(id, *session, object, request);
     }
@@ -131,6 +173,17 @@ StatusOr<http::Response> ResumableUploads::Finish(const std::string& id, Session
     return object.status();
   }
   return Conclude(id, session, *object, request);
+}
+
+bool ResumableUploads::WasMoved(const Session& session) const {
+  if (!Exists(session.content_path)) return true;
+  // After an exchange the staged name holds the object's previous content.
+  const StatusOr<Bucket> bucket = buckets_->Open(session.order.bucket);
+  const StatusOr<Bucket::Node> object =
+      bucket.ok() ? bucket->FindFile(PathOfObject(session.order.Name()).value_or(""))
+                  : bucket.status();
+  return object.ok() && bucket->HasLastingInodes() &&
+         InodeOf(object->fd.Get()) == session.content_inode;
 }
 
 StatusOr<Object> ResumableUploads::FindPublished(const Session& session) const {
@@ -184,24 +237,26 @@ StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Load(
   session->content_path = JsonString(*record, "content");
   session->content_inode = JsonInt(*record, "inode");
   session->result = JsonField(*record, "result");
-  session->last_used = JsonInt(*record, "saved");
   return session;
 }
 
 StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Find(const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  const Nanos now = NowNanos();
-  // Only this map's reference is left to a session that no request is using.
-  std::erase_if(sessions_, [&](const auto& entry) {
-    const auto& session = entry.second;
-    return session.use_count() == 1 && now - session->last_used > kIdleTime;
-  });
+  ForgetIdleSessions();
   if (!sessions_.contains(id)) {
     ASSIGN_OR_RETURN(auto loaded, Load(id));
     sessions_[id] = std::move(loaded);
   }
-  sessions_[id]->last_used = now;
+  sessions_[id]->last_used = NowNanos();
   return sessions_[id];
+}
+
+void ResumableUploads::ForgetIdleSessions() {
+  // Only this map's reference is left to a session that no request is using.
+  std::erase_if(sessions_, [now = NowNanos()](const auto& entry) {
+    const auto& session = entry.second;
+    return session.use_count() == 1 && now - session->last_used > kIdleTime;
+  });
 }
 
 void ResumableUploads::Drop(const std::string& id, Session& session) const {
@@ -212,16 +267,29 @@ void ResumableUploads::Drop(const std::string& id, Session& session) const {
 }
 
 void ResumableUploads::DropExpired() {
-  const std::scoped_lock lock(mutex_);
   const Nanos now = NowNanos();
   if (now - last_sweep_ < kHour) return;
   last_sweep_ = now;
-  for (const std::string& file : ListFolder(folder_).value_or(Strings())) {
-    const std::string id(Cut(file, ".").first);
-    if (!file.ends_with(kSessionSuffix) || sessions_.contains(id)) continue;
-    const auto session = Load(id);
-    if (session.ok() && now - (*session)->last_used > kSessionLifetime) Drop(id, **session);
+  DropAbandoned(/*cutoff=*/0, /*dry_run=*/false);
+}
+
+ResumableUploads::Freed ResumableUploads::DropAbandoned(Nanos cutoff, bool dry_run) {
+  const Strings folders = buckets_->StagingFolders();
+  const Nanos expiry = NowNanos() - kSessionLifetime;
+  // No request can take up a session between the look at its files and their removal.
+  const std::scoped_lock lock(mutex_);
+  Freed freed;
+  for (const auto& [id, files] : FilesByUpload(folders, folder_)) {
+    const auto session = sessions_.find(id);
+    if (session != sessions_.end() && session->second.use_count() > 1) continue;
+    if (files.last_written >= (files.is_own ? std::max(cutoff, expiry) : expiry)) continue;
+    ++freed.count;
+    freed.bytes += files.bytes;
+    if (dry_run) continue;
+    sessions_.erase(id);
+    for (const std::string& path : files.paths) LogIfError(RemoveTree(path));
   }
+  return freed;
 }
 
 }  // namespace shunter::objects

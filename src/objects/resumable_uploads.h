@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,7 +14,7 @@
 namespace shunter::objects {
 
 // Uploads that come in pieces. A session is on disk, so it goes on after a restart of the service,
-// and lasts a week, as on Google. Thread-safe.
+// and lasts for a week after its last piece. Thread-safe.
 class ResumableUploads {
  public:
   ResumableUploads(std::string sessions_folder, const Buckets* buckets, ObjectStore* objects)
@@ -23,6 +24,13 @@ class ResumableUploads {
   StatusOr<std::string> Begin(const UploadOrder& order);
   // Takes a piece, answers a query of progress, or, for DELETE, drops the session.
   StatusOr<http::Response> Continue(const std::string& id, const http::Request& request);
+
+  struct Freed {
+    int64_t count = 0;
+    int64_t bytes = 0;
+  };
+  // Removes the uploads that have had no request since `cutoff`, or for a week.
+  Freed DropAbandoned(Nanos cutoff, bool dry_run);
 
  private:
   struct Session {
@@ -43,13 +51,17 @@ class ResumableUploads {
   Status Save(const std::string& id, const Session& session) const;
   StatusOr<std::shared_ptr<Session>> Load(const std::string& id) const;
   StatusOr<std::shared_ptr<Session>> Find(const std::string& id);
+  // The caller holds `mutex_`.
+  void ForgetIdleSessions();
   StatusOr<http::Response> Finish(const std::string& id, Session& session,
                                   const http::Request& request);
+  bool WasMoved(const Session& session) const;
   // For a session whose content was moved into the bucket just before the service was killed.
   StatusOr<Object> FindPublished(const Session& session) const;
   http::Response Conclude(const std::string& id, Session& session, const Object& object,
                           const http::Request& request) const;
   void Drop(const std::string& id, Session& session) const;
+  // Does so at most once an hour.
   void DropExpired();
 
   std::string folder_;
@@ -57,7 +69,7 @@ class ResumableUploads {
   ObjectStore* objects_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Session>> sessions_;
-  Nanos last_sweep_ = 0;
+  std::atomic<Nanos> last_sweep_ = 0;
 };
 
 }  // namespace shunter::objects

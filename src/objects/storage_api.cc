@@ -40,8 +40,8 @@ bool StorageApi::Serves(const http::Request& request) {
          request.Header("host").starts_with("storage.");
 }
 
-http::Response StorageApi::Handle(const http::Request& request) {
-  Answer answer = Route(request);
+http::Response StorageApi::Handle(const http::Request& request, Requester requester) {
+  Answer answer = Route(request, requester);
   return answer.ok() ? *std::move(answer) : StorageError(answer.status());
 }
 
@@ -61,7 +61,7 @@ StorageApi::Answer StorageApi::Dispatch(const Call& call,
       call.request, answer == &StorageApi::GetContent || call.request.Query("alt") == "media");
 }
 
-StorageApi::Answer StorageApi::Route(const http::Request& request) {
+StorageApi::Answer StorageApi::Route(const http::Request& request, Requester requester) {
   struct Rule {
     std::string_view method;
     std::string_view pattern;
@@ -76,6 +76,7 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
       {"DELETE", "b/*", &StorageApi::DeleteBucket},
       {"GET", "b/*/storageLayout", &StorageApi::GetStorageLayout},
       {"GET", "b/*/managedFolders", &StorageApi::ListManagedFolders},
+      {"POST", "b/*/deleteRecursive", &StorageApi::DeleteFolder},
       {"GET", "b/*/o", &StorageApi::ListObjects},
       {"POST", "b/*/o", &StorageApi::Upload},
       {"PUT", "b/*/o", &StorageApi::Upload},
@@ -93,13 +94,15 @@ StorageApi::Answer StorageApi::Route(const http::Request& request) {
   const std::string_view method =
       request.method == "HEAD" ? "GET" : std::string_view(request.method);
   if (IsBatch(request) && method == "POST") {
-    return AnswerBatch(request, [this](const http::Request& part) { return Handle(part); });
+    return AnswerBatch(request, [&](const http::Request& part) { return Handle(part, requester); });
   }
   if (const std::optional<std::string_view> path = PathInApi(request.path)) {
     for (const Rule& rule : kRules) {
       std::optional<Strings> names =
           rule.method == method ? Match(rule.pattern, *path) : std::nullopt;
-      if (names) return Dispatch({.request = request, .names = *std::move(names)}, rule.answer);
+      if (names)
+        return Dispatch({.request = request, .names = *std::move(names), .requester = requester},
+                        rule.answer);
     }
   } else if (method == "GET" && request.path.starts_with('/')) {
     std::optional<Strings> names = Match("*/**", request.path.substr(1));

@@ -4,6 +4,7 @@
 
 #include "http/message.h"
 #include "objects/buckets.h"
+#include "objects/content.h"
 #include "objects/object_store.h"
 #include "objects/public_buckets.h"
 #include "objects/resumable_uploads.h"
@@ -23,7 +24,15 @@ class StorageApi {
         resumable_(uploads_folder, buckets, &objects_) {}
 
   static bool Serves(const http::Request& request);
-  http::Response Handle(const http::Request& request);
+  http::Response Handle(const http::Request& request, Requester requester = Requester::kOther);
+
+  // For `gc`: see the methods that these call.
+  ResumableUploads::Freed DropAbandonedUploads(Nanos cutoff, bool dry_run) {
+    return resumable_.DropAbandoned(cutoff, dry_run);
+  }
+  StatusOr<int64_t> DropStaleEntries(Nanos cutoff, bool dry_run) {
+    return objects_.DropStaleEntries(*buckets_, cutoff, dry_run);
+  }
 
  private:
   using Answer = StatusOr<http::Response>;
@@ -33,9 +42,10 @@ class StorageApi {
     const http::Request& request;
     // The decoded `*` segments of the route: the bucket first, then the object, then any others.
     Strings names;
+    Requester requester = Requester::kOther;
   };
 
-  Answer Route(const http::Request& request);
+  Answer Route(const http::Request& request, Requester requester);
   // Answers a call that names a public bucket, and passes any other to `answer`.
   Answer Dispatch(const Call& call, Answer (StorageApi::*answer)(const Call&));
 
@@ -52,6 +62,7 @@ class StorageApi {
   Answer GetContent(const Call& call);
   Answer UpdateObject(const Call& call);
   Answer DeleteObject(const Call& call);
+  Answer DeleteFolder(const Call& call);
 
   Answer Upload(const Call& call);
   Answer Copy(const Call& call);
@@ -64,8 +75,14 @@ class StorageApi {
   Json Describe(const Bucket& bucket, Object object, const http::Request& request);
   Answer StoreBody(const Bucket& bucket, UploadOrder order, http::Reader& body,
                    const http::Request& request);
+  StatusOr<Content> OpenSource(const Bucket& bucket, const std::string& name,
+                               const Preconditions& conditions);
+  // The source that a copy's or a move's path names.
+  StatusOr<Content> OpenSource(const Call& call);
+  StatusOr<Json> CopyObject(Content source, const std::string& bucket, const std::string& name,
+                            const http::Request& request);
   StatusOr<Json> CopyObject(const Call& call);
-  StatusOr<Json> Concatenate(const std::vector<OpenedObject>& sources, const UploadOrder& order,
+  StatusOr<Json> Concatenate(const std::vector<Content>& sources, const UploadOrder& order,
                              const http::Request& request);
 
   Buckets* buckets_;

@@ -29,7 +29,29 @@ std::string_view ReasonOf(int http_status) {
   }
 }
 
+std::string_view Explanation(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::kIllegalName:
+      return "its name is not UTF-8 or has a line break";
+    case Obstacle::kLongName:
+      return "its name is over 1,024 bytes long";
+    case Obstacle::kUnreadable:
+      return "the service may not read it";
+    case Obstacle::kLink:
+      return "it is a link that leads to no file of the bucket";
+    default:
+      return "it is a pipe, a socket or a device";
+  }
+}
+
 }  // namespace
+
+Json SkippedJson(const Skipped& skipped) {
+  return {{"name", ToUtf8(skipped.name)},
+          {"reason", Explanation(skipped.obstacle)},
+          {"hasContent",
+           skipped.obstacle != Obstacle::kLink && skipped.obstacle != Obstacle::kSpecialFile}};
+}
 
 Json ObjectJson(const Object& object, const std::string& origin) {
   const ObjectIndexEntry& facts = object.facts;

@@ -13,6 +13,8 @@ namespace shunter::objects {
 // `origin` is "https://HOST", for the links.
 Json ObjectJson(const Object& object, const std::string& origin);
 std::string ETagOf(const Object& object);
+// shunter's own addition to a listing: `name`, `reason`, and whether it `hasContent`.
+Json SkippedJson(const Skipped& skipped);
 // The fields of an object resource that a client may set. INVALID_ARGUMENT for a wrong type.
 StatusOr<Json> WritableAttributes(const Json& resource);
 

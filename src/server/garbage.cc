@@ -5,13 +5,18 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "base/file.h"
 #include "executor/python_environment.h"
 #include "google/cloud/aiplatform/v1/operation.pb.h"
 #include "google/longrunning/operations.pb.h"
 #include "jobs/reconciler.h"
+#include "jobs/roster.h"
+#include "objects/live_jobs.h"
+#include "objects/storage_api.h"
 #include "resource/fields.h"
+#include "spec/any_job.h"
 
 namespace shunter::server {
 namespace {
@@ -21,6 +26,8 @@ namespace fs = std::filesystem;
 struct Tally {
   int64_t count = 0;
   int64_t bytes = 0;
+  // The first failure to remove something. It does not stop the rest.
+  Status status;
 };
 
 std::optional<Nanos> ModifiedAt(const std::string& path) {
@@ -36,27 +43,36 @@ int64_t BytesIn(const std::string& path) {
   };
   int64_t bytes = on_disk(path);
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(path, error); !error && entry != end(entry);
-       entry.increment(error))
+  for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied,
+                                              error);
+       !error && entry != end(entry); entry.increment(error))
     bytes += on_disk(entry->path());
   return bytes;
 }
 
-// kNever if no job is live.
-StatusOr<Nanos> CreationOfOldestLiveJob(store::Store& store) {
-  Nanos oldest = kNever;
+using Ids = std::set<std::string>;
+
+// The ids of the resources whose names match one of `patterns`, in each of which `*` is one part.
+StatusOr<Ids> IdsOf(store::Store& store, const Strings& patterns) {
+  Ids ids;
   RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
-    JobRun run;
-    const store::Range runs{.collection = ParentOf(jobs::RunNameOf("any")), .oldest_first = true};
-    return snapshot.Scan(runs, run, [&](int64_t /*position*/) {
-      const auto job = snapshot.Get<vertex::CustomJob>(run.job());
-      if (job.ok() && spec::HasEnded(job->state())) return true;
-      if (absl::IsNotFound(job.status())) return true;
-      oldest = job.ok() ? resource::FromTimestamp(job->create_time()) : 0;
-      return false;
-    });
+    for (const std::string& pattern : patterns) {
+      ASSIGN_OR_RETURN(const Strings names, snapshot.Names(pattern));
+      for (const std::string& name : names) {
+        if (std::ranges::count(name, '/') == std::ranges::count(pattern, '/'))
+          ids.insert(BaseName(name));
+      }
+    }
+    return OkStatus();
   }));
-  return oldest;
+  return ids;
+}
+
+StatusOr<Ids> IdsOfAllJobs(store::Store& store) {
+  Strings patterns = {jobs::RunNameOf("*")};
+  for (const std::string_view kind : {spec::kCustomJobs, spec::kTuningJobs, spec::kNasJobs})
+    patterns.push_back(Format("projects/*/locations/*/{}/*", kind));
+  return IdsOf(store, patterns);
 }
 
 class Collector {
@@ -64,7 +80,7 @@ class Collector {
   Collector(Nanos cutoff, Nanos oldest_live_job, bool dry_run)
       : cutoff_(cutoff), oldest_live_job_(oldest_live_job), dry_run_(dry_run) {}
 
-  StatusOr<Tally> Environments(const std::string& folder) const {
+  Tally Environments(const std::string& folder) const {
     Tally tally;
     for (const std::string& path : EntriesOf(folder)) {
       // A job holds this while it makes the environment, or marks it as used.
@@ -72,18 +88,65 @@ class Collector {
       const std::optional<Nanos> used = ModifiedAt(Format("{}/{}", path, executor::kUsedMark));
       if (!lock.ok() || (used ? *used >= std::min(cutoff_, oldest_live_job_) : !IsOldAndIdle(path)))
         continue;
-      RETURN_IF_ERROR(Remove(path, tally));
+      Remove(path, tally);
     }
     return tally;
   }
 
   // For things whose use leaves no mark.
-  StatusOr<Tally> Unmarked(const std::string& folder, const std::string& keep = "") const {
+  Tally Unmarked(const std::string& folder, const std::string& keep = "") const {
     Tally tally;
     for (const std::string& path : EntriesOf(folder)) {
-      if (path != keep && IsOldAndIdle(path)) RETURN_IF_ERROR(Remove(path, tally));
+      if (path != keep && IsOldAndIdle(path)) Remove(path, tally);
     }
     return tally;
+  }
+
+  // The log and metric folders of jobs that are gone. A crash during a deletion leaves them.
+  StatusOr<Tally> JobFolders(const StateFolder& state, store::Store& store) const {
+    // They are listed before the jobs are, so that a new job's folder is never taken for an orphan.
+    Strings paths = EntriesOf(state.Metrics());
+    // But a trial's metric folder is made, empty, just before its job is stored.
+    std::erase_if(paths, [](const std::string& path) {
+      return ModifiedAt(path) > NowNanos() - kMinute && EntriesOf(path).empty();
+    });
+    for (const std::string& project : EntriesOf(state.Logs()))
+      std::ranges::copy(EntriesOf(project), std::back_inserter(paths));
+    ASSIGN_OR_RETURN(const Ids owners, IdsOfAllJobs(store));
+    Tally tally;
+    for (const std::string& path : paths) {
+      if (IsOld(path) && !owners.contains(BaseName(path))) Remove(path, tally);
+    }
+    return tally;
+  }
+
+  StatusOr<Tally> Attempts(const std::string& folder, store::Store& store,
+                           executor::Executor& executor) const {
+    const Strings paths = EntriesOf(folder);
+    ASSIGN_OR_RETURN(const Ids owners, IdsOf(store, {jobs::RunNameOf("*")}));
+    Tally tally;
+    for (const std::string& path : paths) {
+      if (!IsOld(path) || owners.contains(jobs::JobIdOfAttempt(BaseName(path)))) continue;
+      const int64_t bytes = BytesIn(path);
+      // The executor refuses while any of the attempt's processes is left.
+      const Status removed = dry_run_ ? OkStatus() : executor.Remove(BaseName(path));
+      if (!absl::IsFailedPrecondition(removed)) tally.status.Update(removed);
+      if (!removed.ok()) continue;
+      ++tally.count;
+      tally.bytes += bytes;
+    }
+    return tally;
+  }
+
+  Tally Uploads(objects::StorageApi& storage) const {
+    // A live job may be between two pieces of one.
+    const auto freed = storage.DropAbandonedUploads(std::min(cutoff_, oldest_live_job_), dry_run_);
+    return {.count = freed.count, .bytes = freed.bytes};
+  }
+
+  StatusOr<Tally> IndexEntries(objects::StorageApi& storage) const {
+    ASSIGN_OR_RETURN(const int64_t count, storage.DropStaleEntries(cutoff_, dry_run_));
+    return Tally{.count = count};
   }
 
   StatusOr<Tally> Operations(store::Store& store) const {
@@ -125,19 +188,23 @@ class Collector {
     return paths;
   }
 
+  bool IsOld(const std::string& path) const { return ModifiedAt(path).value_or(kNever) < cutoff_; }
   bool IsOldAndIdle(const std::string& path) const {
-    return oldest_live_job_ == kNever && ModifiedAt(path).value_or(kNever) < cutoff_;
+    return oldest_live_job_ == kNever && IsOld(path);
   }
 
-  Status Remove(const std::string& path, Tally& tally) const {
+  void Remove(const std::string& path, Tally& tally) const {
     ++tally.count;
     tally.bytes += BytesIn(path);
-    if (dry_run_) return OkStatus();
+    if (dry_run_) return;
     // What a crash leaves of it must not pass for the whole.
     const std::string doomed = path.ends_with(".removed") ? path : path + ".removed";
-    std::error_code error;
-    fs::rename(path, doomed, error);
-    return error ? ErrorFromErrno(error.value(), "Cannot remove " + path) : RemoveTree(doomed);
+    if (doomed != path) {
+      tally.status.Update(RemoveTree(doomed));
+      if (rename(path.c_str(), doomed.c_str()) != 0 && errno != ENOENT)
+        tally.status.Update(SystemError("Cannot remove {}", path));
+    }
+    tally.status.Update(RemoveTree(doomed));
   }
 
   Nanos cutoff_;
@@ -147,25 +214,32 @@ class Collector {
 
 }  // namespace
 
-StatusOr<Json> CollectGarbage(const StateFolder& state, store::Store& store,
-                              const std::string& own_program, const Json& request) {
+StatusOr<Json> CollectGarbage(const GarbageSources& sources, const Json& request) {
+  const StateFolder& state = *sources.state;
+  store::Store& store = *sources.store;
   const Json& days = JsonField(request, "olderThanDays");
   if (!days.is_number_integer() || days < 0 || days > kMostGarbageDays)
     return InvalidArgument("olderThanDays must be a whole number from 0 to {}.", kMostGarbageDays);
   const bool dry_run = JsonField(request, "dryRun") == true;
-  ASSIGN_OR_RETURN(const Nanos oldest_live_job, CreationOfOldestLiveJob(store));
+  ASSIGN_OR_RETURN(const Nanos oldest_live_job, objects::CreationOfOldestLiveJob(store));
   const Collector collector(NowNanos() - days.get<int64_t>() * kDay, oldest_live_job, dry_run);
 
   Json removed = Json::object();
+  Status status;
   const auto report = [&](const char* kind, const StatusOr<Tally>& tally) {
     if (tally.ok()) removed[kind] = {{"count", tally->count}, {"bytes", tally->bytes}};
-    return tally.status();
+    status.Update(tally.ok() ? tally->status : tally.status());
   };
   // Files first: they make the room that the store's changes need.
-  RETURN_IF_ERROR(report("environments", collector.Environments(state.Environments())));
-  RETURN_IF_ERROR(report("images", collector.Unmarked(state.Images())));
-  RETURN_IF_ERROR(report("programs", collector.Unmarked(state.Programs(), ParentOf(own_program))));
-  RETURN_IF_ERROR(report("operations", collector.Operations(store)));
+  report("environments", collector.Environments(state.Environments()));
+  report("images", collector.Unmarked(state.Images()));
+  report("programs", collector.Unmarked(state.Programs(), ParentOf(sources.own_program)));
+  report("uploads", collector.Uploads(*sources.storage));
+  report("orphans", collector.JobFolders(state, store));
+  report("attempts", collector.Attempts(state.Attempts(), store, *sources.executor));
+  report("metadata", collector.IndexEntries(*sources.storage));
+  report("operations", collector.Operations(store));
+  RETURN_IF_ERROR(status);
   // Without room for a second copy it stays as large as it is, and is filled again from within.
   const StatusOr<int64_t> compacted = dry_run ? 0 : store.Compact();
   if (!absl::IsResourceExhausted(compacted.status())) RETURN_IF_ERROR(compacted.status());

@@ -80,6 +80,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
     RETURN_IF_ERROR(bucket.public_() ? service->buckets_.KeepEmpty(bucket.name())
                                      : service->buckets_.Link(bucket.name(), bucket.folder()));
   }
+  service->buckets_.DropFormerPublic(PublicNames(config));
   // In a backup's linked buckets, the original's service may be receiving uploads.
   if (!IsBackup(state)) service->buckets_.DropAbandonedStaging();
   // If the disk is too full for this, jobs can still be deleted, and the next start tries again.
@@ -227,6 +228,8 @@ Nanos Service::LastBusy() {
 
 void Service::Tidy() {
   console_.Tidy();
+  // In a backup's linked buckets, the original's jobs may be using those folders.
+  if (!IsBackup(state_)) LogIfError(buckets_.RemoveDeletedFolders());
   store::KeepReserve(state_.Database());
 }
 
@@ -302,7 +305,10 @@ http::Response Service::Route(const http::Request& request) {
   ++requests_under_way_;
   proxy::FrontDoor::KeepUntilAnswered(
       std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
-  if (objects::StorageApi::Serves(request)) return storage_.Handle(request);
+  if (objects::StorageApi::Serves(request)) {
+    const bool is_job = caller->shell.starts_with(jobs::RunNameOf(""));
+    return storage_.Handle(request, is_job ? objects::Requester::kJob : objects::Requester::kOther);
+  }
   if (gets("/metrics")) return MetricsPage(Measure());
   if (gets("/shunter/v1/status")) return http::JsonResponse(DescribeSelf());
   if (gets("/shunter/v1/caller")) return Respond(DescribeCaller(*caller));
@@ -329,7 +335,12 @@ http::Response Service::ReportHealth() {
 
 StatusOr<Json> Service::CollectGarbage(const http::Request& request) {
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
-  return server::CollectGarbage(state_, *store_, supervisor_program_, body);
+  return server::CollectGarbage({.state = &state_,
+                                 .store = store_.get(),
+                                 .storage = &storage_,
+                                 .executor = &executors_.All(),
+                                 .own_program = supervisor_program_},
+                                body);
 }
 
 Figures Service::Measure() {

@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/short_path.h"
+
 namespace shunter {
 namespace {
 
@@ -180,6 +182,7 @@ Status SyncTree(const std::string& folder) {
     const fs::file_status kind = entry->symlink_status(error);
     if (is_regular_file(kind) || is_directory(kind)) paths.push_back(entry->path());
   }
+  if (error == std::errc::filename_too_long) return SyncFileSystemOf(folder);
   if (error) return ErrorFromErrno(error.value(), "Cannot list " + folder);
   for (const std::string& path : paths) RETURN_IF_ERROR(SyncPath(path, O_RDONLY));
   return OkStatus();
@@ -199,13 +202,14 @@ StatusOr<Strings> ListFolder(const std::string& path) {
 
 Status RemoveTree(const std::string& path) {
   struct stat info{};
-  if (lstat(path.c_str(), &info) != 0 && errno == ENOENT) return OkStatus();
+  if (lstat(ShortPath(path).Get(), &info) != 0 && errno == ENOENT) return OkStatus();
   if (S_ISDIR(info.st_mode)) {
-    if ((info.st_mode & S_IRWXU) != S_IRWXU) chmod(path.c_str(), S_IRWXU);
-    ASSIGN_OR_RETURN(const Strings names, ListFolder(path));
+    if ((info.st_mode & S_IRWXU) != S_IRWXU) chmod(ShortPath(path).Get(), S_IRWXU);
+    ASSIGN_OR_RETURN(const Strings names, ListFolder(ShortPath(path).Path()));
     for (const std::string& name : names) RETURN_IF_ERROR(RemoveTree(Format("{}/{}", path, name)));
   }
-  if (remove(path.c_str()) != 0 && errno != ENOENT) return SystemError("Cannot remove {}", path);
+  if (remove(ShortPath(path).Get()) != 0 && errno != ENOENT)
+    return SystemError("Cannot remove {}", path);
   return OkStatus();
 }
 

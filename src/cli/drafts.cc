@@ -1,14 +1,11 @@
 #include "cli/drafts.h"
 
-#include <absl/time/clock.h>
-#include <absl/time/time.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/file.h"
 #include "cli/terminal.h"
 #include "launcher/code.h"
-#include "launcher/inputs.h"
+#include "spec/output_folders.h"
 
 namespace shunter::cli {
 
@@ -25,13 +22,11 @@ StatusOr<spec::JobDraft> ReadDraft(const std::string& path, const JobFlags& flag
 }
 
 spec::JobDraft NewDraft(const Json& task, const std::string& staging, const JobFlags& flags) {
-  const std::string stamp = absl::FormatTime("%Y%m%d-%H%M%S", absl::Now(), absl::UTCTimeZone());
   Json pool = {{"machineSpec", {{"machineType", kDefaultMachine}}}, {"replicaCount", 1}};
   pool.update(task);
   const Json file = {
       {"workerPoolSpecs", Json::array({pool})},
-      {"baseOutputDirectory",
-       {{"outputUriPrefix", launcher::Below(staging, Format("jobs/{}-{}", stamp, RandomHex(3)))}}}};
+      {"baseOutputDirectory", {{"outputUriPrefix", spec::NewOutputFolder(staging)}}}};
   return spec::ReadJobFile(DumpJson(file), flags.assignments);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "cli/command_line.h"
+#include "cli/job_files.h"
 #include "cli/job_view.h"
 #include "cli/terminal.h"
 #include "cli/tuning_view.h"
@@ -65,6 +66,8 @@ StatusOr<int> Conclude(client::Connection& connection, const spec::AnyJob& job,
   }
   if (json) RETURN_IF_ERROR(whole.is_null() ? PrintJobJson(job) : Print(DumpJson(whole, 2)));
   RETURN_IF_ERROR(ShowTrials(job, json));
+  client::StorageClient storage(&connection);
+  ReportKeptFiles(storage, job);
   const int exit_status = ReportEnd(job.common);
   if (exit_status == kExitSuccess && whole.contains("error"))
     return Aborted("The pipeline failed. {}", JsonString(whole["error"], "message"));

@@ -2,12 +2,14 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/job_files.h"
 #include "cli/job_view.h"
 #include "cli/launch.h"
 #include "cli/terminal.h"
 #include "cli/trial_table.h"
 #include "client/google_connection.h"
 #include "launcher/moving.h"
+#include "launcher/rerun.h"
 #include "resource/fields.h"
 
 namespace shunter::cli {
@@ -31,6 +33,8 @@ struct JobsFlags {
   bool timestamps = false;
   bool no_wait = false;
   bool exported = false;
+  bool resume = false;
+  Strings folder;
 };
 
 std::string TimeOf(const google::protobuf::Timestamp& time) {
@@ -84,7 +88,9 @@ void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Stri
 
 // A local service reads nothing of the user's from Google, so what the file needs is fetched now.
 StatusOr<int> Export(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
-  RETURN_IF_ERROR(PrintJobFile(job, context.Flags().json));
+  spec::AnyJob copy = job;
+  launcher::StartAfresh(copy);
+  RETURN_IF_ERROR(PrintJobFile(copy, context.Flags().json));
   if (!context.IsVertex() || !launcher::HasInputs(job)) return kExitSuccess;
   Context here({.state = context.State().Path()});
   ASSIGN_OR_RETURN(client::Connection * connection, here.Connect());
@@ -261,7 +267,7 @@ StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags&
 }
 
 StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(spec::AnyJob job, jobs.Find(flags.job));
   if (!spec::HasEnded(job.common.state())) {
     return FailedPrecondition(
         "Job {} is {}, and a second would write to the same output. Cancel it first.",
@@ -271,8 +277,18 @@ StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& 
     RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
     return kExitSuccess;
   }
+  (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);
   return Launch(context, {.job = job}, launcher::Inputs(""),
                 flags.follow ? Attention::kFollow : Attention::kLeave);
+}
+
+StatusOr<int> Download(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  if (flags.folder.size() > 1) return InvalidArgument("Give one job, and at most one folder.");
+  ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
+  const std::string folder = flags.folder.empty() ? BaseName(job.common.name()) : flags.folder[0];
+  client::StorageClient storage(&jobs.Api());
+  RETURN_IF_ERROR(DownloadOutput(storage, job, folder, context.Flags().dry_run));
+  return kExitSuccess;
 }
 
 }  // namespace
@@ -321,6 +337,11 @@ void AddJobsCommands(const Command& top) {
   const Command retry = add("retry", "Submit a copy of a job that has ended", Retry);
   retry.Add("JOB", flags->job, kJobHelp);
   retry.Add("-f,--follow", flags->follow, "Follow it, as run does");
+  retry.Add("--resume", flags->resume, "Carry on in its output folder, with its working files");
+
+  const Command download = add("download", "Copy a job's output to this machine", Download);
+  download.Add("JOB", flags->job, kJobHelp);
+  download.Optional("DIR", flags->folder, "Where to put it; by default, a folder named by its id");
   AddJobShellCommand(group);
 }
 

@@ -2,14 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/file.h"
+#include "executor/gang.h"
+#include "launcher/packages.h"
 #include "launcher/source_tree.h"
 #include "launcher/staging.h"
 #include "spec/config.h"
 #include "spec/ml_engine_rules.h"
 #include "spec/nas_shape.h"
+#include "spec/output_folders.h"
 
 namespace shunter::launcher {
 namespace {
@@ -103,6 +107,24 @@ Status CopyOne(const resource::ObjectUri& uri, client::StorageClient& from,
   return to.Upload(file.Get(), uri);
 }
 
+// The launcher's package of loose files also keeps the working folder, which needs an output
+// folder.
+Status KeepWorkingFiles(vertex::WorkerPoolSpec& pool, vertex::CustomJobSpec& spec, Inputs& inputs) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(pool.python_package_spec().package_uris(), [&](const auto& uri) {
+      return Contains(uri, Format("/shunter/packages/{}-", name));
+    });
+  };
+  if (!has(executor::kCodePackage)) {
+    if (!has("package")) return OkStatus();
+    ASSIGN_OR_RETURN(const std::string uri, AddLooseFiles({}, "shunter's start-up code", inputs));
+    pool.mutable_python_package_spec()->add_package_uris(uri);
+  }
+  std::string& output = *spec.mutable_base_output_directory()->mutable_output_uri_prefix();
+  if (output.empty()) output = spec::NewOutputFolder(inputs.Staging());
+  return OkStatus();
+}
+
 Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& inputs) {
   RETURN_IF_ERROR(TakeLocalInputs(local, InputsOf(spec), inputs));
   if (spec.has_base_output_directory()) {
@@ -114,6 +136,7 @@ Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& in
     if (!spec::RunsCode(pool)) continue;
     for (std::string* word : spec::WordsOf(pool)) *word = OutOfLocalBucket(*word, inputs.Staging());
     spec::RemoveVariable(pool, spec::kWorkingFolderVariable);
+    RETURN_IF_ERROR(KeepWorkingFiles(pool, spec, inputs));
     const std::string& image = spec::ImageOf(pool);
     const bool has_no_image = image.empty() || image == spec::kHostImage;
     on_host = on_host || has_no_image;

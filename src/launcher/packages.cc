@@ -44,16 +44,6 @@ StatusOr<std::string> AddRequirementsPackage(const Strings& specifiers, Inputs& 
   return AddGenerated(executor::kRequirementsPackage, "the requirements", {}, specifiers, inputs);
 }
 
-// In a folder of their own, so that none can overwrite a file of a package that they require.
-StatusOr<std::string> AddLooseFiles(Members files, const std::string& label, Inputs& inputs) {
-  for (Member& file : files) file.name.insert(0, Format("{}/", kCodePackage));
-  files.push_back({.name = Format("{}.pth", kCodePackage),
-                   .text = Format("{}\nimport shunter_start\n", kCodePackage)});
-  files.push_back(
-      {.name = "shunter_start.py", .text = std::string(CarriedFile("shunter_start.py"))});
-  return AddGenerated(kCodePackage, label, std::move(files), {}, inputs);
-}
-
 StatusOr<Strings> AddLocalPackages(const Requirements& requirements, Inputs& inputs) {
   inputs.Variables().insert(requirements.variables.begin(), requirements.variables.end());
   Strings uris;
@@ -73,6 +63,16 @@ bool InstallsModule(const Code& code) {
 }
 
 }  // namespace
+
+// In a folder of their own, so that none can overwrite a file of a package that they require.
+StatusOr<std::string> AddLooseFiles(Members files, const std::string& label, Inputs& inputs) {
+  for (Member& file : files) file.name.insert(0, Format("{}/", kCodePackage));
+  files.push_back({.name = Format("{}.pth", kCodePackage),
+                   .text = Format("{}\nimport shunter_start\n", kCodePackage)});
+  for (const char* name : {"shunter_start.py", "shunter_files.py"})
+    files.push_back({.name = name, .text = std::string(CarriedFile(name))});
+  return AddGenerated(kCodePackage, label, std::move(files), {}, inputs);
+}
 
 StatusOr<Strings> AddPackages(Code code, Inputs& inputs) {
   ASSIGN_OR_RETURN(Strings uris, AddLocalPackages(code.requirements, inputs));

@@ -12,6 +12,10 @@ namespace shunter::launcher {
 // Returns their URIs, in the order in which they are to be installed.
 StatusOr<Strings> AddPackages(Code code, Inputs& inputs);
 
+// A package of files that are laid out in the job's working folder. It has the code that does so,
+// and that keeps the folder on Vertex.
+StatusOr<std::string> AddLooseFiles(Members files, const std::string& label, Inputs& inputs);
+
 // A folder as the Python package `name`, which needs what the folder's requirements.txt lists.
 // Those in `provided` are left out of that.
 StatusOr<Strings> AddFolderAs(const std::string& folder, const std::string& name,

@@ -7,6 +7,7 @@ import os
 import pty
 import re
 import tarfile
+from datetime import datetime
 
 import tuning_jobs
 from harness import ROOT, processes_with, python, signal_all, wait_for
@@ -47,6 +48,21 @@ READ_OBJECT = """
     answer = urllib.request.urlopen(urllib.request.Request(url, headers=token))
     print("read", answer.read().decode())
 """
+# It changes all that it can of what other jobs use.
+MEDDLE = """
+    import contextlib, os, pathlib, sys, sysconfig
+    import helper
+    checkpoint = pathlib.Path(__file__).resolve().parent / "last.pt"
+    installed = pathlib.Path(sysconfig.get_path("purelib"), "added.py")
+    shared = [pathlib.Path(folder, "helper.py") for folder in sys.path[1:]]
+    shared = [file for file in shared if file.exists()][0]
+    print("task", sys.argv[1:], helper.VALUE, checkpoint.exists(), installed.exists())
+    checkpoint.write_text("weights")
+    installed.touch()
+    pathlib.Path(helper.__file__).write_text("VALUE = 22")
+    with contextlib.suppress(OSError):
+        shared.write_text("VALUE = 333")
+"""
 # Waits until the test makes gs://out/go.
 HOLD = "echo started; until test -e /gcs/out/go; do sleep 0.1; done"
 
@@ -83,6 +99,48 @@ def failure(service, *pools, **spec):
     return job["error"]["message"]
 
 
+def kept(service, job):
+    """The job's working files, as `jobs download` gives them."""
+    folder = service.work / job.split("/")[-1] / "workdir"
+    service("jobs", "download", job)
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_text() for path in files}
+
+
+def await_ends_without_service(service, count):
+    def ended():
+        return sum(
+            '"phase":2' in file.read_text() for file in service.state.glob("attempts/*/status/*")
+        )
+
+    wait_for(lambda: ended() == count)
+
+
+def package_pool(service, task):
+    """Runs `task` as the module of a package that builds with no network."""
+    files = {
+        "pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]',
+        "b.py": (ROOT / "src/launcher/carried/shunter_backend.py").read_text(),
+        "PKG-INFO": "Metadata-Version: 2.1\nName: trainer\nVersion: 0\n",
+        "files/task.py": python(task)[2],
+        "files/helper.py": "VALUE = 1",
+    }
+    with tarfile.open(service.work / "trainer-0.tar.gz", "w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo("trainer-0/" + name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    service("storage", "cp", "trainer-0.tar.gz", "gs://out/")
+    pool = service.pool("")
+    pool["pythonPackageSpec"] = {
+        "executorImageUri": pool.pop("containerSpec")["imageUri"],
+        "packageUris": ["gs://out/trainer-0.tar.gz"],
+        "pythonModule": "task",
+        "args": ["--x"],
+    }
+    return pool
+
+
 class Contract:
     def test_replicas_meet_and_write_the_users_files_and_leave_nothing(self, service, leftovers):
         put(service, "word")
@@ -91,7 +149,7 @@ class Contract:
         assert heard.read_text() == "1 2"
         assert heard.stat().st_uid == service.state.stat().st_uid
         wait_for(lambda: not leftovers() and not any(service.state.glob("attempts/*")))
-        assert not any(service.state.glob("rescued/*"))
+        assert not any(service.state.glob("workdirs/*"))
 
     def test_a_shell_is_inside_its_replica_and_usage_is_measured(self, service):
         job = hold(service, workers=1, enableWebAccess=True)
@@ -132,10 +190,11 @@ class Contract:
         wait_for(lambda: not leftovers())
 
     def test_cancel_leaves_time_to_save(self, service, leftovers):
-        job = hold(service, 1, "trap 'sleep 1; echo saved; exit 0' TERM; " + HOLD)
+        job = hold(service, 1, "trap 'sleep 1; echo saved | tee last.pt; exit 0' TERM; " + HOLD)
         service("jobs", "cancel", job)
         assert service.wait(job)["state"] == "JOB_STATE_CANCELLED"
         assert service.output(job).count("saved") == 2
+        assert kept(service, job) == {f"workerpool{i}-0/last.pt": "saved\n" for i in (0, 1)}
         wait_for(lambda: not leftovers())
 
     def test_a_job_cancelled_at_once_leaves_nothing(self, service, leftovers):
@@ -161,11 +220,12 @@ class Contract:
         assert (service.state / "buckets/out/runs").read_text() == "run\n" * 3
 
     def test_a_killed_replica_restarts_the_job(self, service):
-        job = hold(service, 1)
+        job = hold(service, 1, f"echo $RANK >> runs; {HOLD}")
         folder = next(service.state.glob("attempts/*"))
         signal_all(processes_with(f"replica {folder}/scratch/workerpool1-0.json"))
         service.await_log(job, "started", 4)
         assert "was lost; restarting the whole job (retry 1 of 3)" in release(service, job)
+        assert kept(service, job)["workerpool1-0/runs"] == "1\n1\n"
 
     def test_a_job_runs_once_through_kill_9_and_reaches_the_next_service(self, service):
         job = hold(service, 1, f"{HOLD}; python3 -c '{python(READ_OBJECT)[2]}'")
@@ -177,8 +237,7 @@ class Contract:
         job = hold(service, script=HOLD + "; echo last words; exit 7")
         service.kill_service()
         (service.state / "buckets/out/go").touch()
-        status = next(service.state.glob("attempts/*/status/*"))
-        wait_for(lambda: '"phase":2' in status.read_text())
+        await_ends_without_service(service, 1)
         assert "status of 7" in service.wait(job)["error"]["message"]
         assert service.output(job) == ["started", "last words"]
         wait_for(lambda: not leftovers())
@@ -194,24 +253,77 @@ class Contract:
         assert len(set(re.findall(r"reducer (\S+): ", out))) == 2
         wait_for(lambda: not leftovers())
 
-    def test_a_python_package_is_installed_and_run(self, service):
-        files = {
-            "pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]',
-            "b.py": (ROOT / "src/launcher/carried/shunter_backend.py").read_text(),
-            "PKG-INFO": "Metadata-Version: 2.1\nName: trainer\nVersion: 0\n",
-            "files/task.py": "import sys; print('task', sys.argv[1:])",
-        }
-        with tarfile.open(service.work / "trainer-0.tar.gz", "w:gz") as archive:
-            for name, text in files.items():
-                member = tarfile.TarInfo("trainer-0/" + name)
-                member.size = len(text.encode())
-                archive.addfile(member, io.BytesIO(text.encode()))
-        service("storage", "cp", "trainer-0.tar.gz", "gs://out/")
-        pool = service.pool("")
-        pool["pythonPackageSpec"] = {
-            "executorImageUri": pool.pop("containerSpec")["imageUri"],
-            "packageUris": ["gs://out/trainer-0.tar.gz"],
-            "pythonModule": "task",
-            "args": ["--x"],
-        }
-        assert "task ['--x']" in service.run(pool).stdout
+    def test_a_python_package_is_run_and_changes_nothing_for_the_next_job(self, service):
+        pool = package_pool(service, MEDDLE)
+        for _ in range(2):
+            job = service.wait(service.submit(pool))["name"]
+            assert service.output(job)[-1] == "task ['--x'] 1 False False"
+            assert kept(service, job) == {
+                "workerpool0-0/last.pt": "weights",
+                "workerpool0-0/helper.py": "VALUE = 22",
+            }
+
+    def test_working_files_outlast_a_crash_and_a_failure_and_can_be_resumed(self, service):
+        script = """
+            mkdir -p steps; echo $PWD >> steps/runs
+            case $(wc -l < steps/runs) in 1) touch old; kill -SEGV $$;; 2) rm old; exit 3;; esac
+        """
+        job = service.wait(service.submit(service.pool(script)))
+        assert "status of 3" in job["error"]["message"]
+        ((name, runs),) = kept(service, job["name"]).items()
+        assert name == "workerpool0-0/steps/runs"
+        first, second = runs.splitlines()
+        assert first == second
+        assert "working files" in service("jobs", "retry", job["name"], "--resume", "-f").stderr
+
+    def test_a_busy_worker_finishes_and_an_idle_one_is_stopped_and_named(self, service):
+        put(service, "word")
+        write = "for i in $(seq 16); do printf x >> /gcs/out/shard; sleep 0.5; done"
+        script = f"case $RANK in 1) {write};; 2) sleep 600;; esac"
+        said = service.run(service.pool(script), service.pool(script, 2)).stderr
+        assert (service.state / "buckets/out/shard").read_text() == "x" * 16
+        assert re.findall(r"Stopped (\S+), which was idle", said) == ["workerpool1-1"]
+
+    def test_a_killed_worker_is_named_and_the_job_retried_when_its_peer_fails(self, service):
+        put(service, "word")
+        script = """
+            echo >> runs
+            case $RANK-$(($(wc -l < runs))) in
+            0-1) until test -e /gcs/out/restarted; do sleep 0.1; done; exit 1;;
+            1-1) kill -KILL $$;;
+            1-2) touch /gcs/out/restarted; sleep 600;;
+            esac
+        """
+        said = service.run(service.pool(script), service.pool(script)).stderr
+        assert "workerpool1-0 was killed by SIGKILL; restarting the whole job (retry 1" in said
+
+    def test_timeouts_stops_and_end_times_hold_while_the_service_is_away(self, service):
+        failing = hold(service, 1, f"{HOLD}; test $RANK = 1 && exit 3; sleep 600")
+        succeeding = hold(service, 1, f"{HOLD}; test $RANK = 0 || sleep 600")
+        late = hold(service, script="echo started; sleep 600", scheduling={"timeout": "6s"})
+        service.kill_service()
+        (service.state / "buckets/out/go").touch()
+        await_ends_without_service(service, 5)
+        returned = datetime.now().astimezone()
+        jobs = [service.wait(job) for job in (failing, succeeding, late)]
+        assert [job.get("error", {}).get("code") for job in jobs] == [3, None, 4]
+        assert all(datetime.fromisoformat(job["endTime"]) < returned for job in jobs)
+
+    def test_a_damaged_attempt_fails_alone_and_does_not_run_again(self, service, leftovers):
+        damaged = hold(service, script=f"echo weights > model; {HOLD}")
+        (folder,) = service.state.glob("attempts/*")
+        healthy = hold(service)
+        service.kill_service()
+        for file in folder.glob("*.json"):
+            file.write_text("")
+        error = service.wait(damaged)["error"]["message"]
+        assert re.search(re.escape(str(folder)) + r"/\w+\.json was damaged", error)
+        release(service, healthy)
+        assert service.output(damaged).count("started") == 1
+        assert kept(service, damaged) == {"workerpool0-0/model": "weights\n"}
+        wait_for(lambda: not leftovers() and not any(service.state.glob("attempts/*")))
+
+    def test_a_shells_password_is_masked_in_the_log(self, service):
+        index = {"PIP_INDEX_URL": "https://me:made-up-password@example.org/simple"}
+        run = service("run", service.job_file(service.pool("echo $PIP_INDEX_URL")), env=index)
+        assert run.stdout.endswith("https://me:****@example.org/simple\n")

@@ -282,4 +282,4 @@ def test_linked_buckets_and_stray_output(make, folder):
     said = service.run(service.pool("echo 1 > /gcs/data/a; mkdir -p gs://out; echo 2 > gs://out/b"))
     assert (folder / "data, raw/a").read_text() == "1\n"
     assert "Write to /gcs/out/" in said.stderr
-    assert next(service.state.glob("rescued/*/*/out/b")).read_text() == "2\n"
+    assert next(service.state.glob("buckets/*/workdir/*/*/gs:/out/b")).read_text() == "2\n"

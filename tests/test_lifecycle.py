@@ -1,12 +1,14 @@
 """How jobs wait, fail, restart and stop."""
 
+import contextlib
 import os
 import signal
+import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
-from harness import pool, processes_with, python, require, wait_for
+from harness import UNTIL_GO, pool, processes_with, python, require, wait_for
 
 
 @pytest.fixture
@@ -82,7 +84,9 @@ def test_a_worker_that_is_killed_from_outside_restarts(shunter, whole_job, prima
     assert "workerpool1-0 was killed by SIGTERM; restarting" in run.stderr
 
 
-def test_running_out_of_memory_is_named_and_not_retried(shunter):
+@contextlib.contextmanager
+def memory_hog():
+    """A command that the kernel kills for memory."""
     legacy = Path("/sys/fs/cgroup/memory")
     root, limit = (
         (legacy, "memory.limit_in_bytes") if legacy.is_dir() else (legacy.parent, "memory.max")
@@ -94,11 +98,28 @@ def test_running_out_of_memory_is_named_and_not_retried(shunter):
         require((group / limit).exists(), "needs the memory controller of cgroups")
         (group / limit).write_text("64M")
         program = f"open('{group}/cgroup.procs', 'w').write('0'); print('try'); b'x' * 2**32"
-        run = shunter.run(pool(python(program)), status=1)
+        yield python(program)
     finally:
         group.rmdir()
+
+
+def test_running_out_of_memory_is_named_and_not_retried(shunter):
+    with memory_hog() as command:
+        run = shunter.run(pool(command), status=1)
     assert "workerpool0-0 ran out of memory" in run.stderr
     assert run.stdout.count("try") == 1
+
+
+def test_another_programs_lack_of_memory_is_not_blamed_on_a_killed_replica(shunter):
+    job = shunter.submit(
+        pool(f"echo started; {UNTIL_GO}; test -e again || {{ touch again; kill -9 $$; }}")
+    )
+    shunter.await_log(job, "started")
+    with memory_hog() as command:
+        assert subprocess.run(command).returncode == -9
+    (shunter.work.parent / "go").touch()
+    shunter("jobs", "wait", job)
+    assert "was killed by SIGKILL; restarting it" in shunter.log(job)
 
 
 def test_a_timeout_is_named_as_the_cause(shunter, nap):

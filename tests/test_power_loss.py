@@ -102,16 +102,17 @@ def test_an_installed_package_is_whole(make_disk, shunter, modules):
     assert shunter("run", "code/train.py").stdout == "[workerpool0-0] trained\n"
 
 
-def test_a_long_job_that_has_succeeded_has_its_output_and_log(make_disk, folder, make_shunter):
+def test_a_job_that_has_succeeded_has_its_output_and_log(make_disk, folder, make_shunter):
     linked = make_disk(folder / "linked")
     shunter = make_shunter(config={"buckets": [{"name": "far", "folder": str(linked.place)}]})
     disk = make_disk(shunter.state)
     shunter.bucket("near")
-    job = shunter.submit(pool("sleep 10; echo weights | tee /gcs/near/model /gcs/far/model"))
+    job = shunter.submit(pool("echo weights | tee own /gcs/near/model /gcs/far/model"))
     shunter("jobs", "wait", job)
 
     lose_power(shunter, disk, linked)
     assert shunter.state_of(job) == "SUCCEEDED"
     assert shunter.output(job) == ["weights"]
+    assert next(shunter.state.glob("buckets/*/workdir/*/*/own")).read_text() == "weights\n"
     for bucket in ("near", "far"):
         assert shunter("storage", "cat", f"gs://{bucket}/model").stdout == "weights\n"

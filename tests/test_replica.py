@@ -216,9 +216,8 @@ def test_output_to_a_local_gs_folder_gets_a_warning_and_is_kept(shunter):
     bare = shunter("run", "--output", "gs://out/run", "--", "sh", "-c", script)
     for run in (from_file, bare):
         assert "Write to /gcs/out/run/model/ instead" in run.stderr
-    assert list((shunter.state / "buckets/out").iterdir()) == []
     assert not (shunter.work / "gs:").exists()
-    assert len(list(shunter.state.glob("rescued/*/*/out/run/model/model.txt"))) == 2
+    assert len(list(shunter.state.glob("buckets/out/run/workdir/*/*/gs:/out/run/model/*"))) == 2
 
 
 def test_a_gs_folder_that_was_there_before_is_left_alone(shunter):

@@ -8,8 +8,10 @@
 #include "launcher/moving.h"
 #include "launcher/packages.h"
 #include "launcher/recipe_template.h"
+#include "launcher/rerun.h"
 #include "launcher/staging.h"
 #include "spec/accelerator_presets.h"
+#include "spec/machine_choice.h"
 
 namespace shunter::cli {
 namespace {
@@ -55,6 +57,7 @@ class Planner {
     if (!draft.is_job) return std::move(plan_);
     if (!flags_.code.path.empty()) RETURN_IF_ERROR(AddCode());
     const spec::MachineTable machines(*config_);
+    MarkUnnamedMachine();
     RETURN_IF_ERROR(flags_.job.ApplyTo(draft, machines));
     RETURN_IF_ERROR(launcher::StageFor(flags_.staged, Spec(), plan_.inputs));
     AddPipVariables();
@@ -70,6 +73,25 @@ class Planner {
 
  private:
   vertex::CustomJobSpec& Spec() { return *plan_.draft.job.common.mutable_job_spec(); }
+
+  // Whether a --set names a field with `word` in its path.
+  bool Sets(std::string_view word) const {
+    return std::ranges::any_of(flags_.job.assignments, [&](const std::string& assignment) {
+      return Contains(ToLower(ReplaceAll(Cut(assignment, "=").first, "_", "")), word);
+    });
+  }
+
+  void MarkUnnamedMachine() {
+    auto& labels = *plan_.draft.job.common.mutable_labels();
+    const std::string label(spec::kAnyMachineLabel);
+    if (!flags_.job.machine_type.empty() || Sets("machinetype") || context_->IsVertex()) {
+      labels.erase(label);
+    } else if (flags_.job_file.empty() && plan_.draft.kind != spec::JobDraft::Kind::kLegacy &&
+               !Spec().worker_pool_specs().empty() &&
+               Spec().worker_pool_specs(0).machine_spec().machine_type() == kDefaultMachine) {
+      labels[label] = "true";
+    }
+  }
 
   Status SortSources() {
     launcher::CodeOptions& code = flags_.code;
@@ -109,6 +131,8 @@ class Planner {
       plan_.source = flags_.job_file;
       default_name_ = DefaultNameFor(flags_.job_file);
       ASSIGN_OR_RETURN(plan_.draft, ReadDraft(flags_.job_file, flags_.job));
+      if (flags_.job.output.empty() && !Sets("output"))
+        launcher::RenewGeneratedOutput(plan_.draft.job);
       return OkStatus();
     }
     Json task = {{"pythonPackageSpec", Json::object()}};

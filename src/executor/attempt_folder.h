@@ -22,7 +22,7 @@ class AttemptFolder {
   std::string StatusOf(std::string_view replica) const { return In(Statuses(), replica); }
   // What a keeper or a batch script itself prints.
   std::string Errors() const { return path_ + "/errors"; }
-  // Working folders and all else that nobody reads after the attempt's end.
+  // All that nobody reads after the attempt's end.
   std::string Scratch() const { return path_ + "/scratch"; }
   // Holds a supervisor::ShellFolder for each open shell.
   std::string ShellsOf(std::string_view replica) const {
@@ -39,6 +39,8 @@ class AttemptFolder {
 
   // For an attempt on an engine. The order is written last and removed first.
   std::string Order() const { return path_ + "/order.json"; }
+  // Tells which engine to clear the attempt from if the order is damaged.
+  std::string EngineName() const { return path_ + "/engine"; }
   std::string Files() const { return path_ + "/files.json"; }
   std::string Variables() const { return path_ + "/variables"; }
   std::string VariablesOf(std::string_view replica) const { return In(Variables(), replica); }

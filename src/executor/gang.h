@@ -63,11 +63,13 @@ struct Replica {
   Resources resources;
   // Those of this machine that it was dealt.
   Strings gpus;
-  // If unset, the image's, or an empty folder of its own.
+  // If unset, the image's, or a folder of its own.
   std::string working_folder;
   PythonSetup python;
   // How often it is started again in place after a signal from outside.
   int restart_limit = 0;
+  // It is a reducer, which never ends by itself and is needed until the last worker has ended.
+  bool serves_others = false;
 };
 
 // A bucket that a program shows at /gcs. The program is given a folder as its last argument, mounts
@@ -95,13 +97,22 @@ struct Gang {
   std::string upstream_proxy;
   // Gets the file `ATTEMPT.REPLICA.log` for each replica.
   std::string log_folder;
-  // Gets the output that replicas wrote to a local `gs:` folder by mistake.
-  std::string rescue_folder;
+  // Holds a folder of its own for each replica, and is the same in every attempt of the job.
+  std::string work_folder;
+  // Where the replicas' working folders are kept, as BUCKET/PATH.
+  std::string kept_folder;
   // Other folders that replicas use by their paths, to write to and to read.
   Strings output_folders;
   Strings program_folders;
   // No attempt runs for longer. kNever if the job has no timeout.
   Nanos time_limit = 0;
+  // The job's timeout, and the moment at which it passes if an earlier attempt has started it.
+  Nanos timeout = kNever;
+  Nanos deadline = kNever;
+  // The time between SIGTERM and SIGKILL, when the replicas stop without being asked to.
+  Nanos stop_grace = 30 * kSecond;
+  // Credentials that must not appear in the logs, longest first.
+  Strings secrets;
   // Shells may be opened in its replicas.
   bool allows_shells = false;
 };

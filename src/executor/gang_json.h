@@ -13,10 +13,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, m
                                                 memory_is_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
                                                 command, environment, library_folder, resources,
-                                                gpus, working_folder, python, restart_limit)
+                                                gpus, working_folder, python, restart_limit,
+                                                serves_others)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
-                                                upstream_proxy, log_folder, rescue_folder,
+                                                upstream_proxy, log_folder, work_folder,
+                                                kept_folder, timeout, deadline, stop_grace, secrets,
                                                 output_folders, program_folders, time_limit,
                                                 allows_shells, shared_starts)
 

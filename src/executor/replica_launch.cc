@@ -3,15 +3,79 @@
 #include <absl/strings/ascii.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <ctime>
 #include <filesystem>
 
+#include "executor/colon_free_path.h"
 #include "executor/python_environment.h"
 #include "supervisor/log_file.h"
+#include "supervisor/stop_rules.h"
 #include "supervisor/supervisor.h"
 
 namespace shunter::executor {
 
+namespace {
+
 using supervisor::ReplicaStatus;
+
+// Files are stamped by this clock, which is up to a tick behind the usual one.
+Nanos FileClockNow() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return NanosOf(now);
+}
+
+// Also chooses the working folder.
+void PlanWorkingFiles(const Gang& gang, const Replica& replica, const LaunchSite& site,
+                      supervisor::ReplicaPlan& plan) {
+  supervisor::WorkingFilesPlan& files = plan.files;
+  files = {.attempt = site.folder.Id(),
+           .own_folder = Format("{}/{}", gang.work_folder, replica.name),
+           .kept_folder = Format("{}/{}/{}", site.buckets_folder, gang.kept_folder, replica.name)};
+  const bool has_code = !replica.python.packages.empty();
+  const std::string& asked = replica.working_folder;
+  if (replica.serves_others) {
+    plan.working_folder = "/";
+  } else if (asked.empty() ||
+             (plan.in_image && has_code && (asked == "/" || access(asked.c_str(), W_OK) != 0))) {
+    plan.working_folder = files.folder = files.own_folder;
+  } else if (!plan.in_image) {
+    // The folder is the user's, so what the replica writes there stays there.
+    if (has_code) files.folder = files.own_folder;
+  } else if (!(asked + "/").starts_with("/gcs/")) {
+    files.folder = asked;
+    files.start_time = FileClockNow();
+    files.home_folder = Lookup(replica.environment, "HOME");
+    files.skipped = site.mount_points;
+    // An image that names no working folder starts in its root, beside these.
+    for (const char* system :
+         {"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/opt",
+          "/proc", "/root", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var"})
+      files.skipped.emplace_back(system);
+  }
+  // A folder that replicas share is looked at only by the first, whose end is the gang's.
+  const Replica& first = gang.replicas.front();
+  plan.reports_stray_output =
+      !replica.serves_others && (replica.name == first.name || asked != first.working_folder ||
+                                 plan.working_folder == files.folder);
+}
+
+void PlanStopRules(const Gang& gang, const Replica& replica, const AttemptFolder& folder,
+                   supervisor::ReplicaPlan& plan) {
+  plan.stop_grace = gang.stop_grace;
+  plan.timeout = gang.timeout;
+  plan.deadline = gang.deadline;
+  plan.has_peers = gang.replicas.size() > 1;
+  const std::string& primary = gang.replicas.front().name;
+  if (replica.name != primary) plan.primary_status_file = folder.StatusOf(primary);
+  if (!replica.serves_others) return;
+  for (const Replica& peer : gang.replicas) {
+    if (!peer.serves_others) plan.served_status_files.push_back(folder.StatusOf(peer.name));
+  }
+}
+
+}  // namespace
 
 StatusOr<Strings> PrepareSupervisor(const Gang& gang, const Replica& replica,
                                     const LaunchSite& site) {
@@ -25,31 +89,31 @@ StatusOr<Strings> PrepareSupervisor(const Gang& gang, const Replica& replica,
       .log_file = LogOf(gang, site.folder, replica.name),
       .status_file = site.folder.StatusOf(replica.name),
       .stop_file = site.folder.Stop(),
+      .secrets = gang.secrets,
+      .in_image = !replica.image.empty(),
       .buckets_folder = site.gcs_substitute.empty() ? "/gcs" : site.gcs_substitute,
       .wants_gpus = replica.resources.gpus > 0};
   if (gang.allows_shells) {
     plan.shells_folder = site.folder.ShellsOf(replica.name);
     RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
   }
-  // A folder that replicas share is cleared only by the first, whose end is the gang's.
-  const Replica& first = gang.replicas.front();
-  if (replica.name == first.name || replica.working_folder != first.working_folder ||
-      replica.working_folder.empty() || !replica.image.empty()) {
-    plan.rescue_folder = Format("{}/{}.{}", gang.rescue_folder, site.folder.Id(), replica.name);
-  }
-  if (plan.working_folder.empty()) {
-    plan.working_folder = scratch;
-    RETURN_IF_ERROR(MakeFolders(scratch));
-  }
+  PlanWorkingFiles(gang, replica, site, plan);
+  PlanStopRules(gang, replica, site.folder, plan);
+  if (!plan.in_image && !replica.serves_others) plan.python_changes_folder = scratch + ".changes";
+  // The launcher's shunter_start.py adds to this list if it lays out code itself.
+  if (!replica.serves_others) plan.environment["SHUNTER_CODE_LIST"] = plan.files.CodeListFile();
   if (replica.python.disposable) {
     plan.command = InDisposablePython(site.program, scratch + ".python", plan.command);
   } else if (!replica.python.packages.empty()) {
-    plan.command =
-        WithPackages(site.program, site.environments_folder, replica.python.packages, plan.command);
+    const PackageFolders folders{.cache = site.environments_folder,
+                                 .scratch = scratch + ".python",
+                                 .own = plan.files.own_folder};
+    plan.command = WithPackages(site.program, folders, replica.python.packages, plan.command);
   }
   if (!replica.library_folder.empty()) {
+    ASSIGN_OR_RETURN(const std::string libraries, ColonFreePath(replica.library_folder));
     std::string& path = plan.environment["LD_LIBRARY_PATH"];
-    path += (path.empty() ? "" : ":") + replica.library_folder;
+    path += (path.empty() ? "" : ":") + libraries;
   }
   const auto complete = [&](std::string& text) {
     if (!site.gcs_substitute.empty()) text = WithRealBucketPaths(text, site.gcs_substitute);
@@ -111,14 +175,33 @@ Status Warn(const std::string& log_file, const Strings& notices) {
   return log.Write(supervisor::LogStream::kWarning, Join(notices, "\n"));
 }
 
-Status RecordEndOf(const AttemptFolder& folder, const std::string& replica,
-                   const supervisor::Exit& exit) {
+Status CheckNotNeeded(const Replica& replica, const std::string& bucket, std::string_view reason) {
+  const auto names_it = [path = Format("/gcs/{}/", bucket)](const std::string& text) {
+    return Contains(ReplaceAll(text, " ", "/") + "/", path);
+  };
+  if (std::ranges::none_of(replica.command, names_it) &&
+      std::ranges::none_of(replica.environment, names_it, &StringMap::value_type::second))
+    return OkStatus();
+  return FailedPrecondition(
+      "The job reads /gcs/{0}, and that public bucket cannot be mounted. {1} Read gs://{0} with a "
+      "storage client, or copy what the job needs to a bucket of your own.",
+      bucket, reason);
+}
+
+Status RecordEndOf(const AttemptFolder& folder, const std::string& work_folder,
+                   const std::string& replica, const supervisor::Exit& exit, Nanos grace) {
   ReplicaStatus status = supervisor::ReadStatus(folder.StatusOf(replica)).value_or(ReplicaStatus());
   if (status.phase == ReplicaStatus::Phase::kEnded) return OkStatus();
   status.phase = ReplicaStatus::Phase::kEnded;
   status.end_time = NowNanos();
   status.exit = exit;
   status.stopped = Exists(folder.Stop());
+  LogIfError(supervisor::RequestStop(folder.Stop(), NowNanos() + grace));
+  const auto files = supervisor::ReadWorkingFilesPlan(Format("{}/{}", work_folder, replica));
+  if (std::string warning; files.ok() && files->attempt == folder.Id()) {
+    LogIfError(supervisor::WorkingFiles(*files).Finish(warning));
+    if (!warning.empty()) status.exit.detail += " " + warning;
+  }
   return supervisor::AppendStatus(folder.StatusOf(replica), status);
 }
 

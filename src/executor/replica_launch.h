@@ -16,6 +16,10 @@ struct LaunchSite {
   std::string program;
   AttemptFolder folder;
   std::string environments_folder;
+  // As the replica can reach it. Outside an image that is the real folder, which takes hard links.
+  std::string buckets_folder;
+  // The paths in an image that lead out of it.
+  Strings mount_points;
   // What stands for /gcs where there is none; otherwise empty.
   std::string gcs_substitute;
   // Of the gang's stand-ins.
@@ -37,8 +41,13 @@ std::string WithRealBucketPaths(std::string_view text, const std::string& bucket
 std::string LogOf(const Gang& gang, const AttemptFolder& folder, std::string_view replica);
 Status Warn(const std::string& log_file, const Strings& notices);
 
-// For a replica whose supervisor could not record its end.
-Status RecordEndOf(const AttemptFolder& folder, const std::string& replica,
-                   const supervisor::Exit& exit);
+// FAILED_PRECONDITION if the replica's command or variables name a path in the bucket, which could
+// not be mounted for `reason`. The job would otherwise train on no data.
+Status CheckNotNeeded(const Replica& replica, const std::string& bucket, std::string_view reason);
+
+// For a replica whose supervisor could not record its end. It saves the working files that the
+// supervisor left, and asks the other replicas to stop within `grace`.
+Status RecordEndOf(const AttemptFolder& folder, const std::string& work_folder,
+                   const std::string& replica, const supervisor::Exit& exit, Nanos grace);
 
 }  // namespace shunter::executor

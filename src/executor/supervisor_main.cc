@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "executor/engine/agent.h"
+#include "executor/machine_python.h"
 #include "executor/process/keeper.h"
 #include "executor/python_environment.h"
 #include "executor/replica_launch.h"
@@ -28,7 +29,11 @@ Status RunMode(const Strings& words) {
   if (mode == "attempt") return KeepAttempt(words[0], AttemptFolder(words[2]));
   if (mode == "replica") {
     ASSIGN_OR_RETURN(supervisor::ReplicaPlan plan, ReadPlan(words[2]));
-    return supervisor::Supervise(std::move(plan), kLifelineFd);
+    MachinePythonGuard python;
+    python.Protect(words[0], plan);
+    Status status = supervisor::Supervise(std::move(plan), kLifelineFd);
+    python.KeepBytecode();
+    return status;
   }
   const Strings arguments(words.begin() + 2, words.end());
   if (mode == "packages") return ExecWithPackages(arguments);

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "executor/programs.h"
 #include "jobs/lifecycle.h"
 #include "jobs/reduction.h"
@@ -11,6 +12,7 @@
 #include "logs/job_logs.h"
 #include "proxy/client_setup.h"
 #include "proxy/shell.h"
+#include "spec/output_folders.h"
 
 namespace shunter::jobs {
 namespace {
@@ -116,11 +118,18 @@ std::string MetricFileIn(const std::string& folder, const Member& member) {
 }
 
 StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
-  executor::Gang gang{.mounts = mounts_,
-                      .log_folder = LogFolderOf(job.name()),
-                      .rescue_folder = RescueFolderOf(job.name()),
-                      .time_limit = TimeoutOf(job) + kTimeAroundJob,
-                      .allows_shells = job.job_spec().enable_web_access()};
+  const Nanos timeout = TimeoutOf(job);
+  executor::Gang gang{
+      .mounts = mounts_,
+      .log_folder = LogFolderOf(job.name()),
+      .work_folder = Format("{}/workdirs/{}", state_.Shared(), JobName(job.name()).id),
+      .kept_folder = FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
+      .time_limit = timeout == kNever ? kNever : timeout + kTimeAroundJob,
+      .timeout = timeout,
+      .deadline = DeadlineOf(job),
+      .stop_grace = machine_->StopGrace(),
+      .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()}),
+      .allows_shells = job.job_spec().enable_web_access()};
   if (!run.trial_id().empty()) gang.output_folders = {MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
@@ -142,7 +151,7 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
     executor::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
     replica.name = roster[rank].Name();
     replica.hostname = HostnameOf(job, roster[rank]);
-    replica.resources = machine_->ResourcesFor(pool);
+    replica.resources = machine_->ResourcesFor(job, pool);
     replica.restart_limit = RestartsInPlace(job.job_spec().scheduling());
     // A container is shown only its own GPUs.
     if (!replica.image.empty()) {

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "jobs/roster.h"
 #include "resource/fields.h"
+#include "supervisor/stop_rules.h"
 
 namespace shunter::jobs {
 namespace {
@@ -19,25 +20,28 @@ using Verdict = JobRun::Verdict;
 constexpr int kMostRetries = 3;
 constexpr int kMostWorkerRestarts = 5;
 constexpr int kMostPreemptions = 6;
-constexpr Nanos kDefaultTimeout = 7 * kDay;
-// After a success the others are usually a moment behind the primary, with last lines to write.
-constexpr Nanos kTimeToFinish = kSecond;
+// PyTorch waits half an hour for a peer that is gone before it fails.
+constexpr Nanos kLongestWaitForPeer = kHour;
+// Supervisors stop their replicas themselves. This is for one that does not.
+constexpr Nanos kTimeToFinish = supervisor::kLongestTimeToFinish + kMinute;
 constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
 
-Nanos DeadlineOf(const vertex::CustomJob& job) {
-  return job.has_start_time() ? resource::FromTimestamp(job.start_time()) + TimeoutOf(job) : kNever;
-}
-
-// The reasons to end a job that do not come from its replicas.
-std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
-  if (job.state() == vertex::JOB_STATE_CANCELLING) return CancelledVerdict();
-  if (now < DeadlineOf(job)) return std::nullopt;
+Verdict TimeoutVerdict(const vertex::CustomJob& job) {
   return MakeVerdict(
       vertex::JOB_STATE_CANCELLED,
       absl::DeadlineExceededError(
           Format("The job reached its timeout of {} and was stopped. scheduling.timeout sets it.",
                  FormatDuration(TimeoutOf(job)))));
 }
+
+// The reasons to end a job that do not come from its replicas.
+std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
+  if (job.state() == vertex::JOB_STATE_CANCELLING) return CancelledVerdict();
+  if (now < DeadlineOf(job)) return std::nullopt;
+  return TimeoutVerdict(job);
+}
+
+bool HasEnded(const ReplicaObservation& replica) { return replica.status.phase == Phase::kEnded; }
 
 // The earliest exit that settles the attempt: the primary's, or any failure. Later ones are
 // usually its consequence.
@@ -49,9 +53,28 @@ const ReplicaObservation* DecisiveExit(const Observation& seen) {
     if (status.end_time == 0 || status.stopped || !decisive) continue;
     if (first == nullptr || status.end_time < first->status.end_time) first = &replica;
   }
-  // One that is still being cleared away is waited for: it may yet restart, and its log is not
-  // whole.
-  return first != nullptr && first->status.phase == Phase::kEnded ? first : nullptr;
+  return first;
+}
+
+// The replica, and its exit, that `failed` failed because of: one that the kernel killed for
+// memory, or that a signal from outside killed and its supervisor then restarted.
+std::optional<std::pair<std::string, Exit>> KilledPeer(const Observation& seen,
+                                                       const ReplicaObservation& failed) {
+  const ReplicaObservation* first = nullptr;
+  for (const ReplicaObservation& replica : seen.replicas) {
+    const supervisor::ReplicaStatus& status = replica.status;
+    if (status.exit.cause == Exit::Cause::kOutOfMemory) return {{replica.name, status.exit}};
+    if (status.interruption_time == 0 ||
+        status.interruption_time < failed.status.end_time - kLongestWaitForPeer)
+      continue;
+    if (first == nullptr || status.interruption_time < first->status.interruption_time)
+      first = &replica;
+  }
+  if (first == nullptr) return std::nullopt;
+  Exit exit = first->status.interruption;
+  if (first != &failed)
+    exit.detail = Format("Then {} {}.", failed.name, failed.status.exit.Describe());
+  return {{first->name, exit}};
 }
 
 // In the words that Vertex uses, which people search for and scripts match.
@@ -70,6 +93,7 @@ Status FailureOf(const std::string& replica, const Exit& exit) {
   if (exit.cause == Exit::Cause::kSignalled)
     reason = Format("killed by {}.", SignalName(exit.code));
   if (exit.cause == Exit::Cause::kStartError) reason = "StartError.";
+  if (exit.Interrupted() && !exit.detail.empty()) reason += " " + exit.detail;
   return InvalidArgument(
       "The replica {} exited with a non-zero status of {}. Termination reason: {}", replica,
       exit.ShellStatus(), reason);
@@ -126,7 +150,6 @@ std::optional<Step> RestartForLostPeer(JobRecord& record, const Observation& see
 
 Step Judge(JobRecord& record, const std::string& replica, const Exit& exit,
            const Evidence& evidence) {
-  if (exit.Succeeded()) return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
   if (std::optional<Step> step = Restart(record, replica, exit)) return *std::move(step);
   const Status failure = FailureOf(replica, exit);
   if (exit.cause == Exit::Cause::kRefused)
@@ -136,6 +159,21 @@ Step Judge(JobRecord& record, const std::string& replica, const Exit& exit,
   return Decide(record, MakeVerdict(vertex::JOB_STATE_FAILED,
                                     Status(failure.code(), Format("{}{}\n{}", MessageOf(failure),
                                                                   attempts, evidence(replica)))));
+}
+
+// All replicas have ended by now, so what happened to each is known.
+Step JudgeFailure(JobRecord& record, const Observation& seen, const ReplicaObservation& failed,
+                  const Evidence& evidence) {
+  const Exit& exit = failed.status.exit;
+  const bool may_be_a_consequence =
+      seen.replicas.size() > 1 &&
+      (exit.cause == Exit::Cause::kExited || exit.cause == Exit::Cause::kSignalled);
+  if (may_be_a_consequence) {
+    if (const auto killed = KilledPeer(seen, failed))
+      return Judge(record, killed->first, killed->second, evidence);
+    if (std::optional<Step> step = RestartForLostPeer(record, seen)) return *std::move(step);
+  }
+  return Judge(record, failed.name, exit, evidence);
 }
 
 void SetState(vertex::CustomJob& job, vertex::JobState state, Nanos now) {
@@ -160,37 +198,59 @@ std::optional<Step> NoteStart(JobRecord& record, const Observation& seen, Nanos 
 }
 
 Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
-  if (const ReplicaObservation* replica = DecisiveExit(seen))
-    return Judge(record, replica->name, replica->status.exit, evidence);
+  const bool all_ended = std::ranges::all_of(seen.replicas, HasEnded);
+  const ReplicaObservation* decisive = DecisiveExit(seen);
+  if (decisive != nullptr && HasEnded(*decisive)) {
+    if (decisive->status.exit.Succeeded())
+      return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
+    return all_ended ? JudgeFailure(record, seen, *decisive, evidence)
+                     : Step{.action = Action::kStop};
+  }
+  // One that is still being cleared away is waited for: it may yet restart, and its log is not
+  // whole. A primary that succeeded in time does not lose by the time that its files take to save.
+  if (decisive != nullptr && decisive->status.exit.Succeeded()) return {};
+  if (std::ranges::any_of(seen.replicas,
+                          [](const auto& replica) { return replica.status.timed_out; }))
+    return Decide(record, TimeoutVerdict(record.job));
   if (std::optional<Verdict> verdict = Interruption(record.job, now))
     return Decide(record, *std::move(verdict));
-  if (seen.absent && record.run.attempt_seen()) {
+  if (all_ended && (!seen.absent || record.run.attempt_seen())) {
     return Judge(record, "workerpool0-0",
-                 {.cause = Exit::Cause::kLost, .detail = "Nothing is left of its attempt."},
+                 {.cause = Exit::Cause::kLost, .detail = "No record tells how its attempt ended."},
                  evidence);
   }
   const bool to_start = seen.absent && record.run.attempt() > 0;
   return {.action = to_start ? Action::kStart : Action::kNone, .deadline = DeadlineOf(record.job)};
 }
 
+Nanos LastEndOf(const Observation& seen) {
+  Nanos last = 0;
+  for (const ReplicaObservation& replica : seen.replicas)
+    last = std::max(last, replica.status.end_time);
+  return last;
+}
+
 Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
-  const auto running = std::ranges::find_if(
-      seen.replicas, [](const auto& replica) { return replica.status.phase != Phase::kEnded; });
+  const auto running = std::ranges::find_if_not(seen.replicas, HasEnded);
   if (running != seen.replicas.end()) {
     // Reducers come last, and never end by themselves.
     const std::vector<Member> reducers = ReducersOf(record.job.job_spec());
     const bool only_reducers = std::ranges::count(reducers, running->name, &Member::Name) > 0;
-    const bool may_finish =
-        record.run.verdict().state() == vertex::JOB_STATE_SUCCEEDED && !only_reducers;
+    const bool may_finish = record.run.verdict().state() == vertex::JOB_STATE_SUCCEEDED &&
+                            !only_reducers && record.job.state() != vertex::JOB_STATE_CANCELLING;
     const Nanos stop_time = may_finish ? seen.replicas.front().status.end_time + kTimeToFinish : 0;
     return now < stop_time ? Step{.deadline = stop_time} : Step{.action = Action::kStop};
   }
   const JobRun::Verdict& verdict = record.run.verdict();
-  if (verdict.state() == vertex::JOB_STATE_FAILED &&
-      verdict.error().code() == static_cast<int>(StatusCode::kInvalidArgument)) {
-    if (std::optional<Step> step = RestartForLostPeer(record, seen)) return *std::move(step);
+  if (verdict.state() != kAnotherAttempt) {
+    Step step = Finish(record, now);
+    // The service may have been away at the time.
+    if (const Nanos end = LastEndOf(seen); end != 0) {
+      *record.job.mutable_end_time() = resource::ToTimestamp(
+          std::max(std::min(end, now), resource::FromTimestamp(record.job.start_time())));
+    }
+    return step;
   }
-  if (verdict.state() != kAnotherAttempt) return Finish(record, now);
   if (std::optional<Verdict> interruption = Interruption(record.job, now))
     return Decide(record, *std::move(interruption));
   if (!seen.absent) return {.action = Action::kRemove};
@@ -256,7 +316,13 @@ Step Finish(JobRecord& record, Nanos now) {
 
 Nanos TimeoutOf(const vertex::CustomJob& job) {
   const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
-  return timeout > 0 ? timeout : kDefaultTimeout;
+  // A longer one could not be added to a time.
+  return timeout > 0 && timeout < 36'500 * kDay ? timeout : kNever;
+}
+
+Nanos DeadlineOf(const vertex::CustomJob& job) {
+  if (!job.has_start_time() || TimeoutOf(job) == kNever) return kNever;
+  return resource::FromTimestamp(job.start_time()) + TimeoutOf(job);
 }
 
 int RestartsInPlace(const vertex::Scheduling& scheduling) {

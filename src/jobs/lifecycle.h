@@ -57,7 +57,10 @@ Step Abandon(JobRecord& record, const Status& reason);
 // Ends a job for which nothing runs.
 Step Finish(JobRecord& record, Nanos now);
 
+// kNever unless the job names one. Vertex's seven days belong to its rented machines.
 Nanos TimeoutOf(const vertex::CustomJob& job);
+// kNever too until the job has started.
+Nanos DeadlineOf(const vertex::CustomJob& job);
 // How often a supervisor may restart one replica by itself.
 int RestartsInPlace(const vertex::Scheduling& scheduling);
 

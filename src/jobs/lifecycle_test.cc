@@ -61,7 +61,8 @@ TEST_F(LifecycleTest, RunsOnceEveryReplicaDoesAndEndsWithThePrimary) {
   EXPECT_EQ(Settle({Running(), Ended({}), Running()}), Action::kNone);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_RUNNING);
   EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 3), Action::kNone);
-  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 2 * kSecond), Action::kStop);
+  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 9 * kMinute), Action::kNone);
+  EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Running()}, kStart + 12 * kMinute), Action::kStop);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_RUNNING);
   EXPECT_EQ(Settle({Ended({}, 2), Ended({}), Ended(Killed(SIGTERM), 3, true)}), Action::kRemove);
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_SUCCEEDED);
@@ -145,11 +146,49 @@ TEST_F(LifecycleTest, AReplicaThatExitsZeroOnSigtermIsStillCancelled) {
   EXPECT_EQ(record.job.state(), vertex::JOB_STATE_CANCELLED);
 }
 
-TEST_F(LifecycleTest, TheDefaultTimeoutIsAWeekAndIsNamed) {
+TEST_F(LifecycleTest, OnlyATimeoutThatTheJobNamesEndsIt) {
+  EXPECT_EQ(Settle({Running()}, kStart + 400 * kDay), Action::kNone);
+  Scheduling().mutable_timeout()->set_seconds(7 * kDay / kSecond);
   EXPECT_EQ(Settle({Running()}, kStart + 7 * kDay - 1), Action::kNone);
   EXPECT_EQ(Settle({Running()}, kStart + 7 * kDay), Action::kStop);
   Settle({Ended(Killed(SIGTERM), 1, true)});
   EXPECT_THAT(record.job.error().message(), HasSubstr("timeout of 7d"));
+}
+
+TEST_F(LifecycleTest, AJobEndsWhenItsLastReplicaDidHoweverLateThatIsSeen) {
+  Settle({Ended({}, kSecond), Ended({}, 3 * kSecond)}, kStart + kDay);
+  EXPECT_EQ(record.job.end_time().seconds(), 103);
+}
+
+TEST_F(LifecycleTest, AKilledReplicaIsNamedAndRetriedWhenAPeerThenFails) {
+  ReplicaStatus restarted = Ended(Killed(SIGTERM), 3 * kHour, /*stopped=*/true);
+  restarted.interruption = Killed(SIGKILL);
+  restarted.interruption_time = kStart + 1;
+  const JobRecord fresh = record;
+  while (!spec::HasEnded(record.job.state())) {
+    Settle({});
+    Settle({Ended({.code = 1}, 30 * kMinute), restarted});
+  }
+  EXPECT_EQ(record.run.attempt(), 4);
+  EXPECT_THAT(record.job.error().message(),
+              HasSubstr("r1 exited with a non-zero status of 137. Termination reason: killed by "
+                        "SIGKILL. Then r0 exited with status 1."));
+
+  // The job had long got over that restart.
+  record = fresh;
+  Settle({Ended({.code = 1}, 2 * kHour), restarted});
+  EXPECT_THAT(record.job.error().message(), HasSubstr("r0 exited with a non-zero status of 1"));
+}
+
+TEST_F(LifecycleTest, AReplicaThatRanOutOfMemoryIsNamedEvenIfAPeerFailedFirst) {
+  Settle({Ended({.code = 1}, 1), Ended({.cause = Exit::Cause::kOutOfMemory}, 2, true)});
+  EXPECT_THAT(record.job.error().message(), HasSubstr("r1 ran out of memory"));
+}
+
+TEST_F(LifecycleTest, ACancelDoesNotWaitForWorkersThatWereLeftToFinish) {
+  EXPECT_EQ(Settle({Ended({}), Running()}), Action::kNone);
+  record.job.set_state(vertex::JOB_STATE_CANCELLING);
+  EXPECT_EQ(Settle({Ended({}), Running()}), Action::kStop);
 }
 
 TEST_F(LifecycleTest, AnAttemptThatVanishedIsNotStartedUnderTheSameId) {

@@ -8,8 +8,10 @@
 #include "base/process.h"
 #include "jobs/resources.h"
 #include "jobs/roster.h"
+#include "resource/fields.h"
 #include "spec/config.h"
 #include "spec/ignored_fields.h"
+#include "spec/machine_choice.h"
 
 namespace shunter::jobs {
 namespace {
@@ -101,9 +103,13 @@ StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) cons
   return software;
 }
 
-executor::Resources Machine::ResourcesFor(const vertex::WorkerPoolSpec& pool) const {
-  return ResourcesOf(pool.machine_spec(), config_);
+executor::Resources Machine::ResourcesFor(const vertex::CustomJob& job,
+                                          const vertex::WorkerPoolSpec& pool) const {
+  const bool is_named = job.labels().count(std::string(spec::kAnyMachineLabel)) == 0;
+  return ResourcesOf(pool.machine_spec(), is_named, config_);
 }
+
+Nanos Machine::StopGrace() const { return resource::FromDuration(config_.stop_grace()); }
 
 StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const {
   const std::string& image = spec::ImageOf(pool);

@@ -44,13 +44,15 @@ class Machine {
   // An engine decides what runs when and where.
   bool IsCluster() const { return spec::IsCluster(config_); }
   bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
+  Nanos StopGrace() const;
   bool HasGpus() const { return !gpus_.empty(); }
 
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
   // The error names the ways out.
   StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
-  executor::Resources ResourcesFor(const vertex::WorkerPoolSpec& pool) const;
+  executor::Resources ResourcesFor(const vertex::CustomJob& job,
+                                   const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
   Strings NoticesFor(const vertex::CustomJob& job) const;
 

@@ -18,7 +18,8 @@ executor::Replica PlanReducer(const vertex::CustomJob& job, const Member& member
       .name = member.Name(),
       .hostname = HostnameOf(job, member),
       .command = {Format("{}/{}", folder, executor::kReducerFile), "--listen", AddressOf(member)},
-      .restart_limit = RestartsInPlace(job.job_spec().scheduling())};
+      .restart_limit = RestartsInPlace(job.job_spec().scheduling()),
+      .serves_others = true};
   StringMap& variables = replica.environment;
   for (const auto& variable : spec::EnvOf(job.job_spec().worker_pool_specs(member.pool)))
     variables[variable.name()] = ExpandReferences(variable.value(), variables);
@@ -63,7 +64,7 @@ void AddReduction(const vertex::CustomJob& job, const Machine& machine, const st
     executor::Replica reducer = PlanReducer(job, member, folder, shared_secret);
     // The program is static and runs in any image, so it takes one that the nodes need anyway.
     reducer.image = gang.replicas.front().image;
-    reducer.resources = machine.ResourcesFor(job.job_spec().worker_pool_specs(member.pool));
+    reducer.resources = machine.ResourcesFor(job, job.job_spec().worker_pool_specs(member.pool));
     gang.replicas.push_back(std::move(reducer));
   }
   gang.program_folders = {folder};

@@ -74,8 +74,10 @@ bool Matches(const std::string& name, const std::string& pattern) {
 
 }  // namespace
 
-executor::Resources ResourcesOf(const vertex::MachineSpec& machine, const Config& config) {
+executor::Resources ResourcesOf(const vertex::MachineSpec& machine, bool is_named,
+                                const Config& config) {
   executor::Resources resources = OnVertex(machine);
+  resources.memory_is_limit = is_named;
   const bool has_none = resources.accelerator.empty();
   const auto rule = std::ranges::find_if(config.resources(), [&](const auto& candidate) {
     const std::string& accelerator = candidate.accelerator();
@@ -86,7 +88,10 @@ executor::Resources ResourcesOf(const vertex::MachineSpec& machine, const Config
   if (rule == config.resources().end()) return resources;
   resources.mapped = true;
   if (rule->has_cpus()) resources.cpus = rule->cpus();
-  if (rule->has_memory_gb()) resources.memory_mib = MibOf(rule->memory_gb());
+  if (rule->has_memory_gb()) {
+    resources.memory_mib = MibOf(rule->memory_gb());
+    resources.memory_is_limit = true;
+  }
   resources.partition = rule->partition();
   resources.device =
       config.executor() == spec::kSlurmExecutor ? rule->gres() : rule->resource_name();

@@ -7,6 +7,8 @@
 namespace shunter::jobs {
 
 // The size that the machine has on Vertex, as changed by the first rule that matches it.
-executor::Resources ResourcesOf(const vertex::MachineSpec& machine, const Config& config);
+// The memory of a machine that the user has not named is no limit, unless a rule gives it.
+executor::Resources ResourcesOf(const vertex::MachineSpec& machine, bool is_named,
+                                const Config& config);
 
 }  // namespace shunter::jobs

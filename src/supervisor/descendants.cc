@@ -52,7 +52,13 @@ ProcessFacts FactsOf(pid_t process) {
   };
   return {.parent = static_cast<pid_t>(field(4)),
           .ticks = field(14) + field(15) + field(16) + field(17),
-          .resident_pages = field(24)};
+          .resident_pages = field(24),
+          .waits_for_disk = fields.size() > 1 && fields[1] == "D"};
+}
+
+int64_t NumberAfter(std::string_view report, std::string_view label) {
+  const std::string_view rest = Cut(report, label).second;
+  return ParseInt(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(0);
 }
 
 // The kernel's lists of children spare it from reading every process of the machine. They can miss

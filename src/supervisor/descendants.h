@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace shunter::supervisor {
@@ -19,8 +20,12 @@ struct ProcessFacts {
   // Its processor time, with that of the children that it has waited for.
   int64_t ticks = 0;
   int64_t resident_pages = 0;
+  bool waits_for_disk = false;
 };
 ProcessFacts FactsOf(pid_t process);
+
+// The number that follows `label` in one of the kernel's reports; 0 if there is none.
+int64_t NumberAfter(std::string_view report, std::string_view label);
 
 // Signals every process below this one, whatever session or group it has moved to.
 void SignalDescendants(int signal);

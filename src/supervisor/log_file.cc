@@ -9,6 +9,8 @@ namespace shunter::supervisor {
 namespace {
 
 constexpr size_t kTimeDigits = 19;
+// Shorter text is in too many lines by chance.
+constexpr size_t kShortestSecret = 4;
 constexpr size_t kHeaderSize = kTimeDigits + 3;
 
 // The longest start of `text` within `limit` bytes that does not end inside a character.
@@ -45,6 +47,12 @@ StatusOr<LogWriter> LogWriter::Open(const std::string& path) {
 }
 
 void LogWriter::Add(LogStream stream, std::string_view line) {
+  std::string masked;
+  for (const std::string& secret : secrets_) {
+    if (secret.size() < kShortestSecret || !Contains(line, secret)) continue;
+    masked = ReplaceAll(line, secret, "****");
+    line = masked;
+  }
   // Odd times always print with nine decimals in JSON. gcloud compares them as strings.
   last_time_ = std::max(NowNanos(), last_time_ + 1) | 1;
   const std::string digits = std::to_string(last_time_);

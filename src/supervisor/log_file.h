@@ -42,6 +42,9 @@ class LogWriter {
   // Continues an existing file, even one whose last record was cut short.
   static StatusOr<LogWriter> Open(const std::string& path);
 
+  // Replaces these wherever a later record holds them. Longer ones must come first.
+  void Mask(Strings secrets) { secrets_ = std::move(secrets); }
+
   // Buffers a record. `line` holds no newline.
   void Add(LogStream stream, std::string_view line);
   // On failure, such as a full disk, the records are dropped and a later one says how many.
@@ -51,6 +54,7 @@ class LogWriter {
 
  private:
   Fd file_;
+  Strings secrets_;
   std::string pending_;
   int64_t pending_records_ = 0;
   int64_t dropped_records_ = 0;

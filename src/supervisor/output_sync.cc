@@ -21,7 +21,8 @@ bool Names(const ReplicaPlan& plan, const std::string& bucket) {
 }  // namespace
 
 Status SyncOutput(const ReplicaPlan& plan) {
-  Strings folders = {ParentOf(plan.log_file), plan.buckets_folder};
+  Strings folders = {ParentOf(plan.log_file), plan.buckets_folder, plan.working_folder,
+                     plan.files.kept_folder};
   // A bucket may be a link to another disk. Not all are followed, since one that leads to a dead
   // mount would hold up every job.
   for (const std::string& bucket : ListFolder(plan.buckets_folder).value_or(Strings())) {

@@ -13,7 +13,8 @@ namespace shunter::supervisor {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, code, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaStatus, phase, start_time, restarts,
-                                                end_time, exit, stopped)
+                                                end_time, exit, stopped, timed_out,
+                                                interruption_time, interruption)
 
 int Exit::ShellStatus() const {
   switch (cause) {

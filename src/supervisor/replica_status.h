@@ -49,6 +49,12 @@ struct ReplicaStatus {
   Exit exit;
   // It had been asked to stop by then, so its exit tells nothing about the job.
   bool stopped = false;
+  // Its supervisor stopped it because the job had reached its timeout.
+  bool timed_out = false;
+  // The last time that a signal from outside ended its command, and how. A restart in place keeps
+  // these, since peers may yet fail because of it.
+  Nanos interruption_time = 0;
+  Exit interruption;
 };
 
 // A status file holds a line of JSON for each change, of which the last whole one counts.

@@ -1,5 +1,7 @@
 #include "supervisor/shell_host.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -19,6 +21,18 @@ StringMap EnvironmentOf(const ReplicaPlan& plan, pid_t command) {
     if (!value.empty()) environment[std::string(name)] = value;
   }
   return environment;
+}
+
+// A command with packages has mounts of its own, which lay its code out in its working folder.
+// Where it has none, these calls fail and change nothing.
+void SeeFilesAs(pid_t command, const std::string& working_folder) {
+  for (const char* kind : {"user", "mnt"}) {
+    if (const StatusOr<Fd> space = Open(Format("/proc/{}/ns/{}", command, kind), O_RDONLY);
+        space.ok())
+      setns(space->Get(), 0);
+  }
+  if (chdir(working_folder.c_str()) != 0)
+    LogIfError(SystemError("Cannot enter {}", working_folder));
 }
 
 }  // namespace
@@ -41,6 +55,7 @@ void ShellHost::Look() {
     if (child < 0) started_.erase(name);
     if (child != 0) continue;
     close_range(STDERR_FILENO + 1, ~0U, 0);
+    SeeFilesAs(command_, plan_->working_folder);
     RunShell(folder, plan_->name, EnvironmentOf(*plan_, command_));
     _exit(0);
   }

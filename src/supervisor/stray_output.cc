@@ -23,31 +23,22 @@ std::string CommonFolder(const std::string& root) {
   }
 }
 
-bool Move(const std::string& from, const std::string& to) {
-  if (!MakeFolders(ParentOf(to)).ok()) return false;
-  std::error_code error;
-  fs::rename(from, to, error);
-  if (!error) return true;
-  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks, error);
-  return !error && RemoveTree(from).ok();
-}
-
 }  // namespace
 
 std::string StrayOutputFolder(const std::string& working_folder) { return working_folder + "/gs:"; }
 
-std::optional<std::string> RescueStrayOutput(const std::string& replica,
-                                             const std::string& working_folder,
-                                             const std::string& rescue_folder) {
-  const std::string stray = StrayOutputFolder(working_folder);
+std::optional<std::string> ReportStrayOutput(const ReplicaPlan& plan) {
+  const std::string stray = StrayOutputFolder(plan.working_folder);
   if (!IsFolder(stray)) return std::nullopt;
-  const std::string common = CommonFolder(stray);
-  std::string warning = Format(
+  const std::string warning = Format(
       "{0} made a local \"gs:\" folder: plain file calls do not understand gs://{1}, so nothing "
-      "went to the bucket, and on Vertex it would be lost. Write to /gcs/{1} instead.",
-      replica, common);
-  if (Move(stray, rescue_folder)) warning += Format(" The files are kept in {}.", rescue_folder);
-  return warning;
+      "went there, and on Vertex it would be lost. Write to /gcs/{1} instead.",
+      plan.name, CommonFolder(stray));
+  const std::string kept = StrayOutputFolder(plan.files.kept_folder);
+  const bool is_kept =
+      plan.working_folder == plan.files.folder ||
+      (CopyFolder({.from = stray, .to = kept, .link = true}).ok() && RemoveTree(stray).ok());
+  return Format("{} The files are kept in {}.", warning, is_kept ? kept : stray);
 }
 
 }  // namespace shunter::supervisor

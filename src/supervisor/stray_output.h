@@ -3,14 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "supervisor/supervisor.h"
+
 namespace shunter::supervisor {
 
 // Plain file calls take gs://b/x for the relative path gs:/b/x. This is where that lands.
 std::string StrayOutputFolder(const std::string& working_folder);
 
-// Moves such output to `rescue_folder` and returns a warning, or nothing if there is none.
-std::optional<std::string> RescueStrayOutput(const std::string& replica,
-                                             const std::string& working_folder,
-                                             const std::string& rescue_folder);
+// Returns a warning if the replica left such output. If it lies in a folder of the user's, it is
+// moved to where the replica's working files are kept.
+std::optional<std::string> ReportStrayOutput(const ReplicaPlan& plan);
 
 }  // namespace shunter::supervisor

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <array>
 #include <csignal>
 
@@ -17,6 +18,7 @@
 #include "supervisor/output_sync.h"
 #include "supervisor/replica_status.h"
 #include "supervisor/shell_host.h"
+#include "supervisor/stop_rules.h"
 #include "supervisor/stray_output.h"
 #include "supervisor/usage_meter.h"
 
@@ -24,7 +26,10 @@ namespace shunter::supervisor {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, environment,
                                                 working_folder, restart_limit, log_file,
-                                                status_file, stop_file, rescue_folder,
+                                                status_file, stop_file, stop_grace, timeout,
+                                                deadline, has_peers, primary_status_file,
+                                                served_status_files, files, reports_stray_output,
+                                                secrets, in_image, python_changes_folder,
                                                 shells_folder, buckets_folder, wants_gpus)
 
 namespace {
@@ -67,29 +72,52 @@ class Supervisor {
       : plan_(std::move(plan)),
         log_(std::move(log)),
         signals_(std::move(signals)),
-        lifeline_(lifeline) {}
+        lifeline_(lifeline) {
+    log_.Mask(plan_.secrets);
+  }
 
   Status Run() {
+    const Status restored = files_.Restore();
     // A `gs:` folder that was there before is the user's own.
     const bool watch_for_strays =
-        !plan_.rescue_folder.empty() && !Exists(StrayOutputFolder(plan_.working_folder));
-    RunWithRestarts();
-    if (watch_for_strays) {
-      const auto warning = RescueStrayOutput(plan_.name, plan_.working_folder, plan_.rescue_folder);
-      if (warning) Warn(*warning);
+        plan_.reports_stray_output && !Exists(StrayOutputFolder(plan_.working_folder));
+    if (restored.ok()) {
+      RunWithRestarts();
+    } else {
+      RecordStartError(restored);
     }
-    // Or a power loss could leave a job that has succeeded with an empty model.
-    if (status_.exit.Succeeded() && !Stopping() &&
-        status_.end_time - status_.start_time >= kShortestRunToSync) {
-      if (const Status synced = SyncOutput(plan_); !synced.ok())
-        Warn(Format("Check the output of {}, which may not be whole. {}", plan_.name,
-                    MessageOf(synced)));
-    }
+    if (!status_.exit.Succeeded() && !status_.stopped) ReportFailure();
+    if (const auto warning = watch_for_strays ? ReportStrayOutput(plan_) : std::nullopt)
+      Warn(*warning);
+    KeepOutput();
     status_.phase = ReplicaStatus::Phase::kEnded;
     return RecordEnd();
   }
 
  private:
+  void ReportFailure() {
+    if (rules_.PrimaryHasSucceeded()) {
+      Warn(Format("{} {} after the primary had succeeded. Check that its output is whole.",
+                  plan_.name, status_.exit.Describe()));
+    } else if (plan_.has_peers) {
+      LogIfError(RequestStop(plan_.stop_file, NowNanos() + plan_.stop_grace));
+    }
+  }
+
+  void KeepOutput() {
+    std::string warning;
+    if (const Status kept = files_.Finish(warning); !kept.ok()) {
+      warning = MessageOf(kept);
+      if (status_.exit.Succeeded())
+        status_.exit = {.cause = Exit::Cause::kRefused, .detail = warning};
+    }
+    if (!warning.empty()) Warn(Format("{}: {}", plan_.name, warning));
+    // Without this, a power loss could leave a job that has succeeded with an empty model.
+    if (const Status synced = SyncOutput(plan_); !synced.ok())
+      Warn(Format("Check the output of {}, which may not be whole. {}", plan_.name,
+                  MessageOf(synced)));
+  }
+
   // Without this record a finished replica would count as lost, and its job would run again. So on
   // a full disk it waits for room, unless it is being stopped.
   Status RecordEnd() {
@@ -115,11 +143,9 @@ class Supervisor {
         BeginStop();
         return RecordExit({.cause = Exit::Cause::kSignalled, .code = SIGTERM});
       }
-      if (const Status started = RunOnce(); !started.ok()) {
-        LogIfError(log_.Write(LogStream::kStderr, MessageOf(started)));
-        return RecordExit({.cause = Exit::Cause::kStartError, .detail = MessageOf(started)});
-      }
-      if (Stopping() || !status_.exit.Interrupted() || status_.restarts >= plan_.restart_limit) {
+      if (const Status started = RunOnce(); !started.ok()) return RecordStartError(started);
+      if (Stopping() || !status_.exit.Interrupted() || status_.restarts >= plan_.restart_limit ||
+          rules_.PrimaryHasSucceeded()) {
         return;
       }
       ++status_.restarts;
@@ -129,6 +155,7 @@ class Supervisor {
   }
 
   Status RunOnce() {
+    memory_kills_ = std::make_unique<MemoryKills>(plan_.in_image);
     if (chdir(plan_.working_folder.c_str()) != 0) {
       return SystemError("Cannot enter the working folder {}", plan_.working_folder);
     }
@@ -150,7 +177,7 @@ class Supervisor {
                                      Output(std::move(err.read), LogStream::kStderr, &log_)};
     // In a large job, the copies of the environment are most of this process's memory.
     malloc_trim(0);
-    Mind(outputs);
+    Monitor(outputs);
     // Large children take a while to die, and a peer that fails meanwhile must not look first.
     LogIfError(AppendStatus(plan_.status_file, status_));
     KillDescendants();
@@ -161,7 +188,7 @@ class Supervisor {
 
   // Returns when the command has ended. In a stop, its children get the rest of the grace too:
   // a wrapping shell dies at once, while the trainer below it is still saving a checkpoint.
-  void Mind(std::array<Output, 2>& outputs) {
+  void Monitor(std::array<Output, 2>& outputs) {
     UsageMeter usage(&plan_);
     ShellHost shells(&plan_, command_);
     bool children_left = true;
@@ -170,8 +197,9 @@ class Supervisor {
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(std::min({memory_kills_.NextLook(), usage.NextLook(),
-                                       kill_time_.value_or(shells.NextLook())})));
+           MillisecondsUntil(
+               std::min({memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(),
+                         kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
       }
@@ -181,12 +209,13 @@ class Supervisor {
       // First: an engine signals the command too, whose clean exit must not pass for success.
       if (asked_to_stop && !Stopping()) {
         BeginStop();
-        SignalDescendants(SIGTERM);
-        SignalDescendants(SIGCONT);
+        Terminate();
       }
       children_left = Reap();
+      if (command_ != 0 && !Stopping() && NowNanos() >= rules_.NextLook()) ApplyStopRules();
+      if (NowNanos() >= files_.NextSave()) files_.SaveInBackground();
       if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
-      if (NowNanos() >= memory_kills_.NextLook()) memory_kills_.Look();
+      if (NowNanos() >= memory_kills_->NextLook()) memory_kills_->Look();
       if (NowNanos() >= usage.NextLook()) usage.Look();
       if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
     }
@@ -196,18 +225,65 @@ class Supervisor {
   bool Reap() {
     while (true) {
       int status = 0;
-      const pid_t pid = waitpid(-1, &status, WNOHANG);
+      rusage used{};
+      const pid_t pid = wait4(-1, &status, WNOHANG, &used);
       if (pid <= 0) return pid == 0;
       if (pid != command_) continue;
       command_ = 0;
       Exit exit = WIFSIGNALED(status)
                       ? Exit{.cause = Exit::Cause::kSignalled, .code = WTERMSIG(status)}
                       : Exit{.cause = Exit::Cause::kExited, .code = WEXITSTATUS(status)};
-      if (exit.ShellStatus() == 128 + SIGKILL && !Stopping() && memory_kills_.HappenedLately()) {
+      // A peer can notice the death first, and ask for a stop before it is seen here.
+      const bool killed_by_another = exit.ShellStatus() == 128 + SIGKILL && kill_time_ != kNever;
+      if (killed_by_another && memory_kills_->Explains(used.ru_maxrss * 1024)) {
         exit.cause = Exit::Cause::kOutOfMemory;
+      } else if (killed_by_another || (exit.Interrupted() && !Stopping())) {
+        status_.interruption_time = NowNanos();
+        status_.interruption = exit;
       }
       RecordExit(exit);
     }
+  }
+
+  void ApplyStopRules() {
+    using Finding = StopRules::Finding;
+    const std::string limit = FormatDuration(kLongestTimeToFinish);
+    switch (rules_.Look(NowNanos())) {
+      case Finding::kNothing:
+        return;
+      case Finding::kStillWorking:
+        return Warn(
+            Format("The primary has succeeded, and {} is still working. It has up to {} to "
+                   "finish, which it would not have on Vertex.",
+                   plan_.name, limit));
+      case Finding::kTimedOut:
+        status_.timed_out = true;
+        LogIfError(RequestStop(plan_.stop_file, NowNanos() + plan_.stop_grace));
+        if (rules_.PrimaryHasSucceeded())
+          Warn(Format("Stopped {}, which had not finished by the job's timeout.", plan_.name));
+        break;
+      case Finding::kIdle:
+        LogIfError(log_.Write(
+            LogStream::kProgress,
+            Format("Stopped {}, which was idle after the primary had succeeded.", plan_.name)));
+        break;
+      case Finding::kOutOfTimeToFinish:
+        Warn(
+            Format("Stopped {}, which was still working {} after the primary had succeeded. Make "
+                   "the primary wait for it.",
+                   plan_.name, limit));
+        break;
+      case Finding::kNobodyToServe:
+        break;
+    }
+    status_.stopped = true;
+    kill_time_ = NowNanos() + plan_.stop_grace;
+    Terminate();
+  }
+
+  static void Terminate() {
+    SignalDescendants(SIGTERM);
+    SignalDescendants(SIGCONT);
   }
 
   void BeginStop() {
@@ -220,6 +296,11 @@ class Supervisor {
     Warn(Format("{} did not end in the time allowed after SIGTERM, and was killed.", plan_.name));
     SignalDescendants(SIGKILL);
     kill_time_ = kNever;
+  }
+
+  void RecordStartError(const Status& error) {
+    LogIfError(log_.Write(LogStream::kStderr, MessageOf(error)));
+    RecordExit({.cause = Exit::Cause::kStartError, .detail = MessageOf(error)});
   }
 
   void RecordExit(const Exit& exit) {
@@ -239,7 +320,11 @@ class Supervisor {
   int lifeline_;
   ReplicaStatus status_;
   pid_t command_ = 0;
-  MemoryKills memory_kills_;
+  WorkingFiles files_{plan_.files};
+  StopRules rules_{&plan_, NowNanos()};
+  // Made anew for each run of the command.
+  std::unique_ptr<MemoryKills> memory_kills_;
+  // When to send SIGKILL, once a stop has begun; kNever after it was sent.
   std::optional<Nanos> kill_time_;
 };
 

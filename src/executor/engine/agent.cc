@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/network_folders.h"
 #include "base/process.h"
+#include "base/secrets.h"
 #include "base/socket.h"
 #include "base/tunnel.h"
 #include "executor/addresses.h"
@@ -71,7 +72,8 @@ class Agent {
     const Exit refusal{
         .cause = Exit::Cause::kRefused,
         .detail = Format("{} could not start. {}", replica_.name, MessageOf(exit.status()))};
-    RETURN_IF_ERROR(RecordEndOf(folder_, replica_.name, exit.value_or(refusal)));
+    RETURN_IF_ERROR(RecordEndOf(folder_, order_.gang.work_folder, replica_.name,
+                                exit.value_or(refusal), order_.gang.stop_grace));
     return supervisor_died_ && !signalled_ ? 128 + SIGKILL : 0;
   }
 
@@ -102,16 +104,19 @@ class Agent {
     RETURN_IF_ERROR(WriteGangFiles(files, values_));
 
     ASSIGN_OR_RETURN(const Strings command,
-                     PrepareSupervisor(order_.gang, replica_,
-                                       {.program = order_.program,
-                                        .folder = folder_,
-                                        .environments_folder = order_.EnvironmentsOf(replica_),
-                                        .gcs_substitute = gcs_substitute_,
-                                        .values = &values_}));
+                     PrepareSupervisor(
+                         order_.gang, replica_,
+                         {.program = order_.program,
+                          .folder = folder_,
+                          .environments_folder = order_.EnvironmentsOf(replica_),
+                          .buckets_folder = replica_.image.empty() ? order_.buckets_folder : "/gcs",
+                          .mount_points = MountPoints(),
+                          .gcs_substitute = gcs_substitute_,
+                          .values = &values_}));
     ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
     ASSIGN_OR_RETURN(const pid_t child,
                      Spawn({.command = sandbox ? InSandbox(*sandbox, command) : command,
-                            .environment = InheritedVariables(),
+                            .environment = PassedOnVariables(),
                             .fds = {-1, 2, 2, -1, lifeline.read.Get()}}));
     std::vector<Fd> listeners;
     listeners.push_back(std::move(relay));
@@ -122,13 +127,24 @@ class Agent {
     return lost;
   }
 
+  // Outside an image they are the service's, whose credentials are not the job's.
+  StringMap PassedOnVariables() const {
+    StringMap variables = InheritedVariables();
+    std::erase_if(variables, [&](const auto& variable) {
+      return replica_.image.empty() && HoldsSecret(variable.first, variable.second);
+    });
+    return variables;
+  }
+
   // Adds what only the image knows.
   Status Complete(const Strings& entrypoint) {
     if (!replica_.image.empty() && !replica_.python.packages.empty())
       AwaitImageDigest(folder_, replica_.name);
     ASSIGN_OR_RETURN(const std::string text, ReadFile(folder_.VariablesOf(replica_.name)));
     ASSIGN_OR_RETURN(replica_.environment, ParseJsonAs<StringMap>(text));
-    replica_.environment.merge(InheritedVariables());
+    for (const Mount& mount : order_.gang.mounts)
+      RETURN_IF_ERROR(CheckNotNeeded(replica_, mount.bucket, "This executor mounts none."));
+    replica_.environment.merge(PassedOnVariables());
     replica_.command.insert(replica_.command.begin(), entrypoint.begin(), entrypoint.end());
     if (replica_.image.empty()) return OkStatus();
     // The image need not know the user, and Python's getpass.getuser() then fails without these.
@@ -137,6 +153,12 @@ class Agent {
     if (replica_.working_folder.empty() && !order_.ignores_image_folder)
       replica_.working_folder = AbsolutePath(".");
     return OkStatus();
+  }
+
+  Strings MountPoints() const {
+    Strings paths;
+    for (const Bind& bind : order_.binds) paths.push_back(bind.target);
+    return paths;
   }
 
   // An image has /gcs from its engine.

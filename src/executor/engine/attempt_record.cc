@@ -13,6 +13,7 @@ using supervisor::ReplicaStatus;
 
 // Slurm names a job's end only after its KillWait, which is 30 s at most sites.
 constexpr Nanos kLongestWaitForExplanation = kMinute;
+constexpr Nanos kLongestSave = kHour;
 
 }  // namespace
 
@@ -138,6 +139,13 @@ bool AttemptRecord::HasStarted() const {
 
 bool AttemptRecord::AwaitsExplanation() const {
   return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.lost_since != 0; });
+}
+
+Nanos AttemptRecord::KillTime() const {
+  const bool saving = std::ranges::any_of(entries_, [](const Entry& entry) {
+    return entry.status.end_time != 0 && !entry.HasEnded() && entry.lost_since == 0;
+  });
+  return saving && kill_time_ != kNever ? kill_time_ + kLongestSave : kill_time_;
 }
 
 void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {

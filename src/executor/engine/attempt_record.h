@@ -34,8 +34,8 @@ class AttemptRecord {
   bool HasStarted() const;
   // A replica was ended from outside, and the engine has yet to say why.
   bool AwaitsExplanation() const;
-  // kNever unless it was stopped.
-  Nanos KillTime() const { return kill_time_; }
+  // kNever unless it was stopped. It is later while a replica is saving its working files.
+  Nanos KillTime() const;
 
   // Adds a line to the job's log, unless it was added before.
   void Tell(supervisor::LogStream stream, std::string_view text);

@@ -1,11 +1,10 @@
 #include "executor/engine/engine_executor.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
 #include "base/network_folders.h"
+#include "supervisor/working_files.h"
 
 namespace shunter::executor {
 namespace {
@@ -262,7 +261,8 @@ void EngineExecutor::Release(Attempt& attempt, Lock& lock) {
   Status removed;
   // With an engine that is not installed any more, there is nothing to wait for.
   if (!absl::IsUnavailable(released)) {
-    rmdir(order.gang.rescue_folder.c_str());
+    LogIfError(supervisor::SaveAbandonedFiles(
+        order.gang.work_folder, Format("{}/{}", order.buckets_folder, order.gang.kept_folder)));
     removed = RemoveTree(order.Folder().Order());
     removed.Update(RemoveTree(order.path));
   }

@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "executor/gang_json.h"
+#include "executor/python_environment.h"
 
 namespace shunter::executor {
 
@@ -34,11 +35,13 @@ std::set<std::string> LinkedBuckets(const std::string& buckets_folder) {
 Status AddBinds(Order& order) {
   const Gang& gang = order.gang;
   std::set<std::string> writable = LinkedBuckets(order.buckets_folder);
-  writable.insert({order.path, gang.log_folder, gang.rescue_folder});
+  writable.insert({order.path, gang.log_folder, gang.work_folder});
   writable.insert(gang.output_folders.begin(), gang.output_folders.end());
+  std::set<std::string> caches;
   for (const Replica& replica : gang.replicas) {
-    if (!replica.python.packages.empty()) writable.insert(order.EnvironmentsOf(replica));
+    if (!replica.python.packages.empty()) caches.insert(order.EnvironmentsOf(replica));
   }
+  writable.insert(caches.begin(), caches.end());
   std::set<std::string> readable = {ParentOf(order.program), order.door_folder};
   readable.insert(gang.program_folders.begin(), gang.program_folders.end());
 
@@ -50,6 +53,9 @@ Status AddBinds(Order& order) {
           {.source = folder, .target = folder, .read_only = folders == &readable});
     }
   }
+  // Packages are installed through the first mount, and used through this one.
+  for (const std::string& cache : caches)
+    order.binds.push_back({.source = cache, .target = ReadOnlyViewOf(cache), .read_only = true});
   return OkStatus();
 }
 
@@ -87,19 +93,27 @@ Status StoreOrder(Order& order) {
     RETURN_IF_ERROR(MakeFolders(part));
   }
   RETURN_IF_ERROR(AddBinds(order));
+  RETURN_IF_ERROR(WriteFile(folder.EngineName(), order.engine));
   RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(order.gang.files, {}))));
   for (Replica& replica : order.gang.replicas) {
     RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
                               DumpJson(std::exchange(replica.environment, {}))));
   }
-  return ReplaceFile(folder.Order(), DumpJson(order), Durability::kSurvivesProcess);
+  return WriteOrder(order);
+}
+
+Status WriteOrder(const Order& order) {
+  return ReplaceFile(order.Folder().Order(), DumpJson(order), Durability::kSurvivesProcess);
 }
 
 StatusOr<Order> LoadOrder(const AttemptFolder& folder) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.Order()));
-  // A power loss can leave the file's name and none of its content.
-  if (text.empty()) return NotFound("{} is empty.", folder.Order());
-  return ParseJsonAs<Order>(text);
+  StatusOr<Order> order = ParseJsonAs<Order>(text);
+  if (order.ok() && !order->path.empty()) return order;
+  // A power loss can leave the file's name and none of its content, before anything has run.
+  if (ListFolder(folder.Claims()).value_or(Strings()).empty() && !Exists(folder.Submitted()))
+    return NotFound("{} is empty.", folder.Order());
+  return DataLoss("{} is damaged.", folder.Order());
 }
 
 }  // namespace shunter::executor

@@ -72,7 +72,8 @@ inline constexpr std::string_view kDoorAddress = "address";
 
 // Makes the attempt's folders and files. The gang's files and variables move out of `order`.
 Status StoreOrder(Order& order);
-// NOT_FOUND if the folder has none.
+Status WriteOrder(const Order& order);
+// NOT_FOUND if the folder has none, and DATA_LOSS if it is damaged.
 StatusOr<Order> LoadOrder(const AttemptFolder& folder);
 
 }  // namespace shunter::executor

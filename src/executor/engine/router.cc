@@ -22,7 +22,8 @@ StatusOr<std::vector<Observation>> Router::Observe(std::span<const AttemptId> id
   for (const AttemptId& id : ids) {
     ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
     ASSIGN_OR_RETURN(std::vector<Observation> seen, owner->Observe({&id, 1}));
-    if (const std::scoped_lock lock(mutex_); !seen.front().absent) owners_[id] = owner;
+    if (const std::scoped_lock lock(mutex_); !seen.front().absent && owner != &damaged_)
+      owners_[id] = owner;
     observations.push_back(std::move(seen.front()));
   }
   return observations;
@@ -63,6 +64,7 @@ StatusOr<Executor*> Router::OwnerOf(const AttemptId& id) {
   const StatusOr<Order> order =
       LoadOrder(AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
   if (absl::IsNotFound(order.status())) return processes_.get();
+  if (absl::IsDataLoss(order.status())) return &damaged_;
   RETURN_IF_ERROR(order.status());
   return Named(order->engine);
 }

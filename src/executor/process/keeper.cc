@@ -62,17 +62,22 @@ class Keeper {
       if (const StatusOr<pid_t> pid = StartReplica(i, lifeline.read); pid.ok()) {
         running_[*pid] = name;
       } else {
-        RecordEnd(name, {.cause = Exit::Cause::kStartError, .detail = MessageOf(pid.status())});
+        RecordEnd(name,
+                  {.cause = Exit::Cause::kRefused,
+                   .detail = Format("{} could not start. {}", name, MessageOf(pid.status()))});
       }
     }
     StartRelay(
         std::move(placement_.relay_listeners),
         [socket = plan_.service_socket] { return ConnectToPath(socket); },
         plan_.gang.upstream_proxy);
-    plan_.gang = {};
+    // The rest is most of this process's memory, and is not needed again.
+    plan_.gang = {.work_folder = plan_.gang.work_folder, .stop_grace = plan_.gang.stop_grace};
     malloc_trim(0);
 
     while (!running_.empty()) {
+      // A replica that fails asks for the others to be stopped.
+      if (Exists(folder_.Stop())) lifeline.write.Close();
       WaitUntilReadable(signals.Get(), kNever);
       while (const int signal = NextSignal(signals)) {
         if (signal != SIGCHLD) lifeline.write.Close();
@@ -105,7 +110,10 @@ class Keeper {
   }
 
   Status WriteNotices() {
-    std::ranges::copy(mounts_->Notices(), std::back_inserter(placement_.notices));
+    for (const auto& [bucket, reason] : mounts_->Failures()) {
+      placement_.notices.push_back(
+          Format("/gcs/{0} is empty, so read gs://{0} with a storage client. {1}", bucket, reason));
+    }
     return Warn(LogOf(plan_.gang, folder_, plan_.gang.replicas.front().name), placement_.notices);
   }
 
@@ -123,11 +131,14 @@ class Keeper {
 
   StatusOr<pid_t> StartReplica(size_t index, const Fd& lifeline) {
     const Replica& replica = plan_.gang.replicas[index];
+    for (const auto& [bucket, reason] : mounts_->Failures())
+      RETURN_IF_ERROR(CheckNotNeeded(replica, bucket, reason));
     ASSIGN_OR_RETURN(Strings command,
                      PrepareSupervisor(plan_.gang, replica,
                                        {.program = program_,
                                         .folder = folder_,
                                         .environments_folder = plan_.environments_folder,
+                                        .buckets_folder = plan_.buckets_folder,
                                         .gcs_substitute = gcs_substitute_,
                                         .values = &placement_.addresses}));
     SpawnOptions options{.command = std::move(command),
@@ -154,7 +165,7 @@ class Keeper {
   }
 
   void RecordEnd(const std::string& replica, const Exit& exit) const {
-    LogIfError(RecordEndOf(folder_, replica, exit));
+    LogIfError(RecordEndOf(folder_, plan_.gang.work_folder, replica, exit, plan_.gang.stop_grace));
   }
 
   std::string program_;

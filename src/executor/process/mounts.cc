@@ -12,8 +12,7 @@ Mounts::Mounts(const std::vector<Mount>& mounts, const std::string& folder) {
     if (const Status started = Start(mount, own); started.ok()) {
       folders_[mount.bucket] = own;
     } else {
-      notices_.push_back(Format("/gcs/{0} is empty, so read gs://{0} with a storage client. {1}",
-                                mount.bucket, MessageOf(started)));
+      failures_[mount.bucket] = MessageOf(started);
     }
   }
 }

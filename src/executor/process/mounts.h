@@ -14,7 +14,7 @@ namespace shunter::executor {
 // not the service's, so a job keeps them while the service is away.
 class Mounts {
  public:
-  // One that fails is left out, with a notice.
+  // One that fails is left out.
   Mounts(const std::vector<Mount>& mounts, const std::string& folder);
   Mounts(const Mounts&) = delete;
   Mounts& operator=(const Mounts&) = delete;
@@ -22,7 +22,8 @@ class Mounts {
 
   // By bucket.
   const StringMap& Folders() const { return folders_; }
-  const Strings& Notices() const { return notices_; }
+  // Why each of the others could not be mounted, by bucket.
+  const StringMap& Failures() const { return failures_; }
 
   void End();
 
@@ -30,7 +31,7 @@ class Mounts {
   Status Start(const Mount& mount, const std::string& folder);
 
   StringMap folders_;
-  Strings notices_;
+  StringMap failures_;
   std::vector<Fd> lifelines_;
   std::vector<Fd> processes_;
 };

@@ -3,12 +3,16 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include <unistd.h>
 #include <csignal>
 
 #include "base/process.h"
+#include "base/secrets.h"
+#include "executor/damage.h"
 #include "executor/process/mounts.h"
 #include "executor/process/private_network.h"
 #include "executor/process/sandbox.h"
+#include "supervisor/working_files.h"
 
 namespace shunter::executor {
 namespace {
@@ -48,6 +52,17 @@ ReplicaStatus Lost(ReplicaStatus status, const AttemptFolder& folder) {
   return status;
 }
 
+// The keeper removes its scratch folder last. So if that is gone, no reboot cut the attempt short.
+bool KeeperFinished(const AttemptFolder& folder) { return !Exists(folder.Scratch()); }
+
+// Replicas can read their supervisor's variables, and the service's own credentials are not theirs.
+StringMap VariablesForKeeper() {
+  StringMap variables = CurrentEnvironment();
+  std::erase_if(variables,
+                [](const auto& entry) { return HoldsSecret(entry.first, entry.second); });
+  return variables;
+}
+
 }  // namespace
 
 Status ProcessExecutor::Validate(const Gang& gang) const {
@@ -78,6 +93,7 @@ Status ProcessExecutor::Start(const AttemptId& id, const Gang& gang) {
   ASSIGN_OR_RETURN(const Fd errors, Open(folder.Errors(), O_WRONLY | O_CREAT | O_APPEND));
   ASSIGN_OR_RETURN(const pid_t pid,
                    Spawn({.command = {options_.supervisor_program, "attempt", folder.Path()},
+                          .environment = VariablesForKeeper(),
                           .fds = {-1, errors.Get(), errors.Get(), lock->Get()},
                           .working_folder = "/",
                           .new_session = true}));
@@ -100,15 +116,19 @@ StatusOr<std::vector<Observation>> ProcessExecutor::Observe(std::span<const Atte
 Status ProcessExecutor::Stop(const AttemptId& id, Nanos grace) {
   const std::scoped_lock guard(mutex_);
   ASSIGN_OR_RETURN(const Tracked* attempt, Find(id));
-  if (attempt == nullptr) return OkStatus();
-  const std::string stop_file = FolderOf(id).Stop();
+  return attempt == nullptr ? OkStatus() : AskToStop(FolderOf(id), *attempt, grace);
+}
+
+Status ProcessExecutor::AskToStop(const AttemptFolder& folder, const Tracked& attempt,
+                                  Nanos grace) {
+  const std::string stop_file = folder.Stop();
   Status status;
   if (!Exists(stop_file)) {
     status =
         ReplaceFile(stop_file, std::to_string(NowNanos() + grace), Durability::kSurvivesProcess);
   }
   // Even with a full disk the replicas must stop; they then take the default grace.
-  if (attempt->keeper.IsOpen()) SignalPidFd(attempt->keeper, SIGTERM);
+  if (attempt.keeper.IsOpen()) SignalPidFd(attempt.keeper, SIGTERM);
   return status;
 }
 
@@ -116,7 +136,9 @@ Status ProcessExecutor::Remove(const AttemptId& id) {
   const std::scoped_lock guard(mutex_);
   const AttemptFolder folder = FolderOf(id);
   if (AnyProcessLeft(folder)) return FailedPrecondition("Attempt {} is still running.", id);
-  if (const auto attempt = attempts_.extract(id); attempt && attempt.mapped().keeper.IsOpen()) {
+  const auto attempt = attempts_.extract(id);
+  if (attempt) rmdir(attempt.mapped().work_folder.c_str());
+  if (attempt && attempt.mapped().keeper.IsOpen()) {
     siginfo_t ignored{};  // Fails, harmlessly, for a keeper that an earlier service started.
     waitid(P_PIDFD, attempt.mapped().keeper.Get(), &ignored, WEXITED);
   }
@@ -131,6 +153,8 @@ AttemptFolder ProcessExecutor::FolderOf(const AttemptId& id) const {
 ProcessExecutor::Tracked& ProcessExecutor::Track(const AttemptId& id, const Gang& gang) {
   Tracked& attempt = attempts_[id];
   attempt.observation = {.absent = false};
+  attempt.work_folder = gang.work_folder;
+  attempt.kept_folder = Format("{}/{}", options_.buckets_folder, gang.kept_folder);
   for (const Replica& replica : gang.replicas) {
     attempt.observation.replicas.push_back({.name = replica.name});
   }
@@ -159,9 +183,9 @@ StatusOr<ProcessExecutor::Tracked*> ProcessExecutor::Find(const AttemptId& id) {
     const bool running = AnyProcessLeft(folder);
     if (!running && !Exists(folder.Started())) return nullptr;
     const StatusOr<AttemptPlan> plan = ReadAttemptPlan(folder.Plan());
-    if (!plan.ok() && !running) return nullptr;  // Cut short by a power loss, or by Remove().
-    RETURN_IF_ERROR(plan.status());
-    attempt = &Track(id, plan->gang);
+    if (absl::IsResourceExhausted(plan.status())) return plan.status();
+    attempt = &Track(id, plan.ok() ? plan->gang : Gang());
+    attempt->damaged = attempt->observation.replicas.empty();
   }
   if (!attempt->keeper.IsOpen()) WatchKeeper(*attempt, FindKeeper(folder));
   return attempt;
@@ -174,12 +198,26 @@ Status ProcessExecutor::Refresh(const AttemptId& id, Tracked& attempt) {
   const AttemptFolder folder = FolderOf(id);
   // Asked first: whatever the processes wrote before they went is then there to read.
   const bool running = AnyProcessLeft(folder);
+  attempt.observed_at = NowNanos();
+  if (attempt.damaged) {
+    if (running) LogIfError(AskToStop(folder, attempt, kGraceOfDamagedAttempt));
+    // A power loss empties the plan too, and calls for another attempt.
+    const bool cut_short = !KeeperFinished(folder) && !Exists(folder.Stop());
+    attempt.observation = ObserveWithoutPlan(
+        folder, cut_short ? Lost({}, folder).exit : DamageIn(folder.Plan()), running);
+    return OkStatus();
+  }
+  if (!running)
+    LogIfError(supervisor::SaveAbandonedFiles(attempt.work_folder, attempt.kept_folder));
   for (auto& [name, status] : attempt.observation.replicas) {
     if (status.phase == ReplicaStatus::Phase::kEnded) continue;
     ASSIGN_OR_RETURN(status, supervisor::ReadStatus(folder.StatusOf(name)));
-    if (!running && status.phase != ReplicaStatus::Phase::kEnded) status = Lost(status, folder);
+    if (running || status.phase == ReplicaStatus::Phase::kEnded) continue;
+    const bool unreadable = status.phase == ReplicaStatus::Phase::kPending &&
+                            Exists(folder.StatusOf(name)) && KeeperFinished(folder);
+    status = Lost(status, folder);
+    if (unreadable) status.exit = DamageIn(folder.StatusOf(name));
   }
-  attempt.observed_at = NowNanos();
   return OkStatus();
 }
 

@@ -40,6 +40,10 @@ class ProcessExecutor final : public Executor {
   // An attempt that has started, as far as this process has looked at it.
   struct Tracked {
     Observation observation;
+    // Its plan could not be read, so nothing is known of its replicas.
+    bool damaged = false;
+    std::string work_folder;
+    std::string kept_folder;
     Nanos observed_at = 0;
     std::atomic<bool> changed = true;
     Fd keeper;
@@ -52,6 +56,7 @@ class ProcessExecutor final : public Executor {
   void WatchKeeper(Tracked& attempt, Fd keeper);
   // Null if the attempt never started. Adopts one that an earlier service started.
   StatusOr<Tracked*> Find(const AttemptId& id);
+  static Status AskToStop(const AttemptFolder& folder, const Tracked& attempt, Nanos grace);
   Status Refresh(const AttemptId& id, Tracked& attempt);
 
   const Options options_;

@@ -1,0 +1,60 @@
+#include "executor/engine/damaged_orders.h"
+
+#include <algorithm>
+
+#include "executor/damage.h"
+#include "executor/engine/claims.h"
+#include "executor/engine/order.h"
+#include "supervisor/stop_rules.h"
+
+namespace shunter::executor {
+namespace {
+
+using supervisor::ReplicaStatus;
+
+bool MayStillRun(const AttemptFolder& folder) {
+  const Nanos kill_time = ParseInt(ReadFile(folder.Stop()).value_or("")).value_or(0);
+  const auto has_ended = [&](const std::string& replica) {
+    return supervisor::ReadStatus(folder.StatusOf(replica)).value_or(ReplicaStatus()).phase ==
+           ReplicaStatus::Phase::kEnded;
+  };
+  return NowNanos() < kill_time + kGraceOfDamagedAttempt &&
+         !std::ranges::all_of(ClaimedReplicas(folder).value_or(Strings()), has_ended);
+}
+
+}  // namespace
+
+StatusOr<std::vector<Observation>> DamagedOrders::Observe(std::span<const AttemptId> ids) {
+  std::vector<Observation> observations;
+  for (const AttemptId& id : ids) {
+    const AttemptFolder folder = FolderOf(id);
+    LogIfError(Stop(id, kGraceOfDamagedAttempt));
+    observations.push_back(
+        ObserveWithoutPlan(folder, DamageIn(folder.Order()), MayStillRun(folder)));
+  }
+  return observations;
+}
+
+Status DamagedOrders::Stop(const AttemptId& id, Nanos grace) {
+  return supervisor::RequestStop(FolderOf(id).Stop(), NowNanos() + grace);
+}
+
+Status DamagedOrders::Remove(const AttemptId& id) {
+  const AttemptFolder folder = FolderOf(id);
+  Order order{.engine = ReadFile(folder.EngineName()).value_or(""), .path = folder.Path()};
+  if (order.engine.empty()) return RemoveTree(folder.Path());
+  const ReplicaStatus verdict{.phase = ReplicaStatus::Phase::kEnded,
+                              .exit = DamageIn(folder.Order())};
+  for (const std::string& name : ListFolder(folder.Variables()).value_or(Strings())) {
+    order.gang.replicas.push_back({.name = name});
+    RETURN_IF_ERROR(supervisor::AppendStatus(folder.VerdictOf(name), verdict));
+  }
+  RETURN_IF_ERROR(WriteOrder(order));
+  return FailedPrecondition("Its engine still has the attempt {}.", id);
+}
+
+AttemptFolder DamagedOrders::FolderOf(const AttemptId& id) const {
+  return AttemptFolder(Format("{}/{}", folder_, id));
+}
+
+}  // namespace shunter::executor

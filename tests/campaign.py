@@ -18,6 +18,8 @@ LINES = 300
 # A token is an attempt's own.
 NOTE_RUN = 'echo "$CLOUD_ML_JOB_ID $RANK $SHUNTER_TOKEN" >> "$HOME/runs"'
 PRINT = f"seq 1 100; sleep 0.1; seq 101 200; sleep 0.1; seq 201 {LINES}"
+# Each run adds a line, so a file that a retry did not find is too short.
+KEEP = 'echo "$CLOUD_ML_JOB_ID $RANK" >> kept'
 ALL_LINES = [str(number) for number in range(1, LINES + 1)]
 OBJECTS = "/storage/v1/b/campaign/o"
 
@@ -62,6 +64,16 @@ class Client:
         body = {"displayName": name, "jobSpec": {"workerPoolSpecs": pools}}
         return self.create(f"{PARENT}/customJobs", body)
 
+    def check_kept(self, name, replicas=1, runs=1, search=None):
+        """Each replica's file holds its own lines, once for each time that it ran."""
+        job = name.split("/")[-1]
+        folder = "/".join(["workdir", *([search.split("/")[-1]] if search else []), job])
+        for rank in range(replicas):
+            path = f"{folder}/workerpool{min(rank, 1)}-{max(rank - 1, 0)}/kept".replace("/", "%2F")
+            found = self.answer("GET", f"/storage/v1/b/local-bucket/o/{path}?alt=media")
+            assert found.content.decode() == f"{job} {rank}\n" * runs, name
+            self.counts["kept files"] += 1
+
     def follow(self, name, enough=lambda lines: False):
         """The job and its replicas' lines, read as they come, as `shunter run` does."""
         request, lines = {"name": name, "lines": True}, []
@@ -81,20 +93,20 @@ class Trainer(Client):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.kept, self.deleted = {}, []
+        self.kept, self.deleted = {}, {}
 
     def step(self):
         workers = self.chance.choice([0, 2])
         done = '"$HOME/done-$CLOUD_ML_JOB_ID"'
         wait = f"touch {done}; until test $(wc -l < {done}) = {workers}; do sleep 0.02; done"
-        pools = [pool(f"{NOTE_RUN}; {PRINT}; {wait}")]
-        pools += [pool(f"{NOTE_RUN}; {PRINT}; echo >> {done}", workers)] if workers else []
+        pools = [pool(f"{NOTE_RUN}; {KEEP}; {PRINT}; {wait}")]
+        pools += [pool(f"{NOTE_RUN}; {KEEP}; {PRINT}; echo >> {done}", workers)] if workers else []
         name = self.create_job(*pools)
         self.check(name, 1 + workers)
         self.counts.update({"jobs": 1, "log lines": LINES * (1 + workers)})
         if self.chance.random() < 0.2:
             assert self.answer("DELETE", f"/v1/{name}").status in (200, 404)
-            self.deleted.append(name)
+            self.deleted[name] = 1 + workers
         else:
             self.kept[name] = 1 + workers
 
@@ -111,6 +123,8 @@ class Trainer(Client):
             self.check(name, replicas)
         for name in self.deleted:
             assert self.answer("GET", f"/v1/{name}").status == 404
+        for name, replicas in (self.kept | self.deleted).items():
+            self.check_kept(name, replicas)
 
 
 class Saboteur(Client):
@@ -123,7 +137,7 @@ class Saboteur(Client):
     def step(self):
         # One whose creation was not acknowledged is left to end by itself.
         wait = 'until test -e "$HOME/over"; do sleep 0.5; done'
-        name = self.create_job(pool(f"{NOTE_RUN}; echo up; {wait}"), name="victim")
+        name = self.create_job(pool(f"{NOTE_RUN}; {KEEP}; echo up; {wait}"), name="victim")
         self.follow(name, lambda lines: len(lines) == 1)
         job_id = name.split("/")[-1]
         signal_all(processes_with(f"attempt {self.shunter.state}/attempts/j{job_id}-"))
@@ -137,6 +151,7 @@ class Saboteur(Client):
         for name in self.cancelled:
             job, lines = self.follow(name)
             assert (job["state"], len(lines)) == ("JOB_STATE_CANCELLED", 2)
+            self.check_kept(name, runs=2)
 
 
 class Tuner(Client):
@@ -145,7 +160,7 @@ class Tuner(Client):
         self.jobs = []
 
     def step(self):
-        script = f"{NOTE_RUN}; report 0 1; sleep 0.05; report $x 2"
+        script = f"{NOTE_RUN}; {KEEP}; report 0 1; sleep 0.05; report $x 2"
         body = tuning_jobs.tuning_job(script, trials=6, parallel=2)
         self.jobs.append(self.create(f"{PARENT}/hyperparameterTuningJobs", body))
         while self.get(self.jobs[-1])["state"] not in ENDED:
@@ -157,6 +172,8 @@ class Tuner(Client):
             assert job["state"] == "JOB_STATE_SUCCEEDED", job
             assert tuning_jobs.finals(job) == [1, 2, 3, 4, 5, 6]
             assert all(len(trial["measurements"]) == 2 for trial in job["trials"])
+            for trial in job["trials"]:
+                self.check_kept(trial["customJob"], search=job["name"])
 
 
 class Scientist(Client):

@@ -73,6 +73,7 @@ def test_nothing_acknowledged_is_lost_nothing_runs_twice_and_nothing_is_left(shu
     jobs = shunter.json("jobs", "list", "--trials")
     assert_each_ran_once(shunter, [job for job in jobs if "jobSpec" in job])
     wait_for(lambda: not any(shunter.state.glob("attempts/*")))
+    assert not any(shunter.state.glob("workdirs/*"))
     assert processes_with(f"{shunter.state}/") == processes_with('"$HOME/runs"') == []
     shunter("stop")
     with closing(sqlite3.connect(shunter.state / "shunter.db")) as database:

@@ -74,7 +74,7 @@ def measure(service: Service, folder: Path, rounds: int) -> list[Figure]:
         "Baseline: bubblewrap by hand, to the first instruction", samples["baseline"], "ms"
     )
     rows = [
-        ("Request to the replica's first instruction", "start", 4),
+        ("Request to the replica's first instruction", "start", 2.5),
         ("The same for the last of three, on a private network", "distributed", None),
         ("Last exit to the client seeing SUCCEEDED", "end", 1.5),
         ("`shunter run -- true`, service running", "warm", 15),

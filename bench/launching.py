@@ -76,16 +76,11 @@ def measure_packaging(service: Service, folder: Path, longest: int, rounds: int)
 def measure(service: Service, folder: Path, rounds: int) -> list[Figure]:
     code = folder / "code"
     figures = []
-    # Data files are copied for each replica, so the target, which is for code, is not theirs.
-    for count, ending, target in (
-        (200, "py", 300),
-        (FILE_COUNT, "py", 300),
-        (FILE_COUNT, "txt", None),
-    ):
+    for count, ending in ((200, "py"), (FILE_COUNT, "py"), (FILE_COUNT, "txt")):
         make_tree(code, count, 4096, ending)
         bare, extra = measure_second_run(service, code, rounds)
         name = f"A second `run DIR` adds, with {count:,} `.{ending}` files"
-        figures.append(Figure(name, extra, "ms", at_most=target))
+        figures.append(Figure(name, extra, "ms", at_most=300))
     return [
         Figure("Baseline: `python3 train.py`, to user code", bare, "ms"),
         *figures,

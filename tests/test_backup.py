@@ -46,6 +46,18 @@ def test_a_backup_taken_while_jobs_run_opens_whole(shunter, make_shunter):
     assert shunter.output(live) == ["up"]
 
 
+def test_it_has_the_working_files_that_an_output_could_not_take(shunter):
+    shunter.bucket("out")
+    (shunter.state / "buckets/out/workdir").write_text("a file in the way")
+    output = {"baseOutputDirectory": {"outputUriPrefix": "gs://out"}}
+    job = shunter.submit(pool("echo weights > model"), **output)
+    shunter.wait(job)
+    wait_for(lambda: not list((shunter.state / "attempts").iterdir()))
+    shunter("backup", "copy")
+    [model] = shunter.work.glob("copy/workdirs/*/workerpool0-0/model")
+    assert model.read_text() == "weights\n"
+
+
 def test_its_live_jobs_are_held_whatever_else_is_done_in_it(make_shunter):
     shunter = make_shunter(config={"maxReplicas": 2})
     script = f'echo ran >> "$HOME/runs"; {UNTIL_GO}'

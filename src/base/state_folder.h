@@ -25,6 +25,7 @@ class StateFolder {
   std::string Uploads() const { return shared_ + "/uploads"; }
   std::string Logs() const { return shared_ + "/logs"; }
   std::string Metrics() const { return shared_ + "/metrics"; }
+  std::string WorkingFolders() const { return shared_ + "/workdirs"; }
   std::string Rescued() const { return shared_ + "/rescued"; }
   std::string Attempts() const { return shared_ + "/attempts"; }
   std::string Environments() const { return shared_ + "/environments"; }
@@ -36,6 +37,8 @@ class StateFolder {
   std::string NamedTokens() const { return path_ + "/tokens"; }
   std::string Certificates() const { return path_ + "/certificates.json"; }
   std::string Shells() const { return path_ + "/shells"; }
+  std::string JobSecrets() const { return path_ + "/secrets"; }
+  std::string Contexts() const { return path_ + "/contexts"; }
   std::string GcloudConfig() const { return path_ + "/gcloud"; }
   std::string UpstreamProxy() const { return path_ + "/upstream-proxy"; }
 

@@ -20,9 +20,7 @@ void StripSecrets(HostEnvironment& environment);
 // the file of their search. Thread-safe.
 class JobSecrets {
  public:
-  explicit JobSecrets(const StateFolder& state) : folder_(state.Path() + "/secrets") {}
-
-  const std::string& Folder() const { return folder_; }
+  explicit JobSecrets(const StateFolder& state) : folder_(state.JobSecrets()) {}
 
   // Writes the credentials in `environment` to disk, if it has any. It comes before the job is
   // stored, so that no crash leaves a job without them.

@@ -1,9 +1,11 @@
 #include "server/backup.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file.h"
 #include "base/process.h"
+#include "jobs/roster.h"
 #include "proxy/shell.h"
 #include "server/backup_hold.h"
 #include "server/draft_folder.h"
@@ -57,10 +59,11 @@ class Backup {
                                     Format("{}/{}", to_.Shells(), name)));
     }
     for (const std::string& folder : {state_->NamedTokens(), state_->Logs(), state_->Metrics()})
-      RETURN_IF_ERROR(CopyFolder(folder, CopyTreeInOnePass));
-    RETURN_IF_ERROR(CopyFolder(state_->Rescued(), CopyTreeAtOneMoment));
+      RETURN_IF_ERROR(CopyFolder(folder, to_.Path(), CopyTreeInOnePass));
+    RETURN_IF_ERROR(CopyFolder(state_->Rescued(), to_.Path(), CopyTreeAtOneMoment));
+    RETURN_IF_ERROR(CopyUnsavedWorkingFolders());
     if (!options_->with_buckets) return report_;
-    RETURN_IF_ERROR(CopyFolder(state_->Buckets(), CopyTreeAtOneMoment));
+    RETURN_IF_ERROR(CopyFolder(state_->Buckets(), to_.Path(), CopyTreeAtOneMoment));
     for (const std::string& name : ListFolder(state_->Buckets()).value_or(Strings())) {
       if (std::error_code unknown;
           fs::is_symlink(Format("{}/{}", state_->Buckets(), name), unknown))
@@ -94,16 +97,27 @@ class Backup {
     return WriteFile(to, content);
   }
 
-  Status CopyFolder(const std::string& folder, decltype(CopyTreeInOnePass) copy) {
+  // These hold the only copy of files that a job's output could not take.
+  Status CopyUnsavedWorkingFolders() {
+    const Strings attempts = ListFolder(state_->Attempts()).value_or(Strings());
+    for (const std::string& job : ListFolder(state_->WorkingFolders()).value_or(Strings())) {
+      if (std::ranges::count(attempts, job, jobs::JobIdOfAttempt) > 0) continue;
+      RETURN_IF_ERROR(CopyFolder(Format("{}/{}", state_->WorkingFolders(), job),
+                                 to_.WorkingFolders(), CopyTreeAtOneMoment));
+    }
+    return OkStatus();
+  }
+
+  Status CopyFolder(const std::string& folder, const std::string& parent,
+                    decltype(CopyTreeInOnePass) copy) {
     if (!Exists(folder)) return OkStatus();
     // It may have been moved to another disk, and linked.
     if (IsWithin(to_.Path(), folder))
       return InvalidArgument("{} is inside {}. Name a folder elsewhere.", options_->destination,
                              folder);
     ASSIGN_OR_RETURN(const TreeSize size,
-                     options_->dry_run
-                         ? MeasureTree(folder)
-                         : copy(folder, Format("{}/{}", to_.Path(), BaseName(folder))));
+                     options_->dry_run ? MeasureTree(folder)
+                                       : copy(folder, Format("{}/{}", parent, BaseName(folder))));
     Count(size);
     return OkStatus();
   }

@@ -20,8 +20,6 @@ using executor::ContextRouter;
 using executor::Engine;
 using executor::EngineContext;
 
-std::string ContextsFolder(const StateFolder& state) { return state.Path() + "/contexts"; }
-
 std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm& site) {
   Strings options;
   if (!site.account().empty()) options.push_back("--account=" + site.account());
@@ -33,7 +31,7 @@ std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm&
                                              .images_folder = state.Images(),
                                              .poll = resource::FromDuration(site.poll())};
   return std::make_unique<ContextRouter>(
-      ContextRouter::Options{.folder = ContextsFolder(state),
+      ContextRouter::Options{.folder = state.Contexts(),
                              .current = executor::SlurmEngine::CurrentContext,
                              .open = [slurm](const EngineContext& context) {
                                return std::make_unique<executor::SlurmEngine>(slurm, context);
@@ -54,7 +52,7 @@ std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::K
       .queue = site.queue(),
       .start_deadline = resource::FromDuration(site.start_deadline()),
       .read_file = spec::ReadTypedFile};
-  return executor::MakeKubernetesEngine(std::move(options), ContextsFolder(state));
+  return executor::MakeKubernetesEngine(std::move(options), state.Contexts());
 }
 
 std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& state,
@@ -64,7 +62,7 @@ std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& s
     return MakeKubernetes(state, config.kubernetes(), service_id);
   const Strings options(config.container().options().begin(), config.container().options().end());
   return std::make_unique<ContextRouter>(ContextRouter::Options{
-      .folder = ContextsFolder(state),
+      .folder = state.Contexts(),
       .current = [name] { return executor::ContainerTool::CurrentContext(name); },
       .open =
           [name, options](const EngineContext& context) {

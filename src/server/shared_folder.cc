@@ -26,7 +26,8 @@ Status Move(const std::string& wanted, StateFolder& state) {
                               state.Shared(), wanted);
   }
   Strings full;
-  for (const std::string& folder : {state.Buckets(), state.Logs(), state.Rescued()}) {
+  for (const std::string& folder :
+       {state.Buckets(), state.Logs(), state.WorkingFolders(), state.Rescued()}) {
     if (HoldsFiles(folder)) full.push_back(folder);
   }
   RETURN_IF_ERROR(MakeFolders(wanted));

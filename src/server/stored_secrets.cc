@@ -10,9 +10,7 @@
 namespace shunter::server {
 namespace {
 
-std::string MarkOf(const StateFolder& state) {
-  return jobs::JobSecrets(state).Folder() + "/migrated";
-}
+std::string MarkOf(const StateFolder& state) { return state.JobSecrets() + "/migrated"; }
 
 StatusOr<vertex::CustomJob> JobNamed(const store::Snapshot& snapshot, const std::string& name) {
   if (!spec::HasTrials(name)) return snapshot.Get<vertex::CustomJob>(name);
@@ -89,7 +87,7 @@ Status RemoveStaleSecrets(const StateFolder& state, store::Store& store,
     }));
     RETURN_IF_ERROR(store::EraseDeletedContent(state.Database()));
   }
-  RETURN_IF_ERROR(MakeFolders(secrets.Folder()));
+  RETURN_IF_ERROR(MakeFolders(state.JobSecrets()));
   return WriteFile(MarkOf(state), "");
 }
 

@@ -149,6 +149,33 @@ def test_measurements_show_live_and_a_cancel_keeps_them(shunter):
     assert not [*shunter.state.glob("logs/*/*"), *shunter.state.glob("metrics/*")]
 
 
+def test_the_best_report_counts_though_it_left_the_file_while_the_service_was_away(shunter):
+    script = """
+        import os, pathlib, time, hypertune
+        home, reporter = pathlib.Path.home(), hypertune.HyperTune()
+        (home / "started").touch()
+        while not (home / "away").exists():
+            time.sleep(0.01)
+        history = pathlib.Path(reporter.metric_path + ".history")
+        for step in range(1, 301):
+            reporter.report_hyperparameter_tuning_metric("score", 7 if step == 5 else 1, step)
+            while step % 50 == 0 and not (history.exists() and f'"{step}"' in history.read_text()):
+                time.sleep(0.01)
+        (home / "done").touch()
+    """
+    home = shunter.work.parent
+    job = tuning_job("", trials=1, study={"measurementSelectionType": "BEST_MEASUREMENT"})
+    job["trialJobSpec"]["workerPoolSpecs"] = [pool(python(script))]
+    name = submit(shunter, job)
+    wait_for((home / "started").exists)
+    shunter("stop")
+    (home / "away").touch()
+    wait_for((home / "done").exists)
+    shunter("jobs", "wait", name)
+    assert finals(shunter.job(name)) == [7]
+    assert len(shunter.job(name)["trials"][0]["measurements"]) == 300
+
+
 def test_trials_wait_for_room_like_any_job(make_shunter):
     shunter = make_shunter(config={"maxReplicas": 2})
     name = submit(shunter, tuning_job("await go; report 1", trials=4, parallel=3))

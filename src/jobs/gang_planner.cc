@@ -13,6 +13,7 @@
 #include "proxy/client_setup.h"
 #include "proxy/shell.h"
 #include "spec/output_folders.h"
+#include "supervisor/metric_history.h"
 
 namespace shunter::jobs {
 namespace {
@@ -122,7 +123,7 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
   executor::Gang gang{
       .mounts = mounts_,
       .log_folder = LogFolderOf(job.name()),
-      .work_folder = Format("{}/workdirs/{}", state_.Shared(), JobName(job.name()).id),
+      .work_folder = Format("{}/{}", state_.WorkingFolders(), JobName(job.name()).id),
       .kept_folder = FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
       .time_limit = timeout == kNever ? kNever : timeout + kTimeAroundJob,
       .timeout = timeout,
@@ -146,7 +147,8 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
       own[variable.name()] = ExpandReferences(variable.value(), own);
     // After the job's own variables: a file anywhere else would never be read.
     if (!run.trial_id().empty())
-      own["CLOUD_ML_HP_METRIC_FILE"] = MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
+      own[supervisor::kMetricFileVariable] =
+          MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
 
     executor::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
     replica.name = roster[rank].Name();

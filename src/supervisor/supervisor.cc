@@ -15,6 +15,7 @@
 #include "supervisor/descendants.h"
 #include "supervisor/log_file.h"
 #include "supervisor/memory_kills.h"
+#include "supervisor/metric_history.h"
 #include "supervisor/output_sync.h"
 #include "supervisor/replica_status.h"
 #include "supervisor/shell_host.h"
@@ -181,6 +182,8 @@ class Supervisor {
     // Large children take a while to die, and a peer that fails meanwhile must not look first.
     LogIfError(AppendStatus(plan_.status_file, status_));
     KillDescendants();
+    // A restart would overwrite the last reports.
+    metrics_.Look();
     for (Output& output : outputs) output.Drain();
     log_.Flush().IgnoreError();
     return OkStatus();
@@ -197,9 +200,9 @@ class Supervisor {
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(
-               std::min({memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(),
-                         kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
+           MillisecondsUntil(std::min(
+               {memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(), metrics_.NextLook(),
+                kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
       }
@@ -216,6 +219,7 @@ class Supervisor {
       if (NowNanos() >= files_.NextSave()) files_.SaveInBackground();
       if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
       if (NowNanos() >= memory_kills_->NextLook()) memory_kills_->Look();
+      if (NowNanos() >= metrics_.NextLook()) metrics_.Look();
       if (NowNanos() >= usage.NextLook()) usage.Look();
       if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
     }
@@ -321,6 +325,7 @@ class Supervisor {
   ReplicaStatus status_;
   pid_t command_ = 0;
   WorkingFiles files_{plan_.files};
+  MetricHistory metrics_{plan_.environment};
   StopRules rules_{&plan_, NowNanos()};
   // Made anew for each run of the command.
   std::unique_ptr<MemoryKills> memory_kills_;

@@ -8,24 +8,30 @@
 #include "resource/fields.h"
 #include "spec/ml_engine_rules.h"
 #include "studies/results.h"
+#include "supervisor/metric_history.h"
 
 namespace shunter::tuning {
 namespace {
 
 constexpr Nanos kShortestPause = 100 * kMillisecond;
 constexpr Nanos kLongestPause = 2 * kSecond;
-// hypertune's file is a few kilobytes. Of one that a program only appends to, the end is read.
-constexpr int64_t kLongestRead = int64_t{1} << 20U;
+// hypertune's file is a few kilobytes. Of one that a program only appends to, this much is read
+// again.
+constexpr int64_t kOverlap = int64_t{1} << 20U;
+constexpr int64_t kLongestReport = 4096;
+constexpr int64_t kLongestRead = int64_t{64} << 20U;
 
 // As long as Google's trainers wait.
 constexpr Nanos kLatencyWait = 10 * kMinute;
 constexpr int kCalculatorRank = INT32_MAX - 1;
 
-StatusOr<std::string> ReadEnd(const std::string& path) {
+// The lines from a little before `known_size` on. It sets that to the size that the file has now.
+StatusOr<std::string> ReadEnd(const std::string& path, int64_t overlap, int64_t& known_size) {
   // Whatever a trial leaves there, such as a pipe, must not hold the service up.
   ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY | O_NONBLOCK));
   ASSIGN_OR_RETURN(const int64_t size, FileSize(file.Get()));
-  const int64_t start = std::max<int64_t>(size - kLongestRead, 0);
+  const int64_t wanted = std::min(size, std::exchange(known_size, size)) - overlap;
+  const int64_t start = std::max({wanted, size - kLongestRead, int64_t{0}});
   ASSIGN_OR_RETURN(const std::string text, ReadAt(file.Get(), start, size - start));
   return start == 0 ? text : std::string(Cut(text, "\n").second);
 }
@@ -66,13 +72,21 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
   bool changed = false;
   unreadable_.clear();
   for (int rank = 0; const jobs::Member& member : jobs::RosterOf(custom.job_spec())) {
-    const std::string text = ReadEnd(jobs::MetricFileIn(folder_, member)).value_or("");
-    const MetricFile file{.rank = rank++,
-                          .text = text,
-                          .start_time = start_time,
-                          .read_time = NowNanos(),
-                          .others = others_};
-    changed = Absorb(file, spec, reports_) || changed;
+    const std::string path = jobs::MetricFileIn(folder_, member);
+    const std::string text = ReadEnd(path, kOverlap, sizes_[path]).value_or("");
+    // It is read second, so that it has every report that had left the file by then.
+    const std::string history_path = supervisor::HistoryOf(path);
+    const std::string history =
+        ReadEnd(history_path, kLongestReport, sizes_[history_path]).value_or("");
+    for (const std::string_view part : {std::string_view(history), std::string_view(text)}) {
+      const MetricFile file{.rank = rank,
+                            .text = part,
+                            .start_time = start_time,
+                            .read_time = NowNanos(),
+                            .others = others_};
+      changed = Absorb(file, spec, reports_) || changed;
+    }
+    ++rank;
     if (unreadable_.empty() && spec::HasEnded(custom.state())) unreadable_ = UnreadableLine(text);
   }
   changed = ReadLatency(spec, custom, start_time) || changed;
@@ -99,7 +113,7 @@ bool RunningTrial::ReadLatency(const vertex::StudySpec& spec, const vertex::Cust
   struct stat facts{};
   if (stat(path.c_str(), &facts) != 0 || facts.st_mtime + 1 < custom.create_time().seconds())
     return false;
-  StatusOr<Json> measured = ParseJsonObject(ReadEnd(path).value_or(""));
+  StatusOr<Json> measured = ParseJsonObject(ReadEnd(path, kOverlap, sizes_[path]).value_or(""));
   if (!measured.ok()) return false;
   (*measured)["global_step"] = LatestOfEach(spec, reports_).step_count();
   const std::string line = DumpJson(*measured);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <string>
 
 #include "base/event.h"
@@ -47,6 +48,8 @@ class RunningTrial {
   std::optional<Summaries> summaries_;
   TrialReports reports_;
   std::string unreadable_;
+  // The size of each file when it was last read, by path.
+  std::map<std::string, int64_t> sizes_;
   Nanos last_look_ = 0;
   std::atomic<bool> job_changed_ = true;
   std::atomic<bool> files_changed_ = false;

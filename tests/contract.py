@@ -9,6 +9,7 @@ import re
 import tarfile
 from datetime import datetime
 
+import pytest
 import tuning_jobs
 from harness import ROOT, processes_with, python, signal_all, wait_for
 
@@ -142,6 +143,11 @@ def package_pool(service, task):
 
 
 class Contract:
+    @pytest.fixture
+    def roomy(self, service):
+        """A service that runs several jobs at once."""
+        return service
+
     def test_replicas_meet_and_write_the_users_files_and_leave_nothing(self, service, leftovers):
         put(service, "word")
         service.run(service.pool(python(MEET)), service.pool(python(MEET), 2))
@@ -265,7 +271,7 @@ class Contract:
 
     def test_working_files_outlast_a_crash_and_a_failure_and_can_be_resumed(self, service):
         script = """
-            mkdir -p steps; echo $PWD >> steps/runs
+            ulimit -c 0; mkdir -p steps; echo $PWD >> steps/runs
             case $(wc -l < steps/runs) in 1) touch old; kill -SEGV $$;; 2) rm old; exit 3;; esac
         """
         job = service.wait(service.submit(service.pool(script)))
@@ -297,7 +303,8 @@ class Contract:
         said = service.run(service.pool(script), service.pool(script)).stderr
         assert "workerpool1-0 was killed by SIGKILL; restarting the whole job (retry 1" in said
 
-    def test_timeouts_stops_and_end_times_hold_while_the_service_is_away(self, service):
+    def test_timeouts_stops_and_end_times_hold_while_the_service_is_away(self, roomy):
+        service = roomy
         failing = hold(service, 1, f"{HOLD}; test $RANK = 1 && exit 3; sleep 600")
         succeeding = hold(service, 1, f"{HOLD}; test $RANK = 0 || sleep 600")
         late = hold(service, script="echo started; sleep 600", scheduling={"timeout": "6s"})
@@ -309,7 +316,8 @@ class Contract:
         assert [job.get("error", {}).get("code") for job in jobs] == [3, None, 4]
         assert all(datetime.fromisoformat(job["endTime"]) < returned for job in jobs)
 
-    def test_a_damaged_attempt_fails_alone_and_does_not_run_again(self, service, leftovers):
+    def test_a_damaged_attempt_fails_alone_and_does_not_run_again(self, roomy, leftovers):
+        service = roomy
         damaged = hold(service, script=f"echo weights > model; {HOLD}")
         (folder,) = service.state.glob("attempts/*")
         healthy = hold(service)
@@ -317,7 +325,7 @@ class Contract:
         for file in folder.glob("*.json"):
             file.write_text("")
         error = service.wait(damaged)["error"]["message"]
-        assert re.search(re.escape(str(folder)) + r"/\w+\.json was damaged", error)
+        assert re.search(re.escape(str(folder)) + r"/\w+\.json is damaged", error)
         release(service, healthy)
         assert service.output(damaged).count("started") == 1
         assert kept(service, damaged) == {"workerpool0-0/model": "weights\n"}

@@ -70,4 +70,5 @@ def test_gsutil_and_gcloud_storage_move_a_large_file_both_ways(shunter, in_shell
     assert (shunter.work / "last").read_bytes() == content
     in_shell("gsutil", "-m", "rm", "-r", "gs://tools/a")
     in_shell("gcloud", "storage", "rm", "-r", "gs://tools")
-    assert shunter.json("storage", "ls") == []
+    # The job's working files are in the other.
+    assert shunter.json("storage", "ls") == [{"url": "gs://local-bucket/"}]

@@ -195,7 +195,7 @@ def test_a_colon_and_a_comma_in_the_state_path(make):
 
 def test_only_a_machine_that_the_user_names_limits_memory(bed, service, engine):
     put(service, "word")
-    for flags, limit in (([], 0), (["--machine", "n1-highcpu-16"], 14746 << 20)):
+    for flags, limit in (([], 0), (["--machine-type", "n1-highcpu-16"], 14746 << 20)):
         job = service("submit", "--image", BASE, *flags, "--", "sh", "-c", HOLD).stdout.strip()
         service.await_log(job, "started")
         container = f"shunter-j{job.split('/')[-1]}-1-workerpool0-0"

@@ -104,7 +104,9 @@ def definition(group, version, kind):
 
 
 class TestKubernetes(Contract):
-    pass
+    @pytest.fixture
+    def roomy(self, make):
+        return make(resources=SMALL)
 
 
 def test_a_gang_is_indexed_jobs_behind_a_headless_service(bed, service):

@@ -64,7 +64,7 @@ def test_what_the_user_sets_stands(shunter):
     assert "reducer " in seen["plan"]
 
 
-def test_a_reducer_that_dies_fails_the_job_with_its_name(shunter):
+def test_a_reducer_that_dies_is_named_and_the_job_is_retried(shunter):
     program = """
         import numpy as np
         from shunter.collective import Group
@@ -79,7 +79,10 @@ def test_a_reducer_that_dies_fails_the_job_with_its_name(shunter):
         processes_with(f"{shunter.state}/")
     )
     os.kill(reducer, signal.SIGKILL)
-    assert "CollectiveError: Lost reducer " in shunter("jobs", "wait", name, status=1).stderr
+    wait_for(lambda: shunter.output(name).count("joined") == 4)
+    log = shunter.log(name)
+    assert "CollectiveError: Lost reducer " in log
+    assert "workerpool2-0 was killed by SIGKILL; restarting the whole job" in log
 
 
 @pytest.mark.parametrize(

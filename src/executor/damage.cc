@@ -2,12 +2,15 @@
 
 namespace shunter::executor {
 
+Status DamagedFile(const std::string& file) {
+  return DataLoss(
+      "The file {} is damaged, so the job was stopped and not started again. Its output is kept, "
+      "and `shunter jobs retry --resume` carries on in it.",
+      file);
+}
+
 supervisor::Exit DamageIn(const std::string& file) {
-  return {
-      .cause = supervisor::Exit::Cause::kRefused,
-      .detail = Format("The file {} was damaged, so the job was stopped and not started again. "
-                       "Its output is kept, and `shunter jobs retry --resume` carries on in it.",
-                       file)};
+  return {.cause = supervisor::Exit::Cause::kRefused, .detail = MessageOf(DamagedFile(file))};
 }
 
 Observation ObserveWithoutPlan(const AttemptFolder& folder, const supervisor::Exit& exit,

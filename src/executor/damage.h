@@ -11,6 +11,8 @@ namespace shunter::executor {
 
 inline constexpr Nanos kGraceOfDamagedAttempt = 30 * kSecond;
 
+// The error, and the exit, for a file of an attempt that is empty or garbled.
+Status DamagedFile(const std::string& file);
 supervisor::Exit DamageIn(const std::string& file);
 
 // Stands for an attempt whose list of replicas is lost. It has `exit` once none of it is `running`.

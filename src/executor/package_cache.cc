@@ -128,7 +128,7 @@ StatusOr<std::string> KeyOf(const MachinePython& python, const std::string& base
   Strings facts = {python.executable, python.version, python.installed, Join(python.sites, ":"),
                    base};
   for (const char* name :
-       {"SHUNTER_IMAGE_DIGEST", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",
+       {kImageDigestVariable, "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",
         "PIP_NO_INDEX", "PIP_PRE", "PIP_NO_BINARY", "PIP_ONLY_BINARY"})
     facts.push_back(GetEnv(name));
   for (const std::string& file : Strings{"/etc/pip.conf", GetEnv("HOME") + "/.pip/pip.conf",

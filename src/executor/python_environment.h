@@ -12,6 +12,10 @@ namespace shunter::executor {
 // A file in an environment's folder, written under the folder's lock by each replica that uses it.
 inline constexpr std::string_view kUsedMark = "used";
 
+// Names the build of the image that a replica runs in. Only replicas of one build share
+// environments.
+inline constexpr const char* kImageDigestVariable = "SHUNTER_IMAGE_DIGEST";
+
 // Where an image's engine mounts the cache of environments a second time, read-only.
 std::string ReadOnlyViewOf(const std::string& cache_folder);
 

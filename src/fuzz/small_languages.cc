@@ -64,9 +64,9 @@ class IndexedJobs {
 void Filter(std::string_view input) {
   static const IndexedJobs kJobs;
   const vertex::CustomJob job;
-  if (const auto precedes = resource::CompileOrder(input, vertex::CustomJob::descriptor());
-      precedes.ok() && *precedes)
-    Require(!(*precedes)(job, job), "nothing precedes itself");
+  if (const auto key = resource::CompileOrder(input, vertex::CustomJob::descriptor());
+      key.ok() && *key)
+    Require(!(*key)(job).empty(), "an order gives every job a key");
   const StatusOr<resource::FilterNode> filter = resource::ParseFilter(input);
   if (!filter.ok()) return;
   kJobs.Check(*filter);

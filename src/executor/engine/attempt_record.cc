@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "executor/damage.h"
 #include "executor/engine/claims.h"
 #include "executor/replica_launch.h"
 

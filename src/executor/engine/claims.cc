@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
-#include "executor/engine/engine.h"
+#include "executor/damage.h"
 
 namespace shunter::executor {
 

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/process.h"
+#include "executor/damage.h"
 #include "executor/engine/claims.h"
 
 namespace shunter::executor {

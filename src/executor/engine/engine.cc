@@ -9,13 +9,6 @@ Sighting OutOfSight(std::string_view reason) {
           .placed = true};
 }
 
-Status DamagedFile(const std::string& path) {
-  return DataLoss(
-      "The file {} is damaged, so the job cannot go on. `shunter jobs retry --resume` runs it "
-      "again.",
-      path);
-}
-
 bool NamesAccelerator(std::string_view name, const Resources& wanted) {
   const std::string bare = ReplaceAll(ReplaceAll(wanted.accelerator, "NVIDIA_", ""), "TESLA_", "");
   const std::string words = Format("_{}_", ReplaceAll(ToUpper(name), "-", "_"));

@@ -98,9 +98,6 @@ inline supervisor::Exit Refused(std::string detail) {
 // For an attempt whose cluster or daemon cannot be asked, although the engine has no outage.
 Sighting OutOfSight(std::string_view reason);
 
-// DATA_LOSS, for a file of an attempt that is empty or garbled.
-Status DamagedFile(const std::string& path);
-
 // Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
 bool NamesAccelerator(std::string_view name, const Resources& wanted);
 

@@ -3,15 +3,13 @@
 #include <string>
 
 #include "executor/attempt_folder.h"
+#include "executor/python_environment.h"
 
 // How an agent learns which build of its image it runs in. Python environments are shared only
 // among replicas of one build.
 namespace shunter::executor {
 
-// An engine sets this for each agent in an image, if it knows the value before the agent starts.
-inline constexpr const char* kImageDigestVariable = "SHUNTER_IMAGE_DIGEST";
-
-// For an engine that knows it only afterwards, as Kubernetes does.
+// For an engine that cannot set kImageDigestVariable before the agent starts, as Kubernetes cannot.
 Status ReportImageDigest(const AttemptFolder& folder, const std::string& replica,
                          const std::string& digest);
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/wait.h>
-
 #include <unistd.h>
+
 #include <csignal>
 
 #include "base/process.h"

@@ -14,7 +14,7 @@
 namespace shunter::executor {
 namespace {
 
-Strings EntriesOf(const std::string& folder, std::string_view start = "") {
+Strings EntriesOf(const std::string& folder, std::string_view start) {
   Strings paths;
   for (const std::string& name : ListFolder(folder).value_or(Strings())) {
     if (name.starts_with(start)) paths.push_back(Format("{}/{}", folder, name));
@@ -24,11 +24,18 @@ Strings EntriesOf(const std::string& folder, std::string_view start = "") {
 
 bool RunsPython(const Strings& command) { return BaseName(command[0]).starts_with("python"); }
 
-// The installations of Python that the replica is likely to run.
-std::set<std::string> PrefixesOf(const supervisor::ReplicaPlan& plan) {
+// Not the whole of a prefix, which may be a project's folder or a home folder too.
+Strings InstallFoldersOf(const std::string& prefix) {
+  Strings folders = EntriesOf(prefix + "/lib", "python3");
+  if (!folders.empty()) folders.push_back(prefix + "/bin");
+  return folders;
+}
+
+// Where pip installs, for each Python that the replica is likely to run.
+std::set<std::string> InstallFoldersFor(const supervisor::ReplicaPlan& plan) {
   Strings programs = {"python3", "python", "pip"};
   if (RunsPython(plan.command)) programs.push_back(plan.command[0]);
-  std::set<std::string> prefixes;
+  std::set<std::string> folders;
   for (std::string& program : programs) {
     if (Contains(program, "/") && !program.starts_with('/'))
       program.insert(0, plan.working_folder + "/");
@@ -37,19 +44,14 @@ std::set<std::string> PrefixesOf(const supervisor::ReplicaPlan& plan) {
     const std::string folder = ParentOf(AbsolutePath(*path));
     const std::string prefix = ParentOf(folder);
     if (BaseName(folder) == "shims") {
-      for (const std::string& version : EntriesOf(prefix + "/versions")) prefixes.insert(version);
-    } else {
-      // The system's own pip installs there.
-      prefixes.insert(prefix == "/usr" || prefix == "/" ? "/usr/local" : prefix);
+      // One mount covers all of pyenv's versions. Two for each would double a job's start.
+      folders.insert(prefix + "/versions");
+      continue;
     }
+    // The system's own pip installs there.
+    const Strings own = InstallFoldersOf(prefix == "/usr" || prefix == "/" ? "/usr/local" : prefix);
+    folders.insert(own.begin(), own.end());
   }
-  return prefixes;
-}
-
-// Not the whole of a prefix, which may be a project's folder or a home folder too.
-Strings InstallFoldersOf(const std::string& prefix) {
-  Strings folders = EntriesOf(prefix + "/lib", "python3");
-  if (!folders.empty()) folders.push_back(prefix + "/bin");
   return folders;
 }
 
@@ -67,10 +69,7 @@ bool IsBytecodeOfUnchanged(const std::string& relative, const std::string& origi
 void MachinePythonGuard::Protect(const std::string& program, supervisor::ReplicaPlan& plan) {
   const std::string& scratch = plan.python_changes_folder;
   if (scratch.empty()) return;
-  std::set<std::string> folders;
-  for (const std::string& prefix : PrefixesOf(plan)) {
-    for (const std::string& folder : InstallFoldersOf(prefix)) folders.insert(folder);
-  }
+  std::set<std::string> folders = InstallFoldersFor(plan);
   // `pip install --user` goes there, as does any install into a Python that the user cannot change.
   const std::string user_base = Lookup(plan.environment, "HOME") + "/.local";
   if (InstallFoldersOf(user_base).empty()) {

@@ -10,6 +10,19 @@ function(shunter_precompiled name)
   target_precompile_headers(precompiled_${name} PRIVATE ${ARGN})
 endfunction()
 
+# Compiles the files as one unit, since most of a file's time goes to templates that its neighbours
+# use too. So a name in an anonymous namespace must be unique in its folder. A file that defines a
+# macro stays apart.
+function(shunter_unit target group)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    file(STRINGS "${source}" macros REGEX "^#define" LIMIT_COUNT 1)
+    if(NOT macros)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # shunter_layer(NAME [API] [TESTS program] [LINKS libraries...])
 function(shunter_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "API" "TESTS" "LINKS")
@@ -23,6 +36,7 @@ function(shunter_layer name)
   string(REPLACE "/" "_" target "${name}")
 
   add_library(${target} STATIC ${sources})
+  shunter_unit(${target} ${target} ${sources})
   target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_compile_options(${target} PRIVATE ${SHUNTER_WARNINGS})
   target_link_libraries(${target} PUBLIC ${layer_LINKS})
@@ -46,6 +60,7 @@ function(shunter_layer name)
   # TSan cannot see the locks inside Debian's gRPC, and would report races that are not there.
   if(tests AND NOT (uses_grpc AND SHUNTER_SANITIZE STREQUAL "thread"))
     target_sources(${layer_TESTS} PRIVATE ${tests})
+    shunter_unit(${layer_TESTS} ${target} ${tests})
     target_link_libraries(${layer_TESTS} PRIVATE ${target})
   endif()
 endfunction()

@@ -88,7 +88,7 @@ shunter_layer(fuzz API LINKS launcher metadata reduce tensorboard tuning)
 # TSan takes every clone() for a fork(). It does not intercept glibc's other name for it.
 if(SHUNTER_SANITIZE STREQUAL "thread")
   set_source_files_properties(base/process.cc PROPERTIES COMPILE_DEFINITIONS clone=__clone
-                              SKIP_PRECOMPILE_HEADERS ON)
+                              SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 # It links only with the preset `sanitize`.

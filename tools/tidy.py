@@ -1,6 +1,8 @@
-"""Runs clang-tidy on every C++ file, except those that passed before with the same content.
+"""Runs clang-tidy on each unit of the build, unless it has passed before with the same content.
 
-Usage: tidy.py BUILD_FOLDER [--new | FILE...]
+A unit is mostly all the files of one folder. Files that are named are checked each by itself.
+
+Usage: tidy.py BUILD_FOLDER [FILE...]
 """
 
 import functools
@@ -33,6 +35,7 @@ def clang_flags(command: str) -> list[str]:
 
 @functools.cache
 def direct_includes(file: Path) -> list[Path]:
+    # A unit names its files by their whole paths.
     names = (name.replace(".pb.h", ".proto") for name in INCLUDE.findall(file.read_text()))
     return [SOURCES / name for name in names if (SOURCES / name).exists()]
 
@@ -59,11 +62,15 @@ def toolchain() -> bytes:
 def check(file: Path, flags: list[str]) -> bool:
     key = hashlib.sha256(toolchain() + " ".join(flags).replace(str(ROOT), "").encode())
     for part in with_includes(file):
-        key.update(bytes(part.relative_to(ROOT)) + b"\0" + part.read_bytes())
+        key.update((bytes(part) + b"\0" + part.read_bytes()).replace(bytes(ROOT), b""))
     mark = CACHE / key.hexdigest()
     if mark.exists():
         return True
-    run = subprocess.run([TIDY, "--quiet", file, "--", *flags], capture_output=True, text=True)
+    run = subprocess.run(
+        [TIDY, "--quiet", f"--config-file={ROOT}/.clang-tidy", file, "--", *flags],
+        capture_output=True,
+        text=True,
+    )
     if run.returncode == 0:
         mark.touch()
     else:
@@ -71,44 +78,25 @@ def check(file: Path, flags: list[str]) -> bool:
     return run.returncode == 0
 
 
-def new_code(files: list[Path]) -> list[Path]:
-    """Those that have changed since the last release, and one that includes each such header."""
-    release = (ROOT / ".ci/last-release").read_text().strip()
-    commands = [["diff", "--name-only", release], ["ls-files", "--others", "--exclude-standard"]]
-    runs = [
-        subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True)
-        for words in commands
-    ]
-    changed = {ROOT / name for run in runs for name in run.stdout.splitlines()}
-    if any(run.returncode != 0 for run in runs) or ROOT / ".clang-tidy" in changed:
-        return files
-    chosen: list[Path] = []
-    for file in sorted(files, key=lambda file: file not in changed):
-        if parts := changed.intersection(with_includes(file)):
-            chosen.append(file)
-            changed -= parts
-    return chosen
-
-
 def main(build_folder: str, *names: str) -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     database = json.loads(Path(build_folder, "compile_commands.json").read_text())
     flags = {Path(entry["file"]).resolve(): clang_flags(entry["command"]) for entry in database}
-    only_new = names == ("--new",)
-    names = () if only_new else names
-    files = [Path(name).resolve() for name in names] or sorted(SOURCES.rglob("*.cc"))
-    reached = {part for file in files for part in with_includes(file)}
-    strays = [file for file in files if file not in flags]
-    if not names:
-        strays += sorted(set(SOURCES.rglob("*.h")) - reached)
+    parts = {unit: with_includes(unit) for unit in flags if unit.exists()}
+    units = [unit for unit in parts if any(part.is_relative_to(SOURCES) for part in parts[unit])]
+    units = [unit for unit in units if not unit.name.startswith("cmake_pch")]
+    flags = {part: flags[unit] for unit in units for part in parts[unit]}
+    files = [Path(name).resolve() for name in names]
+    strays = sorted(set(files or [*SOURCES.rglob("*.cc"), *SOURCES.rglob("*.h")]) - set(flags))
     for file in strays:
         print(f"{file}: error: no target builds this file")
     if strays:
         return 1
-    files = new_code(files) if only_new else files
+    # The largest come first, so that both cores are busy to the end.
+    files = files or sorted(units, key=lambda unit: -len(parts[unit]))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda file: check(file, flags[file]), files))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     return 0 if all(results) else 1
 
 

@@ -91,7 +91,7 @@ StatusOr<int> Show(const Table& table, const std::string& format, std::string_vi
   return kExitSuccess;
 }
 
-StatusOr<int> List(client::ExperimentClient& api, const std::string& format) {
+StatusOr<int> ListExperiments(client::ExperimentClient& api, const std::string& format) {
   ASSIGN_OR_RETURN(const std::vector<Node> all, api.Everything());
   std::map<std::string, int> runs;
   for (const Node& node : all) {
@@ -198,7 +198,7 @@ void AddExperimentsCommands(const Command& top) {
       ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
       ASSIGN_OR_RETURN(const std::string parent, context.Parent());
       client::ExperimentClient api(connection, parent);
-      return compares ? Compare(api, *flags, format) : List(api, format);
+      return compares ? Compare(api, *flags, format) : ListExperiments(api, format);
     });
     return command;
   };

@@ -118,7 +118,7 @@ class Typist {
   std::optional<Json> unsent_;
 };
 
-StatusOr<int> Attend(Context& context, const std::string& path, bool on_terminal) {
+StatusOr<int> AttachToShell(Context& context, const std::string& path, bool on_terminal) {
   // A connection is for one thread.
   Context second(context.Flags());
   ASSIGN_OR_RETURN(client::Connection * typing, context.Connect());
@@ -164,7 +164,7 @@ StatusOr<int> OpenShell(Context& context, const ShellFlags& flags) {
   if (!flags.replica.empty()) request["replica"] = flags.replica[0];
   ASSIGN_OR_RETURN(const Json shell,
                    jobs.Api().Call("POST", std::string(kShells), DumpJson(request)));
-  return Attend(context, Format("{}/{}", kShells, JsonString(shell, "id")), on_terminal);
+  return AttachToShell(context, Format("{}/{}", kShells, JsonString(shell, "id")), on_terminal);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
   return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
 }
 
-StatusOr<int> List(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.all && context.IsVertex())
     return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
   // A program that reads JSON expects all of them.
@@ -87,7 +87,7 @@ void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Stri
 }
 
 // A local service reads nothing of the user's from Google, so what the file needs is fetched now.
-StatusOr<int> Export(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
+StatusOr<int> ExportJob(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
   spec::AnyJob copy = job;
   launcher::StartAfresh(copy);
   RETURN_IF_ERROR(PrintJobFile(copy, context.Flags().json));
@@ -119,9 +119,9 @@ StatusOr<std::string> WhyPending(client::JobClient& jobs, const spec::AnyJob& jo
   return last;
 }
 
-StatusOr<int> Describe(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
-  if (flags.exported) return Export(context, jobs, any);
+  if (flags.exported) return ExportJob(context, jobs, any);
   ASSIGN_OR_RETURN(any, jobs.Whole(any));
   const vertex::CustomJob& job = any.common;
   if (context.Flags().json) {
@@ -305,14 +305,14 @@ void AddJobsCommands(const Command& top) {
     return command;
   };
 
-  const Command list = add("list", "List jobs, newest first", List);
+  const Command list = add("list", "List jobs, newest first", ListJobs);
   list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
            "FILTER");
   list.Add("--all", flags->all, "Those of every project and region");
   list.Add("--trials", flags->with_trials, "The custom jobs of trials too");
   list.Add("--limit", flags->limit, 1, "Show at most so many");
 
-  const Command describe = add("describe", "Show a job", Describe);
+  const Command describe = add("describe", "Show a job", DescribeJob);
   describe.Add("JOB", flags->job, kJobHelp);
   describe.Add("--export", flags->exported, "Print it as a job file that runs again");
 

@@ -19,7 +19,7 @@ namespace {
 using client::CreateRequest;
 using launcher::SizeText;
 
-std::string Describe(const launcher::Upload& upload) {
+std::string DescribeUpload(const launcher::Upload& upload) {
   const std::string size = SizeText(launcher::SizeOf(upload.members));
   return Printable(Format("{} ({})", upload.label, size));
 }
@@ -27,7 +27,7 @@ std::string Describe(const launcher::Upload& upload) {
 Status ShowRequest(const Context& context, const spec::JobDraft& draft,
                    const CreateRequest& request, const launcher::Inputs& inputs) {
   for (const launcher::Upload& upload : inputs.Uploads())
-    Notice(Format("Would upload {} to {}", Describe(upload), upload.uri));
+    Notice(Format("Would upload {} to {}", DescribeUpload(upload), upload.uri));
   if (context.IsVertex()) {
     Notice("POST " + client::GoogleUrl(request.path));
   } else if (draft.kind != spec::JobDraft::Kind::kPipeline) {
@@ -61,7 +61,7 @@ Status Approve(Context& context, const spec::AnyJob& job, const CreateRequest& r
   DescribeWork(job.common, rows);
   const std::span uploads(inputs.Uploads());
   for (const launcher::Upload& upload : uploads.first(std::min(uploads.size(), kMostShown)))
-    rows.push_back({"upload", Format("{} to {}", Describe(upload), upload.uri)});
+    rows.push_back({"upload", Format("{} to {}", DescribeUpload(upload), upload.uri)});
   if (uploads.size() > kMostShown)
     rows.push_back({"", Format("and {} more", uploads.size() - kMostShown)});
   if (lacks_bucket) rows.push_back({"new bucket", "gs://" + config->bucket()});

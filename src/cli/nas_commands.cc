@@ -22,7 +22,7 @@ namespace {
 
 using launcher::Below;
 
-constexpr int kDefaultTrials = 20;
+constexpr int kDefaultNasTrials = 20;
 
 // Those of `search`, `retrain` and `resume`; each declares some.
 struct NasFlags {
@@ -97,7 +97,7 @@ StatusOr<vertex::NasJob> SearchJobOf(const NasFlags& flags, const vertex::Custom
   algorithm.mutable_metric()->set_goal(flags.minimize ? spec::NasAlgorithm::MetricSpec::MINIMIZE
                                                       : spec::NasAlgorithm::MetricSpec::MAXIMIZE);
   auto& search = *algorithm.mutable_search_trial_spec();
-  search.set_max_trial_count(flags.counts.trials.value_or(kDefaultTrials));
+  search.set_max_trial_count(flags.counts.trials.value_or(kDefaultNasTrials));
   search.set_max_parallel_trial_count(1);
   *search.mutable_search_trial_job_spec() = trainer.job_spec();
   SetOutput(OutputOf(trainer.job_spec()), "nas/search", *search.mutable_search_trial_job_spec());
@@ -243,7 +243,7 @@ StatusOr<int> Retrain(Context& context, const NasFlags& flags) {
   return LaunchSequel(context, flags, std::move(job));
 }
 
-StatusOr<int> Resume(Context& context, const NasFlags& flags) {
+StatusOr<int> ResumeSearch(Context& context, const NasFlags& flags) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   ASSIGN_OR_RETURN(const spec::AnyJob earlier, FindNasJob(jobs, flags.job));
   vertex::NasJob job = SequelOf(earlier, flags, "resumed", "nas/search");
@@ -309,7 +309,8 @@ void AddNasCommands(const Command& top) {
   retrain.Add("--top", flags->top, 1, "How many of the best (default 1)");
   retrain.Add("--trial", flags->trial_ids, "These trials instead, as in 12,40", "ID,...");
 
-  const Command resume = add("resume", "Go on from the trials of a search that has ended", Resume);
+  const Command resume =
+      add("resume", "Go on from the trials of a search that has ended", ResumeSearch);
   resume.Add("JOB", flags->job, kJobHelp);
   DeclareSearchLimits(resume, *flags);
 }

@@ -35,7 +35,7 @@ struct LocalFlags {
   std::optional<int64_t> seed;
 };
 
-Status CheckFlags(const LocalFlags& flags) {
+Status CheckLocalFlags(const LocalFlags& flags) {
   if (flags.scripts.size() + (flags.image.empty() ? 0 : 1) != 1)
     return InvalidArgument("Give the trainer: one script, or --image.");
   if (flags.space.empty()) return InvalidArgument("Name the space with --space MODULE.FUNCTION.");
@@ -115,7 +115,7 @@ Status ShowResult(const Context& context, const LocalFlags& flags, const std::st
 }
 
 StatusOr<int> RunLocally(Context& context, const LocalFlags& flags) {
-  RETURN_IF_ERROR(CheckFlags(flags));
+  RETURN_IF_ERROR(CheckLocalFlags(flags));
   ASSIGN_OR_RETURN(const Strings arguments,
                    TrainerFlags(context.Flags().command.value_or(Strings())));
   const bool in_image = flags.scripts.empty();

@@ -8,7 +8,7 @@
 namespace shunter::cli {
 namespace {
 
-Status List(bool json) {
+Status ListRecipes(bool json) {
   std::vector<Strings> rows = {{"NAME", "DOES"}};
   Json all = Json::array();
   for (const std::string& name : launcher::RecipeNames()) {
@@ -31,7 +31,7 @@ void AddRecipesCommand(const Command& top) {
   auto names = std::make_shared<Strings>();
   command.Optional("NAME", *names, "A recipe");
   command.Runs([names](Context& context) -> StatusOr<int> {
-    if (names->empty()) RETURN_IF_ERROR(List(context.Flags().json));
+    if (names->empty()) RETURN_IF_ERROR(ListRecipes(context.Flags().json));
     for (const std::string& name : *names) {
       ASSIGN_OR_RETURN(const launcher::Recipe recipe, launcher::Recipe::Load(name));
       RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, recipe.text));

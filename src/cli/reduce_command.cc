@@ -17,7 +17,7 @@ struct ReduceFlags {
   std::string export_folder;
 };
 
-StatusOr<int> Export(const std::string& folder) {
+StatusOr<int> ExportReducerFiles(const std::string& folder) {
   RETURN_IF_ERROR(executor::WriteReductionFiles(folder));
   Notice(Format("Wrote the reducer, its library and header, and the NCCL plugin to {}.", folder));
   return kExitSuccess;
@@ -26,7 +26,7 @@ StatusOr<int> Export(const std::string& folder) {
 StatusOr<int> Reduce(const ReduceFlags& flags) {
   if (flags.listen.empty() == flags.export_folder.empty())
     return InvalidArgument("Give either --listen ADDRESS:PORT or --export DIR.");
-  if (flags.listen.empty()) return Export(flags.export_folder);
+  if (flags.listen.empty()) return ExportReducerFiles(flags.export_folder);
   try {
     reduce::Serve(flags.listen,
                   static_cast<int>(std::min<int64_t>(flags.threads.value_or(0), INT_MAX)));

@@ -12,7 +12,7 @@ struct RunFlags {
   bool quiet = false;
 };
 
-const std::string& OutputOf(const LaunchPlan& plan) {
+const std::string& OutputOfPlan(const LaunchPlan& plan) {
   return plan.draft.job.common.job_spec().base_output_directory().output_uri_prefix();
 }
 
@@ -38,10 +38,10 @@ StatusOr<LaunchPlan> PlanInFreshFolder(Context& context, const LaunchFlags& flag
   if (!flags.recipe || !flags.recipe->needs_fresh_folder || context.Flags().dry_run ||
       spec::HasErrors(plan.draft.diagnostics))
     return plan;
-  for (std::string taken; taken != OutputOf(plan);) {
-    ASSIGN_OR_RETURN(const bool is_taken, HoldsObjects(context, OutputOf(plan)));
+  for (std::string taken; taken != OutputOfPlan(plan);) {
+    ASSIGN_OR_RETURN(const bool is_taken, HoldsObjects(context, OutputOfPlan(plan)));
     if (!is_taken) break;
-    taken = OutputOf(plan);
+    taken = OutputOfPlan(plan);
     ASSIGN_OR_RETURN(plan, PlanLaunch(context, flags, now += kSecond));
   }
   return plan;

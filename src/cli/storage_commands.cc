@@ -60,7 +60,7 @@ Status ListOne(StorageClient& storage, const std::string& path, bool recursive, 
                                                         : NotFound("Nothing matches {}.", path);
 }
 
-Status List(Context& context, StorageClient& storage, const StorageFlags& flags) {
+Status ListObjects(Context& context, StorageClient& storage, const StorageFlags& flags) {
   Listing listing(context.Flags().json, flags.long_form);
   if (flags.paths.empty() || flags.paths == Strings{"gs://"}) {
     ASSIGN_OR_RETURN(const Config* config, context.Settings());
@@ -159,7 +159,7 @@ void AddStorageCommands(const Command& top) {
     return command;
   };
 
-  const Command list = add("ls", "List buckets or objects", List);
+  const Command list = add("ls", "List buckets or objects", ListObjects);
   list.Optional("PATH", flags->paths, "gs://BUCKET/PATH, which may hold *, ** and ?");
   list.Add("-r,-R,--recursive", flags->recursive, "List all that is below");
   list.Add("-l,--long", flags->long_form, "Show sizes and times");

@@ -26,7 +26,7 @@ StatusOr<Strings> TensorBoardProgram() {
       "tab. `shunter console` shows curves without either.");
 }
 
-StatusOr<int> Attend(const Strings& command, BoardFolder& folder) {
+StatusOr<int> RunTensorboard(const Strings& command, BoardFolder& folder) {
   ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGINT, SIGTERM, SIGHUP}));
   ASSIGN_OR_RETURN(const pid_t child, Spawn({.command = command}));
   ASSIGN_OR_RETURN(const Fd process, OpenPidFd(child));
@@ -58,7 +58,7 @@ StatusOr<int> OpenBoard(Context& context, const std::string& reference) {
     return kExitSuccess;
   }
   RETURN_IF_ERROR(folder.Refresh());
-  return Attend(command, folder);
+  return RunTensorboard(command, folder);
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ StatusOr<int> BackUp(Context& context, const UpkeepFlags& flags) {
   return kExitSuccess;
 }
 
-StatusOr<int> Resume(Context& context) {
+StatusOr<int> ResumeBackup(Context& context) {
   RETURN_IF_ERROR(context.RefuseDryRun());
   RETURN_IF_ERROR(context.RequireLocal());
   const StateFolder& state = context.State();
@@ -120,7 +120,7 @@ void AddUpkeepCommands(const Command& top) {
   backup.Add("DIR", flags->destination, "The folder to make; --state DIR opens it");
   backup.Add("--no-buckets", flags->no_buckets, "Leave out the buckets");
   backup.Runs([flags](Context& context) { return BackUp(context, *flags); });
-  top.Subcommand("resume", "Let the jobs that were live in a backup run again").Runs(Resume);
+  top.Subcommand("resume", "Let the jobs that were live in a backup run again").Runs(ResumeBackup);
 
   const Command gc = top.Subcommand("gc", "Free the space of what has not been used lately");
   gc.Add("--older-than", flags->days, 0, "In days (default 30)");

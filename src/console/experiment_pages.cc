@@ -23,7 +23,7 @@ Json HeadOf(const Parts& parts, const Context& experiment) {
   return head;
 }
 
-Json RowOf(const Context& run) {
+Json RunRow(const Context& run) {
   Strings jobs = spec::JobsOf(run);
   for (std::string& job : jobs) job = BaseName(job);
   return {
@@ -86,7 +86,7 @@ StatusOr<Json> DescribeExperiment(const Parts& parts, const StringMap& query) {
     for (auto child = children.rbegin(); child != children.rend() && rows.size() < kMostRuns;
          ++child) {
       ASSIGN_OR_RETURN(const auto run, snapshot.Get<Context>(child->target()));
-      if (run.schema_title() == spec::kRunSchema) rows.push_back(RowOf(run));
+      if (run.schema_title() == spec::kRunSchema) rows.push_back(RunRow(run));
     }
     return OkStatus();
   }));

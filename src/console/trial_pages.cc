@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kFewestForImportance = 8;
 
 // One that is under way shows its latest measurement.
-Json RowOf(const vertex::Trial& trial, const vertex::StudySpec& study, bool is_architecture) {
+Json TrialRow(const vertex::Trial& trial, const vertex::StudySpec& study, bool is_architecture) {
   const bool is_final = trial.has_final_measurement() || trial.measurements().empty();
   const vertex::Measurement& measurement =
       is_final ? trial.final_measurement() : *trial.measurements().rbegin();
@@ -77,13 +77,13 @@ StatusOr<Json> TrialsOf(const store::Snapshot& snapshot, const std::string& name
   ASSIGN_OR_RETURN(Json page, DescribeSpace(job, view));
   ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(name)));
   for (const vertex::Trial& trial : trials)
-    page["trials"].push_back(RowOf(trial, study, job.nas.has_value()));
+    page["trials"].push_back(TrialRow(trial, study, job.nas.has_value()));
   for (const size_t index : spec::OptimalOf(study, trials))
     page["best"].push_back(trials[index].id());
   ASSIGN_OR_RETURN(const auto retrained,
                    snapshot.All<vertex::Trial>(studies::TrialsOf(tuning::SecondStageOf(name))));
   for (const vertex::Trial& trial : retrained) {
-    Json& row = page["trials"].emplace_back(RowOf(trial, study, job.nas.has_value()));
+    Json& row = page["trials"].emplace_back(TrialRow(trial, study, job.nas.has_value()));
     row["retrains"] = trial.id();
     row["overLimit"] = false;
     row["id"] = tuning::TrialLabel(tuning::StageKind::kTrain, trial);

@@ -41,7 +41,9 @@ std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
   return TimeoutVerdict(job);
 }
 
-bool HasEnded(const ReplicaObservation& replica) { return replica.status.phase == Phase::kEnded; }
+bool ReplicaHasEnded(const ReplicaObservation& replica) {
+  return replica.status.phase == Phase::kEnded;
+}
 
 // The earliest exit that settles the attempt: the primary's, or any failure. Later ones are
 // usually its consequence.
@@ -198,9 +200,9 @@ std::optional<Step> NoteStart(JobRecord& record, const Observation& seen, Nanos 
 }
 
 Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
-  const bool all_ended = std::ranges::all_of(seen.replicas, HasEnded);
+  const bool all_ended = std::ranges::all_of(seen.replicas, ReplicaHasEnded);
   const ReplicaObservation* decisive = DecisiveExit(seen);
-  if (decisive != nullptr && HasEnded(*decisive)) {
+  if (decisive != nullptr && ReplicaHasEnded(*decisive)) {
     if (decisive->status.exit.Succeeded())
       return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
     return all_ended ? JudgeFailure(record, seen, *decisive, evidence)
@@ -231,7 +233,7 @@ Nanos LastEndOf(const Observation& seen) {
 }
 
 Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
-  const auto running = std::ranges::find_if_not(seen.replicas, HasEnded);
+  const auto running = std::ranges::find_if_not(seen.replicas, ReplicaHasEnded);
   if (running != seen.replicas.end()) {
     // Reducers come last, and never end by themselves.
     const std::vector<Member> reducers = ReducersOf(record.job.job_spec());

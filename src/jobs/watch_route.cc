@@ -8,9 +8,9 @@ namespace {
 
 using supervisor::LogStream;
 
-constexpr Nanos kLongestWait = 20 * kSecond;
+constexpr Nanos kLongestWatch = 20 * kSecond;
 // A queued job has no log folder to watch yet, and a watch can be refused.
-constexpr Nanos kLongestSleep = kSecond;
+constexpr Nanos kRecheckInterval = kSecond;
 // Trials write to folders of their own, which are not watched.
 constexpr Nanos kSleepAmongTrials = 250 * kMillisecond;
 
@@ -68,8 +68,8 @@ StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& g
   const auto notify = [&] { changed.Notify(); };
   const Watcher::Subscription subscription =
       with_lines ? watcher.OnFolderChange(folder, notify) : watcher.OnTouch(folder, notify);
-  const Nanos sleep = with_lines && glance.trials ? kSleepAmongTrials : kLongestSleep;
-  for (const Nanos deadline = NowNanos() + kLongestWait;; changed.WaitUntil(NowNanos() + sleep)) {
+  const Nanos sleep = with_lines && glance.trials ? kSleepAmongTrials : kRecheckInterval;
+  for (const Nanos deadline = NowNanos() + kLongestWatch;; changed.WaitUntil(NowNanos() + sleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.
     ASSIGN_OR_RETURN(glance, glance_at(body));
     ASSIGN_OR_RETURN(const logs::Batch batch,

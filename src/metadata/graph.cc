@@ -31,8 +31,8 @@ std::string LinkName(const std::string& from, Relation relation, const std::stri
 }
 
 // `relation` is what `other` is to `one`, and `inverse` the other way round.
-Status Join(Transaction& transaction, const std::string& one, Relation relation,
-            const std::string& other, Relation inverse, const vertex::Event* event = nullptr) {
+Status AddEdge(Transaction& transaction, const std::string& one, Relation relation,
+               const std::string& other, Relation inverse, const vertex::Event* event = nullptr) {
   if (StoreOf(one) != StoreOf(other))
     return InvalidArgument("{} is not in the same metadata store as {}.", other, one);
   for (const std::string& node : {one, other}) {
@@ -105,7 +105,7 @@ Status EnsureDefaultStore(Transaction& transaction, const std::string& node) {
 }
 
 Status AddMember(Transaction& transaction, const std::string& context, const std::string& member) {
-  return Join(transaction, context, Relation::kMember, member, Relation::kContainer);
+  return AddEdge(transaction, context, Relation::kMember, member, Relation::kContainer);
 }
 
 // The child's etag stays, since the SDK goes on to update it from the copy that it had before.
@@ -118,7 +118,7 @@ Status AddChild(Transaction& transaction, const std::string& parent, const std::
     return InvalidArgument("{} has {} parents, which is the limit.", child, kMostParents);
   context.add_parent_contexts(parent);
   RETURN_IF_ERROR(transaction.Put(context));
-  return Join(transaction, parent, Relation::kChild, child, Relation::kParent);
+  return AddEdge(transaction, parent, Relation::kChild, child, Relation::kParent);
 }
 
 Status RemoveChild(Transaction& transaction, const std::string& parent, const std::string& child) {
@@ -131,8 +131,8 @@ Status RemoveChild(Transaction& transaction, const std::string& parent, const st
 }
 
 Status AddEvent(Transaction& transaction, const vertex::Event& event) {
-  return Join(transaction, event.execution(), Relation::kEvent, event.artifact(), Relation::kEvent,
-              &event);
+  return AddEdge(transaction, event.execution(), Relation::kEvent, event.artifact(),
+                 Relation::kEvent, &event);
 }
 
 Status RemoveNode(Transaction& transaction, const std::string& node) {

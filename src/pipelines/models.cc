@@ -48,7 +48,7 @@ Status PutVersion(store::Transaction& transaction, const std::string& model, Mod
   return HasAlias(version, kDefaultAlias) ? transaction.Put(version) : OkStatus();
 }
 
-StatusOr<Model> Get(store::Store& store, const std::string& name) {
+StatusOr<Model> GetModel(store::Store& store, const std::string& name) {
   ASSIGN_OR_RETURN(const std::string model, StoredName(name));
   const std::string_view wanted = Cut(name, "@").second;
   if (wanted.empty()) return store.Get<Model>(model);
@@ -141,9 +141,10 @@ void AddModelMethods(store::Store* store, rpc::MethodTable& methods) {
   const auto method = [](std::string_view name) {
     return Format("google.cloud.aiplatform.v1.ModelService/{}", name);
   };
-  methods.Add<vertex::GetModelRequest>(
-      method("GetModel"),
-      [store](const rpc::Caller&, const auto& request) { return Get(*store, request.name()); });
+  methods.Add<vertex::GetModelRequest>(method("GetModel"),
+                                       [store](const rpc::Caller&, const auto& request) {
+                                         return GetModel(*store, request.name());
+                                       });
   methods.Add<vertex::ListModelsRequest>(
       method("ListModels"), [store](const rpc::Caller&, const auto& request) {
         return store::ListIn<vertex::ListModelsResponse>(*store, kModels, request);
@@ -156,7 +157,7 @@ void AddModelMethods(store::Store* store, rpc::MethodTable& methods) {
       [store](const rpc::Caller&, const auto& request) -> StatusOr<google::longrunning::Operation> {
         if (Contains(request.name(), "@"))
           return InvalidArgument("{} names a version. Give the model's name.", request.name());
-        ASSIGN_OR_RETURN(const Model model, Get(*store, request.name()));
+        ASSIGN_OR_RETURN(const Model model, GetModel(*store, request.name()));
         return operations::DeleteResources(*store, model.name());
       });
 }

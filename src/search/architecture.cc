@@ -19,10 +19,10 @@ using Points = std::vector<const Point*>;
 
 constexpr size_t kFirstTrials = 6;
 // It bounds the time of a suggestion, however many trials run at once.
-constexpr size_t kMostAssumed = 48;
+constexpr size_t kMaxAssumedArchitectures = 48;
 
 // Safe trials by their losses, and then the others by how far they are from their limits.
-Trials BestFirst(const Problem& problem, const std::vector<Trial>& trials) {
+Trials RankByConstraints(const Problem& problem, const std::vector<Trial>& trials) {
   std::vector<std::tuple<double, double, const Trial*>> ranked;
   for (const Trial& trial : trials) {
     if (trial.state != State::kSucceeded) continue;
@@ -95,7 +95,7 @@ class Controller final : public Proposer {
         book_(problem.space),
         effort_(std::clamp(8.0 / static_cast<double>(batch), 0.2, 1.0)),
         known_points_(trials.size()),
-        best_first_(BestFirst(problem, trials)),
+        best_first_(RankByConstraints(problem, trials)),
         lessons_(book_, NewestFirst(trials, {State::kSucceeded}), best_first_),
         loss_(LossModel(lessons_, best_first_)),
         restlessness_(Restlessness(problem.space, &trials.back() - best_first_.front())) {
@@ -205,7 +205,7 @@ class Controller final : public Proposer {
 
   // A trial under way is taken to end as predicted, which leaves nothing to gain beside it.
   void Assume(Points points) {
-    points.resize(std::min(points.size(), kMostAssumed - assumed_));
+    points.resize(std::min(points.size(), kMaxAssumedArchitectures - assumed_));
     assumed_ += points.size();
     if (points.empty() || !aim_.bar) return;
     loss_.Assume(points);

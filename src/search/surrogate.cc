@@ -11,10 +11,10 @@ namespace {
 using Eigen::Index;
 using Fit = Surrogate::Fit;
 
-constexpr double kLevelVariance = 4;
+constexpr double kSurrogateLevelVariance = 4;
 
 // The logarithms that are fitted. One for each decision's own weight may follow.
-enum Slot : uint8_t { kAlone, kTogether, kNoise, kWeight, kFirstDecision };
+enum SurrogateSlot : uint8_t { kAlone, kTogether, kSurrogateNoise, kWeight, kFirstDecision };
 
 // A row for each of `rows`, and a column for each of `columns`.
 Eigen::MatrixXf Distances(const Codes& rows, const Codes& columns, const Eigen::VectorXf& weights) {
@@ -34,7 +34,7 @@ Eigen::MatrixXf Distances(const Codes& rows, const Codes& columns, const Eigen::
 }
 
 double VarianceOf(const Fit& fit) {
-  return kLevelVariance + (fit.alone * fit.weights.cast<double>().sum()) + fit.together;
+  return kSurrogateLevelVariance + (fit.alone * fit.weights.cast<double>().sum()) + fit.together;
 }
 
 Matrix CovariancesAt(const Fit& fit, const Eigen::MatrixXf& distances) {
@@ -81,7 +81,7 @@ class Misfit {
     gradient[kAlone] +=
         (by_weight * total) - (fit.alone * (by_pair * distances.array().cast<double>()).sum());
     gradient[kTogether] += (by_pair * together).sum();
-    gradient[kNoise] += fit.noise * by_pair.matrix().trace();
+    gradient[kSurrogateNoise] += fit.noise * by_pair.matrix().trace();
     gradient[kWeight] += (by_weight * total) + (by_distance * distances.array()).sum();
     for (Index i = 0; weighs_each && i < codes_.cols(); ++i) {
       double sum = by_weight;
@@ -111,7 +111,7 @@ class Misfit {
     return {.weights = weights.array().exp().cast<float>(),
             .alone = std::exp(logs[kAlone]),
             .together = std::exp(logs[kTogether]),
-            .noise = std::exp(logs[kNoise])};
+            .noise = std::exp(logs[kSurrogateNoise])};
   }
 
   Codes codes_;

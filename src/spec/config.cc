@@ -11,7 +11,7 @@
 namespace shunter::spec {
 namespace {
 
-void FillDefaults(Config& config) {
+void FillConfigDefaults(Config& config) {
   if (config.project().empty()) config.set_project("local-project");
   if (config.region().empty()) config.set_region("us-central1");
   if (config.bucket().empty()) config.set_bucket(std::string(kDefaultBucket));
@@ -35,7 +35,7 @@ void CheckVertex(const Config::Vertex& target, const Site& site) {
     Expect(site.Field("bucket"), resource::CheckBucketName(target.bucket()));
 }
 
-void Check(const Config& config, const Site& top) {
+void CheckConfig(const Config& config, const Site& top) {
   Expect(top.Field("project"), resource::CheckProject(config.project()));
   Expect(top.Field("region"), resource::CheckRegion(config.region()));
   Expect(top.Field("bucket"), resource::CheckBucketName(config.bucket()));
@@ -98,8 +98,8 @@ StatusOr<Config> ParseConfig(std::string_view bytes, const std::string& file_nam
       ReadMessage(*document, "", config, provenance, diagnostics);
     }
   }
-  FillDefaults(config);
-  Check(config, Site(&diagnostics, ""));
+  FillConfigDefaults(config);
+  CheckConfig(config, Site(&diagnostics, ""));
   if (!HasErrors(diagnostics)) return config;
   Strings lines = {"The configuration has mistakes."};
   for (Diagnostic& diagnostic : diagnostics) {

@@ -70,7 +70,7 @@ struct Branch {
   size_t index = 0;
 };
 
-class Reader {
+class DnaReader {
  public:
   Status Read(const Json& node, const std::string& outer_key, const Branch& branch) {
     const std::string type = JsonString(node, "_type");
@@ -225,7 +225,7 @@ StatusOr<search::Space> ReadDnaSpec(std::string_view json) {
     fault.Update(root.status());
     return InvalidArgument("is not the JSON of a PyGlove DNASpec. {}", MessageOf(fault));
   }
-  Reader reader;
+  DnaReader reader;
   RETURN_IF_ERROR(reader.Read(*root, "", {}));
   search::Space space = reader.Take();
   if (LongestParams(space) <= kLongestParams) return space;

@@ -89,7 +89,7 @@ Status SetRange(const RangeKind& kind, const std::vector<Item>& items, Parameter
 }
 
 // In the words of the check, without a path that the user never wrote.
-Status Check(const ParameterSpec& parameter) {
+Status CheckRange(const ParameterSpec& parameter) {
   vertex::StudySpec study;
   *study.add_parameters() = parameter;
   Diagnostics found;
@@ -123,7 +123,7 @@ StatusOr<ParameterSpec> ParseRange(std::string_view text) {
     return InvalidArgument("{} is not {}.{}", Quoted(written_kind), JoinAlternatives(kinds),
                            resource::DidYouMean(kind, kinds));
   }
-  RETURN_IF_ERROR(Check(parameter));
+  RETURN_IF_ERROR(CheckRange(parameter));
   return parameter;
 }
 

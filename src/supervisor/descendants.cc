@@ -23,7 +23,7 @@ std::multimap<pid_t, pid_t> ChildrenByParent() {
   return children;
 }
 
-std::vector<pid_t> Below(std::multimap<pid_t, pid_t> children) {
+std::vector<pid_t> DescendantsIn(std::multimap<pid_t, pid_t> children) {
   std::vector<pid_t> found = {getpid()};
   for (size_t i = 0; i < found.size(); ++i) {
     while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
@@ -64,7 +64,7 @@ int64_t NumberAfter(std::string_view report, std::string_view label) {
 // The kernel's lists of children spare it from reading every process of the machine. They can miss
 // one while others exit, so signals do not rely on them.
 std::vector<pid_t> Descendants() {
-  if (!Exists("/proc/thread-self/children")) return Below(ChildrenByParent());
+  if (!Exists("/proc/thread-self/children")) return DescendantsIn(ChildrenByParent());
   std::vector<pid_t> found = {getpid()};
   for (size_t i = 0; i < found.size(); ++i) {
     const std::string threads = Format("/proc/{}/task", found[i]);
@@ -83,7 +83,7 @@ void SignalDescendants(int signal) {
     kill(-1, signal);  // As the first process of a namespace, all the others are its descendants.
     return;
   }
-  for (const pid_t process : Below(ChildrenByParent())) kill(process, signal);
+  for (const pid_t process : DescendantsIn(ChildrenByParent())) kill(process, signal);
 }
 
 void KillDescendants() {

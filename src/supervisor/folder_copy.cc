@@ -20,7 +20,7 @@ constexpr std::string_view kPartialName = ".shunter-partial";
 // A file that has not changed for this long is taken to be whole.
 constexpr Nanos kTimeToSettle = 2 * kSecond;
 
-std::string Below(const std::string& folder, const std::string& name) {
+std::string JoinRelative(const std::string& folder, const std::string& name) {
   return folder.empty() || name.empty() ? folder + name : Format("{}/{}", folder, name);
 }
 
@@ -46,14 +46,14 @@ class Copier {
 
  private:
   void CopyEntriesOf(const std::string& folder, Strings& pending) {
-    const ShortPath path(Below(options_->from, folder));
+    const ShortPath path(JoinRelative(options_->from, folder));
     if (!options_->live && access(path.Get(), R_OK | X_OK) != 0) chmod(path.Get(), S_IRWXU);
     const StatusOr<Strings> names = ListFolder(path.Path());
     if (!names.ok()) return Note(folder, names.status());
     if (names->empty()) empty_folders_.push_back(folder);
     for (const std::string& name : *names) {
-      const std::string relative = Below(folder, name);
-      const std::string source = Below(path.Path(), name);
+      const std::string relative = JoinRelative(folder, name);
+      const std::string source = JoinRelative(path.Path(), name);
       struct stat info{};
       if (lstat(source.c_str(), &info) != 0) {
         Note(relative, SystemError("Cannot examine it"));
@@ -70,7 +70,7 @@ class Copier {
   Status CopyEntry(const std::string& relative, const std::string& source,
                    const struct stat& info) {
     RETURN_IF_ERROR(MakeFolder(FolderOf(relative)));
-    const ShortPath target(Below(options_->to, relative));
+    const ShortPath target(JoinRelative(options_->to, relative));
     struct stat old{};
     const bool exists = lstat(target.Get(), &old) == 0;
     if (exists && IsUpToDate(relative, info, old)) {
@@ -148,7 +148,7 @@ class Copier {
       RETURN_IF_ERROR(MakeFolders(options_->to, ACCESSPERMS));
     } else {
       RETURN_IF_ERROR(MakeFolder(FolderOf(relative)));
-      const ShortPath path(Below(options_->to, relative));
+      const ShortPath path(JoinRelative(options_->to, relative));
       struct stat old{};
       if (lstat(path.Get(), &old) == 0 && !S_ISDIR(old.st_mode) &&
           options_->replaceable(relative, old))

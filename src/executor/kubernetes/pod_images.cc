@@ -7,7 +7,7 @@
 namespace shunter::executor {
 namespace {
 
-std::string JobOf(const Order& order) { return std::string(Cut(order.Id(), "-").first); }
+std::string JobIdOf(const Order& order) { return std::string(Cut(order.Id(), "-").first); }
 
 // The `auths` of a secret of either type that Kubernetes takes for pulls.
 Json AuthsIn(const Json& secret) {
@@ -43,7 +43,7 @@ StatusOr<std::vector<PodImage>> PodImages::Choose(const Order& order, const Json
     PodImage& chosen = images.emplace_back(PodImage{.name = image, .digest = name.digest});
     ASSIGN_OR_RETURN(chosen.entrypoint, configs[image].WordsBefore(*group.like));
     std::unique_lock lock(mutex_);
-    const bool unpullable = unpullable_.contains({JobOf(order), image});
+    const bool unpullable = unpullable_.contains({JobIdOf(order), image});
     lock.unlock();
     if (unpullable) {
       submission.warn(
@@ -67,7 +67,7 @@ bool PodImages::FallBackToNodes(const Order& order, const std::string& image) {
   const bool ignored_copies =
       name.digest.empty() && !IsLocalOnly(image) && (name.Moves() || pinned);
   const std::scoped_lock lock(mutex_);
-  return ignored_copies && unpullable_.emplace(JobOf(order), image).second;
+  return ignored_copies && unpullable_.emplace(JobIdOf(order), image).second;
 }
 
 StatusOr<ImageConfig> PodImages::ReadConfig(const std::string& image, const Json& pod_template,

@@ -27,11 +27,11 @@ std::optional<Operands> OperandsFor(DataType type, Reduction reduction) {
   return Operands{.type = kTypeOf.at(type_index), .op = kOperatorOf.at(op_index)};
 }
 
-Result Listen(int, void* handle, void** listener) {
+Result CollectiveListen(int, void* handle, void** listener) {
   return Guarded([&] { *listener = new Meeting(OpenHandle(handle)); });
 }
 
-Result Connect(void** handles, int size, int rank, void* listener, void** comm) {
+Result CollectiveConnect(void** handles, int size, int rank, void* listener, void** comm) {
   *comm = nullptr;
   return Guarded([&] {
     // Taken in any case: after a failure NCCL does not close the listener.
@@ -60,13 +60,13 @@ Result Allreduce(void* comm, void* input, void* output, int count, DataType type
   return Guarded([&] { *request = new Pending(static_cast<Group*>(comm)->Allreduce(*operands)); });
 }
 
-Result Flush(void*, void*, int, void*, void** request) {
+Result CollectiveFlush(void*, void*, int, void*, void** request) {
   *request = nullptr;
   return Result::kSuccess;
 }
 
 // A request that failed stays, since NCCL may ask again.
-Result Test(void* request, int* done, int* size) {
+Result CollectiveTest(void* request, int* done, int* size) {
   *done = 0;
   return Guarded([&] {
     const auto* pending = static_cast<Pending*>(request);
@@ -88,14 +88,14 @@ const nccl::CollNet ncclCollNetPlugin_v6 = {
     .init = nccl::Init,
     .devices = nccl::Devices,
     .get_properties = nccl::GetProperties,
-    .listen = nccl::Listen,
-    .connect = nccl::Connect,
+    .listen = nccl::CollectiveListen,
+    .connect = nccl::CollectiveConnect,
     .supports = nccl::Supports,
     .register_memory = nccl::RegisterMemory,
     .register_dma_buffer = nullptr,
     .deregister_memory = nccl::DeregisterMemory,
     .allreduce = nccl::Allreduce,
-    .flush = nccl::Flush,
-    .test = nccl::Test,
+    .flush = nccl::CollectiveFlush,
+    .test = nccl::CollectiveTest,
     .close = nccl::Close<shunter::reduce::Group>,
     .close_listener = nccl::Close<shunter::reduce::Meeting>};

@@ -6,13 +6,7 @@ namespace shunter {
 namespace {
 
 TEST(SecretsTest, SeparatesCredentialsFromTheRestOfAValue) {
-  struct Case {
-    std::string name;
-    std::string value;
-    std::string rest;
-    Strings secrets;
-  };
-  const std::vector<Case> cases = {
+  const std::vector<std::tuple<std::string, std::string, std::string, Strings>> cases = {
       {"HF_TOKEN", "hf_abc", "", {"hf_abc"}},
       {"HF_TOKEN_WRITE", "hf_abc", "", {"hf_abc"}},
       {"UV_INDEX_OWN_PASSWORD", "pass", "", {"pass"}},
@@ -27,11 +21,11 @@ TEST(SecretsTest, SeparatesCredentialsFromTheRestOfAValue) {
       {"PIP_FIND_LINKS", "https://x/w?v=1&sig=abc", "https://x/w", {"abc"}},
       {"http_proxy", "me:a/b@proxy:3128", "proxy:3128", {"a/b"}},
   };
-  for (const Case& c : cases) {
-    SCOPED_TRACE(c.value);
-    EXPECT_TRUE(HoldsSecret(c.name, c.value));
-    EXPECT_EQ(WithoutSecrets(c.name, c.value), c.rest);
-    EXPECT_EQ(SecretsIn({{c.name, c.value}}), c.secrets);
+  for (const auto& [name, value, rest, secrets] : cases) {
+    SCOPED_TRACE(value);
+    EXPECT_TRUE(HoldsSecret(name, value));
+    EXPECT_EQ(WithoutSecrets(name, value), rest);
+    EXPECT_EQ(SecretsIn({{name, value}}), secrets);
   }
 }
 

@@ -71,9 +71,9 @@ StatusOr<Fd> LockFolder(const std::string& path) {
 void RemoveAbandonedDrafts(const std::string& destination) {
   const std::string prefix = Format("{}{}", BaseName(destination), kInfix);
   for (const std::string& name : ListFolder(ParentOf(destination)).value_or(Strings())) {
-    const bool is_draft = name.starts_with(prefix) &&
-                          name.size() == prefix.size() + 2 * kRandomBytes &&
-                          name.find_first_not_of("0123456789abcdef", prefix.size()) == name.npos;
+    const bool is_draft =
+        name.starts_with(prefix) && name.size() == prefix.size() + 2 * kRandomBytes &&
+        name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string::npos;
     const std::string path = Format("{}/{}", ParentOf(destination), name);
     if (is_draft && LockFolder(path).ok()) LogIfError(RemoveTree(path));
   }

@@ -49,6 +49,49 @@ StatusOr<std::string_view> CursorIn(std::string_view token, std::string_view sea
   return InvalidArgument("The page token is not from a list with this parent and filter.");
 }
 
+// Adds the resources that it is offered to a List response, until the page is full.
+class PageFiller {
+ public:
+  struct Rules {
+    int size;
+    resource::Predicate matches;
+    pb::FieldMask mask;
+    Assembler assemble;
+    Assembly when;
+  };
+
+  PageFiller(Rules rules, pb::Message* response) : rules_(std::move(rules)), response_(response) {}
+
+  // Says whether it wants more. A resource that does not fit begins the next page.
+  bool Offer(const Snapshot& snapshot, pb::Message& resource) {
+    if (rules_.when == Assembly::kBeforeFilter) {
+      const Status whole = rules_.assemble(snapshot, resource);
+      if (absl::IsNotFound(whole)) return true;
+      status_ = whole;
+    }
+    if (!rules_.matches(resource)) return status_.ok();
+    if (rules_.assemble && rules_.when == Assembly::kAfterFilter)
+      status_ = rules_.assemble(snapshot, resource);
+    if (rules_.mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(rules_.mask, &resource);
+    bytes_ += resource.ByteSizeLong();
+    const pb::FieldDescriptor* items = response_->GetDescriptor()->field(0);
+    const int count = response_->GetReflection()->FieldSize(*response_, items);
+    is_full_ = count == rules_.size || (count > 0 && bytes_ > kLargestPageBytes);
+    if (!is_full_) response_->GetReflection()->AddMessage(response_, items)->CopyFrom(resource);
+    return !is_full_ && status_.ok();
+  }
+
+  bool IsFull() const { return is_full_; }
+  const Status& Result() const { return status_; }
+
+ private:
+  Rules rules_;
+  pb::Message* response_;
+  size_t bytes_ = 0;
+  bool is_full_ = false;
+  Status status_;
+};
+
 }  // namespace
 
 StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind) {
@@ -84,33 +127,24 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
 
   const std::unique_ptr<pb::Message> candidate(
       reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
-  size_t bytes = 0;
+  PageFiller page(
+      {.size = page_size, .matches = matches, .mask = mask, .assemble = assemble, .when = when},
+      &response);
   return store.Read([&](const Snapshot& snapshot) {
-    Status assembled;
     OrderedScan ordered(&snapshot, range, sort_key);
+    int64_t last_position = 0;
     const auto visit = [&](int64_t position) {
-      if (when == Assembly::kBeforeFilter) {
-        const Status whole = assemble(snapshot, *candidate);
-        if (absl::IsNotFound(whole)) return true;
-        assembled = whole;
-      }
-      if (!matches(*candidate)) return assembled.ok();
-      if (assemble && when == Assembly::kAfterFilter) assembled = assemble(snapshot, *candidate);
-      if (mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(mask, candidate.get());
-      bytes += candidate->ByteSizeLong();
-      const int count = reflection->FieldSize(response, items);
-      if (count == page_size || (count > 0 && bytes > kLargestPageBytes)) {
-        reflection->SetString(&response,
-                              response.GetDescriptor()->FindFieldByName("next_page_token"),
-                              seal + (sort_key ? ordered.Cursor() : std::to_string(position + 1)));
-        return false;
-      }
-      reflection->AddMessage(&response, items)->CopyFrom(*candidate);
-      return assembled.ok();
+      last_position = position;
+      return page.Offer(snapshot, *candidate);
     };
     RETURN_IF_ERROR(sort_key ? ordered.Run(cursor, *candidate, [&] { return visit(0); })
                              : snapshot.ScanFor(filter, range, *candidate, visit));
-    return assembled;
+    if (page.IsFull()) {
+      reflection->SetString(
+          &response, response.GetDescriptor()->FindFieldByName("next_page_token"),
+          seal + (sort_key ? ordered.Cursor() : std::to_string(last_position + 1)));
+    }
+    return page.Result();
   });
 }
 

@@ -215,14 +215,18 @@ class Supervisor {
         Terminate();
       }
       children_left = Reap();
-      if (command_ != 0 && !Stopping() && NowNanos() >= rules_.NextLook()) ApplyStopRules();
-      if (NowNanos() >= files_.NextSave()) files_.SaveInBackground();
-      if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
-      if (NowNanos() >= memory_kills_->NextLook()) memory_kills_->Look();
-      if (NowNanos() >= metrics_.NextLook()) metrics_.Look();
-      if (NowNanos() >= usage.NextLook()) usage.Look();
-      if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
+      DoWhatIsDue(usage, shells);
     }
+  }
+
+  void DoWhatIsDue(UsageMeter& usage, ShellHost& shells) {
+    if (command_ != 0 && !Stopping() && NowNanos() >= rules_.NextLook()) ApplyStopRules();
+    if (NowNanos() >= files_.NextSave()) files_.SaveInBackground();
+    if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
+    if (NowNanos() >= memory_kills_->NextLook()) memory_kills_->Look();
+    if (NowNanos() >= metrics_.NextLook()) metrics_.Look();
+    if (NowNanos() >= usage.NextLook()) usage.Look();
+    if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
   }
 
   // Says whether any child is left.

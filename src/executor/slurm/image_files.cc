@@ -141,7 +141,7 @@ StatusOr<ImageFile> ImageFileOf(const std::string& program, const std::string& i
   const std::string path =
       Format("{}/{}{}{}", folder, stem, version.empty() ? "" : Format("-{:.16}", Sha256(version)),
              as_folder ? "" : ".sif");
-  const Status fetched = Fetch(program, source.uri, path, submission);
+  Status fetched = Fetch(program, source.uri, path, submission);
   if (fetched.ok()) return FileAt(path);
   if (!absl::IsFailedPrecondition(fetched)) return fetched;
   // No copy stands in for a build that is known to be another.

@@ -43,10 +43,6 @@ Watcher::~Watcher() {
 
 Watcher::Subscription Watcher::OnFolderChange(const std::string& folder,
                                               std::function<void()> callback) {
-  return Add({.folder = folder, .wants_watch = true, .callback = std::move(callback)});
-}
-
-Watcher::Subscription Watcher::OnTouch(const std::string& folder, std::function<void()> callback) {
   return Add({.folder = folder, .callback = std::move(callback)});
 }
 
@@ -54,19 +50,12 @@ Watcher::Subscription Watcher::OnExit(const Fd& process, std::function<void()> c
   return Add({.process = process.Get(), .callback = std::move(callback)});
 }
 
-void Watcher::Touch(const std::string& folder) {
-  const std::scoped_lock lock(mutex_);
-  for (const auto& [id, entry] : entries_) {
-    if (entry.folder == folder) entry.callback();
-  }
-}
-
 Watcher::Subscription Watcher::Add(Entry entry) {
   const std::scoped_lock lock(mutex_);
   const uint64_t id = next_id_++;
   if (entry.process >= 0) {
     Listen(epoll_, entry.process, id, EPOLLONESHOT);
-  } else if (entry.wants_watch) {
+  } else {
     entry.watch = inotify_add_watch(inotify_.Get(), entry.folder.c_str(), IN_MODIFY | IN_MOVED_TO);
   }
   entries_.emplace(id, std::move(entry));

@@ -25,20 +25,14 @@ class Watcher {
   Watcher& operator=(const Watcher&) = delete;
   ~Watcher();
 
-  // Where the kernel refuses the watch, only Touch() calls back; so callers also look now and then.
+  // Where the kernel refuses the watch, nothing calls back, so callers also look now and then.
   Subscription OnFolderChange(const std::string& folder, std::function<void()> callback);
   // Calls back once. `process` is a pidfd that outlives the subscription.
   Subscription OnExit(const Fd& process, std::function<void()> callback);
 
-  // Calls back only for Touch().
-  Subscription OnTouch(const std::string& folder, std::function<void()> callback);
-  // Acts as if `folder` had changed.
-  void Touch(const std::string& folder);
-
  private:
   struct Entry {
     std::string folder;
-    bool wants_watch = false;
     int watch = -1;
     int process = -1;
     std::function<void()> callback;

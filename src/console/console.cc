@@ -30,21 +30,25 @@ http::Response Uncached(StatusOr<http::Response> answer) {
 Console::Console(Parts parts, std::function<http::Response(const http::Request&)> route)
     : parts_(parts), route_(std::move(route)) {}
 
-std::optional<http::Response> Console::AnswerAnyone(const http::Request& request) {
+bool Console::ServesAnyone(const http::Request& request) {
   // At Google's host names a path may be that of an object.
-  if (IsGoogleApiHost(Cut(request.Header("host"), ":").first)) return std::nullopt;
-  std::string_view path = request.path;
-  if (request.method == "POST" && path == "/console/sign-in") {
+  if (IsGoogleApiHost(Cut(request.Header("host"), ":").first)) return false;
+  const std::string& path = request.path;
+  if (request.method == "POST") return path == "/console/sign-in";
+  return (request.method == "GET" || request.method == "HEAD") &&
+         (path == "/" || path == "/console" || path.starts_with("/console/"));
+}
+
+http::Response Console::AnswerAnyone(const http::Request& request) {
+  if (request.method == "POST") {
     const std::string id = JsonString(request.ReadJson().value_or(Json()), "ticket");
     return Uncached(Redeem(id, /*to_sign_in=*/true));
   }
-  if (request.method != "GET" && request.method != "HEAD") return std::nullopt;
+  std::string_view path = request.path;
   if (ConsumePrefix(path, "/console/download/"))
     return Uncached(Redeem(std::string(path), /*to_sign_in=*/false));
-  if (path == "/" || path == "/console")
-    return http::Response{.status = 302, .headers = {{"Location", "/console/"}}};
   if (ConsumePrefix(path, "/console/")) return AssetAt(path, request.Header("if-none-match"));
-  return std::nullopt;
+  return {.status = 302, .headers = {{"Location", "/console/"}}};
 }
 
 StatusOr<http::Response> Console::Redeem(const std::string& id, bool to_sign_in) {

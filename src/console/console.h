@@ -19,7 +19,8 @@ class Console {
   Console(Parts parts, std::function<http::Response(const http::Request&)> route);
 
   // The pages hold no data and a ticket is its own proof, so these need no token.
-  std::optional<http::Response> AnswerAnyone(const http::Request& request);
+  static bool ServesAnyone(const http::Request& request);
+  http::Response AnswerAnyone(const http::Request& request);
   static bool Serves(const http::Request& request);
   // For a caller whose token is good. It may wait for some seconds.
   http::Response Answer(const http::Request& request);

@@ -65,7 +65,7 @@ void AddJob(const Parts& parts, CurveCache& cache, const ShownJob& job, const st
             Catalogue& catalogue) {
   const Strings folders = spec::OutputFoldersOf(job.job_spec());
   for (const std::string& uri : folders) {
-    const std::string folder = parts.planner->FolderOfUri(uri);
+    const std::string folder = parts.paths->FolderOfUri(uri);
     AddFolder(cache.Get(folder), uri == folders[0] ? prefix : RunName(prefix, BaseName(folder)),
               catalogue);
   }

@@ -104,7 +104,7 @@ Json ReplicasOf(const Parts& parts, const ShownJob& job, const std::string& fold
 StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query) {
   ASSIGN_OR_RETURN(const ShownJob job, FindJob(parts, Lookup(query, "job")));
   const vertex::CustomJobSpec& spec = job.job_spec();
-  const std::string folder = parts.planner->LogFolderOf(job.name());
+  const std::string folder = parts.paths->LogFolderOf(job.name());
   const bool has_replicas = KindOf(job) == "custom" || KindOf(job) == "trial";
   Json page = SummaryOf(parts, job);
   page["timeline"] = TimelineOf(folder);

@@ -54,7 +54,7 @@ StatusOr<Selection> SelectionOf(const Parts& parts, const Json& given) {
   Selection selection{.replica = JsonString(given, "replica"),
                       .search = ToLower(JsonString(given, "search"))};
   ASSIGN_OR_RETURN(selection.job, FindJob(parts, JsonString(given, "job")));
-  selection.folder = parts.planner->LogFolderOf(selection.job.name());
+  selection.folder = parts.paths->LogFolderOf(selection.job.name());
   if (const std::string trial = JsonString(given, "trial"); !trial.empty()) {
     if (trial.find_first_of("/.") != std::string::npos || trial.size() > 64)
       return InvalidArgument("{} is not the id of a trial.", Quoted(trial));
@@ -152,8 +152,9 @@ StatusOr<std::string> ReadLogPage(const Parts& parts, const Json& body) {
   const bool backward = JsonField(body, "backward") == true;
   const Nanos deadline = JsonField(body, "wait") == true ? NowNanos() + kLongestWait : 0;
   Event changed;
-  const Watcher::Subscription subscription =
-      parts.watcher->OnFolderChange(selection.folder, [&] { changed.Notify(); });
+  const auto on_job =
+      parts.events->OnJob(selection.job.name(), [&](const auto&) { changed.Notify(); });
+  const auto on_lines = parts.watcher->OnFolderChange(selection.folder, [&] { changed.Notify(); });
 
   logs::Cursor cursor = origin;
   Strings lines;

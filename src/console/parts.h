@@ -1,7 +1,8 @@
 #pragma once
 
 #include "base/watcher.h"
-#include "jobs/gang_planner.h"
+#include "jobs/job_events.h"
+#include "jobs/job_paths.h"
 #include "projects/projects.h"
 #include "store/store.h"
 
@@ -10,8 +11,9 @@ namespace shunter::console {
 struct Parts {
   store::Store* store;
   projects::Projects* projects;
-  const jobs::GangPlanner* planner;
+  const jobs::JobPaths* paths;
   const StateFolder* state;
+  jobs::JobEvents* events;
   Watcher* watcher;
 };
 

@@ -8,72 +8,84 @@ namespace shunter::experiments {
 namespace {
 
 // Event files are written by other machines too, so they are polled.
-constexpr Nanos kTimeBetweenLooks = kSecond;
+constexpr Nanos kPollInterval = kSecond;
+
+StatusOr<Strings> TrackedJobs(store::Store& store, int64_t last_held) {
+  Strings names;
+  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
+    const store::Range range{.collection = std::string(kTrackedJobs), .from = last_held + 1};
+    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, range));
+    for (const store::Entry& entry : entries) names.push_back(entry.name);
+    return OkStatus();
+  }));
+  return names;
+}
+
+class LiveJob final : public Controller::Resource {
+ public:
+  LiveJob(const Tracker::Parts* parts, const Controller* controller, std::string name,
+          const Controller::Waker& wake)
+      : parts_(parts),
+        controller_(controller),
+        name_(std::move(name)),
+        // The record's name ends in the job's id.
+        on_job_(parts->events->OnJob(name_, [wake](const auto&) { wake(); })) {}
+
+  StatusOr<std::optional<Nanos>> Reconcile() override {
+    const StatusOr<TrackedJob> tracked = parts_->store->Get<TrackedJob>(name_);
+    if (absl::IsNotFound(tracked.status())) return std::nullopt;
+    RETURN_IF_ERROR(tracked.status());
+    // The job is read first: if it has ended, the files that are read after that are whole.
+    const StatusOr<vertex::CustomJob> job = parts_->store->Get<vertex::CustomJob>(tracked->job());
+    if (!absl::IsNotFound(job.status())) RETURN_IF_ERROR(job.status());
+    const vertex::JobState state = job.ok() ? job->state() : vertex::JOB_STATE_CANCELLED;
+    if (state == vertex::JOB_STATE_QUEUED) return kNever;
+
+    const Nanos start = NowNanos();
+    ASSIGN_OR_RETURN(const bool more, Upload(*tracked));
+    if (more) return 0;
+    if (!spec::HasEnded(state)) {
+      // Polling takes a tenth of a core at most, however many jobs and slow folders there are.
+      const Nanos share = 10 * static_cast<Nanos>(controller_->Count()) * (NowNanos() - start);
+      return std::clamp(share, kPollInterval, kMinute);
+    }
+    RETURN_IF_ERROR(parts_->store->Write([&](store::Transaction& transaction) {
+      ASSIGN_OR_RETURN(const auto latest, transaction.Get<TrackedJob>(name_));
+      return EndTracking(transaction, latest, state);
+    }));
+    return std::nullopt;
+  }
+
+ private:
+  // Says whether more is waiting.
+  StatusOr<bool> Upload(const TrackedJob& tracked) const {
+    if (tracked.board_experiment().empty()) return false;
+    const std::string folder = parts_->paths->FolderOfUri(tracked.log_uri());
+    StatusOr<bool> more = UploadSome(*parts_->store, parts_->blobs, folder, tracked);
+    // The Tensorboard may have been deleted.
+    if (absl::IsNotFound(more.status())) return false;
+    return more;
+  }
+
+  const Tracker::Parts* parts_;
+  const Controller* controller_;
+  std::string name_;
+  jobs::JobEvents::Subscription on_job_;
+};
 
 }  // namespace
 
-void Tracker::Start(int64_t last_held) {
-  last_held_ = last_held;
-  thread_.Start([this] { return RunOnce(); }, kPauseAfterError);
-}
-
-void Tracker::Notice(const vertex::CustomJob& job) {
-  if (!TrackedNameOf(job).empty()) wake_.Notify();
-}
-
-StatusOr<Nanos> Tracker::RunOnce() {
-  std::vector<store::Entry> all;
-  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(all, store::EntriesIn(snapshot, {.collection = std::string(kTrackedJobs),
-                                                      .from = last_held_ + 1}));
-    return OkStatus();
-  }));
-  auto earlier = std::exchange(subscriptions_, {});
-  const Nanos start = NowNanos();
-  bool more = false;
-  for (const store::Entry& entry : all) {
-    Watcher::Subscription& kept = subscriptions_[entry.name] = earlier[entry.name];
-    if (!failures_.IsPaused(entry.name)) more = WatchAndFollow(entry.name, kept) || more;
-    thread_.NoteProgress();
-  }
-  if (more) return start;
-  // So that many jobs, or slow folders, take a tenth of a core at most.
-  return all.empty() ? kNever : NowNanos() + std::max(kTimeBetweenLooks, 10 * (NowNanos() - start));
-}
-
-bool Tracker::WatchAndFollow(const std::string& name, Watcher::Subscription& subscription) {
-  bool more = false;
-  const Status followed = CatchExceptions([&] {
-    ASSIGN_OR_RETURN(const auto tracked, parts_.store->Get<TrackedJob>(name));
-    if (!subscription) {
-      subscription = parts_.watcher->OnTouch(parts_.planner->LogFolderOf(tracked.job()),
-                                             [this] { wake_.Notify(); });
-    }
-    ASSIGN_OR_RETURN(more, Follow(tracked));
-    return OkStatus();
-  });
-  failures_.Note(name, followed);
-  if (followed.ok()) failures_.Forget(name);
-  return more;
-}
-
-StatusOr<bool> Tracker::Follow(const TrackedJob& tracked) const {
-  // The job first: if it has ended, the files that are read after that are whole.
-  const StatusOr<vertex::CustomJob> job = parts_.store->Get<vertex::CustomJob>(tracked.job());
-  if (!absl::IsNotFound(job.status())) RETURN_IF_ERROR(job.status());
-  const vertex::JobState state = job.ok() ? job->state() : vertex::JOB_STATE_CANCELLED;
-  if (state == vertex::JOB_STATE_QUEUED) return false;
-  if (!tracked.board_experiment().empty()) {
-    const StatusOr<bool> more = UploadSome(*parts_.store, parts_.blobs,
-                                           parts_.planner->FolderOfUri(tracked.log_uri()), tracked);
-    if (!absl::IsNotFound(more.status()) && more.value_or(true)) return more;
-  }
-  if (!spec::HasEnded(state)) return false;
-  RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(const auto latest, transaction.Get<TrackedJob>(tracked.name()));
-    return EndTracking(transaction, latest, state);
-  }));
-  return false;
-}
+Tracker::Tracker(Parts parts, int64_t last_held)
+    : parts_(parts),
+      controller_({.scan = [this, last_held] { return TrackedJobs(*parts_.store, last_held); },
+                   .load =
+                       [this](const std::string& name, const Controller::Waker& wake) {
+                         return std::make_unique<LiveJob>(&parts_, &controller_, name, wake);
+                       }}),
+      on_new_job_(parts_.events->OnAnyJob([this](const jobs::JobEvent& event) {
+        if (event.kind != jobs::JobEvent::Kind::kStored) return;
+        if (const std::string name = TrackedNameOf(*event.job); !name.empty())
+          controller_.Add(name);
+      })) {}
 
 }  // namespace shunter::experiments

@@ -9,7 +9,6 @@
 #include "jobs/lifecycle.h"
 #include "jobs/reduction.h"
 #include "jobs/vertex_variables.h"
-#include "logs/job_logs.h"
 #include "proxy/client_setup.h"
 #include "proxy/shell.h"
 #include "spec/output_folders.h"
@@ -114,24 +113,21 @@ executor::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& 
 
 }  // namespace
 
-std::string MetricFileIn(const std::string& folder, const Member& member) {
-  return Format("{}/{}.metrics", folder, member.Name());
-}
-
 StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
   const Nanos timeout = TimeoutOf(job);
   executor::Gang gang{
       .mounts = mounts_,
-      .log_folder = LogFolderOf(job.name()),
-      .work_folder = Format("{}/{}", state_.WorkingFolders(), JobName(job.name()).id),
-      .kept_folder = FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
+      .log_folder = paths_.LogFolderOf(job.name()),
+      .work_folder = paths_.WorkFolderOf(job.name()),
+      .kept_folder =
+          paths_.FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
       .time_limit = timeout == kNever ? kNever : timeout + kTimeAroundJob,
       .timeout = timeout,
       .deadline = DeadlineOf(job),
       .stop_grace = machine_->StopGrace(),
       .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()}),
       .allows_shells = job.job_spec().enable_web_access()};
-  if (!run.trial_id().empty()) gang.output_folders = {MetricsFolderOf(job.name())};
+  if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
   ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
@@ -148,7 +144,7 @@ StatusOr<executor::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const J
     // After the job's own variables: a file anywhere else would never be read.
     if (!run.trial_id().empty())
       own[supervisor::kMetricFileVariable] =
-          MetricFileIn(MetricsFolderOf(job.name()), roster[rank]);
+          MetricFileIn(paths_.MetricsFolderOf(job.name()), roster[rank]);
 
     executor::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
     replica.name = roster[rank].Name();
@@ -222,25 +218,6 @@ void GangPlanner::SetWebAccessUris(vertex::CustomJob& job) const {
     (*job.mutable_web_access_uris())[member.Name()] =
         Format("{}/jobs/{}/shell/{}", console_url_, JobName(job.name()).id, member.Name());
   }
-}
-
-std::string GangPlanner::LogFolderOf(const std::string& job_name) const {
-  const JobName name(job_name);
-  return logs::JobFolder(state_.Logs(), name.project_number, name.id);
-}
-
-std::string GangPlanner::MetricsFolderOf(const std::string& job_name) const {
-  return Format("{}/{}", state_.Metrics(), JobName(job_name).id);
-}
-
-std::string GangPlanner::FolderOfUri(std::string_view uri) const {
-  ConsumePrefix(uri, "gs://");
-  // Made absolute first, so that no `..` leads out of the buckets.
-  return state_.Buckets() + AbsolutePath(Format("/{}", uri));
-}
-
-std::string GangPlanner::RescueFolderOf(const std::string& job_name) const {
-  return Format("{}/{}", state_.Rescued(), JobName(job_name).id);
 }
 
 }  // namespace shunter::jobs

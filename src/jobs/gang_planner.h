@@ -4,16 +4,13 @@
 
 #include "base/state_folder.h"
 #include "executor/gang.h"
+#include "jobs/job_paths.h"
 #include "jobs/machine.h"
-#include "jobs/roster.h"
 #include "projects/projects.h"
 #include "proto/records.pb.h"
 #include "proxy/tokens.h"
 
 namespace shunter::jobs {
-
-// Each replica has its own, since a report empties the file.
-std::string MetricFileIn(const std::string& folder, const Member& member);
 
 // Turns a job into the gang of one attempt: Vertex's terms go no further than this.
 class GangPlanner {
@@ -32,13 +29,6 @@ class GangPlanner {
 
   // Gives a running job that asked for them the links to its shells, and takes them from any other.
   void SetWebAccessUris(vertex::CustomJob& job) const;
-  std::string LogFolderOf(const std::string& job_name) const;
-  std::string RescueFolderOf(const std::string& job_name) const;
-  // Where the replicas of a trial have their metric files. The tuning job makes it.
-  std::string MetricsFolderOf(const std::string& job_name) const;
-
-  // Where the objects below a gs:// path are on this machine.
-  std::string FolderOfUri(std::string_view uri) const;
 
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.
@@ -46,6 +36,7 @@ class GangPlanner {
                                   executor::Gang& gang) const;
 
   StateFolder state_;
+  JobPaths paths_{state_};
   const Machine* machine_;
   const proxy::Tokens* tokens_;
   projects::Projects* projects_;

@@ -1,7 +1,6 @@
 #include "jobs/job_service.h"
 
 #include <google/protobuf/empty.pb.h>
-#include <unistd.h>
 
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "jobs/roster.h"
@@ -90,7 +89,7 @@ StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const 
   if (!stored.ok()) parts_.secrets->Forget(record.job.name());
   RETURN_IF_ERROR(stored);
   if (!lines.empty())
-    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(record.job.name()), lines));
+    LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(record.job.name()), lines));
   return record.job;
 }
 
@@ -106,10 +105,8 @@ StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& n
   Strings all = std::move(trial_jobs);
   all.push_back(name);
   for (const std::string& job : all) {
-    LogIfError(RemoveTree(parts_.planner->LogFolderOf(job)));
-    // Rescued files are the only copy of some output, so their folder goes only if it is empty.
-    rmdir(parts_.planner->RescueFolderOf(job).c_str());
-    LogIfError(RemoveTree(parts_.planner->MetricsFolderOf(job)));
+    LogIfError(RemoveTree(parts_.paths->LogFolderOf(job)));
+    LogIfError(RemoveTree(parts_.paths->MetricsFolderOf(job)));
   }
   return operation;
 }

@@ -35,6 +35,7 @@ class JobService {
     const Machine* machine;
     const spec::MachineTable* machine_table;
     const GangPlanner* planner;
+    const JobPaths* paths;
     projects::Projects* projects;
     objects::Buckets* buckets;
     const JobSecrets* secrets;

@@ -90,7 +90,7 @@ Status Reconciler::Submit(std::vector<JobRecord> records,
     return also ? also(transaction) : OkStatus();
   }));
   if (records.empty()) return OkStatus();
-  for (const JobRecord& record : records) parts_.on_stored(record.job);
+  for (const JobRecord& record : records) parts_.events->PublishStored(record.job);
   const std::scoped_lock lock(submitted_mutex_);
   std::ranges::move(records, std::back_inserter(submitted_));
   parts_.wake->Notify();
@@ -285,7 +285,7 @@ Status Reconciler::Commit(std::vector<Change>& changes) {
   // The lines come first, so whoever sees that a job has ended can read its whole log.
   for (Change& change : changes | std::views::filter(is_changed)) {
     parts_.planner->SetWebAccessUris(change.record.job);
-    LogIfError(logs::AppendServiceLines(parts_.planner->LogFolderOf(change.record.job.name()),
+    LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(change.record.job.name()),
                                         change.step.lines));
   }
   Status stored = WriteEach(changes, [](store::Transaction& transaction, const Change& change) {
@@ -300,7 +300,7 @@ Status Reconciler::Commit(std::vector<Change>& changes) {
   }
   PublishCounts();
   for (const Change& change : changes | std::views::filter(is_changed))
-    parts_.watcher->Touch(parts_.planner->LogFolderOf(change.live->job.name()));
+    parts_.events->PublishChanged(change.live->job);
   return stored;
 }
 
@@ -380,7 +380,7 @@ std::string Reconciler::EvidenceOf(const JobRecord& record, const std::string& r
     evidence = Format("Command: {}{}", command.substr(0, 2 * kMostBytes),
                       command.size() > 2 * kMostBytes ? "..." : "");
   }
-  const std::string log = Format("{}/{}", parts_.planner->LogFolderOf(record.job.name()),
+  const std::string log = Format("{}/{}", parts_.paths->LogFolderOf(record.job.name()),
                                  executor::LogFileName(CurrentAttempt(record), replica));
   const Strings lines = logs::LastOutput(log, kMostLines, kMostBytes);
   return evidence +

@@ -10,9 +10,9 @@
 
 #include "base/failures.h"
 #include "base/loop_thread.h"
-#include "base/watcher.h"
 #include "executor/executor.h"
 #include "jobs/gang_planner.h"
+#include "jobs/job_events.h"
 #include "jobs/job_secrets.h"
 #include "jobs/lifecycle.h"
 #include "store/store.h"
@@ -32,15 +32,14 @@ class Reconciler {
     executor::Executor* executor;
     const Machine* machine;
     const GangPlanner* planner;
+    const JobPaths* paths;
     const JobSecrets* secrets;
-    // Told of each stored change to a job, by way of the job's log folder.
-    Watcher* watcher;
+    JobEvents* events;
     // The executor notifies it when an attempt may have changed.
     Event* wake;
     Nanos stop_grace;
-    // Writes what else a new job needs, in its commit; and hears of the job after that.
+    // Writes what else a new job needs, in its commit.
     std::function<Status(store::Transaction&, const vertex::CustomJob&)> on_storing;
-    std::function<void(const vertex::CustomJob&)> on_stored;
   };
 
   explicit Reconciler(Parts parts) : parts_(std::move(parts)) {}

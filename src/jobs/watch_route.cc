@@ -57,17 +57,17 @@ http::Response Answer(const Glance& glance, const logs::Batch& batch, const logs
 }  // namespace
 
 StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
-                                  const GangPlanner& planner, Watcher& watcher) {
+                                  const JobPaths& paths, JobEvents& events, Watcher& watcher) {
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
   ASSIGN_OR_RETURN(Glance glance, glance_at(body));
-  const std::string folder = planner.LogFolderOf(glance.name);
+  const std::string folder = paths.LogFolderOf(glance.name);
   const bool with_lines = JsonField(body, "lines") == true;
   ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
 
   Event changed;
-  const auto notify = [&] { changed.Notify(); };
-  const Watcher::Subscription subscription =
-      with_lines ? watcher.OnFolderChange(folder, notify) : watcher.OnTouch(folder, notify);
+  const auto on_job = events.OnJob(glance.name, [&](const JobEvent&) { changed.Notify(); });
+  const auto on_lines =
+      with_lines ? watcher.OnFolderChange(folder, [&] { changed.Notify(); }) : nullptr;
   const Nanos sleep = with_lines && glance.trials ? kSleepAmongTrials : kRecheckInterval;
   for (const Nanos deadline = NowNanos() + kLongestWatch;; changed.WaitUntil(NowNanos() + sleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.

@@ -6,7 +6,8 @@
 
 #include "base/watcher.h"
 #include "http/message.h"
-#include "jobs/gang_planner.h"
+#include "jobs/job_events.h"
+#include "jobs/job_paths.h"
 
 namespace shunter::jobs {
 
@@ -29,6 +30,6 @@ using Glancer = std::function<StatusOr<Glance>(const Json&)>;
 // POST /shunter/v1/jobs:watch, which docs/api.md describes. Vertex can only be polled; this waits
 // for a job's next state or lines, so following a job costs no delay.
 StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
-                                  const GangPlanner& planner, Watcher& watcher);
+                                  const JobPaths& paths, JobEvents& events, Watcher& watcher);
 
 }  // namespace shunter::jobs

@@ -60,6 +60,40 @@ void Fail(const Status& error, Pipeline& pipeline) {
   *pipeline.mutable_error() = rpc::ToProto(error);
 }
 
+StatusOr<Strings> LivePipelines(store::Store& store) {
+  Strings live;
+  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
+    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, all));
+    for (const store::Entry& entry : entries) {
+      // One that cannot be read counts too, so that it is reported and tried again.
+      const StatusOr<Pipeline> pipeline = snapshot.Get<Pipeline>(entry.name);
+      if (!pipeline.ok() || !HasEnded(*pipeline)) live.push_back(entry.name);
+    }
+    return OkStatus();
+  }));
+  return live;
+}
+
+class LivePipeline final : public Controller::Resource {
+ public:
+  LivePipeline(const Follower* follower, std::string name, jobs::JobEvents::Subscription on_job)
+      : follower_(follower), name_(std::move(name)), on_job_(std::move(on_job)) {}
+
+  StatusOr<std::optional<Nanos>> Reconcile() override {
+    Pipeline pipeline;
+    const Status settled = follower_->Settle(name_, pipeline);
+    if (absl::IsNotFound(settled)) return std::nullopt;
+    RETURN_IF_ERROR(settled);
+    return HasEnded(pipeline) ? std::nullopt : std::optional(kNever);
+  }
+
+ private:
+  const Follower* follower_;
+  std::string name_;
+  jobs::JobEvents::Subscription on_job_;
+};
+
 }  // namespace
 
 std::string BackingJobOf(const Pipeline& pipeline) {
@@ -69,66 +103,19 @@ std::string BackingJobOf(const Pipeline& pipeline) {
 
 bool HasEnded(const Pipeline& pipeline) { return pipeline.has_end_time(); }
 
-void Follower::Start() {
-  thread_.Start([this] { return RunOnce(); }, kPauseAfterError);
-}
+Follower::Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events)
+    : store_(store),
+      paths_(paths),
+      events_(events),
+      controller_({.scan = [store] { return LivePipelines(*store); },
+                   .load = std::bind_front(&Follower::Load, this)}) {}
 
-Status Follower::AdoptStored() {
-  return store_->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
-    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, all));
-    for (const store::Entry& entry : entries) {
-      // One that cannot be read is adopted too, so that it is reported and tried again.
-      const StatusOr<Pipeline> pipeline = snapshot.Get<Pipeline>(entry.name);
-      if (pipeline.ok() && HasEnded(*pipeline)) continue;
-      const std::scoped_lock lock(mutex_);
-      live_.try_emplace(entry.name);
-    }
-    has_scanned_ = true;
-    return OkStatus();
-  });
-}
-
-void Follower::Adopt(const Pipeline& pipeline) {
-  const std::scoped_lock lock(mutex_);
-  live_.try_emplace(pipeline.name());
-  wake_.Notify();
-}
-
-StatusOr<Nanos> Follower::RunOnce() {
-  // Here, so that a long history does not hold up the service's start.
-  const Status scanned = has_scanned_ ? OkStatus() : AdoptStored();
-  Nanos next = kNever;
-  const std::scoped_lock lock(mutex_);
-  for (auto live = live_.begin(); live != live_.end(); thread_.NoteProgress()) {
-    auto& [name, subscription] = *live;
-    const bool paused = failures_.IsPaused(name);
-    if (!paused && Follow(name, subscription)) {
-      failures_.Forget(name);
-      live = live_.erase(live);
-      continue;
-    }
-    if (paused || failures_.IsPaused(name)) next = std::min(next, failures_.RetryTime(name));
-    ++live;
-  }
-  RETURN_IF_ERROR(scanned);
-  return next;
-}
-
-bool Follower::Follow(const std::string& name, Watcher::Subscription& subscription) {
-  Pipeline pipeline;
-  const Status settled = CatchExceptions([&] {
-    // The job is watched before it is read, so that no change of it is missed.
-    if (!subscription) {
-      ASSIGN_OR_RETURN(pipeline, store_->Get<Pipeline>(name));
-      subscription = watcher_->OnTouch(planner_->LogFolderOf(BackingJobOf(pipeline)),
-                                       [this] { wake_.Notify(); });
-    }
-    return Settle(name, pipeline);
-  });
-  if (absl::IsNotFound(settled)) return true;
-  failures_.Note(name, settled);
-  return settled.ok() && HasEnded(pipeline);
+Controller::Loaded Follower::Load(const std::string& name, const Controller::Waker& wake) const {
+  const StatusOr<Pipeline> pipeline = store_->Get<Pipeline>(name);
+  if (absl::IsNotFound(pipeline.status())) return nullptr;
+  RETURN_IF_ERROR(pipeline.status());
+  return std::make_unique<LivePipeline>(
+      this, name, events_->OnJob(BackingJobOf(*pipeline), [wake](const auto&) { wake(); }));
 }
 
 Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
@@ -169,7 +156,7 @@ Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) co
   std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
   if (folder.empty()) folder = ModelFolderOf(*job);
   Status registered =
-      HoldsAFile(planner_->FolderOfUri(folder))
+      HoldsAFile(paths_->FolderOfUri(folder))
           ? RegisterModel(transaction, pipeline)
           : FailedPrecondition(
                 "The job succeeded, but there is no model to register: {} holds no file. Save the "

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 
-#include "base/failures.h"
-#include "base/loop_thread.h"
-#include "base/watcher.h"
-#include "jobs/gang_planner.h"
+#include "base/controller.h"
+#include "jobs/job_events.h"
+#include "jobs/job_paths.h"
 #include "store/store.h"
 
 namespace google::cloud::aiplatform::v1 {
@@ -25,36 +22,24 @@ bool HasEnded(const vertex::TrainingPipeline& pipeline);
 // whether or not anybody asks. Thread-safe.
 class Follower {
  public:
-  Follower(store::Store* store, const jobs::GangPlanner* planner, Watcher* watcher)
-      : store_(store), planner_(planner), watcher_(watcher) {}
+  Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events);
 
-  // Takes over the pipelines that are live in the store, and starts its thread.
-  void Start();
-  Nanos StalledFor() const { return thread_.StalledFor(); }
-  void Adopt(const vertex::TrainingPipeline& pipeline);
+  void Start() { controller_.Start(); }
+  Nanos StalledFor() const { return controller_.StalledFor(); }
+  // For a pipeline that has just been stored.
+  void Adopt(const std::string& name) { controller_.Add(name); }
 
   // Loads the stored pipeline `name`, brought up to date.
   Status Settle(const std::string& name, vertex::TrainingPipeline& pipeline) const;
 
  private:
-  static constexpr Nanos kPauseAfterError = 3 * kSecond;
-
-  Status AdoptStored();
-  // Says whether there is no more to do for it. The mutex is held.
-  bool Follow(const std::string& name, Watcher::Subscription& subscription);
-  // Returns when to run again.
-  StatusOr<Nanos> RunOnce();
+  Controller::Loaded Load(const std::string& name, const Controller::Waker& wake) const;
   Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
 
   store::Store* store_;
-  const jobs::GangPlanner* planner_;
-  Watcher* watcher_;
-  Event wake_;
-  std::mutex mutex_;
-  std::map<std::string, Watcher::Subscription> live_;
-  Failures failures_{kPauseAfterError};
-  bool has_scanned_ = false;
-  LoopThread thread_{&wake_};
+  const jobs::JobPaths* paths_;
+  jobs::JobEvents* events_;
+  Controller controller_;
 };
 
 }  // namespace shunter::pipelines

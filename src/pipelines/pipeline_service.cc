@@ -75,7 +75,7 @@ StatusOr<Pipeline> Create(const Parts& parts, const rpc::Caller& caller,
     return transaction.Put(pipeline);
   };
   RETURN_IF_ERROR(parts.jobs->Create(caller, request.parent(), job, store_pipeline).status());
-  parts.follower->Adopt(pipeline);
+  parts.follower->Adopt(pipeline.name());
   return pipeline;
 }
 

@@ -32,8 +32,6 @@
 namespace shunter::server {
 namespace {
 
-constexpr std::string_view kWatchPath = "/shunter/v1/jobs:watch";
-
 // The state folder itself may be one that others can enter.
 Status MakePrivateParts(const StateFolder& state) {
   for (const std::string& folder :
@@ -58,8 +56,9 @@ std::string ConsoleUrl(const Config& config, int port) {
   return (team.empty() ? Format("http://127.0.0.1:{}", port) : team) + "/console";
 }
 
-http::Response Respond(const StatusOr<Json>& answer) {
-  return answer.ok() ? http::JsonResponse(*answer) : http::ErrorResponse(answer.status());
+StatusOr<http::Response> Respond(const StatusOr<Json>& answer) {
+  RETURN_IF_ERROR(answer.status());
+  return http::JsonResponse(*answer);
 }
 
 }  // namespace
@@ -72,7 +71,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   RETURN_IF_ERROR(proxy::EnsureCertificates(state.Certificates()));
   ASSIGN_OR_RETURN(std::string supervisor, executor::UnpackSupervisorProgram(state.Programs()));
   ASSIGN_OR_RETURN(auto watcher, Watcher::Start());
-  std::unique_ptr<Service> service(new Service(state, config, port, std::move(tokens),
+  std::unique_ptr<Service> service(new Service(state, config, port, hold, std::move(tokens),
                                                std::move(store), std::move(watcher),
                                                std::move(supervisor)));
 
@@ -91,21 +90,21 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
         proxy::TeamTls::Load(config.tls().certificate(), config.tls().key(), state.Certificates()));
   }
   RETURN_IF_ERROR(service->executors_.OpenChosen());
-  service->hold_ = hold;
   service->reconciler_.Start(hold.last_position);
-  service->tuner_.Start(hold.last_position);
+  service->tuner_.Start();
   service->pipelines_.Start();
-  service->tracker_.Start(hold.last_position);
+  service->tracker_.Start();
   return service;
 }
 
-Service::Service(StateFolder state, Config config, int port, proxy::Tokens tokens,
+Service::Service(StateFolder state, Config config, int port, const Hold& hold, proxy::Tokens tokens,
                  std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
                  std::string supervisor_program)
     : state_(std::move(state)),
       config_(std::move(config)),
       port_(port),
       supervisor_program_(std::move(supervisor_program)),
+      hold_(hold),
       tokens_(std::move(tokens)),
       store_(std::move(store)),
       watcher_(std::move(watcher)),
@@ -129,18 +128,19 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
                ConsoleUrl(config_, port_)),
       tracker_({.store = store_.get(),
                 .blobs = tensorboard::Blobs(&buckets_),
-                .planner = &planner_,
-                .watcher = watcher_.get()}),
+                .paths = &paths_,
+                .events = &job_events_},
+               hold.last_position),
       reconciler_({.store = store_.get(),
                    .executor = &executors_.All(),
                    .machine = &machine_,
                    .planner = &planner_,
+                   .paths = &paths_,
                    .secrets = &job_secrets_,
-                   .watcher = watcher_.get(),
+                   .events = &job_events_,
                    .wake = &attempts_changed_,
                    .stop_grace = resource::FromDuration(config_.stop_grace()),
-                   .on_storing = experiments::BeginTracking,
-                   .on_stored = [this](const vertex::CustomJob& job) { tracker_.Notice(job); }}),
+                   .on_storing = experiments::BeginTracking}),
       jobs_(
           {.store = store_.get(),
            .reconciler = &reconciler_,
@@ -148,27 +148,29 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
            .machine = &machine_,
            .machine_table = &machine_table_,
            .planner = &planner_,
+           .paths = &paths_,
            .projects = &projects_,
            .buckets = &buckets_,
            .secrets = &job_secrets_,
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
       shells_(state_, store_.get(), &jobs_),
-      tuner_(TuningParts()),
+      tuner_(TuningParts(), hold.last_position),
       tuning_(TuningParts(), &jobs_, &tuner_),
       all_jobs_(&jobs_, &tuning_),
-      pipelines_(store_.get(), &planner_, watcher_.get()),
+      pipelines_(store_.get(), &paths_, &job_events_),
       console_({.store = store_.get(),
                 .projects = &projects_,
-                .planner = &planner_,
+                .paths = &paths_,
                 .state = &state_,
+                .events = &job_events_,
                 .watcher = watcher_.get()},
-               [this](const http::Request& request) { return Route(request); }),
+               [this](const http::Request& request) { return Answer(request); }),
       methods_(MakeMethods()),
       rest_(&methods_),
       grpc_(&methods_,
             [this](std::string_view authorization) { return Authenticate(authorization); }),
       front_door_(
-          state_, &shell_secrets_, [this](const http::Request& request) { return Route(request); },
+          state_, &shell_secrets_, [this](const http::Request& request) { return Answer(request); },
           [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
   operations::AddRoutes(rest_);
 }
@@ -176,7 +178,8 @@ Service::Service(StateFolder state, Config config, int port, proxy::Tokens token
 tuning::Parts Service::TuningParts() {
   return {.store = store_.get(),
           .reconciler = &reconciler_,
-          .planner = &planner_,
+          .paths = &paths_,
+          .events = &job_events_,
           .watcher = watcher_.get(),
           .secrets = &job_secrets_};
 }
@@ -276,46 +279,73 @@ StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) {
   return caller.member.empty() ? own.WholeEnvironment() : own.environment;
 }
 
-http::Response Service::Route(const http::Request& request) {
-  const auto gets = [&](std::string_view path) {
-    return request.method == "GET" && request.path == path;
+std::vector<Route> Service::MakeRoutes() {
+  using enum Route::Access;
+  using Caller = const rpc::Caller&;
+  using Request = const http::Request&;
+  std::vector<Route> routes;
+  const auto add = [&](Route::Matcher matches, Route::Access access, auto answer) {
+    routes.push_back({.matches = std::move(matches), .access = access, .answer = answer});
   };
-  if (gets("/healthz")) return ReportHealth();
-  if (proxy::IsTokenRequest(request)) {
+  add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
+  add(proxy::IsTokenRequest, kAnyone, [this](Caller, Request request) {
     return proxy::AnswerTokenRequest(
         request, [this](std::string_view token) { return CallerOf(token).status(); });
-  }
-  if (std::optional<http::Response> page = console_.AnswerAnyone(request)) return *std::move(page);
-  const StatusOr<rpc::Caller> caller = Authenticate(request.Header("authorization"));
+  });
+  add(console::Console::ServesAnyone, kAnyone,
+      [this](Caller, Request request) { return console_.AnswerAnyone(request); });
+
+  add(console::Console::Serves, kLongPoll,
+      [this](Caller, Request request) { return console_.Answer(request); });
+  add(jobs::ShellRoute::Serves, kLongPoll,
+      [this](Caller, Request request) { return Respond(shells_.Answer(request)); });
+  add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
+      [this](Caller, Request request) { return WatchJob(request); });
+
+  add(objects::StorageApi::Serves, kWithToken, [this](Caller caller, Request request) {
+    const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
+    return storage_.Handle(request, is_job ? objects::Requester::kJob : objects::Requester::kOther);
+  });
+  add(Exactly("GET", "/metrics"), kWithToken,
+      [this](Caller, Request) { return MetricsPage(Measure()); });
+  add(Exactly("GET", "/shunter/v1/status"), kWithToken,
+      [this](Caller, Request) { return Respond(DescribeSelf()); });
+  add(Exactly("GET", "/shunter/v1/caller"), kWithToken,
+      [this](Caller caller, Request) { return Respond(DescribeCaller(caller)); });
+  add(Exactly("POST", "/shunter/v1/gc"), kWithToken,
+      [this](Caller, Request request) { return Respond(CollectGarbage(request)); });
+  add(projects::Projects::IsVersion1Request, kWithToken,
+      [this](Caller, Request request) { return projects_.AnswerVersion1(request); });
+  // Google's REST routes come last, and also answer a request that nothing serves.
+  add([](Request) { return true; }, kWithToken,
+      [this](Caller caller, Request request) { return rest_.Handle(caller, request); });
+  return routes;
+}
+
+http::Response Service::Answer(const http::Request& request) {
+  const Route& route =
+      *std::ranges::find_if(routes_, [&](const Route& row) { return row.matches(request); });
+  const StatusOr<rpc::Caller> caller = route.access == Route::Access::kAnyone
+                                           ? rpc::Caller()
+                                           : Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
   if (!caller->shell.empty())
     shell_secrets_.RememberHeader(caller->shell, request.Header(proxy::kSecretsHeader));
-  // These may wait for news, so a stop does not wait for them.
-  if (console::Console::Serves(request)) return console_.Answer(request);
-  if (jobs::ShellRoute::Serves(request)) return Respond(shells_.Answer(request));
-  if (request.method == "POST" && request.path == kWatchPath) {
-    const auto glance_at = [this](const Json& body) {
-      return spec::HasTrials(JsonString(body, "name")) ? tuning_.GlanceAt(body)
-                                                       : jobs_.GlanceAt(body);
-    };
-    StatusOr<http::Response> answer = jobs::WatchJob(request, glance_at, planner_, *watcher_);
-    return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
+  if (route.access == Route::Access::kWithToken) {
+    ++requests_under_way_;
+    proxy::FrontDoor::KeepUntilAnswered(
+        std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
   }
+  StatusOr<http::Response> answer = route.answer(*caller, request);
+  return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
+}
 
-  ++requests_under_way_;
-  proxy::FrontDoor::KeepUntilAnswered(
-      std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
-  if (objects::StorageApi::Serves(request)) {
-    const bool is_job = caller->shell.starts_with(jobs::RunNameOf(""));
-    return storage_.Handle(request, is_job ? objects::Requester::kJob : objects::Requester::kOther);
-  }
-  if (gets("/metrics")) return MetricsPage(Measure());
-  if (gets("/shunter/v1/status")) return http::JsonResponse(DescribeSelf());
-  if (gets("/shunter/v1/caller")) return Respond(DescribeCaller(*caller));
-  if (request.method == "POST" && request.path == "/shunter/v1/gc")
-    return Respond(CollectGarbage(request));
-  if (projects::Projects::IsVersion1Request(request)) return projects_.AnswerVersion1(request);
-  return rest_.Handle(*caller, request);
+StatusOr<http::Response> Service::WatchJob(const http::Request& request) {
+  const auto glance_at = [this](const Json& body) {
+    return spec::HasTrials(JsonString(body, "name")) ? tuning_.GlanceAt(body)
+                                                     : jobs_.GlanceAt(body);
+  };
+  return jobs::WatchJob(request, glance_at, paths_, job_events_, *watcher_);
 }
 
 // An engine's outage is not the service's, and starting it again would not end one.

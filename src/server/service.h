@@ -8,6 +8,7 @@
 #include "base/watcher.h"
 #include "console/console.h"
 #include "experiments/tracker.h"
+#include "jobs/job_events.h"
 #include "jobs/job_service.h"
 #include "jobs/shell_route.h"
 #include "objects/storage_api.h"
@@ -20,6 +21,7 @@
 #include "server/executors.h"
 #include "server/health.h"
 #include "server/metrics.h"
+#include "server/routes.h"
 #include "tuning/all_jobs.h"
 #include "tuning/tuning_service.h"
 
@@ -54,7 +56,7 @@ class Service {
   std::string Fingerprint() const { return team_tls_ ? team_tls_->OwnFingerprint() : ""; }
 
  private:
-  Service(StateFolder state, Config config, int port, proxy::Tokens tokens,
+  Service(StateFolder state, Config config, int port, const Hold& hold, proxy::Tokens tokens,
           std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
           std::string supervisor_program);
 
@@ -63,7 +65,9 @@ class Service {
   StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller);
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
-  http::Response Route(const http::Request& request);
+  std::vector<Route> MakeRoutes();
+  http::Response Answer(const http::Request& request);
+  StatusOr<http::Response> WatchJob(const http::Request& request);
   http::Response ReportHealth();
   StatusOr<Json> CollectGarbage(const http::Request& request);
   Figures Measure();
@@ -79,7 +83,7 @@ class Service {
   std::atomic<int> requests_under_way_ = 0;
   std::atomic<int64_t> refused_tokens_ = 0;
   std::unique_ptr<proxy::TeamTls> team_tls_;
-  Hold hold_;
+  const Hold hold_;
 
   // Each part uses only those above it.
   const proxy::Tokens tokens_;
@@ -96,6 +100,8 @@ class Service {
   objects::StorageApi storage_;
   const spec::MachineTable machine_table_;
   const jobs::Machine machine_;
+  const jobs::JobPaths paths_{state_};
+  jobs::JobEvents job_events_;
   const jobs::GangPlanner planner_;
   experiments::Tracker tracker_;
   jobs::Reconciler reconciler_;
@@ -109,6 +115,7 @@ class Service {
   const rpc::MethodTable methods_;
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;
+  const std::vector<Route> routes_ = MakeRoutes();
   proxy::FrontDoor front_door_;
 };
 

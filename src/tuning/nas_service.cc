@@ -193,7 +193,7 @@ class NasService {
       }
       const std::string& output = stage->base_output_directory().output_uri_prefix();
       if (output.empty()) continue;
-      const std::string obstacle = WhyNotWritable(parts_.planner->FolderOfUri(output));
+      const std::string obstacle = WhyNotWritable(parts_.paths->FolderOfUri(output));
       if (!obstacle.empty())
         return FailedPrecondition("Trials cannot write to {}: {}", output, obstacle);
     }

@@ -41,18 +41,19 @@ StatusOr<std::string> ReadEnd(const std::string& path, int64_t overlap, int64_t&
 std::string ReportsOf(const vertex::Trial& trial) { return trial.name() + "/reports/1"; }
 
 RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports, OtherMetrics others,
-                           const jobs::GangPlanner& planner, Watcher& watcher, Event& wake)
+                           const jobs::JobPaths& paths, jobs::JobEvents& events, Watcher& watcher,
+                           const Controller::Waker& wake)
     : others_(others),
-      planner_(&planner),
-      folder_(planner.MetricsFolderOf(trial.custom_job())),
+      paths_(&paths),
+      folder_(paths.MetricsFolderOf(trial.custom_job())),
       reports_(std::move(reports)) {
   reports_.set_name(ReportsOf(trial));
   const auto raise = [&wake](std::atomic<bool>& flag) {
-    return [&wake, &flag] {
-      if (!flag.exchange(true)) wake.Notify();
+    return [wake, &flag](const auto&... /*event*/) {
+      if (!flag.exchange(true)) wake();
     };
   };
-  job_watch_ = watcher.OnTouch(planner.LogFolderOf(trial.custom_job()), raise(job_changed_));
+  job_watch_ = events.OnJob(trial.custom_job(), raise(job_changed_));
   files_watch_ = watcher.OnFolderChange(folder_, raise(files_changed_));
 }
 
@@ -92,7 +93,7 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
   changed = ReadLatency(spec, custom, start_time) || changed;
   const std::string job_dir = spec::JobDirOf(custom.job_spec().worker_pool_specs(0));
   if (!summaries_ && !job_dir.empty()) {
-    summaries_.emplace(planner_->FolderOfUri(job_dir), reports_,
+    summaries_.emplace(paths_->FolderOfUri(job_dir), reports_,
                        resource::FromTimestamp(custom.create_time()));
   }
   return (summaries_ && summaries_->Read(spec, start_time, reports_)) || changed;
@@ -101,7 +102,7 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
 std::string RunningTrial::SavedModelOf(const vertex::CustomJob& custom) const {
   const std::string& output = custom.job_spec().base_output_directory().output_uri_prefix();
   if (others_ != OtherMetrics::kKeep || output.empty()) return "";
-  return planner_->FolderOfUri(output) + "/saved_model";
+  return paths_->FolderOfUri(output) + "/saved_model";
 }
 
 bool RunningTrial::ReadLatency(const vertex::StudySpec& spec, const vertex::CustomJob& custom,

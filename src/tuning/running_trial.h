@@ -4,21 +4,23 @@
 #include <map>
 #include <string>
 
-#include "base/event.h"
+#include "base/controller.h"
 #include "base/watcher.h"
-#include "jobs/gang_planner.h"
+#include "jobs/job_events.h"
+#include "jobs/job_paths.h"
 #include "spec/study_shape.h"
 #include "tuning/reports.h"
 #include "tuning/summaries.h"
 
 namespace shunter::tuning {
 
-// The eyes on one trial that has not ended: they tell when its custom job or its metric files have
-// changed, and read the files.
+// Watches one trial that has not ended for changes to its custom job and its metric files, and
+// reads those files.
 class RunningTrial {
  public:
   RunningTrial(const vertex::Trial& trial, TrialReports reports, OtherMetrics others,
-               const jobs::GangPlanner& planner, Watcher& watcher, Event& wake);
+               const jobs::JobPaths& paths, jobs::JobEvents& events, Watcher& watcher,
+               const Controller::Waker& wake);
 
   // When there is next a reason to look. A trial that reports without pause is read ten times a
   // second, and any is looked at now and then, since a watch can be refused.
@@ -43,7 +45,7 @@ class RunningTrial {
                    Nanos start_time);
 
   OtherMetrics others_;
-  const jobs::GangPlanner* planner_;
+  const jobs::JobPaths* paths_;
   std::string folder_;
   std::optional<Summaries> summaries_;
   TrialReports reports_;
@@ -53,7 +55,7 @@ class RunningTrial {
   Nanos last_look_ = 0;
   std::atomic<bool> job_changed_ = true;
   std::atomic<bool> files_changed_ = false;
-  Watcher::Subscription job_watch_;
+  jobs::JobEvents::Subscription job_watch_;
   Watcher::Subscription files_watch_;
 };
 

@@ -40,8 +40,8 @@ Status Stage::Load(const store::Snapshot& snapshot) {
 void Stage::Watch(size_t index, TrialReports reports) {
   running_[index] = std::make_unique<RunningTrial>(
       book_.trials[index], std::move(reports),
-      kind_ == StageKind::kTuning ? OtherMetrics::kNote : OtherMetrics::kKeep, *parts_.planner,
-      *parts_.watcher, *wake_);
+      kind_ == StageKind::kTuning ? OtherMetrics::kNote : OtherMetrics::kKeep, *parts_.paths,
+      *parts_.events, *parts_.watcher, wake_);
 }
 
 Nanos Stage::NextLook() const {
@@ -154,8 +154,8 @@ Status Stage::LaunchFrom(size_t first) {
     record.run.set_trial_id(trial.id());
     record.run.set_metric_tag(spec::MetricsOf(book_.spec).front()->metric_id());
     trial.set_custom_job(record.job.name());
-    RETURN_IF_ERROR(MakeFolders(parts_.planner->MetricsFolderOf(trial.custom_job())));
-    RETURN_IF_ERROR(logs::LinkTrial(parts_.planner->LogFolderOf(plan_.name()),
+    RETURN_IF_ERROR(MakeFolders(parts_.paths->MetricsFolderOf(trial.custom_job())));
+    RETURN_IF_ERROR(logs::LinkTrial(parts_.paths->LogFolderOf(plan_.name()),
                                     TrialLabel(kind_, trial), BaseName(trial.custom_job())));
     Watch(index, {});
     changed_.insert(index);

@@ -16,7 +16,8 @@ namespace shunter::tuning {
 struct Parts {
   store::Store* store;
   jobs::Reconciler* reconciler;
-  const jobs::GangPlanner* planner;
+  const jobs::JobPaths* paths;
+  jobs::JobEvents* events;
   Watcher* watcher;
   const jobs::JobSecrets* secrets;
 };
@@ -35,12 +36,12 @@ class Stage {
   // `plan` has the job's name and labels, and the stage's specification and limit on failures.
   // `effects` must outlive it.
   Stage(const Parts& parts, StageKind kind, vertex::HyperparameterTuningJob plan,
-        studies::Book book, Event* wake, Effects* effects)
+        studies::Book book, Controller::Waker wake, Effects* effects)
       : parts_(parts),
         kind_(kind),
         plan_(std::move(plan)),
         book_(std::move(book)),
-        wake_(wake),
+        wake_(std::move(wake)),
         effects_(effects) {}
 
   // Reads the trials, and takes over those that have not ended.
@@ -74,7 +75,7 @@ class Stage {
   StageKind kind_;
   vertex::HyperparameterTuningJob plan_;
   studies::Book book_;
-  Event* wake_;
+  Controller::Waker wake_;
   Effects* effects_;
   // All three by the trials' indexes.
   std::map<size_t, std::unique_ptr<RunningTrial>> running_;

@@ -26,17 +26,22 @@ vertex::HyperparameterTuningJob SecondStagePlan(const spec::AnyJob& job) {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<TrialLoop>> TrialLoop::Load(const Parts& parts, const std::string& name,
-                                                     Event* wake) {
+Controller::Loaded TrialLoop::Load(const Parts& parts, const std::string& name,
+                                   const Controller::Waker& wake) {
   std::unique_ptr<TrialLoop> loop(new TrialLoop(parts));
   RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(loop->job_, GetBareJob(snapshot, name));
+    StatusOr<spec::AnyJob> job = GetBareJob(snapshot, name);
+    if (absl::IsNotFound(job.status())) {
+      loop.reset();
+      return OkStatus();
+    }
+    ASSIGN_OR_RETURN(loop->job_, std::move(job));
     return loop->LoadStages(snapshot, wake);
   }));
   return loop;
 }
 
-Status TrialLoop::LoadStages(const store::Snapshot& snapshot, Event* wake) {
+Status TrialLoop::LoadStages(const store::Snapshot& snapshot, const Controller::Waker& wake) {
   const std::string& name = job_.common.name();
   const auto load = [&](StageKind kind, const std::string& owner,
                         const vertex::HyperparameterTuningJob& plan,
@@ -66,8 +71,8 @@ std::vector<Stage*> TrialLoop::Stages() const {
   return {search_.get()};
 }
 
-StatusOr<Nanos> TrialLoop::Pass() {
-  if (HasEnded()) return kNever;
+StatusOr<std::optional<Nanos>> TrialLoop::Reconcile() {
+  if (HasEnded()) return std::nullopt;
   RETURN_IF_ERROR(search_->LookAtTrials());
   vertex::CustomJob& job = job_.common;
   if (const auto& start = search_->FirstStart(); start && !job.has_start_time()) {
@@ -88,7 +93,8 @@ StatusOr<Nanos> TrialLoop::Pass() {
     RETURN_IF_ERROR(stage->CancelUnwanted());
     next = std::min(next, stage->NextLook());
   }
-  return next;
+  if (HasEnded()) return std::nullopt;
+  return next == kNever ? kNever : next - NowNanos();
 }
 
 Status TrialLoop::Cancel() {
@@ -178,7 +184,7 @@ Status TrialLoop::Commit() {
   if (!std::exchange(job_changed_, false) && std::ranges::none_of(Stages(), &Stage::HasChanges))
     return OkStatus();
   Effects effects = std::exchange(effects_, {});
-  const std::string log_folder = parts_.planner->LogFolderOf(job_.common.name());
+  const std::string log_folder = parts_.paths->LogFolderOf(job_.common.name());
   LogIfError(logs::AppendServiceLines(log_folder, effects.lines));
   *job_.common.mutable_update_time() = resource::ToTimestamp(NowNanos());
   const auto write = [&](store::Transaction& transaction) {
@@ -187,7 +193,7 @@ Status TrialLoop::Commit() {
   };
   RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(effects.launches), write));
   if (HasEnded()) parts_.secrets->Forget(job_.common.name());
-  parts_.watcher->Touch(log_folder);
+  parts_.events->PublishChanged(job_.common);
   for (const std::string& folder : effects.used_folders) LogIfError(RemoveTree(folder));
   return OkStatus();
 }

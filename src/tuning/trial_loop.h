@@ -11,22 +11,20 @@ namespace shunter::tuning {
 
 // One live tuning or NAS job. A pass looks at its running trials, ends some and begins others, and
 // stores all of that in one commit, the new trials' custom jobs included. So a crash can neither
-// lose a trial nor run one twice. After an error it must be loaded again.
-class TrialLoop {
+// lose a trial nor run one twice.
+class TrialLoop final : public Controller::Resource {
  public:
-  // `wake` is notified when a pass is due.
-  static StatusOr<std::unique_ptr<TrialLoop>> Load(const Parts& parts, const std::string& name,
-                                                   Event* wake);
+  static Controller::Loaded Load(const Parts& parts, const std::string& name,
+                                 const Controller::Waker& wake);
 
-  // Returns when the next is due.
-  StatusOr<Nanos> Pass();
+  StatusOr<std::optional<Nanos>> Reconcile() override;
   Status Cancel();
   bool HasEnded() const { return spec::HasEnded(job_.common.state()); }
 
  private:
   explicit TrialLoop(const Parts& parts) : parts_(parts) {}
 
-  Status LoadStages(const store::Snapshot& snapshot, Event* wake);
+  Status LoadStages(const store::Snapshot& snapshot, const Controller::Waker& wake);
   std::vector<Stage*> Stages() const;
   // Begins as many search trials as it may. If it never will again, says why.
   StatusOr<std::optional<std::string>> LaunchSearch();

@@ -127,7 +127,7 @@ Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& pla
 void TuningService::NoteIgnored(const std::string& job_name, const Strings& fields) const {
   if (fields.empty()) return;
   LogIfError(logs::AppendServiceLines(
-      parts_.planner->LogFolderOf(job_name),
+      parts_.paths->LogFolderOf(job_name),
       {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(fields)}}));
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "http/message.h"
+#include "rpc/method_table.h"
+
+namespace shunter::server {
+
+// One row of the service's table of HTTP routes. The first row that matches a request answers it.
+struct Route {
+  enum class Access : uint8_t {
+    // It needs no token, and its handler gets an empty caller.
+    kAnyone,
+    kWithToken,
+    // It needs a token and may wait for news, so a service that is stopping does not wait for it.
+    kLongPoll,
+  };
+  using Matcher = std::function<bool(const http::Request&)>;
+
+  Matcher matches;
+  Access access = Access::kWithToken;
+  std::function<StatusOr<http::Response>(const rpc::Caller&, const http::Request&)> answer;
+};
+
+inline Route::Matcher Exactly(std::string_view method, std::string_view path) {
+  return [=](const http::Request& request) {
+    return request.method == method && request.path == path;
+  };
+}
+
+}  // namespace shunter::server

@@ -18,6 +18,8 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 # Its headers are enough: src/reduce/kernels.cc chooses the instruction set itself.
 find_path(HIGHWAY hwy/highway.h REQUIRED)
+find_path(UTFCPP utf8.h REQUIRED)
+find_path(CPP_JWT jwt/jwt.hpp REQUIRED)
 find_path(TOMLPLUSPLUS toml++/toml.h REQUIRED)
 
 # Defines deps::NAME as the archives of the given libraries, in any order.
@@ -39,6 +41,7 @@ list(FILTER absl_libraries EXCLUDE REGEX "flags|test|mock|leak")
 list(TRANSFORM absl_libraries REPLACE "^lib(.*)\\.a$" "\\1")
 
 shunter_archives(absl ${absl_libraries})
+shunter_archives(ini INIReader inih)
 shunter_archives(yaml yaml-cpp)
 shunter_archives(archive archive)
 shunter_archives(crypto_archive crypto)

@@ -60,7 +60,7 @@ shunter_layer(operations API LINKS rpc spec store)
 shunter_layer(projects API LINKS rpc store)
 shunter_layer(logs API LINKS rpc supervisor)
 shunter_layer(objects API LINKS rpc spec store "${ISAL}")
-shunter_layer(client API LINKS http spec)
+shunter_layer(client API LINKS http spec deps::ini)
 
 shunter_layer(jobs API LINKS executor logs objects operations projects proxy scheduler spec)
 shunter_layer(studies API LINKS operations projects)

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -7,22 +9,6 @@
 
 namespace shunter {
 namespace {
-
-// The length of the well-formed character that starts `text`, or 0.
-size_t CharacterLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = 2 + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0U) != 0x80) return 0;
-  }
-  const bool overlong = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xF0 && byte(1) < 0x90);
-  const bool out_of_range = (lead == 0xED && byte(1) >= 0xA0) || (lead == 0xF4 && byte(1) >= 0x90);
-  return overlong || out_of_range ? 0 : length;
-}
 
 // Insertions, deletions, substitutions and swaps of neighbours each count one.
 size_t EditDistance(std::string_view a, std::string_view b) {
@@ -209,24 +195,10 @@ std::string ShellCommand(const Strings& words) {
   return Join(quoted, " ");
 }
 
-bool IsUtf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t length = CharacterLength(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
+bool IsUtf8(std::string_view text) { return utf8::is_valid(text); }
 
 std::string ToUtf8(std::string_view text) {
-  if (IsUtf8(text)) return std::string(text);
-  std::string result;
-  while (!text.empty()) {
-    const size_t length = CharacterLength(text);
-    result += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
+  return IsUtf8(text) ? std::string(text) : utf8::replace_invalid(text);
 }
 
 size_t CountCodePoints(std::string_view text) {
@@ -237,18 +209,6 @@ std::string_view FirstCodePoints(std::string_view text, size_t count) {
   const auto* const end = std::ranges::find_if(
       text, [&](unsigned char c) { return (c & 0xC0U) != 0x80 && count-- == 0; });
   return {text.begin(), end};
-}
-
-void AppendCodePoint(char32_t code_point, std::string& text) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  const unsigned following = 1 + (code_point >= 0x800 ? 1 : 0) + (code_point >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xFF80U >> following) | (code_point >> (6 * following)));
-  for (unsigned i = following; i-- > 0;) {
-    text += static_cast<char>(0x80U | ((code_point >> (6 * i)) & 0x3FU));
-  }
 }
 
 std::string Counted(int64_t count, std::string_view noun) {

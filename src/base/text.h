@@ -60,11 +60,10 @@ std::string ShellQuoted(std::string_view word);
 std::string ShellCommand(const Strings& words);
 
 bool IsUtf8(std::string_view text);
-// Replaces each byte that is not part of a character with U+FFFD.
+// Replaces what is not part of a character with U+FFFD.
 std::string ToUtf8(std::string_view text);
 size_t CountCodePoints(std::string_view text);
 std::string_view FirstCodePoints(std::string_view text, size_t count);
-void AppendCodePoint(char32_t code_point, std::string& text);
 
 // "1 replica", "2 replicas".
 std::string Counted(int64_t count, std::string_view noun);

@@ -37,9 +37,7 @@ TEST(TextTest, MendsOnlyWhatIsNotUtf8) {
   EXPECT_EQ(ToUtf8("a\xFFz"), "a\uFFFDz");
   for (const char* bad : {"\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE2\x9C"})
     EXPECT_FALSE(IsUtf8(bad));
-  std::string text;
-  for (const char32_t code_point : std::u32string(U"aé✓😀")) AppendCodePoint(code_point, text);
-  EXPECT_EQ(text, "aé✓😀");
+  EXPECT_EQ(ToUtf8("cut \xE2\x9C"), "cut \uFFFD");
 }
 
 TEST(EncodingTest, PercentEncodingRoundTripsEveryByte) {

@@ -1,9 +1,7 @@
 #include "client/credentials.h"
 
-#include <openssl/evp.h>
-#include <openssl/pem.h>
-
 #include <algorithm>
+#include <jwt/jwt.hpp>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -32,36 +30,20 @@ std::string TokenUrlOf(const Json& file) {
   return url.empty() ? "https://oauth2.googleapis.com/token" : url;
 }
 
-StatusOr<std::string> SignRs256(const std::string& key_pem, const std::string& text) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(
-      BIO_new_mem_buf(key_pem.data(), static_cast<int>(key_pem.size())), BIO_free);
-  std::string no_password;
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PrivateKey(pem.get(), nullptr, nullptr, no_password.data()), EVP_PKEY_free);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
-                                                                        EVP_MD_CTX_free);
-  size_t size = key ? EVP_PKEY_get_size(key.get()) : 0;
-  std::string signature(size, '\0');
-  if (!key || EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, key.get()) != 1 ||
-      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
-                     reinterpret_cast<const unsigned char*>(text.data()), text.size()) != 1) {
-    return Unauthenticated("Its private_key cannot be read. Download the key again.");
-  }
-  return signature.substr(0, size);
-}
-
 StatusOr<std::string> AssertionOf(const Json& file) {
   const int64_t now = NowNanos() / kSecond;
-  const Json head = {{"alg", "RS256"}, {"typ", "JWT"}, {"kid", JsonString(file, "private_key_id")}};
-  const Json claims = {{"iss", JsonString(file, "client_email")},
-                       {"scope", kScope},
-                       {"aud", TokenUrlOf(file)},
-                       {"iat", now},
-                       {"exp", now + 3600}};
-  const std::string text =
-      Format("{}.{}", Base64UrlEncode(DumpJson(head)), Base64UrlEncode(DumpJson(claims)));
-  ASSIGN_OR_RETURN(const std::string signature, SignRs256(JsonString(file, "private_key"), text));
-  return Format("{}.{}", text, Base64UrlEncode(signature));
+  const std::string key = JsonString(file, "private_key");
+  jwt::jwt_object token(jwt::params::algorithm("RS256"), jwt::params::secret(key));
+  token.header().add_header("kid", JsonString(file, "private_key_id"));
+  token.add_claim("iss", JsonString(file, "client_email"))
+      .add_claim("scope", kScope)
+      .add_claim("aud", TokenUrlOf(file))
+      .add_claim("iat", now)
+      .add_claim("exp", now + 3600);
+  std::error_code error;
+  std::string assertion = token.signature(error);
+  if (error) return Unauthenticated("Its private_key cannot be read. Download the key again.");
+  return assertion;
 }
 
 StatusOr<Json> Ask(const http::Network& network, http::ClientRequest request,

@@ -1,5 +1,7 @@
 #include "client/gcloud_config.h"
 
+#include <INIReader.h>
+
 #include "base/file.h"
 #include "base/process.h"
 #include "spec/document.h"
@@ -29,16 +31,7 @@ std::string GcloudProperty(std::string_view section, std::string_view name) {
   if (active.empty()) active = std::string(Trim(TextOf(GcloudFolder() + "/active_config")));
   const std::string text = TextOf(
       Format("{}/configurations/config_{}", GcloudFolder(), active.empty() ? "default" : active));
-
-  bool in_section = false;
-  for (const std::string& whole : Split(text, '\n')) {
-    const std::string_view line = Trim(whole);
-    if (line.starts_with('[')) in_section = line == Format("[{}]", section);
-    const size_t sign = line.find_first_of("=:");
-    if (in_section && sign != std::string_view::npos && Trim(line.substr(0, sign)) == name)
-      return std::string(Trim(line.substr(sign + 1)));
-  }
-  return "";
+  return INIReader(text.data(), text.size()).Get(std::string(section), std::string(name), "");
 }
 
 }  // namespace shunter::client

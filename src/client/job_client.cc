@@ -129,10 +129,10 @@ StatusOr<std::vector<spec::AnyJob>> JobClient::List(const std::string& filter, s
   const Status custom = ListKind(spec::kCustomJobs, Join(terms, " AND "), limit, jobs);
   const Status tuning = ListKind(spec::kTuningJobs, filter, limit, jobs);
   const Status nas = ListKind(spec::kNasJobs, filter, limit, jobs);
-  // A filter may name a field that only one kind has, an older service has only one kind, and a
+  // A filter may name a field that only one kind has, and a
   // project at Google need not have NAS.
   if (!absl::IsInvalidArgument(custom) || (!tuning.ok() && !nas.ok())) RETURN_IF_ERROR(custom);
-  if (!absl::IsInvalidArgument(tuning) && !absl::IsUnimplemented(tuning)) RETURN_IF_ERROR(tuning);
+  if (!absl::IsInvalidArgument(tuning)) RETURN_IF_ERROR(tuning);
   if (absl::IsUnavailable(nas)) RETURN_IF_ERROR(nas);
   std::ranges::stable_sort(jobs, std::greater(), [](const spec::AnyJob& job) {
     return resource::FromTimestamp(job.common.create_time());

@@ -7,10 +7,6 @@
 
 namespace shunter::rpc {
 
-bool IsCompressed(std::string_view message) {
-  return message.starts_with("\x1f\x8b") || message.starts_with("\x78\x9c");
-}
-
 StatusOr<std::string> Decompress(std::string_view message, size_t limit) {
   constexpr int kEitherHeader = 32;
   constexpr size_t kFirstSize = 4096;

@@ -9,9 +9,6 @@
 // gRPC 1.51 checks a message's size only while it is compressed, so it is decompressed here.
 namespace shunter::rpc {
 
-// gRPC's public interface does not say, but no request begins as gzip and zlib do.
-bool IsCompressed(std::string_view message);
-
 // RESOURCE_EXHAUSTED past `limit` bytes.
 StatusOr<std::string> Decompress(std::string_view message, size_t limit);
 

@@ -20,7 +20,6 @@ TEST(Decompress, GivesEveryByteUpToTheLimitAndRefusesMoreOrLess) {
     std::string plain;
     for (size_t i = 0; i < size; ++i) plain += static_cast<char>(i * i / 7);
     const std::string message = Compressed(plain);
-    ASSERT_TRUE(IsCompressed(message));
     EXPECT_EQ(Decompress(message, size).value_or(""), plain);
     EXPECT_EQ(Decompress(message, 10 * size).value_or(""), plain);
     EXPECT_TRUE(absl::IsResourceExhausted(Decompress(message, size - 1).status()));

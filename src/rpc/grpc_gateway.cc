@@ -48,12 +48,20 @@ grpc::Status ToGrpc(const Status& status) {
           detailed ? proto.SerializeAsString() : ""};
 }
 
+// gRPC notes there what the call's grpc-encoding header and the message's flag say. Its C++ class
+// has no accessor for that, but is defined to be just a pointer to the C structure.
+bool IsCompressed(const grpc::ByteBuffer& sent) {
+  static_assert(sizeof sent == sizeof(void*));
+  const auto* buffer = *reinterpret_cast<const grpc_byte_buffer* const*>(&sent);
+  return buffer != nullptr && buffer->data.raw.compression != GRPC_COMPRESS_NONE;
+}
+
 Status Parse(const grpc::ByteBuffer& sent, google::protobuf::Message& request) {
   grpc::Slice slice;
   const bool whole = sent.DumpToSingleSlice(&slice).ok();
   std::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
   std::string plain;
-  if (IsCompressed(bytes)) {
+  if (IsCompressed(sent)) {
     ASSIGN_OR_RETURN(plain, Decompress(bytes, GRPC_DEFAULT_MAX_RECV_MESSAGE_LENGTH));
     bytes = plain;
   }

@@ -1,32 +1,27 @@
 #include "spec/source_text.h"
 
+#include <iconv.h>
+
+#include <memory>
+
 #include "base/json.h"
 
 namespace shunter::spec {
 namespace {
 
-bool IsHighSurrogate(char32_t unit) { return (unit & 0xFC00U) == 0xD800; }
-
-char32_t JoinSurrogates(char32_t high, char32_t low) {
-  return 0x10000 + ((high & 0x3FFU) << 10U) + (low & 0x3FFU);
-}
-
-// Windows PowerShell's `>` writes this.
-std::string FromUtf16(std::string_view bytes, bool little_endian) {
-  const auto unit = [&](size_t at) -> char32_t {
-    const auto byte = [&](size_t i) { return char32_t{static_cast<unsigned char>(bytes[at + i])}; };
-    return little_endian ? byte(0) | (byte(1) << 8U) : byte(1) | (byte(0) << 8U);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code_point = unit(at);
-    if (IsHighSurrogate(code_point) && at + 3 < bytes.size()) {
-      at += 2;
-      code_point = JoinSurrogates(code_point, unit(at));
-    }
-    AppendCodePoint(code_point, text);
-  }
-  return text;
+// Windows PowerShell's `>` writes UTF-16. The text ends at a faulty character, with a byte that is
+// not UTF-8, so that it is reported with its line.
+std::string FromUtf16(std::string bytes) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"),
+                                                                iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter.get(), &in, &in_left, &out, &out_left);
+  text.resize(text.size() - out_left);
+  return in_left == 0 ? text : text + '\xFF';
 }
 
 std::optional<std::string_view> FaultOf(std::string_view line) {
@@ -48,15 +43,9 @@ std::optional<std::string_view> FaultOf(std::string_view line) {
 }  // namespace
 
 std::optional<std::string> DecodeSource(std::string_view bytes, Diagnostics& diagnostics) {
-  std::string text;
-  if (ConsumePrefix(bytes, "\xFF\xFE")) {
-    text = FromUtf16(bytes, /*little_endian=*/true);
-  } else if (ConsumePrefix(bytes, "\xFE\xFF")) {
-    text = FromUtf16(bytes, /*little_endian=*/false);
-  } else {
-    ConsumePrefix(bytes, "\xEF\xBB\xBF");
-    text = bytes;
-  }
+  ConsumePrefix(bytes, "\xEF\xBB\xBF");
+  std::string text(bytes);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = FromUtf16(text);
   text = ReplaceAll(ReplaceAll(text, "\r\n", "\n"), "\r", "\n");
   // So that a block of text at the very end reads the same whether or not an editor ended the file.
   if (!text.ends_with('\n')) text += '\n';
@@ -75,16 +64,15 @@ std::optional<std::string> DecodeSource(std::string_view bytes, Diagnostics& dia
 std::string JsonAsYaml(std::string text) {
   if (!Json::accept(text)) return text;
   // YAML allows no tab as indentation, and writes a pair of surrogates as one escape.
+  constexpr size_t kPairLength = 12;
   std::string yaml;
-  const auto escaped_unit = [&](size_t at) -> char32_t {
-    return text.compare(at, 2, "\\u") == 0 ? std::stoul(text.substr(at + 2, 4), nullptr, 16) : 0;
-  };
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] != '\\') {
       yaml += text[at] == '\t' ? ' ' : text[at];
-    } else if (IsHighSurrogate(escaped_unit(at))) {
-      AppendCodePoint(JoinSurrogates(escaped_unit(at), escaped_unit(at + 6)), yaml);
-      at += 11;
+    } else if (const std::string start = ToLower(text.substr(at, 4));
+               start >= R"(\ud8)" && start <= R"(\udb)") {
+      yaml += Json::parse(Format(R"("{}")", text.substr(at, kPairLength))).get<std::string>();
+      at += kPairLength - 1;
     } else {
       yaml.append(text, at++, 2);
     }

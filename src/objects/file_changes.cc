@@ -15,8 +15,6 @@ constexpr Nanos kFineTick = 20 * kMillisecond;
 // Lustre, some NFS servers and ext4 with small inodes keep whole seconds.
 constexpr Nanos kCoarseTick = kSecond + kFineTick;
 
-Nanos TickOf(const timespec& time) { return time.tv_nsec == 0 ? kCoarseTick : kFineTick; }
-
 // Writing a page out also write-protects it, so the next write through a map sets the times.
 Status CleanMappedPages(int fd, FileSystem system) {
   const int result =
@@ -51,6 +49,8 @@ void SetTimes(int fd, Nanos time) {
 }
 
 }  // namespace
+
+Nanos TickOf(const timespec& time) { return time.tv_nsec == 0 ? kCoarseTick : kFineTick; }
 
 FileSystem FileSystemOf(int fd) {
   struct statfs disk{};

@@ -25,6 +25,9 @@ enum class FileSystem : uint8_t {
 
 FileSystem FileSystemOf(int fd);
 
+// Two changes that are this far apart get different times, on the file system that gave `time`.
+Nanos TickOf(const timespec& time);
+
 enum class Activity : uint8_t {
   // Any later write will change the file's times, except on FileSystem::kMemory.
   kSettled,

@@ -1,5 +1,8 @@
 #include "objects/listing.h"
 
+#include <algorithm>
+#include <span>
+
 #include "objects/object_name.h"
 
 namespace shunter::objects {
@@ -7,14 +10,15 @@ namespace {
 
 class Walk {
  public:
-  Walk(const Bucket* bucket, const ListQuery* query, const FolderRules* rules)
-      : bucket_(bucket), query_(query), rules_(rules) {}
+  Walk(const Bucket* bucket, const ListQuery* query, const FolderRules* rules, FolderCache* cache)
+      : bucket_(bucket), query_(query), rules_(rules), cache_(cache) {}
 
   ListPage page;
 
   // `name` is the folder as a prefix of names, with its final slash.
   Status Folder(const std::string& name, const std::string& path) {
-    const StatusOr<std::vector<Bucket::Entry>> entries = bucket_->Entries(path);
+    const StatusOr<FolderCache::Entries> entries =
+        cache_->Read(*bucket_, path, !query_->has_page_token);
     if (absl::IsNotFound(entries.status())) return OkStatus();
     if (absl::IsPermissionDenied(entries.status()) &&
         (query_->include_skipped || name.size() > query_->prefix.size())) {
@@ -23,16 +27,25 @@ class Walk {
     }
     RETURN_IF_ERROR(entries.status());
     if (!name.empty() && rules_->is_object(name)) AddObject(name);
-    for (const Bucket::Entry& entry : *entries) {
+    for (const Bucket::Entry& entry : FromStartOn(name, **entries)) {
       if (done_) break;
       RETURN_IF_ERROR(Visit(name + entry.key,
                             path.empty() ? entry.file_name : Format("{}/{}", path, entry.file_name),
                             entry.obstacle));
     }
+    if (!done_) cache_->Drop(*entries);
     return OkStatus();
   }
 
  private:
+  // The entry just before the start stays, since it may be the folder that holds the start.
+  std::span<const Bucket::Entry> FromStartOn(const std::string& folder,
+                                             const std::vector<Bucket::Entry>& entries) const {
+    const auto first = std::ranges::partition_point(
+        entries, [&](const Bucket::Entry& entry) { return folder + entry.key < query_->start; });
+    return {first == entries.begin() ? first : first - 1, entries.end()};
+  }
+
   Status Visit(const std::string& name, const std::string& path, Obstacle obstacle) {
     const bool is_folder = name.ends_with('/');
     const bool before_start =
@@ -89,16 +102,17 @@ class Walk {
   const Bucket* bucket_;
   const ListQuery* query_;
   const FolderRules* rules_;
+  FolderCache* cache_;
   bool done_ = false;
 };
 
 }  // namespace
 
-StatusOr<ListPage> ListNames(const Bucket& bucket, const ListQuery& query,
-                             const FolderRules& rules) {
+StatusOr<ListPage> ListNames(const Bucket& bucket, const ListQuery& query, const FolderRules& rules,
+                             FolderCache& cache) {
   const std::string top = query.prefix.substr(0, query.prefix.rfind('/') + 1);
   const StatusOr<std::string> path = PathOfFolder(top);
-  Walk walk(&bucket, &query, &rules);
+  Walk walk(&bucket, &query, &rules, &cache);
   // No object can have a prefix that is not a legal name.
   if (path.ok()) RETURN_IF_ERROR(walk.Folder(top, *path));
   return std::move(walk.page);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "objects/bucket.h"
+#include "objects/folder_cache.h"
 #include "objects/glob.h"
 
 namespace shunter::objects {
@@ -15,6 +16,7 @@ struct ListQuery {
   // The first name that may be listed, and the first that may not; empty for no bound.
   std::string start;
   std::string end;
+  bool has_page_token = false;
   bool include_trailing_delimiter = false;
   // Whether the page also tells of what cannot be listed as an object.
   bool include_skipped = false;
@@ -45,7 +47,7 @@ struct FolderRules {
 
 // Lists names in byte order, reading only the folders that the page touches. A folder that may not
 // be read is skipped, unless it is the one that the prefix names.
-StatusOr<ListPage> ListNames(const Bucket& bucket, const ListQuery& query,
-                             const FolderRules& rules);
+StatusOr<ListPage> ListNames(const Bucket& bucket, const ListQuery& query, const FolderRules& rules,
+                             FolderCache& cache);
 
 }  // namespace shunter::objects

@@ -25,9 +25,10 @@ Strings Expected(const std::set<std::string>& names, const ListQuery& query) {
 
 Strings AllPages(const Bucket& bucket, ListQuery query) {
   Strings listed;
+  FolderCache cache;
   do {
     const auto never = [](const std::string&) { return false; };
-    ListPage page = Must(ListNames(bucket, query, {.is_object = never, .is_hidden = never}));
+    ListPage page = Must(ListNames(bucket, query, {.is_object = never, .is_hidden = never}, cache));
     EXPECT_LE(page.objects.size() + page.prefixes.size(), query.limit);
     std::ranges::merge(page.objects, page.prefixes, std::back_inserter(listed));
     query.start = page.next;

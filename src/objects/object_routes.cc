@@ -14,6 +14,7 @@ StatusOr<ListQuery> ListQueryOf(const http::Request& request) {
       .delimiter = request.Query("delimiter"),
       .start = std::max(*resume, request.Query("startOffset")),
       .end = request.Query("endOffset"),
+      .has_page_token = !resume->empty(),
       .include_trailing_delimiter = ToLower(request.Query("includeTrailingDelimiter")) == "true",
       .include_skipped = request.Query("includeSkipped") == "true"};
   ASSIGN_OR_RETURN(const auto limit, NumberParameter(request.query, "maxResults"));

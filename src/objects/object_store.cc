@@ -145,7 +145,7 @@ StatusOr<ObjectStore::Page> ObjectStore::List(const Bucket& bucket, const ListQu
   const FolderRules rules{
       .is_object = [&](const std::string& folder) { return IsFolderObject(bucket, folder); },
       .is_hidden = [&](const std::string& folder) { return deleted_.IsHidden(bucket, folder); }};
-  ASSIGN_OR_RETURN(ListPage names, ListNames(bucket, query, rules));
+  ASSIGN_OR_RETURN(ListPage names, ListNames(bucket, query, rules, folders_));
   Page page{.prefixes = std::move(names.prefixes),
             .skipped = std::move(names.skipped),
             .next = std::move(names.next)};

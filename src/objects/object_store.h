@@ -138,6 +138,7 @@ class ObjectStore {
   store::Store* store_;
   DeletedFolders deleted_;
   MadeFolders made_;
+  FolderCache folders_;
   std::array<std::mutex, 64> locks_;
 };
 

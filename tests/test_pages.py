@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import random
+import time
 from collections.abc import Callable
 from urllib.parse import urlencode
 
@@ -128,6 +129,38 @@ def test_an_ordered_list_goes_on_after_a_restart_and_among_equals(shunter):
     check_pages(collection, 1, between_pages=restart)
 
 
+@pytest.mark.parametrize("order", ["", "display_name desc"])
+def test_the_children_of_one_context_among_others(shunter, order):
+    contexts = resources(shunter, f"{STORE}/contexts", id_name="contextId")
+    parent = contexts.add("parent")
+
+    def add(word):
+        contexts.add("stranger" + word)
+        child = contexts.add(word)
+        call(shunter, "POST", f"{parent}:addContextChildren", {"childContexts": [child]})
+        return child
+
+    wanted = f'parent_contexts:"{parent}" AND NOT displayName="none"'
+    page = pages_of(shunter, f"/v1/{STORE}/contexts", filter=wanted, orderBy=order)
+    check_pages(Collection(page, add, contexts.remove), 1)
+    assert not [name for name in page("", 1000)[0] if "stranger" in name or name == parent]
+
+
+def test_a_large_folder_shows_what_came_and_went_between_its_pages(shunter, bucket):
+    names = [f"{number:04}" for number in range(0, 3000, 2)]
+    for name in names:
+        (bucket / name).touch()
+    # The service keeps only a listing that is older than the file system's tick.
+    time.sleep(0.05)
+    page = pages_of(shunter, OBJECTS, size_name="maxResults")
+    first, token = page("", 500)
+    second, token = page(token, 500)
+    (bucket / "2001").touch()
+    (bucket / "2002").unlink()
+    third, token = page(token, 1000)
+    assert first + second + third == ["2001" if name == "2002" else name for name in names]
+
+
 def test_studies_trials_and_operations(shunter):
     studies = resources(shunter, f"{PARENT}/studies", body={"studySpec": STUDY})
     check_pages(studies, 1)
@@ -201,8 +234,8 @@ def test_points_that_are_written_during_an_export(shunter, order):
     steps = chance.sample(range(1, 1000), 200)
 
     def add(_):
-        time = f"2026-01-01T00:00:0{chance.randrange(4)}Z"
-        write(shunter, series, [{"step": steps[-1], "wallTime": time, "scalar": {"value": 1}}])
+        moment = f"2026-01-01T00:00:0{chance.randrange(4)}Z"
+        write(shunter, series, [{"step": steps[-1], "wallTime": moment, "scalar": {"value": 1}}])
         return str(steps.pop())
 
     def page(token, size):

@@ -152,7 +152,7 @@ StatusOr<LineageSubgraph> OfArtifact(const Parts& parts,
   ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(request.filter()));
   ASSIGN_OR_RETURN(
       const auto wanted,
-      resource::CompileFilter(filter, vertex::Artifact::descriptor(), EdgeTerms(parts.store)));
+      resource::CompileFilter(filter, vertex::Artifact::descriptor(), EdgeTerms(parts.store).test));
   // The message cannot tell 0 from no value.
   const int hops = request.max_hops() == 0 ? INT32_MAX : request.max_hops();
   return Query(parts,
@@ -168,25 +168,33 @@ std::optional<Relation> RelationIn(const resource::FilterNode& term) {
   return std::nullopt;
 }
 
+StatusOr<Strings> LinkedBy(const Snapshot& snapshot, const resource::FilterNode& term) {
+  ASSIGN_OR_RETURN(const std::string context, Contexts().Canonical(term.value));
+  const std::optional<Relation> relation = RelationIn(term);
+  return relation ? TargetsOf(snapshot, context, *relation) : Strings();
+}
+
 }  // namespace
 
-resource::SpecialTerms EdgeTerms(store::Store* store) {
-  return [store](const resource::FilterNode& term) -> StatusOr<resource::Predicate> {
-    const std::optional<Relation> relation = RelationIn(term);
-    if (!relation) return resource::Predicate();
+store::LinkTerms EdgeTerms(store::Store* store) {
+  const auto is_link = [](const resource::FilterNode& term) {
+    return RelationIn(term) && term.comparison == resource::Comparison::kHas;
+  };
+  const auto test = [store](const resource::FilterNode& term) -> StatusOr<resource::Predicate> {
+    if (!RelationIn(term)) return resource::Predicate();
     if (term.comparison != resource::Comparison::kHas)
       return InvalidArgument(R"(In the filter, write {}:"NAME".)", term.path.front());
-    ASSIGN_OR_RETURN(const std::string context, Contexts().Canonical(term.value));
     std::set<std::string> names;
     RETURN_IF_ERROR(store->Read([&](const Snapshot& snapshot) {
-      ASSIGN_OR_RETURN(const Strings targets, TargetsOf(snapshot, context, *relation));
-      names.insert(targets.begin(), targets.end());
+      ASSIGN_OR_RETURN(const Strings linked, LinkedBy(snapshot, term));
+      names.insert(linked.begin(), linked.end());
       return OkStatus();
     }));
     return resource::Predicate([names = std::move(names)](const google::protobuf::Message& node) {
       return names.contains(operations::Kind::NameOf(node));
     });
   };
+  return {.is_link = is_link, .names = LinkedBy, .test = test};
 }
 
 void AddLineageMethods(const Parts& parts, rpc::MethodTable& methods) {

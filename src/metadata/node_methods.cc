@@ -99,8 +99,8 @@ StatusOr<Strings> NamesMatching(const Parts& parts, const Kind& kind, const std:
   ASSIGN_OR_RETURN(const store::Range range, kind.RangeIn(*parts.store, parent));
   const std::unique_ptr<Kind::Message> node = kind.New();
   ASSIGN_OR_RETURN(const resource::FilterNode parsed, resource::ParseFilter(filter));
-  ASSIGN_OR_RETURN(const auto matches,
-                   resource::CompileFilter(parsed, node->GetDescriptor(), EdgeTerms(parts.store)));
+  ASSIGN_OR_RETURN(const auto matches, resource::CompileFilter(parsed, node->GetDescriptor(),
+                                                               EdgeTerms(parts.store).test));
   Strings names;
   RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
     return snapshot.Scan(range, *node, [&](int64_t /*position*/) {
@@ -142,7 +142,7 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
   using namespace vertex;  // NOLINT(google-build-using-namespace): for a table of its messages.
   using rpc::Caller;
   store::Store* store = parts.store;
-  const resource::SpecialTerms edges = EdgeTerms(store);
+  const store::LinkTerms edges = EdgeTerms(store);
 
   methods.Bind(MethodName("CreateMetadataStore"), CreateStore, parts);
   methods.Bind(MethodName("DeleteMetadataStore"), DeleteStore, parts);

@@ -6,6 +6,7 @@
 #include "projects/projects.h"
 #include "resource/filter.h"
 #include "rpc/method_table.h"
+#include "store/list.h"
 #include "store/store.h"
 
 // Vertex's MetadataService.
@@ -26,6 +27,6 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods);
 void AddLineageMethods(const Parts& parts, rpc::MethodTable& methods);
 
 // in_context(NAME), parent_contexts:NAME and child_contexts:NAME.
-resource::SpecialTerms EdgeTerms(store::Store* store);
+store::LinkTerms EdgeTerms(store::Store* store);
 
 }  // namespace shunter::metadata

@@ -85,14 +85,14 @@ class Kind {
 
   template <typename Request, typename Response>
   void AddList(const std::string& name, store::Store* store, rpc::MethodTable& methods,
-               const resource::SpecialTerms& special = nullptr) const {
+               const store::LinkTerms& links = {}) const {
     methods.Add<Request>(
         name,
-        [this, store, special](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
+        [this, store, links](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
           ASSIGN_OR_RETURN(const store::Range range, RangeIn(*store, request.parent()));
           Response response;
           RETURN_IF_ERROR(store::List(*store, range, request, response, nullptr,
-                                      store::Assembly::kAfterFilter, special));
+                                      store::Assembly::kAfterFilter, links));
           return response;
         });
   }

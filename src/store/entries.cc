@@ -22,12 +22,20 @@ class EntryReader : public Snapshot {
         {BaseName(range.collection), range.collection, range.from.value_or(0)}, take));
     return entries;
   }
+
+  StatusOr<int64_t> PositionOf(const std::string& name) const {
+    return Sql()->Number("SELECT position FROM resources WHERE name = ?", {name});
+  }
 };
 
 }  // namespace
 
 StatusOr<std::vector<Entry>> EntriesIn(const Snapshot& snapshot, const Range& range) {
   return EntryReader(snapshot).Read(range);
+}
+
+StatusOr<int64_t> PositionOf(const Snapshot& snapshot, const std::string& name) {
+  return EntryReader(snapshot).PositionOf(name);
 }
 
 bool AffectsWholeStore(const Status& status) {

@@ -16,6 +16,8 @@ struct Entry {
 
 // The resources of `range`, oldest first.
 StatusOr<std::vector<Entry>> EntriesIn(const Snapshot& snapshot, const Range& range);
+// 0 if there is no such resource.
+StatusOr<int64_t> PositionOf(const Snapshot& snapshot, const std::string& name);
 
 // Whether an error is the store's as a whole, such as a full disk, and not one record's.
 bool AffectsWholeStore(const Status& status);

@@ -49,6 +49,20 @@ StatusOr<std::string_view> CursorIn(std::string_view token, std::string_view sea
   return InvalidArgument("The page token is not from a list with this parent and filter.");
 }
 
+// Takes a link term that every match must meet out of `filter`, if it has one.
+std::optional<resource::FilterNode> TakeRequiredLink(resource::FilterNode& filter,
+                                                     const LinkTerms& links) {
+  using Kind = resource::FilterNode::Kind;
+  if (filter.kind == Kind::kTerm && links.is_link && links.is_link(filter))
+    return std::exchange(filter, {});
+  if (filter.kind != Kind::kAll && (filter.kind != Kind::kAny || filter.children.size() != 1))
+    return std::nullopt;
+  for (resource::FilterNode& child : filter.children) {
+    if (auto link = TakeRequiredLink(child, links)) return link;
+  }
+  return std::nullopt;
+}
+
 // Adds the resources that it is offered to a List response, until the page is full.
 class PageFiller {
  public:
@@ -102,7 +116,7 @@ StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind) {
 }
 
 Status List(Store& store, Range range, const pb::Message& request, pb::Message& response,
-            const Assembler& assemble, Assembly when, const resource::SpecialTerms& special) {
+            const Assembler& assemble, Assembly when, const LinkTerms& links) {
   const Query query = QueryOf(request);
   if (query.page_size < 0) return InvalidArgument("pageSize is negative.");
   const int page_size =
@@ -110,20 +124,22 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
 
   const pb::Reflection* reflection = response.GetReflection();
   const pb::FieldDescriptor* items = response.GetDescriptor()->field(0);
-  ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(query.filter));
+  ASSIGN_OR_RETURN(resource::FilterNode filter, resource::ParseFilter(query.filter));
+  const std::optional<resource::FilterNode> link = TakeRequiredLink(filter, links);
   ASSIGN_OR_RETURN(const auto matches,
-                   resource::CompileFilter(filter, items->message_type(), special));
+                   resource::CompileFilter(filter, items->message_type(), links.test));
   ASSIGN_OR_RETURN(const auto sort_key,
                    resource::CompileOrder(query.order_by, items->message_type()));
+  // Linked resources are not read in the order of their positions, so they are sorted too.
+  const bool is_sorted = link || sort_key;
   ASSIGN_OR_RETURN(const auto mask,
                    resource::CheckedReadMask(items->message_type(), query.read_mask));
 
   const std::string seal =
       Sha256(Format("{} {}{}", range.collection, query.filter, query.order_by)).substr(0, 8);
-  ASSIGN_OR_RETURN(const std::string_view cursor,
-                   CursorIn(query.page_token, seal, sort_key != nullptr));
+  ASSIGN_OR_RETURN(const std::string_view cursor, CursorIn(query.page_token, seal, is_sorted));
   // Without an order the cursor is a position, so pages hold steady while resources come and go.
-  if (!sort_key && !cursor.empty()) range.from = ParseInt(cursor).value_or(1) - 1;
+  if (!is_sorted && !cursor.empty()) range.from = ParseInt(cursor).value_or(1) - 1;
 
   const std::unique_ptr<pb::Message> candidate(
       reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
@@ -132,17 +148,18 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
       &response);
   return store.Read([&](const Snapshot& snapshot) {
     OrderedScan ordered(&snapshot, range, sort_key);
+    if (link) ordered.LimitTo([&] { return links.names(snapshot, *link); });
     int64_t last_position = 0;
     const auto visit = [&](int64_t position) {
       last_position = position;
       return page.Offer(snapshot, *candidate);
     };
-    RETURN_IF_ERROR(sort_key ? ordered.Run(cursor, *candidate, [&] { return visit(0); })
-                             : snapshot.ScanFor(filter, range, *candidate, visit));
+    RETURN_IF_ERROR(is_sorted ? ordered.Run(cursor, *candidate, [&] { return visit(0); })
+                              : snapshot.ScanFor(filter, range, *candidate, visit));
     if (page.IsFull()) {
       reflection->SetString(
           &response, response.GetDescriptor()->FindFieldByName("next_page_token"),
-          seal + (sort_key ? ordered.Cursor() : std::to_string(last_position + 1)));
+          seal + (is_sorted ? ordered.Cursor() : std::to_string(last_position + 1)));
     }
     return page.Result();
   });

@@ -19,13 +19,21 @@ using Assembler = std::function<Status(const Snapshot&, google::protobuf::Messag
 // Before the filter, the parts can be filtered on, and NOT_FOUND leaves the resource out.
 enum class Assembly : uint8_t { kAfterFilter, kBeforeFilter };
 
+// Terms that test how a resource is linked to another, and not its fields.
+struct LinkTerms {
+  std::function<bool(const resource::FilterNode&)> is_link;
+  // The names of all that match such a term. A list that requires the term reads only those.
+  std::function<StatusOr<Strings>(const Snapshot&, const resource::FilterNode&)> names;
+  // For such a term anywhere else in a filter.
+  resource::SpecialTerms test;
+};
+
 // Answers any standard List request. It reads `filter`, `order_by`, `page_size`, `page_token` and
 // `read_mask` from `request`, where it has them, and fills the response's first field and its
 // `next_page_token`.
 Status List(Store& store, Range range, const google::protobuf::Message& request,
             google::protobuf::Message& response, const Assembler& assemble = nullptr,
-            Assembly when = Assembly::kAfterFilter,
-            const resource::SpecialTerms& special = nullptr);
+            Assembly when = Assembly::kAfterFilter, const LinkTerms& links = {});
 
 // The same for the resources of one kind under the request's `parent`.
 template <typename Response>

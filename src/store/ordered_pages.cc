@@ -6,6 +6,8 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/file.h"
+#include "store/entries.h"
 
 namespace shunter::store {
 namespace {
@@ -81,13 +83,24 @@ std::string OrderedScan::Cursor() const {
 
 Status OrderedScan::Sort(std::string_view first_key, google::protobuf::Message& resource) {
   std::vector<Entry> entries;
-  RETURN_IF_ERROR(snapshot_->Scan(range_, resource, [&](int64_t position) {
+  const auto add = [&](int64_t position) {
     // Equal resources come in the order of a list that has no `orderBy`.
-    std::string key =
-        sort_key_(resource) + resource::NumberKey(range_.oldest_first ? position : -position);
+    std::string key = (sort_key_ ? sort_key_(resource) : "") +
+                      resource::NumberKey(range_.oldest_first ? position : -position);
     if (key >= first_key) entries.push_back({.key = std::move(key), .position = position});
     return true;
-  }));
+  };
+  if (names_) {
+    ASSIGN_OR_RETURN(const Strings names, names_());
+    for (const std::string& name : names) {
+      if (!MatchesWildcard(ParentOf(name), range_.collection)) continue;
+      ASSIGN_OR_RETURN(const int64_t position, PositionOf(*snapshot_, name));
+      if (sort_key_) RETURN_IF_ERROR(snapshot_->Load(name, resource));
+      add(position);
+    }
+  } else {
+    RETURN_IF_ERROR(snapshot_->Scan(range_, resource, add));
+  }
   std::ranges::sort(entries, {}, &Entry::key);
   for (Entry& entry : entries) {
     if (entry.key.size() > kMaxKeyBytes) std::string().swap(entry.key);

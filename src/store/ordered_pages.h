@@ -21,8 +21,12 @@ namespace shunter::store {
 // cursor also holds its resource's sort key, by which it goes on if the order has been forgotten.
 class OrderedScan {
  public:
+  // With no `sort_key`, the order is that of the range.
   OrderedScan(const Snapshot* snapshot, Range range, resource::SortKey sort_key)
       : snapshot_(snapshot), range_(std::move(range)), sort_key_(std::move(sort_key)) {}
+
+  // Makes it go through only those of the range that have these names.
+  void LimitTo(std::function<StatusOr<Strings>()> names) { names_ = std::move(names); }
 
   // Loads each resource from `cursor` on, or from the first if that is empty, until `visit` returns
   // false.
@@ -44,6 +48,7 @@ class OrderedScan {
   const Snapshot* snapshot_;
   Range range_;
   resource::SortKey sort_key_;
+  std::function<StatusOr<Strings>()> names_;
   std::string order_id_;
   Order order_;
   size_t index_ = 0;

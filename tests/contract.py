@@ -121,7 +121,7 @@ def package_pool(service, task):
     """Runs `task` as the module of a package that builds with no network."""
     files = {
         "pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]',
-        "b.py": (ROOT / "src/launcher/carried/shunter_backend.py").read_text(),
+        "b.py": (ROOT / "src/launcher/embedded/shunter_backend.py").read_text(),
         "PKG-INFO": "Metadata-Version: 2.1\nName: trainer\nVersion: 0\n",
         "files/task.py": python(task)[2],
         "files/helper.py": "VALUE = 1",

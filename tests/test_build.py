@@ -24,7 +24,7 @@ def pull_and_run(bed, engine, image, *words):
 
 @pytest.mark.parametrize("engine", ["podman", "docker"])
 def test_a_folder_and_a_base_become_an_image_that_runs(bed, folder, engine):
-    backend = (ROOT / "src/launcher/carried/shunter_backend.py").read_text()
+    backend = (ROOT / "src/launcher/embedded/shunter_backend.py").read_text()
     library = {
         "library/pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\n'
         'backend-path=["."]',

@@ -112,7 +112,7 @@ def test_a_branch_that_has_moved_is_installed_again(shunter, tmp_path):
     backend = '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]'
     files = {
         "pyproject.toml": backend,
-        "b.py": (ROOT / "src/launcher/carried/shunter_backend.py").read_text(),
+        "b.py": (ROOT / "src/launcher/embedded/shunter_backend.py").read_text(),
         "PKG-INFO": "Metadata-Version: 2.1\nName: extra\nVersion: 0\n",
     }
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"]

@@ -193,7 +193,7 @@ def test_packaged_code_keeps_its_files_where_no_shunter_runs_it(shunter, folder,
     files = {name: text for name, text in PROJECTS[project].items() if name != "setup.py"}
     write_files(site if project == "installed" else site / "shunter_code", files)
     for name in ("shunter_start.py", "shunter_files.py"):
-        shutil.copy(ROOT / "src/launcher/carried" / name, site)
+        shutil.copy(ROOT / "src/launcher/embedded" / name, site)
     write_files(site, {"sitecustomize.py": "import shunter_start"})
     variables = {"PYTHONPATH": site, "CLOUD_ML_JOB_ID": "7", "AIP_MODEL_DIR": f"{bucket}/model/"}
     module = "train" if project == "script" else "trainer.train"

@@ -173,12 +173,12 @@ Status SyncFileSystemOf(const std::string& folder) {
 }
 
 Status SyncTree(const std::string& folder) {
-  constexpr size_t kMostSingleSyncs = 128;
+  constexpr size_t kMaxSingleSyncs = 128;
   Strings paths = {folder};
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
-    if (paths.size() == kMostSingleSyncs) return SyncFileSystemOf(folder);
+    if (paths.size() == kMaxSingleSyncs) return SyncFileSystemOf(folder);
     const fs::file_status kind = entry->symlink_status(error);
     if (is_regular_file(kind) || is_directory(kind)) paths.push_back(entry->path());
   }

@@ -31,7 +31,7 @@ class StateFolder {
   std::string Environments() const { return shared_ + "/environments"; }
   std::string Programs() const { return shared_ + "/programs"; }
   std::string Images() const { return shared_ + "/images"; }
-  std::string Doors() const { return shared_ + "/doors"; }
+  std::string Endpoints() const { return shared_ + "/doors"; }
 
   std::string Token() const { return path_ + "/token"; }
   std::string NamedTokens() const { return path_ + "/tokens"; }

@@ -49,7 +49,7 @@ StatusOr<bool> LacksOwnBucket(client::StorageClient& storage, const Config& conf
 
 Status Approve(Context& context, const spec::AnyJob& job, const CreateRequest& request,
                const launcher::Inputs& inputs, client::StorageClient& storage) {
-  constexpr size_t kMostShown = 10;
+  constexpr size_t kMaxShown = 10;
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
   ASSIGN_OR_RETURN(const bool lacks_bucket, LacksOwnBucket(storage, *config, request));
   std::vector<Strings> rows = {{"place", ParentOf(request.path).substr(4)},
@@ -60,10 +60,10 @@ Status Approve(Context& context, const spec::AnyJob& job, const CreateRequest& r
   }
   DescribeWork(job.common, rows);
   const std::span uploads(inputs.Uploads());
-  for (const launcher::Upload& upload : uploads.first(std::min(uploads.size(), kMostShown)))
+  for (const launcher::Upload& upload : uploads.first(std::min(uploads.size(), kMaxShown)))
     rows.push_back({"upload", Format("{} to {}", DescribeUpload(upload), upload.uri)});
-  if (uploads.size() > kMostShown)
-    rows.push_back({"", Format("and {} more", uploads.size() - kMostShown)});
+  if (uploads.size() > kMaxShown)
+    rows.push_back({"", Format("and {} more", uploads.size() - kMaxShown)});
   if (lacks_bucket) rows.push_back({"new bucket", "gs://" + config->bucket()});
   Notice(Join(Columns(rows), "\n"));
 

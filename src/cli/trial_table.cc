@@ -99,9 +99,9 @@ std::vector<size_t> TrialTable::Everything() const {
 }
 
 std::vector<Strings> TrialTable::Rows(const std::vector<size_t>& indexes) const {
-  constexpr size_t kMostDecisions = 12;
+  constexpr size_t kMaxDecisions = 12;
   Ids ids = IdsOf(*spec, *trials);
-  if (IsOfArchitectures(*spec) && ids.parameters.size() > kMostDecisions) ids.parameters.clear();
+  if (IsOfArchitectures(*spec) && ids.parameters.size() > kMaxDecisions) ids.parameters.clear();
   std::vector<Strings> rows = {{"TRIAL", "STATE", "RAN FOR", "STEP"}};
   Append(rows[0], ids.metrics);
   Append(rows[0], ids.parameters);
@@ -144,7 +144,7 @@ std::string TrialTable::Csv(const std::vector<size_t>& indexes) const {
 }
 
 std::string TrialTable::DescribeBest() const {
-  constexpr size_t kMostNamed = 10;
+  constexpr size_t kMaxNamed = 10;
   if (best.empty()) return "";
   const Trial& first = (*trials)[best[0]];
   if (best.size() == 1 || spec::ProblemOf(*spec).objective_count == 1) {
@@ -152,9 +152,9 @@ std::string TrialTable::DescribeBest() const {
                   DescribeMetrics(first.final_measurement()), DescribeParameters(first));
   }
   Strings ids;
-  for (size_t i = 0; i < std::min(best.size(), kMostNamed); ++i)
+  for (size_t i = 0; i < std::min(best.size(), kMaxNamed); ++i)
     ids.push_back((*trials)[best[i]].id());
-  if (best.size() > kMostNamed) ids.emplace_back("...");
+  if (best.size() > kMaxNamed) ids.emplace_back("...");
   return Format("a Pareto front of {} trials: {}", best.size(), Join(ids, ", "));
 }
 

@@ -83,11 +83,11 @@ void TuningView::Narrate(const TrialTable& table, int total) {
 
 void TuningView::Draw(const TrialTable& table, int total) {
   constexpr int64_t kBarWidth = 24;
-  constexpr size_t kMostRows = 12;
+  constexpr size_t kMaxRows = 12;
   const int64_t filled = kBarWidth * EndedCount(*table.trials) / std::max(total, 1);
   const Nanos elapsed = NowNanos() - resource::FromTimestamp(progress_->job.common.create_time());
   Strings lines = {""};
-  const size_t room = std::clamp<size_t>(Panel::Height(), 6, kMostRows + 5) - 5;
+  const size_t room = std::clamp<size_t>(Panel::Height(), 6, kMaxRows + 5) - 5;
   std::ranges::move(Columns(table.Rows(MostTelling(table, room))), std::back_inserter(lines));
   lines.push_back(Format("[{}{}] {}, {}", std::string(filled, '#'),
                          std::string(kBarWidth - filled, '.'), Summary(table, total),

@@ -96,8 +96,8 @@ std::vector<Strings> Rows(const Json& answer, bool dry_run) {
 StatusOr<int> CollectGarbage(Context& context, const UpkeepFlags& flags) {
   if (context.IsVertex()) return context.RequireLocal();
   const int64_t days = flags.days.value_or(kDefaultDays);
-  if (days > server::kMostGarbageDays)
-    return InvalidArgument("--older-than must be at most {}.", server::kMostGarbageDays);
+  if (days > server::kMaxGarbageDays)
+    return InvalidArgument("--older-than must be at most {}.", server::kMaxGarbageDays);
   std::optional<int64_t> jobs;
   if (flags.jobs) {
     ASSIGN_OR_RETURN(jobs, DeleteOldJobs(context, days));

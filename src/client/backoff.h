@@ -16,11 +16,11 @@ bool Pause(Nanos length, const std::function<bool()>& give_up);
 // Pauses that double from half a second, with jitter, for about a minute in all.
 class Backoff {
  public:
-  bool IsSpent() const { return count_ >= kMostPauses; }
+  bool IsSpent() const { return count_ >= kMaxPauses; }
   Nanos Next();
 
  private:
-  static constexpr int kMostPauses = 7;
+  static constexpr int kMaxPauses = 7;
   int count_ = 0;
 };
 

@@ -8,7 +8,7 @@
 namespace shunter::client {
 namespace {
 
-constexpr int kMostCreates = 6;
+constexpr int kMaxCreates = 6;
 // A request may be under way after its answer was lost, and a list may lag.
 constexpr int kLooks = 4;
 
@@ -96,7 +96,7 @@ StatusOr<Json> CreateOnce(Connection& connection, const std::string& collection,
       return made;
     }
     if (refused) return answer.status();
-    if (creates == kMostCreates) return Unavailable("No job was made in {} tries.", creates);
+    if (creates == kMaxCreates) return Unavailable("No job was made in {} tries.", creates);
   }
 }
 

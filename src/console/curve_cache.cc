@@ -9,9 +9,9 @@ namespace {
 
 constexpr int64_t kBytesPerRefresh = int64_t{128} << 20U;
 // At 16 bytes each.
-constexpr size_t kMostPointsOfAFolder = 16'000'000;
-constexpr size_t kMostPoints = 2 * kMostPointsOfAFolder;
-constexpr size_t kMostCurves = 100'000;
+constexpr size_t kMaxPointsOfAFolder = 16'000'000;
+constexpr size_t kMaxPoints = 2 * kMaxPointsOfAFolder;
+constexpr size_t kMaxCurves = 100'000;
 constexpr Nanos kIdleLimit = 2 * kMinute;
 
 // Keeps the last point, and every other one before it.
@@ -41,7 +41,7 @@ void FolderCurves::Refresh() {
       current = runs.try_emplace(std::string(run)).first;
     auto curve = current->second.find(entry.tag);
     if (curve == current->second.end()) {
-      if (++curve_count > kMostCurves) return;
+      if (++curve_count > kMaxCurves) return;
       curve = current->second.try_emplace(std::string(entry.tag)).first;
     }
     events::Rewind(curve->second, {.step = entry.step, .value = *value});
@@ -49,11 +49,11 @@ void FolderCurves::Refresh() {
   has_more = reader.ReadNew(take, kBytesPerRefresh);
   if (current != runs.end()) version = NowNanos();
 
-  const bool thin = point_count > kMostPointsOfAFolder && current != runs.end();
+  const bool thin = point_count > kMaxPointsOfAFolder && current != runs.end();
   size_t count = 0;
   for (auto& [run, curves] : runs) {
     for (auto& [tag, curve] : curves) {
-      if (thin && curve.size() > kMostPointsOfAFolder / curve_count / 2) Halve(curve);
+      if (thin && curve.size() > kMaxPointsOfAFolder / curve_count / 2) Halve(curve);
       count += curve.size();
     }
   }
@@ -70,7 +70,7 @@ std::shared_ptr<FolderCurves> CurveCache::Get(const std::string& folder) {
 
   size_t points = 0;
   for (const auto& [path, curves] : folders_) points += curves->point_count;
-  while (points > kMostPoints && folders_.size() > 1) {
+  while (points > kMaxPoints && folders_.size() > 1) {
     const auto oldest = std::ranges::min_element(
         folders_, {}, [](const auto& one) { return one.second->last_used.load(); });
     points -= std::min<size_t>(points, oldest->second->point_count);

@@ -14,9 +14,9 @@ namespace {
 using events::Curve;
 
 constexpr int64_t kChartsInPage = 12;
-constexpr size_t kMostLinesInChart = 24;
+constexpr size_t kMaxLinesInChart = 24;
 constexpr size_t kBandsInPage = 60'000;
-constexpr size_t kMostBands = 1000;
+constexpr size_t kMaxBands = 1000;
 
 struct Line {
   std::string run;
@@ -122,7 +122,7 @@ StatusOr<Catalogue> CatalogueFor(const Parts& parts, CurveCache& cache, const St
   }
   Strings ids = Split(Lookup(query, "runs"), ',');
   std::erase(ids, "");
-  ids.resize(std::min(ids.size(), kMostLinesInChart));
+  ids.resize(std::min(ids.size(), kMaxLinesInChart));
   for (const std::string& id : ids) {
     RETURN_IF_ERROR(AddRun(parts, cache, Format("{}/{}", ParentOf(Lookup(query, "experiment")), id),
                            catalogue));
@@ -179,15 +179,15 @@ StatusOr<std::string> DrawCurves(const Parts& parts, CurveCache& cache, const St
   const std::ranges::subrange page(first,
                                    std::next(first, std::min(kChartsInPage, total - offset)));
   size_t line_count = 1;
-  for (const auto& [tag, lines] : page) line_count += std::min(lines.size(), kMostLinesInChart);
+  for (const auto& [tag, lines] : page) line_count += std::min(lines.size(), kMaxLinesInChart);
 
   Strings charts;
   for (const auto& [tag, lines] : page) {
     Strings drawn;
-    for (const Line& line : std::span(lines).first(std::min(lines.size(), kMostLinesInChart))) {
+    for (const Line& line : std::span(lines).first(std::min(lines.size(), kMaxLinesInChart))) {
       RETURN_IF_ERROR(line.read([&](const Curve& curve) {
         drawn.push_back(
-            Drawn(line.run, curve, query, std::min(kBandsInPage / line_count, kMostBands)));
+            Drawn(line.run, curve, query, std::min(kBandsInPage / line_count, kMaxBands)));
       }));
     }
     charts.push_back(Format(R"({{"tag":{},"lineCount":{},"lines":[{}]}})", DumpJson(tag),

@@ -12,7 +12,7 @@ namespace {
 
 using vertex::Context;
 
-constexpr size_t kMostRuns = 2000;
+constexpr size_t kMaxRuns = 2000;
 
 Json HeadOf(const Parts& parts, const Context& experiment) {
   Json head = {{"name", experiment.name()},
@@ -83,7 +83,7 @@ StatusOr<Json> DescribeExperiment(const Parts& parts, const StringMap& query) {
     ASSIGN_OR_RETURN(const auto children,
                      metadata::LinksOf(snapshot, experiment.name(), metadata::Relation::kChild));
     page["runCount"] = children.size();
-    for (auto child = children.rbegin(); child != children.rend() && rows.size() < kMostRuns;
+    for (auto child = children.rbegin(); child != children.rend() && rows.size() < kMaxRuns;
          ++child) {
       ASSIGN_OR_RETURN(const auto run, snapshot.Get<Context>(child->target()));
       if (run.schema_title() == spec::kRunSchema) rows.push_back(RunRow(run));

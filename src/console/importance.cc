@@ -9,7 +9,7 @@
 namespace shunter::console {
 namespace {
 
-constexpr size_t kMostTrees = 200;
+constexpr size_t kMaxTrees = 200;
 constexpr size_t kFewestTrees = 24;
 // Trees times trials times parameters.
 constexpr size_t kWork = 2'000'000;
@@ -121,7 +121,7 @@ std::vector<double> ImportanceOf(std::vector<Column> columns, const std::vector<
   std::iota(rows.begin(), rows.end(), 0);
   std::mt19937_64 random(1);  // NOLINT(*-msc*): the same trials give the same bars.
 
-  const size_t trees = std::clamp(kWork / rows.size() / columns.size(), kFewestTrees, kMostTrees);
+  const size_t trees = std::clamp(kWork / rows.size() / columns.size(), kFewestTrees, kMaxTrees);
   for (size_t i = 0; i < trees; ++i) {
     std::ranges::shuffle(rows, random);
     const std::span unseen = std::span(rows).first(rows.size() / 4);

@@ -16,7 +16,7 @@ namespace {
 using supervisor::ReplicaStatus;
 
 constexpr size_t kLongestTimeline = 40;
-constexpr size_t kMostReplicas = 256;
+constexpr size_t kMaxReplicas = 256;
 constexpr int64_t kUsageSamples = 60;
 
 // The end of what the service said of the job.
@@ -83,7 +83,7 @@ Json ReplicasOf(const Parts& parts, const ShownJob& job, const std::string& fold
                     {"usage", Json::array()}};
     AddState(job, name, supervisor::ReadStatus(live.StatusOf(name)).value_or(ReplicaStatus()),
              replica);
-    if (rank >= kMostReplicas && replica["state"] != "FAILED") continue;
+    if (rank >= kMaxReplicas && replica["state"] != "FAILED") continue;
     const std::string log = Format("{}/{}", folder, executor::LogFileName(attempt, name));
     for (const supervisor::Usage& usage :
          supervisor::ReadUsage(supervisor::UsageFileOf(log), kUsageSamples)) {

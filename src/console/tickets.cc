@@ -8,13 +8,13 @@ namespace shunter::console {
 namespace {
 
 constexpr Nanos kLifetime = 10 * kMinute;
-constexpr size_t kMostTickets = 256;
+constexpr size_t kMaxTickets = 256;
 
 }  // namespace
 
 std::string Tickets::Issue(Ticket ticket) {
   const std::scoped_lock lock(mutex_);
-  if (issued_.size() == kMostTickets) issued_.pop_front();
+  if (issued_.size() == kMaxTickets) issued_.pop_front();
   issued_.push_back(
       {.id = RandomHex(16), .end_time = NowNanos() + kLifetime, .ticket = std::move(ticket)});
   return issued_.back().id;

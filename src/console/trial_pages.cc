@@ -9,7 +9,7 @@
 #include "spec/dna_spec.h"
 #include "spec/nas_shape.h"
 #include "spec/study_shape.h"
-#include "studies/book.h"
+#include "studies/study_state.h"
 #include "tuning/records.h"
 #include "tuning/trial_job.h"
 

@@ -13,9 +13,9 @@ void FolderReader::FindFiles() {
     std::error_code error;
     for (fs::directory_iterator entry(fs::path(folder_) / pending.front(), error);
          !error && entry != fs::directory_iterator(); entry.increment(error)) {
-      if (++seen > kMostNamesSearched) {
+      if (++seen > kMaxNamesSearched) {
         troubles_.push_back(
-            Format("Only the first {} names were searched for event files.", kMostNamesSearched));
+            Format("Only the first {} names were searched for event files.", kMaxNamesSearched));
         return;
       }
       const fs::path name = entry->path().filename();

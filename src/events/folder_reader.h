@@ -11,7 +11,7 @@
 namespace shunter::events {
 
 // A search for event files looks at no more names than this, the shallowest first.
-inline constexpr size_t kMostNamesSearched = 50'000;
+inline constexpr size_t kMaxNamesSearched = 50'000;
 
 // The event files below a folder, as TensorFlow 1 and 2 and PyTorch write them.
 class FolderReader {

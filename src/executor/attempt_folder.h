@@ -37,9 +37,9 @@ class AttemptFolder {
   std::string Started() const { return path_ + "/started"; }
   std::string Mounts() const { return path_ + "/mounts"; }
 
-  // For an attempt on an engine. The order is written last and removed first.
-  std::string Order() const { return path_ + "/order.json"; }
-  // Tells which engine to clear the attempt from if the order is damaged.
+  // For an attempt on an engine. The spec is written last and removed first.
+  std::string SpecFile() const { return path_ + "/order.json"; }
+  // Tells which engine to clear the attempt from if the spec is damaged.
   std::string EngineName() const { return path_ + "/engine"; }
   std::string Files() const { return path_ + "/files.json"; }
   std::string Variables() const { return path_ + "/variables"; }

@@ -49,7 +49,7 @@ bool IsLaunchers(const std::string& package) {
 Status CheckExpansion(const MachinePython& python, const std::string& package) {
   constexpr uintmax_t kAlwaysAllowed = uintmax_t{1} << 30U;
   constexpr uintmax_t kLargestRatio = 100;
-  constexpr int kMostFiles = 200'000;
+  constexpr int kMaxFiles = 200'000;
   std::error_code unknown;
   const uintmax_t size = std::filesystem::file_size(package, unknown);
   // Deflate packs 1,032 to 1 at best, so the launcher's small packages need not wait for Python.
@@ -58,14 +58,14 @@ Status CheckExpansion(const MachinePython& python, const std::string& package) {
   ASSIGN_OR_RETURN(
       const Captured run,
       Capture({.command = {python.executable, "-I", "-c", std::string(kMeasureArchive), package,
-                           std::to_string(most_bytes), std::to_string(kMostFiles)},
+                           std::to_string(most_bytes), std::to_string(kMaxFiles)},
                .working_folder = "/"}));
   if (run.exit_code != 3 && run.exit_code != 4) return OkStatus();
   return InvalidArgument(
       "The package {} {}, which is the limit. Keep data in a bucket, and only code in the package.",
       package,
       run.exit_code == 3 ? Format("unpacks to over 1 GiB and over {} times its size", kLargestRatio)
-                         : Format("has over {} files", kMostFiles));
+                         : Format("has over {} files", kMaxFiles));
 }
 
 // Vertex's two steps: the package itself whatever is installed, then what it requires.

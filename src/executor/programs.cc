@@ -16,13 +16,13 @@ SHUNTER_EMBEDDED(embedded_header);
 namespace shunter::executor {
 namespace {
 
-struct CarriedFile {
+struct EmbeddedFile {
   std::string_view name;
   std::string_view content;
   mode_t mode = 0755;
 };
 
-std::array<CarriedFile, 4> ReductionFiles() {
+std::array<EmbeddedFile, 4> ReductionFiles() {
   const std::string_view library(embedded_library_begin, embedded_library_end);
   return {{{.name = kReducerFile, .content = {embedded_reducer_begin, embedded_reducer_end}},
            {.name = kReduceLibraryFile, .content = library},
@@ -32,13 +32,13 @@ std::array<CarriedFile, 4> ReductionFiles() {
             .mode = 0644}}};
 }
 
-Status Write(const std::string& folder, const CarriedFile& file) {
+Status Write(const std::string& folder, const EmbeddedFile& file) {
   return ReplaceFile(Format("{}/{}", folder, file.name), file.content,
                      Durability::kSurvivesPowerLoss, file.mode);
 }
 
 // The folder is named by a hash, so a file of the right size there is the right file.
-Status WriteIfMissing(const std::string& folder, const CarriedFile& file) {
+Status WriteIfMissing(const std::string& folder, const EmbeddedFile& file) {
   std::error_code missing;
   if (std::filesystem::file_size(Format("{}/{}", folder, file.name), missing) ==
       file.content.size())
@@ -51,8 +51,8 @@ Status WriteIfMissing(const std::string& folder, const CarriedFile& file) {
 
 StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder) {
   const std::string own = Format("{}/{:.16}", folder, embedded_supervisor_sha256);
-  const CarriedFile program{.name = "shunter-supervisor",
-                            .content = {embedded_supervisor_begin, embedded_supervisor_end}};
+  const EmbeddedFile program{.name = "shunter-supervisor",
+                             .content = {embedded_supervisor_begin, embedded_supervisor_end}};
   RETURN_IF_ERROR(WriteIfMissing(own, program));
   return Format("{}/{}", own, program.name);
 }
@@ -60,13 +60,13 @@ StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder) {
 StatusOr<std::string> UnpackReductionFiles(const std::string& folder) {
   std::string own =
       Format("{}/{:.8}{:.8}", folder, embedded_reducer_sha256, embedded_library_sha256);
-  for (const CarriedFile& file : ReductionFiles()) RETURN_IF_ERROR(WriteIfMissing(own, file));
+  for (const EmbeddedFile& file : ReductionFiles()) RETURN_IF_ERROR(WriteIfMissing(own, file));
   return own;
 }
 
 Status WriteReductionFiles(const std::string& folder) {
   RETURN_IF_ERROR(MakeFolders(folder, 0755));
-  for (const CarriedFile& file : ReductionFiles()) RETURN_IF_ERROR(Write(folder, file));
+  for (const EmbeddedFile& file : ReductionFiles()) RETURN_IF_ERROR(Write(folder, file));
   return OkStatus();
 }
 

@@ -14,7 +14,7 @@
 namespace shunter::executor {
 namespace {
 
-constexpr size_t kMostConnections = 4096;
+constexpr size_t kMaxConnections = 4096;
 // A replica sits out a restart of the service instead of seeing an error.
 constexpr Nanos kServiceWait = kMinute;
 
@@ -68,7 +68,7 @@ Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) 
 }  // namespace
 
 void StartRelay(std::vector<Fd> listeners, const Dialer& dial, const std::string& upstream_proxy) {
-  AcceptInBackground(std::move(listeners), kMostConnections, [=](Fd client) {
+  AcceptInBackground(std::move(listeners), kMaxConnections, [=](Fd client) {
     const Status status = Relay(client.Get(), dial, upstream_proxy);
     if (!status.ok()) RefuseConnection(client.Get(), 503, MessageOf(status));
   });

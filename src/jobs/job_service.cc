@@ -111,9 +111,9 @@ StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& n
   return operation;
 }
 
-StatusOr<Glance> JobService::GlanceAt(const Json& request) const {
+StatusOr<JobSnapshot> JobService::SnapshotOf(const Json& request) const {
   ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(JsonString(request, "name")));
-  return Glance{.name = job.name(), .state = job.state(), .json = resource::ToJson(job)};
+  return JobSnapshot{.name = job.name(), .state = job.state(), .json = resource::ToJson(job)};
 }
 
 StatusOr<vertex::CustomJob> JobService::Get(const std::string& name) const {

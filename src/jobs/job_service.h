@@ -51,7 +51,7 @@ class JobService {
                                      const AlsoStore& also = nullptr) const;
   Status Cancel(const std::string& name) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
-  StatusOr<Glance> GlanceAt(const Json& request) const;
+  StatusOr<JobSnapshot> SnapshotOf(const Json& request) const;
 
   // These two serve jobs of either kind. The first checks one and makes a record of its custom
   // job, which is not stored, and has a verdict if the job is valid but cannot run here. The record

@@ -17,9 +17,9 @@ using supervisor::LogStream;
 using Phase = supervisor::ReplicaStatus::Phase;
 using Verdict = JobRun::Verdict;
 
-constexpr int kMostRetries = 3;
-constexpr int kMostWorkerRestarts = 5;
-constexpr int kMostPreemptions = 6;
+constexpr int kMaxRetries = 3;
+constexpr int kMaxWorkerRestarts = 5;
+constexpr int kMaxPreemptions = 6;
 // PyTorch waits half an hour for a peer that is gone before it fails.
 constexpr Nanos kLongestWaitForPeer = kHour;
 // Supervisors stop their replicas themselves. This is for one that does not.
@@ -107,20 +107,19 @@ std::optional<std::string> ClaimRestart(JobRecord& record, const Exit& exit) {
   JobRun& run = record.run;
   if (exit.cause == Exit::Cause::kWithdrawn) return "it goes to the back of the queue";
   if (scheduling.disable_retries()) return std::nullopt;
-  if (exit.cause == Exit::Cause::kPreempted && run.preemptions() < kMostPreemptions) {
+  if (exit.cause == Exit::Cause::kPreempted && run.preemptions() < kMaxPreemptions) {
     run.set_preemptions(run.preemptions() + 1);
-    return Format("preemption {} of {}", run.preemptions(), kMostPreemptions);
+    return Format("preemption {} of {}", run.preemptions(), kMaxPreemptions);
   }
   if (exit.Interrupted() && scheduling.restart_job_on_worker_restart() &&
-      run.worker_restarts() < kMostWorkerRestarts) {
+      run.worker_restarts() < kMaxWorkerRestarts) {
     run.set_worker_restarts(run.worker_restarts() + 1);
-    return Format("restartJobOnWorkerRestart, {} of {}", run.worker_restarts(),
-                  kMostWorkerRestarts);
+    return Format("restartJobOnWorkerRestart, {} of {}", run.worker_restarts(), kMaxWorkerRestarts);
   }
   const bool transient = exit.Crashed() || exit.Interrupted() || exit.cause == Exit::Cause::kLost;
-  if (!transient || run.retries() >= kMostRetries) return std::nullopt;
+  if (!transient || run.retries() >= kMaxRetries) return std::nullopt;
   run.set_retries(run.retries() + 1);
-  return Format("retry {} of {}", run.retries(), kMostRetries);
+  return Format("retry {} of {}", run.retries(), kMaxRetries);
 }
 
 Step Decide(JobRecord& record, Verdict verdict, std::vector<logs::ServiceLine> lines = {}) {
@@ -330,7 +329,7 @@ Nanos DeadlineOf(const vertex::CustomJob& job) {
 int RestartsInPlace(const vertex::Scheduling& scheduling) {
   return scheduling.disable_retries() || scheduling.restart_job_on_worker_restart()
              ? 0
-             : kMostWorkerRestarts;
+             : kMaxWorkerRestarts;
 }
 
 }  // namespace shunter::jobs

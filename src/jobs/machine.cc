@@ -165,9 +165,9 @@ Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
     const std::string& image = spec::ImageOf(pool);
     std::string notice;
     if (spec::IsReducerPool(pool)) {
-      if (pool.replica_count() > kMostReducers) {
-        notice = Format("Only {} of the {} reducers are started, which is the limit.",
-                        kMostReducers, pool.replica_count());
+      if (pool.replica_count() > kMaxReducers) {
+        notice = Format("Only {} of the {} reducers are started, which is the limit.", kMaxReducers,
+                        pool.replica_count());
       }
     } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr && !RunsAsImage(image)) {
       notice = Format(

@@ -370,19 +370,19 @@ Status Reconciler::StartAttempt(const JobRecord& record) const {
 }
 
 std::string Reconciler::EvidenceOf(const JobRecord& record, const std::string& replica) const {
-  constexpr size_t kMostLines = 20;
-  constexpr size_t kMostBytes = 2048;
+  constexpr size_t kMaxLines = 20;
+  constexpr size_t kMaxBytes = 2048;
   std::string evidence;
   for (const Member& member : RosterOf(record.job.job_spec())) {
     if (member.Name() != replica) continue;
     const std::string command =
         ShellCommand(spec::CommandOf(record.job.job_spec().worker_pool_specs(member.pool)));
-    evidence = Format("Command: {}{}", command.substr(0, 2 * kMostBytes),
-                      command.size() > 2 * kMostBytes ? "..." : "");
+    evidence = Format("Command: {}{}", command.substr(0, 2 * kMaxBytes),
+                      command.size() > 2 * kMaxBytes ? "..." : "");
   }
   const std::string log = Format("{}/{}", parts_.paths->LogFolderOf(record.job.name()),
                                  executor::LogFileName(CurrentAttempt(record), replica));
-  const Strings lines = logs::LastOutput(log, kMostLines, kMostBytes);
+  const Strings lines = logs::LastOutput(log, kMaxLines, kMaxBytes);
   return evidence +
          (lines.empty() ? "\nIt wrote no output." : "\nLast lines:\n  " + Join(lines, "\n  "));
 }

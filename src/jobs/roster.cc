@@ -21,7 +21,7 @@ std::vector<Member> ReducersOf(const vertex::CustomJobSpec& spec) {
   if (spec.worker_pool_specs_size() <= spec::kReducerPool) return reducers;
   const vertex::WorkerPoolSpec& pool = spec.worker_pool_specs(spec::kReducerPool);
   if (!spec::IsReducerPool(pool)) return reducers;
-  for (int index = 0; index < std::min<int64_t>(pool.replica_count(), kMostReducers); ++index)
+  for (int index = 0; index < std::min<int64_t>(pool.replica_count(), kMaxReducers); ++index)
     reducers.push_back({.pool = spec::kReducerPool, .index = index});
   return reducers;
 }

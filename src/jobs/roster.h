@@ -20,7 +20,7 @@ struct Member {
 // The primary first. Reducers are not members: they never join the training code's group.
 std::vector<Member> RosterOf(const vertex::CustomJobSpec& spec);
 // More would only crowd one machine.
-inline constexpr int kMostReducers = 64;
+inline constexpr int kMaxReducers = 64;
 std::vector<Member> ReducersOf(const vertex::CustomJobSpec& spec);
 // Reducers take a few megabytes each, and are not counted.
 scheduler::Demand DemandOf(const vertex::CustomJobSpec& spec);

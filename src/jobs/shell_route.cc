@@ -15,7 +15,7 @@ using supervisor::ShellFolder;
 constexpr std::string_view kShells = "/shunter/v1/shells";
 constexpr Nanos kLongestWait = 20 * kSecond;
 constexpr Nanos kLongestPause = 20 * kMillisecond;
-constexpr size_t kMostShells = 64;
+constexpr size_t kMaxShells = 64;
 
 int SideOf(const Json& body, const std::string& key) {
   return static_cast<int>(std::clamp<int64_t>(JsonInt(body, key), 0, 1000));
@@ -130,9 +130,9 @@ StatusOr<Json> ShellRoute::Start(const Json& body) const {
     return FailedPrecondition("The replica {} is not running.", replica);
   const StatusOr<Strings> open = ListFolder(folder.ShellsOf(replica));
   if (!open.ok()) return FailedPrecondition("A shunter that had no shells started this job.");
-  if (open->size() >= kMostShells) {
+  if (open->size() >= kMaxShells) {
     return absl::ResourceExhaustedError(
-        Format("The replica has {} shells open. Close one first.", kMostShells));
+        Format("The replica has {} shells open. Close one first.", kMaxShells));
   }
 
   ASSIGN_OR_RETURN(const supervisor::ShellRequest request, RequestIn(body));

@@ -18,8 +18,8 @@ JobRun::Verdict DamageVerdict(const std::string& record_name) {
 // The number of the job's attempt that an executor still has, or 0.
 int FindAttempt(const std::string& job_id, executor::Executor& executor) {
   // This is more than the rules on retries and restarts allow.
-  constexpr int kMostAttempts = 64;
-  for (int attempt = kMostAttempts; attempt > 0; --attempt) {
+  constexpr int kMaxAttempts = 64;
+  for (int attempt = kMaxAttempts; attempt > 0; --attempt) {
     const executor::AttemptId id = AttemptIdOf(job_id, attempt);
     const auto seen = executor.Observe({&id, 1});
     if (seen.ok() && !seen->front().absent) return attempt;

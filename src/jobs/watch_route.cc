@@ -40,7 +40,8 @@ StatusOr<logs::Cursor> CursorOf(const Json& body, const std::string& folder) {
   return cursor;
 }
 
-http::Response Answer(const Glance& glance, const logs::Batch& batch, const logs::Cursor& cursor) {
+http::Response Answer(const JobSnapshot& job_snapshot, const logs::Batch& batch,
+                      const logs::Cursor& cursor) {
   // Written directly: a tree of JSON values would take several times as long for a chatty job.
   Strings lines;
   for (const logs::JobLine& line : batch.lines) {
@@ -50,34 +51,35 @@ http::Response Answer(const Glance& glance, const logs::Batch& batch, const logs
                line.trial.empty() ? "" : Format(R"(,"trial":{})", DumpJson(line.trial))));
   }
   return http::JsonTextResponse(Format(R"({{"job":{},"lines":[{}],"cursor":{},"more":{}}})",
-                                       glance.json, Join(lines, ","), DumpJson(cursor),
-                                       batch.more || glance.more));
+                                       job_snapshot.json, Join(lines, ","), DumpJson(cursor),
+                                       batch.more || job_snapshot.more));
 }
 
 }  // namespace
 
-StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
+StatusOr<http::Response> WatchJob(const http::Request& request, const SnapshotReader& snapshot_of,
                                   const JobPaths& paths, JobEvents& events, Watcher& watcher) {
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
-  ASSIGN_OR_RETURN(Glance glance, glance_at(body));
-  const std::string folder = paths.LogFolderOf(glance.name);
+  ASSIGN_OR_RETURN(JobSnapshot job_snapshot, snapshot_of(body));
+  const std::string folder = paths.LogFolderOf(job_snapshot.name);
   const bool with_lines = JsonField(body, "lines") == true;
   ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
 
   Event changed;
-  const auto on_job = events.OnJob(glance.name, [&](const JobEvent&) { changed.Notify(); });
+  const auto on_job = events.OnJob(job_snapshot.name, [&](const JobEvent&) { changed.Notify(); });
   const auto on_lines =
       with_lines ? watcher.OnFolderChange(folder, [&] { changed.Notify(); }) : nullptr;
-  const Nanos sleep = with_lines && glance.trials ? kSleepAmongTrials : kRecheckInterval;
+  const Nanos sleep = with_lines && job_snapshot.trials ? kSleepAmongTrials : kRecheckInterval;
   for (const Nanos deadline = NowNanos() + kLongestWatch;; changed.WaitUntil(NowNanos() + sleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.
-    ASSIGN_OR_RETURN(glance, glance_at(body));
-    ASSIGN_OR_RETURN(const logs::Batch batch,
-                     with_lines ? logs::ReadAfter(folder, cursor, glance.trials) : logs::Batch());
-    const bool news = !batch.lines.empty() || glance.changed || glance.more ||
-                      vertex::JobState_Name(glance.state) != JsonString(body, "state");
-    if (news || spec::HasEnded(glance.state) || NowNanos() >= deadline)
-      return Answer(glance, batch, cursor);
+    ASSIGN_OR_RETURN(job_snapshot, snapshot_of(body));
+    ASSIGN_OR_RETURN(
+        const logs::Batch batch,
+        with_lines ? logs::ReadAfter(folder, cursor, job_snapshot.trials) : logs::Batch());
+    const bool news = !batch.lines.empty() || job_snapshot.changed || job_snapshot.more ||
+                      vertex::JobState_Name(job_snapshot.state) != JsonString(body, "state");
+    if (news || spec::HasEnded(job_snapshot.state) || NowNanos() >= deadline)
+      return Answer(job_snapshot, batch, cursor);
   }
 }
 

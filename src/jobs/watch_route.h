@@ -12,7 +12,7 @@
 namespace shunter::jobs {
 
 // A job of any kind, as it is now.
-struct Glance {
+struct JobSnapshot {
   std::string name;
   vertex::JobState state = vertex::JOB_STATE_UNSPECIFIED;
   std::string json;
@@ -25,11 +25,11 @@ struct Glance {
 };
 
 // Takes the body of the request.
-using Glancer = std::function<StatusOr<Glance>(const Json&)>;
+using SnapshotReader = std::function<StatusOr<JobSnapshot>(const Json&)>;
 
 // POST /shunter/v1/jobs:watch, which docs/api.md describes. Vertex can only be polled; this waits
 // for a job's next state or lines, so following a job costs no delay.
-StatusOr<http::Response> WatchJob(const http::Request& request, const Glancer& glance_at,
+StatusOr<http::Response> WatchJob(const http::Request& request, const SnapshotReader& snapshot_of,
                                   const JobPaths& paths, JobEvents& events, Watcher& watcher);
 
 }  // namespace shunter::jobs

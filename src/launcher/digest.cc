@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kDigestLength = 32;
 constexpr int64_t kLargestKept = int64_t{1} << 20U;
-constexpr int64_t kMostKept = int64_t{128} << 20U;
+constexpr int64_t kMaxKept = int64_t{128} << 20U;
 // Below these, reading everything takes no longer than a thread or a cache would.
 constexpr size_t kManyFiles = 500;
 constexpr int64_t kManyBytes = 20'000'000;
@@ -81,7 +81,7 @@ StatusOr<std::string> HashContents(Members& members, size_t threads) {
     parts.push_back(
         std::async(i == 0 ? std::launch::deferred : std::launch::async, ListContents,
                    std::span(members).subspan(first, (members.size() * (i + 1) / threads) - first),
-                   kMostKept / static_cast<int64_t>(threads)));
+                   kMaxKept / static_cast<int64_t>(threads)));
   }
   std::string listing;
   for (auto& part : parts) {

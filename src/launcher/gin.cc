@@ -9,7 +9,7 @@
 namespace shunter::launcher {
 namespace {
 
-constexpr size_t kMostGinFiles = 1000;
+constexpr size_t kMaxGinFiles = 1000;
 
 // The path of an `include "PATH"` line, as a part of that line; or nothing.
 std::string_view IncludeIn(std::string_view line) {
@@ -40,7 +40,7 @@ class Stager {
     if (std::ranges::count(open_, source) > 0) return InvalidArgument("{} includes itself.", path);
     if (const auto known = uris_.find(source); known != uris_.end())
       return MountedPath(known->second);
-    if (uris_.size() == kMostGinFiles) return InvalidArgument("Over {} gin files.", kMostGinFiles);
+    if (uris_.size() == kMaxGinFiles) return InvalidArgument("Over {} gin files.", kMaxGinFiles);
     ASSIGN_OR_RETURN(const std::string text, ReadText(path));
     const std::string name = BaseName(source);
     const int earlier = names_[name]++;

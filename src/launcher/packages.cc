@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "executor/gang.h"
-#include "launcher/carried_files.h"
+#include "launcher/embedded_files.h"
 #include "launcher/source_tree.h"
 #include "spec/ml_engine_rules.h"
 
@@ -34,8 +34,8 @@ StatusOr<std::string> AddGenerated(std::string_view name, std::string label, Mem
   for (Member& file : files) file.name.insert(0, top + "files/");
   files.push_back({.name = top + "PKG-INFO", .text = metadata});
   files.push_back({.name = top + "pyproject.toml", .text = std::string(kBuildSystem)});
-  files.push_back(
-      {.name = top + "shunter_backend.py", .text = std::string(CarriedFile("shunter_backend.py"))});
+  files.push_back({.name = top + "shunter_backend.py",
+                   .text = std::string(EmbeddedFile("shunter_backend.py"))});
   return inputs.AddArchive(name, std::move(label), std::move(files));
 }
 
@@ -70,7 +70,7 @@ StatusOr<std::string> AddLooseFiles(Members files, const std::string& label, Inp
   files.push_back({.name = Format("{}.pth", kCodePackage),
                    .text = Format("{}\nimport shunter_start\n", kCodePackage)});
   for (const char* name : {"shunter_start.py", "shunter_files.py"})
-    files.push_back({.name = name, .text = std::string(CarriedFile(name))});
+    files.push_back({.name = name, .text = std::string(EmbeddedFile(name))});
   return AddGenerated(kCodePackage, label, std::move(files), {}, inputs);
 }
 

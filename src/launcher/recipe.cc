@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/file.h"
-#include "launcher/carried_files.h"
+#include "launcher/embedded_files.h"
 #include "resource/fields.h"
 #include "spec/config.h"
 #include "spec/message_reader.h"
@@ -118,7 +118,7 @@ std::string UserRecipeFolder() { return ParentOf(spec::ConfigPath()) + "/recipes
 Strings RecipeNames() {
   std::set<std::string> names;
   for (const Strings& files :
-       {CarriedFileNames(), ListFolder(UserRecipeFolder()).value_or(Strings())}) {
+       {EmbeddedFileNames(), ListFolder(UserRecipeFolder()).value_or(Strings())}) {
     for (const std::string& file : files) {
       if (file.ends_with(kEnding)) names.insert(file.substr(0, file.size() - kEnding.size()));
     }
@@ -134,7 +134,7 @@ StatusOr<Recipe> Recipe::Load(const std::string& name) {
     if (!text.ok()) return InvalidArgument("The recipe: {}", MessageOf(text.status()));
     return Parse(*std::move(text), path);
   }
-  if (const std::string_view own = CarriedFile(Format("{}{}", name, kEnding)); !own.empty())
+  if (const std::string_view own = EmbeddedFile(Format("{}{}", name, kEnding)); !own.empty())
     return Parse(std::string(own), "recipe " + name);
   return InvalidArgument("There is no recipe {}. There are {}; `shunter recipes` tells more.",
                          Quoted(name), Join(RecipeNames(), ", "));

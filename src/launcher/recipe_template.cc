@@ -11,7 +11,7 @@ using spec::Node;
 using Nodes = std::vector<Node>;
 
 // Variables multiply, so a few lines could ask for any amount.
-constexpr size_t kMostBytes = size_t{8} << 20U;
+constexpr size_t kMaxBytes = size_t{8} << 20U;
 
 Strings WordsIn(std::string_view text) {
   Strings words = Split(text, ' ');
@@ -25,9 +25,9 @@ const Nodes& ChildrenOf(const Node* node) {
 }
 
 // OUT_OF_RANGE marks a mistake in the recipe itself, which is told with its line.
-class Cooking {
+class TemplateExpander {
  public:
-  Cooking(Values values, Inputs* inputs) : values_(std::move(values)), inputs_(inputs) {}
+  TemplateExpander(Values values, Inputs* inputs) : values_(std::move(values)), inputs_(inputs) {}
 
   int Line() const { return line_; }
 
@@ -108,7 +108,7 @@ class Cooking {
       for (const std::string& beginning : results) {
         for (const std::string& ending : endings) {
           bytes_ += sizeof(std::string) + longer.emplace_back(beginning + ending).size();
-          if (bytes_ > kMostBytes) return OutOfRange("it comes to over {} bytes.", kMostBytes);
+          if (bytes_ > kMaxBytes) return OutOfRange("it comes to over {} bytes.", kMaxBytes);
         }
       }
       results = std::move(longer);
@@ -192,10 +192,10 @@ class Cooking {
 }  // namespace
 
 StatusOr<Cooked> Cook(const Recipe& recipe, Values values, Inputs& inputs) {
-  Cooking cooking(std::move(values), &inputs);
-  StatusOr<Cooked> cooked = cooking.Run(recipe.root);
+  TemplateExpander expander(std::move(values), &inputs);
+  StatusOr<Cooked> cooked = expander.Run(recipe.root);
   if (!absl::IsOutOfRange(cooked.status())) return cooked;
-  return InvalidArgument("{}:{}: {}", recipe.source, cooking.Line(), MessageOf(cooked.status()));
+  return InvalidArgument("{}:{}: {}", recipe.source, expander.Line(), MessageOf(cooked.status()));
 }
 
 }  // namespace shunter::launcher

@@ -11,7 +11,7 @@
 namespace shunter::launcher {
 namespace {
 
-constexpr size_t kMostIncluded = 100;
+constexpr size_t kMaxIncluded = 100;
 
 std::string_view NameIn(std::string_view specifier) {
   return {specifier.begin(), std::ranges::find_if_not(specifier, [](char c) {
@@ -62,8 +62,8 @@ class FileReader {
 
   Status Read(const std::string& path) {
     if (std::ranges::count(read_, AbsolutePath(path)) > 0) return OkStatus();
-    if (read_.size() == kMostIncluded)
-      return InvalidArgument("Over {} files are included.", kMostIncluded);
+    if (read_.size() == kMaxIncluded)
+      return InvalidArgument("Over {} files are included.", kMaxIncluded);
     read_.push_back(AbsolutePath(path));
     ASSIGN_OR_RETURN(const std::string text, ReadText(path));
     std::string joined;

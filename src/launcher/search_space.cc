@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "launcher/carried_files.h"
+#include "launcher/embedded_files.h"
 #include "spec/dna_spec.h"
 #include "spec/document.h"
 #include "spec/source_text.h"
@@ -29,7 +29,7 @@ StatusOr<std::string> FromPython(const std::string& name, const std::string& cod
   Strings command = {"python3",
                      "-B",
                      "-c",
-                     std::string(CarriedFile("shunter_space.py")),
+                     std::string(EmbeddedFile("shunter_space.py")),
                      name.substr(0, dot),
                      name.substr(dot + 1),
                      AbsolutePath(".")};

@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 constexpr int64_t kBigFile = 10'000'000;
 
 std::string Some(Strings items) {
-  constexpr size_t kMostShown = 5;
-  const size_t more = items.size() - std::min(items.size(), kMostShown);
+  constexpr size_t kMaxShown = 5;
+  const size_t more = items.size() - std::min(items.size(), kMaxShown);
   items.resize(items.size() - more);
   return Join(items, ", ") + (more == 0 ? "" : Format(" and {} more", more));
 }
@@ -141,7 +141,7 @@ class Walk {
       return Enter(path, name + "/");
     } else if (is_plain || fs::is_regular_file(path, unknown)) {
       found_.emplace_back(std::move(name), std::move(path));
-      if (found_.size() > kMostFiles) return TakeFound();
+      if (found_.size() > kMaxFiles) return TakeFound();
     }
     return OkStatus();
   }
@@ -192,12 +192,12 @@ class Walk {
     }
     size_ += file.size;
     files_.push_back(std::move(file));
-    if (size_ <= kLargestTree && files_.size() <= kMostFiles) return OkStatus();
+    if (size_ <= kLargestTree && files_.size() <= kMaxFiles) return OkStatus();
     const Strings big = BigFiles();
     return InvalidArgument(
         "{} holds more than a package may: {} files, or {}. Among them: {}. List what the job does "
         "not need in .gcloudignore, and keep data in a bucket.",
-        root_, kMostFiles, SizeText(kLargestTree), big.empty() ? files_.back().name : Some(big));
+        root_, kMaxFiles, SizeText(kLargestTree), big.empty() ? files_.back().name : Some(big));
   }
 
   std::string root_;

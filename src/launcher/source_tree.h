@@ -7,7 +7,7 @@
 namespace shunter::launcher {
 
 inline constexpr int64_t kLargestTree = 2'000'000'000;
-inline constexpr size_t kMostFiles = 100'000;
+inline constexpr size_t kMaxFiles = 100'000;
 
 enum class Reach : uint8_t {
   // What the ignore files of the folder and of the repository around it leave.

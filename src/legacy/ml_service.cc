@@ -8,7 +8,7 @@
 #include "spec/ignored_fields.h"
 #include "spec/legacy_job.h"
 #include "store/list.h"
-#include "studies/book.h"
+#include "studies/study_state.h"
 
 namespace shunter::legacy {
 namespace {

@@ -22,9 +22,9 @@ namespace logging = google::logging::v2;
 constexpr int kDefaultPageSize = 50;
 constexpr int kLargestPageSize = 1000;
 constexpr size_t kLargestPageBytes = size_t{3} << 20U;
-constexpr size_t kMostFiles = 10'000;
+constexpr size_t kMaxFiles = 10'000;
 // A filter that matches little gets a page token and no entries, as from Google, not a long wait.
-constexpr int kMostScannedInPage = 500'000;
+constexpr int kMaxScannedInPage = 500'000;
 
 struct Source {
   // A hash of the rest. It orders entries of one moment, and ends their insert ids.
@@ -113,7 +113,7 @@ class LoggingService {
       logging::LogEntry entry = EntryOf(sources[line->file], line->record);
       const bool wanted = matches(entry);
       const bool full = response.entries_size() == page_size || bytes > kLargestPageBytes;
-      if ((wanted && full) || scanned == kMostScannedInPage) {
+      if ((wanted && full) || scanned == kMaxScannedInPage) {
         response.set_next_page_token(entry.insert_id());
         break;
       }
@@ -158,10 +158,10 @@ class LoggingService {
            only_job ? Strings{*only_job}
                     : ListFolder(JobFolder(root_, number, "")).value_or(Strings())) {
         RETURN_IF_ERROR(AddSources(project_id, job, /*with_trials=*/only_job.has_value(), sources));
-        if (!only_job && sources.size() > kMostFiles) {
+        if (!only_job && sources.size() > kMaxFiles) {
           return InvalidArgument(
               "That would read over {} log files. Add resource.labels.job_id=\"ID\" to the filter.",
-              kMostFiles);
+              kMaxFiles);
         }
       }
     }

@@ -15,7 +15,7 @@ namespace {
 using operations::Kind;
 using store::Transaction;
 
-constexpr int kMostParents = 10;
+constexpr int kMaxParents = 10;
 constexpr auto kRelations =
     std::to_array<std::string_view>({"members", "containers", "children", "parents", "events"});
 
@@ -114,8 +114,8 @@ Status AddChild(Transaction& transaction, const std::string& parent, const std::
   if (std::ranges::count(context.parent_contexts(), parent) > 0) return OkStatus();
   ASSIGN_OR_RETURN(const bool circular, IsAtOrAbove(transaction, child, parent));
   if (circular) return InvalidArgument("{} would become its own ancestor.", child);
-  if (context.parent_contexts_size() >= kMostParents)
-    return InvalidArgument("{} has {} parents, which is the limit.", child, kMostParents);
+  if (context.parent_contexts_size() >= kMaxParents)
+    return InvalidArgument("{} has {} parents, which is the limit.", child, kMaxParents);
   context.add_parent_contexts(parent);
   RETURN_IF_ERROR(transaction.Put(context));
   return AddEdge(transaction, parent, Relation::kChild, child, Relation::kParent);

@@ -7,7 +7,7 @@
 namespace shunter::objects {
 namespace {
 
-constexpr size_t kMostRequests = 1000;
+constexpr size_t kMaxRequests = 1000;
 
 struct Part {
   std::string id;
@@ -24,7 +24,7 @@ StatusOr<std::vector<Part>> ReadParts(const http::Request& batch) {
   http::StringReader source(text);
   http::MultipartReader reader(&source, boundary);
   std::vector<Part> parts;
-  while (parts.size() <= kMostRequests) {
+  while (parts.size() <= kMaxRequests) {
     ASSIGN_OR_RETURN(const std::optional<StringMap> headers, reader.NextPart());
     if (!headers) return parts;
     ASSIGN_OR_RETURN(std::string request, reader.ReadAll(http::kLargestRequest));
@@ -32,7 +32,7 @@ StatusOr<std::vector<Part>> ReadParts(const http::Request& batch) {
     std::erase_if(id, [](char c) { return c == '<' || c == '>' || c == '\r'; });
     parts.push_back({.id = std::move(id), .text = std::move(request)});
   }
-  return InvalidArgument("A batch holds at most {} requests.", kMostRequests);
+  return InvalidArgument("A batch holds at most {} requests.", kMaxRequests);
 }
 
 http::Response AnswerPart(const http::Request& batch, std::string_view text,

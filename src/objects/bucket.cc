@@ -17,7 +17,7 @@ namespace shunter::objects {
 namespace {
 
 // Another request may remove an empty folder just as we put something into it.
-constexpr int kMostTries = 20;
+constexpr int kMaxTries = 20;
 
 std::string FolderOf(const std::string& path) { return Contains(path, "/") ? ParentOf(path) : ""; }
 
@@ -54,7 +54,7 @@ StatusOr<Bucket::Node> Bucket::OpenBeneath(const std::string& path, int flags) c
   open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
                .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
   Node node;
-  for (int tries = 0; tries < kMostTries && !node.fd.IsOpen() && (tries == 0 || errno == EAGAIN);
+  for (int tries = 0; tries < kMaxTries && !node.fd.IsOpen() && (tries == 0 || errno == EAGAIN);
        ++tries) {
     node.fd = Fd(static_cast<int>(
         syscall(SYS_openat2, root_.Get(), path.empty() ? "." : path.c_str(), &how, sizeof how)));
@@ -148,13 +148,13 @@ Status Bucket::MoveIn(const std::string& from, const std::string& path,
     if (errno == EEXIST && expected)
       return FindFolder(path).ok() ? Clash(path) : ChangedMeanwhile(path);
     if (errno == EISDIR) return Clash(path);
-    if (errno != ENOENT || tries == kMostTries)
+    if (errno != ENOENT || tries == kMaxTries)
       return SystemError("Cannot write gs://{}/{}", name_, path);
   }
 }
 
 StatusOr<Fd> Bucket::MakeFolder(const std::string& path) const {
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  for (int tries = 0; tries < kMaxTries; ++tries) {
     StatusOr<Node> folder = OpenFolder(path);
     if (folder.ok()) return std::move(folder->fd);
     if (!absl::IsNotFound(folder.status()) || path.empty()) return folder.status();

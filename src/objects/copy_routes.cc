@@ -4,7 +4,7 @@
 namespace shunter::objects {
 namespace {
 
-constexpr size_t kMostComposeSources = 32;
+constexpr size_t kMaxComposeSources = 32;
 
 }  // namespace
 
@@ -91,8 +91,8 @@ StorageApi::Answer StorageApi::Compose(const Call& call) {
   ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(call.names[0]));
   ASSIGN_OR_RETURN(const Json body, call.request.ReadJson());
   const Json& wanted = JsonField(body, "sourceObjects");
-  if (!wanted.is_array() || wanted.empty() || wanted.size() > kMostComposeSources) {
-    return InvalidArgument("sourceObjects must list 1 to {} objects.", kMostComposeSources);
+  if (!wanted.is_array() || wanted.empty() || wanted.size() > kMaxComposeSources) {
+    return InvalidArgument("sourceObjects must list 1 to {} objects.", kMaxComposeSources);
   }
   std::vector<Content> sources;
   for (const Json& source : wanted) {

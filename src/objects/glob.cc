@@ -6,7 +6,7 @@
 namespace shunter::objects {
 namespace {
 
-constexpr size_t kMostAlternatives = 256;
+constexpr size_t kMaxAlternatives = 256;
 constexpr size_t kLongestPattern = 1024;
 
 // Removes the next one-character item from `pattern`, and returns it whole, such as "[a-z]".
@@ -81,8 +81,8 @@ StatusOr<Glob> Glob::Parse(std::string_view pattern) {
     for (const std::string& choice : Split(text.substr(open + 1, close - open - 1), ',')) {
       pending.push_back(Format("{}{}{}", text.substr(0, open), choice, text.substr(close + 1)));
     }
-    if (pending.size() + glob.alternatives_.size() > kMostAlternatives) {
-      return InvalidArgument("matchGlob has over {} alternatives.", kMostAlternatives);
+    if (pending.size() + glob.alternatives_.size() > kMaxAlternatives) {
+      return InvalidArgument("matchGlob has over {} alternatives.", kMaxAlternatives);
     }
   }
   return glob;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 // Keeps Python libraries that ignore `https_proxy` from calling Google. The hook itself is
-// carried/sitecustomize.py.
+// embedded/sitecustomize.py.
 namespace shunter::proxy {
 
 std::string PythonHookFolder(const StateFolder& state);

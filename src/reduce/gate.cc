@@ -9,13 +9,13 @@ namespace shunter::reduce {
 namespace {
 
 constexpr Nanos kTimeToSpeak = 30 * kSecond;
-constexpr size_t kMostCallers = size_t{2} * kMostRanks;
+constexpr size_t kMaxCallers = size_t{2} * kMaxRanks;
 constexpr int kAcceptsPerTurn = 64;
 constexpr Nanos kRecheck = 100 * kMillisecond;
 
 bool IsSensible(const Hello& hello) {
   return hello.purpose <= Purpose::kDirectLane && hello.rank < hello.size &&
-         hello.size <= kMostRanks && hello.lane < kMostLanes;
+         hello.size <= kMaxRanks && hello.lane < kMaxLanes;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ void Gate::AcceptCallers() {
     if (!connection.IsOpen() && errno == EAGAIN) return;
     // Those who idle at the gate give way to newcomers, so that they cannot keep a job out.
     const bool out_of_files = !connection.IsOpen() && (errno == EMFILE || errno == ENFILE);
-    if (out_of_files || callers_.size() >= kMostCallers) {
+    if (out_of_files || callers_.size() >= kMaxCallers) {
       if (callers_.empty()) return ScheduleAt(SteadyNanos() + kRecheck);
       Drop(callers_.front(), "too many connections are open");
       callers_.pop_front();

@@ -23,7 +23,7 @@ namespace {
 
 constexpr Nanos kNudgeInterval = 4 * kMillisecond;
 // By then the kernel's own timer has fired.
-constexpr int kMostNudges = 50;
+constexpr int kMaxNudges = 50;
 
 size_t TotalOf(std::span<const iovec> pieces) {
   size_t total = 0;
@@ -223,8 +223,7 @@ Fd Socket::Release() {
 bool Socket::Nudge() {
   const int quiet = quiet_nudges_.value_or(0);
   int unsent = 0;
-  if (quiet > 0 &&
-      (ioctl(Get(), SIOCOUTQNSD, &unsent) != 0 || unsent == 0 || quiet > kMostNudges)) {
+  if (quiet > 0 && (ioctl(Get(), SIOCOUTQNSD, &unsent) != 0 || unsent == 0 || quiet > kMaxNudges)) {
     quiet_nudges_.reset();
     return false;
   }

@@ -15,7 +15,7 @@
 namespace shunter::reduce {
 namespace {
 
-constexpr int kMostPort = 65535;
+constexpr int kMaxPort = 65535;
 // TCP_RTO_MIN_US, which Debian 12's headers lack.
 constexpr int kLeastRetransmitDelayOption = 45;
 
@@ -105,7 +105,7 @@ Endpoint Endpoint::Parse(std::string_view text, std::string_view what) {
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
   const int64_t number = IsDigits(port) ? ParseInt(port).value_or(-1) : -1;
-  if (number < 0 || number > kMostPort ||
+  if (number < 0 || number > kMaxPort ||
       host.find_first_of(bracketed ? " /[]" : " /[]:;\"'") != std::string_view::npos) {
     throw Invalid("{} has {}. Write HOST:PORT, such as 10.0.0.7:2222 or [fd00::7]:2222.", what,
                   Quoted(text));

@@ -11,7 +11,7 @@
 namespace shunter::reduce {
 namespace {
 
-constexpr int kMostThreads = 256;
+constexpr int kMaxThreads = 256;
 
 void WriteLine(std::FILE* file, const std::string& line) {
   std::fprintf(file, "%s\n", line.c_str());
@@ -24,16 +24,16 @@ int ThreadsFromEnvironment(int otherwise) {
   const std::string text = GetEnv(kThreadsVariable);
   if (text.empty()) return otherwise;
   const int64_t threads = ParseInt(Trim(text)).value_or(0);
-  if (threads < 1 || threads > kMostThreads) {
+  if (threads < 1 || threads > kMaxThreads) {
     throw Invalid("{} is {}. Give a number from 1 to {}.", kThreadsVariable, Quoted(text),
-                  kMostThreads);
+                  kMaxThreads);
   }
   return static_cast<int>(threads);
 }
 
 void Serve(std::string_view address, int threads) {
-  if (threads > kMostThreads) throw Invalid("A reducer has at most {} threads.", kMostThreads);
-  if (threads == 0) threads = ThreadsFromEnvironment(std::min(UsableCores(), kMostThreads));
+  if (threads > kMaxThreads) throw Invalid("A reducer has at most {} threads.", kMaxThreads);
+  if (threads == 0) threads = ThreadsFromEnvironment(std::min(UsableCores(), kMaxThreads));
   sigset_t endings;
   sigemptyset(&endings);
   for (const int signal : {SIGTERM, SIGINT}) sigaddset(&endings, signal);

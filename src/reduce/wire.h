@@ -15,8 +15,8 @@ namespace shunter::reduce {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr uint32_t kWireVersion = 2;
-inline constexpr uint32_t kMostRanks = 1024;
-inline constexpr uint32_t kMostLanes = 16;
+inline constexpr uint32_t kMaxRanks = 1024;
+inline constexpr uint32_t kMaxLanes = 16;
 
 using Token = std::array<uint8_t, 16>;
 using Proof = std::array<uint8_t, 32>;

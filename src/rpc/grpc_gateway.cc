@@ -18,9 +18,9 @@ namespace {
 // Handlers block, on the disk at most.
 constexpr int kHandlerThreads = 8;
 // Clients queue those beyond it.
-constexpr int kMostCallsOfAConnection = 100;
+constexpr int kMaxCallsOfAConnection = 100;
 // gRPC takes in a whole message before it checks the size. Past this it drops calls instead.
-constexpr size_t kMostBufferedBytes = size_t{96} << 20U;
+constexpr size_t kMaxBufferedBytes = size_t{96} << 20U;
 // A status travels in headers, and clients drop those past 8 KiB.
 constexpr size_t kLongestErrorMessage = 2000;
 constexpr size_t kLargestErrorDetails = 3000;
@@ -78,9 +78,9 @@ class GrpcGateway::Server {
       : methods_(methods), authenticate_(std::move(authenticate)), calls_(calls) {
     grpc::ServerBuilder builder;
     builder.RegisterAsyncGenericService(&service_);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsOfAConnection);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsOfAConnection);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
-    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBufferedBytes));
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMaxBufferedBytes));
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     for (int i = 0; i < kHandlerThreads; ++i) {

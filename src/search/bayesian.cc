@@ -14,9 +14,9 @@ using State = Trial::State;
 using Trials = std::vector<const Trial*>;
 
 // These bound the time of a suggestion, however many trials there are.
-constexpr size_t kMostModelled = 256;
-constexpr size_t kMostAssumed = 128;
-constexpr size_t kMostBoxes = 128;
+constexpr size_t kMaxModelled = 256;
+constexpr size_t kMaxAssumed = 128;
+constexpr size_t kMaxBoxes = 128;
 
 constexpr double kEdgeCost = 20;
 
@@ -48,7 +48,7 @@ double FearOfFailure(const std::vector<Trial>& trials) {
 // Safe trials first; then by how much of the Pareto front dominates each; then by their losses.
 Trials BestFirst(const Problem& problem, const std::vector<Trial>& trials) {
   std::vector<size_t> front = OptimalTrials(problem, trials);
-  front.resize(std::min(front.size(), kMostModelled));
+  front.resize(std::min(front.size(), kMaxModelled));
   const auto objectives = static_cast<Index>(problem.objective_count);
   std::vector<std::tuple<bool, int64_t, double, const Trial*>> ranked;
   for (const Trial* trial : InState(trials, State::kSucceeded)) {
@@ -70,15 +70,15 @@ Trials BestFirst(const Problem& problem, const std::vector<Trial>& trials) {
 // Of too many, the best tell where to refine, the newest what has just been looked at, and an even
 // sample of the rest the lie of the land. The order is kept.
 Trials Modelled(const Trials& best_first) {
-  if (best_first.size() <= kMostModelled) return best_first;
+  if (best_first.size() <= kMaxModelled) return best_first;
   Trials by_age = best_first;
   std::ranges::sort(by_age);
-  const Trial* recent = by_age[by_age.size() - (kMostModelled * 3 / 8)];
-  const size_t stride = best_first.size() / (kMostModelled / 4);
+  const Trial* recent = by_age[by_age.size() - (kMaxModelled * 3 / 8)];
+  const size_t stride = best_first.size() / (kMaxModelled / 4);
   Trials chosen;
   for (size_t rank = 0; rank < best_first.size(); ++rank) {
     const bool sampled = (best_first.size() - 1 - rank) % stride == 0;
-    if (rank < kMostModelled * 3 / 8 || best_first[rank] >= recent || sampled)
+    if (rank < kMaxModelled * 3 / 8 || best_first[rank] >= recent || sampled)
       chosen.push_back(best_first[rank]);
   }
   return chosen;
@@ -96,7 +96,7 @@ class BayesianSearch::Models {
     for (Index i = 0; i < numeric_.size(); ++i)
       numeric_[i] = problem.space[i].kind == Parameter::Kind::kCategorical ? 0 : 1;
     const Trials succeeded = Modelled(BestFirst(problem, trials));
-    const Trials infeasible = Newest(InState(trials, State::kInfeasible), kMostAssumed);
+    const Trials infeasible = Newest(InState(trials, State::kInfeasible), kMaxAssumed);
     FitLosses(succeeded);
     if (!infeasible.empty()) FitFeasibility(succeeded, infeasible, FearOfFailure(trials));
     for (const Trial* trial : succeeded) {
@@ -108,7 +108,7 @@ class BayesianSearch::Models {
     const size_t leader_count = std::max<size_t>(5, ParetoFront(reached_).size());
     for (size_t i = 0; i < std::min(leader_count, succeeded.size()); ++i)
       leaders_.push_back(succeeded[i]->point);
-    for (const Trial* trial : Newest(InState(trials, State::kPending), kMostAssumed))
+    for (const Trial* trial : Newest(InState(trials, State::kPending), kMaxAssumed))
       AssumePending(trial->point);
   }
 
@@ -205,7 +205,7 @@ class BayesianSearch::Models {
       for (size_t i = 0; i < member.size(); ++i)
         reference[i] = std::max(reference[i], member[i] + 0.5);
     }
-    return UndominatedBoxes(front, reference, kMostBoxes);
+    return UndominatedBoxes(front, reference, kMaxBoxes);
   }
 
   const Problem* problem_;
@@ -225,7 +225,7 @@ bool BayesianSearch::CanPropose(const Problem& problem, const std::vector<Trial>
   const Trials succeeded = InState(trials, State::kSucceeded);
   const bool varied = std::ranges::any_of(
       succeeded, [&](const Trial* trial) { return trial->losses != succeeded[0]->losses; });
-  return varied && succeeded.size() >= 3 && point_count < trials.size() + kMostAssumed &&
+  return varied && succeeded.size() >= 3 && point_count < trials.size() + kMaxAssumed &&
          point_count >= std::min<size_t>(5 + (problem.space.size() / 2), 12);
 }
 

@@ -15,7 +15,7 @@ constexpr double kBlur = 1e-7;
 constexpr double kBadLuck = 0.05;
 constexpr int kSweeps = 5;
 // The kernel is chosen on so many trials at most.
-constexpr Index kMostCompared = 64;
+constexpr Index kMaxCompared = 64;
 
 // Each trial's outcome, as the Gaussian observation of the hidden value that has the same effect.
 struct Sites {
@@ -85,7 +85,7 @@ std::vector<Kernel> Candidates(Index axis_count) {
 
 GaussianProcess ClassifyFailures(const Axes& axes, const Matrix& inputs,
                                  const std::vector<bool>& failed) {
-  const std::vector<Index> rows = EvenRows(inputs.rows(), kMostCompared);
+  const std::vector<Index> rows = EvenRows(inputs.rows(), kMaxCompared);
   const Matrix compared = inputs(rows, Eigen::all);
   std::vector<bool> outcomes;
   outcomes.reserve(rows.size());

@@ -102,7 +102,7 @@ class Climber {
   }
 
   std::vector<double> Alternatives(const Parameter& parameter, double value) const {
-    constexpr size_t kMostCategories = 12;
+    constexpr size_t kMaxCategories = 12;
     std::vector<double> values;
     if (parameter.kind == Kind::kDouble || parameter.pinned) return values;
     if (parameter.kind != Kind::kCategorical) {
@@ -110,10 +110,10 @@ class Climber {
         if (const std::optional<double> next = parameter.Beside(value, sign))
           values.push_back(*next);
       }
-    } else if (parameter.values.size() <= kMostCategories) {
+    } else if (parameter.values.size() <= kMaxCategories) {
       values = parameter.values;
     } else {
-      while (values.size() < kMostCategories) values.push_back(parameter.Draw(*random_));
+      while (values.size() < kMaxCategories) values.push_back(parameter.Draw(*random_));
     }
     std::erase(values, value);
     return values;

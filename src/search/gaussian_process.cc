@@ -23,10 +23,10 @@ std::vector<Index> EvenRows(Index count, Index most) {
 GaussianProcess GaussianProcess::FitTo(const Axes& axes, const Matrix& inputs, const Vector& losses,
                                        Noise noise) {
   // Finding the hyperparameters is the costly part, and more rows change them little.
-  constexpr Index kMostFitted = 100;
+  constexpr Index kMaxFitted = 100;
   // So that no difference of two overflows.
   const Vector bounded = losses.cwiseMax(-1e300).cwiseMin(1e300);
-  const std::vector<Index> rows = EvenRows(losses.size(), kMostFitted);
+  const std::vector<Index> rows = EvenRows(losses.size(), kMaxFitted);
   const Hyperparameters fit =
       Evidence(axes, inputs(rows, Eigen::all), bounded(rows), noise).MostLikely();
   const Vector targets = fit.warp(bounded);

@@ -23,15 +23,15 @@ std::vector<const Point*> PointsOf(const Trials& trials) {
 
 Lessons::Lessons(const Codebook& codebook, const Trials& newest_first, const Trials& best_first)
     : book(&codebook), centre(&best_first.front()->point), far_cells(book, *centre) {
-  constexpr size_t kMostNear = 144;
+  constexpr size_t kMaxNear = 144;
   constexpr size_t kBestNear = 36;
-  constexpr size_t kMostFarCells = 100'000;
+  constexpr size_t kMaxFarCells = 100'000;
   std::set<const Trial*> best(best_first.begin(),
                               best_first.begin() + std::min(best_first.size(), kBestNear));
   for (const Trial* trial : newest_first) {
-    if (best.erase(trial) > 0 || near.size() + best.size() < kMostNear) {
+    if (best.erase(trial) > 0 || near.size() + best.size() < kMaxNear) {
       near.push_back(trial);
-    } else if (far_cells.Size() < kMostFarCells) {
+    } else if (far_cells.Size() < kMaxFarCells) {
       far.push_back(trial);
       far_cells.Add(trial->point);
     }

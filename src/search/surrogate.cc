@@ -49,8 +49,8 @@ class Misfit {
   Misfit(Codes codes, Vector values) : codes_(std::move(codes)), values_(std::move(values)) {
     plain_ = Distances(codes_, codes_, Eigen::VectorXf::Ones(codes_.cols()));
     // With more decisions, so few trials could not tell which of them matter.
-    constexpr Index kMostWeighed = 24;
-    const Index count = kFirstDecision + (codes_.cols() <= kMostWeighed ? codes_.cols() : 0);
+    constexpr Index kMaxWeighed = 24;
+    const Index count = kFirstDecision + (codes_.cols() <= kMaxWeighed ? codes_.cols() : 0);
     // The priors are normal. The typical pair lies a distance of 1 apart.
     centre_ = Vector::Zero(count);
     spread_ = Vector::Constant(count, 0.7);
@@ -128,10 +128,10 @@ Surrogate::Surrogate(Codes codes, const Vector& values)
     : codes_(std::move(codes)),
       centre_(values.mean()),
       unit_(std::max(std::sqrt((values.array() - centre_).square().mean()), 1e-6)) {
-  constexpr Index kMostFitted = 64;
+  constexpr Index kMaxFitted = 64;
   const Vector scaled = (values.array() - centre_) / unit_;
   const Index n = scaled.size();
-  const Index fitted = std::min(n, kMostFitted);
+  const Index fitted = std::min(n, kMaxFitted);
   fit_ = Misfit(codes_.topRows(fitted), scaled.head(fitted)).MostLikely();
   const Matrix covariance = CovariancesAt(fit_, Distances(codes_, codes_, fit_.weights));
   Eigen::LLT<Matrix> factor(covariance + fit_.noise * Matrix::Identity(n, n));

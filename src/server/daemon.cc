@@ -112,10 +112,10 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   RETURN_IF_ERROR(options.on_demand ? WriteFile(state.OnDemandMark(), "")
                                     : RemoveTree(state.OnDemandMark()));
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
-  AcceptInBackground(std::move(listeners), proxy::FrontDoor::kMostThreads,
+  AcceptInBackground(std::move(listeners), proxy::Frontend::kMaxThreads,
                      [&service](Fd connection) { service->Serve(std::move(connection)); });
   if (!for_team.empty()) {
-    AcceptInBackground(std::move(for_team), proxy::FrontDoor::kMostThreads,
+    AcceptInBackground(std::move(for_team), proxy::Frontend::kMaxThreads,
                        [&service](Fd connection) { service->ServeTeam(std::move(connection)); });
   }
   options.on_ready(port, service->Fingerprint());

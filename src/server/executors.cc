@@ -9,7 +9,7 @@
 #include "executor/kubernetes/contexts.h"
 #include "executor/process/process_executor.h"
 #include "executor/slurm/slurm_engine.h"
-#include "proxy/front_door.h"
+#include "proxy/frontend.h"
 #include "resource/fields.h"
 #include "spec/typed_file.h"
 
@@ -146,22 +146,22 @@ std::string Executors::Choose(const executor::Gang& gang) {
 StatusOr<std::unique_ptr<executor::EngineExecutor>> Executors::Open(
     const std::string& engine) const {
   const StateFolder& state = parts_.state;
-  const std::string door = Format("{}/{}", state.Doors(), engine);
-  RETURN_IF_ERROR(
-      OpenDoor(door, engine == spec::kSlurmExecutor || engine == spec::kKubernetesExecutor));
+  const std::string endpoint = Format("{}/{}", state.Endpoints(), engine);
+  RETURN_IF_ERROR(OpenEndpoint(
+      endpoint, engine == spec::kSlurmExecutor || engine == spec::kKubernetesExecutor));
   return std::make_unique<executor::EngineExecutor>(
       executor::EngineExecutor::Options{.engine = engine,
                                         .attempts_folder = state.Attempts(),
                                         .buckets_folder = state.Buckets(),
                                         .environments_folder = state.Environments(),
-                                        .door_folder = door,
+                                        .door_folder = endpoint,
                                         .supervisor_program = parts_.supervisor_program,
                                         .on_change = parts_.on_change},
       MakeEngine(engine, state, parts_.config, parts_.service_id), parts_.watcher);
 }
 
 // Replicas are given the folder, not the socket, so they find the next service's too.
-Status Executors::OpenDoor(const std::string& folder, bool remote) const {
+Status Executors::OpenEndpoint(const std::string& folder, bool remote) const {
   RETURN_IF_ERROR(MakeFolders(folder));
   std::vector<Fd> listeners;
   if (remote) {
@@ -169,15 +169,15 @@ Status Executors::OpenDoor(const std::string& folder, bool remote) const {
                      spec::ParseAdvertisedAddress(parts_.config.advertise()));
     ASSIGN_OR_RETURN(listeners.emplace_back(), executor::ListenOn("", wanted.port));
     RETURN_IF_ERROR(
-        ReplaceFile(Format("{}/{}", folder, executor::kDoorAddress),
+        ReplaceFile(Format("{}/{}", folder, executor::kEndpointAddress),
                     Format("{}:{}", wanted.host.empty() ? executor::OwnAddress() : wanted.host,
                            LocalPort(listeners.back())),
                     Durability::kSurvivesProcess));
   } else {
     ASSIGN_OR_RETURN(listeners.emplace_back(),
-                     ListenOnPath(Format("{}/{}", folder, executor::kDoorSocket)));
+                     ListenOnPath(Format("{}/{}", folder, executor::kEndpointSocket)));
   }
-  AcceptInBackground(std::move(listeners), proxy::FrontDoor::kMostThreads,
+  AcceptInBackground(std::move(listeners), proxy::Frontend::kMaxThreads,
                      remote ? parts_.serve_remote : parts_.serve_local);
   return OkStatus();
 }

@@ -21,7 +21,7 @@ std::string ChosenExecutor(const StateFolder& state, const Config& config, const
 Status CheckEngineSetup(const StateFolder& state, const Config& config);
 StatusOr<std::string> DescribeEngine(const StateFolder& state, const Config& config);
 
-// The service's executors, and the doors through which their replicas reach it.
+// The service's executors, and the endpoints through which their replicas reach it.
 class Executors {
  public:
   struct Parts {
@@ -49,7 +49,7 @@ class Executors {
  private:
   std::string Choose(const executor::Gang& gang);
   StatusOr<std::unique_ptr<executor::EngineExecutor>> Open(const std::string& engine) const;
-  Status OpenDoor(const std::string& folder, bool remote) const;
+  Status OpenEndpoint(const std::string& folder, bool remote) const;
 
   const Parts parts_;
   executor::InstalledEngines containers_;

@@ -218,8 +218,8 @@ StatusOr<Json> CollectGarbage(const GarbageSources& sources, const Json& request
   const StateFolder& state = *sources.state;
   store::Store& store = *sources.store;
   const Json& days = JsonField(request, "olderThanDays");
-  if (!days.is_number_integer() || days < 0 || days > kMostGarbageDays)
-    return InvalidArgument("olderThanDays must be a whole number from 0 to {}.", kMostGarbageDays);
+  if (!days.is_number_integer() || days < 0 || days > kMaxGarbageDays)
+    return InvalidArgument("olderThanDays must be a whole number from 0 to {}.", kMaxGarbageDays);
   const bool dry_run = JsonField(request, "dryRun") == true;
   ASSIGN_OR_RETURN(const Nanos oldest_live_job, objects::CreationOfOldestLiveJob(store));
   const Collector collector(NowNanos() - days.get<int64_t>() * kDay, oldest_live_job, dry_run);

@@ -17,7 +17,7 @@ class StorageApi;
 namespace shunter::server {
 
 // The largest `olderThanDays`.
-inline constexpr int64_t kMostGarbageDays = 36'500;
+inline constexpr int64_t kMaxGarbageDays = 36'500;
 
 struct GarbageSources {
   const StateFolder* state;

@@ -117,7 +117,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, p
            .on_change = [this] { attempts_changed_.Notify(); },
            .serve_local = [this](Fd connection) { Serve(std::move(connection)); },
            .serve_remote =
-               [this](Fd connection) { front_door_.ServeRemote(std::move(connection), nullptr); }}),
+               [this](Fd connection) { frontend_.ServeRemote(std::move(connection), nullptr); }}),
       projects_(store_.get()),
       buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
       public_buckets_(PublicNames(config_), WayToGoogle(port_)),
@@ -169,7 +169,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, p
       rest_(&methods_),
       grpc_(&methods_,
             [this](std::string_view authorization) { return Authenticate(authorization); }),
-      front_door_(
+      frontend_(
           state_, &shell_secrets_, [this](const http::Request& request) { return Answer(request); },
           [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
   operations::AddRoutes(rest_);
@@ -215,11 +215,11 @@ rpc::MethodTable Service::MakeMethods() {
 
 void Service::Serve(Fd connection) {
   last_busy_ = NowNanos();
-  front_door_.Serve(std::move(connection));
+  frontend_.Serve(std::move(connection));
 }
 
 void Service::ServeTeam(Fd connection) {
-  front_door_.ServeRemote(std::move(connection), team_tls_.get());
+  frontend_.ServeRemote(std::move(connection), team_tls_.get());
 }
 
 Nanos Service::LastBusy() {
@@ -261,7 +261,7 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   const auto [scheme, token] = Cut(authorization, " ");
   StatusOr<rpc::Caller> caller = CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
   if (!caller.ok() && !authorization.empty()) ++refused_tokens_;
-  if (caller.ok()) proxy::Seats::NoteTrustedRequest();
+  if (caller.ok()) proxy::ConnectionLimiter::NoteTrustedRequest();
   return caller;
 }
 
@@ -333,7 +333,7 @@ http::Response Service::Answer(const http::Request& request) {
     shell_secrets_.RememberHeader(caller->shell, request.Header(proxy::kSecretsHeader));
   if (route.access == Route::Access::kWithToken) {
     ++requests_under_way_;
-    proxy::FrontDoor::KeepUntilAnswered(
+    proxy::Frontend::KeepUntilAnswered(
         std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
   }
   StatusOr<http::Response> answer = route.answer(*caller, request);
@@ -341,11 +341,11 @@ http::Response Service::Answer(const http::Request& request) {
 }
 
 StatusOr<http::Response> Service::WatchJob(const http::Request& request) {
-  const auto glance_at = [this](const Json& body) {
-    return spec::HasTrials(JsonString(body, "name")) ? tuning_.GlanceAt(body)
-                                                     : jobs_.GlanceAt(body);
+  const auto snapshot_of = [this](const Json& body) {
+    return spec::HasTrials(JsonString(body, "name")) ? tuning_.SnapshotOf(body)
+                                                     : jobs_.SnapshotOf(body);
   };
-  return jobs::WatchJob(request, glance_at, paths_, job_events_, *watcher_);
+  return jobs::WatchJob(request, snapshot_of, paths_, job_events_, *watcher_);
 }
 
 // An engine's outage is not the service's, and starting it again would not end one.

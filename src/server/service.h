@@ -14,7 +14,7 @@
 #include "objects/storage_api.h"
 #include "pipelines/follower.h"
 #include "proto/config.pb.h"
-#include "proxy/front_door.h"
+#include "proxy/frontend.h"
 #include "proxy/tokens.h"
 #include "rpc/grpc_gateway.h"
 #include "rpc/rest_gateway.h"
@@ -116,7 +116,7 @@ class Service {
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;
   const std::vector<Route> routes_ = MakeRoutes();
-  proxy::FrontDoor front_door_;
+  proxy::Frontend frontend_;
 };
 
 }  // namespace shunter::server

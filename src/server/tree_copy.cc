@@ -24,7 +24,7 @@ constexpr Nanos kTimeResolution = 50 * kMillisecond;
 constexpr Nanos kLately = kMinute;
 constexpr Nanos kWaitForClose = kSecond;
 constexpr Nanos kPatience = 20 * kSecond;
-constexpr int kMostPasses = 20;
+constexpr int kMaxPasses = 20;
 constexpr int64_t kSmallFile = 4096;
 // After this many listings, a folder to which files are only being added counts as settled.
 constexpr int kStrictListings = 100;
@@ -92,7 +92,7 @@ class TreeCopier {
   }
 
   Status CopyActivePart() {
-    for (int pass = 0; pass < kMostPasses; ++pass) {
+    for (int pass = 0; pass < kMaxPasses; ++pass) {
       RETURN_IF_ERROR(Settle());
       RETURN_IF_ERROR(CopyQuiet(source_, target_, root_));
       last_changed_.clear();

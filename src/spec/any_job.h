@@ -50,7 +50,7 @@ struct AnyJob {
 
 bool IsTuningJobName(std::string_view name);
 bool IsNasJobName(std::string_view name);
-// It is one or the other.
+// Whether it names a tuning job or a NAS job.
 bool HasTrials(std::string_view name);
 
 }  // namespace shunter::spec

@@ -17,10 +17,10 @@ namespace shunter::spec {
 namespace {
 
 constexpr size_t kLongestLabel = 64;
-constexpr size_t kMostLabels = 64;
+constexpr size_t kMaxLabels = 64;
 constexpr int kSmallestDisk = 100;
 constexpr int kLargestDisk = 64000;
-constexpr int64_t kMostReplicasInPool = 1'000'000;
+constexpr int64_t kMaxReplicasInPool = 1'000'000;
 
 void CheckLabelText(std::string_view what, const std::string& text, const Site& site) {
   const bool allowed = std::ranges::all_of(text, [](unsigned char c) {
@@ -37,8 +37,8 @@ void CheckLabelText(std::string_view what, const std::string& text, const Site& 
 }
 
 void CheckLabels(const vertex::CustomJob& job, const Site& site) {
-  if (job.labels().size() > kMostLabels)
-    site.Warn("has over {} entries, which Vertex may refuse.", kMostLabels);
+  if (job.labels().size() > kMaxLabels)
+    site.Warn("has over {} entries, which Vertex may refuse.", kMaxLabels);
   for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end())) {
     CheckLabelText("key", key, site.Field(key));
     CheckLabelText("value", value, site.Field(key));
@@ -77,8 +77,8 @@ void CheckReplicaCount(const vertex::WorkerPoolSpec& pool, int index, const Site
   if (index == 0 && count != 1) {
     site.Error("is {}, but the first pool is the primary and has exactly 1 replica.{}", count,
                count > 1 ? Format(" Put the other {} in a second pool.", count - 1) : "");
-  } else if (count < 0 || count > kMostReplicasInPool) {
-    site.Error("is {}; it must be from 0 to {}.", count, kMostReplicasInPool);
+  } else if (count < 0 || count > kMaxReplicasInPool) {
+    site.Error("is {}; it must be from 0 to {}.", count, kMaxReplicasInPool);
   } else if (count == 0 && HasTask(pool)) {
     site.Warn("is 0 or missing, so this pool does not run.");
   }
@@ -87,11 +87,10 @@ void CheckReplicaCount(const vertex::WorkerPoolSpec& pool, int index, const Site
 void CheckPools(const vertex::CustomJobSpec& spec, const MachineTable& machines, const Site& site) {
   const auto& pools = spec.worker_pool_specs();
   if (pools.empty()) site.Error("is missing. A job needs at least one pool, its primary.");
-  if (pools.size() > kMostPools) {
-    site.Item(kMostPools)
-        .Error(
-            "is one pool too many. There are four roles: primary, workers, parameter servers or "
-            "reducers, and evaluators.");
+  if (pools.size() > kMaxPools) {
+    site.Item(kMaxPools).Error(
+        "is one pool too many. There are four roles: primary, workers, parameter servers or "
+        "reducers, and evaluators.");
   }
   const auto used =
       std::ranges::count_if(pools, [](const auto& pool) { return pool.replica_count() > 0; });

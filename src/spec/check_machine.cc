@@ -10,10 +10,10 @@ namespace {
 using vertex::AcceleratorType_Name;
 
 std::string CountsText(const std::vector<int>& counts) {
-  constexpr size_t kMostListed = 5;
+  constexpr size_t kMaxListed = 5;
   Strings words;
   for (const int count : counts) words.push_back(std::to_string(count));
-  if (words.size() <= kMostListed) return JoinAlternatives(words);
+  if (words.size() <= kMaxListed) return JoinAlternatives(words);
   return Format("{}, {}, {} ... {}", words[0], words[1], words[2], words.back());
 }
 

@@ -20,9 +20,9 @@ void CheckSearchSpace(const vertex::NasJob& job, const Site& site, const Site& c
   }
   if (space->empty()) site.Warn("has no decisions, so there is only one architecture.");
   // Counting takes time for each decision of each point.
-  constexpr int kMostCounted = 5000;
+  constexpr int kMaxCounted = 5000;
   const int total = AlgorithmOf(job).search_trial_spec().max_trial_count();
-  if (total < 1 || total > kMostCounted) return;
+  if (total < 1 || total > kMaxCounted) return;
   CheckCoverage({.space = *space,
                  .algorithm = grid ? search::Algorithm::kGrid : search::Algorithm::kArchitecture},
                 total, count);
@@ -54,9 +54,9 @@ void CheckFolder(const vertex::CustomJobSpec& spec, const Site& site) {
 
 void CheckSecondStage(const NasAlgorithm& algorithm, const Site& site) {
   const NasAlgorithm::TrainTrialSpec& train = algorithm.train_trial_spec();
-  CheckCount(train.max_parallel_trial_count(), kMostParallelTrials,
+  CheckCount(train.max_parallel_trial_count(), kMaxParallelTrials,
              site.Field("maxParallelTrialCount"));
-  CheckCount(train.frequency(), kMostTrials, site.Field("frequency"));
+  CheckCount(train.frequency(), kMaxTrials, site.Field("frequency"));
   const int total = algorithm.search_trial_spec().max_trial_count();
   if (train.frequency() > 0 && total % train.frequency() != 0) {
     site.Field("frequency")
@@ -94,8 +94,8 @@ Diagnostics CheckNas(const vertex::NasJob& job) {
   if (!NasAlgorithm::MultiTrialAlgorithm_IsValid(algorithm.multi_trial_algorithm()))
     site.Field("multiTrialAlgorithm").Error("must be REINFORCEMENT_LEARNING or GRID_SEARCH.");
   // Google's client sends 5 for the other two counts, however few the trials.
-  CheckCount(trials.max_trial_count(), kMostTrials, search.Field("maxTrialCount"));
-  CheckCount(trials.max_parallel_trial_count(), kMostParallelTrials,
+  CheckCount(trials.max_trial_count(), kMaxTrials, search.Field("maxTrialCount"));
+  CheckCount(trials.max_parallel_trial_count(), kMaxParallelTrials,
              search.Field("maxParallelTrialCount"));
   if (trials.max_failed_trial_count() < 0)
     search.Field("maxFailedTrialCount").Error("is negative. Give 0 or more, or leave it out.");

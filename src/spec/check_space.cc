@@ -10,8 +10,8 @@ namespace {
 
 using Conditional = ParameterSpec::ConditionalParameterSpec;
 
-constexpr size_t kMostParameters = 256;
-constexpr int kMostValues = 1000;
+constexpr size_t kMaxParameters = 256;
+constexpr int kMaxValues = 1000;
 constexpr size_t kLongestId = 256;
 constexpr size_t kLongestCategory = 100'000;
 // A trial holds its integers as doubles.
@@ -59,8 +59,8 @@ void CheckRange(const ParameterSpec& spec, const search::Parameter& range, const
 
 bool CheckCount(int count, const Site& site) {
   if (count == 0) site.Error("is missing. List the values to try.");
-  if (count > kMostValues) site.Error("has {} values; the limit is {}.", count, kMostValues);
-  return count > 0 && count <= kMostValues;
+  if (count > kMaxValues) site.Error("has {} values; the limit is {}.", count, kMaxValues);
+  return count > 0 && count <= kMaxValues;
 }
 
 void CheckDiscrete(const ParameterSpec& spec, const Site& site) {
@@ -164,9 +164,9 @@ class SpaceChecker {
   using Conditions = std::map<std::string, std::set<double>>;
 
   void Check(const ParameterSpec& spec, const Conditions& conditions, const Site& site) {
-    if (++count_ > kMostParameters) {
-      if (count_ == kMostParameters + 1)
-        site.Error("is one too many. A study has at most {} parameters.", kMostParameters);
+    if (++count_ > kMaxParameters) {
+      if (count_ == kMaxParameters + 1)
+        site.Error("is one too many. A study has at most {} parameters.", kMaxParameters);
       return;
     }
     const search::Parameter parameter = ParameterOf(spec);

@@ -12,13 +12,13 @@ namespace {
 
 using vertex::StudySpec;
 
-constexpr int kMostMetrics = 16;
+constexpr int kMaxMetrics = 16;
 
 void CheckMetrics(const StudySpec& spec, const Site& site) {
   if (spec.metrics().empty())
     return site.Error("is missing. Name the metric to maximise or minimise.");
-  if (spec.metrics_size() > kMostMetrics)
-    return site.Error("has {} metrics; the limit is {}.", spec.metrics_size(), kMostMetrics);
+  if (spec.metrics_size() > kMaxMetrics)
+    return site.Error("has {} metrics; the limit is {}.", spec.metrics_size(), kMaxMetrics);
   if (MetricsOf(spec).front()->has_safety_config())
     site.Error("has only safety metrics. Add an objective: a metric with no safetyConfig.");
   std::set<std::string_view> seen;
@@ -100,8 +100,8 @@ search::Problem CheckStudySpec(const StudySpec& spec, Diagnostics& diagnostics) 
 void CheckCounts(const vertex::HyperparameterTuningJob& job, const Site& top) {
   const int total = job.max_trial_count();
   const int parallel = job.parallel_trial_count();
-  CheckCount(total, kMostTrials, top.Field("maxTrialCount"));
-  if (CheckCount(parallel, kMostParallelTrials, top.Field("parallelTrialCount")) &&
+  CheckCount(total, kMaxTrials, top.Field("maxTrialCount"));
+  if (CheckCount(parallel, kMaxParallelTrials, top.Field("parallelTrialCount")) &&
       parallel > total && total > 0) {
     top.Field("parallelTrialCount")
         .Error("is {}, more than the maxTrialCount of {}. Lower it, or allow more trials.",

@@ -6,8 +6,8 @@
 
 namespace shunter::spec {
 
-inline constexpr int kMostTrials = 100'000;
-inline constexpr int kMostParallelTrials = 1000;
+inline constexpr int kMaxTrials = 100'000;
+inline constexpr int kMaxParallelTrials = 1000;
 
 Diagnostics CheckStudy(const vertex::Study& study);
 // What a tuning job has that a custom job has not: its study and its counts.

@@ -12,8 +12,8 @@ namespace {
 
 using google::protobuf::RepeatedPtrField;
 
-constexpr int kMostVariables = 100;
-constexpr int kMostPackages = 100;
+constexpr int kMaxVariables = 100;
+constexpr int kMaxPackages = 100;
 // Linux allows one argument or variable 128 KiB.
 constexpr size_t kLongestWord = 130'000;
 
@@ -37,8 +37,8 @@ void CheckWords(const RepeatedPtrField<std::string>& words, const Site& site) {
 }
 
 void CheckEnv(const RepeatedPtrField<vertex::EnvVar>& variables, const Site& site) {
-  if (variables.size() > kMostVariables) {
-    site.Error("has {} variables; the limit is {}.", variables.size(), kMostVariables);
+  if (variables.size() > kMaxVariables) {
+    site.Error("has {} variables; the limit is {}.", variables.size(), kMaxVariables);
   }
   std::set<std::string_view> names;
   for (int i = 0; i < variables.size(); ++i) {
@@ -92,8 +92,8 @@ void CheckContainer(const vertex::ContainerSpec& container, const Site& site) {
 
 void CheckPackageUris(const RepeatedPtrField<std::string>& uris, const Site& site) {
   if (uris.empty()) site.Error("is missing. Give the gs:// path of a .tar.gz or .whl file.");
-  if (uris.size() > kMostPackages) {
-    site.Error("has {} packages; the limit is {}.", uris.size(), kMostPackages);
+  if (uris.size() > kMaxPackages) {
+    site.Error("has {} packages; the limit is {}.", uris.size(), kMaxPackages);
   }
   for (int i = 0; i < uris.size(); ++i) {
     const StatusOr<resource::ObjectUri> uri = resource::ParseObjectUri(uris[i]);

@@ -13,9 +13,9 @@ namespace {
 
 using Kind = search::Parameter::Kind;
 
-constexpr size_t kMostDecisions = 2000;
-constexpr size_t kMostCandidates = 1000;
-constexpr int64_t kMostPicks = 100;
+constexpr size_t kMaxDecisions = 2000;
+constexpr size_t kMaxCandidates = 1000;
+constexpr int64_t kMaxPicks = 100;
 constexpr double kLargestBound = 1e300;
 // Linux allows one argument 128 KiB.
 constexpr size_t kLongestParams = 130'000;
@@ -100,10 +100,10 @@ class DnaReader {
 
  private:
   Status Add(search::Parameter parameter, const Branch& branch) {
-    if (space_.size() == kMostDecisions) {
+    if (space_.size() == kMaxDecisions) {
       return InvalidArgument(
           "has over {} decisions, counting each pick of a pg.manyof and all that is nested in it.",
-          kMostDecisions);
+          kMaxDecisions);
     }
     if (!keys_.insert(parameter.id).second)
       return InvalidArgument("has two decisions at {}.", Quoted(parameter.id));
@@ -141,9 +141,9 @@ class DnaReader {
   static StatusOr<search::Parameter> ChoiceOf(const Json& node, const std::string& key) {
     const Json& candidates = JsonField(node, "candidates");
     const size_t count = candidates.is_array() ? candidates.size() : 0;
-    if (count == 0 || count > kMostCandidates) {
+    if (count == 0 || count > kMaxCandidates) {
       return InvalidArgument("has the choice {} with {} candidates; it needs 1 to {}.", Quoted(key),
-                             count, kMostCandidates);
+                             count, kMaxCandidates);
     }
     Strings literals;
     for (const Json& literal : JsonField(node, "literal_values"))
@@ -167,7 +167,7 @@ class DnaReader {
     const int64_t picks =
         JsonField(node, "num_choices").is_null() ? 1 : JsonInt(node, "num_choices");
     const bool distinct = JsonField(node, "distinct") != false;
-    if (const int64_t most = distinct ? std::min<int64_t>(count, kMostPicks) : kMostPicks;
+    if (const int64_t most = distinct ? std::min<int64_t>(count, kMaxPicks) : kMaxPicks;
         picks < 1 || picks > most) {
       return InvalidArgument("has the choice {} with num_choices {}; it must be from 1 to {}.",
                              Quoted(key), Quoted(LiteralText(node["num_choices"])), most);

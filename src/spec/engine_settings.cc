@@ -45,13 +45,13 @@ void CheckPattern(const std::string& pattern, const Strings& names, const Site& 
 }
 
 void CheckRule(const Config::ResourceRule& rule, const Strings& machines, const Site& site) {
-  constexpr double kMostGb = 1e6;
+  constexpr double kMaxGb = 1e6;
   Strings accelerators = resource::ValueNames(vertex::AcceleratorType_descriptor());
   accelerators.emplace_back("none");
   CheckPattern(rule.machine_type(), machines, site.Field("machineType"));
   CheckPattern(rule.accelerator(), accelerators, site.Field("accelerator"));
   if (rule.cpus() < 0) site.Field("cpus").Error("is negative.");
-  const bool is_amount = rule.memory_gb() >= 0 && rule.memory_gb() <= kMostGb;
+  const bool is_amount = rule.memory_gb() >= 0 && rule.memory_gb() <= kMaxGb;
   if (!is_amount) site.Field("memoryGb").Error("must be from 0 to a million gigabytes.");
   if (IsDigits(Split(rule.gres(), ':').back()) && Split(rule.gres(), ':').size() != 2)
     site.Field("gres").Error("must have no count, as in gpu:a100. The job's is added.");

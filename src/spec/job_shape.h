@@ -18,7 +18,7 @@ namespace shunter::spec {
 inline constexpr std::string_view kHostImage = "host";
 inline constexpr std::string_view kReducerImage =
     "us-docker.pkg.dev/vertex-ai-restricted/training/reductionserver:latest";
-inline constexpr int kMostPools = 4;
+inline constexpr int kMaxPools = 4;
 inline constexpr int kReducerPool = 2;
 // In a job's `env`, the folder that a replica on `host` starts in.
 inline constexpr std::string_view kWorkingFolderVariable = "SHUNTER_WORKDIR";

@@ -22,7 +22,7 @@ struct Role {
   int64_t count = 0;
   const ml::ReplicaConfig* config = nullptr;
 };
-using Roles = std::array<Role, kMostPools>;
+using Roles = std::array<Role, kMaxPools>;
 
 void CheckCustomTier(const Roles& roles, const Site& site) {
   for (const Role& role : roles) {
@@ -78,7 +78,7 @@ class Converter {
     const Roles roles = RolesOf(input_, site_);
     // There a TPU was a worker that the master drove. On Vertex the code runs on the TPU's host.
     const bool drives_tpu = roles[1].type == "cloud_tpu" && roles[1].count == 1;
-    for (int i = 0; i < kMostPools; ++i) {
+    for (int i = 0; i < kMaxPools; ++i) {
       if (roles.at(i).count <= 0 || (drives_tpu && i == 1)) continue;
       while (spec.worker_pool_specs_size() <= i) spec.add_worker_pool_specs();
       const std::string path = Format("jobSpec.workerPoolSpecs[{}]", i);

@@ -31,7 +31,7 @@ NasAlgorithm& MutableAlgorithmOf(vertex::NasJob& job) {
 }
 
 StatusOr<std::vector<MetricSpec>> LimitsOf(const vertex::CustomJobSpec& spec) {
-  constexpr size_t kMostLimits = 4;
+  constexpr size_t kMaxLimits = 4;
   std::vector<MetricSpec> limits;
   const std::string text = spec.worker_pool_specs().empty()
                                ? ""
@@ -47,7 +47,7 @@ StatusOr<std::vector<MetricSpec>> LimitsOf(const vertex::CustomJobSpec& spec) {
     }
     if (std::ranges::count(limits, name, &MetricSpec::metric_id) > 0)
       return InvalidArgument("limits {} twice. Keep one.", Quoted(name));
-    if (limits.size() == kMostLimits) return InvalidArgument("has over {} limits.", kMostLimits);
+    if (limits.size() == kMaxLimits) return InvalidArgument("has over {} limits.", kMaxLimits);
     MetricSpec& limit = limits.emplace_back();
     limit.set_metric_id(std::string(name));
     limit.set_goal(MetricSpec::MINIMIZE);

@@ -16,7 +16,7 @@ namespace {
 
 using google::protobuf::Message;
 
-constexpr size_t kMostIdleReaders = 4;
+constexpr size_t kMaxIdleReaders = 4;
 
 Status Decode(const Connection& connection, std::string_view bytes, Message& resource) {
   if (resource.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return OkStatus();
@@ -182,7 +182,7 @@ Status Store::Read(const std::function<Status(const Snapshot&)>& read) {
   RETURN_IF_ERROR(reader->Run("BEGIN"));
   Status status = read(Snapshot(reader.get()));
   RETURN_IF_ERROR(reader->Run("COMMIT"));
-  if (const std::scoped_lock lock(mutex_); idle_readers_.size() < kMostIdleReaders) {
+  if (const std::scoped_lock lock(mutex_); idle_readers_.size() < kMaxIdleReaders) {
     idle_readers_.push_back(std::move(reader));
   }
   return status;

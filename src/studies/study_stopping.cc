@@ -18,17 +18,17 @@ Nanos MomentOf(const vertex::StudyTimeConstraint& constraint, Nanos create_time,
 }
 
 // Empty if there has been progress of late, or there is no best trial yet to improve on.
-std::string WhyStalled(const Book& book, Nanos now) {
-  const auto& config = book.spec.study_stopping_config();
-  if (book.problem.objective_count > 1 ||
+std::string WhyStalled(const StudyState& study_state, Nanos now) {
+  const auto& config = study_state.spec.study_stopping_config();
+  if (study_state.problem.objective_count > 1 ||
       (!config.has_max_num_trials_no_progress() && !config.has_max_duration_no_progress()))
     return "";
   // Equalling the best is no progress.
   Nanos progress = kNever;
-  for (const size_t best : spec::OptimalOf(book.spec, book.trials))
-    progress = std::min(progress, FromTimestamp(book.trials[best].end_time()));
+  for (const size_t best : spec::OptimalOf(study_state.spec, study_state.trials))
+    progress = std::min(progress, FromTimestamp(study_state.trials[best].end_time()));
   if (progress == kNever) return "";
-  const int64_t since = std::ranges::count_if(book.trials, [&](const vertex::Trial& trial) {
+  const int64_t since = std::ranges::count_if(study_state.trials, [&](const vertex::Trial& trial) {
     return spec::HasEnded(trial.state()) && FromTimestamp(trial.end_time()) > progress;
   });
   if (config.has_max_num_trials_no_progress() &&
@@ -42,9 +42,9 @@ std::string WhyStalled(const Book& book, Nanos now) {
 
 }  // namespace
 
-Allowance AllowanceOf(const Book& book, Nanos create_time, Nanos now) {
-  if (!book.spec.has_study_stopping_config()) return {};
-  const auto& config = book.spec.study_stopping_config();
+Allowance AllowanceOf(const StudyState& study_state, Nanos create_time, Nanos now) {
+  if (!study_state.spec.has_study_stopping_config()) return {};
+  const auto& config = study_state.spec.study_stopping_config();
   const auto stop = [&](std::string reason) {
     return Allowance{
         .trials = 0, .reason = std::move(reason), .interrupts = config.should_stop_asap().value()};
@@ -54,17 +54,17 @@ Allowance AllowanceOf(const Book& book, Nanos create_time, Nanos now) {
     return stop("its time is up (maximumRuntimeConstraint)");
 
   const int64_t ended = std::ranges::count_if(
-      book.trials, [](const vertex::Trial& trial) { return spec::HasEnded(trial.state()); });
+      study_state.trials, [](const vertex::Trial& trial) { return spec::HasEnded(trial.state()); });
   const int64_t least = config.min_num_trials().value();
   const int64_t most = config.has_max_num_trials()
                            ? std::max<int64_t>(config.max_num_trials().value(), least)
                            : INT64_MAX;
   // The trials that the limit itself allowed are left to finish.
-  if (std::ssize(book.trials) >= most)
+  if (std::ssize(study_state.trials) >= most)
     return {.trials = 0, .reason = "it has reached its number of trials (maxNumTrials)"};
-  if (std::string stalled = ended < least ? "" : WhyStalled(book, now); !stalled.empty())
+  if (std::string stalled = ended < least ? "" : WhyStalled(study_state, now); !stalled.empty())
     return stop(std::move(stalled));
-  return {.trials = most - book.trials.size()};
+  return {.trials = most - study_state.trials.size()};
 }
 
 }  // namespace shunter::studies

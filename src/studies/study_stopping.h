@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "studies/book.h"
+#include "studies/study_state.h"
 
 namespace shunter::studies {
 
@@ -17,6 +17,6 @@ struct Allowance {
 };
 
 // By the study's studyStoppingConfig.
-Allowance AllowanceOf(const Book& book, Nanos create_time, Nanos now);
+Allowance AllowanceOf(const StudyState& study_state, Nanos create_time, Nanos now);
 
 }  // namespace shunter::studies

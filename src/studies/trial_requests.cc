@@ -13,40 +13,41 @@ namespace {
 
 using vertex::Trial;
 
-constexpr int kMostSuggestions = 1000;
-constexpr int kMostMeasurements = 10'000;
+constexpr int kMaxSuggestions = 1000;
+constexpr int kMaxMeasurements = 10'000;
 // gRPC clients refuse a message over 4 MiB by default.
 constexpr size_t kLargestTrial = size_t{3} << 20U;
 constexpr size_t kLongestClientId = 1024;
 
 // The part of the space for each of the wanted trials; empty if any will do.
 StatusOr<std::vector<search::Space>> ContextsOf(const vertex::SuggestTrialsRequest& request,
-                                                const Book& book) {
+                                                const StudyState& study_state) {
   if (request.client_id().empty() || request.client_id().size() > kLongestClientId) {
     return InvalidArgument("clientId must have 1 to {} bytes. Give each worker its own.",
                            kLongestClientId);
   }
   const int count = std::max(request.suggestion_count(), request.contexts_size());
-  if (count < 1 || count > kMostSuggestions || request.suggestion_count() < 0) {
+  if (count < 1 || count > kMaxSuggestions || request.suggestion_count() < 0) {
     return InvalidArgument("suggestionCount is {}; it must be from 1 to {}.",
-                           request.suggestion_count(), kMostSuggestions);
+                           request.suggestion_count(), kMaxSuggestions);
   }
   if (!request.contexts().empty() && request.suggestion_count() != 0 &&
       request.suggestion_count() != request.contexts_size())
     return InvalidArgument("suggestionCount must be the number of contexts, or be left out.");
   std::vector<search::Space> spaces;
   for (const vertex::TrialContext& context : request.contexts()) {
-    ASSIGN_OR_RETURN(spaces.emplace_back(), spec::Pinned(book.problem.space, context.parameters()));
+    ASSIGN_OR_RETURN(spaces.emplace_back(),
+                     spec::Pinned(study_state.problem.space, context.parameters()));
   }
   return spaces;
 }
 
 // The client's own trials, and then those that nobody has.
-std::vector<size_t> WaitingTrials(const Book& book, const std::string& client_id) {
+std::vector<size_t> WaitingTrials(const StudyState& study_state, const std::string& client_id) {
   std::vector<size_t> waiting;
   for (const Trial::State state : {Trial::ACTIVE, Trial::REQUESTED}) {
-    for (size_t i = 0; i < book.trials.size(); ++i) {
-      const Trial& trial = book.trials[i];
+    for (size_t i = 0; i < study_state.trials.size(); ++i) {
+      const Trial& trial = study_state.trials[i];
       if (trial.state() == state && (state == Trial::REQUESTED || trial.client_id() == client_id))
         waiting.push_back(i);
     }
@@ -55,8 +56,9 @@ std::vector<size_t> WaitingTrials(const Book& book, const std::string& client_id
 }
 
 // Whether the trial has the values that `part` pins.
-bool LiesIn(const search::Space& part, const Book& book, const Trial& trial) {
-  const StatusOr<search::Point> point = spec::PointOf(book.problem.space, trial.parameters());
+bool LiesIn(const search::Space& part, const StudyState& study_state, const Trial& trial) {
+  const StatusOr<search::Point> point =
+      spec::PointOf(study_state.problem.space, trial.parameters());
   return point.ok() && std::ranges::equal(part, *point, [](const auto& parameter, auto value) {
            return !parameter.pinned || parameter.pinned == value;
          });
@@ -84,29 +86,32 @@ std::string WhatIsMissing(const Strings& missing, const vertex::Measurement& mea
 }  // namespace
 
 StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsRequest& request,
-                                                const vertex::Study& study, Book& book,
+                                                const vertex::Study& study, StudyState& study_state,
                                                 std::vector<size_t>& changed) {
-  ASSIGN_OR_RETURN(const std::vector<search::Space> contexts, ContextsOf(request, book));
+  ASSIGN_OR_RETURN(const std::vector<search::Space> contexts, ContextsOf(request, study_state));
   const Nanos now = NowNanos();
-  const Allowance allowance = AllowanceOf(book, resource::FromTimestamp(study.create_time()), now);
-  for (size_t i = 0; i < book.trials.size() && allowance.interrupts; ++i) {
-    if (book.trials[i].state() != Trial::ACTIVE && book.trials[i].state() != Trial::REQUESTED)
+  const Allowance allowance =
+      AllowanceOf(study_state, resource::FromTimestamp(study.create_time()), now);
+  for (size_t i = 0; i < study_state.trials.size() && allowance.interrupts; ++i) {
+    if (study_state.trials[i].state() != Trial::ACTIVE &&
+        study_state.trials[i].state() != Trial::REQUESTED)
       continue;
-    Stop(book, book.trials[i]);
+    Stop(study_state, study_state.trials[i]);
     changed.push_back(i);
   }
 
-  std::vector<size_t> waiting = WaitingTrials(book, request.client_id());
+  std::vector<size_t> waiting = WaitingTrials(study_state, request.client_id());
   std::vector<size_t> chosen;
   size_t allowed = allowance.trials;
   const auto suggest = [&](size_t count, const search::Space& space) {
-    const size_t added = book.AddSuggestions(std::min(count, allowed), study.display_name(), space);
+    const size_t added =
+        study_state.AddSuggestions(std::min(count, allowed), study.display_name(), space);
     allowed -= added;
-    for (size_t i = added; i > 0; --i) chosen.push_back(book.trials.size() - i);
+    for (size_t i = added; i > 0; --i) chosen.push_back(study_state.trials.size() - i);
   };
   for (const search::Space& part : contexts) {
-    const auto fitting =
-        std::ranges::find_if(waiting, [&](size_t i) { return LiesIn(part, book, book.trials[i]); });
+    const auto fitting = std::ranges::find_if(
+        waiting, [&](size_t i) { return LiesIn(part, study_state, study_state.trials[i]); });
     if (fitting == waiting.end()) {
       suggest(1, part);
       continue;
@@ -117,12 +122,12 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
   const size_t count = contexts.empty() ? request.suggestion_count() : 0;
   if (count > 0) {
     chosen.assign(waiting.begin(), waiting.begin() + std::min(count, waiting.size()));
-    suggest(count - chosen.size(), book.problem.space);
+    suggest(count - chosen.size(), study_state.problem.space);
   }
 
   vertex::SuggestTrialsResponse response;
   for (const size_t i : chosen) {
-    Trial& trial = book.trials[i];
+    Trial& trial = study_state.trials[i];
     if (trial.state() == Trial::REQUESTED) {
       trial.set_state(Trial::ACTIVE);
       trial.set_client_id(request.client_id());
@@ -138,29 +143,30 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
   return response;
 }
 
-StatusOr<Trial> AddOwnTrial(const Trial& given, Book& book) {
-  const search::Space& space = book.problem.space;
+StatusOr<Trial> AddOwnTrial(const Trial& given, StudyState& study_state) {
+  const search::Space& space = study_state.problem.space;
   ASSIGN_OR_RETURN(const search::Point point, spec::PointOf(space, given.parameters()));
-  Trial& trial = book.Add(spec::ParametersOf(space, point));
+  Trial& trial = study_state.Add(spec::ParametersOf(space, point));
   *trial.mutable_start_time() = resource::ToTimestamp(NowNanos());
   for (const vertex::Measurement& measurement : given.measurements())
-    RETURN_IF_ERROR(AddMeasurement(measurement, book, trial));
+    RETURN_IF_ERROR(AddMeasurement(measurement, study_state, trial));
   if (given.has_final_measurement() || spec::HasEnded(given.state())) {
     vertex::CompleteTrialRequest request;
     if (given.has_final_measurement())
       *request.mutable_final_measurement() = given.final_measurement();
     request.set_trial_infeasible(given.state() == Trial::INFEASIBLE);
     request.set_infeasible_reason(given.infeasible_reason());
-    RETURN_IF_ERROR(Complete(request, book, trial));
+    RETURN_IF_ERROR(Complete(request, study_state, trial));
   }
   return trial;
 }
 
-Status AddMeasurement(const vertex::Measurement& measurement, Book& book, Trial& trial) {
+Status AddMeasurement(const vertex::Measurement& measurement, StudyState& study_state,
+                      Trial& trial) {
   RETURN_IF_ERROR(CheckOpen(trial));
   RETURN_IF_ERROR(CheckMeasurement(measurement));
   auto& measurements = *trial.mutable_measurements();
-  const int real = measurements.size() - (HasPrediction(book, trial) ? 1 : 0);
+  const int real = measurements.size() - (HasPrediction(study_state, trial) ? 1 : 0);
   if (real > 0 && !IsEarlier(measurements[real - 1], measurement)) {
     // A request that was sent again.
     if (measurements[real - 1].SerializeAsString() == measurement.SerializeAsString())
@@ -170,22 +176,23 @@ Status AddMeasurement(const vertex::Measurement& measurement, Book& book, Trial&
         "or elapsedDuration within a step.",
         measurement.step_count(), measurements[real - 1].step_count());
   }
-  if (real >= kMostMeasurements ||
+  if (real >= kMaxMeasurements ||
       trial.ByteSizeLong() + measurement.ByteSizeLong() > kLargestTrial) {
     return OutOfRange(
         "A trial holds at most {} measurements and {} bytes. This one can still be completed.",
-        kMostMeasurements, kLargestTrial);
+        kMaxMeasurements, kLargestTrial);
   }
   if (real < measurements.size() && !IsEarlier(measurement, measurements[real])) {
     measurements.RemoveLast();
-    DropPrediction(book, trial);
+    DropPrediction(study_state, trial);
   }
   *measurements.Add() = measurement;
   measurements.SwapElements(real, measurements.size() - 1);
   return OkStatus();
 }
 
-Status Complete(const vertex::CompleteTrialRequest& request, const Book& book, Trial& trial) {
+Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& study_state,
+                Trial& trial) {
   RETURN_IF_ERROR(CheckOpen(trial));
   const Nanos now = NowNanos();
   if (request.trial_infeasible()) {
@@ -195,12 +202,13 @@ Status Complete(const vertex::CompleteTrialRequest& request, const Book& book, T
   vertex::Measurement result = request.final_measurement();
   const bool given = !result.metrics().empty();
   if (!given)
-    result = SelectFinal(book.spec, {trial.measurements().begin(), trial.measurements().end()});
+    result =
+        SelectFinal(study_state.spec, {trial.measurements().begin(), trial.measurements().end()});
   RETURN_IF_ERROR(CheckMeasurement(result));
-  if (const Strings missing = MissingMetrics(book.spec, result); !missing.empty()) {
+  if (const Strings missing = MissingMetrics(study_state.spec, result); !missing.empty()) {
     if (given) return InvalidArgument("The final measurement {}", WhatIsMissing(missing, result));
     GiveUp(trial, "It " + WhatIsMissing(missing, result), now);
-  } else if (const std::string fault = WhyNotFinite(book.spec, result); !fault.empty()) {
+  } else if (const std::string fault = WhyNotFinite(study_state.spec, result); !fault.empty()) {
     GiveUp(trial, fault, now);
   } else {
     Succeed(trial, std::move(result), now);

@@ -63,15 +63,15 @@ StatusOr<Study> Named(const Snapshot& snapshot, const std::string& collection,
 // A study, opened for one request that has it to itself.
 struct Visit {
   Status Store(Transaction& transaction) const {
-    for (const size_t i : changed) RETURN_IF_ERROR(transaction.Put(book.trials[i]));
-    return transaction.Put(book.run);
+    for (const size_t i : changed) RETURN_IF_ERROR(transaction.Put(study_state.trials[i]));
+    return transaction.Put(study_state.run);
   }
 
   Study study;
-  Book book;
-  // Indexes of the book's trials.
+  StudyState study_state;
+  // Indexes of the study's trials.
   std::vector<size_t> changed;
-  // The book has every trial that the store has.
+  // The study state has every trial that the store has.
   bool whole = false;
 };
 
@@ -102,7 +102,7 @@ class Vizier {
       }
       if (!absl::IsNotFound(rival.status())) return rival.status();
       RETURN_IF_ERROR(transaction.Put(study));
-      return transaction.Put(Book::New(study.name(), study.study_spec()).run);
+      return transaction.Put(StudyState::New(study.name(), study.study_spec()).run);
     }));
     return study;
   }
@@ -135,7 +135,7 @@ class Vizier {
     return InStudy<Operation>(
         request.parent(), Load::kAllTrials, [&](Visit& visit) -> StatusOr<Operation> {
           ASSIGN_OR_RETURN(const vertex::SuggestTrialsResponse response,
-                           Suggest(request, visit.study, visit.book, visit.changed));
+                           Suggest(request, visit.study, visit.study_state, visit.changed));
           visit.study.set_state(response.study_state());
           vertex::SuggestTrialsMetadata metadata;
           metadata.set_client_id(request.client_id());
@@ -146,8 +146,8 @@ class Vizier {
   StatusOr<Trial> CreateTrial(const vertex::CreateTrialRequest& request) {
     RETURN_IF_ERROR(operations::CheckSize(request.trial()));
     return InStudy<Trial>(request.parent(), Load::kNoTrials, [&](Visit& visit) -> StatusOr<Trial> {
-      ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.book));
-      visit.changed.push_back(visit.book.trials.size() - 1);
+      ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.study_state));
+      visit.changed.push_back(visit.study_state.trials.size() - 1);
       RETURN_IF_ERROR(store_->Write([&](Transaction& writer) { return visit.Store(writer); }));
       return trial;
     });
@@ -173,7 +173,7 @@ class Vizier {
 
   StatusOr<Trial> AddTrialMeasurement(const vertex::AddTrialMeasurementRequest& request) {
     return Change(request.trial_name(), [&](Visit& visit, Trial& trial) {
-      return AddMeasurement(request.measurement(), visit.book, trial);
+      return AddMeasurement(request.measurement(), visit.study_state, trial);
     });
   }
 
@@ -182,9 +182,9 @@ class Vizier {
     ASSIGN_OR_RETURN(const Study study, Find(ParentOf(ParentOf(name))));
     const bool revises = RevisesPredictions(study.study_spec());
     const auto complete = [&](Visit& visit, Trial& trial) {
-      RETURN_IF_ERROR(Complete(request, visit.book, trial));
-      if (revises && !HasPrediction(visit.book, trial))
-        std::ranges::copy(RevisePredictions(visit.book), std::back_inserter(visit.changed));
+      RETURN_IF_ERROR(Complete(request, visit.study_state, trial));
+      if (revises && !HasPrediction(visit.study_state, trial))
+        std::ranges::copy(RevisePredictions(visit.study_state), std::back_inserter(visit.changed));
       return OkStatus();
     };
     return Change(name, complete, revises ? Load::kAllTrials : Load::kNoTrials);
@@ -192,7 +192,7 @@ class Vizier {
 
   StatusOr<Trial> StopTrial(const vertex::StopTrialRequest& request) {
     return Change(request.name(), [&](Visit& visit, Trial& trial) {
-      if (!spec::HasEnded(trial.state())) Stop(visit.book, trial);
+      if (!spec::HasEnded(trial.state())) Stop(visit.study_state, trial);
       return OkStatus();
     });
   }
@@ -202,9 +202,11 @@ class Vizier {
     const auto check = [&](Visit& visit, Trial& trial) -> StatusOr<Operation> {
       RETURN_IF_ERROR(CheckOpen(trial));
       const Nanos created = resource::FromTimestamp(visit.study.create_time());
-      if (AllowanceOf(visit.book, created, NowNanos()).interrupts) Stop(visit.book, trial);
+      if (AllowanceOf(visit.study_state, created, NowNanos()).interrupts)
+        Stop(visit.study_state, trial);
       vertex::CheckTrialEarlyStoppingStateResponse response;
-      response.set_should_stop(trial.state() == Trial::STOPPING || StopIfLosing(visit.book, trial));
+      response.set_should_stop(trial.state() == Trial::STOPPING ||
+                               StopIfLosing(visit.study_state, trial));
       vertex::CheckTrialEarlyStoppingStateMetatdata metadata;
       metadata.set_study(visit.study.name());
       metadata.set_trial(trial.name());
@@ -218,8 +220,8 @@ class Vizier {
     return InStudy<vertex::ListOptimalTrialsResponse>(
         request.parent(), Load::kAllTrials, [&](Visit& visit) {
           vertex::ListOptimalTrialsResponse response;
-          for (const size_t i : spec::OptimalOf(visit.book.spec, visit.book.trials))
-            *response.add_optimal_trials() = visit.book.trials[i];
+          for (const size_t i : spec::OptimalOf(visit.study_state.spec, visit.study_state.trials))
+            *response.add_optimal_trials() = visit.study_state.trials[i];
           return response;
         });
   }
@@ -255,7 +257,7 @@ class Vizier {
     };
     ASSIGN_OR_RETURN(Visit visit, Open(name, load));
     StatusOr<Answer> answer = work(visit);
-    // After an error the book may hold changes that were not stored.
+    // After an error the study state may hold changes that were not stored.
     if (answer.ok() && visit.whole) Keep(std::move(visit));
     return answer;
   }
@@ -263,7 +265,7 @@ class Vizier {
   StatusOr<Visit> Open(const std::string& name, Load load) {
     if (const std::scoped_lock lock(mutex_); !recent_.empty()) {
       const auto kept =
-          std::ranges::find(recent_, name, [](const Visit& v) { return v.book.owner; });
+          std::ranges::find(recent_, name, [](const Visit& v) { return v.study_state.owner; });
       if (kept != recent_.end()) {
         Visit visit = std::move(*kept);
         recent_.erase(kept);
@@ -273,27 +275,28 @@ class Vizier {
     Visit visit{.whole = load == Load::kAllTrials};
     RETURN_IF_ERROR(store_->Read([&](const Snapshot& snapshot) {
       ASSIGN_OR_RETURN(visit.study, snapshot.Get<Study>(name));
-      ASSIGN_OR_RETURN(visit.book, Book::Open(snapshot, name, visit.study.study_spec()));
-      return visit.whole ? visit.book.LoadTrials(snapshot) : OkStatus();
+      ASSIGN_OR_RETURN(visit.study_state,
+                       StudyState::Open(snapshot, name, visit.study.study_spec()));
+      return visit.whole ? visit.study_state.LoadTrials(snapshot) : OkStatus();
     }));
     return visit;
   }
 
   void Keep(Visit visit) {
-    constexpr size_t kMostKept = 4;
+    constexpr size_t kMaxKept = 4;
     visit.changed.clear();
     const std::scoped_lock lock(mutex_);
     recent_.push_back(std::move(visit));
-    if (recent_.size() > kMostKept) recent_.pop_front();
+    if (recent_.size() > kMaxKept) recent_.pop_front();
   }
 
-  // The trial is in the book, and is counted as changed.
+  // The trial is in the study state, and is counted as changed.
   template <typename Answer>
   StatusOr<Answer> InTrial(const std::string& given_name, Load load,
                            const std::function<StatusOr<Answer>(Visit&, Trial&)>& work) {
     ASSIGN_OR_RETURN(const std::string name, TrialName(given_name));
     return InStudy<Answer>(ParentOf(ParentOf(name)), load, [&](Visit& visit) -> StatusOr<Answer> {
-      std::vector<Trial>& trials = visit.book.trials;
+      std::vector<Trial>& trials = visit.study_state.trials;
       const size_t index = std::ranges::find(trials, name, &Trial::name) - trials.begin();
       if (index == trials.size()) {
         ASSIGN_OR_RETURN(trials.emplace_back(), store_->Get<Trial>(name));

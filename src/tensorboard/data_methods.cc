@@ -12,8 +12,8 @@ namespace {
 using store::Snapshot;
 using RunData = vertex::WriteTensorboardRunDataRequest;
 
-constexpr int kMostPointsWritten = 5000;
-constexpr size_t kMostPointsRead = 1'000'000;
+constexpr int kMaxPointsWritten = 5000;
+constexpr size_t kMaxPointsRead = 1'000'000;
 constexpr size_t kLargestAnswer = size_t{128} << 20U;
 constexpr int kDefaultPage = 1000;
 constexpr int kLargestPage = 10'000;
@@ -71,9 +71,9 @@ StatusOr<vertex::WriteTensorboardRunDataResponse> WriteRun(const Parts& parts,
                                                            const RunData& request) {
   int count = 0;
   for (const auto& data : request.time_series_data()) count += data.values_size();
-  if (count > kMostPointsWritten) {
+  if (count > kMaxPointsWritten) {
     return InvalidArgument("A request may write {} points, and this has {}. Send them in parts.",
-                           kMostPointsWritten, count);
+                           kMaxPointsWritten, count);
   }
   RETURN_IF_ERROR(Write(parts, {&request}));
   return vertex::WriteTensorboardRunDataResponse();
@@ -114,11 +114,11 @@ Status ReadSample(const Snapshot& snapshot, const std::string& name, int most,
   places = Sampled(std::move(places), most < 0 ? SIZE_MAX : most);
   data.set_tensorboard_time_series_id(BaseName(series.name()));
   data.set_value_type(series.value_type());
-  if (places.size() <= kMostPointsRead)
+  if (places.size() <= kMaxPointsRead)
     RETURN_IF_ERROR(LoadPoints(snapshot, series, places, kLargestAnswer, *data.mutable_values()));
   if (std::cmp_equal(data.values_size(), places.size())) return OkStatus();
   return OutOfRange("One read gives {} points and 128 MiB at most. Export the series in pages.",
-                    kMostPointsRead);
+                    kMaxPointsRead);
 }
 
 StatusOr<vertex::ReadTensorboardTimeSeriesDataResponse> Read(

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "spec/dna_spec.h"
-#include "studies/book.h"
+#include "studies/study_state.h"
 #include "tuning/records.h"
 #include "tuning/rules.h"
 

@@ -1,7 +1,7 @@
 #include "tuning/records.h"
 
 #include "spec/nas_shape.h"
-#include "studies/book.h"
+#include "studies/study_state.h"
 
 namespace shunter::tuning {
 namespace {

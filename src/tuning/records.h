@@ -17,7 +17,7 @@ StatusOr<std::string> GetSpace(const store::Snapshot& snapshot, const std::strin
 Status PutSpace(store::Transaction& transaction, const std::string& job_name,
                 const std::string& space);
 
-// The owner of the second stage's book.
+// The owner of the second stage's study state.
 std::string SecondStageOf(const std::string& job_name);
 // The collections of what a NAS job copied from earlier ones: the trials that it resumes from, and
 // those that it is to retrain.

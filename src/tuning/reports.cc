@@ -15,8 +15,8 @@ namespace {
 using Report = TrialReports::Report;
 using Series = TrialReports::Series;
 
-constexpr int kMostOtherTags = 20;
-constexpr size_t kMostSeries = 24;
+constexpr int kMaxOtherTags = 20;
+constexpr size_t kMaxSeries = 24;
 constexpr size_t kLongestTag = 256;
 
 // hypertune writes its numbers as strings.
@@ -104,14 +104,14 @@ std::span<const Report> NewOnes(const std::vector<Report>& read, const Series& k
 }
 
 void Thin(const spec::MetricSpec& metric, Series& series) {
-  if (series.reports_size() <= kMostReports) return;
+  if (series.reports_size() <= kMaxReports) return;
   auto& reports = *series.mutable_reports();
   const auto loss_of = [&](const Report& report) {
     return std::isfinite(report.value()) ? spec::Oriented(metric, report.value()) : HUGE_VAL;
   };
   const auto best = std::ranges::min_element(reports, {}, loss_of) - reports.begin();
   const Nanos span = reports.rbegin()->elapsed_nanos() - reports[0].elapsed_nanos();
-  const Nanos gap = span / (kMostReports / 2);
+  const Nanos gap = span / (kMaxReports / 2);
   int kept = 1;
   for (int i = 1; i < reports.size(); ++i) {
     const bool spaced = reports[i].elapsed_nanos() - reports[kept - 1].elapsed_nanos() >= gap;
@@ -138,7 +138,7 @@ std::vector<const std::string*> ReportedIds(const vertex::StudySpec& spec,
 
 bool NoteOtherTag(const std::string& tag, TrialReports& reports) {
   const std::string shown = Quoted(tag);
-  if (reports.other_tags_size() == kMostOtherTags ||
+  if (reports.other_tags_size() == kMaxOtherTags ||
       std::ranges::count(reports.other_tags(), shown) > 0)
     return false;
   reports.add_other_tags(shown);
@@ -173,7 +173,7 @@ bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports&
     const bool is_other = named == spec.metrics().end();
     if (is_other) {
       std::erase_if(read, [](const Report& report) { return !std::isfinite(report.value()); });
-      const bool has_room = reports.series().size() < kMostSeries || reports.series().contains(tag);
+      const bool has_room = reports.series().size() < kMaxSeries || reports.series().contains(tag);
       if (file.others == OtherMetrics::kNote || read.empty() || !has_room ||
           tag.size() > kLongestTag) {
         changed = NoteOtherTag(tag, reports) || changed;

@@ -14,7 +14,7 @@
 namespace shunter::tuning {
 
 // For each metric. Past it they are thinned evenly in time, but the best and the last stay.
-inline constexpr int kMostReports = 2000;
+inline constexpr int kMaxReports = 2000;
 
 // What becomes of a metric that the study does not name.
 enum class OtherMetrics : uint8_t { kNote, kKeep };

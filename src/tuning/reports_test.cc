@@ -101,12 +101,12 @@ TEST(ReportsTest, AMetricComesFromTheLowestRankThatReportsIt) {
 TEST(ReportsTest, ThinningKeepsTheBestAndTheLast) {
   Reader reader;
   std::string text;
-  for (int step = 0; step < 3 * kMostReports; ++step)
+  for (int step = 0; step < 3 * kMaxReports; ++step)
     text += Line("score", step == 777 ? 2 : 1, step, step);
   reader.Read(text);
   EXPECT_FALSE(reader.Read(text));
-  EXPECT_LE(std::ssize(reader.Seen()), kMostReports);
-  EXPECT_EQ(reader.Final().step_count(), (3 * kMostReports) - 1);
+  EXPECT_LE(std::ssize(reader.Seen()), kMaxReports);
+  EXPECT_EQ(reader.Final().step_count(), (3 * kMaxReports) - 1);
   reader.spec.set_measurement_selection_type(vertex::StudySpec::BEST_MEASUREMENT);
   EXPECT_EQ(reader.Final().step_count(), 777);
 }

@@ -28,10 +28,11 @@ vertex::CustomJob Vanished(const vertex::HyperparameterTuningJob& job) {
 }  // namespace
 
 Status Stage::Load(const store::Snapshot& snapshot) {
-  RETURN_IF_ERROR(book_.LoadTrials(snapshot));
-  for (size_t i = 0; i < book_.trials.size(); ++i) {
-    if (spec::HasEnded(book_.trials[i].state())) continue;
-    ASSIGN_OR_RETURN(TrialReports reports, snapshot.Get<TrialReports>(ReportsOf(book_.trials[i])));
+  RETURN_IF_ERROR(study_state_.LoadTrials(snapshot));
+  for (size_t i = 0; i < study_state_.trials.size(); ++i) {
+    if (spec::HasEnded(study_state_.trials[i].state())) continue;
+    ASSIGN_OR_RETURN(TrialReports reports,
+                     snapshot.Get<TrialReports>(ReportsOf(study_state_.trials[i])));
     Watch(i, std::move(reports));
   }
   return OkStatus();
@@ -39,7 +40,7 @@ Status Stage::Load(const store::Snapshot& snapshot) {
 
 void Stage::Watch(size_t index, TrialReports reports) {
   running_[index] = std::make_unique<RunningTrial>(
-      book_.trials[index], std::move(reports),
+      study_state_.trials[index], std::move(reports),
       kind_ == StageKind::kTuning ? OtherMetrics::kNote : OtherMetrics::kKeep, *parts_.paths,
       *parts_.events, *parts_.watcher, wake_);
 }
@@ -60,7 +61,7 @@ Status Stage::LookAtTrials() {
 }
 
 Status Stage::Look(size_t index) {
-  Trial& trial = book_.trials[index];
+  Trial& trial = study_state_.trials[index];
   RunningTrial& running = *running_[index];
   running.BeginLook(NowNanos());
   // The job first: if it has ended, the files that are read after that are whole.
@@ -80,14 +81,14 @@ Status Stage::Look(size_t index) {
     changed_.insert(index);
   }
   if (trial.has_start_time() &&
-      running.ReadFiles(book_.spec, custom, resource::FromTimestamp(trial.start_time()))) {
+      running.ReadFiles(study_state_.spec, custom, resource::FromTimestamp(trial.start_time()))) {
     TakeMeasurements(index);
-    if (!ended && trial.state() == Trial::ACTIVE && !book_.run.has_verdict())
-      studies::StopIfLosing(book_, trial);
+    if (!ended && trial.state() == Trial::ACTIVE && !study_state_.run.has_verdict())
+      studies::StopIfLosing(study_state_, trial);
   }
   if (!ended) return OkStatus();
-  if (running.AwaitsLatency(book_.spec, custom)) {
-    if (!book_.run.has_verdict()) return OkStatus();
+  if (running.AwaitsLatency(study_state_.spec, custom)) {
+    if (!study_state_.run.has_verdict()) return OkStatus();
     custom = Vanished(plan_);
   }
   End(index, custom);
@@ -95,16 +96,17 @@ Status Stage::Look(size_t index) {
 }
 
 void Stage::TakeMeasurements(size_t index) {
-  Trial& trial = book_.trials[index];
-  std::vector<vertex::Measurement> all = MeasurementsOf(book_.spec, running_[index]->Reports());
+  Trial& trial = study_state_.trials[index];
+  std::vector<vertex::Measurement> all =
+      MeasurementsOf(study_state_.spec, running_[index]->Reports());
   // A replica that was restarted repeats its steps.
   std::ranges::sort(all, studies::IsEarlier);
-  if (studies::HasPrediction(book_, trial)) {
+  if (studies::HasPrediction(study_state_, trial)) {
     const vertex::Measurement& predicted = *trial.measurements().rbegin();
     if (all.empty() || studies::IsEarlier(all.back(), predicted)) {
       all.push_back(predicted);
     } else {
-      studies::DropPrediction(book_, trial);
+      studies::DropPrediction(study_state_, trial);
     }
   }
   trial.mutable_measurements()->Assign(all.begin(), all.end());
@@ -112,12 +114,12 @@ void Stage::TakeMeasurements(size_t index) {
 }
 
 void Stage::End(size_t index, const vertex::CustomJob& custom) {
-  Trial& trial = book_.trials[index];
+  Trial& trial = study_state_.trials[index];
   const std::unique_ptr<RunningTrial> running = std::move(running_.extract(index).mapped());
   cancelled_.erase(index);
-  Conclude(plan_, custom, running->Reports(), running->Unreadable(), book_, trial);
+  Conclude(plan_, custom, running->Reports(), running->Unreadable(), study_state_, trial);
   if (kind_ != StageKind::kTuning && trial.state() == Trial::SUCCEEDED)
-    *trial.mutable_final_measurement() = LatestOfEach(book_.spec, running->Reports());
+    *trial.mutable_final_measurement() = LatestOfEach(study_state_.spec, running->Reports());
   changed_.insert(index);
   effects_->used_folders.push_back(running->Folder());
   TellOfEnd(trial);
@@ -129,13 +131,14 @@ void Stage::End(size_t index, const vertex::CustomJob& custom) {
              "Trial {} wrote {} to its metric file. That is not a JSON object, so it was left out.",
              TrialLabel(kind_, trial), Quoted(running->Unreadable()))});
   }
-  if (studies::RevisesPredictions(book_.spec) && !studies::HasPrediction(book_, trial)) {
-    for (const size_t revised : studies::RevisePredictions(book_)) changed_.insert(revised);
+  if (studies::RevisesPredictions(study_state_.spec) &&
+      !studies::HasPrediction(study_state_, trial)) {
+    for (const size_t revised : studies::RevisePredictions(study_state_)) changed_.insert(revised);
   }
 }
 
 void Stage::TellOfEnd(const Trial& trial) {
-  if (trial.state() == Trial::INFEASIBLE && !book_.run.has_verdict()) {
+  if (trial.state() == Trial::INFEASIBLE && !study_state_.run.has_verdict()) {
     effects_->lines.push_back(
         {.stream = LogStream::kWarning,
          .text = Format("Trial {} is infeasible. {}", TrialLabel(kind_, trial),
@@ -146,13 +149,13 @@ void Stage::TellOfEnd(const Trial& trial) {
 }
 
 Status Stage::LaunchFrom(size_t first) {
-  for (size_t index = first; index < book_.trials.size(); ++index) {
-    Trial& trial = book_.trials[index];
+  for (size_t index = first; index < study_state_.trials.size(); ++index) {
+    Trial& trial = study_state_.trials[index];
     jobs::JobRecord record =
         jobs::NewRecord(ParentOf(ParentOf(plan_.name())), JobOfTrial(plan_, kind_, trial));
-    *record.run.mutable_host_environment() = book_.run.host_environment();
+    *record.run.mutable_host_environment() = study_state_.run.host_environment();
     record.run.set_trial_id(trial.id());
-    record.run.set_metric_tag(spec::MetricsOf(book_.spec).front()->metric_id());
+    record.run.set_metric_tag(spec::MetricsOf(study_state_.spec).front()->metric_id());
     trial.set_custom_job(record.job.name());
     RETURN_IF_ERROR(MakeFolders(parts_.paths->MetricsFolderOf(trial.custom_job())));
     RETURN_IF_ERROR(logs::LinkTrial(parts_.paths->LogFolderOf(plan_.name()),
@@ -166,27 +169,27 @@ Status Stage::LaunchFrom(size_t first) {
 
 void Stage::StopAll() {
   for (const auto& [index, running] : running_) {
-    if (book_.trials[index].state() == Trial::STOPPING) continue;
-    studies::Stop(book_, book_.trials[index]);
+    if (study_state_.trials[index].state() == Trial::STOPPING) continue;
+    studies::Stop(study_state_, study_state_.trials[index]);
     changed_.insert(index);
   }
 }
 
 Status Stage::Store(store::Transaction& transaction) {
   for (const size_t index : std::exchange(changed_, {})) {
-    const Trial& trial = book_.trials[index];
+    const Trial& trial = study_state_.trials[index];
     RETURN_IF_ERROR(transaction.Put(trial));
     const auto running = running_.find(index);
     RETURN_IF_ERROR(running == running_.end() ? transaction.Delete(ReportsOf(trial))
                                               : transaction.Put(running->second->Reports()));
   }
-  return transaction.Put(book_.run);
+  return transaction.Put(study_state_.run);
 }
 
 Status Stage::CancelUnwanted() {
   for (const auto& [index, running] : running_) {
-    const Trial& trial = book_.trials[index];
-    const bool unwanted = book_.run.has_verdict() || trial.state() == Trial::STOPPING;
+    const Trial& trial = study_state_.trials[index];
+    const bool unwanted = study_state_.run.has_verdict() || trial.state() == Trial::STOPPING;
     if (!unwanted || !cancelled_.insert(index).second) continue;
     const Status cancelled = parts_.reconciler->Cancel(trial.custom_job());
     if (!absl::IsNotFound(cancelled)) RETURN_IF_ERROR(cancelled);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "jobs/reconciler.h"
-#include "studies/book.h"
+#include "studies/study_state.h"
 #include "tuning/running_trial.h"
 #include "tuning/trial_job.h"
 
@@ -36,18 +36,18 @@ class Stage {
   // `plan` has the job's name and labels, and the stage's specification and limit on failures.
   // `effects` must outlive it.
   Stage(const Parts& parts, StageKind kind, vertex::HyperparameterTuningJob plan,
-        studies::Book book, Controller::Waker wake, Effects* effects)
+        studies::StudyState study_state, Controller::Waker wake, Effects* effects)
       : parts_(parts),
         kind_(kind),
         plan_(std::move(plan)),
-        book_(std::move(book)),
+        study_state_(std::move(study_state)),
         wake_(std::move(wake)),
         effects_(effects) {}
 
   // Reads the trials, and takes over those that have not ended.
   Status Load(const store::Snapshot& snapshot);
 
-  studies::Book& Book() { return book_; }
+  studies::StudyState& State() { return study_state_; }
   size_t RunningCount() const { return running_.size(); }
   // Of the first trial that it has seen start.
   const std::optional<google::protobuf::Timestamp>& FirstStart() const { return first_start_; }
@@ -55,7 +55,7 @@ class Stage {
 
   // Takes in what has become of the trials that are due for a look.
   Status LookAtTrials();
-  // Makes the custom jobs of the book's trials from `first` on.
+  // Makes the custom jobs of the study's trials from `first` on.
   Status LaunchFrom(size_t first);
   void StopAll();
 
@@ -74,7 +74,7 @@ class Stage {
   Parts parts_;
   StageKind kind_;
   vertex::HyperparameterTuningJob plan_;
-  studies::Book book_;
+  studies::StudyState study_state_;
   Controller::Waker wake_;
   Effects* effects_;
   // All three by the trials' indexes.

@@ -159,40 +159,43 @@ StatusOr<google::longrunning::Operation> TuningService::Delete(std::string_view 
   return jobs_->Delete(job.common.name(), job.common.state(), trial_jobs);
 }
 
-StatusOr<jobs::Glance> TuningService::GlanceAt(const Json& request) const {
+StatusOr<jobs::JobSnapshot> TuningService::SnapshotOf(const Json& request) const {
   const std::string name = JsonString(request, "name");
   ASSIGN_OR_RETURN(
       const resource::Name parsed,
       resource::ParseNameIn(spec::IsNasJobName(name) ? spec::kNasJobs : spec::kTuningJobs, name));
   const Json& window = JsonField(request, "trials");
-  jobs::Glance glance{.name = parsed.Canonical()};
+  jobs::JobSnapshot job_snapshot{.name = parsed.Canonical()};
   spec::AnyJob job;
   Job holder;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(job, GetBareJob(snapshot, glance.name));
+    ASSIGN_OR_RETURN(job, GetBareJob(snapshot, job_snapshot.name));
     if (!window.is_object()) return OkStatus();
-    ASSIGN_OR_RETURN(const StudyRun run, snapshot.Get<StudyRun>(studies::RunOf(glance.name)));
-    Strings& labels = glance.trials.emplace(WantedTrials(window, run.last_trial_id(), glance.more));
+    ASSIGN_OR_RETURN(const StudyRun run, snapshot.Get<StudyRun>(studies::RunOf(job_snapshot.name)));
+    Strings& labels =
+        job_snapshot.trials.emplace(WantedTrials(window, run.last_trial_id(), job_snapshot.more));
     for (const std::string& id : labels) {
-      ASSIGN_OR_RETURN(*holder.add_trials(), snapshot.Get<vertex::Trial>(Format(
-                                                 "{}/{}", studies::TrialsOf(glance.name), id)));
+      ASSIGN_OR_RETURN(
+          *holder.add_trials(),
+          snapshot.Get<vertex::Trial>(Format("{}/{}", studies::TrialsOf(job_snapshot.name), id)));
     }
-    ASSIGN_OR_RETURN(const auto trained,
-                     snapshot.All<vertex::Trial>(studies::TrialsOf(SecondStageOf(glance.name))));
+    ASSIGN_OR_RETURN(const auto trained, snapshot.All<vertex::Trial>(
+                                             studies::TrialsOf(SecondStageOf(job_snapshot.name))));
     for (const vertex::Trial& trial : trained)
       labels.push_back(TrialLabel(StageKind::kTrain, trial));
     return OkStatus();
   }));
-  glance.state = job.common.state();
-  glance.changed = window.is_object() &&
-                   JsonInt(window, "updated") != resource::FromTimestamp(job.common.update_time());
+  job_snapshot.state = job.common.state();
+  job_snapshot.changed =
+      window.is_object() &&
+      JsonInt(window, "updated") != resource::FromTimestamp(job.common.update_time());
   if (job.nas) {
-    ASSIGN_OR_RETURN(glance.json, WithTrials(job, holder));
+    ASSIGN_OR_RETURN(job_snapshot.json, WithTrials(job, holder));
   } else {
     holder.MergeFrom(job.AsTuningJob());
-    glance.json = resource::ToJson(holder);
+    job_snapshot.json = resource::ToJson(holder);
   }
-  return glance;
+  return job_snapshot;
 }
 
 void TuningService::AddMethods(rpc::MethodTable& methods) {

@@ -23,7 +23,7 @@ class TuningService {
   // Those of NAS jobs too.
   void AddMethods(rpc::MethodTable& methods);
   // For `jobs:watch`: a job of either kind, with the trials that the request asks for.
-  StatusOr<jobs::Glance> GlanceAt(const Json& request) const;
+  StatusOr<jobs::JobSnapshot> SnapshotOf(const Json& request) const;
 
   StatusOr<Job> Create(const rpc::Caller& caller, const std::string& parent, const Job& requested,
                        const jobs::AlsoStore& also = nullptr) const;

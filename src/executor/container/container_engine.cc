@@ -15,12 +15,12 @@ namespace {
 using supervisor::Exit;
 
 constexpr std::string_view kLabel = "shunter.attempt";
-constexpr size_t kMostAtOnce = 8;
+constexpr size_t kMaxAtOnce = 8;
 
-std::string NetworkOf(const Order& order) { return "shunter-" + order.Id(); }
+std::string NetworkOf(const AttemptSpec& spec) { return "shunter-" + spec.Id(); }
 
-std::string ContainerOf(const Order& order, const Replica& replica) {
-  return Format("shunter-{}-{}", order.Id(), replica.name);
+std::string ContainerOf(const AttemptSpec& spec, const Replica& replica) {
+  return Format("shunter-{}-{}", spec.Id(), replica.name);
 }
 
 int64_t MachineMemoryMib() { return (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 20U; }
@@ -57,17 +57,17 @@ StatusOr<std::string> ContainerEngine::Describe() {
   return Format("{} {}", program_, Trim(result.output));
 }
 
-void ContainerEngine::Adapt(Order& order) const {
+void ContainerEngine::Adapt(AttemptSpec& spec) const {
   // A network takes longer to make than all the rest, and one replica has nobody to meet.
-  const bool apart = order.gang.replicas.size() > 1 && !order.gang.host_network;
-  order.addressing = apart ? Addressing::kNames : Addressing::kLoopback;
+  const bool apart = spec.gang.replicas.size() > 1 && !spec.gang.host_network;
+  spec.addressing = apart ? Addressing::kNames : Addressing::kLoopback;
 }
 
-Status ContainerEngine::MakeNetwork(const Order& order) {
-  Strings command = {"network", "create", "--label", Format("{}={}", kLabel, order.Id())};
+Status ContainerEngine::MakeNetwork(const AttemptSpec& spec) {
+  Strings command = {"network", "create", "--label", Format("{}={}", kLabel, spec.Id())};
   // The agents write the names into /etc/hosts, where they are known before a peer has started.
   if (tool_.IsPodman()) command.emplace_back("--disable-dns");
-  command.push_back(NetworkOf(order));
+  command.push_back(NetworkOf(spec));
   ASSIGN_OR_RETURN(const ToolResult made, tool_.Call({.command = command}));
   if (made.exit_code == 0 || made.Mentions({"already exists", "already used"})) return OkStatus();
   if (made.Mentions({"address pool", "free subnet"}))
@@ -75,25 +75,25 @@ Status ContainerEngine::MakeNetwork(const Order& order) {
   return FailedPrecondition("{} cannot make the job's network. {}", program_, made.Complaint());
 }
 
-StatusOr<Strings> ContainerEngine::RunCommand(const Order& order, size_t index,
+StatusOr<Strings> ContainerEngine::RunCommand(const AttemptSpec& spec, size_t index,
                                               const ImageConfig& image) const {
-  const Replica& replica = order.gang.replicas[index];
+  const Replica& replica = spec.gang.replicas[index];
   ASSIGN_OR_RETURN(const Strings entrypoint, image.WordsBefore(replica));
-  const Strings agent = AgentCommand(order, index);
+  const Strings agent = AgentCommand(spec, index);
   Strings words = {"run", "--detach", "--pull=never", "--no-healthcheck"};
-  Append(words, {"--name", ContainerOf(order, replica)});
-  Append(words, {"--label", Format("{}={}", kLabel, order.Id())});
+  Append(words, {"--name", ContainerOf(spec, replica)});
+  Append(words, {"--label", Format("{}={}", kLabel, spec.Id())});
   // The agent gives root up for the owner of the attempt's folder.
   Append(words, {"--user", "0", "--entrypoint", agent.front()});
   // SELinux would keep the user's folders from it, or have them all labelled again.
   Append(words, {"--security-opt", "label=disable"});
-  if (order.addressing == Addressing::kNames) {
-    Append(words, {"--network", NetworkOf(order), "--hostname", replica.hostname});
+  if (spec.addressing == Addressing::kNames) {
+    Append(words, {"--network", NetworkOf(spec), "--hostname", replica.hostname});
   } else {
     Append(words, {"--network", "host"});
   }
   if (tool_.IsPodman()) Append(words, {"--http-proxy=false", "--pids-limit=-1"});
-  for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
+  for (const Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   Append(words, Limits(replica.resources));
   if (tool_.IsPodman()) {
     for (const std::string& gpu : replica.gpus)
@@ -125,32 +125,32 @@ Status ContainerEngine::RunAll(const std::vector<Strings>& commands) {
     return OkStatus();
   };
   std::vector<std::future<Status>> others;
-  for (size_t i = 1; i < std::min(commands.size(), kMostAtOnce); ++i)
+  for (size_t i = 1; i < std::min(commands.size(), kMaxAtOnce); ++i)
     others.push_back(std::async(std::launch::async, run));
   Status status = run();
   for (std::future<Status>& other : others) status.Update(other.get());
   return status;
 }
 
-Status ContainerEngine::Submit(const Order& order, const Submission& submission) {
-  ASSIGN_OR_RETURN(const Strings claimed, ClaimedReplicas(order.Folder()));
+Status ContainerEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
+  ASSIGN_OR_RETURN(const Strings claimed, ClaimedReplicas(spec.Folder()));
   std::vector<Strings> commands;
   Strings names;
   std::map<std::string, ImageConfig> images;
-  for (size_t index = 0; index < order.gang.replicas.size(); ++index) {
-    const Replica& replica = order.gang.replicas[index];
+  for (size_t index = 0; index < spec.gang.replicas.size(); ++index) {
+    const Replica& replica = spec.gang.replicas[index];
     if (std::ranges::binary_search(claimed, replica.name)) continue;
     if (!images.contains(replica.image)) {
       ASSIGN_OR_RETURN(images[replica.image],
-                       images_.Provide(replica.image, order.create_time, submission));
+                       images_.Provide(replica.image, spec.create_time, submission));
     }
-    ASSIGN_OR_RETURN(commands.emplace_back(), RunCommand(order, index, images[replica.image]));
-    names.push_back(ContainerOf(order, replica));
+    ASSIGN_OR_RETURN(commands.emplace_back(), RunCommand(spec, index, images[replica.image]));
+    names.push_back(ContainerOf(spec, replica));
   }
   if (commands.empty()) return OkStatus();
   if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
   if (submission.repeated) RETURN_IF_ERROR(RemoveContainers(names));
-  if (order.addressing == Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(order));
+  if (spec.addressing == Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(spec));
   return RunAll(commands);
 }
 
@@ -169,29 +169,30 @@ Exit ContainerEngine::Explain(const std::string& container, std::string_view sta
                         LastWords(log.output + log.errors)));
 }
 
-StatusOr<std::vector<Sighting>> ContainerEngine::Survey(std::span<const Order* const> orders) {
+StatusOr<std::vector<EngineStatus>> ContainerEngine::Survey(
+    std::span<const AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(const ToolResult listing,
                    tool_.Require(program_ + " cannot list its containers",
                                  {.command = {"ps", "--all", "--filter", Format("label={}", kLabel),
                                               "--format", "{{.Names}} {{.Status}}"}}));
   StringMap states;
   for (const std::string& line : listing.Lines()) states.emplace(Cut(line, " "));
-  std::vector<Sighting> sightings;
-  for (const Order* order : orders) {
-    Sighting& sighting = sightings.emplace_back(Sighting{.placed = true});
-    for (const Replica& replica : order->gang.replicas) {
-      const std::string container = ContainerOf(*order, replica);
+  std::vector<EngineStatus> engine_statuses;
+  for (const AttemptSpec* spec : specs) {
+    EngineStatus& engine_status = engine_statuses.emplace_back(EngineStatus{.placed = true});
+    for (const Replica& replica : spec->gang.replicas) {
+      const std::string container = ContainerOf(*spec, replica);
       const std::string state = Lookup(states, container);
       if (state.empty()) {
-        sighting.ended[replica.name] = Lost("Its container was removed.");
+        engine_status.ended[replica.name] = Lost("Its container was removed.");
       } else if (state.starts_with("Exited") || state.starts_with("Dead") ||
                  state.starts_with("Created")) {
         // After the machine restarts, podman shows what ran as created.
-        sighting.ended[replica.name] = Explain(container, state);
+        engine_status.ended[replica.name] = Explain(container, state);
       }
     }
   }
-  return sightings;
+  return engine_statuses;
 }
 
 Status ContainerEngine::RemoveContainers(const Strings& names) {
@@ -205,13 +206,13 @@ Status ContainerEngine::RemoveContainers(const Strings& names) {
                             removed.Complaint());
 }
 
-Status ContainerEngine::Release(const Order& order) {
+Status ContainerEngine::Release(const AttemptSpec& spec) {
   Strings names;
-  for (const Replica& replica : order.gang.replicas) names.push_back(ContainerOf(order, replica));
+  for (const Replica& replica : spec.gang.replicas) names.push_back(ContainerOf(spec, replica));
   RETURN_IF_ERROR(RemoveContainers(names));
-  if (order.addressing != Addressing::kNames) return OkStatus();
+  if (spec.addressing != Addressing::kNames) return OkStatus();
   ASSIGN_OR_RETURN(const ToolResult removed,
-                   tool_.Call({.command = {"network", "rm", NetworkOf(order)}}));
+                   tool_.Call({.command = {"network", "rm", NetworkOf(spec)}}));
   if (removed.exit_code == 0 || removed.Mentions({"not found", "no such network"}))
     return OkStatus();
   return FailedPrecondition("{} cannot remove the job's network. {}", program_,

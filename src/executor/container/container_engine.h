@@ -20,15 +20,16 @@ class ContainerEngine final : public Engine {
   std::string Name() const override { return program_; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(Order& order) const override;
-  Status Submit(const Order& order, const Submission& submission) override;
-  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  void Adapt(AttemptSpec& spec) const override;
+  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return 3 * kSecond; }
-  Status Release(const Order& order) override;
+  Status Release(const AttemptSpec& spec) override;
 
  private:
-  Status MakeNetwork(const Order& order);
-  StatusOr<Strings> RunCommand(const Order& order, size_t index, const ImageConfig& image) const;
+  Status MakeNetwork(const AttemptSpec& spec);
+  StatusOr<Strings> RunCommand(const AttemptSpec& spec, size_t index,
+                               const ImageConfig& image) const;
   Status RunAll(const std::vector<Strings>& commands);
   Status RemoveContainers(const Strings& names);
   supervisor::Exit Explain(const std::string& container, std::string_view state);

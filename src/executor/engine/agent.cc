@@ -31,8 +31,8 @@ using supervisor::Exit;
 
 StatusOr<Fd> DialService(const std::string& door_folder) {
   // Read each time, since a service that starts again may be somewhere else.
-  const StatusOr<std::string> address = ReadFile(Format("{}/{}", door_folder, kDoorAddress));
-  if (!address.ok()) return ConnectToPath(Format("{}/{}", door_folder, kDoorSocket));
+  const StatusOr<std::string> address = ReadFile(Format("{}/{}", door_folder, kEndpointAddress));
+  if (!address.ok()) return ConnectToPath(Format("{}/{}", door_folder, kEndpointSocket));
   ASSIGN_OR_RETURN(const TunnelTarget target, ParseHostAndPort(*address, 0));
   return ConnectTcp(target.host, target.port);
 }
@@ -57,12 +57,12 @@ int CpusGiven(const Resources& resources) {
 
 class Agent {
  public:
-  Agent(Order order, size_t index, Fd signals)
-      : order_(std::move(order)),
-        folder_(order_.Folder()),
-        replica_(order_.gang.replicas[index]),
+  Agent(AttemptSpec spec, size_t index, Fd signals)
+      : spec_(std::move(spec)),
+        folder_(spec_.Folder()),
+        replica_(spec_.gang.replicas[index]),
         signals_(std::move(signals)),
-        on_network_(!NetworkFileSystemOf(order_.path).empty()) {}
+        on_network_(!NetworkFileSystemOf(spec_.path).empty()) {}
 
   StatusOr<int> Run(const Strings& entrypoint) {
     const Status claimed = ClaimReplica();
@@ -72,17 +72,16 @@ class Agent {
     const Exit refusal{
         .cause = Exit::Cause::kRefused,
         .detail = Format("{} could not start. {}", replica_.name, MessageOf(exit.status()))};
-    RETURN_IF_ERROR(RecordEndOf(folder_, order_.gang.work_folder, replica_.name,
-                                exit.value_or(refusal), order_.gang.stop_grace));
+    RETURN_IF_ERROR(RecordEndOf(folder_, spec_.gang.work_folder, replica_.name,
+                                exit.value_or(refusal), spec_.gang.stop_grace));
     return supervisor_died_ && !signalled_ ? 128 + SIGKILL : 0;
   }
 
  private:
   Status ClaimReplica() {
-    Claim claim{.address = order_.addressing == Addressing::kLoopback ? "127.0.0.1" : OwnAddress(),
+    Claim claim{.address = spec_.addressing == Addressing::kLoopback ? "127.0.0.1" : OwnAddress(),
                 .port = kVertexPort};
-    if (order_.addressing == Addressing::kLoopback ||
-        order_.addressing == Addressing::kNodeAddress) {
+    if (spec_.addressing == Addressing::kLoopback || spec_.addressing == Addressing::kNodeAddress) {
       ASSIGN_OR_RETURN(claim.port, ReservePort(reservations_));
     }
     return MakeClaim(folder_, replica_.name, claim);
@@ -103,16 +102,16 @@ class Agent {
     ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
     RETURN_IF_ERROR(WriteGangFiles(files, values_));
 
-    ASSIGN_OR_RETURN(const Strings command,
-                     PrepareSupervisor(
-                         order_.gang, replica_,
-                         {.program = order_.program,
-                          .folder = folder_,
-                          .environments_folder = order_.EnvironmentsOf(replica_),
-                          .buckets_folder = replica_.image.empty() ? order_.buckets_folder : "/gcs",
-                          .mount_points = MountPoints(),
-                          .gcs_substitute = gcs_substitute_,
-                          .values = &values_}));
+    ASSIGN_OR_RETURN(
+        const Strings command,
+        PrepareSupervisor(spec_.gang, replica_,
+                          {.program = spec_.program,
+                           .folder = folder_,
+                           .environments_folder = spec_.EnvironmentsOf(replica_),
+                           .buckets_folder = replica_.image.empty() ? spec_.buckets_folder : "/gcs",
+                           .mount_points = MountPoints(),
+                           .gcs_substitute = gcs_substitute_,
+                           .values = &values_}));
     ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
     ASSIGN_OR_RETURN(const pid_t child,
                      Spawn({.command = sandbox ? InSandbox(*sandbox, command) : command,
@@ -121,9 +120,9 @@ class Agent {
     std::vector<Fd> listeners;
     listeners.push_back(std::move(relay));
     StartRelay(
-        std::move(listeners), [door = order_.door_folder] { return DialService(door); },
-        order_.gang.upstream_proxy);
-    Mind(child, std::move(lifeline.write));
+        std::move(listeners), [endpoint = spec_.door_folder] { return DialService(endpoint); },
+        spec_.gang.upstream_proxy);
+    Monitor(child, std::move(lifeline.write));
     return lost;
   }
 
@@ -142,7 +141,7 @@ class Agent {
       AwaitImageDigest(folder_, replica_.name);
     ASSIGN_OR_RETURN(const std::string text, ReadFile(folder_.VariablesOf(replica_.name)));
     ASSIGN_OR_RETURN(replica_.environment, ParseJsonAs<StringMap>(text));
-    for (const Mount& mount : order_.gang.mounts)
+    for (const Mount& mount : spec_.gang.mounts)
       RETURN_IF_ERROR(CheckNotNeeded(replica_, mount.bucket, "This executor mounts none."));
     replica_.environment.merge(PassedOnVariables());
     replica_.command.insert(replica_.command.begin(), entrypoint.begin(), entrypoint.end());
@@ -150,29 +149,29 @@ class Agent {
     // The image need not know the user, and Python's getpass.getuser() then fails without these.
     for (const char* name : {"USER", "LOGNAME"})
       replica_.environment.try_emplace(name, getuid() == 0 ? "root" : "user");
-    if (replica_.working_folder.empty() && !order_.ignores_image_folder)
+    if (replica_.working_folder.empty() && !spec_.ignores_image_folder)
       replica_.working_folder = AbsolutePath(".");
     return OkStatus();
   }
 
   Strings MountPoints() const {
     Strings paths;
-    for (const Bind& bind : order_.binds) paths.push_back(bind.target);
+    for (const Bind& bind : spec_.binds) paths.push_back(bind.target);
     return paths;
   }
 
   // An image has /gcs from its engine.
   StatusOr<std::optional<Sandbox>> ChooseSandbox() {
     if (!replica_.image.empty()) return std::nullopt;
-    if (ProbeIsolation(order_.buckets_folder).isolation != Isolation::kNone)
-      return Sandbox{.buckets_folder = order_.buckets_folder};
+    if (ProbeIsolation(spec_.buckets_folder).isolation != Isolation::kNone)
+      return Sandbox{.buckets_folder = spec_.buckets_folder};
     Strings notices;
-    ASSIGN_OR_RETURN(gcs_substitute_, SubstituteForGcs(order_.buckets_folder, notices));
-    if (replica_.name == order_.gang.replicas.front().name) RETURN_IF_ERROR(Warn(Log(), notices));
+    ASSIGN_OR_RETURN(gcs_substitute_, SubstituteForGcs(spec_.buckets_folder, notices));
+    if (replica_.name == spec_.gang.replicas.front().name) RETURN_IF_ERROR(Warn(Log(), notices));
     return std::nullopt;
   }
 
-  std::string Log() const { return LogOf(order_.gang, folder_, replica_.name); }
+  std::string Log() const { return LogOf(spec_.gang, folder_, replica_.name); }
   Nanos LongestPause() const { return on_network_ ? kSecond : 50 * kMillisecond; }
 
   // A folder that cannot be read just now is no reason to end a week's work.
@@ -181,7 +180,7 @@ class Agent {
     const StatusOr<Strings> names = ListFolder(folder_.Path());
     if (!names.ok()) return signalled_ || (absl::IsNotFound(names.status()) && !on_network_);
     return signalled_ || std::ranges::binary_search(*names, BaseName(folder_.Stop())) ||
-           !std::ranges::binary_search(*names, BaseName(folder_.Order()));
+           !std::ranges::binary_search(*names, BaseName(folder_.SpecFile()));
   }
 
   // False if the attempt is stopped first. The service claims replicas only after it has said stop.
@@ -189,15 +188,15 @@ class Agent {
     for (Nanos pause = kMillisecond;; pause = std::min(pause + (pause / 8), LongestPause())) {
       const size_t arrived = ClaimedReplicas(folder_).value_or(Strings()).size();
       if (ShouldStop()) return false;
-      if (arrived == order_.gang.replicas.size()) return true;
+      if (arrived == spec_.gang.replicas.size()) return true;
       WaitUntilReadable(signals_.Get(), NowNanos() + pause);
     }
   }
 
   Status LearnAddresses() {
-    const bool by_name = order_.addressing == Addressing::kNames;
+    const bool by_name = spec_.addressing == Addressing::kNames;
     std::string hosts = "\n";
-    for (const Replica& peer : order_.gang.replicas) {
+    for (const Replica& peer : spec_.gang.replicas) {
       ASSIGN_OR_RETURN(const Claim claim, ReadClaim(folder_, peer.name));
       values_[HostOf(peer.name)] = by_name ? peer.hostname : claim.address;
       values_[PortOf(peer.name)] = std::to_string(claim.port);
@@ -210,7 +209,7 @@ class Agent {
 
   // Returns when the replica has ended. An engine's SIGTERM ends bubblewrap at once, while the
   // supervisor below it has the command's grace to wait out.
-  void Mind(pid_t child, Fd lifeline) {
+  void Monitor(pid_t child, Fd lifeline) {
     for (bool child_lives = true;;) {
       WaitUntilReadable(signals_.Get(), NowNanos() + LongestPause());
       if (ShouldStop()) lifeline.Close();
@@ -232,7 +231,7 @@ class Agent {
     if (const StatusOr<Fd> log = Open(Log(), O_WRONLY); log.ok()) fdatasync(log->Get());
   }
 
-  const Order order_;
+  const AttemptSpec spec_;
   const AttemptFolder folder_;
   Replica replica_;
   const Fd signals_;
@@ -249,12 +248,12 @@ StatusOr<int> Run(std::span<const std::string> place, const Strings& entrypoint)
   supervisor::AdoptOrphans();
   ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
   RETURN_IF_ERROR(BecomeOwnerOf(place[0]));
-  ASSIGN_OR_RETURN(Order order, LoadOrder(AttemptFolder(place[0])));
+  ASSIGN_OR_RETURN(AttemptSpec spec, LoadAttemptSpec(AttemptFolder(place[0])));
   const int64_t offset = place[2].empty() ? 0 : ParseInt(GetEnv(place[2].c_str())).value_or(-1);
   const int64_t index = ParseInt(place[1]).value_or(0) + offset;
-  if (offset < 0 || index >= std::ssize(order.gang.replicas))
-    return InvalidArgument("{} does not name a replica of {}.", place[2], order.Id());
-  Agent agent(std::move(order), index, std::move(signals));
+  if (offset < 0 || index >= std::ssize(spec.gang.replicas))
+    return InvalidArgument("{} does not name a replica of {}.", place[2], spec.Id());
+  Agent agent(std::move(spec), index, std::move(signals));
   return agent.Run(entrypoint);
 }
 
@@ -262,9 +261,9 @@ constexpr size_t kPlaceWords = 3;
 
 }  // namespace
 
-Strings AgentCommand(const Order& order, size_t first, const std::string& index_variable) {
+Strings AgentCommand(const AttemptSpec& spec, size_t first, const std::string& index_variable) {
   // Apptainer drops an empty argument.
-  return {order.program, "agent", order.path, std::to_string(first), "@" + index_variable};
+  return {spec.program, "agent", spec.path, std::to_string(first), "@" + index_variable};
 }
 
 StatusOr<int> RunAgent(const Strings& arguments) {

@@ -18,15 +18,15 @@ constexpr Nanos kLongestSave = kHour;
 
 }  // namespace
 
-AttemptRecord::AttemptRecord(Order order)
-    : order_(std::move(order)),
-      folder_(order_.Folder()),
-      entries_(order_.gang.replicas.size()),
+AttemptRecord::AttemptRecord(AttemptSpec spec)
+    : spec_(std::move(spec)),
+      folder_(spec_.Folder()),
+      entries_(spec_.gang.replicas.size()),
       kill_time_(ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(kNever)) {
   const Strings verdicts = ListFolder(folder_.Verdicts()).value_or(Strings());
   Status damage;
   for (size_t index = 0; index < entries_.size(); ++index) {
-    const std::string& name = order_.gang.replicas[index].name;
+    const std::string& name = spec_.gang.replicas[index].name;
     if (!std::ranges::binary_search(verdicts, name)) continue;
     entries_[index].status =
         supervisor::ReadStatus(folder_.VerdictOf(name)).value_or(ReplicaStatus());
@@ -39,7 +39,7 @@ Observation AttemptRecord::Observed() const {
   Observation observation{.absent = false};
   for (size_t index = 0; index < entries_.size(); ++index) {
     observation.replicas.push_back(
-        {.name = order_.gang.replicas[index].name, .status = entries_[index].status});
+        {.name = spec_.gang.replicas[index].name, .status = entries_[index].status});
   }
   return observation;
 }
@@ -53,7 +53,7 @@ Status AttemptRecord::Refresh() {
   RETURN_IF_ERROR(written.status());
   for (size_t index = 0; index < entries_.size(); ++index) {
     if (!entries_[index].HasEnded() &&
-        std::ranges::binary_search(*written, order_.gang.replicas[index].name)) {
+        std::ranges::binary_search(*written, spec_.gang.replicas[index].name)) {
       RETURN_IF_ERROR(Read(index));
     }
   }
@@ -63,7 +63,7 @@ Status AttemptRecord::Refresh() {
 Status AttemptRecord::Read(size_t index) {
   Entry& entry = entries_[index];
   ASSIGN_OR_RETURN(entry.status,
-                   supervisor::ReadStatus(folder_.StatusOf(order_.gang.replicas[index].name)));
+                   supervisor::ReadStatus(folder_.StatusOf(spec_.gang.replicas[index].name)));
   if (!entry.HasEnded() || entry.status.stopped || entry.status.exit.cause != Exit::Cause::kLost)
     return OkStatus();
   // Preemption calls for another attempt and `scancel` does not, and a replica cannot tell which.
@@ -74,19 +74,19 @@ Status AttemptRecord::Read(size_t index) {
   return OkStatus();
 }
 
-Status AttemptRecord::Absorb(const Sighting& sighting) {
-  if (!sighting.news.empty() && !HasStarted())
-    Tell(supervisor::LogStream::kProgress, sighting.news);
-  if (!sighting.warning.empty()) Tell(supervisor::LogStream::kWarning, sighting.warning);
-  if (!sighting.whole && sighting.ended.empty()) return OkStatus();
+Status AttemptRecord::Absorb(const EngineStatus& engine_status) {
+  if (!engine_status.news.empty() && !HasStarted())
+    Tell(supervisor::LogStream::kProgress, engine_status.news);
+  if (!engine_status.warning.empty()) Tell(supervisor::LogStream::kWarning, engine_status.warning);
+  if (!engine_status.whole && engine_status.ended.empty()) return OkStatus();
   // After the survey: whatever a replica wrote before it went is then there to read.
   RETURN_IF_ERROR(Refresh());
   for (size_t index = 0; index < entries_.size(); ++index) {
-    const auto own = sighting.ended.find(order_.gang.replicas[index].name);
-    if (own != sighting.ended.end() && !entries_[index].HasEnded())
+    const auto own = engine_status.ended.find(spec_.gang.replicas[index].name);
+    if (own != engine_status.ended.end() && !entries_[index].HasEnded())
       RETURN_IF_ERROR(End(index, own->second));
   }
-  return sighting.whole ? EndAll(*sighting.whole) : OkStatus();
+  return engine_status.whole ? EndAll(*engine_status.whole) : OkStatus();
 }
 
 Status AttemptRecord::SayStop(Nanos grace) {
@@ -109,7 +109,7 @@ Status AttemptRecord::Stop(Nanos grace) {
   RETURN_IF_ERROR(SayStop(grace));
   for (size_t index = 0; index < entries_.size(); ++index) {
     if (entries_[index].HasEnded() || entries_[index].status.start_time != 0) continue;
-    const std::string& name = order_.gang.replicas[index].name;
+    const std::string& name = spec_.gang.replicas[index].name;
     if (!Exists(folder_.ClaimOf(name))) MakeClaim(folder_, name, {}).IgnoreError();
     // Read back, since it may be from a service that crashed here.
     if (const StatusOr<Claim> claim = ReadClaim(folder_, name);
@@ -127,7 +127,7 @@ Status AttemptRecord::End(size_t index, const Exit& exit, bool stopped) {
   if (entry.status.end_time == 0) entry.status.end_time = NowNanos();
   entry.lost_since = 0;
   const Status written =
-      supervisor::AppendStatus(folder_.VerdictOf(order_.gang.replicas[index].name), entry.status);
+      supervisor::AppendStatus(folder_.VerdictOf(spec_.gang.replicas[index].name), entry.status);
   return absl::IsNotFound(written) ? OkStatus() : written;
 }
 
@@ -152,7 +152,7 @@ Nanos AttemptRecord::KillTime() const {
 void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {
   if (!told_.emplace(text).second) return;
   StatusOr<supervisor::LogWriter> log =
-      supervisor::LogWriter::Open(LogOf(order_.gang, folder_, "engine"));
+      supervisor::LogWriter::Open(LogOf(spec_.gang, folder_, "engine"));
   // A job that has ended may be deleted, log and all.
   if (log.ok()) LogIfError(log->Write(stream, text));
 }

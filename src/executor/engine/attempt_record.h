@@ -16,15 +16,15 @@ namespace shunter::executor {
 class AttemptRecord {
  public:
   // Reads what the folder already holds.
-  explicit AttemptRecord(Order order);
+  explicit AttemptRecord(AttemptSpec spec);
 
-  const Order& Ordered() const { return order_; }
+  const AttemptSpec& Ordered() const { return spec_; }
   Observation Observed() const;
 
   // Reads the replicas' statuses.
   Status Refresh();
-  // `sighting` must be of a survey that began after the attempt was submitted.
-  Status Absorb(const Sighting& sighting);
+  // `engine_status` must be of a survey that began after the attempt was submitted.
+  Status Absorb(const EngineStatus& engine_status);
   // Ends every replica that has not ended.
   Status EndAll(const supervisor::Exit& exit);
   // Ends those that have not arrived, and asks the others to end.
@@ -55,7 +55,7 @@ class AttemptRecord {
   Status SayStop(Nanos grace);
   Status End(size_t index, const supervisor::Exit& exit, bool stopped = false);
 
-  const Order order_;
+  const AttemptSpec spec_;
   const AttemptFolder folder_;
   std::vector<Entry> entries_;
   Nanos kill_time_ = kNever;

@@ -14,8 +14,8 @@ ContextRouter::ContextRouter(Options options) : options_(std::move(options)) {
   current_ = EngineIn(options_.current());
 }
 
-std::string ContextRouter::ContextFileOf(const Order& order) const {
-  return Format("{}/{}.json", options_.folder, order.Id());
+std::string ContextRouter::ContextFileOf(const AttemptSpec& spec) const {
+  return Format("{}/{}.json", options_.folder, spec.Id());
 }
 
 Engine* ContextRouter::EngineIn(const EngineContext& context) {
@@ -27,71 +27,72 @@ Engine* ContextRouter::EngineIn(const EngineContext& context) {
   return engine.get();
 }
 
-StatusOr<Engine*> ContextRouter::OwnerOf(const Order& order) {
+StatusOr<Engine*> ContextRouter::OwnerOf(const AttemptSpec& spec) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = owners_.find(order.Id()); known != owners_.end()) return known->second;
-  const StatusOr<std::string> text = ReadFile(ContextFileOf(order));
-  if (absl::IsNotFound(text.status())) return owners_[order.Id()] = current_;
+  if (const auto known = owners_.find(spec.Id()); known != owners_.end()) return known->second;
+  const StatusOr<std::string> text = ReadFile(ContextFileOf(spec));
+  if (absl::IsNotFound(text.status())) return owners_[spec.Id()] = current_;
   RETURN_IF_ERROR(text.status());
   const StatusOr<EngineContext> context = ParseJsonAs<EngineContext>(*text);
-  if (!context.ok()) return DamagedFile(ContextFileOf(order));
-  return owners_[order.Id()] = EngineIn(*context);
+  if (!context.ok()) return DamagedFile(ContextFileOf(spec));
+  return owners_[spec.Id()] = EngineIn(*context);
 }
 
-Status ContextRouter::AssignCurrentContext(const Order& order) {
+Status ContextRouter::AssignCurrentContext(const AttemptSpec& spec) {
   std::unique_lock lock(mutex_);
   const EngineContext context = options_.current();
-  owners_[order.Id()] = current_ = EngineIn(context);
+  owners_[spec.Id()] = current_ = EngineIn(context);
   lock.unlock();
   RETURN_IF_ERROR(MakeFolders(options_.folder));
-  return ReplaceFile(ContextFileOf(order), DumpJson(context), Durability::kSurvivesPowerLoss);
+  return ReplaceFile(ContextFileOf(spec), DumpJson(context), Durability::kSurvivesPowerLoss);
 }
 
-Status ContextRouter::Submit(const Order& order, const Submission& submission) {
+Status ContextRouter::Submit(const AttemptSpec& spec, const Submission& submission) {
   // Until a replica has arrived, a job that waits for an engine that is down may move to another.
-  if (!submission.repeated || ClaimedReplicas(order.Folder()).value_or(Strings()).empty())
-    RETURN_IF_ERROR(AssignCurrentContext(order));
-  ASSIGN_OR_RETURN(Engine * owner, OwnerOf(order));
-  return owner->Submit(order, submission);
+  if (!submission.repeated || ClaimedReplicas(spec.Folder()).value_or(Strings()).empty())
+    RETURN_IF_ERROR(AssignCurrentContext(spec));
+  ASSIGN_OR_RETURN(Engine * owner, OwnerOf(spec));
+  return owner->Submit(spec, submission);
 }
 
-StatusOr<std::vector<Sighting>> ContextRouter::Survey(std::span<const Order* const> orders) {
-  std::vector<Sighting> sightings(orders.size());
+StatusOr<std::vector<EngineStatus>> ContextRouter::Survey(
+    std::span<const AttemptSpec* const> specs) {
+  std::vector<EngineStatus> engine_statuses(specs.size());
   std::map<Engine*, std::vector<size_t>> shares;
-  for (size_t index = 0; index < orders.size(); ++index) {
-    const StatusOr<Engine*> owner = OwnerOf(*orders[index]);
+  for (size_t index = 0; index < specs.size(); ++index) {
+    const StatusOr<Engine*> owner = OwnerOf(*specs[index]);
     if (owner.ok()) {
       shares[*owner].push_back(index);
     } else if (absl::IsDataLoss(owner.status())) {
-      sightings[index].whole = Refused(MessageOf(owner.status()));
+      engine_statuses[index].whole = Refused(MessageOf(owner.status()));
     } else {
-      sightings[index] = OutOfSight(MessageOf(owner.status()));
+      engine_statuses[index] = Unreachable(MessageOf(owner.status()));
     }
   }
   for (const auto& [engine, indexes] : shares) {
-    std::vector<const Order*> own;
-    for (const size_t index : indexes) own.push_back(orders[index]);
-    const StatusOr<std::vector<Sighting>> seen = engine->Survey(own);
+    std::vector<const AttemptSpec*> own;
+    for (const size_t index : indexes) own.push_back(specs[index]);
+    const StatusOr<std::vector<EngineStatus>> seen = engine->Survey(own);
     if (engine == current_) RETURN_IF_ERROR(seen.status());
     for (size_t i = 0; i < indexes.size(); ++i)
-      sightings[indexes[i]] = seen.ok() ? (*seen)[i] : OutOfSight(MessageOf(seen.status()));
+      engine_statuses[indexes[i]] = seen.ok() ? (*seen)[i] : Unreachable(MessageOf(seen.status()));
   }
-  return sightings;
+  return engine_statuses;
 }
 
-Status ContextRouter::Release(const Order& order) {
-  Engine* owner = OwnerOf(order).value_or(current_.load());
-  Status released = owner->Release(order);
+Status ContextRouter::Release(const AttemptSpec& spec) {
+  Engine* owner = OwnerOf(spec).value_or(current_.load());
+  Status released = owner->Release(spec);
   // The executor repeats this call after an outage.
   if (absl::IsUnavailable(released) && owner == current_) return released;
-  LogIfError(RemoveTree(ContextFileOf(order)));
+  LogIfError(RemoveTree(ContextFileOf(spec)));
   const std::scoped_lock lock(mutex_);
-  owners_.erase(order.Id());
+  owners_.erase(spec.Id());
   if (released.ok() || owner == current_) return released;
   return FailedPrecondition(
       "{} may keep a record of the attempt {}, since the context that it ran in cannot be reached. "
       "{}",
-      Name(), order.Id(), MessageOf(released));
+      Name(), spec.Id(), MessageOf(released));
 }
 
 EngineContext ContextOfVariables(const Strings& patterns) {

@@ -32,20 +32,20 @@ class ContextRouter final : public Engine {
   std::string Name() const override { return current_.load()->Name(); }
   Status CheckSetup() override { return current_.load()->CheckSetup(); }
   StatusOr<std::string> Describe() override { return current_.load()->Describe(); }
-  void Adapt(Order& order) const override { current_.load()->Adapt(order); }
-  Status Submit(const Order& order, const Submission& submission) override;
+  void Adapt(AttemptSpec& spec) const override { current_.load()->Adapt(spec); }
+  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
   // Only the current context can have an outage: an earlier one may be gone for good.
-  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return current_.load()->SurveyPause(); }
-  Status Release(const Order& order) override;
+  Status Release(const AttemptSpec& spec) override;
 
  private:
-  std::string ContextFileOf(const Order& order) const;
+  std::string ContextFileOf(const AttemptSpec& spec) const;
   // The caller holds `mutex_`.
   Engine* EngineIn(const EngineContext& context);
   // DATA_LOSS if the attempt's record is damaged.
-  StatusOr<Engine*> OwnerOf(const Order& order);
-  Status AssignCurrentContext(const Order& order);
+  StatusOr<Engine*> OwnerOf(const AttemptSpec& spec);
+  Status AssignCurrentContext(const AttemptSpec& spec);
 
   const Options options_;
   std::mutex mutex_;

@@ -2,7 +2,7 @@
 
 namespace shunter::executor {
 
-Sighting OutOfSight(std::string_view reason) {
+EngineStatus Unreachable(std::string_view reason) {
   return {.warning = Format("The job was submitted in another context, which cannot be asked about "
                             "it. It is followed through its files, and can be cancelled. {}",
                             reason),

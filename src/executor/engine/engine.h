@@ -10,14 +10,14 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "executor/engine/order.h"
+#include "executor/engine/attempt_spec.h"
 #include "supervisor/replica_status.h"
 
 namespace shunter::executor {
 
 // What an engine says of an attempt. A replica's own status tells how its command did; this counts
 // only for replicas that have none, or that were ended from outside.
-struct Sighting {
+struct EngineStatus {
   // Why it has not started, for its log.
   std::string news;
   // Why the engine cannot be asked about this attempt, for its log.
@@ -39,7 +39,7 @@ struct Submission {
   std::function<bool()> abandoned;
 };
 
-// Something that runs an agent for each replica of an order. Calls may take long, and come from
+// Something that runs an agent for each replica of an attempt. Calls may take long, and come from
 // several threads, but one at a time for any one attempt. UNAVAILABLE is an outage: nothing is
 // concluded from it, and the call is made again.
 class Engine {
@@ -55,16 +55,16 @@ class Engine {
   virtual Status CheckSetup() = 0;
   // Calls it, and says in a few words what it offers.
   virtual StatusOr<std::string> Describe() = 0;
-  // Sets the engine's part of an order. It calls nothing.
-  virtual void Adapt(Order& order) const = 0;
+  // Sets the engine's part of a spec. It calls nothing.
+  virtual void Adapt(AttemptSpec& spec) const = 0;
 
   // RESOURCE_EXHAUSTED waits for other attempts to end. Any other error fails the job.
-  virtual Status Submit(const Order& order, const Submission& submission) = 0;
-  // One for each order, at a cost in calls that does not depend on their number.
-  virtual StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) = 0;
+  virtual Status Submit(const AttemptSpec& spec, const Submission& submission) = 0;
+  // One for each spec, at a cost in calls that does not depend on their number.
+  virtual StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) = 0;
   virtual Nanos SurveyPause() const = 0;
   // Kills and removes whatever it has of the attempt, which may be nothing.
-  virtual Status Release(const Order& order) = 0;
+  virtual Status Release(const AttemptSpec& spec) = 0;
 
   // `callback` asks for a survey now. It must be set before any other call.
   void OnNews(std::function<void()> callback) { on_news_ = std::move(callback); }
@@ -96,7 +96,7 @@ inline supervisor::Exit Refused(std::string detail) {
 }
 
 // For an attempt whose cluster or daemon cannot be asked, although the engine has no outage.
-Sighting OutOfSight(std::string_view reason);
+EngineStatus Unreachable(std::string_view reason);
 
 // Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
 bool NamesAccelerator(std::string_view name, const Resources& wanted);

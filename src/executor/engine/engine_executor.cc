@@ -12,7 +12,7 @@ namespace {
 using supervisor::LogStream;
 
 constexpr int kWorkers = 6;
-constexpr size_t kMostReplicas = 1000;
+constexpr size_t kMaxReplicas = 1000;
 // Statuses are read again after this long, in case a change was not reported. On a network file
 // system none is.
 constexpr Nanos kLongestReuse = kSecond;
@@ -53,8 +53,8 @@ EngineExecutor::~EngineExecutor() {
 }
 
 Status EngineExecutor::Validate(const Gang& gang) const {
-  if (gang.replicas.empty() || gang.replicas.size() > kMostReplicas) {
-    return InvalidArgument("A job has 1 to {} replicas; this one has {}.", kMostReplicas,
+  if (gang.replicas.empty() || gang.replicas.size() > kMaxReplicas) {
+    return InvalidArgument("A job has 1 to {} replicas; this one has {}.", kMaxReplicas,
                            gang.replicas.size());
   }
   return CheckReplicas(gang);
@@ -65,17 +65,17 @@ Status EngineExecutor::Start(const AttemptId& id, const Gang& gang) {
   const Lock lock(mutex_);
   ASSIGN_OR_RETURN(const Attempt* known, Find(id));
   if (known != nullptr) return OkStatus();
-  Order order{.engine = options_.engine,
-              .path = Format("{}/{}", options_.attempts_folder, id),
-              .create_time = NowNanos(),
-              .gang = gang,
-              .program = options_.supervisor_program,
-              .buckets_folder = options_.buckets_folder,
-              .environments_folder = options_.environments_folder,
-              .door_folder = options_.door_folder};
-  engine_->Adapt(order);
-  RETURN_IF_ERROR(StoreOrder(order));
-  Attempt& attempt = Track(std::move(order));
+  AttemptSpec spec{.engine = options_.engine,
+                   .path = Format("{}/{}", options_.attempts_folder, id),
+                   .create_time = NowNanos(),
+                   .gang = gang,
+                   .program = options_.supervisor_program,
+                   .buckets_folder = options_.buckets_folder,
+                   .environments_folder = options_.environments_folder,
+                   .door_folder = options_.door_folder};
+  engine_->Adapt(spec);
+  RETURN_IF_ERROR(StoreAttemptSpec(spec));
+  Attempt& attempt = Track(std::move(spec));
   for (const Mount& mount : gang.mounts) {
     attempt.record.Tell(LogStream::kWarning,
                         Format("/gcs/{0} is empty with this executor, so read gs://{0} with a "
@@ -142,9 +142,9 @@ EngineExecutor::Health EngineExecutor::CheckHealth() {
   return health;
 }
 
-EngineExecutor::Attempt& EngineExecutor::Track(Order order) {
-  const auto attempt = std::make_shared<Attempt>(std::move(order));
-  const Order& stored = attempt->record.Ordered();
+EngineExecutor::Attempt& EngineExecutor::Track(AttemptSpec spec) {
+  const auto attempt = std::make_shared<Attempt>(std::move(spec));
+  const AttemptSpec& stored = attempt->record.Ordered();
   attempt->on_status =
       watcher_->OnFolderChange(stored.Folder().Statuses(), [this, &changed = attempt->changed] {
         changed = true;
@@ -159,10 +159,10 @@ EngineExecutor::Attempt& EngineExecutor::Track(Order order) {
 StatusOr<EngineExecutor::Attempt*> EngineExecutor::Find(const AttemptId& id) {
   if (const auto found = attempts_.find(id); found != attempts_.end()) return found->second.get();
   const AttemptFolder folder(Format("{}/{}", options_.attempts_folder, id));
-  StatusOr<Order> order = LoadOrder(folder);
-  if (absl::IsNotFound(order.status())) return nullptr;
-  RETURN_IF_ERROR(order.status());
-  Attempt& attempt = Track(*std::move(order));
+  StatusOr<AttemptSpec> spec = LoadAttemptSpec(folder);
+  if (absl::IsNotFound(spec.status())) return nullptr;
+  RETURN_IF_ERROR(spec.status());
+  Attempt& attempt = Track(*std::move(spec));
   attempt.offered = true;
   RETURN_IF_ERROR(attempt.record.Refresh());
   if (Exists(folder.Submitted()) || attempt.record.HasStarted()) attempt.stage = Stage::kSubmitted;
@@ -178,22 +178,22 @@ EngineExecutor::Pointer EngineExecutor::NextTask() {
   std::set<std::string_view> closed_lanes;
   const bool may_submit = now >= next_submission_;
   for (const auto& [time, attempt] : queue_) {
-    const Order& order = attempt->record.Ordered();
+    const AttemptSpec& spec = attempt->record.Ordered();
     if (attempt->to_remove && attempt->stage != Stage::kCleared && !attempt->busy &&
         now >= attempt->retry_time) {
       return attempt;
     }
     if (attempt->record.HasEnded() || attempt->record.KillTime() != kNever) continue;
     if (attempt->stage == Stage::kWaiting && !attempt->busy) {
-      if (closed_lanes.contains(order.lane)) {
+      if (closed_lanes.contains(spec.lane)) {
         attempt->record.Tell(LogStream::kProgress,
                              "The job waits for an earlier one that needs the same nodes.");
         continue;
       }
       if (may_submit) return attempt;
     }
-    if (!order.lane.empty() && order.gang.replicas.size() > 1 && !attempt->placed)
-      closed_lanes.insert(order.lane);
+    if (!spec.lane.empty() && spec.gang.replicas.size() > 1 && !attempt->placed)
+      closed_lanes.insert(spec.lane);
   }
   return nullptr;
 }
@@ -231,10 +231,10 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
                                 const Lock relock(mutex_);
                                 return quitting_ || attempt.record.KillTime() != kNever;
                               }};
-  const Order& order = attempt.record.Ordered();
+  const AttemptSpec& spec = attempt.record.Ordered();
   lock.unlock();
-  const Status status = engine_->Submit(order, submission);
-  if (status.ok()) LogIfError(WriteFile(order.Folder().Submitted(), ""));
+  const Status status = engine_->Submit(spec, submission);
+  if (status.ok()) LogIfError(WriteFile(spec.Folder().Submitted(), ""));
   lock.lock();
 
   if (absl::IsCancelled(status)) return;
@@ -254,17 +254,17 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
 }
 
 void EngineExecutor::Release(Attempt& attempt, Lock& lock) {
-  const Order& order = attempt.record.Ordered();
+  const AttemptSpec& spec = attempt.record.Ordered();
   const bool offered = attempt.offered;
   lock.unlock();
-  const Status released = offered ? engine_->Release(order) : OkStatus();
+  const Status released = offered ? engine_->Release(spec) : OkStatus();
   Status removed;
   // With an engine that is not installed any more, there is nothing to wait for.
   if (!absl::IsUnavailable(released)) {
     LogIfError(supervisor::SaveAbandonedFiles(
-        order.gang.work_folder, Format("{}/{}", order.buckets_folder, order.gang.kept_folder)));
-    removed = RemoveTree(order.Folder().Order());
-    removed.Update(RemoveTree(order.path));
+        spec.gang.work_folder, Format("{}/{}", spec.buckets_folder, spec.gang.kept_folder)));
+    removed = RemoveTree(spec.Folder().SpecFile());
+    removed.Update(RemoveTree(spec.path));
   }
   lock.lock();
 
@@ -321,31 +321,32 @@ void EngineExecutor::Watch() {
 
 void EngineExecutor::Survey(Lock& lock) {
   std::vector<Pointer> surveyed;
-  std::vector<const Order*> orders;
+  std::vector<const AttemptSpec*> specs;
   for (const auto& [id, attempt] : attempts_) {
     if (attempt->stage != Stage::kSubmitted || attempt->record.HasEnded()) continue;
     surveyed.push_back(attempt);
-    orders.push_back(&attempt->record.Ordered());
+    specs.push_back(&attempt->record.Ordered());
   }
-  if (orders.empty()) return;
+  if (specs.empty()) return;
   lock.unlock();
-  const StatusOr<std::vector<Sighting>> sightings = engine_->Survey(orders);
+  const StatusOr<std::vector<EngineStatus>> engine_statuses = engine_->Survey(specs);
   lock.lock();
 
   // Whatever keeps the engine from being asked says nothing about the jobs.
-  NoteAnswer(sightings.ok() ? OkStatus() : Unavailable("{}", MessageOf(sightings.status())));
+  NoteAnswer(engine_statuses.ok() ? OkStatus()
+                                  : Unavailable("{}", MessageOf(engine_statuses.status())));
   bool changed = false;
   for (size_t i = 0; i < surveyed.size(); ++i) {
     Attempt& attempt = *surveyed[i];
     if (attempt.record.HasEnded()) continue;
-    if (!sightings.ok()) {
+    if (!engine_statuses.ok()) {
       attempt.changed = true;
       continue;
     }
-    const Sighting& sighting = (*sightings)[i];
-    LogIfError(attempt.record.Absorb(sighting));
-    if (sighting.placed && !std::exchange(attempt.placed, true)) WakeWorkers();
-    changed = changed || sighting.whole || !sighting.ended.empty();
+    const EngineStatus& engine_status = (*engine_statuses)[i];
+    LogIfError(attempt.record.Absorb(engine_status));
+    if (engine_status.placed && !std::exchange(attempt.placed, true)) WakeWorkers();
+    changed = changed || engine_status.whole || !engine_status.ended.empty();
   }
   if (changed) options_.on_change();
 }

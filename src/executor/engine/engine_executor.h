@@ -20,7 +20,7 @@ namespace shunter::executor {
 class EngineExecutor final : public Executor {
  public:
   struct Options {
-    // The name in its orders.
+    // The name in its specs.
     std::string engine;
     std::string attempts_folder;
     std::string buckets_folder;
@@ -54,7 +54,7 @@ class EngineExecutor final : public Executor {
   enum class Stage : uint8_t { kWaiting, kSubmitted, kCleared };
 
   struct Attempt {
-    explicit Attempt(Order order) : record(std::move(order)) {}
+    explicit Attempt(AttemptSpec spec) : record(std::move(spec)) {}
 
     AttemptRecord record;
     Stage stage = Stage::kWaiting;
@@ -79,7 +79,7 @@ class EngineExecutor final : public Executor {
   void Release(Attempt& attempt, Lock& lock);
 
   // The rest need the lock.
-  Attempt& Track(Order order);
+  Attempt& Track(AttemptSpec spec);
   // Null if it never started. Adopts one that an earlier service started.
   StatusOr<Attempt*> Find(const AttemptId& id);
   Pointer NextTask();

@@ -61,12 +61,12 @@ std::map<std::string, EngineExecutor::Health> Router::CheckHealth() const {
 
 StatusOr<Executor*> Router::OwnerOf(const AttemptId& id) {
   if (const std::scoped_lock lock(mutex_); owners_.contains(id)) return owners_[id];
-  const StatusOr<Order> order =
-      LoadOrder(AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
-  if (absl::IsNotFound(order.status())) return processes_.get();
-  if (absl::IsDataLoss(order.status())) return &damaged_;
-  RETURN_IF_ERROR(order.status());
-  return Named(order->engine);
+  const StatusOr<AttemptSpec> spec =
+      LoadAttemptSpec(AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
+  if (absl::IsNotFound(spec.status())) return processes_.get();
+  if (absl::IsDataLoss(spec.status())) return &damaged_;
+  RETURN_IF_ERROR(spec.status());
+  return Named(spec->engine);
 }
 
 }  // namespace shunter::executor

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "executor/engine/damaged_orders.h"
+#include "executor/engine/damaged_specs.h"
 #include "executor/engine/engine_executor.h"
 
 namespace shunter::executor {
@@ -42,7 +42,7 @@ class Router final : public Executor {
 
   const Options options_;
   const std::unique_ptr<Executor> processes_;
-  DamagedOrders damaged_{options_.attempts_folder};
+  DamagedSpecs damaged_{options_.attempts_folder};
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::unique_ptr<EngineExecutor>> engines_;
   std::map<AttemptId, Executor*> owners_;

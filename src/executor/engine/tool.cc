@@ -103,11 +103,11 @@ bool IsInstalled(const std::string& program) {
 }
 
 std::string LastWords(std::string_view text) {
-  constexpr size_t kMostLines = 3;
-  constexpr size_t kMostCharacters = 1000;
+  constexpr size_t kMaxLines = 3;
+  constexpr size_t kMaxCharacters = 1000;
   Strings lines = FullLines(text);
-  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
-  return std::string(FirstCodePoints(ToUtf8(Join(lines, " ")), kMostCharacters));
+  if (lines.size() > kMaxLines) lines.erase(lines.begin(), lines.end() - kMaxLines);
+  return std::string(FirstCodePoints(ToUtf8(Join(lines, " ")), kMaxCharacters));
 }
 
 }  // namespace shunter::executor

@@ -15,28 +15,28 @@ Status UnlessHidden(const Status& status) {
 }
 
 // Made before a JobSet is, so that the attempt is cleared away by what it was submitted as.
-std::string JobSetMarkOf(const Order& order) { return order.path + "/jobset"; }
+std::string JobSetMarkOf(const AttemptSpec& spec) { return spec.path + "/jobset"; }
 
 // The paths of the objects that run its pods.
-Strings WorkloadsOf(const Order& order) {
-  if (Exists(JobSetMarkOf(order))) return {Format("{}/{}", kJobSetsPath, order.Id())};
+Strings WorkloadsOf(const AttemptSpec& spec) {
+  if (Exists(JobSetMarkOf(spec))) return {Format("{}/{}", kJobSetsPath, spec.Id())};
   Strings paths;
-  for (const Group& group : order.Groups())
-    paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(order, group)));
+  for (const Group& group : spec.Groups())
+    paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(spec, group)));
   return paths;
 }
 
 // Only a replica that installs packages waits for this.
-void ReportImageDigests(const Order& order, const std::vector<Json>& pods, std::set<size_t>& told) {
+void ReportImageDigests(const AttemptSpec& spec, const std::vector<Json>& pods,
+                        std::set<size_t>& told) {
   for (const Json& pod : pods) {
     const size_t index = ReplicaIndexOf(pod);
     const std::string image = JsonString(pod, "image_id");
-    if (image.empty() || index >= order.gang.replicas.size()) continue;
-    const Replica& replica = order.gang.replicas[index];
+    if (image.empty() || index >= spec.gang.replicas.size()) continue;
+    const Replica& replica = spec.gang.replicas[index];
     if (replica.python.packages.empty() || !told.insert(index).second) continue;
     // The id is a digest, with or without a repository before it.
-    ReportImageDigest(order.Folder(), replica.name, image.substr(image.find('@') + 1))
-        .IgnoreError();
+    ReportImageDigest(spec.Folder(), replica.name, image.substr(image.find('@') + 1)).IgnoreError();
   }
 }
 
@@ -71,12 +71,12 @@ StatusOr<std::string> KubernetesEngine::Describe() {
                 facts.queue.empty() ? "no Kueue" : "Kueue's queue " + facts.queue);
 }
 
-void KubernetesEngine::Adapt(Order& order) const {
-  order.addressing = Addressing::kOwnAddress;
+void KubernetesEngine::Adapt(AttemptSpec& spec) const {
+  spec.addressing = Addressing::kOwnAddress;
   if (has_queue_) return;
   std::set<std::string> kinds;
-  for (const Replica& replica : order.gang.replicas) kinds.insert(replica.resources.accelerator);
-  order.lane = "nodes with " + *kinds.rbegin();
+  for (const Replica& replica : spec.gang.replicas) kinds.insert(replica.resources.accelerator);
+  spec.lane = "nodes with " + *kinds.rbegin();
 }
 
 // The queue that Kueue itself takes for the default, or the only one.
@@ -117,7 +117,7 @@ StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
   return facts_ = std::move(facts);
 }
 
-Status KubernetesEngine::Submit(const Order& order, const Submission& submission) {
+Status KubernetesEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
   ASSIGN_OR_RETURN(const Facts facts, Learn());
   if (options_.claim.empty() && !options_.host_path && facts.nodes.size() > 1) {
     return FailedPrecondition(
@@ -127,7 +127,7 @@ Status KubernetesEngine::Submit(const Order& order, const Submission& submission
         facts.nodes.size(), options_.shared_folder);
   }
   Strings notices;
-  ASSIGN_OR_RETURN(const std::vector<PodSize> sizes, SizePods(order, facts.nodes, notices));
+  ASSIGN_OR_RETURN(const std::vector<PodSize> sizes, SizePods(spec, facts.nodes, notices));
   for (const std::string& notice : notices) submission.warn(notice);
   ClusterSite site{.service_id = options_.service_id,
                    .claim = options_.claim,
@@ -136,15 +136,15 @@ Status KubernetesEngine::Submit(const Order& order, const Submission& submission
                    .has_jobsets = facts.has_jobsets};
   ASSIGN_OR_RETURN(site.pod_template, LoadPodTemplate());
   ASSIGN_OR_RETURN(const std::vector<PodImage> images,
-                   images_.Choose(order, site.pod_template, submission));
-  for (const auto& [path, object] : ManifestsFor(order, sizes, images, site)) {
-    if (path == kJobSetsPath) RETURN_IF_ERROR(WriteFile(JobSetMarkOf(order), ""));
+                   images_.Choose(spec, site.pod_template, submission));
+  for (const auto& [path, object] : ManifestsFor(spec, sizes, images, site)) {
+    if (path == kJobSetsPath) RETURN_IF_ERROR(WriteFile(JobSetMarkOf(spec), ""));
     Status made = api_.Create(path, object);
     if (absl::IsUnavailable(made) || absl::IsResourceExhausted(made)) return made;
     if (!made.ok()) return FailedPrecondition("Kubernetes refuses the job. {}", MessageOf(made));
   }
   submission.inform(
-      Format("Submitted to Kubernetes with the label {}={}.", kAttemptLabel, order.Id()));
+      Format("Submitted to Kubernetes with the label {}={}.", kAttemptLabel, spec.Id()));
   return OkStatus();
 }
 
@@ -177,87 +177,89 @@ StatusOr<std::map<std::string, AttemptObjects>> KubernetesEngine::Gather() {
 }
 
 // A watch lags a little, and a JobSet makes its Jobs later still.
-StatusOr<Sighting> KubernetesEngine::JudgeMissingJobs(const Order& order, Followed& followed) {
+StatusOr<EngineStatus> KubernetesEngine::JudgeMissingJobs(const AttemptSpec& spec,
+                                                          Followed& followed) {
   if (followed.next_inquiry == 0) followed.next_inquiry = NowNanos() + (2 * kSecond);
-  if (NowNanos() < followed.next_inquiry) return Sighting();
-  for (const std::string& path : WorkloadsOf(order)) {
+  if (NowNanos() < followed.next_inquiry) return EngineStatus();
+  for (const std::string& path : WorkloadsOf(spec)) {
     const StatusOr<Json> found = api_.Get(path);
     if (absl::IsNotFound(found.status()) && !options_.server.empty() &&
         api_.Server() != options_.server)
-      return OutOfSight(
+      return Unreachable(
           Format("It is on {}, and its context now leads to {}.", options_.server, api_.Server()));
     if (absl::IsNotFound(found.status()) ||
         JsonField(found.value_or(Json()), "metadata").contains("deletionTimestamp"))
-      return Sighting{.whole =
-                          Refused(Format("{} was deleted from outside shunter.", BaseName(path)))};
+      return EngineStatus{
+          .whole = Refused(Format("{} was deleted from outside shunter.", BaseName(path)))};
     RETURN_IF_ERROR(found.status());
   }
   followed.next_inquiry = NowNanos() + kMinute;
-  return Sighting();
+  return EngineStatus();
 }
 
-Sighting KubernetesEngine::JudgePods(const Order& order, const AttemptObjects& objects,
-                                     Followed& followed) {
-  ReportImageDigests(order, objects.pods, followed.told_digest);
+EngineStatus KubernetesEngine::JudgePods(const AttemptSpec& spec, const AttemptObjects& objects,
+                                         Followed& followed) {
+  ReportImageDigests(spec, objects.pods, followed.told_digest);
   // The folders of jobs that only wait are left alone.
   const bool waits =
       !objects.pods.empty() &&
       std::ranges::none_of(objects.pods, [](const Json& pod) { return pod["placed"] == true; });
-  const Strings arrived = waits ? Strings() : ClaimedReplicas(order.Folder()).value_or(Strings());
-  Sighting sighting = followed.judge.Look(order, objects, arrived, NowNanos());
+  const Strings arrived = waits ? Strings() : ClaimedReplicas(spec.Folder()).value_or(Strings());
+  EngineStatus engine_status = followed.judge.Look(spec, objects, arrived, NowNanos());
   for (const Json& pod : objects.pods) {
-    if (!FailsToPull(pod) || ReplicaIndexOf(pod) >= order.gang.replicas.size()) continue;
-    const Replica& replica = order.gang.replicas[ReplicaIndexOf(pod)];
-    const auto end = sighting.ended.find(replica.name);
-    if (end == sighting.ended.end() || !images_.FallBackToNodes(order, replica.image)) continue;
+    if (!FailsToPull(pod) || ReplicaIndexOf(pod) >= spec.gang.replicas.size()) continue;
+    const Replica& replica = spec.gang.replicas[ReplicaIndexOf(pod)];
+    const auto end = engine_status.ended.find(replica.name);
+    if (end == engine_status.ended.end() || !images_.FallBackToNodes(spec, replica.image)) continue;
     return {.whole = supervisor::Exit{
                 .cause = supervisor::Exit::Cause::kWithdrawn,
                 .detail = Format("A node cannot pull {}. {}", replica.image,
                                  JsonString(JsonField(pod, "waiting"), "message"))}};
   }
-  return sighting;
+  return engine_status;
 }
 
-StatusOr<std::vector<Sighting>> KubernetesEngine::Survey(std::span<const Order* const> orders) {
+StatusOr<std::vector<EngineStatus>> KubernetesEngine::Survey(
+    std::span<const AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(auto all, Gather());
   std::set<std::string> ids;
-  std::vector<Sighting> sightings;
-  for (const Order* order : orders) {
-    const std::string& id = *ids.insert(order->Id()).first;
+  std::vector<EngineStatus> engine_statuses;
+  for (const AttemptSpec* spec : specs) {
+    const std::string& id = *ids.insert(spec->Id()).first;
     Followed& followed =
         followed_.try_emplace(id, Followed{.judge = PodJudge(options_.start_deadline)})
             .first->second;
     AttemptObjects& objects = all[id];
     std::erase_if(objects.jobs,
                   [](const Json& job) { return !JsonString(job, "deleted").empty(); });
-    if (objects.jobs.size() < order->Groups().size()) {
-      ASSIGN_OR_RETURN(sightings.emplace_back(), JudgeMissingJobs(*order, followed));
+    if (objects.jobs.size() < spec->Groups().size()) {
+      ASSIGN_OR_RETURN(engine_statuses.emplace_back(), JudgeMissingJobs(*spec, followed));
       continue;
     }
     followed.next_inquiry = 0;
-    sightings.push_back(JudgePods(*order, objects, followed));
+    engine_statuses.push_back(JudgePods(*spec, objects, followed));
   }
   std::erase_if(followed_, [&](const auto& entry) { return !ids.contains(entry.first); });
-  return sightings;
+  return engine_statuses;
 }
 
-Status KubernetesEngine::Release(const Order& order) {
-  for (const std::string& path : WorkloadsOf(order)) RETURN_IF_ERROR(api_.Delete(path));
-  if (order.gang.replicas.size() > 1)
-    RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kServicesPath, order.Id())));
-  AwaitPods(order);
+Status KubernetesEngine::Release(const AttemptSpec& spec) {
+  for (const std::string& path : WorkloadsOf(spec)) RETURN_IF_ERROR(api_.Delete(path));
+  if (spec.gang.replicas.size() > 1)
+    RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kServicesPath, spec.Id())));
+  AwaitPods(spec);
   return OkStatus();
 }
 
 // A container that is made after the attempt's folder has gone would make the folder again.
-void KubernetesEngine::AwaitPods(const Order& order) {
+void KubernetesEngine::AwaitPods(const AttemptSpec& spec) {
   constexpr Nanos kLongestWait = 45 * kSecond;
   StartWatches();
   for (const Nanos deadline = NowNanos() + kLongestWait; NowNanos() < deadline;
        SleepFor(100 * kMillisecond)) {
     bool starting = false;
     const Status listed = pods_->ForEach([&](const std::string& /*name*/, const Json& pod) {
-      starting = starting || (pod["attempt"] == order.Id() && pod["placed"] == true &&
+      starting = starting || (pod["attempt"] == spec.Id() && pod["placed"] == true &&
                               pod["phase"] == "Pending");
     });
     if (!listed.ok() || !starting) return;

@@ -42,11 +42,11 @@ class KubernetesEngine final : public Engine {
   std::string Name() const override { return "Kubernetes"; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(Order& order) const override;
-  Status Submit(const Order& order, const Submission& submission) override;
-  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  void Adapt(AttemptSpec& spec) const override;
+  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return kSecond; }
-  Status Release(const Order& order) override;
+  Status Release(const AttemptSpec& spec) override;
 
  private:
   // What the cluster has, as far as the service may know.
@@ -70,10 +70,11 @@ class KubernetesEngine final : public Engine {
   StatusOr<Facts> Learn();
   StatusOr<std::string> FindQueue();
   void StartWatches();
-  void AwaitPods(const Order& order);
+  void AwaitPods(const AttemptSpec& spec);
   StatusOr<std::map<std::string, AttemptObjects>> Gather();
-  StatusOr<Sighting> JudgeMissingJobs(const Order& order, Followed& followed);
-  Sighting JudgePods(const Order& order, const AttemptObjects& objects, Followed& followed);
+  StatusOr<EngineStatus> JudgeMissingJobs(const AttemptSpec& spec, Followed& followed);
+  EngineStatus JudgePods(const AttemptSpec& spec, const AttemptObjects& objects,
+                         Followed& followed);
 
   const Options options_;
   ClusterApi api_;

@@ -46,14 +46,14 @@ Json ResourcesOf(const Resources& asked, const PodSize& size) {
   return resources;
 }
 
-void AddVolumes(const Order& order, const ClusterSite& site, Json& spec, Json& container) {
+void AddVolumes(const AttemptSpec& spec, const ClusterSite& site, Json& pod_spec, Json& container) {
   // It counts towards the container's memory, and has no other limit.
   Json volumes = Json::array({{{"name", "shm"}, {"emptyDir", {{"medium", "Memory"}}}}});
   Json mounts = Json::array({{{"name", "shm"}, {"mountPath", "/dev/shm"}}});
   if (!site.claim.empty())
     volumes.push_back(
         {{"name", "shunter"}, {"persistentVolumeClaim", {{"claimName", site.claim}}}});
-  for (const Bind& bind : order.binds) {
+  for (const Bind& bind : spec.binds) {
     Json mount = {{"name", "shunter"}, {"mountPath", bind.target}, {"readOnly", bind.read_only}};
     if (site.claim.empty()) {
       mount["name"] = Format("shunter-{}", volumes.size());
@@ -66,12 +66,12 @@ void AddVolumes(const Order& order, const ClusterSite& site, Json& spec, Json& c
     }
     mounts.push_back(std::move(mount));
   }
-  spec["volumes"] = std::move(volumes);
+  pod_spec["volumes"] = std::move(volumes);
   container["volumeMounts"] = std::move(mounts);
 }
 
-void AddAgent(const Order& order, const Group& group, const PodImage& image, Json& container) {
-  Strings command = AgentCommand(order, group.first, kIndexVariable);
+void AddAgent(const AttemptSpec& spec, const Group& group, const PodImage& image, Json& container) {
+  Strings command = AgentCommand(spec, group.first, kIndexVariable);
   Append(command, image.entrypoint);
   for (const std::string& word : command) container["command"].push_back(Literal(word));
   StringMap variables;
@@ -82,37 +82,37 @@ void AddAgent(const Order& order, const Group& group, const PodImage& image, Jso
     container["env"].push_back({{"name", name}, {"value", Literal(value)}});
 }
 
-Json LabelsOf(const Order& order, const ClusterSite& site) {
-  return {{kAttemptLabel, order.Id()}, {kServiceLabel, site.service_id}};
+Json LabelsOf(const AttemptSpec& spec, const ClusterSite& site) {
+  return {{kAttemptLabel, spec.Id()}, {kServiceLabel, site.service_id}};
 }
 
-Json JobOf(const Order& order, const Group& group, const PodSize& size, const PodImage& image,
+Json JobOf(const AttemptSpec& spec, const Group& group, const PodSize& size, const PodImage& image,
            const ClusterSite& site) {
-  Json labels = LabelsOf(order, site);
+  Json labels = LabelsOf(spec, site);
   labels[kFirstLabel] = std::to_string(group.first);
   // What the site's template may change. The agent gives root up for the owner of the files.
   Json container = {{"name", kReplicaContainer},
                     {"imagePullPolicy", image.always_pull ? "Always" : "IfNotPresent"},
                     {"terminationMessagePolicy", "FallbackToLogsOnError"}};
-  Json spec = {{"automountServiceAccountToken", false},
-               {"enableServiceLinks", false},
-               {"securityContext", {{"runAsUser", 0}}}};
-  AddVolumes(order, site, spec, container);
+  Json pod_spec = {{"automountServiceAccountToken", false},
+                   {"enableServiceLinks", false},
+                   {"securityContext", {{"runAsUser", 0}}}};
+  AddVolumes(spec, site, pod_spec, container);
   if (size.devices > 0)
-    spec["tolerations"].push_back({{"key", size.device}, {"operator", "Exists"}});
-  spec["containers"] = Json::array({container});
-  Json pod = {{"spec", spec}};
+    pod_spec["tolerations"].push_back({{"key", size.device}, {"operator", "Exists"}});
+  pod_spec["containers"] = Json::array({container});
+  Json pod = {{"spec", pod_spec}};
   if (site.pod_template.is_object()) Merge(site.pod_template, pod);
 
   container = {{"name", kReplicaContainer},
                {"image", image.name},
                {"resources", ResourcesOf(group.like->resources, size)}};
-  AddAgent(order, group, image, container);
-  spec = {{"restartPolicy", "Never"},
-          {"nodeSelector", size.node_selector},
-          {"containers", Json::array({container})}};
-  if (order.gang.replicas.size() > 1) spec["subdomain"] = order.Id();
-  Merge({{"metadata", {{"labels", labels}}}, {"spec", spec}}, pod);
+  AddAgent(spec, group, image, container);
+  pod_spec = {{"restartPolicy", "Never"},
+              {"nodeSelector", size.node_selector},
+              {"containers", Json::array({container})}};
+  if (spec.gang.replicas.size() > 1) pod_spec["subdomain"] = spec.Id();
+  Merge({{"metadata", {{"labels", labels}}}, {"spec", pod_spec}}, pod);
 
   return {{"metadata", {{"labels", labels}}},
           {"spec",
@@ -137,41 +137,41 @@ Json Named(Json object, std::string_view version, std::string_view kind, const s
 
 }  // namespace
 
-std::string JobNameOf(const Order& order, const Group& group) {
-  return Format("{}-{}", order.Id(), Cut(group.like->name, "-").first);
+std::string JobNameOf(const AttemptSpec& spec, const Group& group) {
+  return Format("{}-{}", spec.Id(), Cut(group.like->name, "-").first);
 }
 
-std::vector<Manifest> ManifestsFor(const Order& order, const std::vector<PodSize>& sizes,
+std::vector<Manifest> ManifestsFor(const AttemptSpec& spec, const std::vector<PodSize>& sizes,
                                    const std::vector<PodImage>& images, const ClusterSite& site) {
-  const std::vector<Group> groups = order.Groups();
-  const Json metadata = {{"labels", LabelsOf(order, site)}};
+  const std::vector<Group> groups = spec.Groups();
+  const Json metadata = {{"labels", LabelsOf(spec, site)}};
   if (groups.size() > 1 && !site.queue.empty() && site.has_jobsets) {
     // It makes the headless Service itself.
-    Json set = {{"metadata", metadata}, {"spec", {{"network", {{"subdomain", order.Id()}}}}}};
+    Json set = {{"metadata", metadata}, {"spec", {{"network", {{"subdomain", spec.Id()}}}}}};
     for (size_t i = 0; i < groups.size(); ++i) {
       set["spec"]["replicatedJobs"].push_back(
           {{"name", Cut(groups[i].like->name, "-").first},
            {"replicas", 1},
-           {"template", JobOf(order, groups[i], sizes[i], images[i], site)}});
+           {"template", JobOf(spec, groups[i], sizes[i], images[i], site)}});
     }
     return {{.path = kJobSetsPath,
-             .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", order.Id(), site.queue)}};
+             .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", spec.Id(), site.queue)}};
   }
   std::vector<Manifest> manifests;
-  if (order.gang.replicas.size() > 1) {
+  if (spec.gang.replicas.size() > 1) {
     const Json service = {{"metadata", metadata},
                           {"spec",
                            {{"clusterIP", "None"},
                             {"publishNotReadyAddresses", true},
-                            {"selector", {{kAttemptLabel, order.Id()}}}}}};
+                            {"selector", {{kAttemptLabel, spec.Id()}}}}}};
     manifests.push_back(
-        {.path = kServicesPath, .object = Named(service, "v1", "Service", order.Id())});
+        {.path = kServicesPath, .object = Named(service, "v1", "Service", spec.Id())});
   }
   for (size_t i = 0; i < groups.size(); ++i) {
     manifests.push_back(
         {.path = kJobsPath,
-         .object = Named(JobOf(order, groups[i], sizes[i], images[i], site), "batch/v1", "Job",
-                         JobNameOf(order, groups[i]), site.queue)});
+         .object = Named(JobOf(spec, groups[i], sizes[i], images[i], site), "batch/v1", "Job",
+                         JobNameOf(spec, groups[i]), site.queue)});
   }
   return manifests;
 }

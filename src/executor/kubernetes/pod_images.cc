@@ -7,7 +7,7 @@
 namespace shunter::executor {
 namespace {
 
-std::string JobIdOf(const Order& order) { return std::string(Cut(order.Id(), "-").first); }
+std::string JobIdOf(const AttemptSpec& spec) { return std::string(Cut(spec.Id(), "-").first); }
 
 // The `auths` of a secret of either type that Kubernetes takes for pulls.
 Json AuthsIn(const Json& secret) {
@@ -28,22 +28,22 @@ Status UnknownEntrypoint(const std::string& image, std::string_view reason) {
 
 }  // namespace
 
-StatusOr<std::vector<PodImage>> PodImages::Choose(const Order& order, const Json& pod_template,
+StatusOr<std::vector<PodImage>> PodImages::Choose(const AttemptSpec& spec, const Json& pod_template,
                                                   const Submission& submission) {
   std::vector<PodImage> images;
   std::map<std::string, ImageConfig> configs;
-  for (const Group& group : order.Groups()) {
+  for (const Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     if (!group.like->uses_entrypoint || configs.contains(image)) continue;
     ASSIGN_OR_RETURN(configs[image], ReadConfig(image, pod_template, submission));
   }
-  for (const Group& group : order.Groups()) {
+  for (const Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     const ImageName name = ImageName::Parse(image);
     PodImage& chosen = images.emplace_back(PodImage{.name = image, .digest = name.digest});
     ASSIGN_OR_RETURN(chosen.entrypoint, configs[image].WordsBefore(*group.like));
     std::unique_lock lock(mutex_);
-    const bool unpullable = unpullable_.contains({JobIdOf(order), image});
+    const bool unpullable = unpullable_.contains({JobIdOf(spec), image});
     lock.unlock();
     if (unpullable) {
       submission.warn(
@@ -59,15 +59,15 @@ StatusOr<std::vector<PodImage>> PodImages::Choose(const Order& order, const Json
   return images;
 }
 
-bool PodImages::FallBackToNodes(const Order& order, const std::string& image) {
+bool PodImages::FallBackToNodes(const AttemptSpec& spec, const std::string& image) {
   const ImageName name = ImageName::Parse(image);
-  const bool pinned = std::ranges::any_of(order.gang.replicas, [&](const Replica& replica) {
+  const bool pinned = std::ranges::any_of(spec.gang.replicas, [&](const Replica& replica) {
     return replica.image == image && replica.uses_entrypoint;
   });
   const bool ignored_copies =
       name.digest.empty() && !IsLocalOnly(image) && (name.Moves() || pinned);
   const std::scoped_lock lock(mutex_);
-  return ignored_copies && unpullable_.emplace(JobIdOf(order), image).second;
+  return ignored_copies && unpullable_.emplace(JobIdOf(spec), image).second;
 }
 
 StatusOr<ImageConfig> PodImages::ReadConfig(const std::string& image, const Json& pod_template,

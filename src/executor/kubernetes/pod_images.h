@@ -19,13 +19,13 @@ class PodImages {
  public:
   explicit PodImages(ClusterApi* api) : api_(api) {}
 
-  // One for each of the order's groups. `pod_template` names the pull secrets.
-  StatusOr<std::vector<PodImage>> Choose(const Order& order, const Json& pod_template,
+  // One for each of the spec's groups. `pod_template` names the pull secrets.
+  StatusOr<std::vector<PodImage>> Choose(const AttemptSpec& spec, const Json& pod_template,
                                          const Submission& submission);
 
   // A node has failed to pull `image`. True if it may still have a copy, as of an image
   // that was built there, which the job's next attempt will then ask for.
-  bool FallBackToNodes(const Order& order, const std::string& image);
+  bool FallBackToNodes(const AttemptSpec& spec, const std::string& image);
 
  private:
   // A job and an image.

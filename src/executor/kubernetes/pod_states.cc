@@ -142,13 +142,13 @@ std::optional<Exit> PodJudge::JudgePod(const Replica& replica, const Json& pod, 
                      : Format("The pod {} cannot start. {}", JsonString(pod, "name"), message));
 }
 
-Sighting PodJudge::Look(const Order& order, const AttemptObjects& objects, const Strings& arrived,
-                        Nanos now) {
-  const std::vector<Replica>& replicas = order.gang.replicas;
+EngineStatus PodJudge::Look(const AttemptSpec& spec, const AttemptObjects& objects,
+                            const Strings& arrived, Nanos now) {
+  const std::vector<Replica>& replicas = spec.gang.replicas;
   const auto has_arrived = [&](size_t i) {
     return std::ranges::binary_search(arrived, replicas[i].name);
   };
-  Sighting sighting{.news = HoldUp(objects)};
+  EngineStatus engine_status{.news = HoldUp(objects)};
   std::vector<bool> has_pod(replicas.size());
   size_t placed = 0;
   for (const Json& pod : objects.pods) {
@@ -157,9 +157,9 @@ Sighting PodJudge::Look(const Order& order, const AttemptObjects& objects, const
     if (!has_pod[index] && JsonField(pod, "placed") == true) ++placed;
     has_pod[index] = true;
     if (std::optional<Exit> exit = JudgePod(replicas[index], pod, has_arrived(index), now))
-      sighting.ended[replicas[index].name] = *std::move(exit);
+      engine_status.ended[replicas[index].name] = *std::move(exit);
   }
-  sighting.placed = placed == replicas.size();
+  engine_status.placed = placed == replicas.size();
 
   const auto any_job = [&](const char* flag) {
     return std::ranges::any_of(objects.jobs, [&](const Json& job) { return job[flag] == true; });
@@ -168,25 +168,25 @@ Sighting PodJudge::Look(const Order& order, const AttemptObjects& objects, const
     // Pods and Jobs are watched apart, so a pod is missed only when it stays away.
     if (!has_pod[index] && (has_arrived(index) || any_job("ended")) &&
         Lasting(replicas[index].name + " is missing", now) > 2 * kSecond) {
-      sighting.ended[replicas[index].name] = Lost("Its pod was deleted.");
+      engine_status.ended[replicas[index].name] = Lost("Its pod was deleted.");
     }
   }
   if (any_job("suspended")) {
-    for (auto& [name, exit] : sighting.ended) exit = Preempted("Kueue suspended the job.");
+    for (auto& [name, exit] : engine_status.ended) exit = Preempted("Kueue suspended the job.");
   }
   for (const Json& warning : objects.warnings) {
     const std::string message = JsonString(warning, "message");
     if (objects.pods.empty() && HasAny(message, {"PodSecurity", "is invalid", "must specify"}))
-      sighting.whole = Refused("Kubernetes refuses the job's pods. " + message);
+      engine_status.whole = Refused("Kubernetes refuses the job's pods. " + message);
   }
-  if (placed > 0 && !sighting.placed && arrived.size() < replicas.size() &&
+  if (placed > 0 && !engine_status.placed && arrived.size() < replicas.size() &&
       Lasting("partly placed", now) > start_deadline_) {
-    sighting.whole = {.cause = Exit::Cause::kWithdrawn,
-                      .detail = Format("Only {} of its {} pods had a node after {}.", placed,
-                                       replicas.size(), FormatDuration(start_deadline_))};
+    engine_status.whole = {.cause = Exit::Cause::kWithdrawn,
+                           .detail = Format("Only {} of its {} pods had a node after {}.", placed,
+                                            replicas.size(), FormatDuration(start_deadline_))};
   }
   since_ = std::exchange(still_, {});
-  return sighting;
+  return engine_status;
 }
 
 }  // namespace shunter::executor

@@ -32,8 +32,8 @@ class PodJudge {
   explicit PodJudge(Nanos start_deadline) : start_deadline_(start_deadline) {}
 
   // `objects` has a Job for each group. `arrived` are the replicas whose agents have come, sorted.
-  Sighting Look(const Order& order, const AttemptObjects& objects, const Strings& arrived,
-                Nanos now);
+  EngineStatus Look(const AttemptSpec& spec, const AttemptObjects& objects, const Strings& arrived,
+                    Nanos now);
 
  private:
   // For how long `state` has been seen at every look.

@@ -127,15 +127,15 @@ std::optional<ClusterNode> ParseNode(const Json& node) {
   return parsed;
 }
 
-StatusOr<std::vector<PodSize>> SizePods(const Order& order, const std::vector<ClusterNode>& nodes,
-                                        Strings& notices) {
+StatusOr<std::vector<PodSize>> SizePods(const AttemptSpec& spec,
+                                        const std::vector<ClusterNode>& nodes, Strings& notices) {
   std::vector<PodSize> sizes;
-  for (const Group& group : order.Groups()) {
+  for (const Group& group : spec.Groups()) {
     const Resources& wanted = group.like->resources;
     PodSize& size = sizes.emplace_back(AsAsked(wanted, nodes));
     if (wanted.mapped || nodes.empty()) continue;
     if (size.devices > 0) RETURN_IF_ERROR(CheckDevices(group, size, nodes));
-    Cap(size, nodes, order.gang.replicas.size());
+    Cap(size, nodes, spec.gang.replicas.size());
     if (size.millicpus < int64_t{wanted.cpus} * 1000 || size.memory_mib < wanted.memory_mib) {
       notices.push_back(
           CappingNotice(wanted, static_cast<double>(size.millicpus) / 1000, size.memory_mib));

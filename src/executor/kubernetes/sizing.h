@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/json.h"
-#include "executor/engine/order.h"
+#include "executor/engine/attempt_spec.h"
 
-// What each pod of an order asks for, given the nodes that there are. Nothing here does any I/O.
+// What each pod of an attempt asks for, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {
 
 struct ClusterNode {
@@ -32,9 +32,9 @@ struct PodSize {
   StringMap node_selector;
 };
 
-// One for each of the order's groups. Without `nodes`, which the service may not be allowed to
+// One for each of the spec's groups. Without `nodes`, which the service may not be allowed to
 // list, every request stands as it is. The error says why no node could ever meet one.
-StatusOr<std::vector<PodSize>> SizePods(const Order& order, const std::vector<ClusterNode>& nodes,
-                                        Strings& notices);
+StatusOr<std::vector<PodSize>> SizePods(const AttemptSpec& spec,
+                                        const std::vector<ClusterNode>& nodes, Strings& notices);
 
 }  // namespace shunter::executor

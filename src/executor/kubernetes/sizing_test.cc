@@ -7,10 +7,10 @@ namespace {
 
 std::vector<PodSize> Sizes(const Resources& wanted, int count,
                            const std::vector<ClusterNode>& nodes) {
-  Order order;
-  order.gang.replicas.assign(count, {.resources = wanted});
+  AttemptSpec spec;
+  spec.gang.replicas.assign(count, {.resources = wanted});
   Strings notices;
-  return Must(SizePods(order, nodes, notices));
+  return Must(SizePods(spec, nodes, notices));
 }
 
 ClusterNode Node(double cpus, const StringMap& labels, const std::string& device) {

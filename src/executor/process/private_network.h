@@ -13,7 +13,7 @@ namespace shunter::executor {
 // last process that uses it. The process that makes it stays on the machine's network.
 class PrivateNetwork {
  public:
-  static constexpr size_t kMostHosts = 1000;  // A bridge has 1,023 ports.
+  static constexpr size_t kMaxHosts = 1000;  // A bridge has 1,023 ports.
 
   struct Host {
     std::string address;

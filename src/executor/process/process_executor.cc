@@ -66,9 +66,9 @@ StringMap VariablesForKeeper() {
 }  // namespace
 
 Status ProcessExecutor::Validate(const Gang& gang) const {
-  if (gang.replicas.empty() || gang.replicas.size() > PrivateNetwork::kMostHosts) {
+  if (gang.replicas.empty() || gang.replicas.size() > PrivateNetwork::kMaxHosts) {
     return InvalidArgument("A job on one machine has 1 to {} replicas; this one has {}.",
-                           PrivateNetwork::kMostHosts, gang.replicas.size());
+                           PrivateNetwork::kMaxHosts, gang.replicas.size());
   }
   return CheckReplicas(gang);
 }

@@ -236,10 +236,10 @@ std::vector<SlurmNode> ParseNodes(const Strings& lines) {
   return nodes;
 }
 
-StatusOr<Allocation> PlanAllocation(const Order& order, const std::vector<SlurmNode>& nodes,
+StatusOr<Allocation> PlanAllocation(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes,
                                     const std::string& partition) {
-  Allocation allocation{.time_limit = order.gang.time_limit};
-  std::vector<Group> groups = order.Groups();
+  Allocation allocation{.time_limit = spec.gang.time_limit};
+  std::vector<Group> groups = spec.Groups();
   // Slurm places the parts in order, and one without GPUs could take the only nodes that have them.
   std::ranges::stable_sort(groups, std::greater(),
                            [](const Group& group) { return group.like->resources.gpus; });
@@ -267,7 +267,7 @@ StatusOr<Allocation> PlanAllocation(const Order& order, const std::vector<SlurmN
     RETURN_IF_ERROR(Cap(allocation.components[i], eligible[i], needed, allocation.notices));
     LiftMemoryLimit(allocation.components[i], eligible[i]);
   }
-  if (allocation.time_limit < order.gang.time_limit) {
+  if (allocation.time_limit < spec.gang.time_limit) {
     allocation.notices.push_back(
         Format("The partition ends a job after {}. If this one runs for longer, it starts again as "
                "after a preemption.",

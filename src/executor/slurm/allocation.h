@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "executor/engine/order.h"
+#include "executor/engine/attempt_spec.h"
 
-// What to ask of Slurm for an order, given the nodes that there are. Nothing here does any I/O.
+// What to ask of Slurm for an attempt, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {
 
 // A node, once for each of its partitions.
@@ -50,7 +50,7 @@ struct Allocation {
 
 // `partition` is the site's choice for pools whose rule has none, or "". The error says why no
 // node could ever meet the request.
-StatusOr<Allocation> PlanAllocation(const Order& order, const std::vector<SlurmNode>& nodes,
+StatusOr<Allocation> PlanAllocation(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes,
                                     const std::string& partition);
 
 }  // namespace shunter::executor

@@ -13,14 +13,14 @@ std::vector<SlurmNode> Site() {
                      "g2|dgx|128|1000000|gpu:a10:2(S:0),gpu:h100:4(S:1)|4:30:00|n/a"});
 }
 
-Order OrderOf(const std::vector<Resources>& replicas) {
-  Order order{
+AttemptSpec SpecOf(const std::vector<Resources>& replicas) {
+  AttemptSpec spec{
       .path = "/shared/attempts/j1-1", .gang = {.time_limit = 7 * kDay}, .program = "/agent"};
   for (const Resources& resources : replicas) {
-    order.gang.replicas.push_back(
-        {.name = Format("r{}", order.gang.replicas.size()), .resources = resources});
+    spec.gang.replicas.push_back(
+        {.name = Format("r{}", spec.gang.replicas.size()), .resources = resources});
   }
-  return order;
+  return spec;
 }
 
 TEST(Allocation, ReadsSinfoAsSitesHaveIt) {
@@ -35,9 +35,9 @@ TEST(Allocation, ReadsSinfoAsSitesHaveIt) {
 
 TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
   const Resources a100{.cpus = 96, .accelerator = "NVIDIA_TESLA_A100", .gpus = 4};
-  const Order order = OrderOf({{.cpus = 48, .memory_mib = 4096}, a100, a100});
-  const Allocation allocation = Must(PlanAllocation(order, Site(), ""));
-  const std::string command = Join(SbatchCommand(order, allocation, {}), " ");
+  const AttemptSpec spec = SpecOf({{.cpus = 48, .memory_mib = 4096}, a100, a100});
+  const Allocation allocation = Must(PlanAllocation(spec, Site(), ""));
+  const std::string command = Join(SbatchCommand(spec, allocation, {}), " ");
   EXPECT_THAT(command,
               HasSubstr("--partition=dgx --time=270 --nodes=1 --ntasks=2 --ntasks-per-node=2 "
                         "--cpus-per-task=64 --gres=gpu:a100_80gb:8 : "));
@@ -47,15 +47,15 @@ TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
                         "--ntasks-per-node=1 --cpus-per-task=32"));
 }
 
-std::string CommandFor(const Order& order, const std::vector<SlurmNode>& nodes) {
-  return Join(SbatchCommand(order, Must(PlanAllocation(order, nodes, "")), {}), " ");
+std::string CommandFor(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes) {
+  return Join(SbatchCommand(spec, Must(PlanAllocation(spec, nodes, "")), {}), " ");
 }
 
 TEST(Allocation, AJobWithoutATimeoutGetsAllTheTimeThatThereIs) {
-  Order order = OrderOf({{}});
-  order.gang.time_limit = kNever;
+  AttemptSpec spec = SpecOf({{}});
+  spec.gang.time_limit = kNever;
   const auto command = [&](std::string_view limits) {
-    return CommandFor(order, ParseNodes({Format("c1|batch*|8|1|(null)|{}", limits)}));
+    return CommandFor(spec, ParseNodes({Format("c1|batch*|8|1|(null)|{}", limits)}));
   };
   EXPECT_THAT(command("2-00:00:00|1:00:00"), HasSubstr(" --time=2880 "));
   EXPECT_THAT(command("infinite|1:00:00"), HasSubstr(" --time=UNLIMITED "));
@@ -66,20 +66,20 @@ TEST(Allocation, MemoryThatIsNoLimitGrowsToTheNodesOrToItsGpusShare) {
   const std::vector<SlurmNode> nodes =
       ParseNodes({"g1|all*|64|800000|gpu:8|infinite|n/a", "g2|all*|64|400000|gpu:4|infinite|n/a"});
   Resources unnamed{.cpus = 4, .memory_mib = 15360};
-  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=15360M"));
+  EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=15360M"));
   unnamed.memory_is_limit = false;
-  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=360000M"));
+  EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=360000M"));
   unnamed.gpus = 2;
-  EXPECT_THAT(CommandFor(OrderOf({unnamed}), nodes), HasSubstr("--mem=180000M"));
+  EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=180000M"));
 }
 
 TEST(Allocation, GivesPyxisTheImageAndItsFolders) {
-  Order order = OrderOf({{}});
-  order.gang.replicas[0].image = "nvcr.io/a:1";
-  order.binds = {{.source = "/b", .target = "/gcs"},
-                 {.source = "/p", .target = "/p", .read_only = true}};
+  AttemptSpec spec = SpecOf({{}});
+  spec.gang.replicas[0].image = "nvcr.io/a:1";
+  spec.binds = {{.source = "/b", .target = "/gcs"},
+                {.source = "/p", .target = "/p", .read_only = true}};
   const std::string script =
-      BatchScript(order, Must(PlanAllocation(order, Site(), "")),
+      BatchScript(spec, Must(PlanAllocation(spec, Site(), "")),
                   {.files = {{"nvcr.io/a:1", {.path = "nvcr.io#a:1", .digest = "sha256:1"}}}});
   EXPECT_THAT(script, HasSubstr("SHUNTER_IMAGE_DIGEST=sha256:1"));
   EXPECT_THAT(script, HasSubstr("--container-image=nvcr.io#a:1"));

@@ -23,27 +23,27 @@ Strings TimeOption(const Allocation& allocation) {
   return allocation.has_default_time ? Strings{"--time=UNLIMITED"} : Strings();
 }
 
-Strings InApptainer(const Order& order, const Replica& replica, const SlurmImages& images) {
+Strings InApptainer(const AttemptSpec& spec, const Replica& replica, const SlurmImages& images) {
   // The user's own home would bring their packages into the image, which is read-only itself.
   // The source is relative to the attempt's folder, since this option cannot escape a colon.
-  const std::string home = BaseName(order.Folder().Scratch()) + ":/home/replica";
+  const std::string home = BaseName(spec.Folder().Scratch()) + ":/home/replica";
   Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", home};
   if (replica.resources.gpus > 0) words.emplace_back("--nv");
-  for (const Bind& bind : order.binds) Append(words, {"--mount", bind.AsMountOption()});
+  for (const Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   words.push_back(images.files.at(replica.image).path);
   return words;
 }
 
-Strings InPyxis(const Order& order, const Replica& replica, const SlurmImages& images) {
+Strings InPyxis(const AttemptSpec& spec, const Replica& replica, const SlurmImages& images) {
   Strings mounts;
-  for (const Bind& bind : order.binds)
+  for (const Bind& bind : spec.binds)
     mounts.push_back(Format("{}:{}{}", bind.source, bind.target, bind.read_only ? ":ro" : ""));
   return {"--container-image=" + images.files.at(replica.image).path,
           "--container-mounts=" + Join(mounts, ","), "--no-container-mount-home",
           "--no-container-entrypoint", "--container-writable"};
 }
 
-Strings Step(const Order& order, const Allocation& allocation, size_t index,
+Strings Step(const AttemptSpec& spec, const Allocation& allocation, size_t index,
              const SlurmImages& images) {
   const Component& component = allocation.components[index];
   const Replica& replica = *component.group.like;
@@ -52,15 +52,15 @@ Strings Step(const Order& order, const Allocation& allocation, size_t index,
     words = {"env", Format("{}={}", kImageDigestVariable, images.files.at(replica.image).digest)};
   // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
   Append(words, {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none",
-                 "--chdir=" + order.path});
+                 "--chdir=" + spec.path});
   if (allocation.components.size() > 1) words.push_back(Format("--het-group={}", index));
   Append(words, Shape(component));
   if (!component.gres.empty() && component.tasks_per_node > 1)
     words.push_back(Format("--gpu-bind=per_task:{}", replica.resources.gpus));
   const bool pyxis = images.program.empty();
   if (!replica.image.empty())
-    Append(words, pyxis ? InPyxis(order, replica, images) : InApptainer(order, replica, images));
-  Append(words, AgentCommand(order, component.group.first, "SLURM_PROCID"));
+    Append(words, pyxis ? InPyxis(spec, replica, images) : InApptainer(spec, replica, images));
+  Append(words, AgentCommand(spec, component.group.first, "SLURM_PROCID"));
   // Each runtime keeps the image's ENTRYPOINT and CMD in a script.
   if (replica.uses_entrypoint)
     Append(words, pyxis ? Strings{"/bin/sh", "/etc/rc"} : Strings{"/.singularity.d/runscript"});
@@ -69,19 +69,19 @@ Strings Step(const Order& order, const Allocation& allocation, size_t index,
 
 }  // namespace
 
-std::string SlurmJobName(const Order& order) { return "shunter-" + order.Id(); }
+std::string SlurmJobName(const AttemptSpec& spec) { return "shunter-" + spec.Id(); }
 
-std::string DoneMarkOf(const Order& order) { return order.path + "/done"; }
+std::string DoneMarkOf(const AttemptSpec& spec) { return spec.path + "/done"; }
 
-Strings SbatchCommand(const Order& order, const Allocation& allocation,
+Strings SbatchCommand(const AttemptSpec& spec, const Allocation& allocation,
                       const Strings& site_options) {
   Strings words = {"sbatch", "--parsable"};
   for (const Component& component : allocation.components) {
     if (&component != &allocation.components.front()) words.emplace_back(":");
     const Resources& resources = component.group.like->resources;
     // A requeued job would run the same attempt again; the service starts a new one instead.
-    Append(words, {"--job-name=" + SlurmJobName(order), "--no-requeue", "--export=ALL",
-                   "--chdir=" + order.path, "--output=" + BaseName(order.Folder().Errors()),
+    Append(words, {"--job-name=" + SlurmJobName(spec), "--no-requeue", "--export=ALL",
+                   "--chdir=" + spec.path, "--output=" + BaseName(spec.Folder().Errors()),
                    "--partition=" + component.partition});
     Append(words, TimeOption(allocation));
     Append(words, Shape(component));
@@ -97,16 +97,16 @@ Strings SbatchCommand(const Order& order, const Allocation& allocation,
   return words;
 }
 
-std::string BatchScript(const Order& order, const Allocation& allocation,
+std::string BatchScript(const AttemptSpec& spec, const Allocation& allocation,
                         const SlurmImages& images) {
   std::string script = Format("#!/bin/sh\ntrap {} EXIT\ntrap 'exit 1' USR1\n",
-                              ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(order))));
+                              ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));
   // These are the first component's, and a step that has no GPUs would keep them.
   script += "unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL\n";
   // When one step fails the script exits, and Slurm ends the others.
   for (size_t index = 0; index < allocation.components.size(); ++index) {
     script +=
-        Format("{} || kill -USR1 $$ &\n", ShellCommand(Step(order, allocation, index, images)));
+        Format("{} || kill -USR1 $$ &\n", ShellCommand(Step(spec, allocation, index, images)));
   }
   return script + "wait\n";
 }

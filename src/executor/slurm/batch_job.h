@@ -12,18 +12,18 @@ namespace shunter::executor {
 struct SlurmImages {
   // "apptainer", "singularity", or "" for pyxis.
   std::string program;
-  // For each image of the order.
+  // For each image of the spec.
   std::map<std::string, ImageFile> files;
 };
 
-std::string SlurmJobName(const Order& order);
+std::string SlurmJobName(const AttemptSpec& spec);
 // The batch script makes this as it exits.
-std::string DoneMarkOf(const Order& order);
+std::string DoneMarkOf(const AttemptSpec& spec);
 
 // All but the script. `site_options` go to each component, and prevail over shunter's own.
-Strings SbatchCommand(const Order& order, const Allocation& allocation,
+Strings SbatchCommand(const AttemptSpec& spec, const Allocation& allocation,
                       const Strings& site_options);
-std::string BatchScript(const Order& order, const Allocation& allocation,
+std::string BatchScript(const AttemptSpec& spec, const Allocation& allocation,
                         const SlurmImages& images);
 
 }  // namespace shunter::executor

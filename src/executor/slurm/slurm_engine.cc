@@ -54,37 +54,37 @@ constexpr auto kEndStates =
     std::to_array<std::string_view>({"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "DEADLINE",
                                      "OUT_OF_MEMORY", "CANCELLED", "FAILED", "COMPLETED"});
 
-Exit ExplainEnd(const Order& order, const Part& part) {
+Exit ExplainEnd(const AttemptSpec& spec, const Part& part) {
   const std::string job = "Slurm job " + part.id;
   if (part.state == "PREEMPTED") return Preempted(job + " gave way to another.");
   if (part.state == "TIMEOUT") return Preempted(job + " reached its time limit.");
   if (part.state == "OUT_OF_MEMORY") {
     // The state is the whole job's, and does not say which replica it was.
-    if (order.gang.replicas.size() == 1) return {.cause = Exit::Cause::kOutOfMemory};
+    if (spec.gang.replicas.size() == 1) return {.cause = Exit::Cause::kOutOfMemory};
     return Lost(job + " ended in the state OUT_OF_MEMORY.");
   }
   if (part.state == "NODE_FAIL" || part.state == "BOOT_FAIL")
     return Lost(Format("A node of {} failed.", job));
   if (part.state == "CANCELLED" || part.state == "DEADLINE")
     return Refused(job + " was cancelled from outside shunter.");
-  const AttemptFolder folder = order.Folder();
+  const AttemptFolder folder = spec.Folder();
   const bool wrote = std::ranges::count(ListFolder(folder.Path()).value_or(Strings()),
                                         BaseName(folder.Errors())) > 0;
   const std::string said = LastWords(ReadFile(folder.Errors()).value_or(""));
-  if (ClaimedReplicas(folder).value_or(Strings()).size() == order.gang.replicas.size())
+  if (ClaimedReplicas(folder).value_or(Strings()).size() == spec.gang.replicas.size())
     return Lost(std::string(Trim(Format("{} ended before it did. {}", job, said))));
   if (wrote) return Refused(Format("{} could not start its replicas. {}", job, said));
   return Refused(Format(
       "{} wrote nothing to {}, so the nodes probably do not have that folder. Set `shared` in the "
       "configuration to one that they have.",
-      job, ParentOf(order.path)));
+      job, ParentOf(spec.path)));
 }
 
-Sighting SightingOf(const Order& order, const std::vector<Part>& parts) {
+EngineStatus EngineStatusOf(const AttemptSpec& spec, const std::vector<Part>& parts) {
   if (parts.empty()) return {.whole = Lost("Slurm no longer knows its job.")};
   const auto rank = [](const Part& part) { return std::ranges::find(kEndStates, part.state); };
   if (std::ranges::none_of(parts, [&](const Part& part) { return rank(part) == kEndStates.end(); }))
-    return {.placed = true, .whole = ExplainEnd(order, std::ranges::min(parts, {}, rank))};
+    return {.placed = true, .whole = ExplainEnd(spec, std::ranges::min(parts, {}, rank))};
   std::set<std::string> reasons;
   Strings nodes;
   for (const Part& part : parts) {
@@ -101,8 +101,8 @@ Sighting SightingOf(const Order& order, const std::vector<Part>& parts) {
 }
 
 // pyxis parts its mounts at these, and has no way to escape them.
-Status CheckPyxisCanMount(const Order& order) {
-  for (const Bind& bind : order.binds) {
+Status CheckPyxisCanMount(const AttemptSpec& spec) {
+  for (const Bind& bind : spec.binds) {
     if (bind.source.find_first_of(":,") == std::string::npos) continue;
     return FailedPrecondition(
         "pyxis cannot mount {}, since its path has a colon or a comma. Set `shared` in the "
@@ -144,9 +144,9 @@ StatusOr<std::string> SlurmEngine::Describe() {
                 images.ok() ? "images run with " + runtime : "no Apptainer or pyxis for images");
 }
 
-void SlurmEngine::Adapt(Order& order) const {
-  order.addressing = Addressing::kNodeAddress;
-  order.ignores_image_folder = true;
+void SlurmEngine::Adapt(AttemptSpec& spec) const {
+  spec.addressing = Addressing::kNodeAddress;
+  spec.ignores_image_folder = true;
 }
 
 StatusOr<ToolResult> SlurmEngine::Call(Strings command) {
@@ -195,15 +195,16 @@ StatusOr<std::string> SlurmEngine::ImageProgram() {
       "module before `shunter serve`, or set the image to \"host\".");
 }
 
-StatusOr<SlurmImages> SlurmEngine::PrepareImages(const Order& order, const Submission& submission) {
+StatusOr<SlurmImages> SlurmEngine::PrepareImages(const AttemptSpec& spec,
+                                                 const Submission& submission) {
   SlurmImages images;
-  for (const Group& group : order.Groups()) {
+  for (const Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     if (image.empty() || images.files.contains(image)) continue;
     if (images.files.empty()) {
       ASSIGN_OR_RETURN(images.program, ImageProgram());
     }
-    if (images.program.empty()) RETURN_IF_ERROR(CheckPyxisCanMount(order));
+    if (images.program.empty()) RETURN_IF_ERROR(CheckPyxisCanMount(spec));
     ASSIGN_OR_RETURN(images.files[image],
                      images.program.empty()
                          ? PyxisImageOf(image)
@@ -212,23 +213,23 @@ StatusOr<SlurmImages> SlurmEngine::PrepareImages(const Order& order, const Submi
   return images;
 }
 
-Status SlurmEngine::Submit(const Order& order, const Submission& submission) {
+Status SlurmEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
   if (submission.repeated) {
-    if (!ClaimedReplicas(order.Folder()).value_or(Strings()).empty()) return OkStatus();
+    if (!ClaimedReplicas(spec.Folder()).value_or(Strings()).empty()) return OkStatus();
     ASSIGN_OR_RETURN(const Strings found, Ask({"squeue", "--me", "--noheader", "--states=all",
-                                               "--format=%i", "--name=" + SlurmJobName(order)}));
+                                               "--format=%i", "--name=" + SlurmJobName(spec)}));
     if (!found.empty()) return OkStatus();
   }
-  ASSIGN_OR_RETURN(const SlurmImages images, PrepareImages(order, submission));
+  ASSIGN_OR_RETURN(const SlurmImages images, PrepareImages(spec, submission));
   const std::scoped_lock turn(sbatch_mutex_);
   if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
   ASSIGN_OR_RETURN(const std::vector<SlurmNode> nodes, Nodes());
-  ASSIGN_OR_RETURN(const Allocation allocation, PlanAllocation(order, nodes, options_.partition));
+  ASSIGN_OR_RETURN(const Allocation allocation, PlanAllocation(spec, nodes, options_.partition));
   for (const std::string& notice : allocation.notices) submission.warn(notice);
 
-  Strings command = SbatchCommand(order, allocation, options_.options);
-  command.push_back(order.path + "/job.sh");
-  RETURN_IF_ERROR(WriteFile(command.back(), BatchScript(order, allocation, images), 0700));
+  Strings command = SbatchCommand(spec, allocation, options_.options);
+  command.push_back(spec.path + "/job.sh");
+  RETURN_IF_ERROR(WriteFile(command.back(), BatchScript(spec, allocation, images), 0700));
   ASSIGN_OR_RETURN(const ToolResult result, Call(command));
   if (result.exit_code == 0) {
     submission.inform(Format("Submitted as Slurm job {}.", Trim(Cut(result.output, ";").first)));
@@ -240,14 +241,14 @@ Status SlurmEngine::Submit(const Order& order, const Submission& submission) {
                             ShellCommand(command));
 }
 
-StatusOr<std::vector<Sighting>> SlurmEngine::Survey(std::span<const Order* const> orders) {
+StatusOr<std::vector<EngineStatus>> SlurmEngine::Survey(std::span<const AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(const Strings lines, Ask({"squeue", "--me", "--noheader", "--all",
                                              "--states=all", "--format=%j|%i|%T|%r|%N"}));
   PartsByName parts;
   AddParts(lines, parts);
   Strings forgotten;
-  for (const Order* order : orders) {
-    if (!parts.contains(SlurmJobName(*order))) forgotten.push_back(SlurmJobName(*order));
+  for (const AttemptSpec* spec : specs) {
+    if (!parts.contains(SlurmJobName(*spec))) forgotten.push_back(SlurmJobName(*spec));
   }
   // The controller forgets a job minutes after its end. Not every site keeps accounts.
   if (!forgotten.empty()) {
@@ -264,25 +265,25 @@ StatusOr<std::vector<Sighting>> SlurmEngine::Survey(std::span<const Order* const
     });
     parts.merge(past);
   }
-  std::vector<Sighting> sightings;
-  for (const Order* order : orders)
-    sightings.push_back(SightingOf(*order, parts[SlurmJobName(*order)]));
-  return sightings;
+  std::vector<EngineStatus> engine_statuses;
+  for (const AttemptSpec* spec : specs)
+    engine_statuses.push_back(EngineStatusOf(*spec, parts[SlurmJobName(*spec)]));
+  return engine_statuses;
 }
 
-Status SlurmEngine::Release(const Order& order) {
+Status SlurmEngine::Release(const AttemptSpec& spec) {
   // A job whose replicas have ended is about to end by itself, and is then accounted as completed.
-  const AttemptFolder folder = order.Folder();
+  const AttemptFolder folder = spec.Folder();
   const bool ends_by_itself = ListFolder(folder.Verdicts()).value_or(Strings()).empty();
   for (const Nanos deadline = NowNanos() + (3 * kSecond); ends_by_itself && NowNanos() < deadline;
        SleepFor(20 * kMillisecond)) {
-    if (std::ranges::count(ListFolder(order.path).value_or(Strings()),
-                           BaseName(DoneMarkOf(order))) > 0) {
+    if (std::ranges::count(ListFolder(spec.path).value_or(Strings()), BaseName(DoneMarkOf(spec))) >
+        0) {
       return OkStatus();
     }
   }
   ASSIGN_OR_RETURN(const ToolResult result,
-                   Call({"scancel", "--quiet", "--name=" + SlurmJobName(order)}));
+                   Call({"scancel", "--quiet", "--name=" + SlurmJobName(spec)}));
   if (result.exit_code == 0) return OkStatus();
   return FailedPrecondition("Slurm cannot cancel the job. {}", result.Complaint());
 }

@@ -32,11 +32,11 @@ class SlurmEngine final : public Engine {
   std::string Name() const override { return "Slurm"; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(Order& order) const override;
-  Status Submit(const Order& order, const Submission& submission) override;
-  StatusOr<std::vector<Sighting>> Survey(std::span<const Order* const> orders) override;
+  void Adapt(AttemptSpec& spec) const override;
+  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return options_.poll; }
-  Status Release(const Order& order) override;
+  Status Release(const AttemptSpec& spec) override;
 
  private:
   // UNAVAILABLE if the controller is out of reach.
@@ -46,7 +46,7 @@ class SlurmEngine final : public Engine {
   StatusOr<std::vector<SlurmNode>> Nodes();
   // "" for pyxis.
   StatusOr<std::string> ImageProgram();
-  StatusOr<SlurmImages> PrepareImages(const Order& order, const Submission& submission);
+  StatusOr<SlurmImages> PrepareImages(const AttemptSpec& spec, const Submission& submission);
 
   const Options options_;
   const StringMap environment_;

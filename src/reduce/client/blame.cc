@@ -5,10 +5,10 @@
 namespace shunter::reduce {
 
 std::string Listed(Strings names) {
-  constexpr size_t kMostNamed = 8;
-  if (const size_t count = names.size(); count > kMostNamed) {
-    names.resize(kMostNamed);
-    names.back() = Format("{} more", count - kMostNamed + 1);
+  constexpr size_t kMaxNamed = 8;
+  if (const size_t count = names.size(); count > kMaxNamed) {
+    names.resize(kMaxNamed);
+    names.back() = Format("{} more", count - kMaxNamed + 1);
   }
   if (names.size() < 2) return Join(names, "");
   const std::string last = names.back();

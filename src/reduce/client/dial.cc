@@ -53,7 +53,7 @@ std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
         "{}.",
         target.name, hello.rank, kSecretVariable);
   }
-  return std::clamp(greeting.threads, 1U, kMostLanes);
+  return std::clamp(greeting.threads, 1U, kMaxLanes);
 }
 
 }  // namespace

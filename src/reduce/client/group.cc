@@ -11,13 +11,13 @@
 namespace shunter::reduce {
 namespace {
 
-constexpr uint64_t kMostElements = uint64_t{1} << 48U;
+constexpr uint64_t kMaxElements = uint64_t{1} << 48U;
 // A large group needs more descriptors than the usual limit of 1024 leaves.
 constexpr size_t kFewTargets = 32;
 
 void Check(const Operands& operands) {
-  if (operands.count > kMostElements)
-    throw Invalid("The count is {}; the limit is {}.", operands.count, kMostElements);
+  if (operands.count > kMaxElements)
+    throw Invalid("The count is {}; the limit is {}.", operands.count, kMaxElements);
   if (operands.count == 0) return;
   if (operands.input == nullptr || operands.output == nullptr)
     throw Invalid("A buffer is null, and the count is {}.", operands.count);

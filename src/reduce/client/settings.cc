@@ -59,9 +59,9 @@ std::vector<Endpoint> ParseReducers(std::string_view list) {
     if (std::ranges::count(reducers, reducer) > 0)
       throw Invalid("{} has {} twice. List each reducer once.", kReducersVariable, reducer.Text());
     reducers.push_back(reducer);
-    if (reducers.size() > kMostReducers)
+    if (reducers.size() > kMaxReducers)
       throw Invalid("{} has over {} reducers, which is the limit.", kReducersVariable,
-                    kMostReducers);
+                    kMaxReducers);
   }
   return reducers;
 }
@@ -78,8 +78,8 @@ bool IsNarrow(std::string_view wire) {
 Settings ReadSettings(const Choices& choices) {
   const int64_t size = NumberFrom(choices.size, "WORLD_SIZE", "size");
   const int64_t rank = NumberFrom(choices.rank, "RANK", "rank");
-  if (size < 1 || std::cmp_greater(size, kMostRanks))
-    throw Invalid("The group's size is {}; it must be from 1 to {}.", size, kMostRanks);
+  if (size < 1 || std::cmp_greater(size, kMaxRanks))
+    throw Invalid("The group's size is {}; it must be from 1 to {}.", size, kMaxRanks);
   if (rank < 0 || rank >= size)
     throw Invalid("The rank is {}; in a group of {} it must be from 0 to {}.", rank, size,
                   size - 1);

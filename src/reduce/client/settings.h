@@ -10,7 +10,7 @@
 
 namespace shunter::reduce {
 
-inline constexpr size_t kMostReducers = 256;
+inline constexpr size_t kMaxReducers = 256;
 
 // How a rank takes part in a group. docs/reduction.md describes the variables behind each.
 struct Settings {

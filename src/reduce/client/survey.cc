@@ -17,7 +17,7 @@ constexpr int kSecondChances = 3;
 constexpr double kBusyLane = 500e6;
 constexpr double kWorthwhileGain = 1.15;
 // Past this, a direct lane to every rank costs more messages than its one hop saves.
-constexpr uint32_t kMostDirectRanks = 16;
+constexpr uint32_t kMaxDirectRanks = 16;
 
 // The workers together, or one reducer.
 struct Subject {
@@ -167,7 +167,7 @@ Plan PlanFor(const Network& network, Mesh& mesh) {
       plan.routes.push_back(route);
     }
   }
-  if (ranks <= kMostDirectRanks) {
+  if (ranks <= kMaxDirectRanks) {
     mesh.ConnectDirectLanes();
     plan.direct_limit =
         BytesIn(50 * kMicrosecond, bandwidth, 16U << 10U, 256U << 10U) / (ranks - 1);

@@ -14,12 +14,12 @@ constexpr Nanos kSlack = 4 * kMillisecond;
 // In bytes a second. From here on the processor counts as much as the wire, so the slack grows with
 // the rate until it holds a few of the largest chunks.
 constexpr double kFastLink = 20e6;
-constexpr uint64_t kMostWindow = uint64_t{32} << 20U;
+constexpr uint64_t kMaxWindow = uint64_t{32} << 20U;
 // What one ordinary Ethernet packet holds, so that small chunks waste none.
 constexpr uint64_t kPacket = 22 * kUnit;
 // In packets. Smaller chunks cost too much processor, and larger ones save no more.
 constexpr uint64_t kLeastChunk = 4;
-constexpr uint64_t kMostChunk = 256;
+constexpr uint64_t kMaxChunk = 256;
 // A window's worth can arrive at once after a pause, so a sample must span several.
 constexpr uint64_t kWindowsInSample = 4;
 // A lone loss is more often a packet that was overtaken than a full queue.
@@ -84,11 +84,11 @@ void Window::SetHalved(bool halved) {
 void Window::Resize() {
   const double slack = rate_ * kSlack / kSecond;
   const double for_processor =
-      std::min(slack * rate_ / kFastLink, static_cast<double>(4 * kMostChunk * kPacket));
+      std::min(slack * rate_ / kFastLink, static_cast<double>(4 * kMaxChunk * kPacket));
   const double wanted =
       rate_ * static_cast<double>(5 * round_trip_) / kSecond + std::max(slack, for_processor);
-  const auto packets = static_cast<uint64_t>(std::min<double>(wanted, kMostWindow)) / kPacket + 1;
-  chunk_ = std::clamp(std::bit_floor(packets / 2), kLeastChunk, kMostChunk) * kPacket;
+  const auto packets = static_cast<uint64_t>(std::min<double>(wanted, kMaxWindow)) / kPacket + 1;
+  chunk_ = std::clamp(std::bit_floor(packets / 2), kLeastChunk, kMaxChunk) * kPacket;
   bytes_ = std::max(packets * kPacket, 2 * chunk_);
   if (!halved_) return;
   bytes_ /= 2;

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kInitAndNetTopics = 0x11;
 // What NCCL's own socket transport assumes of an interface that does not say.
 constexpr int kUnknownSpeed = 10000;
-constexpr int kMostConnections = 65536;
+constexpr int kMaxConnections = 65536;
 
 std::atomic<Logger> nccl_logger = nullptr;
 
@@ -65,7 +65,7 @@ Result GetProperties(int device, Properties* properties) {
                    .pci_path = own.pci_path.empty() ? nullptr : own.pci_path.c_str(),
                    .memory_kinds = kHostMemory,
                    .megabits_per_second = own.speed,
-                   .most_connections = kMostConnections,
+                   .most_connections = kMaxConnections,
                    .most_grouped_receives = 1};
   });
 }

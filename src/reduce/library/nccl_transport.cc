@@ -15,7 +15,7 @@
 namespace shunter::reduce::nccl {
 namespace {
 
-constexpr size_t kMostCallers = 64;
+constexpr size_t kMaxCallers = 64;
 
 class Stream;
 
@@ -101,7 +101,7 @@ class Listener {
   // Not open until that one has come.
   Fd Accept() {
     if (Fd socket = AcceptIfAny(meeting_.listener.Get()); socket.IsOpen()) {
-      if (callers_.size() == kMostCallers) callers_.pop_front();
+      if (callers_.size() == kMaxCallers) callers_.pop_front();
       callers_.push_back({.socket = std::move(socket)});
     }
     Fd admitted;

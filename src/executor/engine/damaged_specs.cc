@@ -1,10 +1,10 @@
-#include "executor/engine/damaged_orders.h"
+#include "executor/engine/damaged_specs.h"
 
 #include <algorithm>
 
 #include "executor/damage.h"
+#include "executor/engine/attempt_spec.h"
 #include "executor/engine/claims.h"
-#include "executor/engine/order.h"
 #include "supervisor/stop_rules.h"
 
 namespace shunter::executor {
@@ -24,36 +24,36 @@ bool MayStillRun(const AttemptFolder& folder) {
 
 }  // namespace
 
-StatusOr<std::vector<Observation>> DamagedOrders::Observe(std::span<const AttemptId> ids) {
+StatusOr<std::vector<Observation>> DamagedSpecs::Observe(std::span<const AttemptId> ids) {
   std::vector<Observation> observations;
   for (const AttemptId& id : ids) {
     const AttemptFolder folder = FolderOf(id);
     LogIfError(Stop(id, kGraceOfDamagedAttempt));
     observations.push_back(
-        ObserveWithoutPlan(folder, DamageIn(folder.Order()), MayStillRun(folder)));
+        ObserveWithoutPlan(folder, DamageIn(folder.SpecFile()), MayStillRun(folder)));
   }
   return observations;
 }
 
-Status DamagedOrders::Stop(const AttemptId& id, Nanos grace) {
+Status DamagedSpecs::Stop(const AttemptId& id, Nanos grace) {
   return supervisor::RequestStop(FolderOf(id).Stop(), NowNanos() + grace);
 }
 
-Status DamagedOrders::Remove(const AttemptId& id) {
+Status DamagedSpecs::Remove(const AttemptId& id) {
   const AttemptFolder folder = FolderOf(id);
-  Order order{.engine = ReadFile(folder.EngineName()).value_or(""), .path = folder.Path()};
-  if (order.engine.empty()) return RemoveTree(folder.Path());
+  AttemptSpec spec{.engine = ReadFile(folder.EngineName()).value_or(""), .path = folder.Path()};
+  if (spec.engine.empty()) return RemoveTree(folder.Path());
   const ReplicaStatus verdict{.phase = ReplicaStatus::Phase::kEnded,
-                              .exit = DamageIn(folder.Order())};
+                              .exit = DamageIn(folder.SpecFile())};
   for (const std::string& name : ListFolder(folder.Variables()).value_or(Strings())) {
-    order.gang.replicas.push_back({.name = name});
+    spec.gang.replicas.push_back({.name = name});
     RETURN_IF_ERROR(supervisor::AppendStatus(folder.VerdictOf(name), verdict));
   }
-  RETURN_IF_ERROR(WriteOrder(order));
+  RETURN_IF_ERROR(WriteAttemptSpec(spec));
   return FailedPrecondition("Its engine still has the attempt {}.", id);
 }
 
-AttemptFolder DamagedOrders::FolderOf(const AttemptId& id) const {
+AttemptFolder DamagedSpecs::FolderOf(const AttemptId& id) const {
   return AttemptFolder(Format("{}/{}", folder_, id));
 }
 

@@ -7,17 +7,17 @@
 
 namespace shunter::executor {
 
-// Stands in for an engine's executor where an attempt's order cannot be read. It stops the attempt
+// Stands in for an engine's executor where an attempt's spec cannot be read. It stops the attempt
 // through its folder, as soon as it is observed.
-class DamagedOrders final : public Executor {
+class DamagedSpecs final : public Executor {
  public:
-  explicit DamagedOrders(std::string attempts_folder) : folder_(std::move(attempts_folder)) {}
+  explicit DamagedSpecs(std::string attempts_folder) : folder_(std::move(attempts_folder)) {}
 
   Status Validate(const Gang& /*gang*/) const override { return OkStatus(); }
   Status Start(const AttemptId& /*id*/, const Gang& /*gang*/) override { return OkStatus(); }
   StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
-  // Writes an order with just enough for the engine's own executor to clear the attempt away, and
+  // Writes a spec with just enough for the engine's own executor to clear the attempt away, and
   // returns FAILED_PRECONDITION, so that the next call goes there.
   Status Remove(const AttemptId& id) override;
 

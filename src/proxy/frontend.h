@@ -9,7 +9,7 @@
 #include "base/state_folder.h"
 #include "http/server.h"
 #include "http/tls.h"
-#include "proxy/seats.h"
+#include "proxy/connection_limiter.h"
 #include "proxy/shell_secrets.h"
 #include "proxy/team_tls.h"
 
@@ -17,14 +17,15 @@ namespace shunter::proxy {
 
 // The way into the service. It is a plain HTTP and gRPC server, and an HTTPS proxy that answers
 // for Google's API hosts itself and gives its own user a tunnel to all others. Thread-safe.
-class FrontDoor {
+class Frontend {
  public:
-  // For the acceptor: above the door's own limit, since those that it closes take a moment to go.
-  static constexpr size_t kMostThreads = 4096;
+  // For the acceptor: above the frontend's own limit, since those that it closes take a moment to
+  // go.
+  static constexpr size_t kMaxThreads = 4096;
 
   // `serve_grpc` takes over a socket on which a client speaks plain HTTP/2.
-  FrontDoor(StateFolder state, ShellSecrets* secrets, http::Handler serve_http,
-            std::function<void(Fd)> serve_grpc)
+  Frontend(StateFolder state, ShellSecrets* secrets, http::Handler serve_http,
+           std::function<void(Fd)> serve_grpc)
       : state_(std::move(state)),
         secrets_(secrets),
         serve_http_(std::move(serve_http)),
@@ -42,7 +43,7 @@ class FrontDoor {
  private:
   using Check = Status (*)(const http::Request&);
 
-  static Seats MakeSeats();
+  static ConnectionLimiter MakeLimiter();
   void ServePlainGrpc(int socket) const;
   void ServeAsGoogle(int socket);
   Status ServeTls(int socket, const http::TlsServer& tls, Check check) const;
@@ -53,8 +54,8 @@ class FrontDoor {
   http::Handler serve_http_;
   std::function<void(Fd)> serve_grpc_;
   // Apart, so that other machines cannot crowd out this one.
-  Seats local_seats_ = MakeSeats();
-  Seats remote_seats_ = MakeSeats();
+  ConnectionLimiter local_limiter_ = MakeLimiter();
+  ConnectionLimiter remote_limiter_ = MakeLimiter();
   std::once_flag tls_loaded_;
   StatusOr<http::TlsServer> tls_;
 };

@@ -13,11 +13,11 @@ namespace shunter::studies {
 
 // A search and its trials, whether a Vizier study owns them or a tuning job does. The trials are
 // stored below the owner's name.
-struct Book {
-  static Book New(const std::string& owner, const vertex::StudySpec& spec);
+struct StudyState {
+  static StudyState New(const std::string& owner, const vertex::StudySpec& spec);
   // Without the trials.
-  static StatusOr<Book> Open(const store::Snapshot& snapshot, const std::string& owner,
-                             const vertex::StudySpec& spec);
+  static StatusOr<StudyState> Open(const store::Snapshot& snapshot, const std::string& owner,
+                                   const vertex::StudySpec& spec);
   Status LoadTrials(const store::Snapshot& snapshot);
 
   // A REQUESTED trial with the next id.

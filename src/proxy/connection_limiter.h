@@ -10,22 +10,22 @@
 
 namespace shunter::proxy {
 
-// Limits the connections that are open at once. When all seats are taken, a newcomer gets that of
+// Limits the connections that are open at once. When all slots are taken, a newcomer gets that of
 // the connection that has gone longest without a request with a good token, so that slow or idle
 // clients cannot keep others out. Thread-safe.
-class Seats {
+class ConnectionLimiter {
  public:
   // Held by the thread that serves the connection, and dropped before the socket is closed.
-  using Seat = std::shared_ptr<void>;
+  using Slot = std::shared_ptr<void>;
 
-  // A request with a good token keeps its seat for `patience`, whoever waits.
-  Seats(size_t count, Nanos patience) : count_(count), patience_(patience) {}
+  // A request with a good token keeps its slot for `patience`, whoever waits.
+  ConnectionLimiter(size_t count, Nanos patience) : count_(count), patience_(patience) {}
 
-  // Null if every seat has such a request under way.
-  Seat Take(int socket);
+  // Null if every slot has such a request under way.
+  Slot Take(int socket);
   size_t Count() const { return count_; }
 
-  // These concern the calling thread's seat, and do nothing if it has none.
+  // These concern the calling thread's slot, and do nothing if it has none.
   static void NoteTrustedRequest();
   static void NoteAnswerSent();
 
@@ -37,10 +37,10 @@ class Seats {
     const Nanos patience;
     // When it can first be closed for another. The earliest goes first.
     std::atomic<Nanos> due = NowNanos();
-    // Its own thread's.
+    // Only the connection's thread reads this.
     bool in_trusted_request = false;
-    // Under the mutex.
-    bool unseated = false;
+    // The limiter's mutex guards this.
+    bool evicted = false;
   };
 
   static thread_local Holder* own_;
@@ -48,7 +48,7 @@ class Seats {
   const size_t count_;
   const Nanos patience_;
   std::mutex mutex_;
-  std::list<Holder> seated_;
+  std::list<Holder> holders_;
   // Their sockets are shut down, and their threads are about to notice.
   std::list<Holder> leaving_;
 };

@@ -40,7 +40,7 @@ struct Group {
 
 // One attempt, as an engine and the agents in its replicas are given it. Paths are the same in the
 // service and in every replica.
-struct Order {
+struct AttemptSpec {
   std::string engine;
   std::string path;
   Nanos create_time = 0;
@@ -67,13 +67,13 @@ struct Order {
   std::string EnvironmentsOf(const Replica& replica) const;
 };
 
-inline constexpr std::string_view kDoorSocket = "service.sock";
-inline constexpr std::string_view kDoorAddress = "address";
+inline constexpr std::string_view kEndpointSocket = "service.sock";
+inline constexpr std::string_view kEndpointAddress = "address";
 
-// Makes the attempt's folders and files. The gang's files and variables move out of `order`.
-Status StoreOrder(Order& order);
-Status WriteOrder(const Order& order);
+// Makes the attempt's folders and files. The gang's files and variables move out of `spec`.
+Status StoreAttemptSpec(AttemptSpec& spec);
+Status WriteAttemptSpec(const AttemptSpec& spec);
 // NOT_FOUND if the folder has none, and DATA_LOSS if it is damaged.
-StatusOr<Order> LoadOrder(const AttemptFolder& folder);
+StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder);
 
 }  // namespace shunter::executor

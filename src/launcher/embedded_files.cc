@@ -1,4 +1,4 @@
-#include "launcher/carried_files.h"
+#include "launcher/embedded_files.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays, readability-identifier-naming): see cmake/Embed.cmake.
 extern "C" const char embedded_launcher_files_begin[], embedded_launcher_files_end[];
@@ -23,9 +23,9 @@ std::map<std::string_view, std::string_view> Files() {
 
 }  // namespace
 
-std::string_view CarriedFile(std::string_view name) { return Files()[name]; }
+std::string_view EmbeddedFile(std::string_view name) { return Files()[name]; }
 
-Strings CarriedFileNames() {
+Strings EmbeddedFileNames() {
   Strings names;
   for (const auto& [name, content] : Files()) names.emplace_back(name);
   return names;

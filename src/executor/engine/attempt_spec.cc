@@ -1,4 +1,4 @@
-#include "executor/engine/order.h"
+#include "executor/engine/attempt_spec.h"
 
 #include <filesystem>
 #include <set>
@@ -10,9 +10,10 @@
 namespace shunter::executor {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Order, engine, path, create_time, gang, program,
-                                                buckets_folder, environments_folder, door_folder,
-                                                binds, addressing, ignores_image_folder, lane)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
+                                                program, buckets_folder, environments_folder,
+                                                door_folder, binds, addressing,
+                                                ignores_image_folder, lane)
 
 namespace {
 
@@ -32,30 +33,29 @@ std::set<std::string> LinkedBuckets(const std::string& buckets_folder) {
   return folders;
 }
 
-Status AddBinds(Order& order) {
-  const Gang& gang = order.gang;
-  std::set<std::string> writable = LinkedBuckets(order.buckets_folder);
-  writable.insert({order.path, gang.log_folder, gang.work_folder});
+Status AddBinds(AttemptSpec& spec) {
+  const Gang& gang = spec.gang;
+  std::set<std::string> writable = LinkedBuckets(spec.buckets_folder);
+  writable.insert({spec.path, gang.log_folder, gang.work_folder});
   writable.insert(gang.output_folders.begin(), gang.output_folders.end());
   std::set<std::string> caches;
   for (const Replica& replica : gang.replicas) {
-    if (!replica.python.packages.empty()) caches.insert(order.EnvironmentsOf(replica));
+    if (!replica.python.packages.empty()) caches.insert(spec.EnvironmentsOf(replica));
   }
   writable.insert(caches.begin(), caches.end());
-  std::set<std::string> readable = {ParentOf(order.program), order.door_folder};
+  std::set<std::string> readable = {ParentOf(spec.program), spec.door_folder};
   readable.insert(gang.program_folders.begin(), gang.program_folders.end());
 
-  order.binds = {{.source = order.buckets_folder, .target = "/gcs"}};
+  spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"}};
   for (const std::set<std::string>* folders : {&writable, &readable}) {
     for (const std::string& folder : *folders) {
       RETURN_IF_ERROR(MakeFolders(folder));
-      order.binds.push_back(
-          {.source = folder, .target = folder, .read_only = folders == &readable});
+      spec.binds.push_back({.source = folder, .target = folder, .read_only = folders == &readable});
     }
   }
   // Packages are installed through the first mount, and used through this one.
   for (const std::string& cache : caches)
-    order.binds.push_back({.source = cache, .target = ReadOnlyViewOf(cache), .read_only = true});
+    spec.binds.push_back({.source = cache, .target = ReadOnlyViewOf(cache), .read_only = true});
   return OkStatus();
 }
 
@@ -66,7 +66,7 @@ std::string Bind::AsMountOption() const {
                 CsvField("destination=" + target), read_only ? ",ro" : "");
 }
 
-std::vector<Group> Order::Groups() const {
+std::vector<Group> AttemptSpec::Groups() const {
   std::vector<Group> groups;
   for (size_t index = 0; index < gang.replicas.size(); ++index) {
     const Replica& replica = gang.replicas[index];
@@ -81,39 +81,39 @@ std::vector<Group> Order::Groups() const {
   return groups;
 }
 
-std::string Order::EnvironmentsOf(const Replica& replica) const {
+std::string AttemptSpec::EnvironmentsOf(const Replica& replica) const {
   if (replica.image.empty()) return environments_folder;
   return Format("{}/image-{:.16}", environments_folder, Sha256(replica.image));
 }
 
-Status StoreOrder(Order& order) {
-  const AttemptFolder folder = order.Folder();
+Status StoreAttemptSpec(AttemptSpec& spec) {
+  const AttemptFolder folder = spec.Folder();
   for (const std::string& part : {folder.Statuses(), folder.Claims(), folder.Verdicts(),
                                   folder.Variables(), folder.Scratch()}) {
     RETURN_IF_ERROR(MakeFolders(part));
   }
-  RETURN_IF_ERROR(AddBinds(order));
-  RETURN_IF_ERROR(WriteFile(folder.EngineName(), order.engine));
-  RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(order.gang.files, {}))));
-  for (Replica& replica : order.gang.replicas) {
+  RETURN_IF_ERROR(AddBinds(spec));
+  RETURN_IF_ERROR(WriteFile(folder.EngineName(), spec.engine));
+  RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(spec.gang.files, {}))));
+  for (Replica& replica : spec.gang.replicas) {
     RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
                               DumpJson(std::exchange(replica.environment, {}))));
   }
-  return WriteOrder(order);
+  return WriteAttemptSpec(spec);
 }
 
-Status WriteOrder(const Order& order) {
-  return ReplaceFile(order.Folder().Order(), DumpJson(order), Durability::kSurvivesProcess);
+Status WriteAttemptSpec(const AttemptSpec& spec) {
+  return ReplaceFile(spec.Folder().SpecFile(), DumpJson(spec), Durability::kSurvivesProcess);
 }
 
-StatusOr<Order> LoadOrder(const AttemptFolder& folder) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.Order()));
-  StatusOr<Order> order = ParseJsonAs<Order>(text);
-  if (order.ok() && !order->path.empty()) return order;
+StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.SpecFile()));
+  StatusOr<AttemptSpec> spec = ParseJsonAs<AttemptSpec>(text);
+  if (spec.ok() && !spec->path.empty()) return spec;
   // A power loss can leave the file's name and none of its content, before anything has run.
   if (ListFolder(folder.Claims()).value_or(Strings()).empty() && !Exists(folder.Submitted()))
-    return NotFound("{} is empty.", folder.Order());
-  return DataLoss("{} is damaged.", folder.Order());
+    return NotFound("{} is empty.", folder.SpecFile());
+  return DataLoss("{} is damaged.", folder.SpecFile());
 }
 
 }  // namespace shunter::executor

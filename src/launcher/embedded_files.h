@@ -7,7 +7,7 @@
 namespace shunter::launcher {
 
 // The files of `carried/`, which the program holds, by name.
-std::string_view CarriedFile(std::string_view name);
-Strings CarriedFileNames();
+std::string_view EmbeddedFile(std::string_view name);
+Strings EmbeddedFileNames();
 
 }  // namespace shunter::launcher

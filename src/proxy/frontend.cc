@@ -1,4 +1,4 @@
-#include "proxy/front_door.h"
+#include "proxy/frontend.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -42,11 +42,11 @@ Status CheckOrigin(const http::Request& request) {
   return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
 }
 
-Seats::Seat TakeSeat(Seats& seats, int socket) {
-  Seats::Seat seat = seats.Take(socket);
-  if (!seat)
-    RefuseConnection(socket, 503, Format("Over the limit of {} connections.", seats.Count()));
-  return seat;
+ConnectionLimiter::Slot TakeSlot(ConnectionLimiter& limiter, int socket) {
+  ConnectionLimiter::Slot slot = limiter.Take(socket);
+  if (!slot)
+    RefuseConnection(socket, 503, Format("Over the limit of {} connections.", limiter.Count()));
+  return slot;
 }
 
 }  // namespace
@@ -68,21 +68,21 @@ Status CheckDestination(const http::Request& request) {
   return OkStatus();
 }
 
-Seats FrontDoor::MakeSeats() {
-  constexpr rlim_t kMostConnections = 2048;
+ConnectionLimiter Frontend::MakeLimiter() {
+  constexpr rlim_t kMaxConnections = 2048;
   // A connection may take three descriptors, and the store and the jobs need theirs too.
   constexpr rlim_t kDescriptorsForEach = 8;
   // Longer than any request waits for news.
   constexpr Nanos kPatience = 30 * kSecond;
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  return {std::min(kMostConnections, files.rlim_cur / kDescriptorsForEach), kPatience};
+  return {std::min(kMaxConnections, files.rlim_cur / kDescriptorsForEach), kPatience};
 }
 
-void FrontDoor::Serve(Fd connection) {
+void Frontend::Serve(Fd connection) {
   const int socket = connection.Get();
-  const Seats::Seat seat = TakeSeat(local_seats_, socket);
-  if (!seat) return;
+  const ConnectionLimiter::Slot slot = TakeSlot(local_limiter_, socket);
+  if (!slot) return;
   SetStallLimit(socket, kFirstBytesLimit);
   if (char first = 0; recv(socket, &first, 1, MSG_PEEK) <= 0) return;
   if (PeerStartsWith(socket, "PRI * ")) return ServePlainGrpc(socket);
@@ -100,11 +100,11 @@ void FrontDoor::Serve(Fd connection) {
   TunnelTo(socket, *target, secrets_->UpstreamProxy());
 }
 
-void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
+void Frontend::ServeRemote(Fd connection, TeamTls* team) {
   constexpr char kTlsHandshake = 0x16;
   const int socket = connection.Get();
-  const Seats::Seat seat = TakeSeat(remote_seats_, socket);
-  if (!seat) return;
+  const ConnectionLimiter::Slot slot = TakeSlot(remote_limiter_, socket);
+  if (!slot) return;
   SetStallLimit(socket, kFirstBytesLimit);
   char first = 0;
   if (recv(socket, &first, 1, MSG_PEEK) <= 0) return;
@@ -118,8 +118,8 @@ void FrontDoor::ServeRemote(Fd connection, TeamTls* team) {
                    "googleapis.com.");
 }
 
-// The thread stays, and with it the seat, until either side has shut the socket down.
-void FrontDoor::ServePlainGrpc(int socket) const {
+// The thread stays, and with it the slot, until either side has shut the socket down.
+void Frontend::ServePlainGrpc(int socket) const {
   Fd copy(fcntl(socket, F_DUPFD_CLOEXEC, 0));
   if (!copy.IsOpen()) return;
   serve_grpc_(std::move(copy));
@@ -127,14 +127,14 @@ void FrontDoor::ServePlainGrpc(int socket) const {
   TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
 }
 
-void FrontDoor::ServeAsGoogle(int socket) {
+void Frontend::ServeAsGoogle(int socket) {
   std::call_once(tls_loaded_, [this] { tls_ = LoadTls(state_); });
   if (!tls_.ok()) return RefuseConnection(socket, 500, MessageOf(tls_.status()));
   // A client that has gone has its own error.
   if (AcceptConnectRequest(socket).ok()) ServeTls(socket, *tls_, CheckDestination).IgnoreError();
 }
 
-Status FrontDoor::ServeTls(int socket, const http::TlsServer& tls, Check check) const {
+Status Frontend::ServeTls(int socket, const http::TlsServer& tls, Check check) const {
   ASSIGN_OR_RETURN(const auto stream, tls.Handshake(socket));
   SetStallLimit(socket, kStallLimit);
   if (!stream->SpeaksHttp2()) {
@@ -151,7 +151,7 @@ Status FrontDoor::ServeTls(int socket, const http::TlsServer& tls, Check check) 
   return OkStatus();
 }
 
-void FrontDoor::ServeHttp(http::Stream& stream, Check check) const {
+void Frontend::ServeHttp(http::Stream& stream, Check check) const {
   http::Serve(
       stream,
       [this, check](const http::Request& request) {
@@ -159,13 +159,13 @@ void FrontDoor::ServeHttp(http::Stream& stream, Check check) const {
         return allowed.ok() ? serve_http_(request) : http::ErrorResponse(allowed);
       },
       [] {
-        Seats::NoteAnswerSent();
+        ConnectionLimiter::NoteAnswerSent();
         kept_until_answered.reset();
       });
   kept_until_answered.reset();
 }
 
-void FrontDoor::KeepUntilAnswered(std::shared_ptr<void> object) {
+void Frontend::KeepUntilAnswered(std::shared_ptr<void> object) {
   kept_until_answered = std::move(object);
 }
 

@@ -1,4 +1,4 @@
-# One folder under src/ is one library. Its `*_test.cc` files go into a program of tests, by default
+# A layer is a folder that is built as one library. Its `*_test.cc` files go into a program of tests, by default
 # `unit_tests`.
 
 # Precompiled headers: `plain` for the layers that know no API type, `api` for the rest.
@@ -10,33 +10,41 @@ function(shunter_precompiled name)
   target_precompile_headers(precompiled_${name} PRIVATE ${ARGN})
 endfunction()
 
-# Compiles the files as one unit, since most of a file's time goes to templates that its neighbours
+# Compiles each folder's files as one unit, since most of a file's time goes to templates that its neighbours
 # use too. So a name in an anonymous namespace must be unique in its folder. A file that defines a
 # macro stays apart.
-function(shunter_unit target group)
+function(shunter_units target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     file(STRINGS "${source}" macros REGEX "^#define" LIMIT_COUNT 1)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
     if(NOT macros)
       set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()
 endfunction()
 
-# shunter_layer(NAME [API] [TESTS program] [LINKS libraries...])
+# shunter_layer(FOLDER [API] [NESTED] [TESTS program] [LINKS libraries...])
+# The library is named by the folder's path, with `_` for `/`. NESTED takes the folders in it too.
 function(shunter_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "API" "TESTS" "LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "API;NESTED" "TESTS" "LINKS")
   if(NOT layer_TESTS)
     set(layer_TESTS unit_tests)
   endif()
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${name}/*.cc")
+  set(glob GLOB)
+  if(layer_NESTED)
+    set(glob GLOB_RECURSE)
+  endif()
+  file(${glob} sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${name}/*.cc")
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cc$")
   list(FILTER sources EXCLUDE REGEX "_test\\.cc$|main\\.cc$")
-  string(REPLACE "/" "_" target "${name}")
+  string(REPLACE "../" "" target "${name}")
+  string(REPLACE "/" "_" target "${target}")
 
   add_library(${target} STATIC ${sources})
-  shunter_unit(${target} ${target} ${sources})
+  shunter_units(${target} ${sources})
   target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_compile_options(${target} PRIVATE ${SHUNTER_WARNINGS})
   target_link_libraries(${target} PUBLIC ${layer_LINKS})
@@ -60,7 +68,7 @@ function(shunter_layer name)
   # TSan cannot see the locks inside Debian's gRPC, and would report races that are not there.
   if(tests AND NOT (uses_grpc AND SHUNTER_SANITIZE STREQUAL "thread"))
     target_sources(${layer_TESTS} PRIVATE ${tests})
-    shunter_unit(${layer_TESTS} ${target} ${tests})
+    shunter_units(${layer_TESTS} ${tests})
     target_link_libraries(${layer_TESTS} PRIVATE ${target})
   endif()
 endfunction()

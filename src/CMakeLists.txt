@@ -27,63 +27,67 @@ add_executable(reduce_tests EXCLUDE_FROM_ALL)
 target_link_libraries(reduce_tests PRIVATE GTest::gmock_main deps::crypto_archive)
 target_compile_options(reduce_tests PRIVATE ${SHUNTER_WARNINGS} -O1)
 
-# The rows are those of docs/architecture.md; tests/test_layers.py holds includes to them.
+# The order is that of docs/architecture.md; tests/test_layers.py holds includes to it.
 shunter_layer(base LINKS deps::absl)
+shunter_layer(net LINKS base)
+shunter_layer(net/http LINKS net OpenSSL::SSL CURL::libcurl)
 
-shunter_layer(resource API LINKS base)
-shunter_layer(http LINKS base OpenSSL::SSL CURL::libcurl)
-shunter_layer(scheduler LINKS base)
-shunter_layer(search LINKS base Eigen3::Eigen)
-shunter_layer(supervisor LINKS base)
-shunter_layer(events API LINKS base "${ISAL}")
 shunter_layer(reduce TESTS reduce_tests LINKS base)
 shunter_layer(reduce/client TESTS reduce_tests LINKS reduce)
 shunter_layer(reduce/library TESTS reduce_tests LINKS reduce_client)
 # Ranks must compute the same plan on any processor.
 target_compile_options(reduce_client PRIVATE -ffp-contract=off)
 
-shunter_layer(store API LINKS resource SQLite::SQLite3)
-shunter_layer(rpc API LINKS resource http deps::grpc ZLIB::ZLIB)
-shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/executor/inspect_packages.py")
-shunter_layer(executor LINKS supervisor embedded_inspector)
-shunter_layer(executor/process LINKS executor)
-shunter_layer(executor/engine LINKS executor_process)
-shunter_layer(executor/container LINKS executor_engine)
-shunter_layer(executor/registry LINKS executor_engine http)
-shunter_layer(executor/slurm LINKS executor_registry)
-shunter_layer(executor/kubernetes LINKS executor_registry)
-shunter_layer(spec API LINKS resource search deps::yaml)
-shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/proxy/embedded/sitecustomize.py")
-shunter_layer(proxy LINKS http embedded_python_hook)
+shunter_layer(search LINKS base Eigen3::Eigen)
 
-shunter_layer(operations API LINKS rpc spec store)
-shunter_layer(projects API LINKS rpc store)
-shunter_layer(logs API LINKS rpc supervisor)
-shunter_layer(objects API LINKS rpc spec store "${ISAL}")
-shunter_layer(client API LINKS http spec deps::ini)
+shunter_layer(api/resource API LINKS base)
+shunter_layer(api/store API LINKS api_resource SQLite::SQLite3)
+shunter_layer(api/rpc API LINKS api_resource net_http deps::grpc ZLIB::ZLIB)
+shunter_layer(api/spec API LINKS api_resource net search deps::yaml)
+shunter_layer(api/operations API LINKS api_rpc api_spec api_store)
+shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedded/sitecustomize.py")
+shunter_layer(api/auth LINKS net_http embedded_python_hook)
 
-shunter_layer(jobs API LINKS executor logs objects operations projects proxy scheduler spec)
-shunter_layer(studies API LINKS operations projects)
-shunter_layer(tensorboard API LINKS events objects operations projects)
-shunter_layer(metadata API LINKS operations projects)
+shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
+shunter_layer(node NESTED LINKS net embedded_inspector)
 
-file(GLOB launcher_files CONFIGURE_DEPENDS launcher/embedded/*.py launcher/embedded/*.yaml)
-shunter_embed_texts(embedded_launcher_files ${launcher_files})
-shunter_layer(launcher API LINKS client deps::archive ZLIB::ZLIB embedded_launcher_files)
-shunter_layer(mount API LINKS client "${FUSE}")
+shunter_layer(executor NESTED LINKS node net_http)
 
-shunter_layer(tuning API LINKS events jobs studies)
-shunter_layer(experiments API LINKS jobs metadata tensorboard)
-
-shunter_layer(pipelines API LINKS tuning)
-shunter_layer(legacy API LINKS tuning)
+shunter_layer(services/scheduler LINKS base)
+shunter_layer(services/projects API LINKS api_rpc api_store)
+shunter_layer(services/logs API LINKS api_rpc node)
+shunter_layer(services/storage API LINKS api_rpc api_spec api_store "${ISAL}")
+shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
+                                      services_projects services_scheduler services_storage)
+shunter_layer(services/studies API LINKS api_operations services_projects)
+shunter_layer(services/tracking/events API LINKS base "${ISAL}")
+shunter_layer(services/tracking/metadata API LINKS api_operations services_projects)
+shunter_layer(services/tracking/tensorboard API LINKS api_operations services_projects
+                                                      services_storage services_tracking_events)
+shunter_layer(services/tracking/experiments API LINKS services_jobs services_tracking_metadata
+                                                      services_tracking_tensorboard)
+shunter_layer(services/tuning API LINKS services_jobs services_studies services_tracking_events)
+shunter_layer(services/pipelines API LINKS services_tuning)
+shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
-shunter_layer(console API LINKS experiments tuning embedded_web)
+shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
 
-shunter_layer(server API LINKS client console executor_container executor_kubernetes executor_slurm
-                               legacy pipelines)
-shunter_layer(cli API LINKS launcher mount reduce server CLI11::CLI11)
-shunter_layer(fuzz API LINKS launcher metadata reduce tensorboard tuning)
+shunter_layer(client API LINKS api_spec net_http deps::ini)
+file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
+                                           client/launcher/embedded/*.yaml)
+shunter_embed_texts(embedded_launcher_files ${launcher_files})
+shunter_layer(client/launcher API LINKS client deps::archive ZLIB::ZLIB embedded_launcher_files)
+shunter_layer(client/mount API LINKS client "${FUSE}")
+
+shunter_layer(server/frontend LINKS api_auth)
+shunter_layer(server API LINKS client server_frontend services_console services_legacy
+                               services_pipelines)
+
+shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
+
+shunter_layer(../tests/fuzz API LINKS client_launcher reduce services_tracking_experiments
+                                      services_tuning)
+target_include_directories(tests_fuzz PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 
 # TSan takes every clone() for a fork(). It does not intercept glibc's other name for it.
 if(SHUNTER_SANITIZE STREQUAL "thread")
@@ -92,11 +96,11 @@ if(SHUNTER_SANITIZE STREQUAL "thread")
 endif()
 
 # It links only with the preset `sanitize`.
-add_executable(shunter-fuzz EXCLUDE_FROM_ALL fuzz/main.cc)
-target_link_libraries(shunter-fuzz PRIVATE fuzz)
+add_executable(shunter-fuzz EXCLUDE_FROM_ALL ../tests/fuzz/main.cc)
+target_link_libraries(shunter-fuzz PRIVATE tests_fuzz)
 target_link_options(shunter-fuzz PRIVATE -fsanitize=fuzzer)
 
-shunter_static_program(shunter-supervisor executor/supervisor_main.cc executor_engine)
+shunter_static_program(shunter-supervisor node/supervisor_main.cc node)
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
 
 add_executable(shunter-echo EXCLUDE_FROM_ALL reduce/echo_main.cc)

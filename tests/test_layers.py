@@ -5,26 +5,33 @@ import re
 import shunter as package
 from harness import ROOT
 
+LAYOUT = (ROOT / "docs/architecture.md").read_text().split("## Layout")[1].split("\n## ")[0]
 
-def rows():
-    table = re.findall(r"^\| (\d) \| ([^|]+) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
-    return {name: int(row) for row, names in table for name in re.findall(r"`([a-z]+)`", names)}
+
+def folders():
+    """The folders of src/, in the order of the table."""
+    return re.findall(r"^\| `([a-z]+)` \|", LAYOUT, re.M)
 
 
 def test_every_folder_has_a_row():
-    assert set(rows()) == {path.name for path in (ROOT / "src").iterdir() if path.is_dir()}
+    assert sorted(folders()) == sorted(p.name for p in (ROOT / "src").iterdir() if p.is_dir())
 
 
-def test_includes_point_only_to_earlier_rows():
-    row = rows()
-    upward = []
+def includes():
     for file in (ROOT / "src").rglob("*.[ch]*"):
         own = file.relative_to(ROOT / "src").parts[0]
         for other in re.findall(r'^#include "([a-z]+)/', file.read_text(), re.M):
-            other = "proto" if other == "google" else other
-            if other != own and row[other] >= row[own]:
-                upward.append(f"{file} includes {other}")
-    assert upward == []
+            yield file, own, "proto" if other == "google" else other
+
+
+def test_includes_point_only_to_earlier_rows():
+    row = folders().index
+    assert [(file, other) for file, own, other in includes() if row(other) > row(own)] == []
+
+
+def test_the_parts_that_stand_alone_include_nothing_of_the_service():
+    alone, service = {"reduce", "search", "node", "client"}, {"executor", "services", "server"}
+    assert [file for file, own, other in includes() if own in alone and other in service] == []
 
 
 def test_the_program_and_the_python_package_have_one_version(shunter):

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCES = ROOT / "src"
+SOURCES = [ROOT / "src", ROOT / "tests"]
 TIDY = "clang-tidy-22"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shunter" / "tidy"
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
@@ -37,7 +37,8 @@ def clang_flags(command: str) -> list[str]:
 def direct_includes(file: Path) -> list[Path]:
     # A unit names its files by their whole paths.
     names = (name.replace(".pb.h", ".proto") for name in INCLUDE.findall(file.read_text()))
-    return [SOURCES / name for name in names if (SOURCES / name).exists()]
+    paths = ((folder / name).resolve() for name in names for folder in SOURCES)
+    return [path for path in paths if path.exists()]
 
 
 def with_includes(file: Path) -> list[Path]:
@@ -82,12 +83,13 @@ def main(build_folder: str, *names: str) -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     database = json.loads(Path(build_folder, "compile_commands.json").read_text())
     flags = {Path(entry["file"]).resolve(): clang_flags(entry["command"]) for entry in database}
+    ours = {file for top in SOURCES for kind in ("*.cc", "*.h") for file in top.rglob(kind)}
     parts = {unit: with_includes(unit) for unit in flags if unit.exists()}
-    units = [unit for unit in parts if any(part.is_relative_to(SOURCES) for part in parts[unit])]
+    units = [unit for unit in parts if ours.intersection(parts[unit])]
     units = [unit for unit in units if not unit.name.startswith("cmake_pch")]
     flags = {part: flags[unit] for unit in units for part in parts[unit]}
     files = [Path(name).resolve() for name in names]
-    strays = sorted(set(files or [*SOURCES.rglob("*.cc"), *SOURCES.rglob("*.h")]) - set(flags))
+    strays = sorted(set(files or ours) - set(flags))
     for file in strays:
         print(f"{file}: error: no target builds this file")
     if strays:

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "api/resource/fields.h"
 #include "base/version.h"
-#include "resource/fields.h"
 
 namespace shunter::cli {
 namespace {

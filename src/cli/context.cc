@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/auth/shell_secrets.h"
+#include "api/auth/tokens.h"
+#include "api/resource/names.h"
+#include "api/spec/config.h"
 #include "base/process.h"
 #include "cli/terminal.h"
 #include "client/gcloud_config.h"
 #include "client/google_connection.h"
 #include "client/local_service.h"
 #include "client/logins.h"
-#include "proxy/shell_secrets.h"
-#include "proxy/tokens.h"
-#include "resource/names.h"
 #include "server/backup_hold.h"
-#include "spec/config.h"
 
 namespace shunter::cli {
 namespace {
@@ -60,8 +60,8 @@ Status TakeVertexSettings(const CommonFlags& flags, Config& config) {
 // may restart between two.
 class ShellConnection final : public client::Connection {
  public:
-  ShellConnection(const StateFolder& state, const std::string& token, const proxy::Shell& shell)
-      : local_(state, token), header_(proxy::SecretsHeaderOf(shell)) {}
+  ShellConnection(const StateFolder& state, const std::string& token, const auth::Shell& shell)
+      : local_(state, token), header_(auth::SecretsHeaderOf(shell)) {}
 
   StatusOr<http::ClientResponse> Send(http::ClientRequest request) override {
     if (!header_.empty()) request.headers.push_back(header_);
@@ -137,8 +137,8 @@ StatusOr<client::Connection*> Context::Connect() {
         "The configuration has changed since the service started. `shunter stop` applies it; jobs "
         "go on.");
   }
-  ASSIGN_OR_RETURN(const proxy::Tokens tokens, proxy::Tokens::Load(state_.Token()));
-  ASSIGN_OR_RETURN(shell_, proxy::RecordShell(state_, CurrentEnvironment()));
+  ASSIGN_OR_RETURN(const auth::Tokens tokens, auth::Tokens::Load(state_.Token()));
+  ASSIGN_OR_RETURN(shell_, auth::RecordShell(state_, CurrentEnvironment()));
   token_ = tokens.ForShell(shell_.id);
   connection_ = std::make_unique<ShellConnection>(state_, token_, shell_);
   if (server::IsBackup(state_)) {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "api/auth/shell.h"
 #include "base/state_folder.h"
 #include "client/job_client.h"
 #include "proto/config.pb.h"
-#include "proxy/shell.h"
 
 namespace shunter::cli {
 
@@ -46,7 +46,7 @@ class Context {
   StatusOr<client::Connection*> Connect();
   StatusOr<client::JobClient> Jobs();
   // Valid after Connect() to the local service.
-  const proxy::Shell& Shell() const { return shell_; }
+  const auth::Shell& Shell() const { return shell_; }
   const std::string& Token() const { return token_; }
 
   // For a command that changes something and cannot show what it would do.
@@ -61,7 +61,7 @@ class Context {
   CommonFlags flags_;
   StateFolder state_;
   std::unique_ptr<Config> config_;
-  proxy::Shell shell_;
+  auth::Shell shell_;
   std::string token_;
   std::unique_ptr<client::Connection> connection_;
 };

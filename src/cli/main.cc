@@ -2,9 +2,9 @@
 #include <csignal>
 
 #include "base/process.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/context.h"
-#include "cli/recipe_flags.h"
+#include "cli/flags/recipe_flags.h"
 #include "cli/terminal.h"
 #include "client/logins.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "http/client.h"
+#include "net/http/client.h"
 
 namespace shunter::client {
 

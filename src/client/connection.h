@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "api/resource/fields.h"
 #include "base/json.h"
 #include "base/state_folder.h"
-#include "http/client.h"
-#include "resource/fields.h"
+#include "net/http/client.h"
 
 namespace shunter::client {
 

@@ -1,9 +1,9 @@
 #include "client/create_once.h"
 
+#include "api/spec/any_job.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/file.h"
-#include "spec/any_job.h"
 
 namespace shunter::client {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <jwt/jwt.hpp>
 
+#include "api/spec/document.h"
+#include "api/spec/source_text.h"
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "client/connection.h"
 #include "client/gcloud_config.h"
-#include "spec/document.h"
-#include "spec/source_text.h"
 
 namespace shunter::client {
 namespace {

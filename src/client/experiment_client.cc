@@ -1,7 +1,7 @@
 #include "client/experiment_client.h"
 
+#include "api/spec/experiment_shape.h"
 #include "base/encoding.h"
-#include "spec/experiment_shape.h"
 
 namespace shunter::client {
 namespace {

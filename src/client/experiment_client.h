@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "api/spec/job_shape.h"
 #include "client/connection.h"
 #include "google/cloud/aiplatform/v1/context.pb.h"
 #include "google/cloud/aiplatform/v1/tensorboard_data.pb.h"
 #include "google/cloud/aiplatform/v1/tensorboard_time_series.pb.h"
-#include "spec/job_shape.h"
 
 namespace shunter::client {
 

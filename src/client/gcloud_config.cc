@@ -2,10 +2,10 @@
 
 #include <INIReader.h>
 
+#include "api/spec/document.h"
+#include "api/spec/source_text.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "spec/document.h"
-#include "spec/source_text.h"
 
 namespace shunter::client {
 namespace {

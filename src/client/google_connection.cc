@@ -2,8 +2,8 @@
 
 #include <absl/time/time.h>
 
+#include "api/resource/names.h"
 #include "base/version.h"
-#include "resource/names.h"
 
 namespace shunter::client {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "api/resource/fields.h"
+#include "api/resource/names.h"
+#include "api/spec/dna_spec.h"
+#include "api/spec/nas_shape.h"
 #include "base/encoding.h"
 #include "base/file.h"
-#include "resource/fields.h"
-#include "resource/names.h"
-#include "spec/dna_spec.h"
-#include "spec/nas_shape.h"
 
 namespace shunter::client {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "api/spec/any_job.h"
 #include "base/clock.h"
 #include "client/backoff.h"
 #include "client/connection.h"
 #include "client/log_line.h"
-#include "spec/any_job.h"
 
 namespace shunter::client {
 

@@ -1,11 +1,11 @@
 // JobClient::Watch(): by shunter's own long poll, or at Google by asking again and again.
 #include <algorithm>
 
+#include "api/spec/study_shape.h"
 #include "base/file.h"
 #include "client/job_client.h"
 #include "client/local_service.h"
 #include "client/log_follower.h"
-#include "spec/study_shape.h"
 
 namespace shunter::client {
 namespace {

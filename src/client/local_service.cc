@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/process.h"
-#include "base/socket.h"
+#include "net/socket.h"
 
 namespace shunter::client {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "api/resource/names.h"
 #include "base/file.h"
 #include "client/backoff.h"
-#include "resource/names.h"
 
 namespace shunter::client {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "api/resource/names.h"
 #include "client/connection.h"
-#include "resource/names.h"
 
 namespace shunter::client {
 

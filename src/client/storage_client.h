@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "api/resource/names.h"
 #include "client/connection.h"
-#include "resource/names.h"
 
 namespace shunter::client {
 

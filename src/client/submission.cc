@@ -1,10 +1,10 @@
 #include "client/submission.h"
 
+#include "api/spec/legacy_job.h"
+#include "api/spec/training_task.h"
 #include "base/file.h"
 #include "client/create_once.h"
 #include "client/job_client.h"
-#include "spec/legacy_job.h"
-#include "spec/training_task.h"
 
 namespace shunter::client {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "api/spec/job_file.h"
 #include "client/backoff.h"
 #include "client/connection.h"
-#include "spec/job_file.h"
 
 // How a checked job of any kind is sent to a target.
 namespace shunter::client {

@@ -1,8 +1,8 @@
 #include "client/trials.h"
 
+#include "api/resource/names.h"
+#include "api/spec/nas_shape.h"
 #include "base/file.h"
-#include "resource/names.h"
-#include "spec/nas_shape.h"
 
 namespace shunter::client {
 namespace {

@@ -1,19 +1,13 @@
 #include "executor/damage.h"
+#include "node/damaged_file.h"
 
 namespace shunter::executor {
 
-Status DamagedFile(const std::string& file) {
-  return DataLoss(
-      "The file {} is damaged, so the job was stopped and not started again. Its output is kept, "
-      "and `shunter jobs retry --resume` carries on in it.",
-      file);
-}
-
 supervisor::Exit DamageIn(const std::string& file) {
-  return {.cause = supervisor::Exit::Cause::kRefused, .detail = MessageOf(DamagedFile(file))};
+  return {.cause = supervisor::Exit::Cause::kRefused, .detail = MessageOf(node::DamagedFile(file))};
 }
 
-Observation ObserveWithoutPlan(const AttemptFolder& folder, const supervisor::Exit& exit,
+Observation ObserveWithoutPlan(const node::AttemptFolder& folder, const supervisor::Exit& exit,
                                bool running) {
   using Phase = supervisor::ReplicaStatus::Phase;
   const Strings names = ListFolder(folder.Statuses()).value_or(Strings());

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "executor/attempt_folder.h"
 #include "executor/executor.h"
+#include "node/attempt_folder.h"
 
 // An attempt whose files cannot be read is stopped and fails alone. It is not started again,
 // because nothing tells how far it got.
@@ -11,12 +11,10 @@ namespace shunter::executor {
 
 inline constexpr Nanos kGraceOfDamagedAttempt = 30 * kSecond;
 
-// The error, and the exit, for a file of an attempt that is empty or garbled.
-Status DamagedFile(const std::string& file);
 supervisor::Exit DamageIn(const std::string& file);
 
 // Stands for an attempt whose list of replicas is lost. It has `exit` once none of it is `running`.
-Observation ObserveWithoutPlan(const AttemptFolder& folder, const supervisor::Exit& exit,
+Observation ObserveWithoutPlan(const node::AttemptFolder& folder, const supervisor::Exit& exit,
                                bool running);
 
 }  // namespace shunter::executor

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/status.h"
-#include "executor/gang.h"
-#include "supervisor/replica_status.h"
+#include "node/gang.h"
+#include "node/supervisor/replica_status.h"
 
 namespace shunter::executor {
 
@@ -36,9 +36,9 @@ class Executor {
   virtual ~Executor() = default;
 
   // No side effects. INVALID_ARGUMENT says what this back end cannot honour.
-  virtual Status Validate(const Gang& gang) const = 0;
+  virtual Status Validate(const node::Gang& gang) const = 0;
   // Submits the whole gang without waiting for it to run. A known id is OK and starts nothing.
-  virtual Status Start(const AttemptId& id, const Gang& gang) = 0;
+  virtual Status Start(const AttemptId& id, const node::Gang& gang) = 0;
   // One result for each id, in order. A back end that cannot be reached fails the whole call, so
   // that an outage never looks like lost work.
   virtual StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) = 0;

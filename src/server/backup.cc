@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/auth/shell.h"
+#include "api/store/database_file.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "jobs/roster.h"
-#include "proxy/shell.h"
 #include "server/backup_hold.h"
 #include "server/draft_folder.h"
 #include "server/stored_secrets.h"
 #include "server/tree_copy.h"
-#include "store/database_file.h"
+#include "services/jobs/roster.h"
 
 namespace shunter::server {
 namespace {
@@ -54,7 +54,7 @@ class Backup {
     RETURN_IF_ERROR(CopySmallFile(state_->Certificates(), to_.Certificates()));
     RETURN_IF_ERROR(CopySmallFile(state_->Executor(), to_.Executor()));
     for (const std::string& name : ListFolder(state_->Shells()).value_or(Strings())) {
-      if (!proxy::IsTrustBundle(name)) continue;
+      if (!auth::IsTrustBundle(name)) continue;
       RETURN_IF_ERROR(CopySmallFile(Format("{}/{}", state_->Shells(), name),
                                     Format("{}/{}", to_.Shells(), name)));
     }

@@ -1,9 +1,9 @@
 #include "server/backup_hold.h"
 
+#include "api/store/database_file.h"
 #include "base/file.h"
 #include "base/secrets.h"
 #include "server/stored_secrets.h"
-#include "store/database_file.h"
 
 namespace shunter::server {
 namespace {
@@ -18,7 +18,7 @@ void AddSecrets(const StringMap& secrets, jobs::HostEnvironment& environment) {
 
 // The original state folder, whose trusted roots a job names, may be gone.
 void UseOwnTrustBundle(const StateFolder& state, jobs::HostEnvironment& environment) {
-  std::string& bundle = environment[proxy::kTrustBundleVariable];
+  std::string& bundle = environment[auth::kTrustBundleVariable];
   const std::string own = Format("{}/{}", state.Shells(), BaseName(bundle));
   if (!bundle.empty() && Exists(own)) bundle = own;
 }
@@ -44,7 +44,7 @@ StatusOr<int64_t> LastHeldPosition(const StateFolder& state) {
   if (!marked()) {
     // Earlier versions copied the clients' files, which hold the original service's tokens.
     for (const std::string& name : ListFolder(state.Shells()).value_or(Strings())) {
-      if (!proxy::IsTrustBundle(name)) RETURN_IF_ERROR(RemoveTree(state.Shells() + "/" + name));
+      if (!auth::IsTrustBundle(name)) RETURN_IF_ERROR(RemoveTree(state.Shells() + "/" + name));
     }
     RETURN_IF_ERROR(HoldJobs(state));
   }
@@ -55,7 +55,7 @@ Status ReleaseJobs(const StateFolder& state, const StringMap& environment) {
   ASSIGN_OR_RETURN(const Fd lock, TryLock(state.ServiceLock()));
   RETURN_IF_ERROR(LastHeldPosition(state).status());
   ASSIGN_OR_RETURN(const auto store, store::Store::Open(state.Database()));
-  StringMap variables = proxy::MachineVariables(environment);
+  StringMap variables = auth::MachineVariables(environment);
   const StringMap secrets = TakeSecrets(variables);
   RETURN_IF_ERROR(EditEnvironments(*store, [&](const auto& job, jobs::HostEnvironment& stored) {
     UseOwnTrustBundle(state, stored);

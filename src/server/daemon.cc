@@ -6,12 +6,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/acceptor.h"
+#include "api/resource/fields.h"
 #include "base/process.h"
-#include "base/socket.h"
 #include "client/local_service.h"
-#include "executor/addresses.h"
-#include "resource/fields.h"
+#include "net/acceptor.h"
+#include "net/socket.h"
+#include "node/addresses.h"
 #include "server/backup_hold.h"
 #include "server/service.h"
 #include "server/shared_folder.h"
@@ -99,7 +99,7 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   std::vector<Fd> for_team;
   if (!config.listen().empty()) {
     ASSIGN_OR_RETURN(const TunnelTarget address, spec::ParseListenAddress(config.listen()));
-    ASSIGN_OR_RETURN(for_team.emplace_back(), executor::ListenOn(address.host, address.port));
+    ASSIGN_OR_RETURN(for_team.emplace_back(), node::ListenOn(address.host, address.port));
   }
   std::vector<Fd> listeners;
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnKnownPort(state, options.port));
@@ -112,10 +112,10 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   RETURN_IF_ERROR(options.on_demand ? WriteFile(state.OnDemandMark(), "")
                                     : RemoveTree(state.OnDemandMark()));
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
-  AcceptInBackground(std::move(listeners), proxy::Frontend::kMaxThreads,
+  AcceptInBackground(std::move(listeners), Frontend::kMaxThreads,
                      [&service](Fd connection) { service->Serve(std::move(connection)); });
   if (!for_team.empty()) {
-    AcceptInBackground(std::move(for_team), proxy::Frontend::kMaxThreads,
+    AcceptInBackground(std::move(for_team), Frontend::kMaxThreads,
                        [&service](Fd connection) { service->ServeTeam(std::move(connection)); });
   }
   options.on_ready(port, service->Fingerprint());

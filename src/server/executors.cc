@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "base/acceptor.h"
-#include "base/socket.h"
-#include "executor/addresses.h"
+#include "api/resource/fields.h"
+#include "api/spec/typed_file.h"
 #include "executor/container/container_engine.h"
 #include "executor/kubernetes/contexts.h"
 #include "executor/process/process_executor.h"
 #include "executor/slurm/slurm_engine.h"
-#include "proxy/frontend.h"
-#include "resource/fields.h"
-#include "spec/typed_file.h"
+#include "net/acceptor.h"
+#include "net/socket.h"
+#include "node/addresses.h"
+#include "server/frontend/frontend.h"
 
 namespace shunter::server {
 namespace {
@@ -105,7 +105,7 @@ Executors::Executors(Parts parts)
       containers_(parts_.config.container().engine()),
       router_(
           {.attempts_folder = parts_.state.Attempts(),
-           .choose = [this](const executor::Gang& gang) { return Choose(gang); },
+           .choose = [this](const node::Gang& gang) { return Choose(gang); },
            .open = [this](const std::string& engine) { return Open(engine); }},
           std::make_unique<executor::ProcessExecutor>(
               executor::ProcessExecutor::Options{.attempts_folder = parts_.state.Attempts(),
@@ -137,7 +137,7 @@ bool Executors::AreClearing() const {
   });
 }
 
-std::string Executors::Choose(const executor::Gang& gang) {
+std::string Executors::Choose(const node::Gang& gang) {
   if (spec::IsCluster(parts_.config)) return parts_.config.executor();
   const bool has_image = !gang.replicas.empty() && !gang.replicas.front().image.empty();
   return has_image ? containers_.For(gang.replicas.front().image) : "";
@@ -167,17 +167,17 @@ Status Executors::OpenEndpoint(const std::string& folder, bool remote) const {
   if (remote) {
     ASSIGN_OR_RETURN(const TunnelTarget wanted,
                      spec::ParseAdvertisedAddress(parts_.config.advertise()));
-    ASSIGN_OR_RETURN(listeners.emplace_back(), executor::ListenOn("", wanted.port));
+    ASSIGN_OR_RETURN(listeners.emplace_back(), node::ListenOn("", wanted.port));
     RETURN_IF_ERROR(
-        ReplaceFile(Format("{}/{}", folder, executor::kEndpointAddress),
-                    Format("{}:{}", wanted.host.empty() ? executor::OwnAddress() : wanted.host,
+        ReplaceFile(Format("{}/{}", folder, node::kEndpointAddress),
+                    Format("{}:{}", wanted.host.empty() ? node::OwnAddress() : wanted.host,
                            LocalPort(listeners.back())),
                     Durability::kSurvivesProcess));
   } else {
     ASSIGN_OR_RETURN(listeners.emplace_back(),
-                     ListenOnPath(Format("{}/{}", folder, executor::kEndpointSocket)));
+                     ListenOnPath(Format("{}/{}", folder, node::kEndpointSocket)));
   }
-  AcceptInBackground(std::move(listeners), proxy::Frontend::kMaxThreads,
+  AcceptInBackground(std::move(listeners), Frontend::kMaxThreads,
                      remote ? parts_.serve_remote : parts_.serve_local);
   return OkStatus();
 }

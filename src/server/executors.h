@@ -8,8 +8,8 @@
 #include "base/watcher.h"
 #include "executor/container/installed_engines.h"
 #include "executor/engine/router.h"
-#include "jobs/machine.h"
 #include "proto/config.pb.h"
+#include "services/jobs/machine.h"
 
 namespace shunter::server {
 
@@ -47,7 +47,7 @@ class Executors {
   bool AreClearing() const;
 
  private:
-  std::string Choose(const executor::Gang& gang);
+  std::string Choose(const node::Gang& gang);
   StatusOr<std::unique_ptr<executor::EngineExecutor>> Open(const std::string& engine) const;
   Status OpenEndpoint(const std::string& folder, bool remote) const;
 

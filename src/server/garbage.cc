@@ -7,16 +7,16 @@
 #include <optional>
 #include <set>
 
+#include "api/resource/fields.h"
+#include "api/spec/any_job.h"
 #include "base/file.h"
-#include "executor/python_environment.h"
 #include "google/cloud/aiplatform/v1/operation.pb.h"
 #include "google/longrunning/operations.pb.h"
-#include "jobs/reconciler.h"
-#include "jobs/roster.h"
-#include "objects/live_jobs.h"
-#include "objects/storage_api.h"
-#include "resource/fields.h"
-#include "spec/any_job.h"
+#include "node/python/python_environment.h"
+#include "services/jobs/reconciler.h"
+#include "services/jobs/roster.h"
+#include "services/storage/live_jobs.h"
+#include "services/storage/storage_api.h"
 
 namespace shunter::server {
 namespace {
@@ -85,7 +85,7 @@ class Collector {
     for (const std::string& path : EntriesOf(folder)) {
       // A job holds this while it makes the environment, or marks it as used.
       const StatusOr<Fd> lock = TryLock(path + ".lock");
-      const std::optional<Nanos> used = ModifiedAt(Format("{}/{}", path, executor::kUsedMark));
+      const std::optional<Nanos> used = ModifiedAt(Format("{}/{}", path, node::kUsedMark));
       if (!lock.ok() || (used ? *used >= std::min(cutoff_, oldest_live_job_) : !IsOldAndIdle(path)))
         continue;
       Remove(path, tally);
@@ -138,13 +138,13 @@ class Collector {
     return tally;
   }
 
-  Tally Uploads(objects::StorageApi& storage) const {
+  Tally Uploads(storage::StorageApi& storage) const {
     // A live job may be between two pieces of one.
     const auto freed = storage.DropAbandonedUploads(std::min(cutoff_, oldest_live_job_), dry_run_);
     return {.count = freed.count, .bytes = freed.bytes};
   }
 
-  StatusOr<Tally> IndexEntries(objects::StorageApi& storage) const {
+  StatusOr<Tally> IndexEntries(storage::StorageApi& storage) const {
     ASSIGN_OR_RETURN(const int64_t count, storage.DropStaleEntries(cutoff_, dry_run_));
     return Tally{.count = count};
   }
@@ -221,7 +221,7 @@ StatusOr<Json> CollectGarbage(const GarbageSources& sources, const Json& request
   if (!days.is_number_integer() || days < 0 || days > kMaxGarbageDays)
     return InvalidArgument("olderThanDays must be a whole number from 0 to {}.", kMaxGarbageDays);
   const bool dry_run = JsonField(request, "dryRun") == true;
-  ASSIGN_OR_RETURN(const Nanos oldest_live_job, objects::CreationOfOldestLiveJob(store));
+  ASSIGN_OR_RETURN(const Nanos oldest_live_job, storage::CreationOfOldestLiveJob(store));
   const Collector collector(NowNanos() - days.get<int64_t>() * kDay, oldest_live_job, dry_run);
 
   Json removed = Json::object();

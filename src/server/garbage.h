@@ -2,17 +2,17 @@
 
 #include <string>
 
+#include "api/store/store.h"
 #include "base/json.h"
 #include "base/state_folder.h"
-#include "store/store.h"
 
 namespace shunter::executor {
 class Executor;
 }  // namespace shunter::executor
 
-namespace shunter::objects {
+namespace shunter::storage {
 class StorageApi;
-}  // namespace shunter::objects
+}  // namespace shunter::storage
 
 namespace shunter::server {
 
@@ -22,7 +22,7 @@ inline constexpr int64_t kMaxGarbageDays = 36'500;
 struct GarbageSources {
   const StateFolder* state;
   store::Store* store;
-  objects::StorageApi* storage;
+  storage::StorageApi* storage;
   executor::Executor* executor;
   // The supervisor that this service starts.
   std::string own_program;

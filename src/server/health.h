@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "store/store.h"
+#include "api/store/store.h"
 
 // The checks behind /healthz. Anybody may ask, so their errors name no path and no job.
 namespace shunter::server {

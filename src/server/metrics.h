@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
+#include "api/spec/job_shape.h"
 #include "executor/engine/engine_executor.h"
-#include "http/message.h"
-#include "spec/job_shape.h"
+#include "net/http/message.h"
 
 namespace shunter::server {
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "api/auth/shell.h"
 #include "base/process.h"
-#include "proxy/shell.h"
 
 namespace shunter::server {
 
@@ -18,15 +18,15 @@ Strings PublicNames(const Config& config) {
 http::Network WayToGoogle(int port) {
   http::Network network = http::NetworkOfShell();
   if (network.proxy == Format("http://127.0.0.1:{}", port))
-    network.proxy = GetEnv(proxy::kUpstreamProxyVariable);
+    network.proxy = GetEnv(auth::kUpstreamProxyVariable);
   return network;
 }
 
-std::vector<executor::Mount> PublicMounts(const Config& config, int port) {
+std::vector<node::Mount> PublicMounts(const Config& config, int port) {
   std::error_code unknown;
   const std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown);
   const http::Network network = WayToGoogle(port);
-  std::vector<executor::Mount> mounts;
+  std::vector<node::Mount> mounts;
   for (const std::string& name : PublicNames(config)) {
     mounts.push_back({.bucket = name,
                       .command = {program, "mount-public", name},

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string_view>
 
-#include "http/message.h"
-#include "rpc/method_table.h"
+#include "api/rpc/method_table.h"
+#include "net/http/message.h"
 
 namespace shunter::server {
 

@@ -3,31 +3,31 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "api/auth/certificates.h"
+#include "api/auth/named_tokens.h"
+#include "api/auth/shell.h"
+#include "api/operations/operations.h"
+#include "api/resource/fields.h"
+#include "api/spec/engine_settings.h"
+#include "api/store/database_file.h"
 #include "base/crypto.h"
 #include "base/process.h"
 #include "base/version.h"
-#include "executor/programs.h"
-#include "experiments/records.h"
-#include "jobs/watch_route.h"
-#include "legacy/ml_service.h"
-#include "logs/logging_service.h"
-#include "metadata/service.h"
-#include "objects/storage_control.h"
-#include "operations/operations.h"
-#include "pipelines/pipeline_service.h"
-#include "proxy/certificates.h"
-#include "proxy/named_tokens.h"
-#include "proxy/shell.h"
-#include "proxy/token_endpoint.h"
-#include "resource/fields.h"
+#include "node/programs.h"
 #include "server/backup_hold.h"
+#include "server/frontend/token_endpoint.h"
 #include "server/garbage.h"
 #include "server/public_setup.h"
 #include "server/stored_secrets.h"
-#include "spec/engine_settings.h"
-#include "store/database_file.h"
-#include "studies/vizier_service.h"
-#include "tensorboard/service.h"
+#include "services/jobs/watch_route.h"
+#include "services/legacy/ml_service.h"
+#include "services/logs/logging_service.h"
+#include "services/pipelines/pipeline_service.h"
+#include "services/storage/storage_control.h"
+#include "services/studies/vizier_service.h"
+#include "services/tracking/experiments/records.h"
+#include "services/tracking/metadata/service.h"
+#include "services/tracking/tensorboard/service.h"
 
 namespace shunter::server {
 namespace {
@@ -67,9 +67,9 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
                                                  int port, const Hold& hold) {
   RETURN_IF_ERROR(MakePrivateParts(state));
   ASSIGN_OR_RETURN(auto store, store::Store::Open(state.Database()));
-  ASSIGN_OR_RETURN(proxy::Tokens tokens, proxy::Tokens::LoadOrCreate(state.Token()));
-  RETURN_IF_ERROR(proxy::EnsureCertificates(state.Certificates()));
-  ASSIGN_OR_RETURN(std::string supervisor, executor::UnpackSupervisorProgram(state.Programs()));
+  ASSIGN_OR_RETURN(auth::Tokens tokens, auth::Tokens::LoadOrCreate(state.Token()));
+  RETURN_IF_ERROR(auth::EnsureCertificates(state.Certificates()));
+  ASSIGN_OR_RETURN(std::string supervisor, node::UnpackSupervisorProgram(state.Programs()));
   ASSIGN_OR_RETURN(auto watcher, Watcher::Start());
   std::unique_ptr<Service> service(new Service(state, config, port, hold, std::move(tokens),
                                                std::move(store), std::move(watcher),
@@ -85,9 +85,8 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   // If the disk is too full for this, jobs can still be deleted, and the next start tries again.
   LogIfError(RemoveStaleSecrets(state, *service->store_, service->shell_secrets_));
   if (!config.listen().empty()) {
-    ASSIGN_OR_RETURN(
-        service->team_tls_,
-        proxy::TeamTls::Load(config.tls().certificate(), config.tls().key(), state.Certificates()));
+    ASSIGN_OR_RETURN(service->team_tls_, TeamTls::Load(config.tls().certificate(),
+                                                       config.tls().key(), state.Certificates()));
   }
   RETURN_IF_ERROR(service->executors_.OpenChosen());
   service->reconciler_.Start(hold.last_position);
@@ -97,7 +96,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   return service;
 }
 
-Service::Service(StateFolder state, Config config, int port, const Hold& hold, proxy::Tokens tokens,
+Service::Service(StateFolder state, Config config, int port, const Hold& hold, auth::Tokens tokens,
                  std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
                  std::string supervisor_program)
     : state_(std::move(state)),
@@ -202,7 +201,7 @@ rpc::MethodTable Service::MakeMethods() {
   metadata::AddNodeMethods({.store = store_.get(), .projects = &projects_}, methods);
   metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
-  objects::AddStorageControlMethods(&buckets_, methods);
+  storage::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(
       state_.Logs(), [this](const std::string& project) { return projects_.IdOf(project); },
@@ -246,11 +245,11 @@ void Service::Drain() {
 
 StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
   last_busy_ = NowNanos();
-  if (proxy::NamedTokens::IsOne(token)) {
-    ASSIGN_OR_RETURN(std::string name, proxy::NamedTokens(state_.NamedTokens()).Verify(token));
+  if (auth::NamedTokens::IsOne(token)) {
+    ASSIGN_OR_RETURN(std::string name, auth::NamedTokens(state_.NamedTokens()).Verify(token));
     return rpc::Caller{.member = std::move(name)};
   }
-  ASSIGN_OR_RETURN(const proxy::Bearer bearer, tokens_.Verify(token));
+  ASSIGN_OR_RETURN(const auth::Bearer bearer, tokens_.Verify(token));
   if (bearer.attempt.empty()) return rpc::Caller{.shell = bearer.shell};
   if (std::optional<rpc::Caller> job = jobs_.CallerOfAttempt(bearer.attempt))
     return *std::move(job);
@@ -261,7 +260,7 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   const auto [scheme, token] = Cut(authorization, " ");
   StatusOr<rpc::Caller> caller = CallerOf(ToLower(scheme) == "bearer" ? Trim(token) : "");
   if (!caller.ok() && !authorization.empty()) ++refused_tokens_;
-  if (caller.ok()) proxy::ConnectionLimiter::NoteTrustedRequest();
+  if (caller.ok()) ConnectionLimiter::NoteTrustedRequest();
   return caller;
 }
 
@@ -275,7 +274,7 @@ StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) {
   if (inherited) return *std::move(inherited);
   if (!caller.shell.empty()) return shell_secrets_.EnvironmentOf(caller.shell);
   // A member's jobs run the software of the service's shell, without its owner's credentials.
-  ASSIGN_OR_RETURN(const proxy::Shell own, proxy::RecordShell(state_, CurrentEnvironment()));
+  ASSIGN_OR_RETURN(const auth::Shell own, auth::RecordShell(state_, CurrentEnvironment()));
   return caller.member.empty() ? own.WholeEnvironment() : own.environment;
 }
 
@@ -288,9 +287,9 @@ std::vector<Route> Service::MakeRoutes() {
     routes.push_back({.matches = std::move(matches), .access = access, .answer = answer});
   };
   add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
-  add(proxy::IsTokenRequest, kAnyone, [this](Caller, Request request) {
-    return proxy::AnswerTokenRequest(
-        request, [this](std::string_view token) { return CallerOf(token).status(); });
+  add(IsTokenRequest, kAnyone, [this](Caller, Request request) {
+    return AnswerTokenRequest(request,
+                              [this](std::string_view token) { return CallerOf(token).status(); });
   });
   add(console::Console::ServesAnyone, kAnyone,
       [this](Caller, Request request) { return console_.AnswerAnyone(request); });
@@ -302,9 +301,9 @@ std::vector<Route> Service::MakeRoutes() {
   add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
 
-  add(objects::StorageApi::Serves, kWithToken, [this](Caller caller, Request request) {
+  add(storage::StorageApi::Serves, kWithToken, [this](Caller caller, Request request) {
     const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
-    return storage_.Handle(request, is_job ? objects::Requester::kJob : objects::Requester::kOther);
+    return storage_.Handle(request, is_job ? storage::Requester::kJob : storage::Requester::kOther);
   });
   add(Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
@@ -330,10 +329,10 @@ http::Response Service::Answer(const http::Request& request) {
                                            : Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
   if (!caller->shell.empty())
-    shell_secrets_.RememberHeader(caller->shell, request.Header(proxy::kSecretsHeader));
+    shell_secrets_.RememberHeader(caller->shell, request.Header(auth::kSecretsHeader));
   if (route.access == Route::Access::kWithToken) {
     ++requests_under_way_;
-    proxy::Frontend::KeepUntilAnswered(
+    Frontend::KeepUntilAnswered(
         std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
   }
   StatusOr<http::Response> answer = route.answer(*caller, request);
@@ -384,8 +383,8 @@ Figures Service::Measure() {
 }
 
 StatusOr<Json> Service::DescribeCaller(const rpc::Caller& caller) const {
-  ASSIGN_OR_RETURN(const proxy::Certificates certificates,
-                   proxy::LoadCertificates(state_.Certificates()));
+  ASSIGN_OR_RETURN(const auth::Certificates certificates,
+                   auth::LoadCertificates(state_.Certificates()));
   return Json{{"name", caller.member}, {"authority", certificates.authority_pem}};
 }
 

@@ -3,27 +3,27 @@
 #include <atomic>
 #include <memory>
 
+#include "api/auth/tokens.h"
+#include "api/rpc/grpc_gateway.h"
+#include "api/rpc/rest_gateway.h"
 #include "base/event.h"
 #include "base/state_folder.h"
 #include "base/watcher.h"
-#include "console/console.h"
-#include "experiments/tracker.h"
-#include "jobs/job_events.h"
-#include "jobs/job_service.h"
-#include "jobs/shell_route.h"
-#include "objects/storage_api.h"
-#include "pipelines/follower.h"
 #include "proto/config.pb.h"
-#include "proxy/frontend.h"
-#include "proxy/tokens.h"
-#include "rpc/grpc_gateway.h"
-#include "rpc/rest_gateway.h"
 #include "server/executors.h"
+#include "server/frontend/frontend.h"
 #include "server/health.h"
 #include "server/metrics.h"
 #include "server/routes.h"
-#include "tuning/all_jobs.h"
-#include "tuning/tuning_service.h"
+#include "services/console/console.h"
+#include "services/jobs/job_events.h"
+#include "services/jobs/job_service.h"
+#include "services/jobs/shell_route.h"
+#include "services/pipelines/follower.h"
+#include "services/storage/storage_api.h"
+#include "services/tracking/experiments/tracker.h"
+#include "services/tuning/all_jobs.h"
+#include "services/tuning/tuning_service.h"
 
 namespace shunter::server {
 
@@ -56,7 +56,7 @@ class Service {
   std::string Fingerprint() const { return team_tls_ ? team_tls_->OwnFingerprint() : ""; }
 
  private:
-  Service(StateFolder state, Config config, int port, const Hold& hold, proxy::Tokens tokens,
+  Service(StateFolder state, Config config, int port, const Hold& hold, auth::Tokens tokens,
           std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
           std::string supervisor_program);
 
@@ -82,22 +82,22 @@ class Service {
   std::atomic<Nanos> last_busy_ = start_time_;
   std::atomic<int> requests_under_way_ = 0;
   std::atomic<int64_t> refused_tokens_ = 0;
-  std::unique_ptr<proxy::TeamTls> team_tls_;
+  std::unique_ptr<TeamTls> team_tls_;
   const Hold hold_;
 
   // Each part uses only those above it.
-  const proxy::Tokens tokens_;
+  const auth::Tokens tokens_;
   const std::unique_ptr<store::Store> store_;
   const std::unique_ptr<Watcher> watcher_;
   WriterProbe writer_probe_{store_.get()};
-  proxy::ShellSecrets shell_secrets_{state_};
+  auth::ShellSecrets shell_secrets_{state_};
   const jobs::JobSecrets job_secrets_{state_};
   Event attempts_changed_;
   Executors executors_;
   projects::Projects projects_;
-  objects::Buckets buckets_;
-  const objects::PublicBuckets public_buckets_;
-  objects::StorageApi storage_;
+  storage::Buckets buckets_;
+  const storage::PublicBuckets public_buckets_;
+  storage::StorageApi storage_;
   const spec::MachineTable machine_table_;
   const jobs::Machine machine_;
   const jobs::JobPaths paths_{state_};
@@ -116,7 +116,7 @@ class Service {
   rpc::RestGateway rest_;
   rpc::GrpcGateway grpc_;
   const std::vector<Route> routes_ = MakeRoutes();
-  proxy::Frontend frontend_;
+  Frontend frontend_;
 };
 
 }  // namespace shunter::server

@@ -1,11 +1,11 @@
 #include "server/stored_secrets.h"
 
+#include "api/store/database_file.h"
+#include "api/store/entries.h"
 #include "base/file.h"
 #include "proto/records.pb.h"
 #include "server/backup_hold.h"
-#include "store/database_file.h"
-#include "store/entries.h"
-#include "tuning/records.h"
+#include "services/tuning/records.h"
 
 namespace shunter::server {
 namespace {
@@ -72,12 +72,12 @@ bool GetsOwnersSecrets(const vertex::CustomJob& job) {
 bool IsFreeOfOldSecrets(const StateFolder& state) { return Exists(MarkOf(state)); }
 
 Status RemoveStaleSecrets(const StateFolder& state, store::Store& store,
-                          proxy::ShellSecrets& shells) {
+                          auth::ShellSecrets& shells) {
   const jobs::JobSecrets secrets(state);
   secrets.ForgetUnless([&](const std::string& job) { return IsLive(store, job); });
   if (IsFreeOfOldSecrets(state)) return OkStatus();
 
-  ASSIGN_OR_RETURN(const auto of_shells, proxy::WithholdRecordedSecrets(state));
+  ASSIGN_OR_RETURN(const auto of_shells, auth::WithholdRecordedSecrets(state));
   for (const auto& [id, variables] : of_shells) shells.Remember(id, variables);
   ASSIGN_OR_RETURN(const int64_t last_position, store::LastPosition(state.Database()));
   if (last_position > 0) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "api/auth/shell_secrets.h"
+#include "api/store/store.h"
 #include "base/state_folder.h"
-#include "jobs/job_secrets.h"
-#include "proxy/shell_secrets.h"
-#include "store/store.h"
+#include "services/jobs/job_secrets.h"
 
 // The credentials of shells in a state folder as a whole. Earlier versions stored them in run
 // records and in the records of shells.
@@ -23,7 +23,7 @@ bool IsFreeOfOldSecrets(const StateFolder& state);
 // Removes the credentials that no live job needs, and moves those that an earlier version stored
 // to where they now belong. It comes before the service takes requests.
 Status RemoveStaleSecrets(const StateFolder& state, store::Store& store,
-                          proxy::ShellSecrets& shells);
+                          auth::ShellSecrets& shells);
 
 // Leaves no credential in a copy of a store, or in the free pages of its file.
 Status RemoveSecretsFromCopy(const std::string& database);

@@ -1,4 +1,4 @@
-// The answers of the routes in src/console/pages.h. Times are milliseconds since 1970, or 0.
+// The answers of the routes in src/services/console/pages.h. Times are milliseconds since 1970, or 0.
 
 export type Kind = "custom" | "trial" | "tuning" | "nas";
 export type Cell = number | string;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <future>
 
-#include "executor/engine/agent.h"
-#include "executor/engine/claims.h"
-#include "executor/engine/image_digest.h"
+#include "node/agent/agent.h"
+#include "node/agent/claims.h"
+#include "node/agent/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -17,9 +17,9 @@ using supervisor::Exit;
 constexpr std::string_view kLabel = "shunter.attempt";
 constexpr size_t kMaxAtOnce = 8;
 
-std::string NetworkOf(const AttemptSpec& spec) { return "shunter-" + spec.Id(); }
+std::string NetworkOf(const node::AttemptSpec& spec) { return "shunter-" + spec.Id(); }
 
-std::string ContainerOf(const AttemptSpec& spec, const Replica& replica) {
+std::string ContainerOf(const node::AttemptSpec& spec, const node::Replica& replica) {
   return Format("shunter-{}-{}", spec.Id(), replica.name);
 }
 
@@ -28,7 +28,7 @@ int64_t MachineMemoryMib() { return (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGES
 // A replica whose machine the user chose runs out of memory where it would on Vertex, unless this
 // machine does first. CPUs are limited only by a rule, since more of them change nothing but the
 // speed.
-Strings Limits(const Resources& resources) {
+Strings Limits(const node::Resources& resources) {
   const bool limited = resources.memory_is_limit && resources.memory_mib > 0 &&
                        resources.memory_mib < MachineMemoryMib();
   const std::string memory = Format("{}m", limited ? resources.memory_mib : MachineMemoryMib());
@@ -57,13 +57,13 @@ StatusOr<std::string> ContainerEngine::Describe() {
   return Format("{} {}", program_, Trim(result.output));
 }
 
-void ContainerEngine::Adapt(AttemptSpec& spec) const {
+void ContainerEngine::Adapt(node::AttemptSpec& spec) const {
   // A network takes longer to make than all the rest, and one replica has nobody to meet.
   const bool apart = spec.gang.replicas.size() > 1 && !spec.gang.host_network;
-  spec.addressing = apart ? Addressing::kNames : Addressing::kLoopback;
+  spec.addressing = apart ? node::Addressing::kNames : node::Addressing::kLoopback;
 }
 
-Status ContainerEngine::MakeNetwork(const AttemptSpec& spec) {
+Status ContainerEngine::MakeNetwork(const node::AttemptSpec& spec) {
   Strings command = {"network", "create", "--label", Format("{}={}", kLabel, spec.Id())};
   // The agents write the names into /etc/hosts, where they are known before a peer has started.
   if (tool_.IsPodman()) command.emplace_back("--disable-dns");
@@ -75,11 +75,11 @@ Status ContainerEngine::MakeNetwork(const AttemptSpec& spec) {
   return FailedPrecondition("{} cannot make the job's network. {}", program_, made.Complaint());
 }
 
-StatusOr<Strings> ContainerEngine::RunCommand(const AttemptSpec& spec, size_t index,
+StatusOr<Strings> ContainerEngine::RunCommand(const node::AttemptSpec& spec, size_t index,
                                               const ImageConfig& image) const {
-  const Replica& replica = spec.gang.replicas[index];
+  const node::Replica& replica = spec.gang.replicas[index];
   ASSIGN_OR_RETURN(const Strings entrypoint, image.WordsBefore(replica));
-  const Strings agent = AgentCommand(spec, index);
+  const Strings agent = node::AgentCommand(spec, index);
   Strings words = {"run", "--detach", "--pull=never", "--no-healthcheck"};
   Append(words, {"--name", ContainerOf(spec, replica)});
   Append(words, {"--label", Format("{}={}", kLabel, spec.Id())});
@@ -87,13 +87,13 @@ StatusOr<Strings> ContainerEngine::RunCommand(const AttemptSpec& spec, size_t in
   Append(words, {"--user", "0", "--entrypoint", agent.front()});
   // SELinux would keep the user's folders from it, or have them all labelled again.
   Append(words, {"--security-opt", "label=disable"});
-  if (spec.addressing == Addressing::kNames) {
+  if (spec.addressing == node::Addressing::kNames) {
     Append(words, {"--network", NetworkOf(spec), "--hostname", replica.hostname});
   } else {
     Append(words, {"--network", "host"});
   }
   if (tool_.IsPodman()) Append(words, {"--http-proxy=false", "--pids-limit=-1"});
-  for (const Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
+  for (const node::Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   Append(words, Limits(replica.resources));
   if (tool_.IsPodman()) {
     for (const std::string& gpu : replica.gpus)
@@ -103,7 +103,7 @@ StatusOr<Strings> ContainerEngine::RunCommand(const AttemptSpec& spec, size_t in
   }
   // CUDA's images ask for every GPU with this, and a default runtime of NVIDIA's would comply.
   if (replica.gpus.empty()) Append(words, {"--env", "NVIDIA_VISIBLE_DEVICES=void"});
-  Append(words, {"--env", Format("{}={}", kImageDigestVariable, image.digest)});
+  Append(words, {"--env", Format("{}={}", node::kImageDigestVariable, image.digest)});
   Append(words, options_);
   // By its id, since the name may come to mean another build while the gang starts.
   Append(words, {"--", image.digest});
@@ -132,13 +132,13 @@ Status ContainerEngine::RunAll(const std::vector<Strings>& commands) {
   return status;
 }
 
-Status ContainerEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
-  ASSIGN_OR_RETURN(const Strings claimed, ClaimedReplicas(spec.Folder()));
+Status ContainerEngine::Submit(const node::AttemptSpec& spec, const Submission& submission) {
+  ASSIGN_OR_RETURN(const Strings claimed, node::ClaimedReplicas(spec.Folder()));
   std::vector<Strings> commands;
   Strings names;
   std::map<std::string, ImageConfig> images;
   for (size_t index = 0; index < spec.gang.replicas.size(); ++index) {
-    const Replica& replica = spec.gang.replicas[index];
+    const node::Replica& replica = spec.gang.replicas[index];
     if (std::ranges::binary_search(claimed, replica.name)) continue;
     if (!images.contains(replica.image)) {
       ASSIGN_OR_RETURN(images[replica.image],
@@ -150,7 +150,7 @@ Status ContainerEngine::Submit(const AttemptSpec& spec, const Submission& submis
   if (commands.empty()) return OkStatus();
   if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
   if (submission.repeated) RETURN_IF_ERROR(RemoveContainers(names));
-  if (spec.addressing == Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(spec));
+  if (spec.addressing == node::Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(spec));
   return RunAll(commands);
 }
 
@@ -170,7 +170,7 @@ Exit ContainerEngine::Explain(const std::string& container, std::string_view sta
 }
 
 StatusOr<std::vector<EngineStatus>> ContainerEngine::Survey(
-    std::span<const AttemptSpec* const> specs) {
+    std::span<const node::AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(const ToolResult listing,
                    tool_.Require(program_ + " cannot list its containers",
                                  {.command = {"ps", "--all", "--filter", Format("label={}", kLabel),
@@ -178,9 +178,9 @@ StatusOr<std::vector<EngineStatus>> ContainerEngine::Survey(
   StringMap states;
   for (const std::string& line : listing.Lines()) states.emplace(Cut(line, " "));
   std::vector<EngineStatus> engine_statuses;
-  for (const AttemptSpec* spec : specs) {
+  for (const node::AttemptSpec* spec : specs) {
     EngineStatus& engine_status = engine_statuses.emplace_back(EngineStatus{.placed = true});
-    for (const Replica& replica : spec->gang.replicas) {
+    for (const node::Replica& replica : spec->gang.replicas) {
       const std::string container = ContainerOf(*spec, replica);
       const std::string state = Lookup(states, container);
       if (state.empty()) {
@@ -206,11 +206,12 @@ Status ContainerEngine::RemoveContainers(const Strings& names) {
                             removed.Complaint());
 }
 
-Status ContainerEngine::Release(const AttemptSpec& spec) {
+Status ContainerEngine::Release(const node::AttemptSpec& spec) {
   Strings names;
-  for (const Replica& replica : spec.gang.replicas) names.push_back(ContainerOf(spec, replica));
+  for (const node::Replica& replica : spec.gang.replicas)
+    names.push_back(ContainerOf(spec, replica));
   RETURN_IF_ERROR(RemoveContainers(names));
-  if (spec.addressing != Addressing::kNames) return OkStatus();
+  if (spec.addressing != node::Addressing::kNames) return OkStatus();
   ASSIGN_OR_RETURN(const ToolResult removed,
                    tool_.Call({.command = {"network", "rm", NetworkOf(spec)}}));
   if (removed.exit_code == 0 || removed.Mentions({"not found", "no such network"}))

@@ -20,15 +20,16 @@ class ContainerEngine final : public Engine {
   std::string Name() const override { return program_; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(AttemptSpec& spec) const override;
-  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
-  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
+  void Adapt(node::AttemptSpec& spec) const override;
+  Status Submit(const node::AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(
+      std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return 3 * kSecond; }
-  Status Release(const AttemptSpec& spec) override;
+  Status Release(const node::AttemptSpec& spec) override;
 
  private:
-  Status MakeNetwork(const AttemptSpec& spec);
-  StatusOr<Strings> RunCommand(const AttemptSpec& spec, size_t index,
+  Status MakeNetwork(const node::AttemptSpec& spec);
+  StatusOr<Strings> RunCommand(const node::AttemptSpec& spec, size_t index,
                                const ImageConfig& image) const;
   Status RunAll(const std::vector<Strings>& commands);
   Status RemoveContainers(const Strings& names);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "executor/damage.h"
-#include "executor/engine/claims.h"
-#include "executor/replica_launch.h"
+#include "node/agent/claims.h"
+#include "node/damaged_file.h"
+#include "node/replica_launch.h"
 
 namespace shunter::executor {
 namespace {
@@ -18,7 +18,7 @@ constexpr Nanos kLongestSave = kHour;
 
 }  // namespace
 
-AttemptRecord::AttemptRecord(AttemptSpec spec)
+AttemptRecord::AttemptRecord(node::AttemptSpec spec)
     : spec_(std::move(spec)),
       folder_(spec_.Folder()),
       entries_(spec_.gang.replicas.size()),
@@ -30,7 +30,7 @@ AttemptRecord::AttemptRecord(AttemptSpec spec)
     if (!std::ranges::binary_search(verdicts, name)) continue;
     entries_[index].status =
         supervisor::ReadStatus(folder_.VerdictOf(name)).value_or(ReplicaStatus());
-    if (!entries_[index].HasEnded()) damage.Update(DamagedFile(folder_.VerdictOf(name)));
+    if (!entries_[index].HasEnded()) damage.Update(node::DamagedFile(folder_.VerdictOf(name)));
   }
   if (!damage.ok()) LogIfError(EndAll(Refused(MessageOf(damage))));
 }
@@ -110,9 +110,9 @@ Status AttemptRecord::Stop(Nanos grace) {
   for (size_t index = 0; index < entries_.size(); ++index) {
     if (entries_[index].HasEnded() || entries_[index].status.start_time != 0) continue;
     const std::string& name = spec_.gang.replicas[index].name;
-    if (!Exists(folder_.ClaimOf(name))) MakeClaim(folder_, name, {}).IgnoreError();
+    if (!Exists(folder_.ClaimOf(name))) node::MakeClaim(folder_, name, {}).IgnoreError();
     // Read back, since it may be from a service that crashed here.
-    if (const StatusOr<Claim> claim = ReadClaim(folder_, name);
+    if (const StatusOr<node::Claim> claim = node::ReadClaim(folder_, name);
         claim.ok() && claim->address.empty())
       RETURN_IF_ERROR(End(index, {.cause = Exit::Cause::kWithdrawn}, /*stopped=*/true));
   }
@@ -152,7 +152,7 @@ Nanos AttemptRecord::KillTime() const {
 void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {
   if (!told_.emplace(text).second) return;
   StatusOr<supervisor::LogWriter> log =
-      supervisor::LogWriter::Open(LogOf(spec_.gang, folder_, "engine"));
+      supervisor::LogWriter::Open(node::LogOf(spec_.gang, folder_, "engine"));
   // A job that has ended may be deleted, log and all.
   if (log.ok()) LogIfError(log->Write(stream, text));
 }

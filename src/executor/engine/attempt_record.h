@@ -7,7 +7,7 @@
 
 #include "executor/engine/engine.h"
 #include "executor/executor.h"
-#include "supervisor/log_file.h"
+#include "node/supervisor/log_file.h"
 
 namespace shunter::executor {
 
@@ -16,9 +16,9 @@ namespace shunter::executor {
 class AttemptRecord {
  public:
   // Reads what the folder already holds.
-  explicit AttemptRecord(AttemptSpec spec);
+  explicit AttemptRecord(node::AttemptSpec spec);
 
-  const AttemptSpec& Ordered() const { return spec_; }
+  const node::AttemptSpec& Ordered() const { return spec_; }
   Observation Observed() const;
 
   // Reads the replicas' statuses.
@@ -55,8 +55,8 @@ class AttemptRecord {
   Status SayStop(Nanos grace);
   Status End(size_t index, const supervisor::Exit& exit, bool stopped = false);
 
-  const AttemptSpec spec_;
-  const AttemptFolder folder_;
+  const node::AttemptSpec spec_;
+  const node::AttemptFolder folder_;
   std::vector<Entry> entries_;
   Nanos kill_time_ = kNever;
   std::set<std::string, std::less<>> told_;

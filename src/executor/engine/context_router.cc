@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/process.h"
-#include "executor/damage.h"
-#include "executor/engine/claims.h"
+#include "node/agent/claims.h"
+#include "node/damaged_file.h"
 
 namespace shunter::executor {
 
@@ -14,7 +14,7 @@ ContextRouter::ContextRouter(Options options) : options_(std::move(options)) {
   current_ = EngineIn(options_.current());
 }
 
-std::string ContextRouter::ContextFileOf(const AttemptSpec& spec) const {
+std::string ContextRouter::ContextFileOf(const node::AttemptSpec& spec) const {
   return Format("{}/{}.json", options_.folder, spec.Id());
 }
 
@@ -27,18 +27,18 @@ Engine* ContextRouter::EngineIn(const EngineContext& context) {
   return engine.get();
 }
 
-StatusOr<Engine*> ContextRouter::OwnerOf(const AttemptSpec& spec) {
+StatusOr<Engine*> ContextRouter::OwnerOf(const node::AttemptSpec& spec) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = owners_.find(spec.Id()); known != owners_.end()) return known->second;
   const StatusOr<std::string> text = ReadFile(ContextFileOf(spec));
   if (absl::IsNotFound(text.status())) return owners_[spec.Id()] = current_;
   RETURN_IF_ERROR(text.status());
   const StatusOr<EngineContext> context = ParseJsonAs<EngineContext>(*text);
-  if (!context.ok()) return DamagedFile(ContextFileOf(spec));
+  if (!context.ok()) return node::DamagedFile(ContextFileOf(spec));
   return owners_[spec.Id()] = EngineIn(*context);
 }
 
-Status ContextRouter::AssignCurrentContext(const AttemptSpec& spec) {
+Status ContextRouter::AssignCurrentContext(const node::AttemptSpec& spec) {
   std::unique_lock lock(mutex_);
   const EngineContext context = options_.current();
   owners_[spec.Id()] = current_ = EngineIn(context);
@@ -47,16 +47,16 @@ Status ContextRouter::AssignCurrentContext(const AttemptSpec& spec) {
   return ReplaceFile(ContextFileOf(spec), DumpJson(context), Durability::kSurvivesPowerLoss);
 }
 
-Status ContextRouter::Submit(const AttemptSpec& spec, const Submission& submission) {
+Status ContextRouter::Submit(const node::AttemptSpec& spec, const Submission& submission) {
   // Until a replica has arrived, a job that waits for an engine that is down may move to another.
-  if (!submission.repeated || ClaimedReplicas(spec.Folder()).value_or(Strings()).empty())
+  if (!submission.repeated || node::ClaimedReplicas(spec.Folder()).value_or(Strings()).empty())
     RETURN_IF_ERROR(AssignCurrentContext(spec));
   ASSIGN_OR_RETURN(Engine * owner, OwnerOf(spec));
   return owner->Submit(spec, submission);
 }
 
 StatusOr<std::vector<EngineStatus>> ContextRouter::Survey(
-    std::span<const AttemptSpec* const> specs) {
+    std::span<const node::AttemptSpec* const> specs) {
   std::vector<EngineStatus> engine_statuses(specs.size());
   std::map<Engine*, std::vector<size_t>> shares;
   for (size_t index = 0; index < specs.size(); ++index) {
@@ -70,7 +70,7 @@ StatusOr<std::vector<EngineStatus>> ContextRouter::Survey(
     }
   }
   for (const auto& [engine, indexes] : shares) {
-    std::vector<const AttemptSpec*> own;
+    std::vector<const node::AttemptSpec*> own;
     for (const size_t index : indexes) own.push_back(specs[index]);
     const StatusOr<std::vector<EngineStatus>> seen = engine->Survey(own);
     if (engine == current_) RETURN_IF_ERROR(seen.status());
@@ -80,7 +80,7 @@ StatusOr<std::vector<EngineStatus>> ContextRouter::Survey(
   return engine_statuses;
 }
 
-Status ContextRouter::Release(const AttemptSpec& spec) {
+Status ContextRouter::Release(const node::AttemptSpec& spec) {
   Engine* owner = OwnerOf(spec).value_or(current_.load());
   Status released = owner->Release(spec);
   // The executor repeats this call after an outage.

@@ -32,20 +32,21 @@ class ContextRouter final : public Engine {
   std::string Name() const override { return current_.load()->Name(); }
   Status CheckSetup() override { return current_.load()->CheckSetup(); }
   StatusOr<std::string> Describe() override { return current_.load()->Describe(); }
-  void Adapt(AttemptSpec& spec) const override { current_.load()->Adapt(spec); }
-  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
+  void Adapt(node::AttemptSpec& spec) const override { current_.load()->Adapt(spec); }
+  Status Submit(const node::AttemptSpec& spec, const Submission& submission) override;
   // Only the current context can have an outage: an earlier one may be gone for good.
-  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
+  StatusOr<std::vector<EngineStatus>> Survey(
+      std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return current_.load()->SurveyPause(); }
-  Status Release(const AttemptSpec& spec) override;
+  Status Release(const node::AttemptSpec& spec) override;
 
  private:
-  std::string ContextFileOf(const AttemptSpec& spec) const;
+  std::string ContextFileOf(const node::AttemptSpec& spec) const;
   // The caller holds `mutex_`.
   Engine* EngineIn(const EngineContext& context);
   // DATA_LOSS if the attempt's record is damaged.
-  StatusOr<Engine*> OwnerOf(const AttemptSpec& spec);
-  Status AssignCurrentContext(const AttemptSpec& spec);
+  StatusOr<Engine*> OwnerOf(const node::AttemptSpec& spec);
+  Status AssignCurrentContext(const node::AttemptSpec& spec);
 
   const Options options_;
   std::mutex mutex_;

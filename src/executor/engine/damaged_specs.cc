@@ -3,23 +3,23 @@
 #include <algorithm>
 
 #include "executor/damage.h"
-#include "executor/engine/attempt_spec.h"
-#include "executor/engine/claims.h"
-#include "supervisor/stop_rules.h"
+#include "node/agent/attempt_spec.h"
+#include "node/agent/claims.h"
+#include "node/supervisor/stop_rules.h"
 
 namespace shunter::executor {
 namespace {
 
 using supervisor::ReplicaStatus;
 
-bool MayStillRun(const AttemptFolder& folder) {
+bool MayStillRun(const node::AttemptFolder& folder) {
   const Nanos kill_time = ParseInt(ReadFile(folder.Stop()).value_or("")).value_or(0);
   const auto has_ended = [&](const std::string& replica) {
     return supervisor::ReadStatus(folder.StatusOf(replica)).value_or(ReplicaStatus()).phase ==
            ReplicaStatus::Phase::kEnded;
   };
   return NowNanos() < kill_time + kGraceOfDamagedAttempt &&
-         !std::ranges::all_of(ClaimedReplicas(folder).value_or(Strings()), has_ended);
+         !std::ranges::all_of(node::ClaimedReplicas(folder).value_or(Strings()), has_ended);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ bool MayStillRun(const AttemptFolder& folder) {
 StatusOr<std::vector<Observation>> DamagedSpecs::Observe(std::span<const AttemptId> ids) {
   std::vector<Observation> observations;
   for (const AttemptId& id : ids) {
-    const AttemptFolder folder = FolderOf(id);
+    const node::AttemptFolder folder = FolderOf(id);
     LogIfError(Stop(id, kGraceOfDamagedAttempt));
     observations.push_back(
         ObserveWithoutPlan(folder, DamageIn(folder.SpecFile()), MayStillRun(folder)));
@@ -40,8 +40,9 @@ Status DamagedSpecs::Stop(const AttemptId& id, Nanos grace) {
 }
 
 Status DamagedSpecs::Remove(const AttemptId& id) {
-  const AttemptFolder folder = FolderOf(id);
-  AttemptSpec spec{.engine = ReadFile(folder.EngineName()).value_or(""), .path = folder.Path()};
+  const node::AttemptFolder folder = FolderOf(id);
+  node::AttemptSpec spec{.engine = ReadFile(folder.EngineName()).value_or(""),
+                         .path = folder.Path()};
   if (spec.engine.empty()) return RemoveTree(folder.Path());
   const ReplicaStatus verdict{.phase = ReplicaStatus::Phase::kEnded,
                               .exit = DamageIn(folder.SpecFile())};
@@ -49,12 +50,12 @@ Status DamagedSpecs::Remove(const AttemptId& id) {
     spec.gang.replicas.push_back({.name = name});
     RETURN_IF_ERROR(supervisor::AppendStatus(folder.VerdictOf(name), verdict));
   }
-  RETURN_IF_ERROR(WriteAttemptSpec(spec));
+  RETURN_IF_ERROR(node::WriteAttemptSpec(spec));
   return FailedPrecondition("Its engine still has the attempt {}.", id);
 }
 
-AttemptFolder DamagedSpecs::FolderOf(const AttemptId& id) const {
-  return AttemptFolder(Format("{}/{}", folder_, id));
+node::AttemptFolder DamagedSpecs::FolderOf(const AttemptId& id) const {
+  return node::AttemptFolder(Format("{}/{}", folder_, id));
 }
 
 }  // namespace shunter::executor

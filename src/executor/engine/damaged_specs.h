@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "executor/attempt_folder.h"
 #include "executor/executor.h"
+#include "node/attempt_folder.h"
 
 namespace shunter::executor {
 
@@ -13,8 +13,8 @@ class DamagedSpecs final : public Executor {
  public:
   explicit DamagedSpecs(std::string attempts_folder) : folder_(std::move(attempts_folder)) {}
 
-  Status Validate(const Gang& /*gang*/) const override { return OkStatus(); }
-  Status Start(const AttemptId& /*id*/, const Gang& /*gang*/) override { return OkStatus(); }
+  Status Validate(const node::Gang& /*gang*/) const override { return OkStatus(); }
+  Status Start(const AttemptId& /*id*/, const node::Gang& /*gang*/) override { return OkStatus(); }
   StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   // Writes a spec with just enough for the engine's own executor to clear the attempt away, and
@@ -22,7 +22,7 @@ class DamagedSpecs final : public Executor {
   Status Remove(const AttemptId& id) override;
 
  private:
-  AttemptFolder FolderOf(const AttemptId& id) const;
+  node::AttemptFolder FolderOf(const AttemptId& id) const;
 
   std::string folder_;
 };

@@ -9,13 +9,13 @@ EngineStatus Unreachable(std::string_view reason) {
           .placed = true};
 }
 
-bool NamesAccelerator(std::string_view name, const Resources& wanted) {
+bool NamesAccelerator(std::string_view name, const node::Resources& wanted) {
   const std::string bare = ReplaceAll(ReplaceAll(wanted.accelerator, "NVIDIA_", ""), "TESLA_", "");
   const std::string words = Format("_{}_", ReplaceAll(ToUpper(name), "-", "_"));
   return Contains(words, Format("_{}_", Cut(bare, "_").first));
 }
 
-std::string CappingNotice(const Resources& asked, double cpus, int64_t memory_mib) {
+std::string CappingNotice(const node::Resources& asked, double cpus, int64_t memory_mib) {
   constexpr double kMibInGib = 1024;
   return Format(
       "{} has {} CPUs and {:.4g} GiB, which is more than the nodes have for this job, so each such "

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "executor/engine/attempt_spec.h"
-#include "supervisor/replica_status.h"
+#include "node/agent/attempt_spec.h"
+#include "node/supervisor/replica_status.h"
 
 namespace shunter::executor {
 
@@ -56,15 +56,16 @@ class Engine {
   // Calls it, and says in a few words what it offers.
   virtual StatusOr<std::string> Describe() = 0;
   // Sets the engine's part of a spec. It calls nothing.
-  virtual void Adapt(AttemptSpec& spec) const = 0;
+  virtual void Adapt(node::AttemptSpec& spec) const = 0;
 
   // RESOURCE_EXHAUSTED waits for other attempts to end. Any other error fails the job.
-  virtual Status Submit(const AttemptSpec& spec, const Submission& submission) = 0;
+  virtual Status Submit(const node::AttemptSpec& spec, const Submission& submission) = 0;
   // One for each spec, at a cost in calls that does not depend on their number.
-  virtual StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) = 0;
+  virtual StatusOr<std::vector<EngineStatus>> Survey(
+      std::span<const node::AttemptSpec* const> specs) = 0;
   virtual Nanos SurveyPause() const = 0;
   // Kills and removes whatever it has of the attempt, which may be nothing.
-  virtual Status Release(const AttemptSpec& spec) = 0;
+  virtual Status Release(const node::AttemptSpec& spec) = 0;
 
   // `callback` asks for a survey now. It must be set before any other call.
   void OnNews(std::function<void()> callback) { on_news_ = std::move(callback); }
@@ -99,9 +100,9 @@ inline supervisor::Exit Refused(std::string detail) {
 EngineStatus Unreachable(std::string_view reason);
 
 // Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
-bool NamesAccelerator(std::string_view name, const Resources& wanted);
+bool NamesAccelerator(std::string_view name, const node::Resources& wanted);
 
 // For a request that no node could meet, which is made smaller.
-std::string CappingNotice(const Resources& asked, double cpus, int64_t memory_mib);
+std::string CappingNotice(const node::Resources& asked, double cpus, int64_t memory_mib);
 
 }  // namespace shunter::executor

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/network_folders.h"
-#include "supervisor/working_files.h"
+#include "node/supervisor/working_files.h"
 
 namespace shunter::executor {
 namespace {
@@ -52,31 +52,31 @@ EngineExecutor::~EngineExecutor() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-Status EngineExecutor::Validate(const Gang& gang) const {
+Status EngineExecutor::Validate(const node::Gang& gang) const {
   if (gang.replicas.empty() || gang.replicas.size() > kMaxReplicas) {
     return InvalidArgument("A job has 1 to {} replicas; this one has {}.", kMaxReplicas,
                            gang.replicas.size());
   }
-  return CheckReplicas(gang);
+  return node::CheckReplicas(gang);
 }
 
-Status EngineExecutor::Start(const AttemptId& id, const Gang& gang) {
+Status EngineExecutor::Start(const AttemptId& id, const node::Gang& gang) {
   RETURN_IF_ERROR(Validate(gang));
   const Lock lock(mutex_);
   ASSIGN_OR_RETURN(const Attempt* known, Find(id));
   if (known != nullptr) return OkStatus();
-  AttemptSpec spec{.engine = options_.engine,
-                   .path = Format("{}/{}", options_.attempts_folder, id),
-                   .create_time = NowNanos(),
-                   .gang = gang,
-                   .program = options_.supervisor_program,
-                   .buckets_folder = options_.buckets_folder,
-                   .environments_folder = options_.environments_folder,
-                   .door_folder = options_.door_folder};
+  node::AttemptSpec spec{.engine = options_.engine,
+                         .path = Format("{}/{}", options_.attempts_folder, id),
+                         .create_time = NowNanos(),
+                         .gang = gang,
+                         .program = options_.supervisor_program,
+                         .buckets_folder = options_.buckets_folder,
+                         .environments_folder = options_.environments_folder,
+                         .door_folder = options_.door_folder};
   engine_->Adapt(spec);
-  RETURN_IF_ERROR(StoreAttemptSpec(spec));
+  RETURN_IF_ERROR(node::StoreAttemptSpec(spec));
   Attempt& attempt = Track(std::move(spec));
-  for (const Mount& mount : gang.mounts) {
+  for (const node::Mount& mount : gang.mounts) {
     attempt.record.Tell(LogStream::kWarning,
                         Format("/gcs/{0} is empty with this executor, so read gs://{0} with a "
                                "storage client.",
@@ -142,9 +142,9 @@ EngineExecutor::Health EngineExecutor::CheckHealth() {
   return health;
 }
 
-EngineExecutor::Attempt& EngineExecutor::Track(AttemptSpec spec) {
+EngineExecutor::Attempt& EngineExecutor::Track(node::AttemptSpec spec) {
   const auto attempt = std::make_shared<Attempt>(std::move(spec));
-  const AttemptSpec& stored = attempt->record.Ordered();
+  const node::AttemptSpec& stored = attempt->record.Ordered();
   attempt->on_status =
       watcher_->OnFolderChange(stored.Folder().Statuses(), [this, &changed = attempt->changed] {
         changed = true;
@@ -158,8 +158,8 @@ EngineExecutor::Attempt& EngineExecutor::Track(AttemptSpec spec) {
 
 StatusOr<EngineExecutor::Attempt*> EngineExecutor::Find(const AttemptId& id) {
   if (const auto found = attempts_.find(id); found != attempts_.end()) return found->second.get();
-  const AttemptFolder folder(Format("{}/{}", options_.attempts_folder, id));
-  StatusOr<AttemptSpec> spec = LoadAttemptSpec(folder);
+  const node::AttemptFolder folder(Format("{}/{}", options_.attempts_folder, id));
+  StatusOr<node::AttemptSpec> spec = node::LoadAttemptSpec(folder);
   if (absl::IsNotFound(spec.status())) return nullptr;
   RETURN_IF_ERROR(spec.status());
   Attempt& attempt = Track(*std::move(spec));
@@ -178,7 +178,7 @@ EngineExecutor::Pointer EngineExecutor::NextTask() {
   std::set<std::string_view> closed_lanes;
   const bool may_submit = now >= next_submission_;
   for (const auto& [time, attempt] : queue_) {
-    const AttemptSpec& spec = attempt->record.Ordered();
+    const node::AttemptSpec& spec = attempt->record.Ordered();
     if (attempt->to_remove && attempt->stage != Stage::kCleared && !attempt->busy &&
         now >= attempt->retry_time) {
       return attempt;
@@ -231,7 +231,7 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
                                 const Lock relock(mutex_);
                                 return quitting_ || attempt.record.KillTime() != kNever;
                               }};
-  const AttemptSpec& spec = attempt.record.Ordered();
+  const node::AttemptSpec& spec = attempt.record.Ordered();
   lock.unlock();
   const Status status = engine_->Submit(spec, submission);
   if (status.ok()) LogIfError(WriteFile(spec.Folder().Submitted(), ""));
@@ -254,7 +254,7 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
 }
 
 void EngineExecutor::Release(Attempt& attempt, Lock& lock) {
-  const AttemptSpec& spec = attempt.record.Ordered();
+  const node::AttemptSpec& spec = attempt.record.Ordered();
   const bool offered = attempt.offered;
   lock.unlock();
   const Status released = offered ? engine_->Release(spec) : OkStatus();
@@ -321,7 +321,7 @@ void EngineExecutor::Watch() {
 
 void EngineExecutor::Survey(Lock& lock) {
   std::vector<Pointer> surveyed;
-  std::vector<const AttemptSpec*> specs;
+  std::vector<const node::AttemptSpec*> specs;
   for (const auto& [id, attempt] : attempts_) {
     if (attempt->stage != Stage::kSubmitted || attempt->record.HasEnded()) continue;
     surveyed.push_back(attempt);

@@ -42,8 +42,8 @@ class EngineExecutor final : public Executor {
   EngineExecutor(Options options, std::unique_ptr<Engine> engine, Watcher* watcher);
   ~EngineExecutor() override;
 
-  Status Validate(const Gang& gang) const override;
-  Status Start(const AttemptId& id, const Gang& gang) override;
+  Status Validate(const node::Gang& gang) const override;
+  Status Start(const AttemptId& id, const node::Gang& gang) override;
   StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;
@@ -54,7 +54,7 @@ class EngineExecutor final : public Executor {
   enum class Stage : uint8_t { kWaiting, kSubmitted, kCleared };
 
   struct Attempt {
-    explicit Attempt(AttemptSpec spec) : record(std::move(spec)) {}
+    explicit Attempt(node::AttemptSpec spec) : record(std::move(spec)) {}
 
     AttemptRecord record;
     Stage stage = Stage::kWaiting;
@@ -79,7 +79,7 @@ class EngineExecutor final : public Executor {
   void Release(Attempt& attempt, Lock& lock);
 
   // The rest need the lock.
-  Attempt& Track(AttemptSpec spec);
+  Attempt& Track(node::AttemptSpec spec);
   // Null if it never started. Adopts one that an earlier service started.
   StatusOr<Attempt*> Find(const AttemptId& id);
   Pointer NextTask();

@@ -10,7 +10,7 @@ ImageConfig ImageConfig::From(std::string digest, const Json& config) {
           .default_arguments = StringsIn(JsonField(config, "Cmd"))};
 }
 
-StatusOr<Strings> ImageConfig::WordsBefore(const Replica& replica) const {
+StatusOr<Strings> ImageConfig::WordsBefore(const node::Replica& replica) const {
   if (!replica.uses_entrypoint) return Strings();
   Strings words = entrypoint;
   if (replica.command.empty()) Append(words, default_arguments);

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "executor/gang.h"
+#include "node/gang.h"
 
 namespace shunter::executor {
 
@@ -18,7 +18,7 @@ struct ImageConfig {
   static ImageConfig From(std::string digest, const Json& config);
 
   // The words that go before the replica's own command.
-  StatusOr<Strings> WordsBefore(const Replica& replica) const;
+  StatusOr<Strings> WordsBefore(const node::Replica& replica) const;
 };
 
 // The strings in a JSON list.

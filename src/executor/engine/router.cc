@@ -2,12 +2,12 @@
 
 namespace shunter::executor {
 
-Status Router::Validate(const Gang& gang) const {
+Status Router::Validate(const node::Gang& gang) const {
   ASSIGN_OR_RETURN(const Executor* executor, Named(options_.choose(gang)));
   return executor->Validate(gang);
 }
 
-Status Router::Start(const AttemptId& id, const Gang& gang) {
+Status Router::Start(const AttemptId& id, const node::Gang& gang) {
   ASSIGN_OR_RETURN(const std::vector<Observation> seen, Observe({&id, 1}));
   if (!seen.front().absent) return OkStatus();
   ASSIGN_OR_RETURN(Executor * executor, Named(options_.choose(gang)));
@@ -61,8 +61,8 @@ std::map<std::string, EngineExecutor::Health> Router::CheckHealth() const {
 
 StatusOr<Executor*> Router::OwnerOf(const AttemptId& id) {
   if (const std::scoped_lock lock(mutex_); owners_.contains(id)) return owners_[id];
-  const StatusOr<AttemptSpec> spec =
-      LoadAttemptSpec(AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
+  const StatusOr<node::AttemptSpec> spec =
+      node::LoadAttemptSpec(node::AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
   if (absl::IsNotFound(spec.status())) return processes_.get();
   if (absl::IsDataLoss(spec.status())) return &damaged_;
   RETURN_IF_ERROR(spec.status());

@@ -18,7 +18,7 @@ class Router final : public Executor {
   struct Options {
     std::string attempts_folder;
     // The engine for a gang, or "" for processes.
-    std::function<std::string(const Gang&)> choose;
+    std::function<std::string(const node::Gang&)> choose;
     // Called once for each engine, when it is first needed.
     std::function<StatusOr<std::unique_ptr<EngineExecutor>>(const std::string&)> open;
   };
@@ -26,8 +26,8 @@ class Router final : public Executor {
   Router(Options options, std::unique_ptr<Executor> processes)
       : options_(std::move(options)), processes_(std::move(processes)) {}
 
-  Status Validate(const Gang& gang) const override;
-  Status Start(const AttemptId& id, const Gang& gang) override;
+  Status Validate(const node::Gang& gang) const override;
+  Status Start(const AttemptId& id, const node::Gang& gang) override;
   StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;

@@ -2,8 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/process.h"
-#include "base/tunnel.h"
 #include "executor/engine/tool.h"
+#include "net/tunnel.h"
 
 namespace shunter::executor {
 namespace {

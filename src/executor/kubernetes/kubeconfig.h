@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "http/client.h"
+#include "net/http/client.h"
 
 namespace shunter::executor {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "executor/engine/claims.h"
-#include "executor/engine/image_digest.h"
+#include "node/agent/claims.h"
+#include "node/agent/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -15,28 +15,29 @@ Status UnlessHidden(const Status& status) {
 }
 
 // Made before a JobSet is, so that the attempt is cleared away by what it was submitted as.
-std::string JobSetMarkOf(const AttemptSpec& spec) { return spec.path + "/jobset"; }
+std::string JobSetMarkOf(const node::AttemptSpec& spec) { return spec.path + "/jobset"; }
 
 // The paths of the objects that run its pods.
-Strings WorkloadsOf(const AttemptSpec& spec) {
+Strings WorkloadsOf(const node::AttemptSpec& spec) {
   if (Exists(JobSetMarkOf(spec))) return {Format("{}/{}", kJobSetsPath, spec.Id())};
   Strings paths;
-  for (const Group& group : spec.Groups())
+  for (const node::Group& group : spec.Groups())
     paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(spec, group)));
   return paths;
 }
 
 // Only a replica that installs packages waits for this.
-void ReportImageDigests(const AttemptSpec& spec, const std::vector<Json>& pods,
+void ReportImageDigests(const node::AttemptSpec& spec, const std::vector<Json>& pods,
                         std::set<size_t>& told) {
   for (const Json& pod : pods) {
     const size_t index = ReplicaIndexOf(pod);
     const std::string image = JsonString(pod, "image_id");
     if (image.empty() || index >= spec.gang.replicas.size()) continue;
-    const Replica& replica = spec.gang.replicas[index];
+    const node::Replica& replica = spec.gang.replicas[index];
     if (replica.python.packages.empty() || !told.insert(index).second) continue;
     // The id is a digest, with or without a repository before it.
-    ReportImageDigest(spec.Folder(), replica.name, image.substr(image.find('@') + 1)).IgnoreError();
+    node::ReportImageDigest(spec.Folder(), replica.name, image.substr(image.find('@') + 1))
+        .IgnoreError();
   }
 }
 
@@ -71,11 +72,12 @@ StatusOr<std::string> KubernetesEngine::Describe() {
                 facts.queue.empty() ? "no Kueue" : "Kueue's queue " + facts.queue);
 }
 
-void KubernetesEngine::Adapt(AttemptSpec& spec) const {
-  spec.addressing = Addressing::kOwnAddress;
+void KubernetesEngine::Adapt(node::AttemptSpec& spec) const {
+  spec.addressing = node::Addressing::kOwnAddress;
   if (has_queue_) return;
   std::set<std::string> kinds;
-  for (const Replica& replica : spec.gang.replicas) kinds.insert(replica.resources.accelerator);
+  for (const node::Replica& replica : spec.gang.replicas)
+    kinds.insert(replica.resources.accelerator);
   spec.lane = "nodes with " + *kinds.rbegin();
 }
 
@@ -117,7 +119,7 @@ StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
   return facts_ = std::move(facts);
 }
 
-Status KubernetesEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
+Status KubernetesEngine::Submit(const node::AttemptSpec& spec, const Submission& submission) {
   ASSIGN_OR_RETURN(const Facts facts, Learn());
   if (options_.claim.empty() && !options_.host_path && facts.nodes.size() > 1) {
     return FailedPrecondition(
@@ -177,7 +179,7 @@ StatusOr<std::map<std::string, AttemptObjects>> KubernetesEngine::Gather() {
 }
 
 // A watch lags a little, and a JobSet makes its Jobs later still.
-StatusOr<EngineStatus> KubernetesEngine::JudgeMissingJobs(const AttemptSpec& spec,
+StatusOr<EngineStatus> KubernetesEngine::JudgeMissingJobs(const node::AttemptSpec& spec,
                                                           Followed& followed) {
   if (followed.next_inquiry == 0) followed.next_inquiry = NowNanos() + (2 * kSecond);
   if (NowNanos() < followed.next_inquiry) return EngineStatus();
@@ -197,18 +199,19 @@ StatusOr<EngineStatus> KubernetesEngine::JudgeMissingJobs(const AttemptSpec& spe
   return EngineStatus();
 }
 
-EngineStatus KubernetesEngine::JudgePods(const AttemptSpec& spec, const AttemptObjects& objects,
-                                         Followed& followed) {
+EngineStatus KubernetesEngine::JudgePods(const node::AttemptSpec& spec,
+                                         const AttemptObjects& objects, Followed& followed) {
   ReportImageDigests(spec, objects.pods, followed.told_digest);
   // The folders of jobs that only wait are left alone.
   const bool waits =
       !objects.pods.empty() &&
       std::ranges::none_of(objects.pods, [](const Json& pod) { return pod["placed"] == true; });
-  const Strings arrived = waits ? Strings() : ClaimedReplicas(spec.Folder()).value_or(Strings());
+  const Strings arrived =
+      waits ? Strings() : node::ClaimedReplicas(spec.Folder()).value_or(Strings());
   EngineStatus engine_status = followed.judge.Look(spec, objects, arrived, NowNanos());
   for (const Json& pod : objects.pods) {
     if (!FailsToPull(pod) || ReplicaIndexOf(pod) >= spec.gang.replicas.size()) continue;
-    const Replica& replica = spec.gang.replicas[ReplicaIndexOf(pod)];
+    const node::Replica& replica = spec.gang.replicas[ReplicaIndexOf(pod)];
     const auto end = engine_status.ended.find(replica.name);
     if (end == engine_status.ended.end() || !images_.FallBackToNodes(spec, replica.image)) continue;
     return {.whole = supervisor::Exit{
@@ -220,11 +223,11 @@ EngineStatus KubernetesEngine::JudgePods(const AttemptSpec& spec, const AttemptO
 }
 
 StatusOr<std::vector<EngineStatus>> KubernetesEngine::Survey(
-    std::span<const AttemptSpec* const> specs) {
+    std::span<const node::AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(auto all, Gather());
   std::set<std::string> ids;
   std::vector<EngineStatus> engine_statuses;
-  for (const AttemptSpec* spec : specs) {
+  for (const node::AttemptSpec* spec : specs) {
     const std::string& id = *ids.insert(spec->Id()).first;
     Followed& followed =
         followed_.try_emplace(id, Followed{.judge = PodJudge(options_.start_deadline)})
@@ -243,7 +246,7 @@ StatusOr<std::vector<EngineStatus>> KubernetesEngine::Survey(
   return engine_statuses;
 }
 
-Status KubernetesEngine::Release(const AttemptSpec& spec) {
+Status KubernetesEngine::Release(const node::AttemptSpec& spec) {
   for (const std::string& path : WorkloadsOf(spec)) RETURN_IF_ERROR(api_.Delete(path));
   if (spec.gang.replicas.size() > 1)
     RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kServicesPath, spec.Id())));
@@ -252,7 +255,7 @@ Status KubernetesEngine::Release(const AttemptSpec& spec) {
 }
 
 // A container that is made after the attempt's folder has gone would make the folder again.
-void KubernetesEngine::AwaitPods(const AttemptSpec& spec) {
+void KubernetesEngine::AwaitPods(const node::AttemptSpec& spec) {
   constexpr Nanos kLongestWait = 45 * kSecond;
   StartWatches();
   for (const Nanos deadline = NowNanos() + kLongestWait; NowNanos() < deadline;

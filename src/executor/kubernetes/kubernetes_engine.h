@@ -42,11 +42,12 @@ class KubernetesEngine final : public Engine {
   std::string Name() const override { return "Kubernetes"; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(AttemptSpec& spec) const override;
-  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
-  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
+  void Adapt(node::AttemptSpec& spec) const override;
+  Status Submit(const node::AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(
+      std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return kSecond; }
-  Status Release(const AttemptSpec& spec) override;
+  Status Release(const node::AttemptSpec& spec) override;
 
  private:
   // What the cluster has, as far as the service may know.
@@ -70,10 +71,10 @@ class KubernetesEngine final : public Engine {
   StatusOr<Facts> Learn();
   StatusOr<std::string> FindQueue();
   void StartWatches();
-  void AwaitPods(const AttemptSpec& spec);
+  void AwaitPods(const node::AttemptSpec& spec);
   StatusOr<std::map<std::string, AttemptObjects>> Gather();
-  StatusOr<EngineStatus> JudgeMissingJobs(const AttemptSpec& spec, Followed& followed);
-  EngineStatus JudgePods(const AttemptSpec& spec, const AttemptObjects& objects,
+  StatusOr<EngineStatus> JudgeMissingJobs(const node::AttemptSpec& spec, Followed& followed);
+  EngineStatus JudgePods(const node::AttemptSpec& spec, const AttemptObjects& objects,
                          Followed& followed);
 
   const Options options_;

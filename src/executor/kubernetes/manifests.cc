@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "executor/engine/agent.h"
-#include "executor/engine/image_digest.h"
 #include "executor/engine/tool.h"
+#include "node/agent/agent.h"
+#include "node/agent/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -35,7 +35,7 @@ void Merge(const Json& top, Json& base) {
   }
 }
 
-Json ResourcesOf(const Resources& asked, const PodSize& size) {
+Json ResourcesOf(const node::Resources& asked, const PodSize& size) {
   Json resources = {{"requests", Json::object()}, {"limits", Json::object()}};
   if (size.millicpus > 0) resources["requests"]["cpu"] = Format("{}m", size.millicpus);
   if (size.memory_mib > 0) {
@@ -46,14 +46,15 @@ Json ResourcesOf(const Resources& asked, const PodSize& size) {
   return resources;
 }
 
-void AddVolumes(const AttemptSpec& spec, const ClusterSite& site, Json& pod_spec, Json& container) {
+void AddVolumes(const node::AttemptSpec& spec, const ClusterSite& site, Json& pod_spec,
+                Json& container) {
   // It counts towards the container's memory, and has no other limit.
   Json volumes = Json::array({{{"name", "shm"}, {"emptyDir", {{"medium", "Memory"}}}}});
   Json mounts = Json::array({{{"name", "shm"}, {"mountPath", "/dev/shm"}}});
   if (!site.claim.empty())
     volumes.push_back(
         {{"name", "shunter"}, {"persistentVolumeClaim", {{"claimName", site.claim}}}});
-  for (const Bind& bind : spec.binds) {
+  for (const node::Bind& bind : spec.binds) {
     Json mount = {{"name", "shunter"}, {"mountPath", bind.target}, {"readOnly", bind.read_only}};
     if (site.claim.empty()) {
       mount["name"] = Format("shunter-{}", volumes.size());
@@ -70,24 +71,25 @@ void AddVolumes(const AttemptSpec& spec, const ClusterSite& site, Json& pod_spec
   container["volumeMounts"] = std::move(mounts);
 }
 
-void AddAgent(const AttemptSpec& spec, const Group& group, const PodImage& image, Json& container) {
-  Strings command = AgentCommand(spec, group.first, kIndexVariable);
+void AddAgent(const node::AttemptSpec& spec, const node::Group& group, const PodImage& image,
+              Json& container) {
+  Strings command = node::AgentCommand(spec, group.first, kIndexVariable);
   Append(command, image.entrypoint);
   for (const std::string& word : command) container["command"].push_back(Literal(word));
   StringMap variables;
-  if (!image.digest.empty()) variables[kImageDigestVariable] = image.digest;
+  if (!image.digest.empty()) variables[node::kImageDigestVariable] = image.digest;
   // CUDA's images ask for every GPU of the node with this.
   if (group.like->resources.gpus == 0) variables["NVIDIA_VISIBLE_DEVICES"] = "void";
   for (const auto& [name, value] : variables)
     container["env"].push_back({{"name", name}, {"value", Literal(value)}});
 }
 
-Json LabelsOf(const AttemptSpec& spec, const ClusterSite& site) {
+Json LabelsOf(const node::AttemptSpec& spec, const ClusterSite& site) {
   return {{kAttemptLabel, spec.Id()}, {kServiceLabel, site.service_id}};
 }
 
-Json JobOf(const AttemptSpec& spec, const Group& group, const PodSize& size, const PodImage& image,
-           const ClusterSite& site) {
+Json JobOf(const node::AttemptSpec& spec, const node::Group& group, const PodSize& size,
+           const PodImage& image, const ClusterSite& site) {
   Json labels = LabelsOf(spec, site);
   labels[kFirstLabel] = std::to_string(group.first);
   // What the site's template may change. The agent gives root up for the owner of the files.
@@ -137,13 +139,13 @@ Json Named(Json object, std::string_view version, std::string_view kind, const s
 
 }  // namespace
 
-std::string JobNameOf(const AttemptSpec& spec, const Group& group) {
+std::string JobNameOf(const node::AttemptSpec& spec, const node::Group& group) {
   return Format("{}-{}", spec.Id(), Cut(group.like->name, "-").first);
 }
 
-std::vector<Manifest> ManifestsFor(const AttemptSpec& spec, const std::vector<PodSize>& sizes,
+std::vector<Manifest> ManifestsFor(const node::AttemptSpec& spec, const std::vector<PodSize>& sizes,
                                    const std::vector<PodImage>& images, const ClusterSite& site) {
-  const std::vector<Group> groups = spec.Groups();
+  const std::vector<node::Group> groups = spec.Groups();
   const Json metadata = {{"labels", LabelsOf(spec, site)}};
   if (groups.size() > 1 && !site.queue.empty() && site.has_jobsets) {
     // It makes the headless Service itself.

@@ -49,11 +49,11 @@ inline constexpr const char* kJobsPath = "/apis/batch/v1/namespaces/{ns}/jobs";
 inline constexpr const char* kJobSetsPath =
     "/apis/jobset.x-k8s.io/v1alpha2/namespaces/{ns}/jobsets";
 
-std::string JobNameOf(const AttemptSpec& spec, const Group& group);
+std::string JobNameOf(const node::AttemptSpec& spec, const node::Group& group);
 
 // In the order in which to make them: a headless Service and an Indexed Job for each group, or a
 // JobSet where Kueue is to admit several groups as one.
-std::vector<Manifest> ManifestsFor(const AttemptSpec& spec, const std::vector<PodSize>& sizes,
+std::vector<Manifest> ManifestsFor(const node::AttemptSpec& spec, const std::vector<PodSize>& sizes,
                                    const std::vector<PodImage>& images, const ClusterSite& site);
 
 // Takes a PodTemplateSpec, or a Pod or PodTemplate that holds one. `path` is for errors.

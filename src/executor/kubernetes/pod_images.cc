@@ -7,7 +7,9 @@
 namespace shunter::executor {
 namespace {
 
-std::string JobIdOf(const AttemptSpec& spec) { return std::string(Cut(spec.Id(), "-").first); }
+std::string JobIdOf(const node::AttemptSpec& spec) {
+  return std::string(Cut(spec.Id(), "-").first);
+}
 
 // The `auths` of a secret of either type that Kubernetes takes for pulls.
 Json AuthsIn(const Json& secret) {
@@ -28,16 +30,17 @@ Status UnknownEntrypoint(const std::string& image, std::string_view reason) {
 
 }  // namespace
 
-StatusOr<std::vector<PodImage>> PodImages::Choose(const AttemptSpec& spec, const Json& pod_template,
+StatusOr<std::vector<PodImage>> PodImages::Choose(const node::AttemptSpec& spec,
+                                                  const Json& pod_template,
                                                   const Submission& submission) {
   std::vector<PodImage> images;
   std::map<std::string, ImageConfig> configs;
-  for (const Group& group : spec.Groups()) {
+  for (const node::Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     if (!group.like->uses_entrypoint || configs.contains(image)) continue;
     ASSIGN_OR_RETURN(configs[image], ReadConfig(image, pod_template, submission));
   }
-  for (const Group& group : spec.Groups()) {
+  for (const node::Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     const ImageName name = ImageName::Parse(image);
     PodImage& chosen = images.emplace_back(PodImage{.name = image, .digest = name.digest});
@@ -59,9 +62,9 @@ StatusOr<std::vector<PodImage>> PodImages::Choose(const AttemptSpec& spec, const
   return images;
 }
 
-bool PodImages::FallBackToNodes(const AttemptSpec& spec, const std::string& image) {
+bool PodImages::FallBackToNodes(const node::AttemptSpec& spec, const std::string& image) {
   const ImageName name = ImageName::Parse(image);
-  const bool pinned = std::ranges::any_of(spec.gang.replicas, [&](const Replica& replica) {
+  const bool pinned = std::ranges::any_of(spec.gang.replicas, [&](const node::Replica& replica) {
     return replica.image == image && replica.uses_entrypoint;
   });
   const bool ignored_copies =

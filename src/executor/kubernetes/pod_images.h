@@ -20,12 +20,12 @@ class PodImages {
   explicit PodImages(ClusterApi* api) : api_(api) {}
 
   // One for each of the spec's groups. `pod_template` names the pull secrets.
-  StatusOr<std::vector<PodImage>> Choose(const AttemptSpec& spec, const Json& pod_template,
+  StatusOr<std::vector<PodImage>> Choose(const node::AttemptSpec& spec, const Json& pod_template,
                                          const Submission& submission);
 
   // A node has failed to pull `image`. True if it may still have a copy, as of an image
   // that was built there, which the job's next attempt will then ask for.
-  bool FallBackToNodes(const AttemptSpec& spec, const std::string& image);
+  bool FallBackToNodes(const node::AttemptSpec& spec, const std::string& image);
 
  private:
   // A job and an image.

@@ -121,7 +121,7 @@ Nanos PodJudge::Lasting(const std::string& state, Nanos now) {
   return now - (still_[state] = since_.contains(state) ? since_[state] : now);
 }
 
-std::optional<Exit> PodJudge::JudgePod(const Replica& replica, const Json& pod, bool arrived,
+std::optional<Exit> PodJudge::JudgePod(const node::Replica& replica, const Json& pod, bool arrived,
                                        Nanos now) {
   // A node that is lost never confirms the end of its pods. The time is that of the grace's end.
   const Nanos deleted = ParseTimestamp(JsonString(pod, "deleted")).value_or(kNever);
@@ -142,9 +142,9 @@ std::optional<Exit> PodJudge::JudgePod(const Replica& replica, const Json& pod, 
                      : Format("The pod {} cannot start. {}", JsonString(pod, "name"), message));
 }
 
-EngineStatus PodJudge::Look(const AttemptSpec& spec, const AttemptObjects& objects,
+EngineStatus PodJudge::Look(const node::AttemptSpec& spec, const AttemptObjects& objects,
                             const Strings& arrived, Nanos now) {
-  const std::vector<Replica>& replicas = spec.gang.replicas;
+  const std::vector<node::Replica>& replicas = spec.gang.replicas;
   const auto has_arrived = [&](size_t i) {
     return std::ranges::binary_search(arrived, replicas[i].name);
   };

@@ -32,14 +32,14 @@ class PodJudge {
   explicit PodJudge(Nanos start_deadline) : start_deadline_(start_deadline) {}
 
   // `objects` has a Job for each group. `arrived` are the replicas whose agents have come, sorted.
-  EngineStatus Look(const AttemptSpec& spec, const AttemptObjects& objects, const Strings& arrived,
-                    Nanos now);
+  EngineStatus Look(const node::AttemptSpec& spec, const AttemptObjects& objects,
+                    const Strings& arrived, Nanos now);
 
  private:
   // For how long `state` has been seen at every look.
   Nanos Lasting(const std::string& state, Nanos now);
-  std::optional<supervisor::Exit> JudgePod(const Replica& replica, const Json& pod, bool arrived,
-                                           Nanos now);
+  std::optional<supervisor::Exit> JudgePod(const node::Replica& replica, const Json& pod,
+                                           bool arrived, Nanos now);
 
   Nanos start_deadline_;
   std::map<std::string, Nanos> since_;

@@ -21,7 +21,7 @@ double Amount(const ClusterNode& node, const std::string& resource) {
 }
 
 // The label of a node that has the very GPU, from GKE or from NVIDIA's feature discovery.
-StringMap GpuSelector(const Resources& wanted, const std::vector<ClusterNode>& nodes) {
+StringMap GpuSelector(const node::Resources& wanted, const std::vector<ClusterNode>& nodes) {
   for (const ClusterNode& node : nodes) {
     for (const char* label : {kGkeGpuLabel, "nvidia.com/gpu.product"}) {
       const std::string value = Lookup(node.labels, label);
@@ -34,7 +34,7 @@ StringMap GpuSelector(const Resources& wanted, const std::vector<ClusterNode>& n
 }
 
 // GKE takes a TPU pod only with both labels. Elsewhere no node has them.
-StringMap TpuSelector(const Resources& wanted, const std::vector<ClusterNode>& nodes) {
+StringMap TpuSelector(const node::Resources& wanted, const std::vector<ClusterNode>& nodes) {
   static const StringMap kVersions = {
       {"ct5lp", "tpu-v5-lite-podslice"}, {"ct6e", "tpu-v6e-slice"}, {"tpu7x", "tpu7x"}};
   const std::string version = Lookup(kVersions, Cut(wanted.machine_type, "-").first);
@@ -48,7 +48,7 @@ StringMap TpuSelector(const Resources& wanted, const std::vector<ClusterNode>& n
   return selector;
 }
 
-PodSize AsAsked(const Resources& wanted, const std::vector<ClusterNode>& nodes) {
+PodSize AsAsked(const node::Resources& wanted, const std::vector<ClusterNode>& nodes) {
   PodSize size{.millicpus = int64_t{wanted.cpus} * 1000,
                .memory_mib = wanted.memory_mib,
                .devices = wanted.gpus + wanted.tpu_chips,
@@ -67,7 +67,7 @@ bool Suits(const ClusterNode& node, const PodSize& size) {
          std::ranges::includes(node.labels, size.node_selector);
 }
 
-Status CheckDevices(const Group& group, const PodSize& size,
+Status CheckDevices(const node::Group& group, const PodSize& size,
                     const std::vector<ClusterNode>& nodes) {
   int64_t room = 0;
   double most = 0;
@@ -127,11 +127,11 @@ std::optional<ClusterNode> ParseNode(const Json& node) {
   return parsed;
 }
 
-StatusOr<std::vector<PodSize>> SizePods(const AttemptSpec& spec,
+StatusOr<std::vector<PodSize>> SizePods(const node::AttemptSpec& spec,
                                         const std::vector<ClusterNode>& nodes, Strings& notices) {
   std::vector<PodSize> sizes;
-  for (const Group& group : spec.Groups()) {
-    const Resources& wanted = group.like->resources;
+  for (const node::Group& group : spec.Groups()) {
+    const node::Resources& wanted = group.like->resources;
     PodSize& size = sizes.emplace_back(AsAsked(wanted, nodes));
     if (wanted.mapped || nodes.empty()) continue;
     if (size.devices > 0) RETURN_IF_ERROR(CheckDevices(group, size, nodes));

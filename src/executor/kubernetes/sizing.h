@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "executor/engine/attempt_spec.h"
+#include "node/agent/attempt_spec.h"
 
 // What each pod of an attempt asks for, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {
@@ -34,7 +34,7 @@ struct PodSize {
 
 // One for each of the spec's groups. Without `nodes`, which the service may not be allowed to
 // list, every request stands as it is. The error says why no node could ever meet one.
-StatusOr<std::vector<PodSize>> SizePods(const AttemptSpec& spec,
+StatusOr<std::vector<PodSize>> SizePods(const node::AttemptSpec& spec,
                                         const std::vector<ClusterNode>& nodes, Strings& notices);
 
 }  // namespace shunter::executor

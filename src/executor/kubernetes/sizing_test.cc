@@ -5,9 +5,9 @@
 namespace shunter::executor {
 namespace {
 
-std::vector<PodSize> Sizes(const Resources& wanted, int count,
+std::vector<PodSize> Sizes(const node::Resources& wanted, int count,
                            const std::vector<ClusterNode>& nodes) {
-  AttemptSpec spec;
+  node::AttemptSpec spec;
   spec.gang.replicas.assign(count, {.resources = wanted});
   Strings notices;
   return Must(SizePods(spec, nodes, notices));
@@ -36,11 +36,11 @@ TEST(Sizing, SelectsTheModelAndFitsTheGangOnItsNodes) {
 }
 
 TEST(Sizing, AMappedRequestStandsForAnAutoscalerToMeet) {
-  const Resources tpu{.machine_type = "ct5lp-hightpu-4t",
-                      .cpus = 96,
-                      .tpu_chips = 4,
-                      .tpu_topology = "2x4",
-                      .mapped = true};
+  const node::Resources tpu{.machine_type = "ct5lp-hightpu-4t",
+                            .cpus = 96,
+                            .tpu_chips = 4,
+                            .tpu_topology = "2x4",
+                            .mapped = true};
   const PodSize size = Sizes(tpu, 2, {Node(2, {}, "pods")})[0];
   EXPECT_EQ(size.millicpus, 96'000);
   EXPECT_EQ(size.node_selector,

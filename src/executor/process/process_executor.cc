@@ -9,10 +9,10 @@
 #include "base/process.h"
 #include "base/secrets.h"
 #include "executor/damage.h"
-#include "executor/process/mounts.h"
-#include "executor/process/private_network.h"
-#include "executor/process/sandbox.h"
-#include "supervisor/working_files.h"
+#include "node/keeper/mounts.h"
+#include "node/sandbox/private_network.h"
+#include "node/sandbox/sandbox.h"
+#include "node/supervisor/working_files.h"
 
 namespace shunter::executor {
 namespace {
@@ -23,13 +23,13 @@ using supervisor::ReplicaStatus;
 constexpr Nanos kLongestReuse = 2 * kSecond;
 
 // Any answer but a free lock counts as running: an error must not look like lost work.
-bool AnyProcessLeft(const AttemptFolder& folder) {
+bool AnyProcessLeft(const node::AttemptFolder& folder) {
   const Status lock = TryLock(folder.Lock()).status();
   return !lock.ok() && !absl::IsNotFound(lock);
 }
 
 // A stored pid could by now be another process's. The holder of a lock cannot.
-Fd FindKeeper(const AttemptFolder& folder) {
+Fd FindKeeper(const node::AttemptFolder& folder) {
   const StatusOr<Fd> started = Open(folder.Started(), O_RDONLY);
   if (!started.ok()) return {};
   const auto holder = [&] {
@@ -41,7 +41,7 @@ Fd FindKeeper(const AttemptFolder& folder) {
   return keeper.ok() && holder() == pid ? *std::move(keeper) : Fd();
 }
 
-ReplicaStatus Lost(ReplicaStatus status, const AttemptFolder& folder) {
+ReplicaStatus Lost(ReplicaStatus status, const node::AttemptFolder& folder) {
   const std::string errors(Trim(ReadFile(folder.Errors()).value_or("")));
   status.phase = ReplicaStatus::Phase::kEnded;
   status.end_time = NowNanos();
@@ -53,7 +53,7 @@ ReplicaStatus Lost(ReplicaStatus status, const AttemptFolder& folder) {
 }
 
 // The keeper removes its scratch folder last. So if that is gone, no reboot cut the attempt short.
-bool KeeperFinished(const AttemptFolder& folder) { return !Exists(folder.Scratch()); }
+bool KeeperFinished(const node::AttemptFolder& folder) { return !Exists(folder.Scratch()); }
 
 // Replicas can read their supervisor's variables, and the service's own credentials are not theirs.
 StringMap VariablesForKeeper() {
@@ -65,31 +65,31 @@ StringMap VariablesForKeeper() {
 
 }  // namespace
 
-Status ProcessExecutor::Validate(const Gang& gang) const {
-  if (gang.replicas.empty() || gang.replicas.size() > PrivateNetwork::kMaxHosts) {
+Status ProcessExecutor::Validate(const node::Gang& gang) const {
+  if (gang.replicas.empty() || gang.replicas.size() > node::PrivateNetwork::kMaxHosts) {
     return InvalidArgument("A job on one machine has 1 to {} replicas; this one has {}.",
-                           PrivateNetwork::kMaxHosts, gang.replicas.size());
+                           node::PrivateNetwork::kMaxHosts, gang.replicas.size());
   }
-  return CheckReplicas(gang);
+  return node::CheckReplicas(gang);
 }
 
-Status ProcessExecutor::Start(const AttemptId& id, const Gang& gang) {
+Status ProcessExecutor::Start(const AttemptId& id, const node::Gang& gang) {
   RETURN_IF_ERROR(Validate(gang));
   const std::scoped_lock guard(mutex_);
-  const AttemptFolder folder = FolderOf(id);
+  const node::AttemptFolder folder = FolderOf(id);
   RETURN_IF_ERROR(MakeFolders(folder.Statuses()));
   // The keeper inherits the lock, so there is no moment at which it runs unseen.
   const StatusOr<Fd> lock = TryLock(folder.Lock());
   if (absl::IsUnavailable(lock.status()) || Exists(folder.Started())) return OkStatus();
   RETURN_IF_ERROR(lock.status());
 
-  if (!isolation_) isolation_ = ProbeIsolation(options_.buckets_folder).isolation;
-  RETURN_IF_ERROR(WriteFile(
-      folder.Plan(), SerializeAttemptPlan({.gang = gang,
-                                           .isolation = *isolation_,
-                                           .buckets_folder = options_.buckets_folder,
-                                           .environments_folder = options_.environments_folder,
-                                           .service_socket = options_.service_socket})));
+  if (!isolation_) isolation_ = node::ProbeIsolation(options_.buckets_folder).isolation;
+  RETURN_IF_ERROR(WriteFile(folder.Plan(), node::SerializeAttemptPlan(
+                                               {.gang = gang,
+                                                .isolation = *isolation_,
+                                                .buckets_folder = options_.buckets_folder,
+                                                .environments_folder = options_.environments_folder,
+                                                .service_socket = options_.service_socket})));
   ASSIGN_OR_RETURN(const Fd errors, Open(folder.Errors(), O_WRONLY | O_CREAT | O_APPEND));
   ASSIGN_OR_RETURN(const pid_t pid,
                    Spawn({.command = {options_.supervisor_program, "attempt", folder.Path()},
@@ -119,7 +119,7 @@ Status ProcessExecutor::Stop(const AttemptId& id, Nanos grace) {
   return attempt == nullptr ? OkStatus() : AskToStop(FolderOf(id), *attempt, grace);
 }
 
-Status ProcessExecutor::AskToStop(const AttemptFolder& folder, const Tracked& attempt,
+Status ProcessExecutor::AskToStop(const node::AttemptFolder& folder, const Tracked& attempt,
                                   Nanos grace) {
   const std::string stop_file = folder.Stop();
   Status status;
@@ -134,7 +134,7 @@ Status ProcessExecutor::AskToStop(const AttemptFolder& folder, const Tracked& at
 
 Status ProcessExecutor::Remove(const AttemptId& id) {
   const std::scoped_lock guard(mutex_);
-  const AttemptFolder folder = FolderOf(id);
+  const node::AttemptFolder folder = FolderOf(id);
   if (AnyProcessLeft(folder)) return FailedPrecondition("Attempt {} is still running.", id);
   const auto attempt = attempts_.extract(id);
   if (attempt) rmdir(attempt.mapped().work_folder.c_str());
@@ -142,20 +142,20 @@ Status ProcessExecutor::Remove(const AttemptId& id) {
     siginfo_t ignored{};  // Fails, harmlessly, for a keeper that an earlier service started.
     waitid(P_PIDFD, attempt.mapped().keeper.Get(), &ignored, WEXITED);
   }
-  DetachDeadMounts(folder.Mounts());
+  node::DetachDeadMounts(folder.Mounts());
   return RemoveTree(folder.Path());
 }
 
-AttemptFolder ProcessExecutor::FolderOf(const AttemptId& id) const {
-  return AttemptFolder(Format("{}/{}", options_.attempts_folder, id));
+node::AttemptFolder ProcessExecutor::FolderOf(const AttemptId& id) const {
+  return node::AttemptFolder(Format("{}/{}", options_.attempts_folder, id));
 }
 
-ProcessExecutor::Tracked& ProcessExecutor::Track(const AttemptId& id, const Gang& gang) {
+ProcessExecutor::Tracked& ProcessExecutor::Track(const AttemptId& id, const node::Gang& gang) {
   Tracked& attempt = attempts_[id];
   attempt.observation = {.absent = false};
   attempt.work_folder = gang.work_folder;
   attempt.kept_folder = Format("{}/{}", options_.buckets_folder, gang.kept_folder);
-  for (const Replica& replica : gang.replicas) {
+  for (const node::Replica& replica : gang.replicas) {
     attempt.observation.replicas.push_back({.name = replica.name});
   }
   attempt.on_status = watcher_->OnFolderChange(FolderOf(id).Statuses(), [this, &attempt] {
@@ -176,15 +176,15 @@ void ProcessExecutor::WatchKeeper(Tracked& attempt, Fd keeper) {
 }
 
 StatusOr<ProcessExecutor::Tracked*> ProcessExecutor::Find(const AttemptId& id) {
-  const AttemptFolder folder = FolderOf(id);
+  const node::AttemptFolder folder = FolderOf(id);
   const auto found = attempts_.find(id);
   Tracked* attempt = found == attempts_.end() ? nullptr : &found->second;
   if (attempt == nullptr) {
     const bool running = AnyProcessLeft(folder);
     if (!running && !Exists(folder.Started())) return nullptr;
-    const StatusOr<AttemptPlan> plan = ReadAttemptPlan(folder.Plan());
+    const StatusOr<node::AttemptPlan> plan = node::ReadAttemptPlan(folder.Plan());
     if (absl::IsResourceExhausted(plan.status())) return plan.status();
-    attempt = &Track(id, plan.ok() ? plan->gang : Gang());
+    attempt = &Track(id, plan.ok() ? plan->gang : node::Gang());
     attempt->damaged = attempt->observation.replicas.empty();
   }
   if (!attempt->keeper.IsOpen()) WatchKeeper(*attempt, FindKeeper(folder));
@@ -195,7 +195,7 @@ Status ProcessExecutor::Refresh(const AttemptId& id, Tracked& attempt) {
   if (!attempt.changed.exchange(false) && NowNanos() - attempt.observed_at < kLongestReuse) {
     return OkStatus();
   }
-  const AttemptFolder folder = FolderOf(id);
+  const node::AttemptFolder folder = FolderOf(id);
   // Asked first: whatever the processes wrote before they went is then there to read.
   const bool running = AnyProcessLeft(folder);
   attempt.observed_at = NowNanos();

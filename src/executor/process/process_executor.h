@@ -10,7 +10,7 @@
 
 #include "base/watcher.h"
 #include "executor/executor.h"
-#include "executor/process/attempt_plan.h"
+#include "node/keeper/attempt_plan.h"
 
 namespace shunter::executor {
 
@@ -30,8 +30,8 @@ class ProcessExecutor final : public Executor {
   ProcessExecutor(Options options, Watcher* watcher)
       : options_(std::move(options)), watcher_(watcher) {}
 
-  Status Validate(const Gang& gang) const override;
-  Status Start(const AttemptId& id, const Gang& gang) override;
+  Status Validate(const node::Gang& gang) const override;
+  Status Start(const AttemptId& id, const node::Gang& gang) override;
   StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;
@@ -51,18 +51,18 @@ class ProcessExecutor final : public Executor {
     Watcher::Subscription on_keeper_exit;
   };
 
-  AttemptFolder FolderOf(const AttemptId& id) const;
-  Tracked& Track(const AttemptId& id, const Gang& gang);
+  node::AttemptFolder FolderOf(const AttemptId& id) const;
+  Tracked& Track(const AttemptId& id, const node::Gang& gang);
   void WatchKeeper(Tracked& attempt, Fd keeper);
   // Null if the attempt never started. Adopts one that an earlier service started.
   StatusOr<Tracked*> Find(const AttemptId& id);
-  static Status AskToStop(const AttemptFolder& folder, const Tracked& attempt, Nanos grace);
+  static Status AskToStop(const node::AttemptFolder& folder, const Tracked& attempt, Nanos grace);
   Status Refresh(const AttemptId& id, Tracked& attempt);
 
   const Options options_;
   Watcher* watcher_;
   std::mutex mutex_;
-  std::optional<Isolation> isolation_;
+  std::optional<node::Isolation> isolation_;
   std::map<AttemptId, Tracked> attempts_;
 };
 

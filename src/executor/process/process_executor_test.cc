@@ -4,9 +4,9 @@
 
 #include "base/event.h"
 #include "base/testing.h"
-#include "executor/process/sandbox.h"
-#include "executor/programs.h"
-#include "executor/replica_launch.h"
+#include "node/programs.h"
+#include "node/replica_launch.h"
+#include "node/sandbox/sandbox.h"
 
 namespace shunter::executor {
 namespace {
@@ -22,12 +22,12 @@ class ExecutorContractTest : public testing::Test {
         ProcessExecutor::Options{
             .attempts_folder = folder / "attempts",
             .buckets_folder = folder / "buckets",
-            .supervisor_program = Must(UnpackSupervisorProgram(folder / "programs")),
+            .supervisor_program = Must(node::UnpackSupervisorProgram(folder / "programs")),
             .on_change = [this] { changed.Notify(); }},
         watcher.get());
   }
 
-  Gang GangOf(const std::string& script) const {
+  node::Gang GangOf(const std::string& script) const {
     return {.replicas = {{.name = "one",
                           .command = {"sh", "-c", script},
                           .environment = {{"PATH", "/usr/bin:/bin"}},
@@ -65,7 +65,7 @@ class ExecutorContractTest : public testing::Test {
 TEST_F(ExecutorContractTest, AnUnknownAttemptIsAbsent) { EXPECT_TRUE(Look().absent); }
 
 TEST_F(ExecutorContractTest, StartsOnceHoweverOftenAndByWhomeverItIsAsked) {
-  const Gang gang = GangOf("echo ran >> runs; exit 3");
+  const node::Gang gang = GangOf("echo ran >> runs; exit 3");
   Must(executor->Start(id, gang));
   Must(executor->Start(id, gang));
   executor = NewExecutor();
@@ -101,7 +101,7 @@ TEST_F(ExecutorContractTest, ValidateRefusesAReplicaWithoutACommand) {
 }
 
 TEST(SandboxTest, RewritesOnlyPathsThatStartAtGcs) {
-  EXPECT_EQ(WithRealBucketPaths("/gcs/a --x=/gcs/b,'/gcs/c' /mnt/gcs/d ./gcs/e", "/s"),
+  EXPECT_EQ(node::WithRealBucketPaths("/gcs/a --x=/gcs/b,'/gcs/c' /mnt/gcs/d ./gcs/e", "/s"),
             "/s/a --x=/s/b,'/s/c' /mnt/gcs/d ./gcs/e");
 }
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "http/client.h"
+#include "net/http/client.h"
 
 namespace shunter::executor {
 namespace {

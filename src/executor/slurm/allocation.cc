@@ -46,7 +46,7 @@ int CountOf(const SlurmNode& node, const std::string& gres) {
 }
 
 // The accelerator's own type where the cluster has it by that name, as "t4" for NVIDIA_TESLA_T4.
-std::string GresFor(const Resources& wanted, const std::vector<SlurmNode>& nodes) {
+std::string GresFor(const node::Resources& wanted, const std::vector<SlurmNode>& nodes) {
   if (wanted.gpus == 0) return "";
   if (!wanted.device.empty()) return wanted.device;
   for (const SlurmNode& node : nodes) {
@@ -93,7 +93,7 @@ int MostPerNode(const Component& component, const Nodes& eligible) {
 }
 
 Status NoNodeFor(const Component& component, const std::vector<SlurmNode>& nodes) {
-  const Replica& replica = *component.group.like;
+  const node::Replica& replica = *component.group.like;
   std::set<std::string> partitions;
   std::set<std::string> offers;
   for (const SlurmNode& node : nodes) {
@@ -175,7 +175,7 @@ int64_t UsableMemory(const SlurmNode& node) { return node.memory_mib * 9 / 10; }
 
 // Sizes the tasks so that the `needed` largest nodes can all take them.
 Status Cap(Component& component, Nodes eligible, size_t needed, Strings& notices) {
-  const Resources& asked = component.group.like->resources;
+  const node::Resources& asked = component.group.like->resources;
   component.cpus = asked.cpus;
   component.memory_mib = asked.memory_mib;
   if (asked.mapped) return CheckRuleFits(component, eligible);
@@ -198,7 +198,7 @@ Status Cap(Component& component, Nodes eligible, size_t needed, Strings& notices
 // asks for all of a node's, or for its GPUs' share, which leaves the node's other GPUs usable. The
 // smallest node decides, so that the job can still run on any.
 void LiftMemoryLimit(Component& component, const Nodes& eligible) {
-  const Resources& asked = component.group.like->resources;
+  const node::Resources& asked = component.group.like->resources;
   if (asked.memory_is_limit || asked.memory_mib == 0) return;
   int64_t share = INT64_MAX;
   for (const SlurmNode* node : eligible) {
@@ -236,16 +236,17 @@ std::vector<SlurmNode> ParseNodes(const Strings& lines) {
   return nodes;
 }
 
-StatusOr<Allocation> PlanAllocation(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes,
+StatusOr<Allocation> PlanAllocation(const node::AttemptSpec& spec,
+                                    const std::vector<SlurmNode>& nodes,
                                     const std::string& partition) {
   Allocation allocation{.time_limit = spec.gang.time_limit};
-  std::vector<Group> groups = spec.Groups();
+  std::vector<node::Group> groups = spec.Groups();
   // Slurm places the parts in order, and one without GPUs could take the only nodes that have them.
   std::ranges::stable_sort(groups, std::greater(),
-                           [](const Group& group) { return group.like->resources.gpus; });
+                           [](const node::Group& group) { return group.like->resources.gpus; });
   std::vector<Nodes> eligible;
-  for (const Group& group : groups) {
-    const Resources& wanted = group.like->resources;
+  for (const node::Group& group : groups) {
+    const node::Resources& wanted = group.like->resources;
     if (wanted.tpu_chips > 0 && !wanted.mapped) {
       return FailedPrecondition(
           "{} asks for a TPU. Map its machine type under `resources` in the configuration.",

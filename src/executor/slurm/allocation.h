@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "executor/engine/attempt_spec.h"
+#include "node/agent/attempt_spec.h"
 
 // What to ask of Slurm for an attempt, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {
@@ -29,7 +29,7 @@ std::vector<SlurmNode> ParseNodes(const Strings& lines);
 
 // One part of a heterogeneous job, or the whole of a plain one.
 struct Component {
-  Group group;
+  node::Group group;
   std::string partition;
   int nodes = 0;
   int tasks_per_node = 1;
@@ -50,7 +50,8 @@ struct Allocation {
 
 // `partition` is the site's choice for pools whose rule has none, or "". The error says why no
 // node could ever meet the request.
-StatusOr<Allocation> PlanAllocation(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes,
+StatusOr<Allocation> PlanAllocation(const node::AttemptSpec& spec,
+                                    const std::vector<SlurmNode>& nodes,
                                     const std::string& partition);
 
 }  // namespace shunter::executor

@@ -13,10 +13,10 @@ std::vector<SlurmNode> Site() {
                      "g2|dgx|128|1000000|gpu:a10:2(S:0),gpu:h100:4(S:1)|4:30:00|n/a"});
 }
 
-AttemptSpec SpecOf(const std::vector<Resources>& replicas) {
-  AttemptSpec spec{
+node::AttemptSpec SpecOf(const std::vector<node::Resources>& replicas) {
+  node::AttemptSpec spec{
       .path = "/shared/attempts/j1-1", .gang = {.time_limit = 7 * kDay}, .program = "/agent"};
-  for (const Resources& resources : replicas) {
+  for (const node::Resources& resources : replicas) {
     spec.gang.replicas.push_back(
         {.name = Format("r{}", spec.gang.replicas.size()), .resources = resources});
   }
@@ -34,8 +34,8 @@ TEST(Allocation, ReadsSinfoAsSitesHaveIt) {
 }
 
 TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
-  const Resources a100{.cpus = 96, .accelerator = "NVIDIA_TESLA_A100", .gpus = 4};
-  const AttemptSpec spec = SpecOf({{.cpus = 48, .memory_mib = 4096}, a100, a100});
+  const node::Resources a100{.cpus = 96, .accelerator = "NVIDIA_TESLA_A100", .gpus = 4};
+  const node::AttemptSpec spec = SpecOf({{.cpus = 48, .memory_mib = 4096}, a100, a100});
   const Allocation allocation = Must(PlanAllocation(spec, Site(), ""));
   const std::string command = Join(SbatchCommand(spec, allocation, {}), " ");
   EXPECT_THAT(command,
@@ -47,12 +47,12 @@ TEST(Allocation, FindsThePartitionAndTheModelAndPacksWhatMustShareANode) {
                         "--ntasks-per-node=1 --cpus-per-task=32"));
 }
 
-std::string CommandFor(const AttemptSpec& spec, const std::vector<SlurmNode>& nodes) {
+std::string CommandFor(const node::AttemptSpec& spec, const std::vector<SlurmNode>& nodes) {
   return Join(SbatchCommand(spec, Must(PlanAllocation(spec, nodes, "")), {}), " ");
 }
 
 TEST(Allocation, AJobWithoutATimeoutGetsAllTheTimeThatThereIs) {
-  AttemptSpec spec = SpecOf({{}});
+  node::AttemptSpec spec = SpecOf({{}});
   spec.gang.time_limit = kNever;
   const auto command = [&](std::string_view limits) {
     return CommandFor(spec, ParseNodes({Format("c1|batch*|8|1|(null)|{}", limits)}));
@@ -65,7 +65,7 @@ TEST(Allocation, AJobWithoutATimeoutGetsAllTheTimeThatThereIs) {
 TEST(Allocation, MemoryThatIsNoLimitGrowsToTheNodesOrToItsGpusShare) {
   const std::vector<SlurmNode> nodes =
       ParseNodes({"g1|all*|64|800000|gpu:8|infinite|n/a", "g2|all*|64|400000|gpu:4|infinite|n/a"});
-  Resources unnamed{.cpus = 4, .memory_mib = 15360};
+  node::Resources unnamed{.cpus = 4, .memory_mib = 15360};
   EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=15360M"));
   unnamed.memory_is_limit = false;
   EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=360000M"));
@@ -74,7 +74,7 @@ TEST(Allocation, MemoryThatIsNoLimitGrowsToTheNodesOrToItsGpusShare) {
 }
 
 TEST(Allocation, GivesPyxisTheImageAndItsFolders) {
-  AttemptSpec spec = SpecOf({{}});
+  node::AttemptSpec spec = SpecOf({{}});
   spec.gang.replicas[0].image = "nvcr.io/a:1";
   spec.binds = {{.source = "/b", .target = "/gcs"},
                 {.source = "/p", .target = "/p", .read_only = true}};

@@ -1,8 +1,8 @@
 #include "executor/slurm/batch_job.h"
 
-#include "executor/engine/agent.h"
-#include "executor/engine/image_digest.h"
 #include "executor/engine/tool.h"
+#include "node/agent/agent.h"
+#include "node/agent/image_digest.h"
 
 namespace shunter::executor {
 namespace {
@@ -23,33 +23,36 @@ Strings TimeOption(const Allocation& allocation) {
   return allocation.has_default_time ? Strings{"--time=UNLIMITED"} : Strings();
 }
 
-Strings InApptainer(const AttemptSpec& spec, const Replica& replica, const SlurmImages& images) {
+Strings InApptainer(const node::AttemptSpec& spec, const node::Replica& replica,
+                    const SlurmImages& images) {
   // The user's own home would bring their packages into the image, which is read-only itself.
   // The source is relative to the attempt's folder, since this option cannot escape a colon.
   const std::string home = BaseName(spec.Folder().Scratch()) + ":/home/replica";
   Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", home};
   if (replica.resources.gpus > 0) words.emplace_back("--nv");
-  for (const Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
+  for (const node::Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   words.push_back(images.files.at(replica.image).path);
   return words;
 }
 
-Strings InPyxis(const AttemptSpec& spec, const Replica& replica, const SlurmImages& images) {
+Strings InPyxis(const node::AttemptSpec& spec, const node::Replica& replica,
+                const SlurmImages& images) {
   Strings mounts;
-  for (const Bind& bind : spec.binds)
+  for (const node::Bind& bind : spec.binds)
     mounts.push_back(Format("{}:{}{}", bind.source, bind.target, bind.read_only ? ":ro" : ""));
   return {"--container-image=" + images.files.at(replica.image).path,
           "--container-mounts=" + Join(mounts, ","), "--no-container-mount-home",
           "--no-container-entrypoint", "--container-writable"};
 }
 
-Strings Step(const AttemptSpec& spec, const Allocation& allocation, size_t index,
+Strings Step(const node::AttemptSpec& spec, const Allocation& allocation, size_t index,
              const SlurmImages& images) {
   const Component& component = allocation.components[index];
-  const Replica& replica = *component.group.like;
+  const node::Replica& replica = *component.group.like;
   Strings words;
   if (!replica.image.empty())
-    words = {"env", Format("{}={}", kImageDigestVariable, images.files.at(replica.image).digest)};
+    words = {"env",
+             Format("{}={}", node::kImageDigestVariable, images.files.at(replica.image).digest)};
   // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
   Append(words, {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none",
                  "--chdir=" + spec.path});
@@ -60,7 +63,7 @@ Strings Step(const AttemptSpec& spec, const Allocation& allocation, size_t index
   const bool pyxis = images.program.empty();
   if (!replica.image.empty())
     Append(words, pyxis ? InPyxis(spec, replica, images) : InApptainer(spec, replica, images));
-  Append(words, AgentCommand(spec, component.group.first, "SLURM_PROCID"));
+  Append(words, node::AgentCommand(spec, component.group.first, "SLURM_PROCID"));
   // Each runtime keeps the image's ENTRYPOINT and CMD in a script.
   if (replica.uses_entrypoint)
     Append(words, pyxis ? Strings{"/bin/sh", "/etc/rc"} : Strings{"/.singularity.d/runscript"});
@@ -69,16 +72,16 @@ Strings Step(const AttemptSpec& spec, const Allocation& allocation, size_t index
 
 }  // namespace
 
-std::string SlurmJobName(const AttemptSpec& spec) { return "shunter-" + spec.Id(); }
+std::string SlurmJobName(const node::AttemptSpec& spec) { return "shunter-" + spec.Id(); }
 
-std::string DoneMarkOf(const AttemptSpec& spec) { return spec.path + "/done"; }
+std::string DoneMarkOf(const node::AttemptSpec& spec) { return spec.path + "/done"; }
 
-Strings SbatchCommand(const AttemptSpec& spec, const Allocation& allocation,
+Strings SbatchCommand(const node::AttemptSpec& spec, const Allocation& allocation,
                       const Strings& site_options) {
   Strings words = {"sbatch", "--parsable"};
   for (const Component& component : allocation.components) {
     if (&component != &allocation.components.front()) words.emplace_back(":");
-    const Resources& resources = component.group.like->resources;
+    const node::Resources& resources = component.group.like->resources;
     // A requeued job would run the same attempt again; the service starts a new one instead.
     Append(words, {"--job-name=" + SlurmJobName(spec), "--no-requeue", "--export=ALL",
                    "--chdir=" + spec.path, "--output=" + BaseName(spec.Folder().Errors()),
@@ -97,7 +100,7 @@ Strings SbatchCommand(const AttemptSpec& spec, const Allocation& allocation,
   return words;
 }
 
-std::string BatchScript(const AttemptSpec& spec, const Allocation& allocation,
+std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocation,
                         const SlurmImages& images) {
   std::string script = Format("#!/bin/sh\ntrap {} EXIT\ntrap 'exit 1' USR1\n",
                               ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));

@@ -16,14 +16,14 @@ struct SlurmImages {
   std::map<std::string, ImageFile> files;
 };
 
-std::string SlurmJobName(const AttemptSpec& spec);
+std::string SlurmJobName(const node::AttemptSpec& spec);
 // The batch script makes this as it exits.
-std::string DoneMarkOf(const AttemptSpec& spec);
+std::string DoneMarkOf(const node::AttemptSpec& spec);
 
 // All but the script. `site_options` go to each component, and prevail over shunter's own.
-Strings SbatchCommand(const AttemptSpec& spec, const Allocation& allocation,
+Strings SbatchCommand(const node::AttemptSpec& spec, const Allocation& allocation,
                       const Strings& site_options);
-std::string BatchScript(const AttemptSpec& spec, const Allocation& allocation,
+std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocation,
                         const SlurmImages& images);
 
 }  // namespace shunter::executor

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/process.h"
-#include "executor/engine/claims.h"
 #include "executor/slurm/image_files.h"
+#include "node/agent/claims.h"
 
 namespace shunter::executor {
 namespace {
@@ -54,7 +54,7 @@ constexpr auto kEndStates =
     std::to_array<std::string_view>({"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "DEADLINE",
                                      "OUT_OF_MEMORY", "CANCELLED", "FAILED", "COMPLETED"});
 
-Exit ExplainEnd(const AttemptSpec& spec, const Part& part) {
+Exit ExplainEnd(const node::AttemptSpec& spec, const Part& part) {
   const std::string job = "Slurm job " + part.id;
   if (part.state == "PREEMPTED") return Preempted(job + " gave way to another.");
   if (part.state == "TIMEOUT") return Preempted(job + " reached its time limit.");
@@ -67,11 +67,11 @@ Exit ExplainEnd(const AttemptSpec& spec, const Part& part) {
     return Lost(Format("A node of {} failed.", job));
   if (part.state == "CANCELLED" || part.state == "DEADLINE")
     return Refused(job + " was cancelled from outside shunter.");
-  const AttemptFolder folder = spec.Folder();
+  const node::AttemptFolder folder = spec.Folder();
   const bool wrote = std::ranges::count(ListFolder(folder.Path()).value_or(Strings()),
                                         BaseName(folder.Errors())) > 0;
   const std::string said = LastWords(ReadFile(folder.Errors()).value_or(""));
-  if (ClaimedReplicas(folder).value_or(Strings()).size() == spec.gang.replicas.size())
+  if (node::ClaimedReplicas(folder).value_or(Strings()).size() == spec.gang.replicas.size())
     return Lost(std::string(Trim(Format("{} ended before it did. {}", job, said))));
   if (wrote) return Refused(Format("{} could not start its replicas. {}", job, said));
   return Refused(Format(
@@ -80,7 +80,7 @@ Exit ExplainEnd(const AttemptSpec& spec, const Part& part) {
       job, ParentOf(spec.path)));
 }
 
-EngineStatus EngineStatusOf(const AttemptSpec& spec, const std::vector<Part>& parts) {
+EngineStatus EngineStatusOf(const node::AttemptSpec& spec, const std::vector<Part>& parts) {
   if (parts.empty()) return {.whole = Lost("Slurm no longer knows its job.")};
   const auto rank = [](const Part& part) { return std::ranges::find(kEndStates, part.state); };
   if (std::ranges::none_of(parts, [&](const Part& part) { return rank(part) == kEndStates.end(); }))
@@ -101,8 +101,8 @@ EngineStatus EngineStatusOf(const AttemptSpec& spec, const std::vector<Part>& pa
 }
 
 // pyxis parts its mounts at these, and has no way to escape them.
-Status CheckPyxisCanMount(const AttemptSpec& spec) {
-  for (const Bind& bind : spec.binds) {
+Status CheckPyxisCanMount(const node::AttemptSpec& spec) {
+  for (const node::Bind& bind : spec.binds) {
     if (bind.source.find_first_of(":,") == std::string::npos) continue;
     return FailedPrecondition(
         "pyxis cannot mount {}, since its path has a colon or a comma. Set `shared` in the "
@@ -144,8 +144,8 @@ StatusOr<std::string> SlurmEngine::Describe() {
                 images.ok() ? "images run with " + runtime : "no Apptainer or pyxis for images");
 }
 
-void SlurmEngine::Adapt(AttemptSpec& spec) const {
-  spec.addressing = Addressing::kNodeAddress;
+void SlurmEngine::Adapt(node::AttemptSpec& spec) const {
+  spec.addressing = node::Addressing::kNodeAddress;
   spec.ignores_image_folder = true;
 }
 
@@ -195,10 +195,10 @@ StatusOr<std::string> SlurmEngine::ImageProgram() {
       "module before `shunter serve`, or set the image to \"host\".");
 }
 
-StatusOr<SlurmImages> SlurmEngine::PrepareImages(const AttemptSpec& spec,
+StatusOr<SlurmImages> SlurmEngine::PrepareImages(const node::AttemptSpec& spec,
                                                  const Submission& submission) {
   SlurmImages images;
-  for (const Group& group : spec.Groups()) {
+  for (const node::Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     if (image.empty() || images.files.contains(image)) continue;
     if (images.files.empty()) {
@@ -213,9 +213,9 @@ StatusOr<SlurmImages> SlurmEngine::PrepareImages(const AttemptSpec& spec,
   return images;
 }
 
-Status SlurmEngine::Submit(const AttemptSpec& spec, const Submission& submission) {
+Status SlurmEngine::Submit(const node::AttemptSpec& spec, const Submission& submission) {
   if (submission.repeated) {
-    if (!ClaimedReplicas(spec.Folder()).value_or(Strings()).empty()) return OkStatus();
+    if (!node::ClaimedReplicas(spec.Folder()).value_or(Strings()).empty()) return OkStatus();
     ASSIGN_OR_RETURN(const Strings found, Ask({"squeue", "--me", "--noheader", "--states=all",
                                                "--format=%i", "--name=" + SlurmJobName(spec)}));
     if (!found.empty()) return OkStatus();
@@ -241,13 +241,14 @@ Status SlurmEngine::Submit(const AttemptSpec& spec, const Submission& submission
                             ShellCommand(command));
 }
 
-StatusOr<std::vector<EngineStatus>> SlurmEngine::Survey(std::span<const AttemptSpec* const> specs) {
+StatusOr<std::vector<EngineStatus>> SlurmEngine::Survey(
+    std::span<const node::AttemptSpec* const> specs) {
   ASSIGN_OR_RETURN(const Strings lines, Ask({"squeue", "--me", "--noheader", "--all",
                                              "--states=all", "--format=%j|%i|%T|%r|%N"}));
   PartsByName parts;
   AddParts(lines, parts);
   Strings forgotten;
-  for (const AttemptSpec* spec : specs) {
+  for (const node::AttemptSpec* spec : specs) {
     if (!parts.contains(SlurmJobName(*spec))) forgotten.push_back(SlurmJobName(*spec));
   }
   // The controller forgets a job minutes after its end. Not every site keeps accounts.
@@ -266,14 +267,14 @@ StatusOr<std::vector<EngineStatus>> SlurmEngine::Survey(std::span<const AttemptS
     parts.merge(past);
   }
   std::vector<EngineStatus> engine_statuses;
-  for (const AttemptSpec* spec : specs)
+  for (const node::AttemptSpec* spec : specs)
     engine_statuses.push_back(EngineStatusOf(*spec, parts[SlurmJobName(*spec)]));
   return engine_statuses;
 }
 
-Status SlurmEngine::Release(const AttemptSpec& spec) {
+Status SlurmEngine::Release(const node::AttemptSpec& spec) {
   // A job whose replicas have ended is about to end by itself, and is then accounted as completed.
-  const AttemptFolder folder = spec.Folder();
+  const node::AttemptFolder folder = spec.Folder();
   const bool ends_by_itself = ListFolder(folder.Verdicts()).value_or(Strings()).empty();
   for (const Nanos deadline = NowNanos() + (3 * kSecond); ends_by_itself && NowNanos() < deadline;
        SleepFor(20 * kMillisecond)) {

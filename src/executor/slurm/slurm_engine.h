@@ -32,11 +32,12 @@ class SlurmEngine final : public Engine {
   std::string Name() const override { return "Slurm"; }
   Status CheckSetup() override;
   StatusOr<std::string> Describe() override;
-  void Adapt(AttemptSpec& spec) const override;
-  Status Submit(const AttemptSpec& spec, const Submission& submission) override;
-  StatusOr<std::vector<EngineStatus>> Survey(std::span<const AttemptSpec* const> specs) override;
+  void Adapt(node::AttemptSpec& spec) const override;
+  Status Submit(const node::AttemptSpec& spec, const Submission& submission) override;
+  StatusOr<std::vector<EngineStatus>> Survey(
+      std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return options_.poll; }
-  Status Release(const AttemptSpec& spec) override;
+  Status Release(const node::AttemptSpec& spec) override;
 
  private:
   // UNAVAILABLE if the controller is out of reach.
@@ -46,7 +47,7 @@ class SlurmEngine final : public Engine {
   StatusOr<std::vector<SlurmNode>> Nodes();
   // "" for pyxis.
   StatusOr<std::string> ImageProgram();
-  StatusOr<SlurmImages> PrepareImages(const AttemptSpec& spec, const Submission& submission);
+  StatusOr<SlurmImages> PrepareImages(const node::AttemptSpec& spec, const Submission& submission);
 
   const Options options_;
   const StringMap environment_;

@@ -1,0 +1,112 @@
+#include "api/spec/config.h"
+
+#include "api/resource/fields.h"
+#include "api/resource/names.h"
+#include "api/spec/engine_settings.h"
+#include "api/spec/job_shape.h"
+#include "api/spec/message_reader.h"
+#include "base/file.h"
+#include "base/process.h"
+
+namespace shunter::spec {
+namespace {
+
+void FillConfigDefaults(Config& config) {
+  if (config.project().empty()) config.set_project("local-project");
+  if (config.region().empty()) config.set_region("us-central1");
+  if (config.bucket().empty()) config.set_bucket(std::string(kDefaultBucket));
+  if (!config.has_stop_grace()) config.mutable_stop_grace()->set_seconds(30);
+  if (!config.has_idle_exit()) config.mutable_idle_exit()->set_seconds(600);
+  if (!config.slurm().has_poll()) config.mutable_slurm()->mutable_poll()->set_seconds(5);
+  if (!config.kubernetes().has_start_deadline())
+    config.mutable_kubernetes()->mutable_start_deadline()->set_seconds(600);
+}
+
+void Expect(const Site& site, const Status& status) {
+  if (!status.ok()) site.Error("is wrong: {}", MessageOf(status));
+}
+
+void CheckVertex(const Config::Vertex& target, const Site& site) {
+  if (!target.project().empty())
+    Expect(site.Field("project"), resource::CheckProject(target.project()));
+  if (!target.region().empty())
+    Expect(site.Field("region"), resource::CheckRegion(target.region()));
+  if (!target.bucket().empty())
+    Expect(site.Field("bucket"), resource::CheckBucketName(target.bucket()));
+}
+
+void CheckConfig(const Config& config, const Site& top) {
+  Expect(top.Field("project"), resource::CheckProject(config.project()));
+  Expect(top.Field("region"), resource::CheckRegion(config.region()));
+  Expect(top.Field("bucket"), resource::CheckBucketName(config.bucket()));
+  if (config.max_replicas() < 0) top.Field("maxReplicas").Error("must be 1 or more.");
+  if (resource::FromDuration(config.stop_grace()) < 0) top.Field("stopGrace").Error("is negative.");
+  if (resource::FromDuration(config.idle_exit()) <= 0) {
+    top.Field("idleExit").Error("must be more than 0s.");
+  }
+  for (int i = 0; i < config.images_size(); ++i) {
+    const Site rule = top.Field("images").Item(i);
+    const std::string& use = config.images(i).use();
+    if (config.images(i).match().empty()) rule.Field("match").Error("is missing.");
+    if (const std::string& folder = config.images(i).workdir(); !folder.empty() && folder[0] != '/')
+      rule.Field("workdir").Error("must be an absolute path.");
+    const bool as_image = use.empty() && (!config.images(i).image().empty() ||
+                                          !config.images(i).entrypoint().empty() ||
+                                          !config.images(i).workdir().empty());
+    if (!use.empty() && !config.images(i).image().empty()) {
+      rule.Field("image").Error("cannot be given with `use`, which runs no image.");
+    } else if (!as_image && use != kHostImage && !use.starts_with('/')) {
+      rule.Field("use").Error("must be host, or the absolute path of a virtual environment.");
+    }
+  }
+  for (int i = 0; i < config.buckets_size(); ++i) {
+    const Site bucket = top.Field("buckets").Item(i);
+    Expect(bucket.Field("name"), resource::CheckBucketName(config.buckets(i).name()));
+    if (config.buckets(i).public_()) {
+      if (!config.buckets(i).folder().empty())
+        bucket.Field("folder").Error("cannot be given for a public bucket, which is Google's.");
+    } else if (!config.buckets(i).folder().starts_with('/')) {
+      bucket.Field("folder").Error("must be an absolute path, unless the bucket is public.");
+    }
+  }
+  CheckVertex(config.vertex(), top.Field("vertex"));
+  CheckEngineSettings(config, top);
+}
+
+}  // namespace
+
+std::string ConfigPath() {
+  if (std::string path = GetEnv("SHUNTER_CONFIG"); !path.empty()) return AbsolutePath(path);
+  const std::string folder = GetEnv("XDG_CONFIG_HOME");
+  return (folder.empty() ? GetEnv("HOME") + "/.config" : folder) + "/shunter/config.yaml";
+}
+
+StatusOr<Config> LoadConfig() {
+  const std::string path = ConfigPath();
+  if (!Exists(path) && GetEnv("SHUNTER_CONFIG").empty()) return ParseConfig("", path);
+  const StatusOr<std::string> bytes = ReadFile(path, kLargestDocument);
+  if (!bytes.ok()) return InvalidArgument("The configuration: {}", MessageOf(bytes.status()));
+  return ParseConfig(*bytes, path);
+}
+
+StatusOr<Config> ParseConfig(std::string_view bytes, const std::string& file_name) {
+  Config config;
+  Provenance provenance;
+  Diagnostics diagnostics;
+  if (!bytes.empty()) {
+    if (const std::optional<Node> document = ParseDocument(bytes, diagnostics)) {
+      ReadMessage(*document, "", config, provenance, diagnostics);
+    }
+  }
+  FillConfigDefaults(config);
+  CheckConfig(config, Site(&diagnostics, ""));
+  if (!HasErrors(diagnostics)) return config;
+  Strings lines = {"The configuration has mistakes."};
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.line == 0) diagnostic.line = provenance.LineOf(diagnostic.path);
+    lines.push_back(Describe(diagnostic, file_name));
+  }
+  return InvalidArgument("{}", Join(lines, "\n"));
+}
+
+}  // namespace shunter::spec

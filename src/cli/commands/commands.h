@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "client/launcher/recipe.h"
+
+// Each adds its commands to `shunter`, and lives in a file of its own.
+namespace shunter::cli {
+
+void AddRunCommands(const Command& top, const std::optional<launcher::Recipe>& recipe);
+void AddRecipesCommand(const Command& top);
+void AddBuildCommand(const Command& top);
+void AddConvertCommand(const Command& top);
+void AddMountCommand(const Command& top);
+void AddCheckCommand(const Command& top);
+void AddShellCommands(const Command& top);
+void AddJobsCommands(const Command& top);
+void AddJobShellCommand(const Command& jobs);
+void AddTrialsCommand(const Command& top);
+void AddNasCommands(const Command& top);
+void AddExperimentsCommands(const Command& top);
+void AddConsoleCommand(const Command& top);
+void AddTensorBoardCommand(const Command& top);
+void AddStorageCommands(const Command& top);
+void AddServiceCommands(const Command& top);
+void AddUpkeepCommands(const Command& top);
+void AddInstallCommands(const Command& top);
+void AddTeamCommands(const Command& top);
+void AddReduceCommand(const Command& top);
+void AddDoctorCommand(const Command& top);
+
+}  // namespace shunter::cli

@@ -1,0 +1,348 @@
+#include <unistd.h>
+
+#include "api/resource/fields.h"
+#include "base/file.h"
+#include "cli/commands/commands.h"
+#include "cli/launch/launch.h"
+#include "cli/terminal.h"
+#include "cli/views/job_files.h"
+#include "cli/views/job_view.h"
+#include "cli/views/trial_table.h"
+#include "client/google_connection.h"
+#include "client/launcher/moving.h"
+#include "client/launcher/rerun.h"
+
+namespace shunter::cli {
+namespace {
+
+constexpr int64_t kDefaultListLimit = 50;
+constexpr const char* kJobHelp = "A job's id, resource name or display name";
+
+struct JobsFlags {
+  std::string job;
+  Strings jobs;
+  std::string filter;
+  std::optional<int64_t> limit;
+  std::optional<int64_t> tail;
+  std::optional<int64_t> timeout;
+  std::optional<int64_t> trial;
+  std::string replica;
+  bool all = false;
+  bool with_trials = false;
+  bool follow = false;
+  bool timestamps = false;
+  bool no_wait = false;
+  bool exported = false;
+  bool resume = false;
+  Strings folder;
+};
+
+std::string TimeOf(const google::protobuf::Timestamp& time) {
+  return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
+}
+
+StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  if (flags.all && context.IsVertex())
+    return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
+  // A program that reads JSON expects all of them.
+  const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
+  ASSIGN_OR_RETURN(
+      std::vector<spec::AnyJob> found,
+      (flags.all ? jobs.Everywhere() : jobs).List(flags.filter, limit + 1, flags.with_trials));
+  const bool more = found.size() > limit;
+  if (more) found.pop_back();
+  Json all = Json::array();
+  std::vector<Strings> rows = {{"ID", "STATE", "CREATED", "RAN FOR", "NAME"}};
+  for (const spec::AnyJob& any : found) {
+    const vertex::CustomJob& job = any.common;
+    if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
+    rows.push_back({BaseName(job.name()), StateOf(job), TimeOf(job.create_time()),
+                    RunningTimeOf(job), job.display_name()});
+  }
+  if (context.Flags().json) {
+    RETURN_IF_ERROR(Print(DumpJson(all, 2)));
+  } else if (found.empty()) {
+    Notice(flags.all || context.IsVertex()
+               ? "No jobs."
+               : "No jobs in this project and region; --all looks in every one.");
+  } else {
+    RETURN_IF_ERROR(PrintTable(rows));
+  }
+  if (more && !flags.limit) Notice(Format("These are the newest {}; --limit shows more.", limit));
+  return kExitSuccess;
+}
+
+// With all its trials, if it has any.
+Status PrintWholeJob(client::JobClient& jobs, const spec::AnyJob& job) {
+  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
+  return PrintJobJson(whole);
+}
+
+void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Strings>& rows) {
+  const std::vector<vertex::Trial> trials(job.trials().begin(), job.trials().end());
+  rows.push_back({"trials", Format("{} of {} begun, {} at a time", trials.size(),
+                                   job.max_trial_count(), job.parallel_trial_count())});
+  if (const std::string best = TrialTable(job.study_spec(), trials).DescribeBest(); !best.empty())
+    rows.push_back({"best", best});
+}
+
+// A local service reads nothing of the user's from Google, so what the file needs is fetched now.
+StatusOr<int> ExportJob(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
+  spec::AnyJob copy = job;
+  launcher::StartAfresh(copy);
+  RETURN_IF_ERROR(PrintJobFile(copy, context.Flags().json));
+  if (!context.IsVertex() || !launcher::HasInputs(job)) return kExitSuccess;
+  Context here({.state = context.State().Path()});
+  ASSIGN_OR_RETURN(client::Connection * connection, here.Connect());
+  client::StorageClient from(&jobs.Api());
+  client::StorageClient to(connection);
+  const StatusOr<int> copied = launcher::CopyInputs(job, from, to);
+  if (!copied.ok()) {
+    Warning("To run here, the job needs its packages and staged files. " +
+            MessageOf(copied.status()));
+  } else if (*copied > 0) {
+    Notice(Format("Copied {} that the job needs to local buckets, so that it runs here too.",
+                  Counted(*copied, "object")));
+  }
+  return kExitSuccess;
+}
+
+// The service's last word on a job that has not started, such as an engine's reason.
+StatusOr<std::string> WhyPending(client::JobClient& jobs, const spec::AnyJob& job) {
+  std::string last;
+  client::JobClient::Progress progress{.job = job};
+  const auto take = [&](const std::vector<client::LogLine>& lines) {
+    last = lines.back().text;
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines = take, .tail = 1, .follow = false}));
+  return last;
+}
+
+StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
+  if (flags.exported) return ExportJob(context, jobs, any);
+  ASSIGN_OR_RETURN(any, jobs.Whole(any));
+  const vertex::CustomJob& job = any.common;
+  if (context.Flags().json) {
+    RETURN_IF_ERROR(PrintJobJson(any));
+    return kExitSuccess;
+  }
+  std::vector<Strings> rows = {{"name", job.name()},
+                               {"display name", job.display_name()},
+                               {"state", StateOf(job)},
+                               {"created", TimeOf(job.create_time())}};
+  if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (job.state() == vertex::JOB_STATE_PENDING && !any.tuning && !context.IsVertex()) {
+    ASSIGN_OR_RETURN(const std::string why, WhyPending(jobs, any));
+    rows.push_back({"pending", why});
+  }
+  if (context.IsVertex()) rows.push_back({"console", client::ConsoleLink(job.name())});
+  if (any.tuning) DescribeSearch(*any.tuning, rows);
+  DescribeWork(job, rows);
+  RETURN_IF_ERROR(PrintTable(rows));
+  if (job.has_error()) RETURN_IF_ERROR(Print("\n" + job.error().message()));
+  return kExitSuccess;
+}
+
+Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json,
+                 bool by_trial) {
+  std::string text;
+  for (const client::LogLine& line : lines) {
+    if (!flags.replica.empty() && line.task != flags.replica) continue;
+    if (flags.trial && by_trial && line.trial != std::to_string(*flags.trial)) continue;
+    if (json) {
+      Json entry = {{"time", FormatTimestamp(line.time)},
+                    {"task", line.task},
+                    {"stream", line.stream},
+                    {"text", line.text}};
+      if (!line.trial.empty()) entry["trial"] = line.trial;
+      text += DumpJson(entry);
+    } else {
+      text += (flags.timestamps ? FormatTimestamp(line.time) + " " : "") +
+              Prefixed(line, STDOUT_FILENO);
+    }
+    text += '\n';
+  }
+  return WriteAll(STDOUT_FILENO, text);
+}
+
+Status CheckReplicaName(const vertex::CustomJob& job, const std::string& replica) {
+  std::string_view rest = replica;
+  if (replica.empty() || replica == "service") return OkStatus();
+  const bool prefixed = ConsumePrefix(rest, "workerpool");
+  const int64_t pool = ParseInt(Cut(rest, "-").first).value_or(-1);
+  const int64_t index = ParseInt(Cut(rest, "-").second).value_or(-1);
+  const auto& pools = job.job_spec().worker_pool_specs();
+  if (prefixed && pool >= 0 && pool < pools.size() && index >= 0 &&
+      index < pools[static_cast<int>(pool)].replica_count())
+    return OkStatus();
+  return InvalidArgument("The job has no replica {}. Replicas are named like workerpool0-0.",
+                         Quoted(replica));
+}
+
+StatusOr<spec::AnyJob> FindTrialJob(client::JobClient& jobs, const spec::AnyJob& job, int64_t id) {
+  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
+  if (!whole.tuning || id > whole.tuning->trials_size())
+    return InvalidArgument("The job has no trial {}. `shunter trials` lists them.", id);
+  return jobs.Find(whole.tuning->trials(static_cast<int>(id - 1)).custom_job());
+}
+
+StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  client::JobClient::Progress progress;
+  ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
+  // Vertex keeps the lines of all trials under the tuning job.
+  if (flags.trial && !context.IsVertex()) {
+    ASSIGN_OR_RETURN(progress.job, FindTrialJob(jobs, progress.job, *flags.trial));
+  }
+  RETURN_IF_ERROR(CheckReplicaName(progress.job.common, flags.replica));
+  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines =
+                                            [&](const auto& lines) {
+                                              return ShowLines(lines, flags, context.Flags().json,
+                                                               context.IsVertex());
+                                            },
+                                        .tail = flags.tail,
+                                        .follow = flags.follow,
+                                        .on_notice = Notice}));
+  return kExitSuccess;
+}
+
+StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  const Nanos deadline = flags.timeout ? NowNanos() + *flags.timeout * kSecond : kNever;
+  int exit_status = kExitSuccess;
+  for (const std::string& reference : flags.jobs) {
+    client::JobClient::Progress progress;
+    ASSIGN_OR_RETURN(progress.job, jobs.Find(reference));
+    const Status watched = jobs.Watch(
+        progress, {.give_up = [&] { return NowNanos() > deadline; }, .on_notice = Notice});
+    if (absl::IsCancelled(watched)) {
+      return absl::DeadlineExceededError(Format("Job {} is still {}.",
+                                                BaseName(progress.job.common.name()),
+                                                StateOf(progress.job.common)));
+    }
+    RETURN_IF_ERROR(watched);
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
+    exit_status = std::max(exit_status, ReportEnd(progress.job.common));
+  }
+  return exit_status;
+}
+
+// All before any is changed, so that a typo in the last name does not leave the work half done.
+StatusOr<std::vector<spec::AnyJob>> FindAll(client::JobClient& jobs, const Strings& references) {
+  std::vector<spec::AnyJob> found;
+  for (const std::string& reference : references) {
+    ASSIGN_OR_RETURN(found.emplace_back(), jobs.Find(reference));
+  }
+  return found;
+}
+
+StatusOr<int> Cancel(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const auto found, FindAll(jobs, flags.jobs));
+  for (const spec::AnyJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would cancel " + job.common.name())
+                                            : jobs.Cancel(job.common.name()));
+  }
+  if (context.Flags().dry_run || flags.no_wait) return kExitSuccess;
+  for (const spec::AnyJob& job : found) {
+    client::JobClient::Progress progress{.job = job};
+    RETURN_IF_ERROR(jobs.Watch(progress, {.on_notice = Notice}));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
+    Notice(Format("Job {} is {}.", BaseName(job.common.name()), StateOf(progress.job.common)));
+  }
+  return kExitSuccess;
+}
+
+StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(const auto found, FindAll(jobs, flags.jobs));
+  if (!context.Flags().yes && !context.Flags().dry_run &&
+      !Confirm(Format("Delete {}, with the logs? Buckets are not touched.",
+                      Counted(std::ssize(found), "job")))) {
+    return kExitFailure;
+  }
+  for (const spec::AnyJob& job : found) {
+    RETURN_IF_ERROR(context.Flags().dry_run ? Print("Would delete " + job.common.name())
+                                            : jobs.Delete(job.common.name()));
+  }
+  return kExitSuccess;
+}
+
+StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  ASSIGN_OR_RETURN(spec::AnyJob job, jobs.Find(flags.job));
+  if (!spec::HasEnded(job.common.state())) {
+    return FailedPrecondition(
+        "Job {} is {}, and a second would write to the same output. Cancel it first.",
+        BaseName(job.common.name()), StateOf(job.common));
+  }
+  if (context.Flags().dry_run) {
+    RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
+    return kExitSuccess;
+  }
+  (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);
+  return Launch(context, {.job = job}, launcher::Inputs(""),
+                flags.follow ? Attention::kFollow : Attention::kLeave);
+}
+
+StatusOr<int> Download(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  if (flags.folder.size() > 1) return InvalidArgument("Give one job, and at most one folder.");
+  ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
+  const std::string folder = flags.folder.empty() ? BaseName(job.common.name()) : flags.folder[0];
+  client::StorageClient storage(&jobs.Api());
+  RETURN_IF_ERROR(DownloadOutput(storage, job, folder, context.Flags().dry_run));
+  return kExitSuccess;
+}
+
+}  // namespace
+
+void AddJobsCommands(const Command& top) {
+  const Command group = top.Subcommand("jobs", "List, inspect, follow, cancel and delete jobs");
+  auto flags = std::make_shared<JobsFlags>();
+  const auto add = [&](const std::string& name, const std::string& help, auto run) {
+    Command command = group.Subcommand(name, help);
+    command.Runs([flags, run](Context& context) -> StatusOr<int> {
+      ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
+      return run(context, jobs, *flags);
+    });
+    return command;
+  };
+
+  const Command list = add("list", "List jobs, newest first", ListJobs);
+  list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
+           "FILTER");
+  list.Add("--all", flags->all, "Those of every project and region");
+  list.Add("--trials", flags->with_trials, "The custom jobs of trials too");
+  list.Add("--limit", flags->limit, 1, "Show at most so many");
+
+  const Command describe = add("describe", "Show a job", DescribeJob);
+  describe.Add("JOB", flags->job, kJobHelp);
+  describe.Add("--export", flags->exported, "Print it as a job file that runs again");
+
+  const Command logs = add("logs", "Print a job's log", Logs);
+  logs.Add("JOB", flags->job, kJobHelp);
+  logs.Add("-f,--follow", flags->follow, "Go on until the job ends");
+  logs.Add("--tail", flags->tail, 0, "Begin so many lines before the end of the whole log");
+  logs.Add("--replica", flags->replica, "Only this replica's lines, as in workerpool1-0", "NAME");
+  logs.Add("--trial", flags->trial, 1, "Only this trial of a tuning or NAS job");
+  logs.Add("--timestamps", flags->timestamps, "Begin each line with its time");
+
+  const Command wait = add("wait", "Wait for jobs to end; exit 0 if all succeeded", Wait);
+  wait.Add("JOB", flags->jobs, kJobHelp);
+  wait.Add("--timeout", flags->timeout, 1, "Give up after so many seconds");
+
+  const Command cancel = add("cancel", "Stop jobs", Cancel);
+  cancel.Add("JOB", flags->jobs, kJobHelp);
+  cancel.Add("--no-wait", flags->no_wait, "Return before they have ended");
+  add("delete", "Delete jobs that have ended, and their logs", Delete)
+      .Add("JOB", flags->jobs, kJobHelp);
+
+  const Command retry = add("retry", "Submit a copy of a job that has ended", Retry);
+  retry.Add("JOB", flags->job, kJobHelp);
+  retry.Add("-f,--follow", flags->follow, "Follow it, as run does");
+  retry.Add("--resume", flags->resume, "Carry on in its output folder, with its working files");
+
+  const Command download = add("download", "Copy a job's output to this machine", Download);
+  download.Add("JOB", flags->job, kJobHelp);
+  download.Optional("DIR", flags->folder, "Where to put it; by default, a folder named by its id");
+  AddJobShellCommand(group);
+}
+
+}  // namespace shunter::cli

@@ -1,0 +1,135 @@
+#include "cli/flags/job_flags.h"
+
+#include "api/spec/accelerator_presets.h"
+#include "api/spec/ml_engine_rules.h"
+
+namespace shunter::cli {
+namespace {
+
+using Pools = google::protobuf::RepeatedPtrField<vertex::WorkerPoolSpec>;
+
+constexpr std::string_view kReducerMachine = "n1-highcpu-16";
+
+vertex::WorkerPoolSpec& PoolAt(Pools& pools, int index) {
+  while (pools.size() <= index) pools.Add();
+  return pools[index];
+}
+
+Status SetAccelerator(const JobFlags& flags, const spec::MachineTable& machines,
+                      vertex::MachineSpec& machine) {
+  ASSIGN_OR_RETURN(const vertex::MachineSpec wanted, spec::ParseAccelerator(flags.accelerator));
+  machine.MergeFrom(wanted);
+  if (!flags.machine_type.empty()) return OkStatus();
+  if (machine.machine_type().empty()) machine.set_machine_type(std::string(kDefaultMachine));
+  return spec::FitMachine(machines, !ToUpper(flags.accelerator).starts_with("NVIDIA"), machine);
+}
+
+void SetCounts(const JobFlags& flags, Pools& pools) {
+  if (flags.workers && !pools.empty()) {
+    PoolAt(pools, 1);
+    if (!spec::HasTask(pools[1])) pools[1] = pools[0];
+    pools[1].set_replica_count(*flags.workers - 1);
+    if (*flags.workers == 1) pools[1].Clear();
+  }
+  if (flags.reducers) {
+    vertex::WorkerPoolSpec& pool = PoolAt(pools, spec::kReducerPool);
+    if (!spec::IsReducerPool(pool)) {
+      pool.mutable_machine_spec()->set_machine_type(std::string(kReducerMachine));
+      pool.mutable_container_spec()->set_image_uri(std::string(spec::kReducerImage));
+    }
+    pool.set_replica_count(*flags.reducers);
+    if (*flags.reducers == 0) pool.Clear();
+  }
+  while ((flags.workers || flags.reducers) && pools.size() > 1 &&
+         pools.rbegin()->ByteSizeLong() == 0)
+    pools.RemoveLast();
+}
+
+// Machines and accelerators are for the primary and the workers; the rest is for every pool of
+// code.
+Status ApplyToPool(const JobFlags& flags, const spec::MachineTable& machines, int index,
+                   vertex::WorkerPoolSpec& pool) {
+  if (index <= 1 && !flags.machine_type.empty())
+    pool.mutable_machine_spec()->set_machine_type(flags.machine_type);
+  if (index <= 1 && !flags.accelerator.empty())
+    RETURN_IF_ERROR(SetAccelerator(flags, machines, *pool.mutable_machine_spec()));
+  if (!flags.image.empty() && pool.has_python_package_spec()) {
+    pool.mutable_python_package_spec()->set_executor_image_uri(flags.image);
+  } else if (!flags.image.empty()) {
+    pool.mutable_container_spec()->set_image_uri(flags.image);
+  }
+  if (!flags.output.empty() && !spec::JobDirOf(pool).empty())
+    *spec::MutableArgsOf(pool).rbegin() = flags.output;
+  for (const std::string& assignment : flags.env) {
+    if (!Contains(assignment, "="))
+      return InvalidArgument("--env is {}; write NAME=VALUE.", Quoted(assignment));
+    spec::SetVariable(pool, Cut(assignment, "=").first, Cut(assignment, "=").second);
+  }
+  if (flags.network == "host") spec::SetVariable(pool, spec::kNetworkVariable, "host");
+  return OkStatus();
+}
+
+Status Apply(const JobFlags& flags, const spec::MachineTable& machines, vertex::CustomJob& job) {
+  if (!IsUtf8(
+          Join({flags.name, flags.machine_type, flags.image, flags.output, Join(flags.env, " ")},
+               " "))) {
+    return InvalidArgument("A flag's value is not UTF-8, which the API requires.");
+  }
+  if (!flags.network.empty() && flags.network != "host" && flags.network != "auto") {
+    return InvalidArgument("--network must be auto or host, not {}.", Quoted(flags.network));
+  }
+  Pools& pools = *job.mutable_job_spec()->mutable_worker_pool_specs();
+  if (flags.reducers && pools.size() > spec::kReducerPool &&
+      spec::RunsCode(pools[spec::kReducerPool])) {
+    return InvalidArgument(
+        "--reducers needs workerPoolSpecs[2], where this job has parameter servers.");
+  }
+  if (!flags.name.empty()) job.set_display_name(flags.name);
+  if (!flags.output.empty())
+    job.mutable_job_spec()->mutable_base_output_directory()->set_output_uri_prefix(flags.output);
+  if (flags.web_access) job.mutable_job_spec()->set_enable_web_access(true);
+  SetCounts(flags, pools);
+  for (int i = 0; i < pools.size(); ++i) {
+    if (spec::RunsCode(pools[i])) RETURN_IF_ERROR(ApplyToPool(flags, machines, i, pools[i]));
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+void JobFlags::DeclareOn(const Command& command) {
+  DeclareUntunedOn(command);
+  tune.DeclareOn(command.InSection("Tuning"));
+}
+
+void JobFlags::DeclareUntunedOn(const Command& command) {
+  command.Add("--set", assignments, "Set a field, as in workerPoolSpecs[1].replicaCount=3",
+              "PATH=VALUE");
+  command.Add("--name", name, "The job's display name", "NAME");
+  command.Add("--workers", workers, 1, "Replicas that train, the primary among them");
+  command.Add("--reducers", reducers, 0, "Replicas in the reduction server pool");
+  command.Add("--machine-type", machine_type, "The machine of the primary and the workers", "TYPE");
+  command.Add("--accelerator", accelerator,
+              "Their accelerators, as in t4 or a100:4; it picks a machine", "TYPE:COUNT");
+  command.Add("--image", image, "The image; host is this machine's own software", "IMAGE");
+  command.Add("--output", output, "The base output folder", "gs://...");
+  command.Add("--env", env, "Set a variable in every replica", "NAME=VALUE");
+  command.Add("--web-access", web_access, "Allow shells in its replicas");
+  command.Add("--network", network, "host keeps a distributed job on the machine's network",
+              "auto|host");
+}
+
+Status JobFlags::ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machines) const {
+  if (!draft.is_job) return OkStatus();
+  RETURN_IF_ERROR(Apply(*this, machines, draft.job.common));
+  // A second stage runs the same software, on machines of its own.
+  if (const auto specs = draft.job.Specs(); specs.size() > 1) {
+    for (vertex::WorkerPoolSpec& pool : *specs[1]->mutable_worker_pool_specs()) {
+      if (spec::RunsCode(pool))
+        RETURN_IF_ERROR(ApplyToPool({.image = image, .env = env}, machines, 0, pool));
+    }
+  }
+  return tune.ApplyTo(draft);
+}
+
+}  // namespace shunter::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "api/spec/job_file.h"
+#include "cli/context.h"
+#include "client/launcher/inputs.h"
+
+namespace shunter::cli {
+
+enum class Attention : uint8_t {
+  // Print the job's name and return.
+  kLeave,
+  // Show its output until it ends. The first Ctrl-C cancels it, and the second leaves at once.
+  kFollow,
+  kFollowQuietly,
+};
+
+// Uploads the inputs and submits a checked job, or with --dry-run prints the request. For Google's
+// service it first shows the job and asks. Returns the exit status.
+StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launcher::Inputs& inputs,
+                     Attention attention);
+
+}  // namespace shunter::cli

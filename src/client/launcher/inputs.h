@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <set>
+#include "base/file.h"
+#include "client/launcher/member.h"
+#include "client/storage_client.h"
+
+namespace shunter::launcher {
+
+// An object that a job needs.
+struct Upload {
+  std::string uri;
+  // What the user knows it as.
+  std::string label;
+  // One file as it is, or any number in an archive.
+  Members members;
+  bool is_archive = false;
+  // Its name holds a hash of its content, so one that is there already is the same.
+  bool named_by_content = true;
+};
+
+// All that is to be put in buckets before a job is submitted. Nothing is sent while it is gathered,
+// so a job can be checked, shown and turned down first.
+class Inputs {
+ public:
+  // `staging` is the gs:// folder for what has no other place.
+  explicit Inputs(std::string staging) : staging_(std::move(staging)) {}
+
+  const std::string& Staging() const { return staging_; }
+  const std::vector<Upload>& Uploads() const { return uploads_; }
+  Strings& Warnings() { return warnings_; }
+  // pip's settings, which the packages need in order to install.
+  StringMap& Variables() { return variables_; }
+
+  // One whose URI is there already is dropped.
+  void Add(Upload upload);
+  bool Has(std::string_view uri) const;
+
+  // Each returns the package's URI.
+  StatusOr<std::string> AddArchive(std::string_view name, std::string label, Members members);
+  // A gs:// path, a wheel or source archive, or a folder that pip can build.
+  StatusOr<std::string> AddPackageAt(const std::string& path);
+
+ private:
+  std::string staging_;
+  std::vector<Upload> uploads_;
+  std::set<std::string, std::less<>> uris_;
+  Strings warnings_;
+  StringMap variables_;
+};
+
+// `on_progress` hears how many bytes of how many have gone, from 0 on. It is not called for an
+// object that is there already.
+Status Send(client::StorageClient& storage, const Upload& upload,
+            const std::function<void(int64_t, int64_t)>& on_progress);
+
+// An empty file in TMPDIR that has no name.
+StatusOr<Fd> ScratchFile();
+
+// `folder` and `name`, with one slash between them.
+std::string Below(std::string_view folder, std::string_view name);
+// /gcs/BUCKET/PATH for gs://BUCKET/PATH.
+std::string MountedPath(std::string_view uri);
+
+}  // namespace shunter::launcher

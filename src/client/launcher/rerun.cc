@@ -1,0 +1,75 @@
+#include "client/launcher/rerun.h"
+
+#include "api/spec/config.h"
+#include "api/spec/output_folders.h"
+#include "base/file.h"
+#include "client/launcher/inputs.h"
+#include "client/launcher/staging.h"
+
+namespace shunter::launcher {
+namespace {
+
+const std::string& OutputOf(const spec::AnyJob& job) {
+  return job.common.job_spec().base_output_directory().output_uri_prefix();
+}
+
+// The built-in recipes name the folder after the job, whose default name ends in the time.
+bool IsARecipesOutput(const spec::AnyJob& job) {
+  const std::string& name = job.common.display_name();
+  const std::string& output = OutputOf(job);
+  const std::string time = name.substr(name.rfind('_') + 1);
+  return (output.ends_with("/jobs/" + name) || output.ends_with("/t5x_jobs/" + name)) &&
+         (output.starts_with(Format("gs://{}/", spec::kDefaultBucket)) ||
+          (time.size() == 14 && IsDigits(time)));
+}
+
+void MoveOutput(spec::AnyJob& job) {
+  const std::string old = OutputOf(job);
+  const std::string fresh = spec::NewOutputFolder(ParentOf(ParentOf(old)));
+  const auto moved = [&](const std::string& path) -> std::optional<std::string> {
+    const bool is_mounted = path.starts_with('/');
+    std::string_view rest = path;
+    if (!ConsumePrefix(rest, is_mounted ? MountedPath(old) : old)) return std::nullopt;
+    // The job's inputs stay where they were staged.
+    const bool is_input = rest.starts_with("/staged/") || rest.ends_with(".gin");
+    if (is_input || !(rest.empty() || rest.starts_with('/'))) return std::nullopt;
+    return Format("{}{}", is_mounted ? MountedPath(fresh) : fresh, rest);
+  };
+  for (vertex::CustomJobSpec* spec : job.Specs()) {
+    if (spec->has_base_output_directory()) {
+      std::string& output = *spec->mutable_base_output_directory()->mutable_output_uri_prefix();
+      output = moved(output).value_or(output);
+    }
+    for (vertex::WorkerPoolSpec& pool : *spec->mutable_worker_pool_specs()) {
+      for (std::string* word : spec::WordsOf(pool)) *word = WithPathsReplaced(*word, moved);
+    }
+  }
+}
+
+}  // namespace
+
+void StartAfresh(spec::AnyJob& job) {
+  if (spec::IsGeneratedOutput(OutputOf(job)) || IsARecipesOutput(job)) MoveOutput(job);
+  for (vertex::WorkerPoolSpec& pool : *job.common.mutable_job_spec()->mutable_worker_pool_specs()) {
+    if (spec::HasTask(pool)) spec::RemoveVariable(pool, spec::kResumeVariable);
+  }
+}
+
+void CarryOn(spec::AnyJob& job) {
+  // With the same seed, a search begins with the same values in the same trials' folders.
+  if (job.tuning) {
+    job.common.mutable_labels()->insert(
+        {std::string(spec::kSeedLabel), BaseName(job.common.name())});
+    return;
+  }
+  const std::string first_id = BaseName(spec::KeptFolderOf(job.common));
+  for (vertex::WorkerPoolSpec& pool : *job.common.mutable_job_spec()->mutable_worker_pool_specs()) {
+    if (spec::RunsCode(pool)) spec::SetVariable(pool, spec::kResumeVariable, first_id);
+  }
+}
+
+void RenewGeneratedOutput(spec::AnyJob& job) {
+  if (spec::IsGeneratedOutput(OutputOf(job))) MoveOutput(job);
+}
+
+}  // namespace shunter::launcher

@@ -1,0 +1,227 @@
+#include "client/launcher/source_tree.h"
+
+#include <dirent.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <future>
+
+#include "base/file.h"
+#include "client/launcher/ignore_rules.h"
+#include "client/launcher/never_packaged.h"
+
+namespace shunter::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kBigFile = 10'000'000;
+
+std::string Some(Strings items) {
+  constexpr size_t kMaxShown = 5;
+  const size_t more = items.size() - std::min(items.size(), kMaxShown);
+  items.resize(items.size() - more);
+  return Join(items, ", ") + (more == 0 ? "" : Format(" and {} more", more));
+}
+
+class Walk {
+ public:
+  Walk(std::string root, Reach reach) : root_(std::move(root)), reach_(reach) {}
+
+  Status Run() {
+    if (reach_ != Reach::kNamedFolder) RETURN_IF_ERROR(DescendFromRepository());
+    RETURN_IF_ERROR(Enter(root_, ""));
+    return TakeFound();
+  }
+
+  Members TakeFiles() {
+    if (!std::ranges::is_sorted(files_, {}, &Member::name))
+      std::ranges::sort(files_, {}, &Member::name);
+    return std::move(files_);
+  }
+
+  void Report(Strings& warnings) const {
+    if (!credentials_.empty())
+      warnings.push_back(Format("Left out as credentials: {}.", Some(credentials_)));
+    if (!links_.empty()) {
+      warnings.push_back(Format(
+          "Left out, as links to other folders or to nothing: {}. --extra-dir adds a folder.",
+          Some(links_)));
+    }
+    if (const Strings big = BigFiles(); !big.empty()) {
+      warnings.push_back(
+          Format("Big files are uploaded again with each change to the code: {}. "
+                 "List them in .gcloudignore, and keep data in a bucket.",
+                 Some(big)));
+    }
+  }
+
+ private:
+  Strings BigFiles() const {
+    Strings big;
+    for (const Member& file : files_) {
+      if (file.size > kBigFile) big.push_back(Format("{} ({})", file.name, SizeText(file.size)));
+    }
+    return big;
+  }
+
+  static Status Load(const std::string& file, size_t depth, IgnoreRules& rules) {
+    if (!Exists(file) || IsFolder(file)) return OkStatus();
+    // Like git, it does not mind a comment in another encoding.
+    StatusOr<std::string> text = ReadText(file);
+    if (!text.ok()) text = ReadFile(file);
+    RETURN_IF_ERROR(text.status());
+    // gcloud's `#!include:.gitignore` is a comment here, where that file counts anyway.
+    rules.Add(ReplaceAll(*text, "\r\n", "\n"), depth);
+    return OkStatus();
+  }
+
+  Status LoadBoth(const std::string& folder) {
+    RETURN_IF_ERROR(Load(folder + "/.gitignore", path_.size(), git_));
+    return Load(folder + "/.gcloudignore", path_.size(), gcloud_);
+  }
+
+  bool Ignores(bool is_folder) const {
+    const std::optional<bool> by_gcloud = gcloud_.Ignores(path_, is_folder);
+    return by_gcloud ? *by_gcloud : git_.Ignores(path_, is_folder).value_or(false);
+  }
+
+  Status DescendFromRepository() {
+    std::string top = root_;
+    while (top != "/" && !Exists(top + "/.git")) top = ParentOf(top);
+    if (top == "/") return OkStatus();
+    RETURN_IF_ERROR(Load(top + "/.git/info/exclude", 0, git_));
+    if (top == root_) return OkStatus();
+    for (const std::string& name : Split(root_.substr(top.size() + 1), '/')) {
+      RETURN_IF_ERROR(LoadBoth(top));
+      top += "/" + name;
+      path_.push_back(name);
+      // A folder that the repository ignores is no part of it.
+      if (Ignores(/*is_folder=*/true)) git_ = gcloud_ = {};
+    }
+    return OkStatus();
+  }
+
+  Status Enter(const std::string& folder, const std::string& prefix) {
+    const size_t git_count = git_.Count();
+    const size_t gcloud_count = gcloud_.Count();
+    RETURN_IF_ERROR(LoadBoth(folder));
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+    const std::string above = folder == "/" ? folder : folder + "/";
+    // readdir() tells of a failure only by errno.
+    while (listing && (errno = 0) == 0) {
+      const dirent* entry = readdir(listing.get());
+      if (entry == nullptr) break;
+      const std::string& name = path_.emplace_back(entry->d_name);
+      if (name != "." && name != "..")
+        RETURN_IF_ERROR(Visit(above + name, prefix + name, entry->d_type));
+      path_.pop_back();
+    }
+    if (errno != 0)
+      return InvalidArgument("{} List it in .gcloudignore.",
+                             MessageOf(SystemError("Cannot read {}", folder)));
+    git_.Keep(git_count);
+    gcloud_.Keep(gcloud_count);
+    return OkStatus();
+  }
+
+  // `type` is the one that the listing gave, which spares most files a system call.
+  Status Visit(std::string path, std::string name, int type) {
+    std::error_code unknown;
+    const bool is_plain = type == DT_REG;
+    const bool is_folder = !is_plain && IsFolder(path);
+    if (reach_ == Reach::kScripts && (is_folder || !name.ends_with(".py"))) return OkStatus();
+    if (Ignores(is_folder) || IsClutter(path_.back(), path, is_folder)) return OkStatus();
+    if (!is_plain && fs::is_symlink(path, unknown) &&
+        (is_folder ? LeadsAway(path) : !fs::exists(path, unknown))) {
+      links_.push_back(name);
+    } else if (is_folder && IsCredentialFolder(path_.back())) {
+      credentials_.push_back(name);
+    } else if (is_folder) {
+      return Enter(path, name + "/");
+    } else if (is_plain || fs::is_regular_file(path, unknown)) {
+      found_.emplace_back(std::move(name), std::move(path));
+      if (found_.size() > kMaxFiles) return TakeFound();
+    }
+    return OkStatus();
+  }
+
+  // Out of the root, where a data set may lie, or in a circle.
+  bool LeadsAway(const std::string& link) const {
+    std::error_code unknown;
+    const std::string target = fs::canonical(link, unknown).native() + "/";
+    if (!target.starts_with(fs::canonical(root_, unknown).native() + "/")) return true;
+    for (std::string above = link; above != root_ && above != "/";) {
+      above = ParentOf(above);
+      if ((fs::canonical(above, unknown).native() + "/").starts_with(target)) return true;
+    }
+    return false;
+  }
+
+  // Examining files is most of a walk's time, so threads share it.
+  Status TakeFound() {
+    constexpr size_t kFewestForThread = 250;
+    std::ranges::sort(found_);
+    Members examined(found_.size());
+    const size_t threads = std::clamp<size_t>(found_.size() / kFewestForThread, 1, WorkerCount());
+    const auto examine = [&](size_t part) -> Status {
+      for (size_t i = found_.size() * part / threads; i < found_.size() * (part + 1) / threads;
+           ++i) {
+        auto& [name, path] = found_[i];
+        ASSIGN_OR_RETURN(examined[i], Member::OfFile(std::move(name), std::move(path)));
+      }
+      return OkStatus();
+    };
+    std::vector<std::future<Status>> others;
+    for (size_t part = 1; part < threads; ++part)
+      others.push_back(std::async(std::launch::async, examine, part));
+    Status status = examine(0);
+    for (std::future<Status>& other : others) status.Update(other.get());
+    RETURN_IF_ERROR(status);
+    found_.clear();
+    // A package adds a few files of its own.
+    files_.reserve(files_.size() + examined.size() + 16);
+    for (Member& file : examined) RETURN_IF_ERROR(Take(std::move(file)));
+    return OkStatus();
+  }
+
+  Status Take(Member file) {
+    if (IsCredentialFile(file)) {
+      credentials_.push_back(file.name);
+      return OkStatus();
+    }
+    size_ += file.size;
+    files_.push_back(std::move(file));
+    if (size_ <= kLargestTree && files_.size() <= kMaxFiles) return OkStatus();
+    const Strings big = BigFiles();
+    return InvalidArgument(
+        "{} holds more than a package may: {} files, or {}. Among them: {}. List what the job does "
+        "not need in .gcloudignore, and keep data in a bucket.",
+        root_, kMaxFiles, SizeText(kLargestTree), big.empty() ? files_.back().name : Some(big));
+  }
+
+  std::string root_;
+  Reach reach_;
+  IgnoreRules git_;
+  IgnoreRules gcloud_;
+  // From the top of the repository to the entry in hand.
+  Strings path_;
+  // Names and paths that have yet to be examined.
+  std::vector<std::pair<std::string, std::string>> found_;
+  Members files_;
+  int64_t size_ = 0;
+  Strings credentials_;
+  Strings links_;
+};
+
+}  // namespace
+
+StatusOr<Members> CollectFiles(const std::string& folder, Reach reach, Strings& warnings) {
+  if (!IsFolder(folder)) return InvalidArgument("{} is not a folder.", folder);
+  Walk walk(AbsolutePath(folder), reach);
+  RETURN_IF_ERROR(walk.Run());
+  walk.Report(warnings);
+  return walk.TakeFiles();
+}
+
+}  // namespace shunter::launcher

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "client/launcher/member.h"
+
+namespace shunter::launcher {
+
+inline constexpr int64_t kLargestTree = 2'000'000'000;
+inline constexpr size_t kMaxFiles = 100'000;
+
+enum class Reach : uint8_t {
+  // What the ignore files of the folder and of the repository around it leave.
+  kProject,
+  // A folder that the user asked for by name: ignore files above it do not count.
+  kNamedFolder,
+  // Only the Python files directly in it.
+  kScripts,
+};
+
+// The files of a folder that go into a package, by name. `warnings` hears of credentials and links
+// that were left out, and of big files.
+StatusOr<Members> CollectFiles(const std::string& folder, Reach reach, Strings& warnings);
+
+}  // namespace shunter::launcher

@@ -1,0 +1,155 @@
+#include "net/http/message.h"
+
+#include <array>
+
+#include "base/encoding.h"
+
+namespace shunter::http {
+namespace {
+
+std::string_view ReasonPhrase(int status) {
+  static constexpr auto kPhrases =
+      std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
+                                                       {204, "No Content"},
+                                                       {206, "Partial Content"},
+                                                       {304, "Not Modified"},
+                                                       {308, "Resume Incomplete"},
+                                                       {400, "Bad Request"},
+                                                       {401, "Unauthorized"},
+                                                       {403, "Forbidden"},
+                                                       {404, "Not Found"},
+                                                       {409, "Conflict"},
+                                                       {412, "Precondition Failed"},
+                                                       {416, "Range Not Satisfiable"},
+                                                       {429, "Too Many Requests"},
+                                                       {501, "Not Implemented"},
+                                                       {503, "Service Unavailable"},
+                                                       {507, "Insufficient Storage"}});
+  for (const auto& [code, phrase] : kPhrases) {
+    if (code == status) return phrase;
+  }
+  return "Error";
+}
+
+}  // namespace
+
+StatusOr<std::string> Reader::ReadAll(size_t limit) {
+  std::string bytes;
+  std::array<char, 16384> buffer{};
+  while (bytes.size() <= limit && Promised() <= limit) {
+    ASSIGN_OR_RETURN(const size_t count, Read(buffer));
+    if (count == 0) return bytes;
+    bytes.append(buffer.data(), count);
+  }
+  return InvalidArgument("The request's body is over the limit of {} bytes.", limit);
+}
+
+StatusOr<size_t> StringReader::Read(std::span<char> buffer) {
+  const size_t count = rest_.copy(buffer.data(), buffer.size());
+  rest_.remove_prefix(count);
+  return count;
+}
+
+void Request::SetTarget(std::string_view target) {
+  if (ConsumePrefix(target, "https://") || ConsumePrefix(target, "http://")) {
+    target.remove_prefix(std::min(target.find('/'), target.size()));
+  }
+  const auto [before, after] = Cut(target, "?");
+  path = before;
+  query = ParseQuery(after);
+}
+
+StatusOr<Json> Request::ReadJson() const {
+  ASSIGN_OR_RETURN(const std::string text, body->ReadAll(kLargestRequest));
+  return Trim(text).empty() ? Json::object() : ParseJsonObject(text);
+}
+
+std::string Request::Origin() const {
+  return Format("{}://{}", over_tls ? "https" : "http", Header("host"));
+}
+
+std::string Response::Head() const {
+  return HeadFor(file.file.IsOpen() ? file.length : std::ssize(body));
+}
+
+std::string Response::HeadFor(std::optional<int64_t> length) const {
+  std::string head = Format("HTTP/1.1 {} {}\r\n", status, ReasonPhrase(status));
+  for (const auto& [name, value] : headers) {
+    // Users choose some names and values. None may end its line and begin another.
+    std::string line = Format("{}: {}", name, value);
+    std::erase_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+    head += line + "\r\n";
+  }
+  if (status != 204 && status != 304) {
+    head += length ? Format("Content-Length: {}\r\n", *length) : "Transfer-Encoding: chunked\r\n";
+  }
+  return head + "\r\n";
+}
+
+Response JsonResponse(const Json& body, int status) {
+  return JsonTextResponse(DumpJson(body) + "\n", status);
+}
+
+Response JsonTextResponse(std::string body, int status) {
+  return {.status = status,
+          .headers = {{"Content-Type", "application/json; charset=UTF-8"}},
+          .body = std::move(body)};
+}
+
+int HttpStatusOf(StatusCode code) {
+  switch (code) {
+    case StatusCode::kInvalidArgument:
+    case StatusCode::kFailedPrecondition:
+    case StatusCode::kOutOfRange:
+      return 400;
+    case StatusCode::kUnauthenticated:
+      return 401;
+    case StatusCode::kPermissionDenied:
+      return 403;
+    case StatusCode::kNotFound:
+      return 404;
+    case StatusCode::kAlreadyExists:
+    case StatusCode::kAborted:
+      return 409;
+    case StatusCode::kResourceExhausted:
+      return 429;
+    case StatusCode::kUnimplemented:
+      return 501;
+    case StatusCode::kUnavailable:
+      return 503;
+    default:
+      return 500;
+  }
+}
+
+Json ErrorBody(const Status& error, int http_status) {
+  return {{"error",
+           {{"code", http_status},
+            {"status", absl::StatusCodeToString(error.code())},
+            {"message", MessageOf(error)}}}};
+}
+
+Response ErrorResponse(const Status& error) {
+  const int status = HttpStatusOf(error.code());
+  return JsonResponse(ErrorBody(error, status), status);
+}
+
+StringMap ParseQuery(std::string_view text) {
+  StringMap query;
+  for (const std::string& pair : Split(ReplaceAll(text, "+", " "), '&')) {
+    const auto [name, value] = Cut(pair, "=");
+    if (!name.empty()) query[PercentDecode(name)] = PercentDecode(value);
+  }
+  return query;
+}
+
+StringMap ParseHeaderLines(std::string_view text) {
+  StringMap headers;
+  for (const std::string& line : Split(text, '\n')) {
+    const auto [name, value] = Cut(line, ":");
+    if (Contains(line, ":")) headers[ToLower(Trim(name))] = Trim(value);
+  }
+  return headers;
+}
+
+}  // namespace shunter::http

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/status.h"
+#include "net/http/message.h"
+
+namespace shunter::http {
+
+// A blocking connection, plain or in TLS. It does not own its socket.
+class Stream {
+ public:
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  virtual bool IsTls() const = 0;
+  // Returns 0 once the peer has closed.
+  virtual StatusOr<size_t> Read(std::span<char> buffer) = 0;
+  virtual Status Write(std::string_view bytes) = 0;
+  // Fails if the file has become shorter than the slice.
+  virtual Status WriteFile(const FileSlice& slice) = 0;
+};
+
+class PlainStream final : public Stream {
+ public:
+  explicit PlainStream(int socket) : socket_(socket) {}
+
+  bool IsTls() const override { return false; }
+  StatusOr<size_t> Read(std::span<char> buffer) override { return ReadSome(socket_, buffer); }
+  Status Write(std::string_view bytes) override { return WriteAll(socket_, bytes); }
+  Status WriteFile(const FileSlice& slice) override;
+
+ private:
+  int socket_;
+};
+
+}  // namespace shunter::http

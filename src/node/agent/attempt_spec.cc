@@ -1,0 +1,119 @@
+#include "node/agent/attempt_spec.h"
+
+#include <filesystem>
+#include <set>
+
+#include "base/crypto.h"
+#include "node/gang_json.h"
+#include "node/python/python_environment.h"
+
+namespace shunter::node {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
+                                                program, buckets_folder, environments_folder,
+                                                door_folder, binds, addressing,
+                                                ignores_image_folder, lane)
+
+namespace {
+
+std::string CsvField(const std::string& text) {
+  if (text.find_first_of(",\"\n") == std::string::npos) return text;
+  return Format("\"{}\"", ReplaceAll(text, "\"", "\"\""));
+}
+
+// A bucket that is a link leads nowhere in an image unless its folder is there too.
+std::set<std::string> LinkedBuckets(const std::string& buckets_folder) {
+  std::set<std::string> folders;
+  std::error_code error;
+  for (const auto& bucket : std::filesystem::directory_iterator(buckets_folder, error)) {
+    const std::string target = std::filesystem::read_symlink(bucket, error);
+    if (target.starts_with('/') && IsFolder(target)) folders.insert(AbsolutePath(target));
+  }
+  return folders;
+}
+
+Status AddBinds(AttemptSpec& spec) {
+  const Gang& gang = spec.gang;
+  std::set<std::string> writable = LinkedBuckets(spec.buckets_folder);
+  writable.insert({spec.path, gang.log_folder, gang.work_folder});
+  writable.insert(gang.output_folders.begin(), gang.output_folders.end());
+  std::set<std::string> caches;
+  for (const Replica& replica : gang.replicas) {
+    if (!replica.python.packages.empty()) caches.insert(spec.EnvironmentsOf(replica));
+  }
+  writable.insert(caches.begin(), caches.end());
+  std::set<std::string> readable = {ParentOf(spec.program), spec.door_folder};
+  readable.insert(gang.program_folders.begin(), gang.program_folders.end());
+
+  spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"}};
+  for (const std::set<std::string>* folders : {&writable, &readable}) {
+    for (const std::string& folder : *folders) {
+      RETURN_IF_ERROR(MakeFolders(folder));
+      spec.binds.push_back({.source = folder, .target = folder, .read_only = folders == &readable});
+    }
+  }
+  // Packages are installed through the first mount, and used through this one.
+  for (const std::string& cache : caches)
+    spec.binds.push_back({.source = cache, .target = ReadOnlyViewOf(cache), .read_only = true});
+  return OkStatus();
+}
+
+}  // namespace
+
+std::string Bind::AsMountOption() const {
+  return Format("type=bind,{},{}{}", CsvField("source=" + source),
+                CsvField("destination=" + target), read_only ? ",ro" : "");
+}
+
+std::vector<Group> AttemptSpec::Groups() const {
+  std::vector<Group> groups;
+  for (size_t index = 0; index < gang.replicas.size(); ++index) {
+    const Replica& replica = gang.replicas[index];
+    const Replica* last = groups.empty() ? nullptr : groups.back().like;
+    if (last == nullptr || last->image != replica.image || last->resources != replica.resources ||
+        last->uses_entrypoint != replica.uses_entrypoint ||
+        last->command.empty() != replica.command.empty()) {
+      groups.push_back({.first = index, .like = &replica});
+    }
+    ++groups.back().count;
+  }
+  return groups;
+}
+
+std::string AttemptSpec::EnvironmentsOf(const Replica& replica) const {
+  if (replica.image.empty()) return environments_folder;
+  return Format("{}/image-{:.16}", environments_folder, Sha256(replica.image));
+}
+
+Status StoreAttemptSpec(AttemptSpec& spec) {
+  const AttemptFolder folder = spec.Folder();
+  for (const std::string& part : {folder.Statuses(), folder.Claims(), folder.Verdicts(),
+                                  folder.Variables(), folder.Scratch()}) {
+    RETURN_IF_ERROR(MakeFolders(part));
+  }
+  RETURN_IF_ERROR(AddBinds(spec));
+  RETURN_IF_ERROR(WriteFile(folder.EngineName(), spec.engine));
+  RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(spec.gang.files, {}))));
+  for (Replica& replica : spec.gang.replicas) {
+    RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
+                              DumpJson(std::exchange(replica.environment, {}))));
+  }
+  return WriteAttemptSpec(spec);
+}
+
+Status WriteAttemptSpec(const AttemptSpec& spec) {
+  return ReplaceFile(spec.Folder().SpecFile(), DumpJson(spec), Durability::kSurvivesProcess);
+}
+
+StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.SpecFile()));
+  StatusOr<AttemptSpec> spec = ParseJsonAs<AttemptSpec>(text);
+  if (spec.ok() && !spec->path.empty()) return spec;
+  // A power loss can leave the file's name and none of its content, before anything has run.
+  if (ListFolder(folder.Claims()).value_or(Strings()).empty() && !Exists(folder.Submitted()))
+    return NotFound("{} is empty.", folder.SpecFile());
+  return DataLoss("{} is damaged.", folder.SpecFile());
+}
+
+}  // namespace shunter::node

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "node/attempt_folder.h"
+#include "node/gang.h"
+
+namespace shunter::node {
+
+// How replicas find each other. Stored as numbers: add at the end.
+enum class Addressing : uint8_t {
+  // A port each on 127.0.0.1.
+  kLoopback,
+  // Vertex's port, and Vertex's names in each one's /etc/hosts.
+  kNames,
+  // Vertex's port on an address of its own.
+  kOwnAddress,
+  // A port each on its node's address.
+  kNodeAddress,
+};
+
+// A folder that a replica in an image is given.
+struct Bind {
+  std::string source;
+  std::string target;
+  bool read_only = false;
+
+  // As `--mount` takes it in podman, docker and Apptainer.
+  std::string AsMountOption() const;
+};
+
+// Replicas that follow one another in a gang and need the same.
+struct Group {
+  size_t first = 0;
+  size_t count = 0;
+  const Replica* like = nullptr;
+};
+
+// One attempt, as an engine and the agents in its replicas are given it. Paths are the same in the
+// service and in every replica.
+struct AttemptSpec {
+  std::string engine;
+  std::string path;
+  Nanos create_time = 0;
+  // Without its files and variables, which are large and are stored apart.
+  Gang gang;
+  std::string program;
+  std::string buckets_folder;
+  std::string environments_folder;
+  // Holds the service's socket, or a file with its address.
+  std::string door_folder;
+  std::vector<Bind> binds;
+
+  // The engine sets the rest.
+  Addressing addressing = Addressing::kLoopback;
+  // The engine cannot start a replica in its image's working folder.
+  bool ignores_image_folder = false;
+  // Attempts of one lane compete for the same nodes, and must not be placed at the same time, or
+  // each could hold a part of what the others need. Empty where the engine starts gangs whole.
+  std::string lane;
+
+  AttemptFolder Folder() const { return AttemptFolder(path); }
+  std::string Id() const { return BaseName(path); }
+  std::vector<Group> Groups() const;
+  std::string EnvironmentsOf(const Replica& replica) const;
+};
+
+inline constexpr std::string_view kEndpointSocket = "service.sock";
+inline constexpr std::string_view kEndpointAddress = "address";
+
+// Makes the attempt's folders and files. The gang's files and variables move out of `spec`.
+Status StoreAttemptSpec(AttemptSpec& spec);
+Status WriteAttemptSpec(const AttemptSpec& spec);
+// NOT_FOUND if the folder has none, and DATA_LOSS if it is damaged.
+StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder);
+
+}  // namespace shunter::node

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/file.h"
+
+namespace shunter::node {
+
+// The files through which the service and an attempt's processes talk. They share nothing else, so
+// a service that starts later, even a later version, can take the attempt over.
+class AttemptFolder {
+ public:
+  explicit AttemptFolder(std::string path) : path_(std::move(path)) {}
+
+  const std::string& Path() const { return path_; }
+  std::string Id() const { return BaseName(path_); }
+  // Holds the moment at which to kill the replicas.
+  std::string Stop() const { return path_ + "/stop"; }
+  std::string Statuses() const { return path_ + "/status"; }
+  std::string StatusOf(std::string_view replica) const { return In(Statuses(), replica); }
+  // What a keeper or a batch script itself prints.
+  std::string Errors() const { return path_ + "/errors"; }
+  // All that nobody reads after the attempt's end.
+  std::string Scratch() const { return path_ + "/scratch"; }
+  // Holds a supervisor::ShellFolder for each open shell.
+  std::string ShellsOf(std::string_view replica) const {
+    return In(Scratch(), replica) + ".shells";
+  }
+
+  // For an attempt of processes.
+  std::string Plan() const { return path_ + "/plan.json"; }
+  // Locked from before the keeper starts until the attempt's last process has gone.
+  std::string Lock() const { return path_ + "/lock"; }
+  // Made once, by the keeper, which then holds a record lock on it that gives away its pid.
+  std::string Started() const { return path_ + "/started"; }
+  std::string Mounts() const { return path_ + "/mounts"; }
+
+  // For an attempt on an engine. The spec is written last and removed first.
+  std::string SpecFile() const { return path_ + "/order.json"; }
+  // Tells which engine to clear the attempt from if the spec is damaged.
+  std::string EngineName() const { return path_ + "/engine"; }
+  std::string Files() const { return path_ + "/files.json"; }
+  std::string Variables() const { return path_ + "/variables"; }
+  std::string VariablesOf(std::string_view replica) const { return In(Variables(), replica); }
+  // The engine has taken it.
+  std::string Submitted() const { return path_ + "/submitted"; }
+  std::string Claims() const { return path_ + "/claims"; }
+  std::string ClaimOf(std::string_view replica) const { return In(Claims(), replica); }
+  // The ends that the service recorded, which prevail over a replica's own status.
+  std::string Verdicts() const { return path_ + "/verdicts"; }
+  std::string VerdictOf(std::string_view replica) const { return In(Verdicts(), replica); }
+
+ private:
+  static std::string In(const std::string& folder, std::string_view name) {
+    return Format("{}/{}", folder, name);
+  }
+
+  std::string path_;
+};
+
+}  // namespace shunter::node

@@ -1,0 +1,26 @@
+#include "node/colon_free_path.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/file.h"
+
+namespace shunter::node {
+
+StatusOr<std::string> ColonFreePath(const std::string& folder) {
+  if (!Contains(folder, ":")) return folder;
+  // One link serves all that is below the last name with a colon.
+  const std::string target = folder.substr(0, folder.find('/', folder.rfind(':')));
+  const std::string links = Format("/tmp/shunter-links-{}", geteuid());
+  RETURN_IF_ERROR(MakeFolders(links));
+  struct stat info{};
+  if (lstat(links.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid())
+    return FailedPrecondition("{} belongs to another user. Have it removed.", links);
+  const std::string link = Format("{}/{:.16}", links, Sha256(target));
+  if (symlink(target.c_str(), link.c_str()) != 0 && errno != EEXIST)
+    return SystemError("Cannot make {}", link);
+  return link + folder.substr(target.size());
+}
+
+}  // namespace shunter::node

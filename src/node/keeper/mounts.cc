@@ -1,0 +1,54 @@
+#include "node/keeper/mounts.h"
+
+#include <sys/mount.h>
+
+#include "base/process.h"
+
+namespace shunter::node {
+
+Mounts::Mounts(const std::vector<Mount>& mounts, const std::string& folder) {
+  for (const Mount& mount : mounts) {
+    const std::string own = Format("{}/{}", folder, mount.bucket);
+    if (const Status started = Start(mount, own); started.ok()) {
+      folders_[mount.bucket] = own;
+    } else {
+      failures_[mount.bucket] = MessageOf(started);
+    }
+  }
+}
+
+Status Mounts::Start(const Mount& mount, const std::string& folder) {
+  RETURN_IF_ERROR(MakeFolders(folder));
+  ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
+  ASSIGN_OR_RETURN(Pipe report, MakePipe());
+  Strings command = mount.command;
+  command.push_back(folder);
+  ASSIGN_OR_RETURN(const pid_t pid,
+                   Spawn({.command = command,
+                          .environment = mount.environment,
+                          .fds = {lifeline.read.Get(), report.write.Get(), report.write.Get()}}));
+  report.write.Close();
+  ASSIGN_OR_RETURN(processes_.emplace_back(), OpenPidFd(pid));
+  lifelines_.push_back(std::move(lifeline.write));
+  ASSIGN_OR_RETURN(const std::string said, ReadToEnd(report.read.Get()));
+  if (said.ends_with(Mount::kReady)) return OkStatus();
+  return FailedPrecondition("{}", ReplaceAll(Trim(said), "\n", " "));
+}
+
+void Mounts::End() {
+  lifelines_.clear();
+  const Nanos deadline = NowNanos() + 5 * kSecond;
+  for (const Fd& process : std::exchange(processes_, {})) {
+    if (process.IsOpen()) WaitUntilReadable(process.Get(), deadline);
+  }
+}
+
+void DetachDeadMounts(const std::string& folder) {
+  for (const std::string& name : ListFolder(folder).value_or(Strings())) {
+    const std::string path = Format("{}/{}", folder, name);
+    if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno == EPERM)
+      Capture({.command = {"fusermount3", "-u", "-z", "--", path}}).IgnoreError();
+  }
+}
+
+}  // namespace shunter::node

@@ -1,0 +1,71 @@
+#include "node/sandbox/sandbox.h"
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/process.h"
+
+namespace shunter::node {
+namespace {
+
+namespace fs = std::filesystem;
+
+void Append(Strings& words, std::initializer_list<std::string> more) {
+  words.insert(words.end(), more);
+}
+
+// Binding / whole would need a mount point /gcs on the real disk, so the root is built afresh.
+void MirrorRoot(const Sandbox& sandbox, Strings& words) {
+  for (const std::string& name : ListFolder("/").value_or(Strings())) {
+    const std::string path = "/" + name;
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (name == "gcs" || name == "lost+found") continue;
+    if (name == "proc" && sandbox.own_processes) {
+      Append(words, {"--proc", path});
+    } else if (not_a_link) {
+      Append(words, {"--dev-bind-try", path, path});
+    } else {
+      Append(words, {"--symlink", target, path});
+    }
+  }
+}
+
+}  // namespace
+
+Strings InSandbox(const Sandbox& sandbox, const Strings& command) {
+  Strings words = {"bwrap"};
+  MirrorRoot(sandbox, words);
+  Append(words, {"--dev-bind", sandbox.buckets_folder, "/gcs"});
+  for (const auto& [bucket, folder] : sandbox.mounted_buckets)
+    Append(words, {"--ro-bind", folder, "/gcs/" + bucket});
+  if (sandbox.own_processes) Append(words, {"--unshare-pid", "--as-pid-1"});
+  if (sandbox.own_shared_memory) Append(words, {"--perms", "1777", "--tmpfs", "/dev/shm"});
+  if (!sandbox.hostname.empty()) Append(words, {"--unshare-uts", "--hostname", sandbox.hostname});
+  for (const auto& [covered, cover] : sandbox.covered_files) {
+    std::error_code missing;
+    const fs::path real = fs::canonical(covered, missing);
+    if (!missing) Append(words, {"--ro-bind", cover, real});
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+IsolationProbe ProbeIsolation(const std::string& buckets_folder) {
+  if (!FindProgram("bwrap", GetEnv("PATH"))) return {.obstacle = "bubblewrap is not installed"};
+  IsolationProbe probe;
+  for (const Isolation isolation : {Isolation::kMountsAndProcesses, Isolation::kMounts}) {
+    const Sandbox sandbox{.buckets_folder = buckets_folder,
+                          .own_processes = isolation == Isolation::kMountsAndProcesses};
+    const StatusOr<Captured> run = Capture({.command = InSandbox(sandbox, {"true"})});
+    if (run.ok() && run->exit_code == 0) {
+      probe.isolation = isolation;
+      break;
+    }
+    probe.obstacle = run.ok() ? std::string(Trim(run->output)) : MessageOf(run.status());
+  }
+  return probe;
+}
+
+}  // namespace shunter::node

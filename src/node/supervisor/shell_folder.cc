@@ -1,0 +1,51 @@
+#include "node/supervisor/shell_folder.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json.h"
+
+namespace shunter::supervisor {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ShellRequest, command, rows, columns)
+
+StatusOr<std::vector<int64_t>> Mailbox::Numbers() const {
+  ASSIGN_OR_RETURN(const Strings names, ListFolder(path_));
+  std::vector<int64_t> numbers;
+  for (const std::string& name : names) {
+    if (const std::optional<int64_t> number = ParseInt(name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+Status Mailbox::Post(int64_t number, const Letter& letter) const {
+  return ReplaceFile(FileOf(number), static_cast<char>(letter.kind) + letter.data,
+                     Durability::kSurvivesProcess);
+}
+
+StatusOr<Letter> Mailbox::Read(int64_t number) const {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(FileOf(number)));
+  if (bytes.empty()) return DataLoss("{} is empty.", FileOf(number));
+  return Letter{.kind = static_cast<Letter::Kind>(bytes[0]), .data = bytes.substr(1)};
+}
+
+void Mailbox::Remove(int64_t number) const { unlink(FileOf(number).c_str()); }
+
+Status ShellFolder::Create(const ShellRequest& request) const {
+  const ShellFolder draft(Format("{}/.{}", ParentOf(path_), BaseName(path_)));
+  for (const std::string& folder :
+       {draft.Path(), draft.ToShell().Path(), draft.FromShell().Path()}) {
+    if (mkdir(folder.c_str(), 0700) != 0) return SystemError("Cannot make {}", folder);
+  }
+  RETURN_IF_ERROR(WriteFile(draft.Path() + "/request", DumpJson(request)));
+  if (rename(draft.Path().c_str(), path_.c_str()) == 0) return OkStatus();
+  return SystemError("Cannot make {}", path_);
+}
+
+StatusOr<ShellRequest> ShellFolder::Request() const {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path_ + "/request"));
+  return ParseJsonAs<ShellRequest>(text);
+}
+
+}  // namespace shunter::supervisor

@@ -1,0 +1,108 @@
+#include "services/console/console.h"
+
+#include "net/tunnel.h"
+#include "services/console/assets.h"
+#include "services/console/pages.h"
+
+namespace shunter::console {
+namespace {
+
+constexpr std::string_view kRoutes = "/shunter/v1/console/";
+
+template <typename Answer>
+StatusOr<http::Response> Respond(const StatusOr<Answer>& answer) {
+  RETURN_IF_ERROR(answer.status());
+  if constexpr (std::is_same_v<Answer, Json>) {
+    return http::JsonResponse(*answer);
+  } else {
+    return http::JsonTextResponse(*answer);
+  }
+}
+
+http::Response Uncached(StatusOr<http::Response> answer) {
+  http::Response response = answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
+  response.headers.emplace_back("Cache-Control", "no-store");
+  return response;
+}
+
+}  // namespace
+
+Console::Console(Parts parts, std::function<http::Response(const http::Request&)> route)
+    : parts_(parts), route_(std::move(route)) {}
+
+bool Console::ServesAnyone(const http::Request& request) {
+  // At Google's host names a path may be that of an object.
+  if (IsGoogleApiHost(Cut(request.Header("host"), ":").first)) return false;
+  const std::string& path = request.path;
+  if (request.method == "POST") return path == "/console/sign-in";
+  return (request.method == "GET" || request.method == "HEAD") &&
+         (path == "/" || path == "/console" || path.starts_with("/console/"));
+}
+
+http::Response Console::AnswerAnyone(const http::Request& request) {
+  if (request.method == "POST") {
+    const std::string id = JsonString(request.ReadJson().value_or(Json()), "ticket");
+    return Uncached(Redeem(id, /*to_sign_in=*/true));
+  }
+  std::string_view path = request.path;
+  if (ConsumePrefix(path, "/console/download/"))
+    return Uncached(Redeem(std::string(path), /*to_sign_in=*/false));
+  if (ConsumePrefix(path, "/console/")) return AssetAt(path, request.Header("if-none-match"));
+  return {.status = 302, .headers = {{"Location", "/console/"}}};
+}
+
+StatusOr<http::Response> Console::Redeem(const std::string& id, bool to_sign_in) {
+  const std::optional<Ticket> ticket = tickets_.Take(id);
+  if (!ticket || ticket->target.empty() != to_sign_in) {
+    return Unauthenticated("This link was used before, or is too old. {}",
+                           to_sign_in ? "Run `shunter console` for a new one." : "Download again.");
+  }
+  if (to_sign_in)
+    return http::JsonResponse({{"token", Trim(Cut(ticket->authorization, " ").second)}});
+
+  http::StringReader nothing("");
+  http::Request request{
+      .method = "GET", .headers = {{"authorization", ticket->authorization}}, .body = &nothing};
+  request.SetTarget(ticket->target);
+  http::Response response = route_(request);
+  if (response.status == 200) response.headers.push_back(AttachmentHeader(ticket->file_name));
+  return response;
+}
+
+bool Console::Serves(const http::Request& request) { return request.path.starts_with(kRoutes); }
+
+http::Response Console::Answer(const http::Request& request) { return Uncached(Route(request)); }
+
+StatusOr<http::Response> Console::Route(const http::Request& request) {
+  const std::string route = Format("{} {}", request.method, request.path.substr(kRoutes.size()));
+  ASSIGN_OR_RETURN(const Json body, request.ReadJson());
+  if (route == "POST tickets") {
+    const Ticket ticket{.authorization = request.Header("authorization"),
+                        .target = JsonString(body, "download"),
+                        .file_name = JsonString(body, "fileName")};
+    if (ticket.target.starts_with("/console")) return InvalidArgument("That is no download.");
+    return http::JsonResponse({{"ticket", tickets_.Issue(ticket)}});
+  }
+  if (route == "POST logs") return Respond(ReadLogPage(parts_, body));
+  if (route == "GET logs:download") return DownloadLog(parts_, request.query);
+  if (route == "GET job") return Respond(DescribeJob(parts_, request.query));
+  if (route == "GET curves") return Respond(DrawCurves(parts_, curves_, request.query));
+  if (route == "GET importance") return Respond(WeighParameters(parts_, request.query));
+
+  // The rest show only what is stored, so while nothing is written a poll costs nothing.
+  using Page = StatusOr<Json> (*)(const Parts&, const StringMap&);
+  static const std::map<std::string, Page> kPages = {{"GET jobs", ListJobs},
+                                                     {"GET trials", ListTrials},
+                                                     {"GET experiments", ListExperiments},
+                                                     {"GET experiment", DescribeExperiment}};
+  const auto page = kPages.find(route);
+  if (page == kPages.end())
+    return Unimplemented("shunter does not implement {} {}.", request.method, request.path);
+  const std::string version = std::to_string(parts_.store->Generation());
+  if (request.Query("seen") == version) return http::JsonResponse({{"unchanged", true}});
+  ASSIGN_OR_RETURN(Json answer, page->second(parts_, request.query));
+  answer["version"] = version;
+  return http::JsonResponse(answer);
+}
+
+}  // namespace shunter::console

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/clock.h"
+#include "services/tracking/events/curve.h"
+#include "services/tracking/events/folder_reader.h"
+
+namespace shunter::console {
+
+// The curves in the event files below one folder. Hold `mutex` to use it.
+struct FolderCurves {
+  explicit FolderCurves(const std::string& path) : folder(path), reader(path) {}
+
+  // Reads what is new, for a second or so at most.
+  void Refresh();
+
+  std::mutex mutex;
+  std::string folder;
+  events::FolderReader reader;
+  // By run, and then by tag.
+  std::map<std::string, std::map<std::string, events::Curve, std::less<>>, std::less<>> runs;
+  // It differs after any change.
+  Nanos version = 0;
+  bool has_more = false;
+  bool was_thinned = false;
+  std::atomic<size_t> point_count = 0;
+  std::atomic<Nanos> last_used = 0;
+};
+
+// Keeps the folders that are being looked at, so that a live chart reads only what is new.
+// Thread-safe.
+class CurveCache {
+ public:
+  std::shared_ptr<FolderCurves> Get(const std::string& folder);
+  void DropIdle();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<FolderCurves>> folders_;
+};
+
+}  // namespace shunter::console

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+#include "net/http/message.h"
+#include "services/console/curve_cache.h"
+#include "services/console/parts.h"
+
+// What the console's pages ask for. web/src/types.ts gives the shape of each answer. Times are in
+// milliseconds since 1970, and `job` is a job's stored name or its id.
+namespace shunter::console {
+
+// By `state`, `kind`, `search`, `offset` and `limit`.
+StatusOr<Json> ListJobs(const Parts& parts, const StringMap& query);
+StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query);
+
+// The two take `job`, `replica`, `trial`, `severity` and `search`. The first also takes a `cursor`
+// or `fromEnd`, `backward` and `wait`; the second a `format`.
+StatusOr<std::string> ReadLogPage(const Parts& parts, const Json& body);
+StatusOr<http::Response> DownloadLog(const Parts& parts, const StringMap& query);
+
+// Of a `job`, or of some `runs` of an `experiment`; by `search`, `offset`, and `from` and `to`
+// steps.
+StatusOr<std::string> DrawCurves(const Parts& parts, CurveCache& cache, const StringMap& query);
+
+StatusOr<Json> ListTrials(const Parts& parts, const StringMap& query);
+// For one `metric`.
+StatusOr<Json> WeighParameters(const Parts& parts, const StringMap& query);
+
+StatusOr<Json> ListExperiments(const Parts& parts, const StringMap& query);
+// By its `name`.
+StatusOr<Json> DescribeExperiment(const Parts& parts, const StringMap& query);
+
+}  // namespace shunter::console

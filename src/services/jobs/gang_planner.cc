@@ -1,0 +1,222 @@
+#include "services/jobs/gang_planner.h"
+
+#include <algorithm>
+
+#include "api/auth/client_setup.h"
+#include "api/auth/shell.h"
+#include "api/spec/output_folders.h"
+#include "base/crypto.h"
+#include "base/file.h"
+#include "base/secrets.h"
+#include "node/programs.h"
+#include "node/supervisor/metric_history.h"
+#include "services/jobs/lifecycle.h"
+#include "services/jobs/reduction.h"
+#include "services/jobs/vertex_variables.h"
+
+namespace shunter::jobs {
+namespace {
+
+constexpr const char* kVisibleGpus = "CUDA_VISIBLE_DEVICES";
+constexpr const char* kThreads = "OMP_NUM_THREADS";
+// To start in and to stop in, so that an engine's limit comes after the job's own timeout.
+constexpr Nanos kTimeAroundJob = 10 * kMinute;
+
+// In an image such a command changes only the image. Here it would change the user's Python.
+bool RunsPipInstall(const Strings& command) {
+  const std::string line = Join(command, " ");
+  return MatchesWildcard(line, "*pip *install *") || MatchesWildcard(line, "*pip3*install *");
+}
+
+node::PythonSetup PythonOf(const vertex::WorkerPoolSpec& pool, const node::Replica& replica) {
+  node::PythonSetup python{.disposable = replica.image.empty() && pool.has_container_spec() &&
+                                         RunsPipInstall(replica.command)};
+  for (std::string_view uri : pool.python_package_spec().package_uris()) {
+    ConsumePrefix(uri, "gs://");
+    python.packages.push_back(Format("/gcs/{}", uri));
+  }
+  return python;
+}
+
+// On Vertex a replica numbers its own GPUs from 0, so that is what a user's choice refers to.
+std::string ChosenGpus(const Strings& own, const std::string& choice) {
+  Strings chosen;
+  for (const std::string& word : Split(choice, ',')) {
+    const int64_t index = ParseInt(Trim(word)).value_or(-1);
+    if (index < 0 || index >= std::ssize(own)) break;
+    chosen.push_back(own[index]);
+  }
+  return Join(chosen, ",");
+}
+
+std::vector<Strings> GpusByRank(const vertex::CustomJob& job, const JobRun& run) {
+  std::vector<int> wanted;
+  for (const Member& member : RosterOf(job.job_spec())) {
+    wanted.push_back(spec::GpusOf(job.job_spec().worker_pool_specs(member.pool).machine_spec()));
+  }
+  return scheduler::DealGpus({run.gpus().begin(), run.gpus().end()}, wanted);
+}
+
+void Overlay(const StringMap& top, StringMap& bottom) {
+  for (const auto& [name, value] : top) bottom[name] = value;
+}
+
+StatusOr<std::map<int, Software>> SoftwareByPool(const vertex::CustomJobSpec& spec,
+                                                 const Machine& machine) {
+  std::map<int, Software> software;
+  for (const Member& member : RosterOf(spec)) {
+    if (software.contains(member.pool)) continue;
+    ASSIGN_OR_RETURN(software[member.pool],
+                     machine.SoftwareFor(spec.worker_pool_specs(member.pool)));
+    if (!machine.IsCluster() && software[member.pool].image.empty() != software[0].image.empty()) {
+      return FailedPrecondition(
+          "Of the pools 0 and {}, one runs in a container and one on this machine's own software, "
+          "and such replicas share no network. Give both an image, or neither.",
+          member.pool);
+    }
+  }
+  return software;
+}
+
+// An image has its own software, so of the submitter's shell it gets only what tells of the
+// network.
+StringMap ShellVariablesFor(const Software& software, const JobRun& run) {
+  StringMap variables(run.host_environment().begin(), run.host_environment().end());
+  if (!software.image.empty()) {
+    std::erase_if(variables, [](const auto& variable) {
+      return std::ranges::none_of(
+          std::array{"PIP_*INDEX*", "PIP_TRUSTED_HOST", "HF_ENDPOINT", "NCCL_*", "http_proxy",
+                     "HTTP_PROXY"},
+          [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
+    });
+  } else if (!software.environment.empty()) {
+    variables["PATH"] = Format("{}/bin:{}", software.environment, variables["PATH"]);
+    variables["VIRTUAL_ENV"] = software.environment;
+  }
+  return variables;
+}
+
+// `own` are Vertex's variables and the job's.
+node::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& software,
+                        const JobRun& run, const StringMap& own) {
+  node::Replica replica{.image = software.image,
+                        .uses_entrypoint = software.uses_entrypoint,
+                        .command = software.command,
+                        .environment = ShellVariablesFor(software, run)};
+  for (std::string& word : replica.command) word = ExpandReferences(word, own);
+  replica.python = PythonOf(pool, replica);
+  if (software.image.empty()) replica.working_folder = Lookup(own, spec::kWorkingFolderVariable);
+  if (replica.working_folder.empty()) replica.working_folder = software.working_folder;
+  return replica;
+}
+
+}  // namespace
+
+StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
+  const Nanos timeout = TimeoutOf(job);
+  node::Gang gang{
+      .mounts = mounts_,
+      .log_folder = paths_.LogFolderOf(job.name()),
+      .work_folder = paths_.WorkFolderOf(job.name()),
+      .kept_folder =
+          paths_.FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
+      .time_limit = timeout == kNever ? kNever : timeout + kTimeAroundJob,
+      .timeout = timeout,
+      .deadline = DeadlineOf(job),
+      .stop_grace = machine_->StopGrace(),
+      .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()}),
+      .allows_shells = job.job_spec().enable_web_access()};
+  if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
+  ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
+  const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
+  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
+  const std::vector<Member> roster = RosterOf(job.job_spec());
+  const std::vector<Strings> gpus = GpusByRank(job, run);
+  std::vector<StringMap> variables = VertexVariables(job, run);
+
+  for (size_t rank = 0; rank < roster.size(); ++rank) {
+    const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
+    StringMap& own = variables[rank];
+    if (machine_->IsCluster() && own.contains(kThreads)) own[kThreads] = node::CpuCount();
+    for (const vertex::EnvVar& variable : spec::EnvOf(pool))
+      own[variable.name()] = ExpandReferences(variable.value(), own);
+    // After the job's own variables: a file anywhere else would never be read.
+    if (!run.trial_id().empty())
+      own[supervisor::kMetricFileVariable] =
+          MetricFileIn(paths_.MetricsFolderOf(job.name()), roster[rank]);
+
+    node::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
+    replica.name = roster[rank].Name();
+    replica.hostname = HostnameOf(job, roster[rank]);
+    replica.resources = machine_->ResourcesFor(job, pool);
+    replica.restart_limit = RestartsInPlace(job.job_spec().scheduling());
+    // A container is shown only its own GPUs.
+    if (!replica.image.empty()) {
+      replica.gpus = gpus[rank];
+    } else if (machine_->HasGpus()) {
+      own[kVisibleGpus] = own.contains(kVisibleGpus) ? ChosenGpus(gpus[rank], own[kVisibleGpus])
+                                                     : Join(gpus[rank], ",");
+    }
+    Overlay(clients, replica.environment);
+    Overlay(own, replica.environment);
+    for (const char* listing :
+         {"CLUSTER_SPEC", "TF_CONFIG", "no_proxy", "NO_PROXY", "no_grpc_proxy"})
+      node::ShareStart(listing, replica, gang);
+    gang.replicas.push_back(std::move(replica));
+  }
+  if (roster.size() > 1 || !ReducersOf(job.job_spec()).empty()) {
+    ASSIGN_OR_RETURN(const std::string folder, node::UnpackReductionFiles(state_.Programs()));
+    // Not the attempt's token itself, which a reducer has no use for.
+    const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
+    AddReduction(job, *machine_, folder, Sha256("reduce." + tokens_->ForAttempt(attempt)), gang);
+  }
+  gang.host_network =
+      machine_->UsesHostNetwork() || Lookup(variables.front(), spec::kNetworkVariable) == "host";
+  return gang;
+}
+
+StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const JobRun& run,
+                                             bool on_engine, node::Gang& gang) const {
+  const JobName name(job.name());
+  const StringMap shell(run.host_environment().begin(), run.host_environment().end());
+  auth::ClientSetup setup{.address = node::RelayAddress(),
+                          .remote = machine_->IsCluster(),
+                          .token = tokens_->ForAttempt(AttemptIdOf(name.id, run.attempt())),
+                          .region = name.region,
+                          .files_folder = node::FilesFolder(),
+                          .gcloud_folder = node::FilesFolder() + "/gcloud",
+                          .trust_bundle = Lookup(shell, auth::kTrustBundleVariable),
+                          .upstream_proxy = Lookup(shell, auth::kUpstreamProxyVariable),
+                          .direct_hosts = Split(Lookup(shell, "no_proxy"), ',')};
+  ASSIGN_OR_RETURN(setup.project, projects_->IdOf(name.project_number));
+  // gRPC would send even its plain-text channels between replicas to the proxy.
+  for (const Member& member : RosterOf(job.job_spec())) {
+    setup.direct_hosts.push_back(machine_->IsCluster() ? node::HostOf(member.Name())
+                                                       : HostnameOf(job, member));
+  }
+  // Its replicas do not see the state folder.
+  if (on_engine) {
+    ASSIGN_OR_RETURN(gang.files["trust.pem"], ReadFile(setup.trust_bundle));
+    setup.trust_bundle = setup.files_folder + "/trust.pem";
+  }
+
+  gang.upstream_proxy = setup.upstream_proxy;
+  gang.files.merge(auth::ClientFiles(setup));
+  for (const auto& [path, content] : auth::GcloudFiles(setup))
+    gang.files["gcloud/" + path] = content;
+  StringMap variables = auth::ClientVariables(setup);
+  // Output goes to a pipe, where Python would otherwise hold it back for minutes.
+  variables["PYTHONUNBUFFERED"] = "1";
+  return variables;
+}
+
+void GangPlanner::SetWebAccessUris(vertex::CustomJob& job) const {
+  job.clear_web_access_uris();
+  if (job.state() != vertex::JOB_STATE_RUNNING || !job.job_spec().enable_web_access()) return;
+  for (const Member& member : RosterOf(job.job_spec())) {
+    (*job.mutable_web_access_uris())[member.Name()] =
+        Format("{}/jobs/{}/shell/{}", console_url_, JobName(job.name()).id, member.Name());
+  }
+}
+
+}  // namespace shunter::jobs

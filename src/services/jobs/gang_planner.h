@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "api/auth/tokens.h"
+#include "base/state_folder.h"
+#include "node/gang.h"
+#include "proto/records.pb.h"
+#include "services/jobs/job_paths.h"
+#include "services/jobs/machine.h"
+#include "services/projects/projects.h"
+
+namespace shunter::jobs {
+
+// Turns a job into the gang of one attempt: Vertex's terms go no further than this.
+class GangPlanner {
+ public:
+  GangPlanner(StateFolder state, const Machine* machine, const auth::Tokens* tokens,
+              projects::Projects* projects, std::vector<node::Mount> mounts,
+              std::string console_url)
+      : state_(std::move(state)),
+        machine_(machine),
+        tokens_(tokens),
+        projects_(projects),
+        mounts_(std::move(mounts)),
+        console_url_(std::move(console_url)) {}
+
+  StatusOr<node::Gang> Plan(const vertex::CustomJob& job, const JobRun& run) const;
+
+  // Gives a running job that asked for them the links to its shells, and takes them from any other.
+  void SetWebAccessUris(vertex::CustomJob& job) const;
+
+ private:
+  // Fills in the gang's files, and returns the variables that all of its replicas share.
+  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run, bool on_engine,
+                                  node::Gang& gang) const;
+
+  StateFolder state_;
+  JobPaths paths_{state_};
+  const Machine* machine_;
+  const auth::Tokens* tokens_;
+  projects::Projects* projects_;
+  std::vector<node::Mount> mounts_;
+  std::string console_url_;
+};
+
+}  // namespace shunter::jobs

@@ -1,0 +1,177 @@
+#include "services/jobs/job_service.h"
+
+#include <google/protobuf/empty.pb.h>
+
+#include "api/operations/operations.h"
+#include "api/operations/refusal.h"
+#include "api/resource/fields.h"
+#include "api/spec/check_job.h"
+#include "api/store/list.h"
+#include "google/cloud/aiplatform/v1/job_service.pb.h"
+#include "services/jobs/roster.h"
+
+namespace shunter::jobs {
+namespace {
+
+using google::protobuf::Empty;
+
+}  // namespace
+
+JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested) {
+  const std::string id = resource::NewId();
+  JobRecord record;
+  vertex::CustomJob& job = record.job;
+  job.set_name(Format("{}/{}/{}", parent, spec::kCustomJobs, id));
+  job.set_display_name(requested.display_name());
+  *job.mutable_job_spec() = requested.job_spec();
+  // As on Vertex, a job that names only an experiment gets a run of its own in it.
+  if (const std::string& experiment = job.job_spec().experiment();
+      !experiment.empty() && job.job_spec().experiment_run().empty())
+    job.mutable_job_spec()->set_experiment_run(Format("{}-job-{}", experiment, id));
+  *job.mutable_labels() = requested.labels();
+  if (requested.has_encryption_spec()) *job.mutable_encryption_spec() = requested.encryption_spec();
+  job.set_state(vertex::JOB_STATE_QUEUED);
+  *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
+  *job.mutable_update_time() = job.create_time();
+  record.run.set_name(RunNameOf(id));
+  record.run.set_job(job.name());
+  return record;
+}
+
+void RecordSubmitter(const rpc::Caller& caller,
+                     google::protobuf::Map<std::string, std::string>& labels) {
+  const std::string label(spec::kSubmitterLabel);
+  labels.erase(label);
+  if (!caller.member.empty()) labels[label] = caller.member;
+}
+
+StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resource::Name& place,
+                                        const spec::AnyJob& job) const {
+  const vertex::CustomJobSpec& job_spec = job.common.job_spec();
+  RETURN_IF_ERROR(operations::Refusal(spec::CheckJob(job, *parts_.machine_table, job.SpecField())));
+  RETURN_IF_ERROR(parts_.machine->CheckFits(job_spec));
+
+  JobRecord record = NewRecord(place.Parent(), job.common);
+  ASSIGN_OR_RETURN(const StringMap environment, parts_.environment_of(caller));
+  record.run.mutable_host_environment()->insert(environment.begin(), environment.end());
+  const StatusOr<node::Gang> gang = parts_.planner->Plan(record.job, record.run);
+  if (gang.ok()) RETURN_IF_ERROR(parts_.executor->Validate(*gang));
+  RETURN_IF_ERROR(parts_.projects->Use(place.project).status());
+  if (!gang.ok()) {
+    Abandon(record, gang.status());
+  } else if (const auto output =
+                 resource::ParseObjectUri(job_spec.base_output_directory().output_uri_prefix());
+             output.ok()) {
+    RETURN_IF_ERROR(parts_.buckets->EnsureExists(output->bucket));
+  }
+  return record;
+}
+
+StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
+                                               const vertex::CustomJob& requested,
+                                               const AlsoStore& also) const {
+  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
+  RETURN_IF_ERROR(operations::CheckSize(requested));
+  ASSIGN_OR_RETURN(JobRecord record, Prepare(caller, place, {.common = requested}));
+  // A copy of a trial's job is no trial.
+  record.job.mutable_labels()->erase(std::string(spec::kTuningJobLabel));
+  RecordSubmitter(caller, *record.job.mutable_labels());
+  // A valid job that cannot run here fails at once, without waiting its turn.
+  const std::vector<logs::ServiceLine> lines = record.run.has_verdict()
+                                                   ? Finish(record, NowNanos()).lines
+                                                   : std::vector<logs::ServiceLine>();
+  if (!record.run.has_verdict())
+    RETURN_IF_ERROR(parts_.secrets->Keep(record.job, record.run.host_environment()));
+  StripSecrets(*record.run.mutable_host_environment());
+  const Status stored = parts_.reconciler->Submit({record}, [&](store::Transaction& transaction) {
+    return also ? also(transaction, record.job) : OkStatus();
+  });
+  if (!stored.ok()) parts_.secrets->Forget(record.job.name());
+  RETURN_IF_ERROR(stored);
+  if (!lines.empty())
+    LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(record.job.name()), lines));
+  return record.job;
+}
+
+StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& name,
+                                                            vertex::JobState state,
+                                                            Strings trial_jobs) const {
+  if (!spec::HasEnded(state)) {
+    return FailedPrecondition(
+        "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
+        vertex::JobState_Name(state));
+  }
+  ASSIGN_OR_RETURN(auto operation, operations::DeleteResources(*parts_.store, name, trial_jobs));
+  Strings all = std::move(trial_jobs);
+  all.push_back(name);
+  for (const std::string& job : all) {
+    LogIfError(RemoveTree(parts_.paths->LogFolderOf(job)));
+    LogIfError(RemoveTree(parts_.paths->MetricsFolderOf(job)));
+  }
+  return operation;
+}
+
+StatusOr<JobSnapshot> JobService::SnapshotOf(const Json& request) const {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(JsonString(request, "name")));
+  return JobSnapshot{.name = job.name(), .state = job.state(), .json = resource::ToJson(job)};
+}
+
+StatusOr<vertex::CustomJob> JobService::Get(const std::string& name) const {
+  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kCustomJobs, name));
+  return parts_.store->Get<vertex::CustomJob>(parsed.Canonical());
+}
+
+Status JobService::Cancel(const std::string& name) const {
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(name));
+  return parts_.reconciler->Cancel(job.name());
+}
+
+std::optional<rpc::Caller> JobService::CallerOfAttempt(const std::string& attempt_id) const {
+  const std::string id = JobIdOfAttempt(attempt_id);
+  const StatusOr<JobRun> run = parts_.store->Get<JobRun>(RunNameOf(id));
+  if (!run.ok() || AttemptIdOf(id, run->attempt()) != attempt_id) return std::nullopt;
+  StatusOr<vertex::CustomJob> job = Get(run->job());
+  if (!job.ok() || spec::HasEnded(job->state())) return std::nullopt;
+  return rpc::Caller{.shell = run->name(),
+                     .member = (*job->mutable_labels())[std::string(spec::kSubmitterLabel)]};
+}
+
+StatusOr<std::optional<StringMap>> JobService::InheritedEnvironment(
+    const rpc::Caller& caller) const {
+  if (!caller.shell.starts_with(RunNameOf(""))) return std::nullopt;
+  ASSIGN_OR_RETURN(JobRun run, parts_.store->Get<JobRun>(caller.shell));
+  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(run.job()));
+  RETURN_IF_ERROR(parts_.secrets->Restore(job, *run.mutable_host_environment()));
+  return StringMap(run.host_environment().begin(), run.host_environment().end());
+}
+
+void JobService::AddMethods(rpc::MethodTable& methods) {
+  const auto method = [](std::string_view name) {
+    return Format("google.cloud.aiplatform.v1.JobService/{}", name);
+  };
+  methods.Add<vertex::CreateCustomJobRequest>(
+      method("CreateCustomJob"), [this](const rpc::Caller& caller, const auto& request) {
+        return Create(caller, request.parent(), request.custom_job());
+      });
+  methods.Add<vertex::GetCustomJobRequest>(
+      method("GetCustomJob"),
+      [this](const rpc::Caller&, const auto& request) { return Get(request.name()); });
+  methods.Add<vertex::ListCustomJobsRequest>(method("ListCustomJobs"), [this](const rpc::Caller&,
+                                                                              const auto& request) {
+    return store::ListIn<vertex::ListCustomJobsResponse>(*parts_.store, spec::kCustomJobs, request);
+  });
+  methods.Add<vertex::CancelCustomJobRequest>(
+      method("CancelCustomJob"),
+      [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
+        RETURN_IF_ERROR(Cancel(request.name()));
+        return Empty();
+      });
+  methods.Add<vertex::DeleteCustomJobRequest>(
+      method("DeleteCustomJob"),
+      [this](const rpc::Caller&, const auto& request) -> StatusOr<google::longrunning::Operation> {
+        ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(request.name()));
+        return Delete(job.name(), job.state());
+      });
+}
+
+}  // namespace shunter::jobs

@@ -1,0 +1,205 @@
+#include "services/jobs/machine.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/resource/fields.h"
+#include "api/spec/config.h"
+#include "api/spec/ignored_fields.h"
+#include "api/spec/machine_choice.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "services/jobs/resources.h"
+#include "services/jobs/roster.h"
+
+namespace shunter::jobs {
+namespace {
+
+Strings Words(std::string_view text, char separator) {
+  Strings words;
+  for (const std::string& piece : Split(text, separator)) {
+    if (!Trim(piece).empty()) words.emplace_back(Trim(piece));
+  }
+  return words;
+}
+
+// One for each half gigabyte of memory. A cluster has a queue of its own.
+int DefaultReplicaLimit(const Config& config) {
+  constexpr int64_t kFewest = 16;
+  constexpr int64_t kMost = 1000;
+  constexpr int kOnCluster = 100'000;
+  if (spec::IsCluster(config)) return kOnCluster;
+  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kFewest, kMost));
+}
+
+}  // namespace
+
+Strings FindGpus(const Config& config) {
+  if (spec::IsCluster(config)) return {};
+  if (!config.gpus().empty()) return {config.gpus().begin(), config.gpus().end()};
+  const StringMap environment = CurrentEnvironment();
+  const StatusOr<Captured> listing =
+      Capture({.command = {"nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"}});
+  if (!listing.ok() || listing->exit_code != 0) return {};
+  if (const auto visible = environment.find("CUDA_VISIBLE_DEVICES"); visible != environment.end()) {
+    return visible->second.starts_with('-') ? Strings() : Words(visible->second, ',');
+  }
+  // Indexes, since some frameworks read the variable themselves and take nothing else.
+  Strings gpus;
+  for (const std::string& line : Words(listing->output, '\n')) {
+    if (line.starts_with("GPU-")) gpus.push_back(std::to_string(gpus.size()));
+  }
+  return gpus;
+}
+
+Machine::Machine(Config config, Strings gpus, Containers containers)
+    : config_(std::move(config)), gpus_(std::move(gpus)), containers_(std::move(containers)) {
+  if (config_.max_replicas() == 0) config_.set_max_replicas(DefaultReplicaLimit(config_));
+}
+
+Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
+  if (const int replicas = DemandOf(spec).replicas; replicas > config_.max_replicas()) {
+    return InvalidArgument(
+        "The job has {} replicas, and this service runs at most {} at once. Use fewer, or raise "
+        "maxReplicas in the configuration.",
+        replicas, config_.max_replicas());
+  }
+  if (const std::string shortfall = Shortfall(spec); config_.strict() && !shortfall.empty()) {
+    return InvalidArgument("{}. Ask for less, or run the service without --strict.", shortfall);
+  }
+  return OkStatus();
+}
+
+bool Machine::RunsAsImage(const std::string& image) const {
+  const Config::ImageRule* rule = RuleFor(image);
+  if (config_.executor() == spec::kProcessExecutor || (rule != nullptr && !rule->use().empty()))
+    return false;
+  const bool replaced = rule != nullptr && !rule->image().empty();
+  if (image == spec::kHostImage && !replaced) return false;
+  if (config_.executor() != spec::kAutoExecutor) return true;
+  // Google's images are many gigabytes, and the SDK names one for a plain script.
+  return containers_.installed &&
+         (replaced || !spec::IsPrebuiltImage(image) || containers_.have(image));
+}
+
+StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
+  const std::string& image = spec::ImageOf(pool);
+  if (!RunsAsImage(image)) return OwnSoftwareFor(pool);
+  Software software{
+      .image = image,
+      .uses_entrypoint = pool.has_container_spec() && pool.container_spec().command().empty(),
+      .command = spec::CommandOf(pool)};
+  const Config::ImageRule* rule = RuleFor(image);
+  if (rule == nullptr) return software;
+  if (!rule->image().empty()) software.image = rule->image();
+  software.working_folder = rule->workdir();
+  if (software.uses_entrypoint && !rule->entrypoint().empty()) {
+    software.uses_entrypoint = false;
+    software.command.insert(software.command.begin(), rule->entrypoint().begin(),
+                            rule->entrypoint().end());
+  }
+  return software;
+}
+
+node::Resources Machine::ResourcesFor(const vertex::CustomJob& job,
+                                      const vertex::WorkerPoolSpec& pool) const {
+  const bool is_named = job.labels().count(std::string(spec::kAnyMachineLabel)) == 0;
+  return ResourcesOf(pool.machine_spec(), is_named, config_);
+}
+
+Nanos Machine::StopGrace() const { return resource::FromDuration(config_.stop_grace()); }
+
+StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const {
+  const std::string& image = spec::ImageOf(pool);
+  const Config::ImageRule* rule = RuleFor(image);
+  if (config_.executor() == spec::kKubernetesExecutor) {
+    return FailedPrecondition(
+        "On Kubernetes every replica needs an image, and {} stands for a machine's own software. "
+        "Name one (--image), or give it one with a rule such as `{{match: host, image: "
+        "python:3.12}}` under `images` in {}.",
+        Quoted(image), spec::ConfigPath());
+  }
+  if ((rule == nullptr || rule->use().empty()) && image != spec::kHostImage &&
+      !spec::IsPrebuiltImage(image)) {
+    return FailedPrecondition(
+        "This service runs processes, not containers, so it cannot run the image {}. {} Or, to use "
+        "this machine's own software, set the image to \"host\" (--image host), or map it to host "
+        "or to a virtual environment under `images` in {}.",
+        Quoted(image),
+        config_.executor() == spec::kAutoExecutor
+            ? "Install podman or docker, and run `shunter stop`."
+            : "Start it with --executor container.",
+        spec::ConfigPath());
+  }
+  Software software{.command = spec::CommandOf(pool)};
+  if (pool.has_container_spec() && pool.container_spec().command().empty()) {
+    if (rule == nullptr || rule->entrypoint().empty()) {
+      return FailedPrecondition(
+          "The image {} is run as this machine's own software, which has no entry point. Give the "
+          "program in containerSpec.command, or as `entrypoint` in the image's rule in {}.",
+          Quoted(image), spec::ConfigPath());
+    }
+    software.command.insert(software.command.begin(), rule->entrypoint().begin(),
+                            rule->entrypoint().end());
+  }
+  if (rule != nullptr && pool.has_container_spec()) software.working_folder = rule->workdir();
+  if (rule == nullptr || rule->use().empty() || rule->use() == spec::kHostImage) return software;
+  if (!IsFolder(rule->use() + "/bin")) {
+    return FailedPrecondition(
+        "The configuration maps the image {} to {}, which is not a virtual environment.",
+        Quoted(image), rule->use());
+  }
+  software.environment = rule->use();
+  return software;
+}
+
+Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
+  const vertex::CustomJobSpec& spec = job.job_spec();
+  Strings notices;
+  if (const std::string shortfall = Shortfall(spec); !shortfall.empty()) {
+    notices.push_back(shortfall + ", so it runs on what there is.");
+  }
+  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
+    const std::string& image = spec::ImageOf(pool);
+    std::string notice;
+    if (spec::IsReducerPool(pool)) {
+      if (pool.replica_count() > kMaxReducers) {
+        notice = Format("Only {} of the {} reducers are started, which is the limit.", kMaxReducers,
+                        pool.replica_count());
+      }
+    } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr && !RunsAsImage(image)) {
+      notice = Format(
+          "The image {} is run as this machine's own software, whose packages may differ.{}", image,
+          containers_.installed && config_.executor() == spec::kAutoExecutor
+              ? " Pull it, and it is run itself."
+              : "");
+    }
+    if (!notice.empty() && pool.replica_count() > 0 && std::ranges::count(notices, notice) == 0)
+      notices.push_back(notice);
+  }
+  if (const Strings fields = spec::IgnoredFieldsOf(job); !fields.empty())
+    notices.push_back(spec::NoticeOfIgnored(fields));
+  return notices;
+}
+
+const Config::ImageRule* Machine::RuleFor(const std::string& image) const {
+  const auto found = std::ranges::find_if(
+      config_.images(), [&](const auto& rule) { return MatchesWildcard(image, rule.match()); });
+  return found == config_.images().end() ? nullptr : &*found;
+}
+
+std::string Machine::Shortfall(const vertex::CustomJobSpec& spec) const {
+  if (IsCluster()) return "";
+  if (std::ranges::any_of(spec.worker_pool_specs(),
+                          [](const auto& pool) { return spec::WantsTpu(pool.machine_spec()); })) {
+    return "The job asks for a TPU, and this service has none";
+  }
+  const int wanted = DemandOf(spec).gpus;
+  if (wanted <= std::ssize(gpus_)) return "";
+  return Format("The job asks for {}, and this machine has {}", Counted(wanted, "GPU"),
+                gpus_.empty() ? "none" : std::to_string(gpus_.size()));
+}
+
+}  // namespace shunter::jobs

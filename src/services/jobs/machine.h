@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/spec/engine_settings.h"
+#include "api/spec/job_shape.h"
+#include "base/status.h"
+#include "node/gang.h"
+#include "proto/config.pb.h"
+#include "services/scheduler/admission.h"
+
+namespace shunter::jobs {
+
+// The GPUs that this machine offers: those in the configuration, else those that
+// CUDA_VISIBLE_DEVICES names, else all that nvidia-smi lists.
+Strings FindGpus(const Config& config);
+
+// What this machine has to run images with.
+struct Containers {
+  bool installed = false;
+  std::function<bool(const std::string& image)> have;
+};
+
+// A pool's image, or what stands in for it.
+struct Software {
+  // "" for none.
+  std::string image;
+  bool uses_entrypoint = false;
+  Strings command;
+  // A virtual environment, or "" for the machine's own software.
+  std::string environment;
+  std::string working_folder;
+};
+
+// How the machine or cluster that runs jobs differs from what they ask of Vertex.
+class Machine {
+ public:
+  Machine(Config config, Strings gpus, Containers containers);
+
+  scheduler::Capacity Capacity() const {
+    return {.replicas = config_.max_replicas(), .gpus = gpus_};
+  }
+  // An engine decides what runs when and where.
+  bool IsCluster() const { return spec::IsCluster(config_); }
+  bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
+  Nanos StopGrace() const;
+  bool HasGpus() const { return !gpus_.empty(); }
+
+  // INVALID_ARGUMENT for a job that could never start here.
+  Status CheckFits(const vertex::CustomJobSpec& spec) const;
+  // The error names the ways out.
+  StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
+  node::Resources ResourcesFor(const vertex::CustomJob& job,
+                               const vertex::WorkerPoolSpec& pool) const;
+  // One for each thing in the job that is done differently here, or not at all.
+  Strings NoticesFor(const vertex::CustomJob& job) const;
+
+ private:
+  const Config::ImageRule* RuleFor(const std::string& image) const;
+  bool RunsAsImage(const std::string& image) const;
+  StatusOr<Software> OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const;
+  // Empty if it has the accelerators that the job wants.
+  std::string Shortfall(const vertex::CustomJobSpec& spec) const;
+
+  Config config_;
+  Strings gpus_;
+  Containers containers_;
+};
+
+}  // namespace shunter::jobs

@@ -1,0 +1,172 @@
+#include "services/logs/job_logs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/file.h"
+#include "services/logs/merged_reader.h"
+
+namespace shunter::logs {
+namespace {
+
+using supervisor::LogStream;
+
+constexpr std::string_view kTrialPrefix = "trial-";
+
+bool IsReplicaOutput(LogStream stream) {
+  return stream == LogStream::kStdout || stream == LogStream::kStderr;
+}
+
+bool IsLog(std::string_view name) { return name.ends_with(".log"); }
+
+StatusOr<FileReader> FromTheEnd(const std::string& path) {
+  ASSIGN_OR_RETURN(const int64_t end, OffsetOfTime(path, kNever));
+  return FileReader(path, Direction::kBackward, end);
+}
+
+bool EndsIn(const std::string& path, const std::vector<ServiceLine>& lines) {
+  StatusOr<FileReader> reader = FromTheEnd(path);
+  return reader.ok() &&
+         std::ranges::all_of(std::views::reverse(lines), [&](const ServiceLine& line) {
+           const auto record = reader->Next().value_or(std::nullopt);
+           return record && record->text == line.text;
+         });
+}
+
+// A job that has not started has no folder.
+StatusOr<Strings> NamesIn(const std::string& folder) {
+  StatusOr<Strings> names = ListFolder(folder);
+  return absl::IsNotFound(names.status()) ? Strings() : names;
+}
+
+// So that following thousands of trials costs no more than following those that run.
+void ForgetEarlierTrials(const Strings& trials, Cursor& cursor) {
+  int64_t last = 0;
+  for (const std::string& id : trials) last = std::max(last, ParseInt(id).value_or(0));
+  std::erase_if(cursor, [&](const auto& entry) {
+    const std::string id = TrialOf(entry.first);
+    return ParseInt(id).value_or(last) < last && std::ranges::count(trials, id) == 0;
+  });
+}
+
+}  // namespace
+
+std::string JobFolder(const std::string& root, std::string_view project_number,
+                      std::string_view job_id) {
+  return Format("{}/{}/{}", root, project_number, job_id);
+}
+
+Status LinkTrial(const std::string& folder, std::string_view trial_id, std::string_view job_id) {
+  RETURN_IF_ERROR(MakeFolders(folder));
+  const std::string link = Format("{}/{}{}", folder, kTrialPrefix, trial_id);
+  unlink(link.c_str());
+  if (symlink(Format("../{}", job_id).c_str(), link.c_str()) == 0) return OkStatus();
+  return SystemError("Cannot make {}", link);
+}
+
+StatusOr<Strings> FilesIn(const std::string& folder, const std::optional<Strings>& trials) {
+  Strings names;
+  if (trials) {
+    const std::string own = Format("{}.log", kServiceTask);
+    if (Exists(Format("{}/{}", folder, own))) names.push_back(own);
+    for (const std::string& id : *trials) names.push_back(Format("{}{}", kTrialPrefix, id));
+  } else {
+    ASSIGN_OR_RETURN(names, NamesIn(folder));
+  }
+  Strings files;
+  for (const std::string& name : names) {
+    if (!name.starts_with(kTrialPrefix)) {
+      if (IsLog(name)) files.push_back(name);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Strings inner, NamesIn(Format("{}/{}", folder, name)));
+    for (const std::string& file : inner) {
+      if (IsLog(file)) files.push_back(Format("{}/{}", name, file));
+    }
+  }
+  return files;
+}
+
+std::string TrialOf(std::string_view file_name) {
+  return ConsumePrefix(file_name, kTrialPrefix) ? std::string(Cut(file_name, "/").first) : "";
+}
+
+std::string TaskOf(std::string_view file_name, LogStream stream) {
+  return std::string(IsReplicaOutput(stream) ? Cut(Cut(file_name, ".").second, ".").first
+                                             : kServiceTask);
+}
+
+Status AppendServiceLines(const std::string& folder, const std::vector<ServiceLine>& lines) {
+  const std::string path = Format("{}/{}.log", folder, kServiceTask);
+  if (lines.empty() || EndsIn(path, lines)) return OkStatus();
+  RETURN_IF_ERROR(MakeFolders(folder));
+  ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(path));
+  for (const auto& [stream, text] : lines) log.Add(stream, ReplaceAll(text, "\n", " "));
+  return log.Flush();
+}
+
+Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes) {
+  Strings lines;
+  StatusOr<FileReader> reader = FromTheEnd(file);
+  while (reader.ok() && lines.size() < most_lines && most_bytes > 0) {
+    const auto record = reader->Next().value_or(std::nullopt);
+    if (!record) break;
+    if (!IsReplicaOutput(record->stream)) continue;
+    const std::string_view kept = record->text.substr(0, most_bytes);
+    lines.push_back(ToUtf8(kept) + (kept.size() < record->text.size() ? "..." : ""));
+    most_bytes -= kept.size();
+  }
+  std::ranges::reverse(lines);
+  return lines;
+}
+
+StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor,
+                          const std::optional<Strings>& trials) {
+  constexpr size_t kBatchBytes = size_t{1} << 20U;
+  constexpr size_t kBytesPerLine = 100;
+  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder, trials));
+  if (trials) ForgetEarlierTrials(*trials, cursor);
+  std::vector<FileReader> files;
+  for (const std::string& name : names) {
+    files.emplace_back(Format("{}/{}", folder, name), Direction::kForward,
+                       std::max<int64_t>(cursor[name], 0));
+  }
+  MergedReader reader(std::move(files), Direction::kForward);
+  Batch batch;
+  for (size_t bytes = 0; bytes < kBatchBytes;) {
+    ASSIGN_OR_RETURN(const auto line, reader.Next());
+    if (!line) return batch;
+    const auto& [time, stream, text] = line->record;
+    batch.lines.push_back({.time = time,
+                           .task = TaskOf(names[line->file], stream),
+                           .stream = stream,
+                           .text = std::string(text),
+                           .trial = TrialOf(names[line->file])});
+    cursor[names[line->file]] = line->next_offset;
+    bytes += text.size() + kBytesPerLine;
+  }
+  batch.more = true;
+  return batch;
+}
+
+StatusOr<Cursor> CursorBeforeLast(const std::string& folder, int64_t line_count) {
+  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder));
+  Cursor cursor;
+  std::vector<FileReader> files;
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(FileReader file, FromTheEnd(Format("{}/{}", folder, name)));
+    cursor[name] = file.Offset();
+    files.push_back(std::move(file));
+  }
+  MergedReader reader(std::move(files), Direction::kBackward);
+  for (; line_count > 0; --line_count) {
+    ASSIGN_OR_RETURN(const auto line, reader.Next());
+    if (!line) break;
+    cursor[names[line->file]] = line->next_offset;
+  }
+  return cursor;
+}
+
+}  // namespace shunter::logs

@@ -1,0 +1,75 @@
+#include "services/logs/merged_reader.h"
+
+#include <random>
+
+#include "base/testing.h"
+#include "services/logs/filter_bounds.h"
+#include "services/logs/job_logs.h"
+
+namespace shunter::logs {
+namespace {
+
+std::string Record(Nanos time, std::string_view text) {
+  return Format("{:019} o {}\n", time, text);
+}
+
+TEST(MergedReaderTest, ReadsFromAnyTimeInEitherDirection) {
+  std::mt19937 random(3);
+  const TemporaryFolder folder;
+  constexpr Nanos kRecords = 300;
+  Strings contents(3);
+  for (Nanos time = 0; time < kRecords; ++time) {
+    contents[random() % 3] +=
+        Record(time, std::string(random() % 20 == 0 ? 9000 : random() % 40, 'x'));
+  }
+  for (size_t i = 0; i < contents.size(); ++i)
+    Must(WriteFile(folder / std::to_string(i), contents[i] + "0000000000000000999 o unfinis"));
+
+  for (Nanos from = 0; from <= kRecords; from += 25) {
+    for (const Direction direction : {Direction::kForward, Direction::kBackward}) {
+      std::vector<FileReader> files;
+      for (const char* name : {"0", "1", "2"})
+        files.emplace_back(folder / name, direction, Must(OffsetOfTime(folder / name, from)));
+      MergedReader reader(std::move(files), direction);
+      const bool forward = direction == Direction::kForward;
+      Nanos next = from;
+      while (const auto line = Must(reader.Next()))
+        ASSERT_EQ(line->record.time, forward ? next++ : --next);
+      EXPECT_EQ(next, forward ? kRecords : 0);
+    }
+  }
+}
+
+TEST(JobLogsTest, ACursorMissesNoLineEvenOneWithAnEarlierTime) {
+  const TemporaryFolder folder;
+  Must(WriteFile(folder / "j1-1.a.log", Record(5, "one")));
+  Cursor cursor;
+  EXPECT_EQ(Must(ReadAfter(folder.Path(), cursor)).lines.size(), 1);
+  Must(WriteFile(folder / "j1-1.b.log", Record(2, "late")));
+  const Batch batch = Must(ReadAfter(folder.Path(), cursor));
+  ASSERT_EQ(batch.lines.size(), 1);
+  EXPECT_EQ(batch.lines[0].task, "b");
+}
+
+TEST(JobLogsTest, AStepThatIsRepeatedIsToldOnce) {
+  const TemporaryFolder folder;
+  for (const char* text : {"first", "first", "second"})
+    Must(AppendServiceLines(folder.Path(), {{.text = text}}));
+  Cursor cursor;
+  EXPECT_EQ(Must(ReadAfter(folder.Path(), cursor)).lines.size(), 2);
+}
+
+TEST(FilterBoundsTest, NarrowsOnlyWhereTheFilterDoes) {
+  const auto gcloud = Must(resource::ParseFilter(
+      R"(resource.labels.job_id="7" AND ((timestamp="1970-01-02" AND insertId>"x") OR timestamp>"1970-01-02") AND timestamp<"1970-01-03")"));
+  EXPECT_EQ(JobOf(gcloud), "7");
+  EXPECT_EQ(TimeRangeOf(gcloud).earliest, kDay);
+  EXPECT_EQ(TimeRangeOf(gcloud).latest, 2 * kDay);
+  const auto open = Must(resource::ParseFilter(
+      R"(resource.labels.job_id="7" OR timestamp>"1970-01-02" NOT timestamp>"1970-01-03")"));
+  EXPECT_EQ(JobOf(open), std::nullopt);
+  EXPECT_EQ(TimeRangeOf(open).earliest, 0);
+}
+
+}  // namespace
+}  // namespace shunter::logs

@@ -1,0 +1,172 @@
+#include "services/pipelines/follower.h"
+
+#include <filesystem>
+
+#include "api/resource/fields.h"
+#include "api/resource/names.h"
+#include "api/spec/ml_engine_rules.h"
+#include "api/spec/study_shape.h"
+#include "api/store/entries.h"
+#include "api/store/list.h"
+#include "services/pipelines/models.h"
+#include "services/tuning/all_jobs.h"
+
+namespace shunter::pipelines {
+namespace {
+
+using Pipeline = vertex::TrainingPipeline;
+
+vertex::PipelineState StateFor(vertex::JobState state) {
+  vertex::PipelineState same = vertex::PIPELINE_STATE_FAILED;
+  vertex::PipelineState_Parse(ReplaceAll(vertex::JobState_Name(state), "JOB_", "PIPELINE_"), &same);
+  return same;
+}
+
+// Without the trials, which are read only once the job has succeeded.
+StatusOr<vertex::JobState> JobStateIn(const store::Snapshot& snapshot, const std::string& name) {
+  if (spec::IsTuningJobName(name)) {
+    ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
+    return job.state();
+  }
+  ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::CustomJob>(name));
+  return job.state();
+}
+
+// The AIP_MODEL_DIR of the job, or of its best trial.
+std::string ModelFolderOf(const spec::AnyJob& job) {
+  std::string base = job.common.job_spec().base_output_directory().output_uri_prefix();
+  if (job.tuning) {
+    const std::vector<vertex::Trial> trials(job.tuning->trials().begin(),
+                                            job.tuning->trials().end());
+    const std::vector<size_t> best = spec::OptimalOf(job.tuning->study_spec(), trials);
+    if (!best.empty()) base = spec::TrialFolder(base, trials[best.front()].id());
+  }
+  return Format("{}{}model", base, base.ends_with('/') ? "" : "/");
+}
+
+bool HoldsAFile(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                              error);
+       !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    if (std::error_code broken_link; entry->is_regular_file(broken_link)) return true;
+  }
+  return false;
+}
+
+void Fail(const Status& error, Pipeline& pipeline) {
+  pipeline.set_state(vertex::PIPELINE_STATE_FAILED);
+  *pipeline.mutable_error() = rpc::ToProto(error);
+}
+
+StatusOr<Strings> LivePipelines(store::Store& store) {
+  Strings live;
+  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
+    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, all));
+    for (const store::Entry& entry : entries) {
+      // One that cannot be read counts too, so that it is reported and tried again.
+      const StatusOr<Pipeline> pipeline = snapshot.Get<Pipeline>(entry.name);
+      if (!pipeline.ok() || !HasEnded(*pipeline)) live.push_back(entry.name);
+    }
+    return OkStatus();
+  }));
+  return live;
+}
+
+class LivePipeline final : public Controller::Resource {
+ public:
+  LivePipeline(const Follower* follower, std::string name, jobs::JobEvents::Subscription on_job)
+      : follower_(follower), name_(std::move(name)), on_job_(std::move(on_job)) {}
+
+  StatusOr<std::optional<Nanos>> Reconcile() override {
+    Pipeline pipeline;
+    const Status settled = follower_->Settle(name_, pipeline);
+    if (absl::IsNotFound(settled)) return std::nullopt;
+    RETURN_IF_ERROR(settled);
+    return HasEnded(pipeline) ? std::nullopt : std::optional(kNever);
+  }
+
+ private:
+  const Follower* follower_;
+  std::string name_;
+  jobs::JobEvents::Subscription on_job_;
+};
+
+}  // namespace
+
+std::string BackingJobOf(const Pipeline& pipeline) {
+  const auto& fields = pipeline.training_task_metadata().struct_value().fields();
+  return fields.empty() ? "" : fields.begin()->second.string_value();
+}
+
+bool HasEnded(const Pipeline& pipeline) { return pipeline.has_end_time(); }
+
+Follower::Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events)
+    : store_(store),
+      paths_(paths),
+      events_(events),
+      controller_({.scan = [store] { return LivePipelines(*store); },
+                   .load = std::bind_front(&Follower::Load, this)}) {}
+
+Controller::Loaded Follower::Load(const std::string& name, const Controller::Waker& wake) const {
+  const StatusOr<Pipeline> pipeline = store_->Get<Pipeline>(name);
+  if (absl::IsNotFound(pipeline.status())) return nullptr;
+  RETURN_IF_ERROR(pipeline.status());
+  return std::make_unique<LivePipeline>(
+      this, name, events_->OnJob(BackingJobOf(*pipeline), [wake](const auto&) { wake(); }));
+}
+
+Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
+  bool behind = false;
+  const auto load = [&](const store::Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(pipeline, snapshot.Get<Pipeline>(name));
+    const StatusOr<vertex::JobState> state = JobStateIn(snapshot, BackingJobOf(pipeline));
+    behind = !HasEnded(pipeline) && (!state.ok() || StateFor(*state) != pipeline.state());
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(store_->Read(load));
+  if (!behind) return OkStatus();
+  return store_->Write([&](store::Transaction& transaction) {
+    RETURN_IF_ERROR(load(transaction));
+    if (!behind) return OkStatus();
+    RETURN_IF_ERROR(Advance(transaction, pipeline));
+    return transaction.Put(pipeline);
+  });
+}
+
+Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) const {
+  *pipeline.mutable_update_time() = resource::ToTimestamp(NowNanos());
+  const StatusOr<spec::AnyJob> job = tuning::AllJobs::Get(transaction, BackingJobOf(pipeline));
+  if (absl::IsNotFound(job.status())) {
+    *pipeline.mutable_end_time() = pipeline.update_time();
+    Fail(NotFound("Its job was deleted before its end was seen."), pipeline);
+    return OkStatus();
+  }
+  RETURN_IF_ERROR(job.status());
+  const vertex::CustomJob& work = job->common;
+  pipeline.set_state(StateFor(work.state()));
+  if (work.has_start_time()) *pipeline.mutable_start_time() = work.start_time();
+  if (work.has_error()) *pipeline.mutable_error() = work.error();
+  if (spec::HasEnded(work.state())) *pipeline.mutable_end_time() = pipeline.update_time();
+  if (work.state() != vertex::JOB_STATE_SUCCEEDED || !pipeline.has_model_to_upload())
+    return OkStatus();
+
+  std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
+  if (folder.empty()) folder = ModelFolderOf(*job);
+  Status registered =
+      HoldsAFile(paths_->FolderOfUri(folder))
+          ? RegisterModel(transaction, pipeline)
+          : FailedPrecondition(
+                "The job succeeded, but there is no model to register: {} holds no file. Save the "
+                "model in AIP_MODEL_DIR, or leave out modelToUpload.",
+                folder);
+  const bool refused = absl::IsFailedPrecondition(registered) ||
+                       absl::IsAlreadyExists(registered) || absl::IsNotFound(registered);
+  if (!refused) return registered;
+  Fail(registered, pipeline);
+  return OkStatus();
+}
+
+}  // namespace shunter::pipelines

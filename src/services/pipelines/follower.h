@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "api/store/store.h"
+#include "base/controller.h"
+#include "services/jobs/job_events.h"
+#include "services/jobs/job_paths.h"
+
+namespace google::cloud::aiplatform::v1 {
+class TrainingPipeline;
+}  // namespace google::cloud::aiplatform::v1
+
+namespace shunter::pipelines {
+
+inline constexpr std::string_view kPipelines = "trainingPipelines";
+
+std::string BackingJobOf(const vertex::TrainingPipeline& pipeline);
+bool HasEnded(const vertex::TrainingPipeline& pipeline);
+
+// Keeps each live pipeline in step with its job, and registers its model when the job succeeds,
+// whether or not anybody asks. Thread-safe.
+class Follower {
+ public:
+  Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events);
+
+  void Start() { controller_.Start(); }
+  Nanos StalledFor() const { return controller_.StalledFor(); }
+  // For a pipeline that has just been stored.
+  void Adopt(const std::string& name) { controller_.Add(name); }
+
+  // Loads the stored pipeline `name`, brought up to date.
+  Status Settle(const std::string& name, vertex::TrainingPipeline& pipeline) const;
+
+ private:
+  Controller::Loaded Load(const std::string& name, const Controller::Waker& wake) const;
+  Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
+
+  store::Store* store_;
+  const jobs::JobPaths* paths_;
+  jobs::JobEvents* events_;
+  Controller controller_;
+};
+
+}  // namespace shunter::pipelines

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "api/rpc/method_table.h"
+#include "api/spec/machine_table.h"
+#include "services/pipelines/follower.h"
+#include "services/tuning/all_jobs.h"
+
+namespace shunter::pipelines {
+
+struct Parts {
+  store::Store* store;
+  const tuning::AllJobs* jobs;
+  const spec::MachineTable* machines;
+  Follower* follower;
+};
+
+// The TrainingPipeline methods of Vertex's PipelineService, and those of the models that they make.
+void AddMethods(const Parts& parts, rpc::MethodTable& methods);
+
+}  // namespace shunter::pipelines

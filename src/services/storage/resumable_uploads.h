@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/clock.h"
+#include "net/http/message.h"
+#include "services/storage/buckets.h"
+#include "services/storage/upload_order.h"
+
+namespace shunter::storage {
+
+// Uploads that come in pieces. A session is on disk, so it goes on after a restart of the service,
+// and lasts for a week after its last piece. Thread-safe.
+class ResumableUploads {
+ public:
+  ResumableUploads(std::string sessions_folder, const Buckets* buckets, ObjectStore* objects)
+      : folder_(std::move(sessions_folder)), buckets_(buckets), objects_(objects) {}
+
+  // Returns the session's id.
+  StatusOr<std::string> Begin(const UploadOrder& order);
+  // Takes a piece, answers a query of progress, or, for DELETE, drops the session.
+  StatusOr<http::Response> Continue(const std::string& id, const http::Request& request);
+
+  struct Freed {
+    int64_t count = 0;
+    int64_t bytes = 0;
+  };
+  // Removes the uploads that have had no request since `cutoff`, or for a week.
+  Freed DropAbandoned(Nanos cutoff, bool dry_run);
+
+ private:
+  struct Session {
+    std::timed_mutex in_use;
+    UploadOrder order;
+    std::string content_path;
+    // By which the content is known once it has been moved. 0 in a session of the first release.
+    int64_t content_inode = 0;
+    // Opened on first use, and closed when the session has been left alone.
+    std::unique_ptr<StagedFile> content;
+    // The object, once it is made: a client whose last answer was lost asks again.
+    Json result;
+    bool dropped = false;
+    Nanos last_used = 0;
+  };
+
+  std::string FileOf(const std::string& id) const;
+  Status Save(const std::string& id, const Session& session) const;
+  StatusOr<std::shared_ptr<Session>> Load(const std::string& id) const;
+  StatusOr<std::shared_ptr<Session>> Find(const std::string& id);
+  // The caller holds `mutex_`.
+  void ForgetIdleSessions();
+  StatusOr<http::Response> Finish(const std::string& id, Session& session,
+                                  const http::Request& request);
+  bool WasMoved(const Session& session) const;
+  // For a session whose content was moved into the bucket just before the service was killed.
+  StatusOr<Object> FindPublished(const Session& session) const;
+  http::Response Conclude(const std::string& id, Session& session, const Object& object,
+                          const http::Request& request) const;
+  void Drop(const std::string& id, Session& session) const;
+  // Does so at most once an hour.
+  void DropExpired();
+
+  std::string folder_;
+  const Buckets* buckets_;
+  ObjectStore* objects_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Session>> sessions_;
+  std::atomic<Nanos> last_sweep_ = 0;
+};
+
+}  // namespace shunter::storage

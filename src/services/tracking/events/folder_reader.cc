@@ -1,0 +1,51 @@
+#include "services/tracking/events/folder_reader.h"
+
+#include <deque>
+#include <filesystem>
+
+namespace shunter::events {
+
+namespace fs = std::filesystem;
+
+void FolderReader::FindFiles() {
+  size_t seen = 0;
+  for (std::deque<fs::path> pending = {fs::path()}; !pending.empty(); pending.pop_front()) {
+    std::error_code error;
+    for (fs::directory_iterator entry(fs::path(folder_) / pending.front(), error);
+         !error && entry != fs::directory_iterator(); entry.increment(error)) {
+      if (++seen > kMaxNamesSearched) {
+        troubles_.push_back(
+            Format("Only the first {} names were searched for event files.", kMaxNamesSearched));
+        return;
+      }
+      const fs::path name = entry->path().filename();
+      std::error_code gone;
+      if (entry->is_directory(gone)) {
+        if (!entry->is_symlink(gone)) pending.push_back(pending.front() / name);
+      } else if (Contains(name.native(), "tfevents")) {
+        positions_.try_emplace(pending.front() / name);
+      }
+    }
+  }
+}
+
+bool FolderReader::ReadNew(const Visitor& visit, int64_t most_bytes) {
+  troubles_.clear();
+  FindFiles();
+  for (auto& [path, position] : positions_) {
+    const std::string run = fs::path(path).parent_path();
+    const std::function<void(const Entry&)> in_run = [&](const Entry& entry) { visit(run, entry); };
+    const Status read = RecordReader(Format("{}/{}", folder_, path), &position)
+                            .ReadNew([&](std::string_view record) {
+                              ForEachEntry(record, in_run);
+                              most_bytes -= std::ssize(record);
+                              return most_bytes > 0;
+                            });
+    if (most_bytes <= 0) return true;
+    if (!read.ok() && !absl::IsNotFound(read))
+      troubles_.push_back(ToUtf8(ReplaceAll(MessageOf(read), folder_ + "/", "")));
+  }
+  return false;
+}
+
+}  // namespace shunter::events

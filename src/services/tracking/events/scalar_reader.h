@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "services/tracking/events/folder_reader.h"
+
+namespace shunter::events {
+
+// Its text is valid only during the call that it is passed to.
+struct Scalar {
+  // The event file's folder below the reader's: TensorBoard's run.
+  std::string_view run;
+  std::string_view tag;
+  int64_t step = 0;
+  // Seconds since 1970 by the writer's clock.
+  double wall_time = 0;
+  double value = 0;
+};
+
+// The single numbers in the event files below a folder.
+class ScalarReader {
+ public:
+  explicit ScalarReader(std::string folder) : files_(std::move(folder)) {}
+
+  // Passes `visit` those written since the last call.
+  void ReadNew(const std::function<void(const Scalar&)>& visit);
+
+ private:
+  FolderReader files_;
+};
+
+}  // namespace shunter::events

@@ -1,0 +1,58 @@
+"""Each example trains a real model across replicas, submitted by Google's SDK."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from harness import PROGRAM, ROOT
+from nas_jobs import metrics_of
+
+
+def test_the_demo(shunter):
+    out = shunter("exec", "--", "python3", ROOT / "examples/digits/submit.py").stdout
+    accuracy = re.search(r"accuracy (\S+) on 450 held-out digits, trained across 3 replicas", out)
+    assert float(accuracy[1]) > 0.9
+    [job] = shunter.json("jobs", "list")
+    assert sum(" summed " in line for line in shunter.output(job["name"])) >= 2
+
+
+@pytest.mark.parametrize("example", ["pytorch_ddp", "tensorflow_multiworker"])
+def test_a_framework_trains_on_only_vertexs_variables(shunter, example):
+    submit = ROOT / "tests/support/programs/train_through_sdk.py"
+    out = shunter("exec", "--", "python3", submit, ROOT / f"examples/{example}/train.py").stdout
+    metrics = json.loads(out.splitlines()[-1])
+    # The primary sees four of the ten digits, so alone it would score about 0.4.
+    assert metrics["replicas"] == 3
+    assert metrics["accuracy"] > 0.9
+
+
+def test_tuning(shunter):
+    flags = ["--env", f"SHUNTER_WORKDIR={ROOT}", "--trials", 8, "--seed", 1]
+    shunter("run", ROOT / "examples/tuning/job.yaml", *flags)
+    best = shunter.json("trials", "digits-tuning", "--best")[0]["finalMeasurement"]
+    assert best["metrics"][0]["value"] > 0.9
+
+
+def test_the_job_file(shunter):
+    out = shunter("run", ROOT / "examples/hello.yaml").stdout
+    assert sorted(re.findall(r"rank (\d) of 3", out)) == ["0", "1", "2"]
+
+
+def test_architecture_search(shunter):
+    # It imports TensorFlow, which the other tests need not wait for.
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    (shunter.work / "shunter").symlink_to(PROGRAM)
+    path = {"PATH": f"{shunter.work}:{shunter.environment['PATH']}"}
+    command = [ROOT / "examples/nas_digits/run.sh", "4"]
+    subprocess.run(command, env=shunter.environment | path, cwd=shunter.work, check=True)
+    best = json.loads((shunter.work / "trials.json").read_text())[0]
+    [again] = shunter.json("trials", "digits-nas-retrain")
+    assert again["parameters"] == best["parameters"]
+    metrics = metrics_of(again["searchTrial"])
+    assert metrics["accuracy"] > 0.9
+    assert metrics["model_flops"] <= 20000
+    [events] = shunter.state.glob("buckets/**/nas/train/1/logs/*tfevents*")
+    curve = EventAccumulator(str(events)).Reload().Scalars("accuracy")
+    assert (len(curve), curve[-1].value) == (40, pytest.approx(metrics["accuracy"]))

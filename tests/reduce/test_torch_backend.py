@@ -1,0 +1,48 @@
+"""`init_process_group("shunter")` under the real PyTorch."""
+
+from harness import ROOT
+from ranks import error_of
+
+TRAINING = """
+    import datetime, shunter.torch, torch, torch.distributed as dist
+    dist.init_process_group("shunter", timeout=datetime.timedelta(seconds=120))
+    layers = torch.nn.Sequential(torch.nn.Linear(500, 500), torch.nn.BatchNorm1d(500))
+    model = torch.nn.parallel.DistributedDataParallel(layers, broadcast_buffers={buffers})
+    for step in range({steps}):
+        model(torch.ones(2, 500)).sum().backward()
+        if step == 3:
+            print("training")
+"""
+
+
+def test_collectives_subgroups_and_ddp_agree_with_gloo(cluster, folder):
+    addresses = [cluster.add_reducer() for _ in range(2)]
+    plans = cluster.run(3, ROOT / "tests/support/programs/torch_ranks.py", folder)
+    assert plans == plans[:1] * 3
+    assert all(f"reducer {address}: " in plans[0] for address in addresses)
+
+
+def test_without_reducers_and_without_destroying_the_group(cluster):
+    assert cluster.run(2, TRAINING.format(buffers=True, steps=5)) == ["training\n"] * 2
+
+
+def test_ddp_raises_the_error_that_names_a_dead_rank(cluster):
+    cluster.add_reducer()
+    ranks = cluster.start(3, TRAINING.format(buffers=False, steps=10**9))
+    assert [rank.stdout.readline() for rank in ranks] == ["training\n"] * 3
+    ranks.pop(1).kill()
+    for rank in ranks:
+        assert "Lost rank 1: its process ended" in rank.communicate()[1]
+        assert rank.returncode == 1
+
+
+def test_tensors_that_disagree_raise_on_every_rank(cluster):
+    program = """
+        import shunter.torch, torch, torch.distributed as dist
+        dist.init_process_group("shunter")
+        dist.all_reduce(torch.ones(1000, dtype=[torch.float16, torch.bfloat16][dist.get_rank()]))
+    """
+    for rank in cluster.start(2, program):
+        assert "rank 0 has the sum of 1000 float16; rank 1 has the sum of 1000 bfl" in error_of(
+            rank
+        )

@@ -18,10 +18,10 @@ Nanos MonotonicNow() {
 
 Controller::~Controller() {
   {
-    const Lock lock(mutex_);
+    const MutexLock lock(mutex_);
     quitting_ = true;
   }
-  changed_.notify_all();
+  changed_.NotifyAll();
   if (scanner_.joinable()) scanner_.join();
   for (std::thread& worker : workers_) worker.join();
   // Their subscriptions may wake the queue until they are gone.
@@ -29,17 +29,19 @@ Controller::~Controller() {
 }
 
 void Controller::Start() {
-  const Lock started(mutex_);
+  const MutexLock started(mutex_);
   scan_start_ = MonotonicNow();
   scanner_ = std::thread([this] {
     for (Status last;;) {
       const Status scanned = Scan();
       if (scanned != std::exchange(last, scanned)) LogIfError(scanned);
-      Lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (scanned.ok()) scan_start_ = kNever;
-      if (scanned.ok() || changed_.wait_for(lock, std::chrono::nanoseconds(WorkQueue::kMaxBackOff),
-                                            [this] { return quitting_; }))
-        return;
+      const auto is_quitting = [this] {
+        mutex_.AssumeHeld();
+        return quitting_;
+      };
+      if (scanned.ok() || changed_.Await(mutex_, is_quitting, WorkQueue::kMaxBackOff)) return;
     }
   });
 }
@@ -57,21 +59,21 @@ Status Controller::Scan() {
 }
 
 void Controller::Add(const std::string& name) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   queue_.Add(name, MonotonicNow());
   StartThreadIfNeeded();
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 Status Controller::Change(const std::string& name, const std::function<Status(Resource&)>& change) {
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto wanted = wanted_.insert(name);
-  changed_.wait(lock, [&] { return !queue_.IsTaken(name); });
+  while (queue_.IsTaken(name)) changed_.Wait(mutex_);
   wanted_.erase(wanted);
   const bool was_followed = queue_.Contains(name);
   queue_.Add(name, MonotonicNow());
   queue_.Take(name, MonotonicNow());
-  Status changed = WithResource(name, lock, [&](std::unique_ptr<Resource>& resource) {
+  Status changed = WithResource(name, [&](std::unique_ptr<Resource>& resource) {
     return resource ? change(*resource) : NotFound("{} does not exist.", name);
   });
   if (changed.ok() || was_followed) {
@@ -80,36 +82,36 @@ Status Controller::Change(const std::string& name, const std::function<Status(Re
   } else {
     Forget(name);
   }
-  changed_.notify_all();
+  changed_.NotifyAll();
   return changed;
 }
 
 size_t Controller::Count() const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return queue_.Size();
 }
 
 Nanos Controller::StalledFor() const {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const Nanos since = std::min(scan_start_, queue_.OldestTakeTime());
   return since == kNever ? 0 : MonotonicNow() - since;
 }
 
 void Controller::Work() {
-  for (Lock lock(mutex_); !quitting_;) {
+  for (const MutexLock lock(mutex_); !quitting_;) {
     const Nanos now = MonotonicNow();
     if (const std::optional<std::string> name = queue_.TakeDue(now)) {
-      ReconcileOne(*name, lock);
-      changed_.notify_all();
+      ReconcileOne(*name);
+      changed_.NotifyAll();
     } else {
-      changed_.wait_for(lock, std::chrono::nanoseconds(std::min(queue_.NextDueTime() - now, kDay)));
+      changed_.Wait(mutex_, queue_.NextDueTime() - now);
     }
   }
 }
 
-void Controller::ReconcileOne(const std::string& name, Lock& lock) {
+void Controller::ReconcileOne(const std::string& name) {
   std::optional<Nanos> delay;
-  const Status status = WithResource(name, lock, [&](std::unique_ptr<Resource>& resource) {
+  const Status status = WithResource(name, [&](std::unique_ptr<Resource>& resource) {
     if (resource) {
       ASSIGN_OR_RETURN(delay, resource->Reconcile());
     }
@@ -131,22 +133,22 @@ void Controller::ReconcileOne(const std::string& name, Lock& lock) {
   }
 }
 
-Status Controller::WithResource(const std::string& name, Lock& lock,
+Status Controller::WithResource(const std::string& name,
                                 const std::function<Status(std::unique_ptr<Resource>&)>& work) {
   std::unique_ptr<Resource>& resource = resources_[name];
-  lock.unlock();
+  mutex_.Unlock();
   Status status = CatchExceptions([&] {
     if (!resource) {
       ASSIGN_OR_RETURN(resource, options_.load(name, [this, name] {
-        const Lock waking(mutex_);
+        const MutexLock waking(mutex_);
         queue_.Wake(name, MonotonicNow());
-        changed_.notify_all();
+        changed_.NotifyAll();
       }));
     }
     return work(resource);
   });
   if (!status.ok()) resource.reset();
-  lock.lock();
+  mutex_.Lock();
   return status;
 }
 

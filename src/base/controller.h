@@ -1,16 +1,15 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/status.h"
 #include "base/work_queue.h"
 
@@ -64,33 +63,31 @@ class Controller {
   Nanos StalledFor() const;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-
   Status Scan();
   void Work();
-  // These two are called with the lock held and the name taken from the queue, and release the lock
-  // meanwhile. `work` gets null if the resource is gone.
-  void ReconcileOne(const std::string& name, Lock& lock);
-  Status WithResource(const std::string& name, Lock& lock,
-                      const std::function<Status(std::unique_ptr<Resource>&)>& work);
-  void Forget(const std::string& name);
-  void StartThreadIfNeeded();
+  // These two are called with the name taken from the queue, and release the lock meanwhile. `work`
+  // gets null if the resource is gone.
+  void ReconcileOne(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Status WithResource(const std::string& name,
+                      const std::function<Status(std::unique_ptr<Resource>&)>& work)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Forget(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void StartThreadIfNeeded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Options options_;
 
-  // Guards all below.
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  WorkQueue queue_;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  WorkQueue queue_ ABSL_GUARDED_BY(mutex_);
   // Only the thread that has taken a name from the queue uses its resource.
-  std::map<std::string, std::unique_ptr<Resource>> resources_;
+  std::map<std::string, std::unique_ptr<Resource>> resources_ ABSL_GUARDED_BY(mutex_);
   // An error is logged only when it differs from the resource's last one.
-  std::map<std::string, Status> last_errors_;
+  std::map<std::string, Status> last_errors_ ABSL_GUARDED_BY(mutex_);
   // The names that calls of Change() are waiting for.
-  std::multiset<std::string> wanted_;
-  Nanos scan_start_ = kNever;
-  bool quitting_ = false;
-  std::vector<std::thread> workers_;
+  std::multiset<std::string> wanted_ ABSL_GUARDED_BY(mutex_);
+  Nanos scan_start_ ABSL_GUARDED_BY(mutex_) = kNever;
+  bool quitting_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::thread> workers_ ABSL_GUARDED_BY(mutex_);
   std::thread scanner_;
 };
 

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <utility>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace shunter {
 
@@ -13,23 +11,26 @@ namespace shunter {
 class Event {
  public:
   void Notify() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     notified_ = true;
-    changed_.notify_one();
+    changed_.NotifyOne();
   }
 
   // False if the deadline came first.
   bool WaitUntil(Nanos deadline) {
-    std::unique_lock lock(mutex_);
-    const std::chrono::nanoseconds length(std::min(deadline - NowNanos(), kDay));
-    changed_.wait_for(lock, length, [this] { return notified_; });
+    const MutexLock lock(mutex_);
+    const auto is_notified = [this] {
+      mutex_.AssumeHeld();
+      return notified_;
+    };
+    changed_.Await(mutex_, is_notified, deadline - NowNanos());
     return std::exchange(notified_, false);
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool notified_ = false;
+  Mutex mutex_;
+  CondVar changed_;
+  bool notified_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace shunter

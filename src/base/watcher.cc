@@ -51,7 +51,7 @@ Watcher::Subscription Watcher::OnExit(const Fd& process, std::function<void()> c
 }
 
 Watcher::Subscription Watcher::Add(Entry entry) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const uint64_t id = next_id_++;
   if (entry.process >= 0) {
     Listen(epoll_, entry.process, id, EPOLLONESHOT);
@@ -63,7 +63,7 @@ Watcher::Subscription Watcher::Add(Entry entry) {
 }
 
 void Watcher::Remove(uint64_t id) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const Entry entry = std::move(entries_.extract(id).mapped());
   if (entry.process >= 0) epoll_ctl(epoll_.Get(), EPOLL_CTL_DEL, entry.process, nullptr);
   // The kernel gives every watcher of one folder the same watch.
@@ -79,7 +79,7 @@ void Watcher::Run() {
     if (epoll_wait(epoll_.Get(), &event, 1, -1) <= 0) continue;
     const uint64_t id = event.data.u64;
     if (id == kQuitId) return;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (id == kInotifyId) {
       DispatchFolderChanges();
     } else if (const auto found = entries_.find(id); found != entries_.end()) {

@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
 #include "base/file.h"
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace shunter {
@@ -42,14 +42,14 @@ class Watcher {
   Subscription Add(Entry entry);
   void Remove(uint64_t id);
   void Run();
-  void DispatchFolderChanges();
+  void DispatchFolderChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Fd epoll_;
   Fd inotify_;
   Pipe quit_;
-  std::mutex mutex_;
-  std::map<uint64_t, Entry> entries_;
-  uint64_t next_id_ = 2;
+  Mutex mutex_;
+  std::map<uint64_t, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  uint64_t next_id_ ABSL_GUARDED_BY(mutex_) = 2;
   std::thread thread_;
 };
 

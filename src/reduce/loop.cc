@@ -68,7 +68,7 @@ Loop::Loop() : epoll_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXE
 void Loop::Post(std::function<void()> function) {
   bool was_empty = false;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     was_empty = posted_.empty();
     posted_.push_back(std::move(function));
   }
@@ -119,7 +119,7 @@ int Loop::MillisecondsToSleep() const {
 void Loop::RunPosted() {
   std::vector<std::function<void()>> functions;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     functions.swap(posted_);
   }
   for (const auto& function : functions) function();

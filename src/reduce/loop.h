@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <thread>
@@ -13,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/mutex.h"
 
 namespace shunter::reduce {
 
@@ -52,8 +52,8 @@ class Loop {
 
   Fd epoll_;
   Fd wake_;
-  std::mutex mutex_;
-  std::vector<std::function<void()>> posted_;
+  Mutex mutex_;
+  std::vector<std::function<void()>> posted_ ABSL_GUARDED_BY(mutex_);
   std::vector<Task*> ready_;
   std::vector<Task*> running_;
   std::map<Task*, Nanos> alarms_;

@@ -10,7 +10,7 @@ Status CheckLoop(std::string_view subject, Nanos stalled_for, Nanos limit) {
 
 Status WriterProbe::Check() {
   constexpr std::chrono::seconds kPatience(4);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (!probe_.valid() || probe_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     deadline_ = std::chrono::steady_clock::now() + kPatience;
     probe_ = std::async(std::launch::async, [this] {
@@ -19,7 +19,7 @@ Status WriterProbe::Check() {
   }
   const std::shared_future<Status> probe = probe_;
   const auto deadline = deadline_;
-  lock.unlock();
+  lock.Unlock();
   if (probe.wait_until(deadline) != std::future_status::ready)
     return Unavailable("The store's writer is stalled.");
   return probe.get().ok() ? OkStatus() : Unavailable("The store's writer fails.");

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <future>
-#include <mutex>
 #include <string_view>
 
 #include "api/store/store.h"
+#include "base/mutex.h"
 
 // The checks behind /healthz. Anybody may ask, so their errors name no path and no job.
 namespace shunter::server {
@@ -22,9 +22,9 @@ class WriterProbe {
 
  private:
   store::Store* store_;
-  std::mutex mutex_;
-  std::shared_future<Status> probe_;
-  std::chrono::steady_clock::time_point deadline_;
+  Mutex mutex_;
+  std::shared_future<Status> probe_ ABSL_GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point deadline_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::server

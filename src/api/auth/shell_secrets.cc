@@ -13,7 +13,7 @@ std::string SecretsHeaderOf(const Shell& shell) {
 }
 
 void ShellSecrets::Remember(const std::string& shell_id, const StringMap& secrets) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   by_shell_[shell_id] = secrets;
   if (const std::string proxy = Lookup(secrets, kUpstreamProxyVariable); !proxy.empty())
     proxies_[WithoutSecrets(kUpstreamProxyVariable, proxy)] = proxy;
@@ -29,7 +29,7 @@ StatusOr<StringMap> ShellSecrets::EnvironmentOf(const std::string& shell_id) {
   ASSIGN_OR_RETURN(Shell shell, LoadShell(state_, shell_id));
   if (shell.withheld.empty()) return std::move(shell.environment);
   RememberOwnShell();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!by_shell_.contains(shell_id)) {
     return FailedPrecondition(
         "The service has restarted and no longer has this shell's {}, which it never stores. Run "
@@ -44,7 +44,7 @@ StatusOr<StringMap> ShellSecrets::EnvironmentOf(const std::string& shell_id) {
 std::string ShellSecrets::UpstreamProxy() {
   const std::string proxy = ReadFile(state_.UpstreamProxy()).value_or("");
   if (!proxy.empty()) RememberOwnShell();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return proxies_.contains(proxy) ? proxies_[proxy] : proxy;
 }
 
@@ -53,7 +53,7 @@ void ShellSecrets::RememberOwnShell() {
     const StatusOr<Shell> own = RecordShell(state_, CurrentEnvironment());
     if (!own.ok()) return;
     const std::string proxy = Lookup(own->secrets, kUpstreamProxyVariable);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     by_shell_.try_emplace(own->id, own->secrets);
     proxies_.try_emplace(WithoutSecrets(kUpstreamProxyVariable, proxy), proxy);
   });

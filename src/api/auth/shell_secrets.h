@@ -5,6 +5,7 @@
 #include <string>
 
 #include "api/auth/shell.h"
+#include "base/mutex.h"
 
 namespace shunter::auth {
 
@@ -35,10 +36,10 @@ class ShellSecrets {
 
   const StateFolder state_;
   std::once_flag own_shell_remembered_;
-  std::mutex mutex_;
-  std::map<std::string, StringMap> by_shell_;
+  Mutex mutex_;
+  std::map<std::string, StringMap> by_shell_ ABSL_GUARDED_BY(mutex_);
   // Whole URLs, by what is left of them without the password.
-  StringMap proxies_;
+  StringMap proxies_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::auth

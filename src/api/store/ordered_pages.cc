@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 #include "api/store/entries.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/mutex.h"
 
 namespace shunter::store {
 namespace {
@@ -19,7 +19,7 @@ constexpr size_t kMaxKeyBytes = 2048;
 class OrderCache {
  public:
   OrderedScan::Order Find(std::string_view id) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = std::ranges::find(kept_, id, &Kept::id);
     return found == kept_.end() ? nullptr : found->order;
   }
@@ -27,7 +27,7 @@ class OrderCache {
   void Keep(const std::string& id, const OrderedScan::Order& order) {
     constexpr size_t kMaxOrders = 256;
     constexpr size_t kMaxBytes = size_t{32} << 20U;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const auto found = std::ranges::find(kept_, id, &Kept::id); found != kept_.end())
       return kept_.splice(kept_.begin(), kept_, found);
     size_t bytes = 0;
@@ -47,10 +47,10 @@ class OrderCache {
     size_t bytes = 0;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // The most recently used comes first.
-  std::list<Kept> kept_;
-  size_t bytes_ = 0;
+  std::list<Kept> kept_ ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Ids are random, so all stores of a process can share it.

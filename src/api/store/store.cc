@@ -172,7 +172,7 @@ StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
 
 Status Store::Read(const std::function<Status(const Snapshot&)>& read) {
   std::unique_ptr<Connection> reader;
-  if (const std::scoped_lock lock(mutex_); !idle_readers_.empty()) {
+  if (const MutexLock lock(mutex_); !idle_readers_.empty()) {
     reader = std::move(idle_readers_.back());
     idle_readers_.pop_back();
   }
@@ -182,7 +182,7 @@ Status Store::Read(const std::function<Status(const Snapshot&)>& read) {
   RETURN_IF_ERROR(reader->Run("BEGIN"));
   Status status = read(Snapshot(reader.get()));
   RETURN_IF_ERROR(reader->Run("COMMIT"));
-  if (const std::scoped_lock lock(mutex_); idle_readers_.size() < kMaxIdleReaders) {
+  if (const MutexLock lock(mutex_); idle_readers_.size() < kMaxIdleReaders) {
     idle_readers_.push_back(std::move(reader));
   }
   return status;
@@ -190,28 +190,28 @@ Status Store::Read(const std::function<Status(const Snapshot&)>& read) {
 
 Status Store::Write(const std::function<Status(Transaction&)>& write) {
   PendingWrite mine{.write = &write};
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   pending_.push_back(&mine);
-  committed_.wait(lock, [&] { return mine.done || !committing_; });
+  while (!mine.done && committing_) committed_.Wait(mutex_);
   if (mine.done) return mine.result;
 
   // This thread commits for all who queued up during the last commit.
   committing_ = true;
   const std::vector<PendingWrite*> batch = std::exchange(pending_, {});
-  lock.unlock();
+  lock.Unlock();
   const auto changes = [this] { return writer_->Number("SELECT total_changes()").value_or(-1); };
   const int64_t changes_before = changes();
   const Status commit = CatchExceptions([&] { return Commit(batch); });
   if (writer_->InTransaction()) LogIfError(writer_->Run("ROLLBACK"));
   // A check of the writer's health changes nothing, and gives readers no reason to read again.
   if (changes_before < 0 || changes() != changes_before) ++generation_;
-  lock.lock();
+  lock.Lock();
   for (PendingWrite* pending : batch) {
     pending->result.Update(commit);
     pending->done = true;
   }
   committing_ = false;
-  committed_.notify_all();
+  committed_.NotifyAll();
   return mine.result;
 }
 
@@ -222,14 +222,14 @@ Status Store::WriteUrgently(const std::function<Status(Transaction&)>& write) {
 }
 
 StatusOr<int64_t> Store::Compact() {
-  std::unique_lock lock(mutex_);
-  committed_.wait(lock, [&] { return !committing_; });
+  MutexLock lock(mutex_);
+  while (committing_) committed_.Wait(mutex_);
   committing_ = true;
-  lock.unlock();
+  lock.Unlock();
   const absl::Cleanup next_turn = [&] {
-    lock.lock();
+    const MutexLock again(mutex_);
     committing_ = false;
-    committed_.notify_all();
+    committed_.NotifyAll();
   };
   constexpr const char* kSize =
       "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";

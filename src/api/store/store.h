@@ -3,10 +3,8 @@
 #include <google/protobuf/message.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +13,7 @@
 #include "api/resource/filter_syntax.h"
 #include "api/store/connection.h"
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace shunter::store {
@@ -148,11 +147,11 @@ class Store {
   std::unique_ptr<Connection> writer_;
   std::atomic<int64_t> generation_ = NowNanos() / kMicrosecond;
 
-  std::mutex mutex_;
-  std::condition_variable committed_;
-  std::vector<PendingWrite*> pending_;
-  bool committing_ = false;
-  std::vector<std::unique_ptr<Connection>> idle_readers_;
+  Mutex mutex_;
+  CondVar committed_;
+  std::vector<PendingWrite*> pending_ ABSL_GUARDED_BY(mutex_);
+  bool committing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::unique_ptr<Connection>> idle_readers_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::store

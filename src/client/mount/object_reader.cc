@@ -12,7 +12,7 @@ constexpr int64_t kLargestWindow = int64_t{32} << 20U;
 
 StatusOr<size_t> ObjectReader::Read(client::StorageClient& storage, int64_t offset,
                                     std::span<char> buffer) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const int64_t end = std::min(offset + std::ssize(buffer), object_.size);
   if (offset >= end) return 0;
   if (const int64_t held = start_ + std::ssize(window_); offset < start_ || end > held) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "client/storage_client.h"
 
 namespace shunter::mount {
@@ -20,9 +20,9 @@ class ObjectReader {
  private:
   std::string bucket_;
   client::ObjectSummary object_;
-  std::mutex mutex_;
-  int64_t start_ = 0;
-  std::string window_;
+  Mutex mutex_;
+  int64_t start_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::string window_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::mount

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <mutex>
 #include <thread>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "client/google_connection.h"
 #include "client/mount/object_reader.h"
 
@@ -45,10 +45,10 @@ Status ListPrefix(const client::StorageClient::Query& query,
 // The kernel caches a file's size and pages. Says whether this is the only generation of the object
 // that it can have heard of.
 bool NoteGeneration(const ObjectSummary& object) {
-  static std::mutex mutex;
+  static Mutex mutex;
   // By a hash of the name, which keeps a listing of millions small.
   static std::unordered_map<size_t, int64_t> first;
-  const std::scoped_lock lock(mutex);
+  const MutexLock lock(mutex);
   const auto [entry, added] =
       first.try_emplace(std::hash<std::string>()(object.name), object.generation);
   if (entry->second != object.generation) entry->second = -1;

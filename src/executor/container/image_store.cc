@@ -46,7 +46,7 @@ StatusOr<LocalImage> InspectImage(const ContainerTool& tool, const std::string& 
 }
 
 ImageStore::Entry& ImageStore::EntryOf(const std::string& image) {
-  const std::scoped_lock lock(entries_mutex_);
+  const MutexLock lock(entries_mutex_);
   return entries_[image];
 }
 

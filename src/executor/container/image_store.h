@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "executor/container/container_tool.h"
 #include "executor/engine/image_config.h"
 
@@ -48,8 +49,8 @@ class ImageStore {
                               const Submission& submission) const;
 
   const ContainerTool* tool_;
-  std::mutex entries_mutex_;
-  std::map<std::string, Entry> entries_;
+  Mutex entries_mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(entries_mutex_);
 };
 
 }  // namespace shunter::executor

@@ -27,7 +27,7 @@ std::string InstalledEngines::For(const std::string& image) {
 }
 
 std::string InstalledEngines::HolderOf(const std::string& image) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Finding& finding = findings_[image];
   if (NowNanos() >= finding.expiry) finding = Search(image, finding.holder);
   return finding.holder;

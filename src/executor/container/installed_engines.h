@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/text.h"
 
 namespace shunter::executor {
@@ -35,8 +35,8 @@ class InstalledEngines {
 
   const std::string fallback_;
   Strings installed_;
-  std::mutex mutex_;
-  std::map<std::string, Finding> findings_;
+  Mutex mutex_;
+  std::map<std::string, Finding> findings_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::executor

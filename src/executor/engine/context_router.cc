@@ -10,7 +10,7 @@
 namespace shunter::executor {
 
 ContextRouter::ContextRouter(Options options) : options_(std::move(options)) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   current_ = EngineIn(options_.current());
 }
 
@@ -28,7 +28,7 @@ Engine* ContextRouter::EngineIn(const EngineContext& context) {
 }
 
 StatusOr<Engine*> ContextRouter::OwnerOf(const node::AttemptSpec& spec) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto known = owners_.find(spec.Id()); known != owners_.end()) return known->second;
   const StatusOr<std::string> text = ReadFile(ContextFileOf(spec));
   if (absl::IsNotFound(text.status())) return owners_[spec.Id()] = current_;
@@ -39,10 +39,10 @@ StatusOr<Engine*> ContextRouter::OwnerOf(const node::AttemptSpec& spec) {
 }
 
 Status ContextRouter::AssignCurrentContext(const node::AttemptSpec& spec) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const EngineContext context = options_.current();
   owners_[spec.Id()] = current_ = EngineIn(context);
-  lock.unlock();
+  lock.Unlock();
   RETURN_IF_ERROR(MakeFolders(options_.folder));
   return ReplaceFile(ContextFileOf(spec), DumpJson(context), Durability::kSurvivesPowerLoss);
 }
@@ -86,7 +86,7 @@ Status ContextRouter::Release(const node::AttemptSpec& spec) {
   // The executor repeats this call after an outage.
   if (absl::IsUnavailable(released) && owner == current_) return released;
   LogIfError(RemoveTree(ContextFileOf(spec)));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   owners_.erase(spec.Id());
   if (released.ok() || owner == current_) return released;
   return FailedPrecondition(

@@ -3,9 +3,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "executor/engine/engine.h"
 
 namespace shunter::executor {
@@ -42,17 +42,16 @@ class ContextRouter final : public Engine {
 
  private:
   std::string ContextFileOf(const node::AttemptSpec& spec) const;
-  // The caller holds `mutex_`.
-  Engine* EngineIn(const EngineContext& context);
+  Engine* EngineIn(const EngineContext& context) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // DATA_LOSS if the attempt's record is damaged.
   StatusOr<Engine*> OwnerOf(const node::AttemptSpec& spec);
   Status AssignCurrentContext(const node::AttemptSpec& spec);
 
   const Options options_;
-  std::mutex mutex_;
-  std::map<EngineContext, std::unique_ptr<Engine>> engines_;
+  Mutex mutex_;
+  std::map<EngineContext, std::unique_ptr<Engine>> engines_ ABSL_GUARDED_BY(mutex_);
   // By attempt.
-  std::map<std::string, Engine*> owners_;
+  std::map<std::string, Engine*> owners_ ABSL_GUARDED_BY(mutex_);
   // The engine of the latest submission's context.
   std::atomic<Engine*> current_ = nullptr;
 };

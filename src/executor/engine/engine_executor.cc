@@ -45,9 +45,9 @@ EngineExecutor::EngineExecutor(Options options, std::unique_ptr<Engine> engine, 
 EngineExecutor::~EngineExecutor() {
   quitting_ = true;
   // Once the lock has been free, no worker is between its look at the flag and its wait.
-  mutex_.lock();
-  mutex_.unlock();
-  work_.notify_all();
+  mutex_.Lock();
+  mutex_.Unlock();
+  work_.NotifyAll();
   news_.Notify();
   for (std::thread& thread : threads_) thread.join();
 }
@@ -62,7 +62,7 @@ Status EngineExecutor::Validate(const node::Gang& gang) const {
 
 Status EngineExecutor::Start(const AttemptId& id, const node::Gang& gang) {
   RETURN_IF_ERROR(Validate(gang));
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(const Attempt* known, Find(id));
   if (known != nullptr) return OkStatus();
   node::AttemptSpec spec{.engine = options_.engine,
@@ -83,12 +83,12 @@ Status EngineExecutor::Start(const AttemptId& id, const node::Gang& gang) {
                                mount.bucket));
   }
   if (!outage_.ok()) attempt.record.Tell(LogStream::kWarning, OutageLine(engine_->Name(), outage_));
-  work_.notify_one();
+  work_.NotifyOne();
   return OkStatus();
 }
 
 StatusOr<std::vector<Observation>> EngineExecutor::Observe(std::span<const AttemptId> ids) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Observation> observations;
   for (const AttemptId& id : ids) {
     ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
@@ -109,7 +109,7 @@ StatusOr<std::vector<Observation>> EngineExecutor::Observe(std::span<const Attem
 }
 
 Status EngineExecutor::Stop(const AttemptId& id, Nanos grace) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
   if (attempt == nullptr || attempt->record.HasEnded()) return OkStatus();
   Status status = attempt->record.Stop(grace);
@@ -122,7 +122,7 @@ Status EngineExecutor::Stop(const AttemptId& id, Nanos grace) {
 }
 
 Status EngineExecutor::Remove(const AttemptId& id) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
   if (attempt == nullptr) return RemoveTree(Format("{}/{}", options_.attempts_folder, id));
   if (attempt->stage == Stage::kCleared) {
@@ -136,7 +136,7 @@ Status EngineExecutor::Remove(const AttemptId& id) {
 }
 
 EngineExecutor::Health EngineExecutor::CheckHealth() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Health health{.calls = engine_->Calls(), .outage = outage_};
   for (const auto& [id, attempt] : attempts_) health.clearing += attempt->record.HasEnded() ? 1 : 0;
   return health;
@@ -171,7 +171,7 @@ StatusOr<EngineExecutor::Attempt*> EngineExecutor::Find(const AttemptId& id) {
   return &attempt;
 }
 
-void EngineExecutor::WakeWorkers() { work_.notify_all(); }
+void EngineExecutor::WakeWorkers() { work_.NotifyAll(); }
 
 EngineExecutor::Pointer EngineExecutor::NextTask() {
   const Nanos now = NowNanos();
@@ -199,28 +199,28 @@ EngineExecutor::Pointer EngineExecutor::NextTask() {
 }
 
 void EngineExecutor::Work() {
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!quitting_) {
     const Pointer attempt = NextTask();
     if (attempt == nullptr) {
-      work_.wait(lock);
+      work_.Wait(mutex_);
       continue;
     }
     attempt->busy = true;
-    work_.notify_one();
+    work_.NotifyOne();
     if (attempt->to_remove) {
-      Release(*attempt, lock);
+      Release(*attempt);
     } else {
-      Submit(*attempt, lock);
+      Submit(*attempt);
     }
     attempt->busy = false;
   }
 }
 
-void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
+void EngineExecutor::Submit(Attempt& attempt) {
   const auto tell = [&](LogStream stream) {
     return [this, &attempt, stream](std::string_view text) {
-      const Lock relock(mutex_);
+      const MutexLock relock(mutex_);
       attempt.record.Tell(stream, text);
     };
   };
@@ -228,14 +228,14 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
                               .inform = tell(LogStream::kProgress),
                               .warn = tell(LogStream::kWarning),
                               .abandoned = [&] {
-                                const Lock relock(mutex_);
+                                const MutexLock relock(mutex_);
                                 return quitting_ || attempt.record.KillTime() != kNever;
                               }};
   const node::AttemptSpec& spec = attempt.record.Ordered();
-  lock.unlock();
+  mutex_.Unlock();
   const Status status = engine_->Submit(spec, submission);
   if (status.ok()) LogIfError(WriteFile(spec.Folder().Submitted(), ""));
-  lock.lock();
+  mutex_.Lock();
 
   if (absl::IsCancelled(status)) return;
   NoteAnswer(status);
@@ -253,10 +253,10 @@ void EngineExecutor::Submit(Attempt& attempt, Lock& lock) {
   }
 }
 
-void EngineExecutor::Release(Attempt& attempt, Lock& lock) {
+void EngineExecutor::Release(Attempt& attempt) {
   const node::AttemptSpec& spec = attempt.record.Ordered();
   const bool offered = attempt.offered;
-  lock.unlock();
+  mutex_.Unlock();
   const Status released = offered ? engine_->Release(spec) : OkStatus();
   Status removed;
   // With an engine that is not installed any more, there is nothing to wait for.
@@ -266,7 +266,7 @@ void EngineExecutor::Release(Attempt& attempt, Lock& lock) {
     removed = RemoveTree(spec.Folder().SpecFile());
     removed.Update(RemoveTree(spec.path));
   }
-  lock.lock();
+  mutex_.Lock();
 
   if (offered) NoteAnswer(released);
   // On NFS a folder stays while a process that is on its way out has a file open in it.
@@ -298,28 +298,28 @@ void EngineExecutor::NoteAnswer(const Status& status) {
 
 void EngineExecutor::Watch() {
   Nanos last_survey = NowNanos();
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!quitting_) {
     const bool urgent = std::ranges::any_of(
         attempts_, [](const auto& entry) { return entry.second->record.AwaitsExplanation(); });
     const Nanos due = last_survey + (urgent ? kPauseForExplanation : engine_->SurveyPause());
     if (survey_wanted_.exchange(false) || NowNanos() >= due) {
-      Survey(lock);
+      Survey();
       last_survey = NowNanos();
       continue;
     }
     // Pauses end without an event.
-    work_.notify_one();
+    work_.NotifyOne();
     if (on_network_ && !attempts_.empty()) options_.on_change();
     const Nanos wake = attempts_.empty() ? kNever : std::min(due, NowNanos() + kLongestReuse);
-    lock.unlock();
+    mutex_.Unlock();
     news_.WaitUntil(wake);
-    lock.lock();
+    mutex_.Lock();
     if (wake == kNever) last_survey = NowNanos();
   }
 }
 
-void EngineExecutor::Survey(Lock& lock) {
+void EngineExecutor::Survey() {
   std::vector<Pointer> surveyed;
   std::vector<const node::AttemptSpec*> specs;
   for (const auto& [id, attempt] : attempts_) {
@@ -328,9 +328,9 @@ void EngineExecutor::Survey(Lock& lock) {
     specs.push_back(&attempt->record.Ordered());
   }
   if (specs.empty()) return;
-  lock.unlock();
+  mutex_.Unlock();
   const StatusOr<std::vector<EngineStatus>> engine_statuses = engine_->Survey(specs);
-  lock.lock();
+  mutex_.Lock();
 
   // Whatever keeps the engine from being asked says nothing about the jobs.
   NoteAnswer(engine_statuses.ok() ? OkStatus()

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "base/event.h"
+#include "base/mutex.h"
 #include "base/watcher.h"
 #include "executor/engine/attempt_record.h"
 #include "executor/engine/engine.h"
@@ -69,37 +68,34 @@ class EngineExecutor final : public Executor {
     Watcher::Subscription on_status;
   };
   using Pointer = std::shared_ptr<Attempt>;
-  using Lock = std::unique_lock<std::mutex>;
-
-  // These are threads, or a thread's turn. They unlock while they call the engine.
+  // Work() and Watch() are threads. All five release the lock while they call the engine or wait.
   void Work();
   void Watch();
-  void Survey(Lock& lock);
-  void Submit(Attempt& attempt, Lock& lock);
-  void Release(Attempt& attempt, Lock& lock);
+  void Survey() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Submit(Attempt& attempt) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Release(Attempt& attempt) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // The rest need the lock.
-  Attempt& Track(node::AttemptSpec spec);
+  Attempt& Track(node::AttemptSpec spec) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Null if it never started. Adopts one that an earlier service started.
-  StatusOr<Attempt*> Find(const AttemptId& id);
-  Pointer NextTask();
-  void NoteAnswer(const Status& status);
-  void WakeWorkers();
+  StatusOr<Attempt*> Find(const AttemptId& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Pointer NextTask() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteAnswer(const Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WakeWorkers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Options options_;
   const bool on_network_;
   Watcher* watcher_;
 
-  std::mutex mutex_;
-  std::map<AttemptId, Pointer> attempts_;
+  Mutex mutex_;
+  std::map<AttemptId, Pointer> attempts_ ABSL_GUARDED_BY(mutex_);
   // The same, oldest first.
-  std::multimap<Nanos, Pointer> queue_;
-  Status outage_;
+  std::multimap<Nanos, Pointer> queue_ ABSL_GUARDED_BY(mutex_);
+  Status outage_ ABSL_GUARDED_BY(mutex_);
   // No submission is tried before this.
-  Nanos next_submission_ = 0;
+  Nanos next_submission_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<bool> quitting_ = false;
   std::atomic<bool> survey_wanted_ = false;
-  std::condition_variable work_;
+  CondVar work_;
   Event news_;
   const std::unique_ptr<Engine> engine_;
   std::vector<std::thread> threads_;

@@ -12,7 +12,7 @@ Status Router::Start(const AttemptId& id, const node::Gang& gang) {
   if (!seen.front().absent) return OkStatus();
   ASSIGN_OR_RETURN(Executor * executor, Named(options_.choose(gang)));
   RETURN_IF_ERROR(executor->Start(id, gang));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   owners_[id] = executor;
   return OkStatus();
 }
@@ -22,7 +22,7 @@ StatusOr<std::vector<Observation>> Router::Observe(std::span<const AttemptId> id
   for (const AttemptId& id : ids) {
     ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
     ASSIGN_OR_RETURN(std::vector<Observation> seen, owner->Observe({&id, 1}));
-    if (const std::scoped_lock lock(mutex_); !seen.front().absent && owner != &damaged_)
+    if (const MutexLock lock(mutex_); !seen.front().absent && owner != &damaged_)
       owners_[id] = owner;
     observations.push_back(std::move(seen.front()));
   }
@@ -37,14 +37,14 @@ Status Router::Stop(const AttemptId& id, Nanos grace) {
 Status Router::Remove(const AttemptId& id) {
   ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
   RETURN_IF_ERROR(owner->Remove(id));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   owners_.erase(id);
   return OkStatus();
 }
 
 StatusOr<Executor*> Router::Named(const std::string& engine) const {
   if (engine.empty()) return processes_.get();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!engines_.contains(engine)) {
     ASSIGN_OR_RETURN(std::unique_ptr<EngineExecutor> opened, options_.open(engine));
     engines_[engine] = std::move(opened);
@@ -53,14 +53,14 @@ StatusOr<Executor*> Router::Named(const std::string& engine) const {
 }
 
 std::map<std::string, EngineExecutor::Health> Router::CheckHealth() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::map<std::string, EngineExecutor::Health> health;
   for (const auto& [name, executor] : engines_) health[name] = executor->CheckHealth();
   return health;
 }
 
 StatusOr<Executor*> Router::OwnerOf(const AttemptId& id) {
-  if (const std::scoped_lock lock(mutex_); owners_.contains(id)) return owners_[id];
+  if (const MutexLock lock(mutex_); owners_.contains(id)) return owners_[id];
   const StatusOr<node::AttemptSpec> spec =
       node::LoadAttemptSpec(node::AttemptFolder(Format("{}/{}", options_.attempts_folder, id)));
   if (absl::IsNotFound(spec.status())) return processes_.get();

@@ -3,9 +3,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "executor/engine/damaged_specs.h"
 #include "executor/engine/engine_executor.h"
 
@@ -43,9 +43,9 @@ class Router final : public Executor {
   const Options options_;
   const std::unique_ptr<Executor> processes_;
   DamagedSpecs damaged_{options_.attempts_folder};
-  mutable std::mutex mutex_;
-  mutable std::map<std::string, std::unique_ptr<EngineExecutor>> engines_;
-  std::map<AttemptId, Executor*> owners_;
+  mutable Mutex mutex_;
+  mutable std::map<std::string, std::unique_ptr<EngineExecutor>> engines_ ABSL_GUARDED_BY(mutex_);
+  std::map<AttemptId, Executor*> owners_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::executor

@@ -19,7 +19,7 @@ Status ErrorIn(const Json& status, int http_status) {
 }
 
 std::string ClusterApi::Server() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return session_ == nullptr ? "" : session_->access.server;
 }
 
@@ -31,7 +31,7 @@ StatusOr<std::string> ClusterApi::Where() const {
 }
 
 StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (session_ == nullptr || NowNanos() > session_->access.expiry) {
     StatusOr<ClusterAccess> found = FindClusterAccess(options_.kubeconfig, options_.context,
                                                       options_.read_file, /*with_plugin=*/true);
@@ -46,7 +46,7 @@ StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
     session->idle.push_back(std::make_unique<http::Client>(access.network));
   std::unique_ptr<http::Client> client = std::move(session->idle.back());
   session->idle.pop_back();
-  lock.unlock();
+  lock.Unlock();
 
   request.url = access.server + ReplaceAll(request.url, "{ns}",
                                            PercentEncode(NamespaceIn(access, options_.name_space)));
@@ -55,7 +55,7 @@ StatusOr<http::ClientResponse> ClusterApi::Send(http::ClientRequest request) {
   options_.on_request();
   StatusOr<http::ClientResponse> response = client->Send(request);
 
-  lock.lock();
+  lock.Lock();
   session->idle.push_back(std::move(client));
   if (!response.ok() || response->status < 400) return response;
   if (response->status == 401) session->access.expiry = 0;

@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "executor/kubernetes/kubeconfig.h"
 
 namespace shunter::executor {
@@ -53,8 +53,8 @@ class ClusterApi {
   StatusOr<http::ClientResponse> Send(http::ClientRequest request);
 
   const Options options_;
-  std::mutex mutex_;
-  std::shared_ptr<Session> session_;
+  Mutex mutex_;
+  std::shared_ptr<Session> session_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The error that an object of the kind Status stands for.

@@ -100,7 +100,7 @@ StatusOr<std::string> KubernetesEngine::FindQueue() {
 }
 
 StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
-  const std::scoped_lock lock(facts_mutex_);
+  const MutexLock lock(facts_mutex_);
   if (NowNanos() - facts_.time < kMinute) return facts_;
   Facts facts{.time = NowNanos()};
   RETURN_IF_ERROR(UnlessHidden(api_.List("/api/v1/nodes",

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "base/mutex.h"
 #include "executor/engine/engine.h"
 #include "executor/kubernetes/cluster_api.h"
 #include "executor/kubernetes/manifests.h"
@@ -80,8 +81,8 @@ class KubernetesEngine final : public Engine {
   const Options options_;
   ClusterApi api_;
   PodImages images_{&api_};
-  std::mutex facts_mutex_;
-  Facts facts_;
+  Mutex facts_mutex_;
+  Facts facts_ ABSL_GUARDED_BY(facts_mutex_);
   std::atomic<bool> has_queue_;
 
   // Only Survey() uses this.

@@ -14,17 +14,17 @@ Mirror::~Mirror() {
 }
 
 Status Mirror::ForEach(const std::function<void(const std::string&, const Json&)>& visit) {
-  std::unique_lock lock(mutex_);
-  settled_.wait(lock, [this] { return health_.has_value(); });
+  const MutexLock lock(mutex_);
+  while (!health_) settled_.Wait(mutex_);
   RETURN_IF_ERROR(health_.value_or(OkStatus()));
   for (const auto& [name, object] : objects_) visit(name, object);
   return OkStatus();
 }
 
 void Mirror::SetHealth(Status health) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   health_ = std::move(health);
-  settled_.notify_all();
+  settled_.NotifyAll();
   options_.on_change();
 }
 
@@ -46,9 +46,9 @@ Status Mirror::Follow() {
     if (Json kept = options_.digest(object); !kept.is_null())
       listed[NameOf(object)] = std::move(kept);
   }));
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   objects_ = std::move(listed);
-  lock.unlock();
+  lock.Unlock();
   SetHealth(OkStatus());
   while (true) {
     const Nanos start = NowNanos();
@@ -68,7 +68,7 @@ Status Mirror::Apply(const Json& event, std::string& version) {
   version = JsonString(JsonField(object, "metadata"), "resourceVersion");
   if (type == "BOOKMARK") return OkStatus();
   Json kept = type == "DELETED" ? Json() : options_.digest(object);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (kept.is_null()) {
     if (objects_.erase(NameOf(object)) == 0) return OkStatus();
   } else if (Json& known = objects_[NameOf(object)]; known != kept) {

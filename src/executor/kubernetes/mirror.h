@@ -3,11 +3,11 @@
 #include <atomic>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <thread>
 
 #include "base/event.h"
+#include "base/mutex.h"
 #include "executor/kubernetes/cluster_api.h"
 
 namespace shunter::executor {
@@ -40,10 +40,10 @@ class Mirror {
 
   ClusterApi* api_;
   const Options options_;
-  std::mutex mutex_;
-  std::condition_variable settled_;
-  std::map<std::string, Json> objects_;
-  std::optional<Status> health_;
+  Mutex mutex_;
+  CondVar settled_;
+  std::map<std::string, Json> objects_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Status> health_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> quitting_ = false;
   Event quit_;
   std::thread thread_;

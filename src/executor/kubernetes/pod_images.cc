@@ -45,9 +45,9 @@ StatusOr<std::vector<PodImage>> PodImages::Choose(const node::AttemptSpec& spec,
     const ImageName name = ImageName::Parse(image);
     PodImage& chosen = images.emplace_back(PodImage{.name = image, .digest = name.digest});
     ASSIGN_OR_RETURN(chosen.entrypoint, configs[image].WordsBefore(*group.like));
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const bool unpullable = unpullable_.contains({JobIdOf(spec), image});
-    lock.unlock();
+    lock.Unlock();
     if (unpullable) {
       submission.warn(
           Format("{} cannot be pulled, so a node's own copy runs, if it has one.", image));
@@ -69,7 +69,7 @@ bool PodImages::FallBackToNodes(const node::AttemptSpec& spec, const std::string
   });
   const bool ignored_copies =
       name.digest.empty() && !IsLocalOnly(image) && (name.Moves() || pinned);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return ignored_copies && unpullable_.emplace(JobIdOf(spec), image).second;
 }
 
@@ -82,14 +82,14 @@ StatusOr<ImageConfig> PodImages::ReadConfig(const std::string& image, const Json
   for (RegistryLogin& own : OwnLogins(name)) logins.push_back(std::move(own));
   StatusOr<ImageConfig> config = ConfigInRegistry(name, logins);
 
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (config.ok()) return configs_[image] = *std::move(config);
   if (!absl::IsUnavailable(config.status()) || !configs_.contains(image)) {
     obstacles.insert(obstacles.begin(), MessageOf(config.status()));
     return UnknownEntrypoint(image, Join(obstacles, " "));
   }
   ImageConfig last = configs_[image];
-  lock.unlock();
+  lock.Unlock();
   submission.warn(Format("{} cannot be checked, so the build that ran last runs again. {}", image,
                          MessageOf(config.status())));
   return last;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "executor/engine/engine.h"
 #include "executor/kubernetes/cluster_api.h"
 #include "executor/kubernetes/manifests.h"
@@ -38,10 +38,10 @@ class PodImages {
                                           Strings& obstacles);
 
   ClusterApi* api_;
-  std::mutex mutex_;
+  Mutex mutex_;
   // The last that was read of each image, for when its registry is down.
-  std::map<std::string, ImageConfig> configs_;
-  std::set<Use> unpullable_;
+  std::map<std::string, ImageConfig> configs_ ABSL_GUARDED_BY(mutex_);
+  std::set<Use> unpullable_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::executor

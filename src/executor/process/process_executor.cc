@@ -75,7 +75,7 @@ Status ProcessExecutor::Validate(const node::Gang& gang) const {
 
 Status ProcessExecutor::Start(const AttemptId& id, const node::Gang& gang) {
   RETURN_IF_ERROR(Validate(gang));
-  const std::scoped_lock guard(mutex_);
+  const MutexLock guard(mutex_);
   const node::AttemptFolder folder = FolderOf(id);
   RETURN_IF_ERROR(MakeFolders(folder.Statuses()));
   // The keeper inherits the lock, so there is no moment at which it runs unseen.
@@ -103,7 +103,7 @@ Status ProcessExecutor::Start(const AttemptId& id, const node::Gang& gang) {
 }
 
 StatusOr<std::vector<Observation>> ProcessExecutor::Observe(std::span<const AttemptId> ids) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock guard(mutex_);
   std::vector<Observation> observations;
   for (const AttemptId& id : ids) {
     ASSIGN_OR_RETURN(Tracked * attempt, Find(id));
@@ -114,7 +114,7 @@ StatusOr<std::vector<Observation>> ProcessExecutor::Observe(std::span<const Atte
 }
 
 Status ProcessExecutor::Stop(const AttemptId& id, Nanos grace) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock guard(mutex_);
   ASSIGN_OR_RETURN(const Tracked* attempt, Find(id));
   return attempt == nullptr ? OkStatus() : AskToStop(FolderOf(id), *attempt, grace);
 }
@@ -133,7 +133,7 @@ Status ProcessExecutor::AskToStop(const node::AttemptFolder& folder, const Track
 }
 
 Status ProcessExecutor::Remove(const AttemptId& id) {
-  const std::scoped_lock guard(mutex_);
+  const MutexLock guard(mutex_);
   const node::AttemptFolder folder = FolderOf(id);
   if (AnyProcessLeft(folder)) return FailedPrecondition("Attempt {} is still running.", id);
   const auto attempt = attempts_.extract(id);

@@ -4,10 +4,10 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/watcher.h"
 #include "executor/executor.h"
 #include "node/keeper/attempt_plan.h"
@@ -52,18 +52,18 @@ class ProcessExecutor final : public Executor {
   };
 
   node::AttemptFolder FolderOf(const AttemptId& id) const;
-  Tracked& Track(const AttemptId& id, const node::Gang& gang);
+  Tracked& Track(const AttemptId& id, const node::Gang& gang) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void WatchKeeper(Tracked& attempt, Fd keeper);
   // Null if the attempt never started. Adopts one that an earlier service started.
-  StatusOr<Tracked*> Find(const AttemptId& id);
+  StatusOr<Tracked*> Find(const AttemptId& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   static Status AskToStop(const node::AttemptFolder& folder, const Tracked& attempt, Nanos grace);
   Status Refresh(const AttemptId& id, Tracked& attempt);
 
   const Options options_;
   Watcher* watcher_;
-  std::mutex mutex_;
-  std::optional<node::Isolation> isolation_;
-  std::map<AttemptId, Tracked> attempts_;
+  Mutex mutex_;
+  std::optional<node::Isolation> isolation_ ABSL_GUARDED_BY(mutex_);
+  std::map<AttemptId, Tracked> attempts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::executor

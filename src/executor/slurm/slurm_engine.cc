@@ -170,7 +170,7 @@ StatusOr<Strings> SlurmEngine::Ask(Strings command) {
 }
 
 StatusOr<std::vector<SlurmNode>> SlurmEngine::Nodes() {
-  const std::scoped_lock lock(nodes_mutex_);
+  const MutexLock lock(nodes_mutex_);
   if (NowNanos() - nodes_time_ < 5 * kMinute) return nodes_;
   ASSIGN_OR_RETURN(const Strings lines,
                    Ask({"sinfo", "--noheader", "--Node", Format("--format={}", kSinfoFormat)}));
@@ -221,7 +221,7 @@ Status SlurmEngine::Submit(const node::AttemptSpec& spec, const Submission& subm
     if (!found.empty()) return OkStatus();
   }
   ASSIGN_OR_RETURN(const SlurmImages images, PrepareImages(spec, submission));
-  const std::scoped_lock turn(sbatch_mutex_);
+  const MutexLock turn(sbatch_mutex_);
   if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
   ASSIGN_OR_RETURN(const std::vector<SlurmNode> nodes, Nodes());
   ASSIGN_OR_RETURN(const Allocation allocation, PlanAllocation(spec, nodes, options_.partition));

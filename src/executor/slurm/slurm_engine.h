@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "executor/engine/context_router.h"
 #include "executor/engine/tool.h"
 #include "executor/slurm/batch_job.h"
@@ -51,11 +51,11 @@ class SlurmEngine final : public Engine {
 
   const Options options_;
   const StringMap environment_;
-  std::mutex nodes_mutex_;
-  std::vector<SlurmNode> nodes_;
-  Nanos nodes_time_ = 0;
+  Mutex nodes_mutex_;
+  std::vector<SlurmNode> nodes_ ABSL_GUARDED_BY(nodes_mutex_);
+  Nanos nodes_time_ ABSL_GUARDED_BY(nodes_mutex_) = 0;
   // Jobs reach Slurm one at a time, so that its queue has them in their order.
-  std::mutex sbatch_mutex_;
+  Mutex sbatch_mutex_;
 };
 
 }  // namespace shunter::executor

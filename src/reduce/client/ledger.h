@@ -1,15 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "reduce/operation.h"
 
 namespace shunter::reduce {
@@ -37,8 +36,8 @@ class Request {
 
  private:
   Signature signature_;
-  mutable std::mutex mutex_;
-  mutable std::condition_variable done_;
+  mutable Mutex mutex_;
+  mutable CondVar done_;
   std::atomic<int> shards_;
   std::optional<std::string> failure_;
 };
@@ -66,11 +65,11 @@ class Ledger {
   std::string NameOf(uint64_t sequence) const;
 
  private:
-  void ForgetSucceeded();
+  void ForgetSucceeded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  mutable std::mutex mutex_;
-  std::deque<std::shared_ptr<const Request>> open_;
-  std::optional<std::string> failure_;
+  mutable Mutex mutex_;
+  std::deque<std::shared_ptr<const Request>> open_ ABSL_GUARDED_BY(mutex_);
+  std::optional<std::string> failure_ ABSL_GUARDED_BY(mutex_);
   std::atomic<uint64_t> started_ = 0;
   std::atomic<uint64_t> uncounted_ = UINT64_MAX;
 };

@@ -87,10 +87,13 @@ void Mesh::ConnectDirectLanes() {
 }
 
 size_t Mesh::LinkTo(size_t target, uint32_t lane) {
+  MutexLock lock(mutex_);
   const auto found = std::ranges::find_if(links_, [&](const Opened& link) {
     return link.target == target && link.lane == lane && link.purpose == Purpose::kLane;
   });
-  return found != links_.end() ? found - links_.begin() : Open(target, Purpose::kLane, lane);
+  if (found != links_.end()) return found - links_.begin();
+  lock.Unlock();
+  return Open(target, Purpose::kLane, lane);
 }
 
 size_t Mesh::Open(size_t target, Purpose purpose, uint32_t lane) {
@@ -102,17 +105,19 @@ size_t Mesh::Open(size_t target, Purpose purpose, uint32_t lane) {
   const Link::Role role{.direct = direct, .to_self = target == settings_.rank};
   loops_[loop]->Call([&] {
     auto link = std::make_unique<Link>(*loops_[loop], std::move(dialled.socket), role, crowding_);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     links_.push_back({.target = target,
                       .purpose = purpose,
                       .lane = lane,
                       .loop = loop,
                       .link = std::move(link)});
   });
+  const MutexLock lock(mutex_);
   return links_.size() - 1;
 }
 
 void Mesh::Expect(size_t link, double rate) {
+  const MutexLock lock(mutex_);
   const Opened& opened = links_[link];
   loops_[opened.loop]->Post([&opened, rate] { opened.link->Expect(rate); });
 }
@@ -131,7 +136,7 @@ std::vector<Piece> Mesh::PiecesOf(const Plan& plan, const Signature& signature) 
 }
 
 std::shared_ptr<Request> Mesh::Start(const Plan& plan, const Operands& operands, Type wire_type) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const Signature signature{.sequence = ledger_.Started(),
                             .count = operands.count,
                             .type = operands.type,
@@ -167,7 +172,7 @@ std::shared_ptr<Request> Mesh::Start(const Plan& plan, const Operands& operands,
 
 Traffic Mesh::LookAtLinks() const {
   Traffic traffic;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Opened& opened : links_) {
     const Link::Vitals& vitals = opened.link->Look();
     const std::string& name = targets_[opened.target].name;
@@ -180,7 +185,7 @@ Traffic Mesh::LookAtLinks() const {
 }
 
 void Mesh::AbortLinks(const std::string& reason) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Opened& opened : links_)
     loops_[opened.loop]->Post([&opened, reason] { opened.link->Abort(reason); });
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "reduce/client/link.h"
 #include "reduce/client/meeting.h"
 #include "reduce/client/monitor.h"
@@ -74,9 +75,9 @@ class Mesh {
   Crowding crowding_;
   Loops loops_;
   Lanes lanes_;
-  // Guards links_, and keeps operations in one order on all of them.
-  mutable std::mutex mutex_;
-  std::deque<Opened> links_;
+  // It also keeps operations in one order on all links.
+  mutable Mutex mutex_;
+  std::deque<Opened> links_ ABSL_GUARDED_BY(mutex_);
   std::vector<size_t> direct_links_;
   std::unique_ptr<Monitor> monitor_;
   std::unique_ptr<Gate> gate_;

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <list>
 #include <map>
-#include <mutex>
 
 #include "base/crypto.h"
+#include "base/mutex.h"
 #include "reduce/library/nccl_device.h"
 
 namespace shunter::reduce::nccl {
@@ -131,9 +131,9 @@ class Listener {
 
 // NCCL calls connect again and again with a copy of one handle, and keeps no state for it.
 Fd ConnectWithoutWaiting(const MeetingAddress& address) {
-  static std::mutex mutex;
+  static Mutex mutex;
   static std::map<Token, Fd> attempts;
-  const std::scoped_lock lock(mutex);
+  const MutexLock lock(mutex);
   if (!attempts.contains(address.token))
     attempts.emplace(address.token, StartConnecting(address.endpoint));
   pollfd writable{.fd = attempts[address.token].Get(), .events = POLLOUT};

@@ -10,7 +10,7 @@ namespace shunter::server {
 thread_local ConnectionLimiter::Holder* ConnectionLimiter::own_ = nullptr;
 
 ConnectionLimiter::Slot ConnectionLimiter::Take(int socket) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (holders_.size() >= count_) {
     const auto stalest = std::ranges::min_element(
         holders_, {}, [](const Holder& holder) { return holder.due.load(); });
@@ -22,7 +22,7 @@ ConnectionLimiter::Slot ConnectionLimiter::Take(int socket) {
   const auto holder = holders_.emplace(holders_.end(), socket, patience_);
   own_ = &*holder;
   return {own_, [this, holder](Holder* /*same*/) {
-            const std::scoped_lock until_gone(mutex_);
+            const MutexLock until_gone(mutex_);
             own_ = nullptr;
             (holder->evicted ? leaving_ : holders_).erase(holder);
           }};

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <list>
 #include <memory>
-#include <mutex>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace shunter::server {
 
@@ -47,10 +47,10 @@ class ConnectionLimiter {
 
   const size_t count_;
   const Nanos patience_;
-  std::mutex mutex_;
-  std::list<Holder> holders_;
+  Mutex mutex_;
+  std::list<Holder> holders_ ABSL_GUARDED_BY(mutex_);
   // Their sockets are shut down, and their threads are about to notice.
-  std::list<Holder> leaving_;
+  std::list<Holder> leaving_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::server

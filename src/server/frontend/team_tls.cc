@@ -8,6 +8,7 @@ namespace shunter::server {
 StatusOr<std::unique_ptr<TeamTls>> TeamTls::Load(std::string certificate_file, std::string key_file,
                                                  const std::string& own_certificates) {
   auto tls = std::make_unique<TeamTls>();
+  const MutexLock lock(tls->mutex_);
   tls->certificate_file_ = std::move(certificate_file);
   tls->key_file_ = std::move(key_file);
   if (!tls->certificate_file_.empty()) {
@@ -21,7 +22,7 @@ StatusOr<std::unique_ptr<TeamTls>> TeamTls::Load(std::string certificate_file, s
 }
 
 http::TlsServer TeamTls::Current() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!certificate_file_.empty() && NowNanos() - read_time_ > kSecond) ReadFiles().IgnoreError();
   return server_;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "net/http/tls.h"
 
 namespace shunter::server {
@@ -23,15 +23,15 @@ class TeamTls {
   const std::string& OwnFingerprint() const { return fingerprint_; }
 
  private:
-  Status ReadFiles();
+  Status ReadFiles() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::string certificate_file_;
   std::string key_file_;
   std::string fingerprint_;
-  std::mutex mutex_;
-  http::TlsServer server_;
-  std::string content_;
-  Nanos read_time_ = 0;
+  Mutex mutex_;
+  http::TlsServer server_ ABSL_GUARDED_BY(mutex_);
+  std::string content_ ABSL_GUARDED_BY(mutex_);
+  Nanos read_time_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace shunter::server

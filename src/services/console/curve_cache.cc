@@ -62,7 +62,7 @@ void FolderCurves::Refresh() {
 }
 
 std::shared_ptr<FolderCurves> CurveCache::Get(const std::string& folder) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::shared_ptr<FolderCurves>& entry = folders_[folder];
   if (!entry) entry = std::make_shared<FolderCurves>(folder);
   entry->last_used = NowNanos();
@@ -80,7 +80,7 @@ std::shared_ptr<FolderCurves> CurveCache::Get(const std::string& folder) {
 }
 
 void CurveCache::DropIdle() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(folders_,
                 [](const auto& one) { return one.second->last_used < NowNanos() - kIdleLimit; });
 }

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "services/tracking/events/curve.h"
 #include "services/tracking/events/folder_reader.h"
 
@@ -19,7 +19,7 @@ struct FolderCurves {
   // Reads what is new, for a second or so at most.
   void Refresh();
 
-  std::mutex mutex;
+  Mutex mutex;
   std::string folder;
   events::FolderReader reader;
   // By run, and then by tag.
@@ -40,8 +40,8 @@ class CurveCache {
   void DropIdle();
 
  private:
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<FolderCurves>> folders_;
+  Mutex mutex_;
+  std::map<std::string, std::shared_ptr<FolderCurves>> folders_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::console

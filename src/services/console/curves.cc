@@ -43,7 +43,7 @@ std::string RunName(const std::string& prefix, std::string_view run) {
 
 void AddFolder(const std::shared_ptr<FolderCurves>& curves, const std::string& prefix,
                Catalogue& catalogue) {
-  const std::scoped_lock lock(curves->mutex);
+  const MutexLock lock(curves->mutex);
   curves->Refresh();
   catalogue.version += Format(" {}", curves->version);
   catalogue.loading = catalogue.loading || curves->has_more;
@@ -53,7 +53,7 @@ void AddFolder(const std::shared_ptr<FolderCurves>& curves, const std::string& p
     for (const auto& [tag, curve] : tags) {
       catalogue.by_tag[tag].push_back(
           {.run = RunName(prefix, run), .read = [curves, run, tag](const auto& take) {
-             const std::scoped_lock reading(curves->mutex);
+             const MutexLock reading(curves->mutex);
              take(curves->runs[run][tag]);
              return OkStatus();
            }});

@@ -13,7 +13,7 @@ constexpr size_t kMaxTickets = 256;
 }  // namespace
 
 std::string Tickets::Issue(Ticket ticket) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (issued_.size() == kMaxTickets) issued_.pop_front();
   issued_.push_back(
       {.id = RandomHex(16), .end_time = NowNanos() + kLifetime, .ticket = std::move(ticket)});
@@ -21,7 +21,7 @@ std::string Tickets::Issue(Ticket ticket) {
 }
 
 std::optional<Ticket> Tickets::Take(const std::string& id) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(issued_, [](const Issued& one) { return one.end_time < NowNanos(); });
   const auto found =
       std::ranges::find_if(issued_, [&](const Issued& one) { return SecretsEqual(one.id, id); });

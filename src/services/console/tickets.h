@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace shunter::console {
 
@@ -30,9 +30,9 @@ class Tickets {
     Ticket ticket;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // Oldest first.
-  std::deque<Issued> issued_;
+  std::deque<Issued> issued_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::console

@@ -5,10 +5,10 @@
 namespace shunter::jobs {
 
 JobEvents::Subscription JobEvents::OnJob(std::string_view job_name, Callback callback) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = callbacks_.emplace(BaseName(job_name), std::move(callback));
   return {this, [entry](JobEvents* events) {
-            const std::scoped_lock removing(events->mutex_);
+            const MutexLock removing(events->mutex_);
             events->callbacks_.erase(entry);
           }};
 }
@@ -23,7 +23,7 @@ void JobEvents::PublishChanged(const vertex::CustomJob& job) const {
 }
 
 void JobEvents::Publish(const JobEvent& event) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const std::string& id : {BaseName(event.job->name()), std::string()}) {
     for (auto [entry, end] = callbacks_.equal_range(id); entry != end; ++entry)
       entry->second(event);

@@ -4,10 +4,10 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "api/spec/job_shape.h"
+#include "base/mutex.h"
 
 namespace shunter::jobs {
 
@@ -37,9 +37,9 @@ class JobEvents {
  private:
   void Publish(const JobEvent& event) const;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   // By the job's id, which is "" for any job.
-  std::multimap<std::string, Callback> callbacks_;
+  std::multimap<std::string, Callback> callbacks_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::jobs

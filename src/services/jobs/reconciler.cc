@@ -47,7 +47,7 @@ std::string RunNameOf(std::string_view job_id) { return Format("{}/{}", kRuns, j
 void Reconciler::Start(int64_t last_held) {
   last_held_ = last_held;
   {
-    const std::scoped_lock lock(live_mutex_);
+    const MutexLock lock(live_mutex_);
     // If this fails, the passes repeat it and report why.
     Scan().IgnoreError();
     found_by_late_scan_.clear();
@@ -60,6 +60,7 @@ Status Reconciler::Scan() {
   live_.clear();
   backlog_.clear();
   RETURN_IF_ERROR(parts_.store->Read([this](const store::Snapshot& snapshot) {
+    live_mutex_.AssumeHeld();
     ASSIGN_OR_RETURN(const auto runs,
                      store::EntriesIn(snapshot, {.collection = std::string(kRuns)}));
     for (const auto& [name, position] : runs) {
@@ -91,14 +92,14 @@ Status Reconciler::Submit(std::vector<JobRecord> records,
   }));
   if (records.empty()) return OkStatus();
   for (const JobRecord& record : records) parts_.events->PublishStored(record.job);
-  const std::scoped_lock lock(submitted_mutex_);
+  const MutexLock lock(submitted_mutex_);
   std::ranges::move(records, std::back_inserter(submitted_));
   parts_.wake->Notify();
   return OkStatus();
 }
 
 Status Reconciler::Cancel(const std::string& job_name) {
-  const std::scoped_lock lock(live_mutex_);
+  const MutexLock lock(live_mutex_);
   RETURN_IF_ERROR(Scan());
   TakeSubmissions();
   const std::string id = JobName(job_name).id;
@@ -136,14 +137,14 @@ size_t Reconciler::LiveJobCount() {
 }
 
 std::map<vertex::JobState, int64_t> Reconciler::CountByState() {
-  const std::scoped_lock lock(submitted_mutex_);
+  const MutexLock lock(submitted_mutex_);
   std::map<vertex::JobState, int64_t> counts = counts_;
   for (const JobRecord& record : submitted_) ++counts[record.job.state()];
   return counts;
 }
 
 StatusOr<Nanos> Reconciler::RunOnce() {
-  const std::scoped_lock lock(live_mutex_);
+  const MutexLock lock(live_mutex_);
   RETURN_IF_ERROR(Scan());
   TakeSubmissions();
   Status status = RefillHeadOfQueue();
@@ -203,7 +204,7 @@ Status Reconciler::Decide(Change& change, Nanos now) const {
 }
 
 void Reconciler::TakeSubmissions() {
-  const std::scoped_lock lock(submitted_mutex_);
+  const MutexLock lock(submitted_mutex_);
   size_t at_head = submitted_.empty() ? 0 : CountAtHeadOfQueue();
   for (JobRecord& record : std::exchange(submitted_, {})) {
     if (found_by_late_scan_.erase(IdOf(record)) > 0) continue;
@@ -223,7 +224,7 @@ void Reconciler::PublishCounts() {
   for (const JobRecord& record : live_) {
     if (!HasEnded(record)) ++counts[record.job.state()];
   }
-  const std::scoped_lock lock(submitted_mutex_);
+  const MutexLock lock(submitted_mutex_);
   counts_ = std::move(counts);
 }
 
@@ -235,6 +236,7 @@ size_t Reconciler::CountAtHeadOfQueue() const {
 Status Reconciler::Load(const std::string& id) {
   return parts_.store->Read([&](const store::Snapshot& snapshot) {
     ASSIGN_OR_RETURN(JobRecord record, LoadJob(snapshot, RunNameOf(id), *parts_.executor));
+    live_mutex_.AssumeHeld();
     live_.push_back(std::move(record));
     return OkStatus();
   });
@@ -318,6 +320,7 @@ Status Reconciler::WriteEach(
   if (together.ok() || changes.empty()) return together;
   Status first;
   std::erase_if(changes, [&](const Change& change) {
+    live_mutex_.AssumeHeld();
     const Status alone = commit({&change, 1});
     failures_.Note(LabelOf(*change.live), alone);
     first.Update(alone);

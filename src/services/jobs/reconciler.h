@@ -3,7 +3,6 @@
 #include <deque>
 #include <list>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "api/store/store.h"
 #include "base/failures.h"
 #include "base/loop_thread.h"
+#include "base/mutex.h"
 #include "executor/executor.h"
 #include "services/jobs/gang_planner.h"
 #include "services/jobs/job_events.h"
@@ -70,27 +70,29 @@ class Reconciler {
   static constexpr Nanos kPauseAfterError = 3 * kSecond;
 
   // Takes over the stored jobs, unless that has been done.
-  Status Scan();
+  Status Scan() ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   // Returns when to run again.
   StatusOr<Nanos> RunOnce();
-  void TakeSubmissions();
-  void PublishCounts();
-  size_t CountAtHeadOfQueue() const;
+  void TakeSubmissions() ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
+  void PublishCounts() ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
+  size_t CountAtHeadOfQueue() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   // Appends the job to `live_`.
-  Status Load(const std::string& id);
-  Status RefillHeadOfQueue();
-  Status AdmitQueued();
+  Status Load(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
+  Status RefillHeadOfQueue() ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
+  Status AdmitQueued() ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   // Observes the job's attempt, and takes all the steps that this allows.
   Status Decide(Change& change, Nanos now) const;
   // Stores the records that have changed. Those that could not be stored are removed from
   // `changes`, and the first one's error is returned.
-  Status Commit(std::vector<Change>& changes);
+  Status Commit(std::vector<Change>& changes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   // Writes for all of `changes` in one commit, or for each alone if one of them spoils that.
   Status WriteEach(std::vector<Change>& changes,
-                   const std::function<Status(store::Transaction&, const Change&)>& write);
+                   const std::function<Status(store::Transaction&, const Change&)>& write)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   // Says whether the job should be looked at again at once.
-  bool Act(std::list<JobRecord>::iterator live, Action action);
-  bool Forget(std::vector<Change> ended);
+  bool Act(std::list<JobRecord>::iterator live, Action action)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
+  bool Forget(std::vector<Change> ended) ABSL_EXCLUSIVE_LOCKS_REQUIRED(live_mutex_);
   Status StartAttempt(const JobRecord& record) const;
   std::string EvidenceOf(const JobRecord& record, const std::string& replica) const;
 
@@ -98,23 +100,23 @@ class Reconciler {
   int64_t last_held_ = 0;
 
   // Held through a whole pass. Submitting does not wait for it.
-  std::mutex live_mutex_;
+  Mutex live_mutex_;
   // In the order of the queue, of which it has only the head.
-  std::list<JobRecord> live_;
+  std::list<JobRecord> live_ ABSL_GUARDED_BY(live_mutex_);
   // The ids of the jobs behind those. So a long queue costs a pass no time, and little memory.
-  std::deque<std::string> backlog_;
-  std::map<vertex::JobState, int64_t> ended_;
-  std::set<std::string> held_;
-  bool has_scanned_ = false;
+  std::deque<std::string> backlog_ ABSL_GUARDED_BY(live_mutex_);
+  std::map<vertex::JobState, int64_t> ended_ ABSL_GUARDED_BY(live_mutex_);
+  std::set<std::string> held_ ABSL_GUARDED_BY(live_mutex_);
+  bool has_scanned_ ABSL_GUARDED_BY(live_mutex_) = false;
   // A scan that had to be repeated finds jobs that are also among the submitted ones.
-  std::set<std::string> found_by_late_scan_;
-  Failures failures_{kPauseAfterError};
+  std::set<std::string> found_by_late_scan_ ABSL_GUARDED_BY(live_mutex_);
+  Failures failures_ ABSL_GUARDED_BY(live_mutex_){kPauseAfterError};
 
-  // Guards the next two, and is never held for long.
-  std::mutex submitted_mutex_;
-  std::list<JobRecord> submitted_;
+  // This one is never held for long.
+  Mutex submitted_mutex_;
+  std::list<JobRecord> submitted_ ABSL_GUARDED_BY(submitted_mutex_);
   // Of all jobs but those.
-  std::map<vertex::JobState, int64_t> counts_;
+  std::map<vertex::JobState, int64_t> counts_ ABSL_GUARDED_BY(submitted_mutex_);
 
   LoopThread thread_{parts_.wake};
 };

@@ -156,7 +156,7 @@ Status ShellRoute::Write(const ShellFolder& folder, const Json& body) {
   const Mailbox mailbox = folder.ToShell();
   for (const Nanos deadline = NowNanos() + kLongestWait; NowNanos() < deadline;
        SleepFor(kLongestPause)) {
-    const std::scoped_lock lock(posting_);
+    const MutexLock lock(posting_);
     ASSIGN_OR_RETURN(const std::vector<int64_t> unread, mailbox.Numbers());
     if (unread.size() < Mailbox::kCapacity)
       return mailbox.Post(unread.empty() ? 1 : unread.back() + 1, letter);

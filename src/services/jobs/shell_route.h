@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "base/state_folder.h"
 #include "net/http/message.h"
 #include "node/supervisor/shell_folder.h"
@@ -30,7 +30,7 @@ class ShellRoute {
   store::Store* store_;
   const JobService* jobs_;
   // Letters are numbered by what is in their mailbox.
-  std::mutex posting_;
+  Mutex posting_;
 };
 
 }  // namespace shunter::jobs

@@ -66,7 +66,7 @@ StatusOr<Bucket> Buckets::OpenIfMounted(const std::string& name) const {
 
 Status Buckets::Create(const std::string& name, const Json& attributes) {
   RETURN_IF_ERROR(resource::CheckBucketName(name));
-  const std::scoped_lock lock(lifetime_mutex_);
+  const MutexLock lock(lifetime_mutex_);
   const bool made = mkdir(FolderOf(name).c_str(), 0777) == 0;
   if (!made && errno != EEXIST) return SystemError("Cannot make the bucket gs://{}", name);
   const bool was_deleted = !made && deleted_.IsMarked(name, "") && !Open(name).ok();
@@ -124,7 +124,7 @@ void Buckets::DropFormerPublic(const Strings& names) const {
 
 Status Buckets::Delete(const std::string& name) {
   RETURN_IF_ERROR(RemoveDeletedFolders());
-  const std::scoped_lock lock(lifetime_mutex_);
+  const MutexLock lock(lifetime_mutex_);
   ASSIGN_OR_RETURN(const Bucket bucket, Open(name));
   ASSIGN_OR_RETURN(const bool holds_objects, deleted_.HoldsObjects(bucket, ""));
   if (holds_objects) {
@@ -154,7 +154,7 @@ Status Buckets::RemoveFromDisk(const Bucket& bucket) const {
 
 Status Buckets::RemoveDeletedFolders() {
   if (AnyJobIsLive(*store_)) return OkStatus();
-  const std::scoped_lock lock(lifetime_mutex_);
+  const MutexLock lock(lifetime_mutex_);
   ASSIGN_OR_RETURN(const auto marked, deleted_.Marked());
   std::vector<const DeletedFolders::Folder*> finished;
   for (const DeletedFolders::Folder& folder : marked) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
 #include "api/store/store.h"
 #include "base/json.h"
+#include "base/mutex.h"
 #include "services/storage/bucket.h"
 #include "services/storage/deleted_folders.h"
 #include "services/storage/staged_file.h"
@@ -65,7 +65,7 @@ class Buckets {
   store::Store* store_;
   DeletedFolders deleted_;
   // Keeps a bucket from being made again just as its deleted folder is removed.
-  std::mutex lifetime_mutex_;
+  Mutex lifetime_mutex_;
 };
 
 // The name of a bucket's record in the store. Those of its objects lie below it.

@@ -15,7 +15,7 @@ StatusOr<FolderCache::Entries> FolderCache::Read(const Bucket& bucket, const std
   const Nanos changed = NanosOf(folder.info.st_ctim);
   const std::tuple version(folder.info.st_dev, folder.info.st_ino, changed);
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(kept_, [&](const Kept& kept) {
       return now - kept.read_time > kMaxAge || (is_first_page && kept.version == version);
     });
@@ -26,7 +26,7 @@ StatusOr<FolderCache::Entries> FolderCache::Read(const Bucket& bucket, const std
   auto entries = std::make_shared<const std::vector<Bucket::Entry>>(std::move(read));
   // Another change within the same tick of the file system's clock would not show.
   if (entries->size() >= kMinEntries && now - changed > TickOf(folder.info.st_ctim)) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     kept_.push_front({.version = version, .read_time = now, .entries = entries});
     if (kept_.size() > kMaxFolders) kept_.pop_back();
   }
@@ -34,7 +34,7 @@ StatusOr<FolderCache::Entries> FolderCache::Read(const Bucket& bucket, const std
 }
 
 void FolderCache::Drop(const Entries& entries) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(kept_, [&](const Kept& kept) { return kept.entries == entries; });
 }
 

@@ -2,10 +2,10 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "services/storage/bucket.h"
 
 namespace shunter::storage {
@@ -29,9 +29,9 @@ class FolderCache {
     Entries entries;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // The latest comes first.
-  std::list<Kept> kept_;
+  std::list<Kept> kept_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::storage

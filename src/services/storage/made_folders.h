@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace shunter::storage {
 
@@ -14,21 +14,21 @@ class MadeFolders {
  public:
   void Note(const std::string& key) {
     constexpr size_t kMaxCount = 10'000;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (times_.size() == kMaxCount) times_.clear();
     times_[key] = NowNanos();
   }
 
   // 0 if it is not known.
   Nanos TimeOf(const std::string& key) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = times_.find(key);
     return found == times_.end() ? 0 : found->second;
   }
 
  private:
-  std::mutex mutex_;
-  std::map<std::string, Nanos> times_;
+  Mutex mutex_;
+  std::map<std::string, Nanos> times_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::storage

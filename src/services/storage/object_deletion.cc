@@ -22,7 +22,7 @@ bool IsMissing(const Bucket& bucket, const std::string& name) {
 Status ObjectStore::Delete(const Bucket& bucket, const std::string& name,
                            const Preconditions& conditions, Requester requester) {
   ASSIGN_OR_RETURN(const std::string path, PathOfObject(name));
-  const std::scoped_lock lock(LockOf(bucket, name));
+  const MutexLock lock(LockOf(bucket, name));
   std::optional<Bucket::Occupant> expected;
   if (conditions.Any()) expected = bucket.OccupantOf(path);
   RETURN_IF_ERROR(

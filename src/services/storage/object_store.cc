@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "services/storage/buckets.h"
 #include "services/storage/object_name.h"
 
@@ -136,7 +137,7 @@ Status Preconditions::Check(const Object* current) const {
 
 StatusOr<OpenedObject> ObjectStore::Open(const Bucket& bucket, const std::string& name,
                                          const Preconditions& conditions, Scrutiny scrutiny) {
-  const std::scoped_lock lock(LockOf(bucket, name));
+  const MutexLock lock(LockOf(bucket, name));
   return FindMatching(bucket, name, conditions, scrutiny);
 }
 
@@ -151,7 +152,7 @@ StatusOr<ObjectStore::Page> ObjectStore::List(const Bucket& bucket, const ListQu
             .next = std::move(names.next)};
   const Nanos asked_at = NowNanos();
   for (const std::string& name : names.objects) {
-    const std::scoped_lock lock(LockOf(bucket, name));
+    const MutexLock lock(LockOf(bucket, name));
     StatusOr<OpenedObject> opened = Find(bucket, name, scrutiny, asked_at);
     if (opened.ok()) {
       page.objects.push_back(std::move(opened->object));
@@ -215,7 +216,7 @@ StatusOr<Object> ObjectStore::Publish(const Bucket& bucket, const std::string& n
   SetUniqueModificationTime(content.File());
   RETURN_IF_ERROR(content.Sync());
 
-  const std::scoped_lock lock(LockOf(bucket, name));
+  const MutexLock lock(LockOf(bucket, name));
   std::optional<Bucket::Occupant> expected;
   if (conditions.Any()) expected = bucket.OccupantOf(path);
   const StatusOr<OpenedObject> current =
@@ -240,7 +241,7 @@ StatusOr<Object> ObjectStore::Publish(const Bucket& bucket, const std::string& n
 StatusOr<Object> ObjectStore::Update(const Bucket& bucket, const std::string& name,
                                      const Preconditions& conditions,
                                      const std::function<void(Json&)>& edit) {
-  const std::scoped_lock lock(LockOf(bucket, name));
+  const MutexLock lock(LockOf(bucket, name));
   ASSIGN_OR_RETURN(OpenedObject opened, FindMatching(bucket, name, conditions, Scrutiny::kContent));
   Object& object = opened.object;
   Json attributes = object.Attributes();
@@ -251,7 +252,7 @@ StatusOr<Object> ObjectStore::Update(const Bucket& bucket, const std::string& na
   return std::move(object);
 }
 
-std::mutex& ObjectStore::LockOf(const Bucket& bucket, const std::string& name) {
+Mutex& ObjectStore::LockOf(const Bucket& bucket, const std::string& name) {
   return locks_[std::hash<std::string>()(ObjectKey(bucket.Name(), name)) % locks_.size()];
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "api/store/store.h"
 #include "base/json.h"
+#include "base/mutex.h"
 #include "proto/records.pb.h"
 #include "services/storage/bucket.h"
 #include "services/storage/deleted_folders.h"
@@ -114,7 +114,7 @@ class ObjectStore {
 
  private:
   // Held around each check-then-change of one name.
-  std::mutex& LockOf(const Bucket& bucket, const std::string& name);
+  Mutex& LockOf(const Bucket& bucket, const std::string& name);
   StatusOr<OpenedObject> Find(const Bucket& bucket, const std::string& name, Scrutiny scrutiny,
                               Nanos asked_at);
   StatusOr<OpenedObject> FindMatching(const Bucket& bucket, const std::string& name,
@@ -139,7 +139,7 @@ class ObjectStore {
   DeletedFolders deleted_;
   MadeFolders made_;
   FolderCache folders_;
-  std::array<std::mutex, 64> locks_;
+  std::array<Mutex, 64> locks_;
 };
 
 }  // namespace shunter::storage

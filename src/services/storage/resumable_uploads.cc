@@ -104,7 +104,7 @@ StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
   // While it is held here, DropAbandoned() leaves its files alone.
   const auto session = std::make_shared<Session>();
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     ForgetIdleSessions();
     sessions_[id] = session;
   }
@@ -241,7 +241,7 @@ StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Load(
 }
 
 StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Find(const std::string& id) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ForgetIdleSessions();
   if (!sessions_.contains(id)) {
     ASSIGN_OR_RETURN(auto loaded, Load(id));
@@ -277,7 +277,7 @@ ResumableUploads::Freed ResumableUploads::DropAbandoned(Nanos cutoff, bool dry_r
   const Strings folders = buckets_->StagingFolders();
   const Nanos expiry = NowNanos() - kSessionLifetime;
   // No request can take up a session between the look at its files and their removal.
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Freed freed;
   for (const auto& [id, files] : FilesByUpload(folders, folder_)) {
     const auto session = sessions_.find(id);

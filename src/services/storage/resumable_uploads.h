@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "net/http/message.h"
 #include "services/storage/buckets.h"
 #include "services/storage/upload_order.h"
@@ -51,8 +52,7 @@ class ResumableUploads {
   Status Save(const std::string& id, const Session& session) const;
   StatusOr<std::shared_ptr<Session>> Load(const std::string& id) const;
   StatusOr<std::shared_ptr<Session>> Find(const std::string& id);
-  // The caller holds `mutex_`.
-  void ForgetIdleSessions();
+  void ForgetIdleSessions() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   StatusOr<http::Response> Finish(const std::string& id, Session& session,
                                   const http::Request& request);
   bool WasMoved(const Session& session) const;
@@ -67,8 +67,8 @@ class ResumableUploads {
   std::string folder_;
   const Buckets* buckets_;
   ObjectStore* objects_;
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Session>> sessions_;
+  Mutex mutex_;
+  std::map<std::string, std::shared_ptr<Session>> sessions_ ABSL_GUARDED_BY(mutex_);
   std::atomic<Nanos> last_sweep_ = 0;
 };
 

@@ -3,7 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <google/protobuf/empty.pb.h>
 
-#include <condition_variable>
 #include <list>
 #include <set>
 
@@ -14,6 +13,7 @@
 #include "api/spec/check_study.h"
 #include "api/store/list.h"
 #include "base/file.h"
+#include "base/mutex.h"
 #include "services/studies/study_stopping.h"
 #include "services/studies/trial_requests.h"
 #include "services/studies/trial_stopping.h"
@@ -247,13 +247,13 @@ class Vizier {
                            const std::function<StatusOr<Answer>(Visit&)>& work) {
     ASSIGN_OR_RETURN(const std::string name, StudyName(given_name));
     {
-      std::unique_lock lock(mutex_);
-      freed_.wait(lock, [&] { return busy_.insert(name).second; });
+      const MutexLock lock(mutex_);
+      while (!busy_.insert(name).second) freed_.Wait(mutex_);
     }
     const absl::Cleanup leave = [&] {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       busy_.erase(name);
-      freed_.notify_all();
+      freed_.NotifyAll();
     };
     ASSIGN_OR_RETURN(Visit visit, Open(name, load));
     StatusOr<Answer> answer = work(visit);
@@ -263,7 +263,7 @@ class Vizier {
   }
 
   StatusOr<Visit> Open(const std::string& name, Load load) {
-    if (const std::scoped_lock lock(mutex_); !recent_.empty()) {
+    if (const MutexLock lock(mutex_); !recent_.empty()) {
       const auto kept =
           std::ranges::find(recent_, name, [](const Visit& v) { return v.study_state.owner; });
       if (kept != recent_.end()) {
@@ -285,7 +285,7 @@ class Vizier {
   void Keep(Visit visit) {
     constexpr size_t kMaxKept = 4;
     visit.changed.clear();
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     recent_.push_back(std::move(visit));
     if (recent_.size() > kMaxKept) recent_.pop_front();
   }
@@ -331,12 +331,12 @@ class Vizier {
 
   store::Store* store_;
   projects::Projects* projects_;
-  std::mutex mutex_;
-  std::condition_variable freed_;
-  std::set<std::string> busy_;
+  Mutex mutex_;
+  CondVar freed_;
+  std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
   // Whole studies that no request has open, as they are stored. A large one takes longer to read
   // than to search.
-  std::list<Visit> recent_;
+  std::list<Visit> recent_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -114,10 +114,10 @@ def test_logs_come_in_pages_once_each_and_late_ones_are_not_lost(vertex, google,
     assert sorted(map(int, lines)) == list(range(1, 2501))
     assert lines[-1] == "7"
     assert len(google.seen("logging")) < 20
-    assert vertex("jobs", "logs", name, "--tail=2").stdout.splitlines() == [
-        "[workerpool0-0] 2500",
-        "[service] Job completed successfully.",
-    ]
+    # The service may note the job's start only after its quick output.
+    last_two = google.shunter("jobs", "logs", name).stdout.splitlines()[-2:]
+    assert last_two[1] == "[service] Job completed successfully."
+    assert vertex("jobs", "logs", name, "--tail=2").stdout.splitlines() == last_two
 
 
 def test_a_run_goes_on_without_leave_to_read_logs_and_ctrl_c_cancels(vertex, google, shunter):

@@ -238,7 +238,8 @@ void Service::Tidy() {
 void Service::Drain() {
   grpc_.RefuseNewCalls();
   const Nanos deadline = NowNanos() + 10 * kSecond;
-  while ((requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing()) &&
+  while ((requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() ||
+          reconciler_.IsClearing()) &&
          NowNanos() < deadline)
     SleepFor(kMillisecond);
 }

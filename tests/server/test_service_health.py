@@ -59,6 +59,12 @@ def test_a_stalled_reconciler_is_noticed_and_status_still_answers(make_shunter):
     assert shunter.http("GET", "/healthz").status == 200
 
 
+def test_stop_returns_once_ended_jobs_are_cleared_away(shunter):
+    shunter.run(pool('mkdir -p "$PYTHONUSERBASE"; cd "$PYTHONUSERBASE"; seq 5000 | xargs touch'))
+    shunter("stop")
+    assert list(shunter.state.glob("attempts/*")) == []
+
+
 def test_stop_lets_a_grpc_call_finish(shunter):
     program = f"""
         from google.cloud import aiplatform_v1 as api

@@ -224,6 +224,7 @@ void Reconciler::PublishCounts() {
   for (const JobRecord& record : live_) {
     if (!HasEnded(record)) ++counts[record.job.state()];
   }
+  is_clearing_ = std::ranges::any_of(live_, HasEnded);
   const MutexLock lock(submitted_mutex_);
   counts_ = std::move(counts);
 }

@@ -54,8 +54,10 @@ class Reconciler {
                 const std::function<Status(store::Transaction&)>& also = nullptr);
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& job_name);
-  // These two do not wait for a pass.
+  // These three do not wait for a pass.
   size_t LiveJobCount();
+  // Whether the attempt of a job that has ended is still being cleared away.
+  bool IsClearing() const { return is_clearing_; }
   // The live jobs, and those that have ended since the service started.
   std::map<vertex::JobState, int64_t> CountByState();
 
@@ -118,6 +120,7 @@ class Reconciler {
   // Of all jobs but those.
   std::map<vertex::JobState, int64_t> counts_ ABSL_GUARDED_BY(submitted_mutex_);
 
+  std::atomic<bool> is_clearing_ = false;
   LoopThread thread_{parts_.wake};
 };
 

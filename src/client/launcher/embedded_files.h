@@ -6,7 +6,7 @@
 
 namespace shunter::launcher {
 
-// The files of `carried/`, which the program holds, by name.
+// The files of `embedded/`, which the program holds, by name.
 std::string_view EmbeddedFile(std::string_view name);
 Strings EmbeddedFileNames();
 

@@ -1,4 +1,4 @@
-"""Each example trains a real model across replicas, submitted by Google's SDK."""
+"""Each example runs as its README says, and those that train reach a good model."""
 
 import json
 import re
@@ -7,6 +7,13 @@ import subprocess
 import pytest
 from harness import PROGRAM, ROOT
 from nas_jobs import metrics_of
+
+
+def test_the_quickstart_leaves_its_model_where_the_readme_says(shunter):
+    shunter("run", ROOT / "examples/quickstart/train.py")
+    shunter("jobs", "download", "train", "out")
+    model = json.loads((shunter.work / "out/workdir/workerpool0-0/model.json").read_text())
+    assert model == pytest.approx({"weight": 3, "bias": 1}, abs=0.05)
 
 
 def test_the_demo(shunter):

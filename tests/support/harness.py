@@ -39,10 +39,10 @@ def wait_for(probe, seconds=60):
 def processes_with(text):
     """The ids of the live processes whose command line holds `text`."""
     found = []
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
+    for process in Path("/proc").glob("[0-9]*"):
         try:
-            if text.encode() in file.read_bytes().replace(b"\0", b" "):
-                found.append(int(file.parent.name))
+            if text.encode() in (process / "cmdline").read_bytes().replace(b"\0", b" "):
+                found.append(int(process.name))
         except OSError:
             continue
     return found

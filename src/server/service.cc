@@ -284,8 +284,8 @@ std::vector<Route> Service::MakeRoutes() {
   using Caller = const rpc::Caller&;
   using Request = const http::Request&;
   std::vector<Route> routes;
-  const auto add = [&](Route::Matcher matches, Route::Access access, auto answer) {
-    routes.push_back({.matches = std::move(matches), .access = access, .answer = answer});
+  const auto add = [&](const Route::Matcher& matches, Route::Access access, auto answer) {
+    routes.push_back({.matches = matches, .access = access, .answer = answer});
   };
   add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
   add(IsTokenRequest, kAnyone, [this](Caller, Request request) {

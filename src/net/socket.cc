@@ -13,6 +13,8 @@
 #include <climits>
 #include <memory>
 
+#include "base/short_path.h"
+
 namespace shunter {
 namespace {
 
@@ -35,7 +37,7 @@ struct PathAddress {
 StatusOr<PathAddress> AddressOf(const std::string& path) {
   PathAddress result;
   ASSIGN_OR_RETURN(result.folder, Open(ParentOf(path), O_PATH | O_DIRECTORY));
-  Format("/proc/self/fd/{}/{}", result.folder.Get(), BaseName(path))
+  Format("{}/{}", PathThrough(result.folder), BaseName(path))
       .copy(result.address.sun_path, sizeof result.address.sun_path - 1);
   return result;
 }

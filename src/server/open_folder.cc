@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "base/short_path.h"
+
 namespace shunter::server {
 
 StatusOr<OpenFolder> OpenFolder::At(const std::string& path) {
@@ -46,7 +48,7 @@ StatusOr<OpenFolder::Listing> OpenFolder::List() const {
 
 Status OpenFolder::Remove(const std::string& name) const {
   if (absl::IsNotFound(Examine(name).status())) return OkStatus();
-  return RemoveTree(Format("/proc/self/fd/{}/{}", fd_.Get(), name));
+  return RemoveTree(Format("{}/{}", PathThrough(fd_), name));
 }
 
 }  // namespace shunter::server

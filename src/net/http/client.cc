@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <fcntl.h>
 #include "base/process.h"
+#include "base/short_path.h"
 
 namespace shunter::http {
 namespace {
@@ -190,7 +191,7 @@ StatusOr<ClientResponse> Client::Send(const ClientRequest& request) {
   } else {
     // A socket's path holds only 107 bytes, so it is named through a descriptor of its folder.
     ASSIGN_OR_RETURN(folder, Open(ParentOf(socket_path_), O_PATH | O_DIRECTORY));
-    const std::string socket = Format("/proc/self/fd/{}/{}", folder.Get(), BaseName(socket_path_));
+    const std::string socket = Format("{}/{}", PathThrough(folder), BaseName(socket_path_));
     curl_easy_setopt(transfer.easy, CURLOPT_UNIX_SOCKET_PATH, socket.c_str());
   }
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(

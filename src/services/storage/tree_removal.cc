@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/short_path.h"
 #include "services/storage/object_name.h"
 
 namespace shunter::storage {
@@ -17,7 +18,7 @@ class Remover {
   TreeRemoval result;
 
   void Empty(const Fd& folder, const std::string& name) {
-    const std::string path = Format("/proc/self/fd/{}", folder.Get());
+    const std::string path = PathThrough(folder);
     // Tools leave read-only folders in a job's output. In a folder of the user's own, the missing
     // permission may be deliberate.
     if (!bucket_->IsLinked() && access(path.c_str(), R_OK | W_OK | X_OK) != 0)

@@ -108,6 +108,12 @@ std::string WithoutSecrets(std::string_view name, std::string_view value) {
   return Separate(name, value, unused);
 }
 
+StringMap VariablesFreeOfSecrets(StringMap variables) {
+  std::erase_if(variables,
+                [](const auto& entry) { return HoldsSecret(entry.first, entry.second); });
+  return variables;
+}
+
 StringMap TakeSecrets(StringMap& variables) {
   StringMap taken;
   for (auto& [name, value] : variables) {

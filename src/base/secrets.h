@@ -19,4 +19,7 @@ std::string WithoutSecrets(std::string_view name, std::string_view value);
 // Removes the credentials from `variables`, and returns the variables that had one, as they were.
 StringMap TakeSecrets(StringMap& variables);
 
+// Leaves out each variable that holds a credential, whole.
+StringMap VariablesFreeOfSecrets(StringMap variables);
+
 }  // namespace shunter

@@ -56,12 +56,7 @@ ReplicaStatus Lost(ReplicaStatus status, const node::AttemptFolder& folder) {
 bool KeeperFinished(const node::AttemptFolder& folder) { return !Exists(folder.Scratch()); }
 
 // Replicas can read their supervisor's variables, and the service's own credentials are not theirs.
-StringMap VariablesForKeeper() {
-  StringMap variables = CurrentEnvironment();
-  std::erase_if(variables,
-                [](const auto& entry) { return HoldsSecret(entry.first, entry.second); });
-  return variables;
-}
+StringMap VariablesForKeeper() { return VariablesFreeOfSecrets(CurrentEnvironment()); }
 
 }  // namespace
 

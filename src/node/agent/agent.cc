@@ -128,11 +128,8 @@ class Agent {
 
   // Outside an image they are the service's, whose credentials are not the job's.
   StringMap PassedOnVariables() const {
-    StringMap variables = InheritedVariables();
-    std::erase_if(variables, [&](const auto& variable) {
-      return replica_.image.empty() && HoldsSecret(variable.first, variable.second);
-    });
-    return variables;
+    const StringMap variables = InheritedVariables();
+    return replica_.image.empty() ? VariablesFreeOfSecrets(variables) : variables;
   }
 
   // Adds what only the image knows.

@@ -24,15 +24,15 @@ endforeach()
 
 # Apart, so that a sanitizer can be run on all-reduce without building the service.
 add_executable(reduce_tests EXCLUDE_FROM_ALL)
-target_link_libraries(reduce_tests PRIVATE GTest::gmock_main deps::crypto_archive)
+target_link_libraries(reduce_tests PRIVATE GTest::gmock_main)
 target_compile_options(reduce_tests PRIVATE ${SHUNTER_WARNINGS} -O1)
 
 # The order is that of docs/architecture.md; tests/test_layers.py holds includes to it.
-shunter_layer(base LINKS deps::absl)
+shunter_layer(base LINKS boost_url deps::absl deps::nettle)
 shunter_layer(net LINKS base)
 shunter_layer(net/http LINKS net OpenSSL::SSL CURL::libcurl)
 
-shunter_layer(reduce TESTS reduce_tests LINKS base)
+shunter_layer(reduce TESTS reduce_tests LINKS net)
 shunter_layer(reduce/client TESTS reduce_tests LINKS reduce)
 shunter_layer(reduce/library TESTS reduce_tests LINKS reduce_client)
 # Ranks must compute the same plan on any processor.
@@ -49,7 +49,7 @@ shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedde
 shunter_layer(api/auth LINKS net_http embedded_python_hook)
 
 shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
-shunter_layer(node NESTED LINKS net embedded_inspector)
+shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector)
 
 shunter_layer(executor NESTED LINKS node net_http)
 
@@ -57,7 +57,7 @@ shunter_layer(services/scheduler LINKS base)
 shunter_layer(services/projects API LINKS api_rpc api_store)
 shunter_layer(services/logs API LINKS api_rpc node)
 shunter_layer(services/storage API LINKS api_rpc api_spec api_store "${ISAL}")
-shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
+shunter_layer(services/jobs API LINKS api_auth api_operations deps::json executor services_logs
                                       services_projects services_scheduler services_storage)
 shunter_layer(services/studies API LINKS api_operations services_projects)
 shunter_layer(services/tracking/events API LINKS base "${ISAL}")
@@ -72,7 +72,7 @@ shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
 
-shunter_layer(client API LINKS api_spec net_http deps::ini)
+shunter_layer(client API LINKS api_spec net_http deps::ini deps::json)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
                                            client/launcher/embedded/*.yaml)
 shunter_embed_texts(embedded_launcher_files ${launcher_files})
@@ -116,7 +116,7 @@ if(NOT SHUNTER_SANITIZE)
   add_library(shunter-reduce SHARED $<TARGET_OBJECTS:reduce_library>)
   # By file, to leave out Abseil, whose archives cannot go into a shared library.
   target_link_libraries(shunter-reduce PRIVATE $<TARGET_FILE:reduce_client> $<TARGET_FILE:reduce>
-                        $<TARGET_FILE:base> deps::crypto_archive)
+                        $<TARGET_FILE:net> $<TARGET_FILE:base> boost_url deps::nettle)
   add_dependencies(shunter-reduce reduce_client)
   # NCCL unloads its plugins, and this one may still have threads.
   target_link_options(shunter-reduce PRIVATE "-Wl,--version-script=${exports}" -Wl,-z,nodelete

@@ -30,12 +30,14 @@ BUILT_IN_PACKAGES = [
     "libgrpc++-dev",
     "libhwy-dev",
     "libinih-dev",
+    "libnl-3-dev",
     "libprotobuf-dev",
     "libre2-dev",
     "libssl-dev",
     "libtomlplusplus-dev",
     "libutfcpp-dev",
     "libyaml-cpp-dev",
+    "nettle-dev",
     "nlohmann-json3-dev",
 ]
 

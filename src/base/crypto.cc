@@ -1,11 +1,9 @@
 #include "base/crypto.h"
 
-// OpenSSL's newer interface loads its providers on first use, which costs each command two
-// milliseconds and cannot be linked into the static supervisor.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
+#include <nettle/hmac.h>
+#include <nettle/memops.h>
+#include <nettle/sha2.h>
 #include <sys/random.h>
 
 #include <cstdlib>
@@ -13,29 +11,28 @@
 #include "base/encoding.h"
 #include "base/file.h"
 
+// Nettle does the work. OpenSSL loads its providers on first use, which costs each command two
+// milliseconds, and they cannot be linked into a static program.
 namespace shunter {
 namespace {
 
+const uint8_t* Unsigned(std::string_view bytes) {
+  return reinterpret_cast<const uint8_t*>(bytes.data());
+}
+
 class Hasher {
  public:
-  Hasher() { SHA256_Init(&context_); }
-  void Add(std::string_view bytes) { SHA256_Update(&context_, bytes.data(), bytes.size()); }
-  std::string Digest() {
-    std::string digest(SHA256_DIGEST_LENGTH, '\0');
-    SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &context_);
-    return digest;
+  Hasher() { sha256_init(&context_); }
+  void Add(std::string_view bytes) { sha256_update(&context_, bytes.size(), Unsigned(bytes)); }
+  std::string Finish() {
+    std::string digest(SHA256_DIGEST_SIZE, '\0');
+    sha256_digest(&context_, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
+    return HexEncode(digest);
   }
-  std::string Finish() { return HexEncode(Digest()); }
 
  private:
-  SHA256_CTX context_{};
+  sha256_ctx context_{};
 };
-
-std::string DigestOf(std::string_view bytes) {
-  Hasher hasher;
-  hasher.Add(bytes);
-  return hasher.Digest();
-}
 
 void FillRandom(void* bytes, size_t count) {
   // Up to 256 bytes never fail or come short, and there is no safe way on without them.
@@ -44,7 +41,11 @@ void FillRandom(void* bytes, size_t count) {
 
 }  // namespace
 
-std::string Sha256(std::string_view bytes) { return HexEncode(DigestOf(bytes)); }
+std::string Sha256(std::string_view bytes) {
+  Hasher hasher;
+  hasher.Add(bytes);
+  return hasher.Finish();
+}
 
 StatusOr<std::string> Sha256OfFile(const std::string& path) {
   ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
@@ -56,17 +57,12 @@ StatusOr<std::string> Sha256OfFile(const std::string& path) {
   return hasher.Finish();
 }
 
-// RFC 2104. OpenSSL's own goes through the providers.
 std::array<uint8_t, 32> HmacSha256(std::string_view key, std::string_view message) {
-  std::string block = key.size() > SHA256_CBLOCK ? DigestOf(key) : std::string(key);
-  block.resize(SHA256_CBLOCK);
-  const auto keyed = [&](uint8_t pad, std::string_view text) {
-    std::string input = block;
-    for (char& byte : input) byte = static_cast<char>(static_cast<uint8_t>(byte) ^ pad);
-    return DigestOf(input.append(text));
-  };
+  hmac_sha256_ctx context{};
+  hmac_sha256_set_key(&context, key.size(), Unsigned(key));
+  hmac_sha256_update(&context, message.size(), Unsigned(message));
   std::array<uint8_t, 32> mac{};
-  keyed(0x5C, keyed(0x36, message)).copy(reinterpret_cast<char*>(mac.data()), mac.size());
+  hmac_sha256_digest(&context, mac.size(), mac.data());
   return mac;
 }
 
@@ -83,7 +79,7 @@ uint64_t RandomNumber() {
 }
 
 bool SecretsEqual(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+  return a.size() == b.size() && memeql_sec(a.data(), b.data(), a.size()) != 0;
 }
 
 }  // namespace shunter

@@ -3,7 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
-#include "base/text.h"
+#include <boost/algorithm/hex.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 namespace shunter {
 namespace {
@@ -12,12 +14,8 @@ absl::string_view View(std::string_view text) { return {text.data(), text.size()
 
 }  // namespace
 
-// Not Abseil's, because the all-reduce library uses it and cannot link that.
 std::string HexEncode(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += {kDigits[byte / 16], kDigits[byte % 16]};
-  return hex;
+  return boost::algorithm::hex_lower(std::string(bytes));
 }
 
 std::string Base64Encode(std::string_view bytes) { return absl::Base64Escape(View(bytes)); }
@@ -35,15 +33,7 @@ std::optional<std::string> Base64Decode(std::string_view text) {
 }
 
 std::string PercentEncode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    if (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~') {
-      encoded += c;
-    } else {
-      encoded += Format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 std::string PercentDecode(std::string_view text) {

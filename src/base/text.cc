@@ -1,11 +1,15 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
 #include <utf8.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
 #include <numeric>
+#include <ranges>
 
 namespace shunter {
 namespace {
@@ -46,12 +50,9 @@ std::string Lookup(const StringMap& map, std::string_view key) {
 
 Strings Split(std::string_view text, char separator) {
   Strings pieces;
-  while (true) {
-    const size_t end = text.find(separator);
-    pieces.emplace_back(text.substr(0, end));
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + 1);
-  }
+  for (const auto piece : std::views::split(text, separator))
+    pieces.emplace_back(piece.begin(), piece.end());
+  return text.empty() ? Strings{""} : pieces;
 }
 
 std::pair<std::string_view, std::string_view> Cut(std::string_view text,
@@ -62,12 +63,7 @@ std::pair<std::string_view, std::string_view> Cut(std::string_view text,
 }
 
 std::string Join(const Strings& parts, std::string_view separator) {
-  std::string joined;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) joined += separator;
-    joined += parts[i];
-  }
-  return joined;
+  return Format("{}", fmt::join(parts, separator));
 }
 
 std::string JoinAlternatives(const Strings& parts) {
@@ -83,24 +79,15 @@ std::string_view Trim(std::string_view text) {
 }
 
 std::string ToLower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
+  return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string ToUpper(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return upper;
+  return boost::to_upper_copy(std::string(text), std::locale::classic());
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
+  return boost::replace_all_copy(std::string(text), from, to);
 }
 
 bool Contains(std::string_view text, std::string_view part) {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-// Debian builds Abseil with a string_view of its own, so its string functions refuse the standard
-// one. These take the standard one.
+// Short names for what libraries do with text, and what shunter's messages need. They are not
+// Abseil's, whose archive cannot go into the all-reduce library.
 namespace shunter {
 
 using Strings = std::vector<std::string>;

@@ -4,40 +4,32 @@
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
 #include <sys/socket.h>
 
 #include <array>
-#include <cstring>
 
 namespace shunter::node {
 namespace {
 
-template <typename T>
-std::string Bytes(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+constexpr int kCreate = NLM_F_CREATE | NLM_F_EXCL;
+
+// libnl refuses an addition only when a message is over a page, and none of these comes near that.
+Netlink::Message NewMessage(int type, int flags, auto header) {
+  Netlink::Message message(nlmsg_alloc_simple(type, flags | NLM_F_REQUEST | NLM_F_ACK), nlmsg_free);
+  nlmsg_append(message.get(), &header, sizeof header, NLMSG_ALIGNTO);
+  return message;
 }
 
-std::string Attribute(uint16_t type, const std::string& payload) {
-  const rtattr header{.rta_len = static_cast<uint16_t>(RTA_LENGTH(payload.size())),
-                      .rta_type = type};
-  std::string attribute = Bytes(header) + payload;
-  attribute.resize(RTA_ALIGN(attribute.size()));
-  return attribute;
+// It also brings the link up.
+Netlink::Message AboutLink(int type, int flags, const Netlink::Link& link, int bridge) {
+  Netlink::Message message = NewMessage(
+      type, flags, ifinfomsg{.ifi_index = link.index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP});
+  nla_put_string(message.get(), IFLA_IFNAME, link.name.c_str());
+  if (bridge != 0) nla_put_u32(message.get(), IFLA_MASTER, bridge);
+  return message;
 }
-
-std::string Message(uint16_t type, uint16_t flags, const std::string& payload) {
-  const nlmsghdr header{.nlmsg_len = static_cast<uint32_t>(NLMSG_LENGTH(payload.size())),
-                        .nlmsg_type = type,
-                        .nlmsg_flags = static_cast<uint16_t>(flags | NLM_F_REQUEST | NLM_F_ACK)};
-  return Bytes(header) + payload;
-}
-
-std::string LinkHeader(const Netlink::Link& link, unsigned flags) {
-  return Bytes(ifinfomsg{.ifi_index = link.index, .ifi_flags = flags, .ifi_change = flags}) +
-         Attribute(IFLA_IFNAME, link.name + '\0');
-}
-
-constexpr uint16_t kCreate = NLM_F_CREATE | NLM_F_EXCL;
 
 }  // namespace
 
@@ -49,56 +41,65 @@ StatusOr<Netlink> Netlink::Open() {
 }
 
 Status Netlink::AddBridge(const Link& bridge) {
-  const std::string kind = Attribute(IFLA_LINKINFO, Attribute(IFLA_INFO_KIND, "bridge"));
-  return Send(Message(RTM_NEWLINK, kCreate, LinkHeader(bridge, IFF_UP) + kind), "make a bridge");
+  const Message message = AboutLink(RTM_NEWLINK, kCreate, bridge, 0);
+  nlattr* info = nla_nest_start(message.get(), IFLA_LINKINFO);
+  nla_put_string(message.get(), IFLA_INFO_KIND, "bridge");
+  nla_nest_end(message.get(), info);
+  return Send(message, "make a bridge");
 }
 
 Status Netlink::AddVethPair(const Link& near, int bridge, const Link& far, int far_namespace,
                             int mtu) {
-  const std::string size = Attribute(IFLA_MTU, Bytes(mtu));
-  const std::string peer = Attribute(
-      VETH_INFO_PEER, LinkHeader(far, 0) + size + Attribute(IFLA_NET_NS_FD, Bytes(far_namespace)));
-  const std::string kind =
-      Attribute(IFLA_LINKINFO, Attribute(IFLA_INFO_KIND, "veth") + Attribute(IFLA_INFO_DATA, peer));
-  return Send(
-      Message(RTM_NEWLINK, kCreate,
-              LinkHeader(near, IFF_UP) + size + Attribute(IFLA_MASTER, Bytes(bridge)) + kind),
-      "make a veth pair");
+  const Message message = AboutLink(RTM_NEWLINK, kCreate, near, bridge);
+  nl_msg* const parts = message.get();
+  nla_put_u32(parts, IFLA_MTU, mtu);
+  nlattr* info = nla_nest_start(parts, IFLA_LINKINFO);
+  nla_put_string(parts, IFLA_INFO_KIND, "veth");
+  nlattr* data = nla_nest_start(parts, IFLA_INFO_DATA);
+  nlattr* peer = nla_nest_start(parts, VETH_INFO_PEER);
+  ifinfomsg header{.ifi_index = far.index};
+  nlmsg_append(parts, &header, sizeof header, NLMSG_ALIGNTO);
+  nla_put_string(parts, IFLA_IFNAME, far.name.c_str());
+  nla_put_u32(parts, IFLA_MTU, mtu);
+  nla_put_u32(parts, IFLA_NET_NS_FD, far_namespace);
+  for (nlattr* nest : {peer, data, info}) nla_nest_end(parts, nest);
+  return Send(message, "make a veth pair");
 }
 
 Status Netlink::SetUp(const std::string& name, int bridge) {
-  const std::string master = bridge == 0 ? "" : Attribute(IFLA_MASTER, Bytes(bridge));
-  return Send(Message(RTM_SETLINK, 0, LinkHeader({.name = name}, IFF_UP) + master),
-              "bring up " + name);
+  return Send(AboutLink(RTM_SETLINK, 0, {.name = name}, bridge), "bring up " + name);
 }
 
 Status Netlink::AddAddress(int link, uint32_t address, int prefix_length) {
-  const ifaddrmsg header{.ifa_family = AF_INET,
-                         .ifa_prefixlen = static_cast<uint8_t>(prefix_length),
-                         .ifa_index = static_cast<uint32_t>(link)};
-  return Send(
-      Message(RTM_NEWADDR, kCreate, Bytes(header) + Attribute(IFA_LOCAL, Bytes(htonl(address)))),
-      "set an address");
+  const Message message = NewMessage(RTM_NEWADDR, kCreate,
+                                     ifaddrmsg{.ifa_family = AF_INET,
+                                               .ifa_prefixlen = static_cast<uint8_t>(prefix_length),
+                                               .ifa_index = static_cast<uint32_t>(link)});
+  nla_put_u32(message.get(), IFA_LOCAL, htonl(address));
+  return Send(message, "set an address");
 }
 
 Status Netlink::AddDefaultRoute(uint32_t gateway) {
-  const rtmsg header{.rtm_family = AF_INET,
-                     .rtm_table = RT_TABLE_MAIN,
-                     .rtm_protocol = RTPROT_STATIC,
-                     .rtm_scope = RT_SCOPE_UNIVERSE,
-                     .rtm_type = RTN_UNICAST};
-  return Send(
-      Message(RTM_NEWROUTE, kCreate, Bytes(header) + Attribute(RTA_GATEWAY, Bytes(htonl(gateway)))),
-      "add a route");
+  const Message message = NewMessage(RTM_NEWROUTE, kCreate,
+                                     rtmsg{.rtm_family = AF_INET,
+                                           .rtm_table = RT_TABLE_MAIN,
+                                           .rtm_protocol = RTPROT_STATIC,
+                                           .rtm_scope = RT_SCOPE_UNIVERSE,
+                                           .rtm_type = RTN_UNICAST});
+  nla_put_u32(message.get(), RTA_GATEWAY, htonl(gateway));
+  return Send(message, "add a route");
 }
 
-Status Netlink::Send(const std::string& message, std::string_view what) {
-  RETURN_IF_ERROR(WriteAll(socket_.Get(), message));
-  std::array<char, 1024> reply{};
+// The socket is our own, since libnl has only 1,024 in a process and hides the kernel's errno.
+Status Netlink::Send(const Message& message, std::string_view what) {
+  const nlmsghdr* request = nlmsg_hdr(message.get());
+  RETURN_IF_ERROR(
+      WriteAll(socket_.Get(), {reinterpret_cast<const char*>(request), request->nlmsg_len}));
+  alignas(nlmsghdr) std::array<char, 1024> reply{};
   RETURN_IF_ERROR(ReadSome(socket_.Get(), reply).status());
-  nlmsgerr result{};
-  std::memcpy(&result, reply.data() + NLMSG_HDRLEN, sizeof result);
-  return result.error == 0 ? OkStatus() : ErrorFromErrno(-result.error, Format("Cannot {}", what));
+  const int error =
+      static_cast<nlmsgerr*>(nlmsg_data(reinterpret_cast<nlmsghdr*>(reply.data())))->error;
+  return error == 0 ? OkStatus() : ErrorFromErrno(-error, Format("Cannot {}", what));
 }
 
 }  // namespace shunter::node

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "base/file.h"
 #include "base/status.h"
+
+struct nl_msg;
 
 namespace shunter::node {
 
@@ -15,6 +18,7 @@ class Netlink {
   // It acts on the calling thread's network namespace, whichever thread uses it later.
   static StatusOr<Netlink> Open();
 
+  using Message = std::shared_ptr<nl_msg>;
   struct Link {
     int index = 0;
     std::string name;
@@ -29,7 +33,7 @@ class Netlink {
   Status AddDefaultRoute(uint32_t gateway);
 
  private:
-  Status Send(const std::string& message, std::string_view what);
+  Status Send(const Message& message, std::string_view what);
 
   Fd socket_;
 };

@@ -29,13 +29,12 @@ class Client final : public http::Stream {
   StatusOr<size_t> Read(std::span<char> buffer) override {
     return sent_.Read(buffer.first(std::min(buffer.size(), piece_)));
   }
-  Status Write(std::string_view /*bytes*/) override { return OkStatus(); }
-  Status WriteFile(const http::FileSlice& slice) override {
-    Require(slice.offset >= 0 && slice.length >= 0 &&
-                slice.length <= Needed(FileSize(slice.file.Get())) - slice.offset,
-            "a range lies within its object");
+  Status Write(std::string_view bytes) override {
+    written += std::ssize(bytes);
     return OkStatus();
   }
+
+  int64_t written = 0;
 
  private:
   http::StringReader sent_;
@@ -50,6 +49,10 @@ void Converse(std::string_view input, const http::Handler& handler) {
       Require(response.status != 500, "no request is the service's fault: " + response.body);
       for (const auto& [name, value] : response.headers)
         Require(value.find_first_of("\r\n") == std::string::npos, "a header is one line");
+      if (Client body(""); response.send) {
+        Require(response.send(body).ok() && body.written == response.length,
+                "a range lies within its object");
+      }
       return response;
     } catch (const std::exception& error) {
       Require(/*holds=*/false, Format("nothing throws: {}", error.what()));

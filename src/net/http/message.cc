@@ -1,6 +1,7 @@
 #include "net/http/message.h"
 
 #include <array>
+#include <boost/beast/http/status.hpp>
 
 #include "base/encoding.h"
 
@@ -8,27 +9,9 @@ namespace shunter::http {
 namespace {
 
 std::string_view ReasonPhrase(int status) {
-  static constexpr auto kPhrases =
-      std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
-                                                       {204, "No Content"},
-                                                       {206, "Partial Content"},
-                                                       {304, "Not Modified"},
-                                                       {308, "Resume Incomplete"},
-                                                       {400, "Bad Request"},
-                                                       {401, "Unauthorized"},
-                                                       {403, "Forbidden"},
-                                                       {404, "Not Found"},
-                                                       {409, "Conflict"},
-                                                       {412, "Precondition Failed"},
-                                                       {416, "Range Not Satisfiable"},
-                                                       {429, "Too Many Requests"},
-                                                       {501, "Not Implemented"},
-                                                       {503, "Service Unavailable"},
-                                                       {507, "Insufficient Storage"}});
-  for (const auto& [code, phrase] : kPhrases) {
-    if (code == status) return phrase;
-  }
-  return "Error";
+  // Google's resumable uploads give this code a meaning of their own.
+  if (status == 308) return "Resume Incomplete";
+  return boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));
 }
 
 }  // namespace
@@ -68,11 +51,9 @@ std::string Request::Origin() const {
   return Format("{}://{}", over_tls ? "https" : "http", Header("host"));
 }
 
-std::string Response::Head() const {
-  return HeadFor(file.file.IsOpen() ? file.length : std::ssize(body));
-}
+std::string Response::Head() const { return HeadFor(length.value_or(std::ssize(body))); }
 
-std::string Response::HeadFor(std::optional<int64_t> length) const {
+std::string Response::HeadFor(std::optional<int64_t> bytes) const {
   std::string head = Format("HTTP/1.1 {} {}\r\n", status, ReasonPhrase(status));
   for (const auto& [name, value] : headers) {
     // Users choose some names and values. None may end its line and begin another.
@@ -81,7 +62,7 @@ std::string Response::HeadFor(std::optional<int64_t> length) const {
     head += line + "\r\n";
   }
   if (status != 204 && status != 304) {
-    head += length ? Format("Content-Length: {}\r\n", *length) : "Transfer-Encoding: chunked\r\n";
+    head += bytes ? Format("Content-Length: {}\r\n", *bytes) : "Transfer-Encoding: chunked\r\n";
   }
   return head + "\r\n";
 }

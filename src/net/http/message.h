@@ -61,27 +61,22 @@ struct Request {
   std::string Origin() const;
 };
 
-struct FileSlice {
-  Fd file;
-  int64_t offset = 0;
-  int64_t length = 0;
-};
-
 class Stream;
 
 struct Response {
   int status = 200;
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
-  // Sent instead of `body` when it is open.
-  FileSlice file;
+  // Set for a body that is too large for `body`. Unless the request is HEAD, `send` writes it.
+  std::optional<int64_t> length;
+  std::function<Status(Stream&)> send;
   // If set, it writes the whole answer, head and all, in place of the rest.
   std::function<Status(Stream&)> relay;
 
   // The status line and headers, through the blank line.
   std::string Head() const;
   // The same for a body that is sent apart: in chunks, if it has no length.
-  std::string HeadFor(std::optional<int64_t> length) const;
+  std::string HeadFor(std::optional<int64_t> bytes) const;
 };
 
 Response JsonResponse(const Json& body, int status = 200);

@@ -128,14 +128,10 @@ class Exchange final : public Reader {
 };
 
 Status Send(Stream& stream, const Response& response, bool head_only) {
-  if (response.relay) {
-    // Beside a file it writes only the body.
-    if (response.file.file.IsOpen()) RETURN_IF_ERROR(stream.Write(response.Head()));
-    return response.relay(stream);
-  }
+  if (response.relay) return response.relay(stream);
   if (head_only) return stream.Write(response.Head());
   RETURN_IF_ERROR(stream.Write(response.Head() + response.body));
-  return response.file.file.IsOpen() ? stream.WriteFile(response.file) : OkStatus();
+  return response.send ? response.send(stream) : OkStatus();
 }
 
 // One request's fault must not end the service, and with it every other request.

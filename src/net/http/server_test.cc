@@ -21,9 +21,6 @@ class Trickle final : public Stream, public Reader {
     written += bytes;
     return OkStatus();
   }
-  Status WriteFile(const FileSlice& /*slice*/) override {
-    return Unimplemented("Not in these tests.");
-  }
 
   std::string written;
 

@@ -20,8 +20,6 @@ class Stream {
   // Returns 0 once the peer has closed.
   virtual StatusOr<size_t> Read(std::span<char> buffer) = 0;
   virtual Status Write(std::string_view bytes) = 0;
-  // Fails if the file has become shorter than the slice.
-  virtual Status WriteFile(const FileSlice& slice) = 0;
 };
 
 class PlainStream final : public Stream {
@@ -31,7 +29,6 @@ class PlainStream final : public Stream {
   bool IsTls() const override { return false; }
   StatusOr<size_t> Read(std::span<char> buffer) override { return ReadSome(socket_, buffer); }
   Status Write(std::string_view bytes) override { return WriteAll(socket_, bytes); }
-  Status WriteFile(const FileSlice& slice) override;
 
  private:
   int socket_;

@@ -124,20 +124,6 @@ Status TlsStream::Write(std::string_view bytes) {
   return TlsError("Cannot write");
 }
 
-Status TlsStream::WriteFile(const FileSlice& slice) {
-  const auto block = std::make_unique_for_overwrite<std::array<char, kBlockSize>>();
-  for (int64_t sent = 0; sent < slice.length;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        pread(slice.file.Get(), block->data(), std::min<size_t>(kBlockSize, slice.length - sent),
-              slice.offset + sent));
-    if (count < 0) return SystemError("Cannot send a file");
-    if (count == 0) return DataLoss("The file became shorter while it was being sent.");
-    RETURN_IF_ERROR(Write({block->data(), static_cast<size_t>(count)}));
-    sent += count;
-  }
-  return OkStatus();
-}
-
 bool TlsStream::SpeaksHttp2() const {
   const unsigned char* name = nullptr;
   unsigned size = 0;

@@ -1,7 +1,6 @@
 #include "services/storage/download.h"
 
 #include <absl/time/time.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <memory>
@@ -70,21 +69,18 @@ StatusOr<http::Response> Download(OpenedObject opened, const http::Request& requ
     refusal.headers.emplace_back("Content-Range", Format("bytes */{}", size));
     return refusal;
   }
-  http::Response response{.file = {.length = size}};
+  http::Response response{.length = size};
   DescribeInHeaders(opened.object, response);
   if (range) {
     response.status = 206;
-    response.file.length = range->end - range->first;
+    response.length = range->end - range->first;
     response.headers.emplace_back("Content-Range",
                                   Format("bytes {}-{}/{}", range->first, range->end - 1, size));
   }
-  if (!opened.file.IsOpen()) return response;
-  response.file.file = Fd(fcntl(opened.file.Get(), F_DUPFD_CLOEXEC, 0));
-  if (!response.file.file.IsOpen()) return SystemError("Cannot open an object");
   if (request.method == "HEAD") return response;
   ASSIGN_OR_RETURN(Content content,
                    Content::Pin(std::move(opened), range.value_or(ByteRange{.end = size}), growth));
-  response.relay = [pinned = std::make_shared<Content>(std::move(content))](http::Stream& stream) {
+  response.send = [pinned = std::make_shared<Content>(std::move(content))](http::Stream& stream) {
     return pinned->Read([&](std::string_view block) { return stream.Write(block); });
   };
   return response;

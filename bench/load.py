@@ -90,7 +90,7 @@ def creations(service: Service, folder: Path, count: int) -> list[Figure]:
 
 
 def own_processes(state: Path) -> set[int]:
-    """The service and every keeper, supervisor and bubblewrap, and those that they started."""
+    """The service and every agent, supervisor and bubblewrap, and those that they started."""
     own, children = set(), dict[int, list[int]]()
     for folder in Path("/proc").glob("[0-9]*"):
         try:

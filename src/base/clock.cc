@@ -15,6 +15,10 @@ Nanos NowNanos() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+Nanos SteadyNanos() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 void SleepFor(Nanos length) { std::this_thread::sleep_for(std::chrono::nanoseconds(length)); }
 
 int MillisecondsUntil(Nanos deadline) {

@@ -1,20 +1,9 @@
 #include "base/controller.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
-#include "base/failures.h"
-
 namespace shunter {
-namespace {
-
-// It does not jump when the machine's time is set.
-Nanos MonotonicNow() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-}  // namespace
 
 Controller::~Controller() {
   {
@@ -22,6 +11,7 @@ Controller::~Controller() {
     quitting_ = true;
   }
   changed_.NotifyAll();
+  work_.NotifyAll();
   if (scanner_.joinable()) scanner_.join();
   for (std::thread& worker : workers_) worker.join();
   // Their subscriptions may wake the queue until they are gone.
@@ -30,7 +20,7 @@ Controller::~Controller() {
 
 void Controller::Start() {
   const MutexLock started(mutex_);
-  scan_start_ = MonotonicNow();
+  scan_start_ = options_.now();
   scanner_ = std::thread([this] {
     for (Status last;;) {
       const Status scanned = Scan();
@@ -60,9 +50,15 @@ Status Controller::Scan() {
 
 void Controller::Add(const std::string& name) {
   const MutexLock lock(mutex_);
-  queue_.Add(name, MonotonicNow());
+  queue_.Add(name, options_.now());
   StartThreadIfNeeded();
-  changed_.NotifyAll();
+  work_.NotifyOne();
+}
+
+void Controller::Wake(const std::string& name) {
+  const MutexLock lock(mutex_);
+  queue_.Wake(name, options_.now());
+  work_.NotifyOne();
 }
 
 Status Controller::Change(const std::string& name, const std::function<Status(Resource&)>& change) {
@@ -71,14 +67,15 @@ Status Controller::Change(const std::string& name, const std::function<Status(Re
   while (queue_.IsTaken(name)) changed_.Wait(mutex_);
   wanted_.erase(wanted);
   const bool was_followed = queue_.Contains(name);
-  queue_.Add(name, MonotonicNow());
-  queue_.Take(name, MonotonicNow());
+  queue_.Add(name, options_.now());
+  queue_.Take(name, options_.now());
   Status changed = WithResource(name, [&](std::unique_ptr<Resource>& resource) {
     return resource ? change(*resource) : NotFound("{} does not exist.", name);
   });
-  if (changed.ok() || was_followed) {
-    queue_.Reschedule(name, MonotonicNow(), MonotonicNow());
+  if (changed.ok() || was_followed || queue_.WasWokenWhileTaken(name)) {
+    queue_.Reschedule(name, options_.now(), options_.now());
     StartThreadIfNeeded();
+    work_.NotifyOne();
   } else {
     Forget(name);
   }
@@ -94,17 +91,19 @@ size_t Controller::Count() const {
 Nanos Controller::StalledFor() const {
   const MutexLock lock(mutex_);
   const Nanos since = std::min(scan_start_, queue_.OldestTakeTime());
-  return since == kNever ? 0 : MonotonicNow() - since;
+  return since == kNever ? 0 : options_.now() - since;
 }
 
 void Controller::Work() {
   for (const MutexLock lock(mutex_); !quitting_;) {
-    const Nanos now = MonotonicNow();
+    const Nanos now = options_.now();
     if (const std::optional<std::string> name = queue_.TakeDue(now)) {
+      // This thread may have been the only one that waited for the next that is due.
+      if (queue_.NextDueTime() != kNever) work_.NotifyOne();
       ReconcileOne(*name);
       changed_.NotifyAll();
     } else {
-      changed_.Wait(mutex_, queue_.NextDueTime() - now);
+      work_.Wait(mutex_, queue_.NextDueTime() - now);
     }
   }
 }
@@ -118,7 +117,7 @@ void Controller::ReconcileOne(const std::string& name) {
     if (!delay) resource.reset();
     return OkStatus();
   });
-  const Nanos now = MonotonicNow();
+  const Nanos now = options_.now();
   if (!status.ok()) {
     if (status != std::exchange(last_errors_[name], status))
       LogIfError({status.code(), Format("{}: {}", name, MessageOf(status))});
@@ -128,6 +127,9 @@ void Controller::ReconcileOne(const std::string& name) {
     queue_.Park(name);
   } else if (delay) {
     queue_.Reschedule(name, *delay > kNever - now ? kNever : now + *delay, now);
+  } else if (queue_.WasWokenWhileTaken(name)) {
+    // It may have been added again, so it is loaded once more.
+    queue_.Reschedule(name, now, now);
   } else {
     Forget(name);
   }
@@ -139,11 +141,7 @@ Status Controller::WithResource(const std::string& name,
   mutex_.Unlock();
   Status status = CatchExceptions([&] {
     if (!resource) {
-      ASSIGN_OR_RETURN(resource, options_.load(name, [this, name] {
-        const MutexLock waking(mutex_);
-        queue_.Wake(name, MonotonicNow());
-        changed_.NotifyAll();
-      }));
+      ASSIGN_OR_RETURN(resource, options_.load(name, [this, name] { Wake(name); }));
     }
     return work(resource);
   });

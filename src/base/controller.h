@@ -40,6 +40,7 @@ class Controller {
     // Returns null for a resource that is gone.
     std::function<Loaded(const std::string& name, Waker wake)> load;
     size_t max_threads = 4;
+    std::function<Nanos()> now = SteadyNanos;
   };
 
   explicit Controller(Options options) : options_(std::move(options)) {}
@@ -54,6 +55,8 @@ class Controller {
 
   // For a resource that has just been stored.
   void Add(const std::string& name);
+  // The same as its Waker. It does nothing for a resource that is not followed.
+  void Wake(const std::string& name);
   // Runs `change` on the calling thread, between two reconciliations. If that succeeds, the
   // resource is followed from then on even if it was not before.
   Status Change(const std::string& name, const std::function<Status(Resource&)>& change);
@@ -77,6 +80,8 @@ class Controller {
   const Options options_;
 
   mutable Mutex mutex_;
+  // Idle workers wait on the first, and all other threads on the second.
+  CondVar work_;
   CondVar changed_;
   WorkQueue queue_ ABSL_GUARDED_BY(mutex_);
   // Only the thread that has taken a name from the queue uses its resource.

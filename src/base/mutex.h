@@ -67,10 +67,9 @@ class CondVar {
   template <typename Predicate>
   bool Await(Mutex& mutex, const Predicate& holds, Nanos limit = kNever)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
-    const auto start = std::chrono::steady_clock::now();
+    const Nanos start = SteadyNanos();
     while (!holds()) {
-      const Nanos waited =
-          std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+      const Nanos waited = SteadyNanos() - start;
       if (waited >= limit) return false;
       Wait(mutex, limit - waited);
     }

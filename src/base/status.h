@@ -70,6 +70,15 @@ Status SystemError(fmt::format_string<Args...> format, Args&&... args) {
 
 inline std::string MessageOf(const Status& status) { return std::string(status.message()); }
 
+// Runs `work`, and turns an exception into an INTERNAL error.
+Status CatchExceptions(const auto& work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return Internal("Unexpected failure: {}", error.what());
+  }
+}
+
 // Reports, on standard error, a failure that has no caller to return to.
 void LogIfError(const Status& status);
 

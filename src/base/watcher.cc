@@ -43,11 +43,17 @@ Watcher::~Watcher() {
 
 Watcher::Subscription Watcher::OnFolderChange(const std::string& folder,
                                               std::function<void()> callback) {
+  return OnFileChange(folder, [callback = std::move(callback)](std::string_view) { callback(); });
+}
+
+Watcher::Subscription Watcher::OnFileChange(const std::string& folder,
+                                            std::function<void(std::string_view)> callback) {
   return Add({.folder = folder, .callback = std::move(callback)});
 }
 
 Watcher::Subscription Watcher::OnExit(const Fd& process, std::function<void()> callback) {
-  return Add({.process = process.Get(), .callback = std::move(callback)});
+  return Add({.process = process.Get(),
+              .callback = [callback = std::move(callback)](std::string_view) { callback(); }});
 }
 
 Watcher::Subscription Watcher::Add(Entry entry) {
@@ -83,7 +89,7 @@ void Watcher::Run() {
     if (id == kInotifyId) {
       DispatchFolderChanges();
     } else if (const auto found = entries_.find(id); found != entries_.end()) {
-      found->second.callback();
+      found->second.callback("");
     }
   }
 }
@@ -91,16 +97,18 @@ void Watcher::Run() {
 void Watcher::DispatchFolderChanges() {
   alignas(inotify_event) std::array<char, 16384> buffer{};
   const ssize_t size = read(inotify_.Get(), buffer.data(), buffer.size());
-  std::set<int> changed;
+  std::map<int, std::set<std::string_view>> changed;
   bool overflowed = false;
   for (ssize_t at = 0; at < size;) {
     const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
     overflowed = overflowed || (event->mask & IN_Q_OVERFLOW) != 0;
-    changed.insert(event->wd);
+    changed[event->wd].insert(event->len > 0 ? event->name : "");
     at += static_cast<ssize_t>(sizeof(inotify_event) + event->len);
   }
   for (const auto& [id, entry] : entries_) {
-    if (entry.watch >= 0 && (overflowed || changed.contains(entry.watch))) entry.callback();
+    if (entry.watch >= 0 && overflowed) entry.callback("");
+    if (entry.watch < 0 || !changed.contains(entry.watch)) continue;
+    for (const std::string_view name : changed[entry.watch]) entry.callback(name);
   }
 }
 

@@ -27,6 +27,9 @@ class Watcher {
 
   // Where the kernel refuses the watch, nothing calls back, so callers also look now and then.
   Subscription OnFolderChange(const std::string& folder, std::function<void()> callback);
+  // The same with the name of each file that changed, or with "" if some names were lost.
+  Subscription OnFileChange(const std::string& folder,
+                            std::function<void(std::string_view)> callback);
   // Calls back once. `process` is a pidfd that outlives the subscription.
   Subscription OnExit(const Fd& process, std::function<void()> callback);
 
@@ -35,7 +38,7 @@ class Watcher {
     std::string folder;
     int watch = -1;
     int process = -1;
-    std::function<void()> callback;
+    std::function<void(std::string_view)> callback;
   };
 
   Watcher() = default;

@@ -34,6 +34,9 @@ class WorkQueue {
 
   bool Contains(const std::string& key) const { return entries_.contains(key); }
   bool IsTaken(const std::string& key) const { return take_times_.contains(key); }
+  bool WasWokenWhileTaken(const std::string& key) const {
+    return entries_.at(key).woken_while_taken;
+  }
   size_t Size() const { return entries_.size(); }
   Nanos NextDueTime() const { return waiting_.empty() ? kNever : waiting_.begin()->first; }
   // When the key that has been out for the longest was taken, or kNever.

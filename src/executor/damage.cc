@@ -7,7 +7,7 @@ supervisor::Exit DamageIn(const std::string& file) {
   return {.cause = supervisor::Exit::Cause::kRefused, .detail = MessageOf(node::DamagedFile(file))};
 }
 
-Observation ObserveWithoutPlan(const node::AttemptFolder& folder, const supervisor::Exit& exit,
+Observation ObserveWithoutSpec(const node::AttemptFolder& folder, const supervisor::Exit& exit,
                                bool running) {
   using Phase = supervisor::ReplicaStatus::Phase;
   const Strings names = ListFolder(folder.Statuses()).value_or(Strings());

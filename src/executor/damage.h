@@ -14,7 +14,7 @@ inline constexpr Nanos kGraceOfDamagedAttempt = 30 * kSecond;
 supervisor::Exit DamageIn(const std::string& file);
 
 // Stands for an attempt whose list of replicas is lost. It has `exit` once none of it is `running`.
-Observation ObserveWithoutPlan(const node::AttemptFolder& folder, const supervisor::Exit& exit,
+Observation ObserveWithoutSpec(const node::AttemptFolder& folder, const supervisor::Exit& exit,
                                bool running);
 
 }  // namespace shunter::executor

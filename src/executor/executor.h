@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -35,13 +34,10 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
-  // No side effects. INVALID_ARGUMENT says what this back end cannot honour.
-  virtual Status Validate(const node::Gang& gang) const = 0;
   // Submits the whole gang without waiting for it to run. A known id is OK and starts nothing.
   virtual Status Start(const AttemptId& id, const node::Gang& gang) = 0;
-  // One result for each id, in order. A back end that cannot be reached fails the whole call, so
-  // that an outage never looks like lost work.
-  virtual StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) = 0;
+  // A back end that cannot be asked gives an error, so that an outage never looks like lost work.
+  virtual StatusOr<Observation> Observe(const AttemptId& id) = 0;
   // Asks the replicas to exit and kills them after `grace`, without waiting. A repeat never moves
   // the deadline. OK if the attempt has ended or is unknown.
   virtual Status Stop(const AttemptId& id, Nanos grace) = 0;

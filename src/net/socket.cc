@@ -1,7 +1,6 @@
 #include "net/socket.h"
 
 #include <fcntl.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -9,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <memory>
@@ -23,9 +23,13 @@ sockaddr* Generic(Address& address) {
   return reinterpret_cast<sockaddr*>(&address);
 }
 
-void Enable(int socket, int level, int option) {
-  const int on = 1;
-  setsockopt(socket, level, option, &on, sizeof on);
+StatusOr<Fd> Blocking(SocketResult result) {
+  if (result.socket.IsOpen()) {
+    fcntl(result.socket.Get(), F_SETFL, 0);
+    return std::move(result.socket);
+  }
+  if (result.error_number == 0) return Unavailable("{}", result.failure);
+  return Status(ErrorFromErrno(result.error_number, "").code(), result.failure);
 }
 
 // A socket's path holds only 107 bytes, so it is named through a descriptor of its folder.
@@ -90,44 +94,24 @@ std::string OwnHostName() {
   return name.data();
 }
 
-StatusOr<Fd> ListenOnLoopback(int port) {
-  Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  Enable(listener.Get(), SOL_SOCKET, SO_REUSEADDR);
-  sockaddr_in address{.sin_family = AF_INET,
-                      .sin_port = htons(static_cast<uint16_t>(port)),
-                      .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  if (bind(listener.Get(), Generic(address), sizeof address) != 0 ||
-      listen(listener.Get(), SOMAXCONN) != 0) {
-    return SystemError("Cannot listen on 127.0.0.1:{}", port);
+std::string OwnAddress() {
+  Strings own;
+  for (const Interface& interface : Interfaces()) {
+    if (!NamesLoopback(interface.address) && !Contains(interface.address, ":"))
+      own.push_back(interface.address);
   }
-  return listener;
+  if (own.size() < 2) return own.empty() ? "127.0.0.1" : own.front();
+  const Strings named = AddressesOf(OwnHostName());
+  const auto found = std::ranges::find_first_of(named, own);
+  return found == named.end() ? own.front() : *found;
 }
 
-int LocalPort(const Fd& socket) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  getsockname(socket.Get(), Generic(address), &size);
-  return ntohs(address.sin_port);
-}
+StatusOr<Fd> ListenOn(const Endpoint& endpoint) { return Blocking(TryListen(endpoint)); }
 
-StatusOr<Fd> ConnectTcp(const std::string& host, int port) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
-    return Unavailable("Cannot find the host {}: {}.", Quoted(host), gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
-  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
-    Fd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    SetStallLimit(connection.Get(), 15 * kSecond);
-    if (connect(connection.Get(), address->ai_addr, address->ai_addrlen) != 0) continue;
-    SetStallLimit(connection.Get(), 0);
-    Enable(connection.Get(), IPPROTO_TCP, TCP_NODELAY);
-    Enable(connection.Get(), SOL_SOCKET, SO_KEEPALIVE);
-    return connection;
-  }
-  if (errno == EINPROGRESS) errno = ETIMEDOUT;
-  return SystemError("Cannot connect to {}:{}", host, port);
+StatusOr<Fd> ListenOnLoopback(int port) { return ListenOn({.host = "127.0.0.1", .port = port}); }
+
+StatusOr<Fd> ConnectTcp(const Endpoint& endpoint) {
+  return Blocking(TryConnect(endpoint, 15 * kSecond));
 }
 
 StatusOr<Fd> ListenOnPath(const std::string& path) {
@@ -153,7 +137,7 @@ StatusOr<Fd> ConnectToPath(const std::string& path) {
 StatusOr<Fd> Accept(int listener) {
   Fd connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
   if (!connection.IsOpen()) return SystemError("Cannot accept a connection");
-  Enable(connection.Get(), IPPROTO_TCP, TCP_NODELAY);
+  SetSocketOption(connection.Get(), IPPROTO_TCP, TCP_NODELAY);
   return connection;
 }
 

@@ -5,17 +5,20 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "net/tcp.h"
 
 // Blocking sockets. A program that uses them ignores SIGPIPE.
 namespace shunter {
 
 std::string OwnHostName();
+// The IPv4 address by which other machines know this one: that of its name, or else that of its
+// first interface. 127.0.0.1 if it has no other.
+std::string OwnAddress();
 
+StatusOr<Fd> ListenOn(const Endpoint& endpoint);
 // On 127.0.0.1; port 0 picks a free one.
 StatusOr<Fd> ListenOnLoopback(int port);
-int LocalPort(const Fd& socket);
-// Tries each address of `host` in turn.
-StatusOr<Fd> ConnectTcp(const std::string& host, int port);
+StatusOr<Fd> ConnectTcp(const Endpoint& endpoint);
 
 // These take a path of any length. Listening replaces a socket file that was left behind.
 StatusOr<Fd> ListenOnPath(const std::string& path);

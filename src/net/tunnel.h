@@ -4,19 +4,10 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "net/address.h"
 
 // HTTP CONNECT, as both the service's proxy and each job's relay speak it.
 namespace shunter {
-
-struct TunnelTarget {
-  std::string host;  // In lower case, without brackets or a final dot.
-  int port = 0;
-};
-
-// "HOST:PORT" or "[ADDRESS]:PORT". `default_port` 0 makes the port required.
-StatusOr<TunnelTarget> ParseHostAndPort(std::string_view text, int default_port);
-// An IPv6 address gets its brackets back.
-std::string HostInUrl(const std::string& host);
 
 bool IsGoogleApiHost(std::string_view host);
 
@@ -24,18 +15,18 @@ bool IsGoogleApiHost(std::string_view host);
 bool PeerStartsWith(int socket, std::string_view prefix);
 
 // Consumes a CONNECT request and not one byte after it.
-StatusOr<TunnelTarget> ReadConnectRequest(int socket);
+StatusOr<Endpoint> ReadConnectRequest(int socket);
 Status AcceptConnectRequest(int socket);
 void RefuseConnection(int socket, int http_status, std::string_view reason);
 
 // Asks the proxy at the other end of `socket` for a tunnel.
-Status RequestTunnel(int socket, const TunnelTarget& target, std::string_view more_headers = "");
+Status RequestTunnel(int socket, const Endpoint& target, std::string_view more_headers = "");
 
 // Answers a CONNECT request from somebody who may not use the tunnel.
 void RefuseStranger(int socket);
 
 // Answers a CONNECT request by joining `client` to `target` until either ends. It goes through
 // `upstream_proxy`, a URL, unless that is empty.
-void TunnelTo(int client, const TunnelTarget& target, const std::string& upstream_proxy);
+void TunnelTo(int client, const Endpoint& target, const std::string& upstream_proxy);
 
 }  // namespace shunter

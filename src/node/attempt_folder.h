@@ -20,7 +20,7 @@ class AttemptFolder {
   std::string Stop() const { return path_ + "/stop"; }
   std::string Statuses() const { return path_ + "/status"; }
   std::string StatusOf(std::string_view replica) const { return In(Statuses(), replica); }
-  // What a keeper or a batch script itself prints.
+  // What a local agent or a batch script itself prints.
   std::string Errors() const { return path_ + "/errors"; }
   // All that nobody reads after the attempt's end.
   std::string Scratch() const { return path_ + "/scratch"; }
@@ -28,29 +28,28 @@ class AttemptFolder {
   std::string ShellsOf(std::string_view replica) const {
     return In(Scratch(), replica) + ".shells";
   }
-
-  // For an attempt of processes.
-  std::string Plan() const { return path_ + "/plan.json"; }
-  // Locked from before the keeper starts until the attempt's last process has gone.
-  std::string Lock() const { return path_ + "/lock"; }
-  // Made once, by the keeper, which then holds a record lock on it that gives away its pid.
-  std::string Started() const { return path_ + "/started"; }
-  std::string Mounts() const { return path_ + "/mounts"; }
-
-  // For an attempt on an engine. The spec is written last and removed first.
+  // The spec is written last and removed first.
   std::string SpecFile() const { return path_ + "/order.json"; }
-  // Tells which engine to clear the attempt from if the spec is damaged.
-  std::string EngineName() const { return path_ + "/engine"; }
   std::string Files() const { return path_ + "/files.json"; }
   std::string Variables() const { return path_ + "/variables"; }
   std::string VariablesOf(std::string_view replica) const { return In(Variables(), replica); }
+  // The ends that the service recorded, which prevail over a replica's own status.
+  std::string Verdicts() const { return path_ + "/verdicts"; }
+  std::string VerdictOf(std::string_view replica) const { return In(Verdicts(), replica); }
+
+  // The next three are a local attempt's. This is locked from before its agent starts until its
+  // last process has gone.
+  std::string Lock() const { return path_ + "/lock"; }
+  // Made once, by the agent, which then holds a record lock on it that gives away its pid.
+  std::string Started() const { return path_ + "/started"; }
+  std::string Mounts() const { return path_ + "/mounts"; }
+
+  // The rest are for an engine. This tells which to clear the attempt from if the spec is damaged.
+  std::string EngineName() const { return path_ + "/engine"; }
   // The engine has taken it.
   std::string Submitted() const { return path_ + "/submitted"; }
   std::string Claims() const { return path_ + "/claims"; }
   std::string ClaimOf(std::string_view replica) const { return In(Claims(), replica); }
-  // The ends that the service recorded, which prevail over a replica's own status.
-  std::string Verdicts() const { return path_ + "/verdicts"; }
-  std::string VerdictOf(std::string_view replica) const { return In(Verdicts(), replica); }
 
  private:
   static std::string In(const std::string& folder, std::string_view name) {

@@ -15,6 +15,11 @@ namespace shunter::node {
 inline constexpr std::string_view kRequirementsPackage = "shunter_requirements";
 inline constexpr std::string_view kCodePackage = "shunter_code";
 
+// Every replica's, where each has an address of its own.
+inline constexpr int kVertexPort = 2222;
+// A private network's bridge has 1,023 ports.
+inline constexpr size_t kMaxReplicas = 1000;
+
 // Where a replica's Python comes from.
 struct PythonSetup {
   // Archives to install, in order, into an environment shared by all that ask for the same ones.
@@ -132,11 +137,8 @@ std::string SharedStart();
 // Lets the replica's `variable`, if it is long, share its start with those of the other replicas.
 void ShareStart(const std::string& variable, Replica& replica, Gang& gang);
 
-// Replaces each stand-in by its entry in `values`.
+// Replaces each placeholder by its entry in `values`.
 std::string FillIn(std::string_view text, const StringMap& values);
-
-// What every executor requires.
-Status CheckReplicas(const Gang& gang);
 
 std::string LogFileName(std::string_view attempt, std::string_view replica);
 

@@ -48,7 +48,7 @@ bool MayUseTunnel(int client) {
 }
 
 Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) {
-  std::optional<TunnelTarget> target;
+  std::optional<Endpoint> target;
   if (PeerStartsWith(client, "CONNECT ")) {
     ASSIGN_OR_RETURN(target, ReadConnectRequest(client));
     if (!IsGoogleApiHost(target->host)) {

@@ -10,10 +10,9 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "node/agent/agent.h"
-#include "node/keeper/keeper.h"
+#include "node/agent/replica_launch.h"
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
-#include "node/replica_launch.h"
 #include "node/supervisor/supervisor.h"
 
 namespace shunter::node {
@@ -26,7 +25,6 @@ StatusOr<supervisor::ReplicaPlan> ReadPlan(const std::string& file) {
 
 Status RunMode(const Strings& words) {
   const std::string& mode = words[1];
-  if (mode == "attempt") return KeepAttempt(words[0], AttemptFolder(words[2]));
   if (mode == "replica") {
     ASSIGN_OR_RETURN(supervisor::ReplicaPlan plan, ReadPlan(words[2]));
     MachinePythonGuard python;

@@ -11,7 +11,7 @@
 #include <span>
 
 #include "reduce/error.h"
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 namespace {
@@ -51,7 +51,7 @@ int main(int argc, char** argv) try {
   if (bytes <= 0) throw reduce::Invalid("usage: shunter-echo ADDRESS:PORT BUFFER_BYTES");
   // Aligned: at malloc's offset of 16 bytes, the kernel's copy is several times slower on AMD.
   const std::span buffer(static_cast<char*>(std::aligned_alloc(4096, bytes)), bytes);
-  reduce::Echo(reduce::Listen(reduce::Endpoint::Parse(argv[1], "The address")), buffer);
+  reduce::Echo(reduce::Listen(reduce::ParseEndpoint(argv[1], "The address")), buffer);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

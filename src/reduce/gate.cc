@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "base/crypto.h"
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 namespace {

@@ -16,8 +16,6 @@
 
 namespace shunter::reduce {
 
-// On a clock that is never set, unlike NowNanos().
-Nanos SteadyNanos();
 // The cores that this process may run on.
 int UsableCores();
 

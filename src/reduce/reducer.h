@@ -7,7 +7,7 @@
 
 #include "reduce/gate.h"
 #include "reduce/lanes.h"
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 

@@ -1,5 +1,6 @@
 #include "reduce/serve.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -41,12 +42,14 @@ void Serve(std::string_view address, int threads) {
   RaiseOpenFileLimit();
 
   const Reducer::Options options{
-      .listen = Endpoint::Parse(address, "--listen"),
+      .listen = ParseEndpoint(address, "--listen"),
       .secret = GetEnv(kSecretVariable),
       .threads = threads,
       .inform = [](const std::string& line) { WriteLine(stdout, line); },
       .warn = [](const std::string& line) { WriteLine(stderr, "warning: " + line); }};
-  if (options.secret.empty() && !IsLoopback(options.listen)) {
+  const Strings addresses = AddressesOf(options.listen.host);
+  if (addresses.empty()) throw Failed("Cannot find the host {}.", Quoted(options.listen.host));
+  if (options.secret.empty() && !std::ranges::all_of(addresses, NamesLoopback)) {
     throw Invalid(
         "A reducer with no secret listens only on loopback, and other machines could reach {}. Set "
         "{} to the same random text here and on the workers, or listen on 127.0.0.1.",

@@ -11,7 +11,6 @@
 #include "client/local_service.h"
 #include "net/acceptor.h"
 #include "net/socket.h"
-#include "node/addresses.h"
 #include "server/backup_hold.h"
 #include "server/service.h"
 #include "server/shared_folder.h"
@@ -45,10 +44,10 @@ StatusOr<Fd> ListenOnKnownPort(const StateFolder& state, int wanted) {
         "Port {} is taken, so the service moves. Run `shunter env` again in open shells.", last));
     listener = ListenOnLoopback(0);
   }
-  if (listener.ok() && LocalPort(*listener) != last) {
-    RETURN_IF_ERROR(ReplaceFile(state.Port(), std::to_string(LocalPort(*listener)),
-                                Durability::kSurvivesPowerLoss));
-  }
+  RETURN_IF_ERROR(listener.status());
+  if (const int port = LocalEndpoint(listener->Get()).port; port != last)
+    RETURN_IF_ERROR(
+        ReplaceFile(state.Port(), std::to_string(port), Durability::kSurvivesPowerLoss));
   return listener;
 }
 
@@ -98,14 +97,15 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
 
   std::vector<Fd> for_team;
   if (!config.listen().empty()) {
-    ASSIGN_OR_RETURN(const TunnelTarget address, spec::ParseListenAddress(config.listen()));
-    ASSIGN_OR_RETURN(for_team.emplace_back(), node::ListenOn(address.host, address.port));
+    ASSIGN_OR_RETURN(const Endpoint address, spec::ParseListenAddress(config.listen()));
+    ASSIGN_OR_RETURN(for_team.emplace_back(), ListenOn(address));
   }
   std::vector<Fd> listeners;
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnKnownPort(state, options.port));
-  const int port = LocalPort(listeners.front());
-  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
-                   Service::Open(state, config, port, hold));
+  const int port = LocalEndpoint(listeners.front().Get()).port;
+  ASSIGN_OR_RETURN(std::unique_ptr<Service> opened, Service::Open(state, config, port, hold));
+  // Its threads run until the process ends, however that comes.
+  Service* const service = opened.release();
   if (!options.executor.empty())
     RETURN_IF_ERROR(
         ReplaceFile(state.Executor(), options.executor, Durability::kSurvivesPowerLoss));
@@ -113,10 +113,10 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
                                     : RemoveTree(state.OnDemandMark()));
   ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(state.Socket()));
   AcceptInBackground(std::move(listeners), Frontend::kMaxThreads,
-                     [&service](Fd connection) { service->Serve(std::move(connection)); });
+                     [service](Fd connection) { service->Serve(std::move(connection)); });
   if (!for_team.empty()) {
     AcceptInBackground(std::move(for_team), Frontend::kMaxThreads,
-                       [&service](Fd connection) { service->ServeTeam(std::move(connection)); });
+                       [service](Fd connection) { service->ServeTeam(std::move(connection)); });
   }
   options.on_ready(port, service->Fingerprint());
 

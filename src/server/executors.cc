@@ -10,7 +10,6 @@
 #include "executor/slurm/slurm_engine.h"
 #include "net/acceptor.h"
 #include "net/socket.h"
-#include "node/addresses.h"
 #include "server/frontend/frontend.h"
 
 namespace shunter::server {
@@ -103,18 +102,21 @@ StatusOr<std::string> DescribeEngine(const StateFolder& state, const Config& con
 Executors::Executors(Parts parts)
     : parts_(std::move(parts)),
       containers_(parts_.config.container().engine()),
-      router_(
-          {.attempts_folder = parts_.state.Attempts(),
-           .choose = [this](const node::Gang& gang) { return Choose(gang); },
-           .open = [this](const std::string& engine) { return Open(engine); }},
-          std::make_unique<executor::ProcessExecutor>(
-              executor::ProcessExecutor::Options{.attempts_folder = parts_.state.Attempts(),
-                                                 .buckets_folder = parts_.state.Buckets(),
-                                                 .environments_folder = parts_.state.Environments(),
-                                                 .supervisor_program = parts_.supervisor_program,
-                                                 .service_socket = parts_.state.Socket(),
-                                                 .on_change = parts_.on_change},
-              parts_.watcher)) {}
+      router_({.attempts_folder = parts_.state.Attempts(),
+               .choose = [this](const node::Gang& gang) { return Choose(gang); },
+               .open = [this](const std::string& engine) { return Open(engine); }},
+              std::make_unique<executor::ProcessExecutor>(SiteOf("", parts_.state.Path()))) {}
+
+executor::Site Executors::SiteOf(const std::string& engine, const std::string& endpoint) const {
+  return {.attempts_folder = parts_.state.Attempts(),
+          .common = {.engine = engine,
+                     .program = parts_.supervisor_program,
+                     .buckets_folder = parts_.state.Buckets(),
+                     .environments_folder = parts_.state.Environments(),
+                     .endpoint_folder = endpoint},
+          .watcher = parts_.watcher,
+          .on_change = parts_.on_change};
+}
 
 jobs::Containers Executors::OfThisMachine() {
   return {.installed = containers_.Any(),
@@ -150,14 +152,7 @@ StatusOr<std::unique_ptr<executor::EngineExecutor>> Executors::Open(
   RETURN_IF_ERROR(OpenEndpoint(
       endpoint, engine == spec::kSlurmExecutor || engine == spec::kKubernetesExecutor));
   return std::make_unique<executor::EngineExecutor>(
-      executor::EngineExecutor::Options{.engine = engine,
-                                        .attempts_folder = state.Attempts(),
-                                        .buckets_folder = state.Buckets(),
-                                        .environments_folder = state.Environments(),
-                                        .door_folder = endpoint,
-                                        .supervisor_program = parts_.supervisor_program,
-                                        .on_change = parts_.on_change},
-      MakeEngine(engine, state, parts_.config, parts_.service_id), parts_.watcher);
+      SiteOf(engine, endpoint), MakeEngine(engine, state, parts_.config, parts_.service_id));
 }
 
 // Replicas are given the folder, not the socket, so they find the next service's too.
@@ -165,14 +160,12 @@ Status Executors::OpenEndpoint(const std::string& folder, bool remote) const {
   RETURN_IF_ERROR(MakeFolders(folder));
   std::vector<Fd> listeners;
   if (remote) {
-    ASSIGN_OR_RETURN(const TunnelTarget wanted,
-                     spec::ParseAdvertisedAddress(parts_.config.advertise()));
-    ASSIGN_OR_RETURN(listeners.emplace_back(), node::ListenOn("", wanted.port));
-    RETURN_IF_ERROR(
-        ReplaceFile(Format("{}/{}", folder, node::kEndpointAddress),
-                    Format("{}:{}", wanted.host.empty() ? node::OwnAddress() : wanted.host,
-                           LocalPort(listeners.back())),
-                    Durability::kSurvivesProcess));
+    ASSIGN_OR_RETURN(Endpoint address, spec::ParseAdvertisedAddress(parts_.config.advertise()));
+    ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOn({.port = address.port}));
+    if (address.host.empty()) address.host = OwnAddress();
+    address.port = LocalEndpoint(listeners.back().Get()).port;
+    RETURN_IF_ERROR(ReplaceFile(Format("{}/{}", folder, node::kEndpointAddress), address.Text(),
+                                Durability::kSurvivesProcess));
   } else {
     ASSIGN_OR_RETURN(listeners.emplace_back(),
                      ListenOnPath(Format("{}/{}", folder, node::kEndpointSocket)));

@@ -30,7 +30,7 @@ class Executors {
     std::string supervisor_program;
     std::string service_id;
     Watcher* watcher;
-    std::function<void()> on_change;
+    std::function<void(const executor::AttemptId&)> on_change;
     std::function<void(Fd)> serve_local;
     std::function<void(Fd)> serve_remote;
   };
@@ -47,6 +47,7 @@ class Executors {
   bool AreClearing() const;
 
  private:
+  executor::Site SiteOf(const std::string& engine, const std::string& endpoint) const;
   std::string Choose(const node::Gang& gang);
   StatusOr<std::unique_ptr<executor::EngineExecutor>> Open(const std::string& engine) const;
   Status OpenEndpoint(const std::string& folder, bool remote) const;

@@ -13,7 +13,6 @@
 #include "google/cloud/aiplatform/v1/operation.pb.h"
 #include "google/longrunning/operations.pb.h"
 #include "node/python/python_environment.h"
-#include "services/jobs/reconciler.h"
 #include "services/jobs/roster.h"
 #include "services/storage/live_jobs.h"
 #include "services/storage/storage_api.h"

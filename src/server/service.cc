@@ -89,7 +89,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
                                                        config.tls().key(), state.Certificates()));
   }
   RETURN_IF_ERROR(service->executors_.OpenChosen());
-  service->reconciler_.Start(hold.last_position);
+  service->reconciler_.Start();
   service->tuner_.Start();
   service->pipelines_.Start();
   service->tracker_.Start();
@@ -113,7 +113,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
            .supervisor_program = supervisor_program_,
            .service_id = Sha256("service." + tokens_.Secret()).substr(0, 16),
            .watcher = watcher_.get(),
-           .on_change = [this] { attempts_changed_.Notify(); },
+           .on_change = [this](const executor::AttemptId& attempt) { reconciler_.Wake(attempt); },
            .serve_local = [this](Fd connection) { Serve(std::move(connection)); },
            .serve_remote =
                [this](Fd connection) { frontend_.ServeRemote(std::move(connection), nullptr); }}),
@@ -137,16 +137,13 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                    .paths = &paths_,
                    .secrets = &job_secrets_,
                    .events = &job_events_,
-                   .wake = &attempts_changed_,
-                   .stop_grace = resource::FromDuration(config_.stop_grace()),
-                   .on_storing = experiments::BeginTracking}),
+                   .on_storing = experiments::BeginTracking},
+                  hold.last_position),
       jobs_(
           {.store = store_.get(),
            .reconciler = &reconciler_,
-           .executor = &executors_.All(),
            .machine = &machine_,
            .machine_table = &machine_table_,
-           .planner = &planner_,
            .paths = &paths_,
            .projects = &projects_,
            .buckets = &buckets_,
@@ -239,7 +236,7 @@ void Service::Drain() {
   grpc_.RefuseNewCalls();
   const Nanos deadline = NowNanos() + 10 * kSecond;
   while ((requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() ||
-          reconciler_.IsClearing()) &&
+          reconciler_.Queue().IsClearing()) &&
          NowNanos() < deadline)
     SleepFor(kMillisecond);
 }
@@ -376,7 +373,7 @@ StatusOr<Json> Service::CollectGarbage(const http::Request& request) {
 Figures Service::Measure() {
   return {.executor = config_.executor(),
           .start_time = start_time_,
-          .jobs = reconciler_.CountByState(),
+          .jobs = reconciler_.Queue().CountByState(),
           .tuning_jobs = tuner_.LiveJobCount(),
           .refused_tokens = refused_tokens_,
           .engines = executors_.All().CheckHealth(),

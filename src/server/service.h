@@ -6,7 +6,6 @@
 #include "api/auth/tokens.h"
 #include "api/rpc/grpc_gateway.h"
 #include "api/rpc/rest_gateway.h"
-#include "base/event.h"
 #include "base/state_folder.h"
 #include "base/watcher.h"
 #include "proto/config.pb.h"
@@ -92,7 +91,6 @@ class Service {
   WriterProbe writer_probe_{store_.get()};
   auth::ShellSecrets shell_secrets_{state_};
   const jobs::JobSecrets job_secrets_{state_};
-  Event attempts_changed_;
   Executors executors_;
   projects::Projects projects_;
   storage::Buckets buckets_;

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "fuzz/targets.h"
-#include "reduce/net.h"
 #include "reduce/reducer.h"
+#include "reduce/sockets.h"
 
 namespace shunter::fuzz {
 namespace {

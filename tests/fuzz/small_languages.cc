@@ -93,7 +93,9 @@ void Text(std::string_view input) {
   launcher::AsGinValue(first);
   resource::ParseName(first).IgnoreError();
   resource::ParseObjectUri(first).IgnoreError();
-  ParseHostAndPort(first, 0).IgnoreError();
+  if (const std::optional<Endpoint> endpoint = Endpoint::Parse(first))
+    Require(Endpoint::Parse(endpoint->Text()).has_value(), "an address reads back");
+  Url::Parse(first, "http");
   if (const std::optional<Nanos> time = ParseTimestamp(first)) FormatTimestamp(*time);
   Require(PercentDecode(PercentEncode(input)) == input, "percent-encoding loses nothing");
   Require(IsUtf8(ToUtf8(input)) && IsUtf8(Quoted(input)), "text for messages is UTF-8");

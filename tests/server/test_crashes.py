@@ -83,10 +83,10 @@ def test_a_job_whose_processes_all_vanish_is_retried(shunter):
     assert "was lost; restarting the whole job" in shunter("jobs", "logs", job).stdout
 
 
-def test_replicas_do_not_outlive_their_keeper(shunter):
+def test_replicas_do_not_outlive_their_agent(shunter):
     job = shunter.submit(pool("echo up; sleep 600.4242"), scheduling={"disableRetries": True})
     wait_for(lambda: shunter.output(job))
-    [keeper] = processes_with(f"attempt {shunter.state}/attempts/")
-    os.kill(keeper, signal.SIGKILL)
+    [agent] = processes_with(f"agent {shunter.state}/attempts/")
+    os.kill(agent, signal.SIGKILL)
     assert "was lost" in shunter("jobs", "wait", job, status=1).stderr
     assert processes_with("sleep 600.4242") == []

@@ -128,7 +128,7 @@ class Trainer(Client):
 
 
 class Saboteur(Client):
-    """Kills a job's keeper, sees the job start again, and cancels it."""
+    """Kills a job's agent, sees the job start again, and cancels it."""
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -140,11 +140,11 @@ class Saboteur(Client):
         name = self.create_job(pool(f"{NOTE_RUN}; {KEEP}; echo up; {wait}"), name="victim")
         self.follow(name, lambda lines: len(lines) == 1)
         job_id = name.split("/")[-1]
-        signal_all(processes_with(f"attempt {self.shunter.state}/attempts/j{job_id}-"))
+        signal_all(processes_with(f"agent {self.shunter.state}/attempts/j{job_id}-"))
         self.follow(name, lambda lines: len(lines) == 2)
         assert self.answer("POST", f"/v1/{name}:cancel").status == 200
         self.cancelled.append(name)
-        self.counts["keepers killed"] += 1
+        self.counts["agents killed"] += 1
         time.sleep(1)
 
     def audit(self):

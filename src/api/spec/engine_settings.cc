@@ -73,26 +73,23 @@ bool IsCluster(const Config& config) {
   return config.executor() == kSlurmExecutor || config.executor() == kKubernetesExecutor;
 }
 
-StatusOr<TunnelTarget> ParseListenAddress(std::string_view text) {
-  const bool every = text.starts_with(':');
-  StatusOr<TunnelTarget> address = ParseHostAndPort(Format("{}{}", every ? "any" : "", text), 0);
-  if (!address.ok() || Contains(text, "/"))
-    return InvalidArgument("{} is no address. Write HOST:PORT, or :PORT.", Quoted(text));
-  if (every) address->host.clear();
-  return address;
+StatusOr<Endpoint> ParseListenAddress(std::string_view text) {
+  const std::optional<Endpoint> address = Endpoint::Parse(text);
+  if (address && address->port != 0) return *address;
+  return InvalidArgument("{} is no address. Write HOST:PORT, or :PORT.", Quoted(text));
 }
 
 std::string TeamUrl(const std::string& listen) {
-  const StatusOr<TunnelTarget> address = ParseListenAddress(listen);
+  StatusOr<Endpoint> address = ParseListenAddress(listen);
   if (!address.ok()) return "";
-  const std::string& host = address->host;
-  const bool every = host.empty() || host == "0.0.0.0" || host == "::";
-  return Format("https://{}:{}", every ? OwnHostName() : HostInUrl(host), address->port);
+  std::string& host = address->host;
+  if (host.empty() || host == "0.0.0.0" || host == "::") host = OwnHostName();
+  return "https://" + address->Text();
 }
 
-StatusOr<TunnelTarget> ParseAdvertisedAddress(std::string_view text) {
+StatusOr<Endpoint> ParseAdvertisedAddress(std::string_view text) {
   if (Contains(text, ":") || Contains(text, "/")) return ParseListenAddress(text);
-  return TunnelTarget{.host = std::string(text)};
+  return Endpoint{.host = std::string(text)};
 }
 
 void CheckEngineSettings(const Config& config, const Site& top) {

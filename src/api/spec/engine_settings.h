@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "api/spec/diagnostic.h"
-#include "net/tunnel.h"
+#include "net/address.h"
 #include "proto/config.pb.h"
 
 // The part of the configuration that says where jobs run and who may reach the service.
@@ -19,11 +19,11 @@ Status CheckExecutor(std::string_view name);
 bool IsCluster(const Config& config);
 
 // "HOST:PORT", or ":PORT" for every address, whose host is "".
-StatusOr<TunnelTarget> ParseListenAddress(std::string_view text);
+StatusOr<Endpoint> ParseListenAddress(std::string_view text);
 // By which other machines reach a service that listens there, or "" if that is no address.
 std::string TeamUrl(const std::string& listen);
 // "HOST", "HOST:PORT" or ":PORT". What is left out is "" or 0.
-StatusOr<TunnelTarget> ParseAdvertisedAddress(std::string_view text);
+StatusOr<Endpoint> ParseAdvertisedAddress(std::string_view text);
 
 void CheckEngineSettings(const Config& config, const Site& top);
 

@@ -8,7 +8,6 @@
 
 #include "api/store/database_file.h"
 #include "api/store/job_index.h"
-#include "base/failures.h"
 #include "base/file.h"
 
 namespace shunter::store {

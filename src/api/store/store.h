@@ -110,7 +110,16 @@ class Store {
   // Returns the room of deleted resources to the disk, and says how much. Writes wait meanwhile.
   StatusOr<int64_t> Compact();
 
-  // The same as Write(), for a write that has a result.
+  // The same as Read() and Write(), for work that has a result.
+  template <typename Work, typename Result = std::invoke_result_t<Work, const Snapshot&>>
+  Result ReadFor(const Work& read) {
+    Result result;
+    RETURN_IF_ERROR(Read([&](const Snapshot& snapshot) {
+      result = read(snapshot);
+      return OkStatus();
+    }));
+    return result;
+  }
   template <typename Result>
   StatusOr<Result> WriteFor(const std::function<StatusOr<Result>(Transaction&)>& write) {
     StatusOr<Result> result;
@@ -126,12 +135,7 @@ class Store {
 
   template <typename Resource>
   StatusOr<Resource> Get(std::string_view name) {
-    StatusOr<Resource> resource;
-    RETURN_IF_ERROR(Read([&](const Snapshot& snapshot) {
-      resource = snapshot.Get<Resource>(name);
-      return OkStatus();
-    }));
-    return resource;
+    return ReadFor([&](const Snapshot& snapshot) { return snapshot.Get<Resource>(name); });
   }
 
  private:

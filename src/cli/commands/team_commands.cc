@@ -102,20 +102,18 @@ StatusOr<int> ListLogins(const Context& context) {
 StatusOr<int> LogIn(Context& context, const LoginFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
   if (flags.url.empty()) return ListLogins(context);
-  std::string_view address = flags.url.front();
-  ConsumePrefix(address, "https://");
-  if (address.ends_with('/')) address.remove_suffix(1);
-  const StatusOr<TunnelTarget> server = ParseHostAndPort(address, 443);
-  if (flags.url.size() > 1 || !server.ok() || address.find_first_of("/@?#") != std::string::npos)
+  const std::optional<Url> url = Url::Parse(flags.url.front(), "https");
+  if (flags.url.size() > 1 || !url || url->scheme != "https" || !url->credentials.empty() ||
+      (!url->rest.empty() && url->rest != "/"))
     return InvalidArgument("Give the service as https://HOST:PORT, not {}.",
                            Quoted(Join(flags.url, " ")));
-  const std::string name = flags.name.empty() ? server->host : flags.name;
+  const std::string name = flags.name.empty() ? url->endpoint.host : flags.name;
   RETURN_IF_ERROR(CheckLoginName(name));
   // libcurl would take anything else for a file's name.
   if (!flags.fingerprint.empty() && !flags.fingerprint.starts_with("sha256//"))
     return InvalidArgument("A fingerprint begins with sha256//, as `shunter status` shows it.");
 
-  client::Login login{.url = Format("https://{}", address), .fingerprint = flags.fingerprint};
+  client::Login login{.url = "https://" + url->endpoint.Text(), .fingerprint = flags.fingerprint};
   if (!flags.roots_file.empty()) {
     ASSIGN_OR_RETURN(login.roots_pem, ReadFile(flags.roots_file, size_t{4} << 20U));
     if (!Contains(login.roots_pem, "-----BEGIN CERTIFICATE-----"))

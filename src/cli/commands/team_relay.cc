@@ -12,7 +12,7 @@ namespace shunter::cli {
 namespace {
 
 // It holds nothing of the caller's open, or `$(shunter env)` would wait for it.
-[[noreturn]] void RunRelay(Fd listener, Fd user, const TunnelTarget& service,
+[[noreturn]] void RunRelay(Fd listener, Fd user, const Endpoint& service,
                            const std::string& upstream_proxy) {
   constexpr int kListenerFd = 3;
   constexpr int kUserFd = 4;
@@ -28,9 +28,7 @@ namespace {
 
   std::vector<Fd> listeners;
   listeners.emplace_back(kListenerFd);
-  node::StartRelay(
-      std::move(listeners), [service] { return ConnectTcp(service.host, service.port); },
-      upstream_proxy);
+  node::StartRelay(std::move(listeners), [service] { return ConnectTcp(service); }, upstream_proxy);
   // In a container the session's leader may be out of sight, and the container's end is then its.
   WaitUntilReadable(has_user ? kUserFd : -1, kNever);
   _exit(0);
@@ -40,10 +38,9 @@ namespace {
 
 StatusOr<std::string> StartTeamRelay(const std::string& service_url,
                                      const std::string& upstream_proxy, pid_t user) {
-  ASSIGN_OR_RETURN(const TunnelTarget service,
-                   ParseHostAndPort(Cut(service_url, "://").second, 443));
+  const Endpoint service = Url::Parse(service_url, "https").value_or(Url()).endpoint;
   ASSIGN_OR_RETURN(Fd listener, ListenOnLoopback(0));
-  std::string address = Format("127.0.0.1:{}", LocalPort(listener));
+  std::string address = LocalEndpoint(listener.Get()).Text();
   Fd watched = OpenPidFd(user).value_or(Fd());
   const pid_t child = fork();
   if (child < 0) return SystemError("Cannot start a relay");

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "executor/damage.h"
-#include "node/agent/attempt_spec.h"
 #include "node/agent/claims.h"
+#include "node/attempt_spec.h"
 #include "node/supervisor/stop_rules.h"
 
 namespace shunter::executor {
@@ -24,15 +24,10 @@ bool MayStillRun(const node::AttemptFolder& folder) {
 
 }  // namespace
 
-StatusOr<std::vector<Observation>> DamagedSpecs::Observe(std::span<const AttemptId> ids) {
-  std::vector<Observation> observations;
-  for (const AttemptId& id : ids) {
-    const node::AttemptFolder folder = FolderOf(id);
-    LogIfError(Stop(id, kGraceOfDamagedAttempt));
-    observations.push_back(
-        ObserveWithoutPlan(folder, DamageIn(folder.SpecFile()), MayStillRun(folder)));
-  }
-  return observations;
+StatusOr<Observation> DamagedSpecs::Observe(const AttemptId& id) {
+  const node::AttemptFolder folder = FolderOf(id);
+  LogIfError(Stop(id, kGraceOfDamagedAttempt));
+  return ObserveWithoutSpec(folder, DamageIn(folder.SpecFile()), MayStillRun(folder));
 }
 
 Status DamagedSpecs::Stop(const AttemptId& id, Nanos grace) {

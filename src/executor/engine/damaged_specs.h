@@ -13,9 +13,8 @@ class DamagedSpecs final : public Executor {
  public:
   explicit DamagedSpecs(std::string attempts_folder) : folder_(std::move(attempts_folder)) {}
 
-  Status Validate(const node::Gang& /*gang*/) const override { return OkStatus(); }
   Status Start(const AttemptId& /*id*/, const node::Gang& /*gang*/) override { return OkStatus(); }
-  StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
+  StatusOr<Observation> Observe(const AttemptId& id) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   // Writes a spec with just enough for the engine's own executor to clear the attempt away, and
   // returns FAILED_PRECONDITION, so that the next call goes there.

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "node/agent/attempt_spec.h"
+#include "node/attempt_spec.h"
 #include "node/supervisor/replica_status.h"
 
 namespace shunter::executor {
@@ -27,6 +27,8 @@ struct EngineStatus {
   // The engine is done with these replicas, by name, or with them all.
   std::map<std::string, supervisor::Exit> ended;
   std::optional<supervisor::Exit> whole;
+  // The attempt had been asked to stop, so `whole` tells nothing about the job.
+  bool stopped = false;
 };
 
 // A submission's way back to the job.

@@ -12,9 +12,7 @@ namespace {
 using supervisor::LogStream;
 
 constexpr int kWorkers = 6;
-constexpr size_t kMaxReplicas = 1000;
-// Statuses are read again after this long, in case a change was not reported. On a network file
-// system none is.
+// On a network file system no change of a status is reported, so they are read this often.
 constexpr Nanos kLongestReuse = kSecond;
 constexpr Nanos kPauseInOutage = 2 * kSecond;
 constexpr Nanos kPauseAtLimit = 15 * kSecond;
@@ -29,10 +27,9 @@ std::string OutageLine(const std::string& engine, const Status& outage) {
 
 }  // namespace
 
-EngineExecutor::EngineExecutor(Options options, std::unique_ptr<Engine> engine, Watcher* watcher)
-    : options_(std::move(options)),
-      on_network_(!NetworkFileSystemOf(options_.attempts_folder).empty()),
-      watcher_(watcher),
+EngineExecutor::EngineExecutor(Site site, std::unique_ptr<Engine> engine)
+    : site_(std::move(site)),
+      on_network_(!NetworkFileSystemOf(site_.attempts_folder).empty()),
       engine_(std::move(engine)) {
   engine_->OnNews([this] {
     survey_wanted_ = true;
@@ -52,60 +49,28 @@ EngineExecutor::~EngineExecutor() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-Status EngineExecutor::Validate(const node::Gang& gang) const {
-  if (gang.replicas.empty() || gang.replicas.size() > kMaxReplicas) {
-    return InvalidArgument("A job has 1 to {} replicas; this one has {}.", kMaxReplicas,
-                           gang.replicas.size());
-  }
-  return node::CheckReplicas(gang);
-}
-
 Status EngineExecutor::Start(const AttemptId& id, const node::Gang& gang) {
-  RETURN_IF_ERROR(Validate(gang));
   const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(const Attempt* known, Find(id));
   if (known != nullptr) return OkStatus();
-  node::AttemptSpec spec{.engine = options_.engine,
-                         .path = Format("{}/{}", options_.attempts_folder, id),
-                         .create_time = NowNanos(),
-                         .gang = gang,
-                         .program = options_.supervisor_program,
-                         .buckets_folder = options_.buckets_folder,
-                         .environments_folder = options_.environments_folder,
-                         .door_folder = options_.door_folder};
+  node::AttemptSpec spec = site_.NewSpec(id, gang);
   engine_->Adapt(spec);
   RETURN_IF_ERROR(node::StoreAttemptSpec(spec));
   Attempt& attempt = Track(std::move(spec));
-  for (const node::Mount& mount : gang.mounts) {
-    attempt.record.Tell(LogStream::kWarning,
-                        Format("/gcs/{0} is empty with this executor, so read gs://{0} with a "
-                               "storage client.",
-                               mount.bucket));
-  }
   if (!outage_.ok()) attempt.record.Tell(LogStream::kWarning, OutageLine(engine_->Name(), outage_));
   work_.NotifyOne();
   return OkStatus();
 }
 
-StatusOr<std::vector<Observation>> EngineExecutor::Observe(std::span<const AttemptId> ids) {
+StatusOr<Observation> EngineExecutor::Observe(const AttemptId& id) {
   const MutexLock lock(mutex_);
-  std::vector<Observation> observations;
-  for (const AttemptId& id : ids) {
-    ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
-    if (attempt == nullptr) {
-      observations.emplace_back();
-      continue;
-    }
-    const bool stale = attempt->placed && NowNanos() - attempt->read_at >= kLongestReuse;
-    if (attempt->changed.exchange(false) || stale) {
-      attempt->read_at = NowNanos();
-      RETURN_IF_ERROR(attempt->record.Refresh());
-      if (attempt->record.AwaitsExplanation()) news_.Notify();
-      if (attempt->record.HasStarted() && !std::exchange(attempt->placed, true)) WakeWorkers();
-    }
-    observations.push_back(attempt->record.Observed());
-  }
-  return observations;
+  ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
+  if (attempt == nullptr) return Observation();
+  // In an outage, only its statuses tell that it has been placed.
+  RETURN_IF_ERROR(attempt->record.RefreshChanged(/*poll=*/attempt->placed || !outage_.ok()));
+  if (attempt->record.AwaitsExplanation()) news_.Notify();
+  if (attempt->record.HasStarted() && !std::exchange(attempt->placed, true)) work_.NotifyAll();
+  return attempt->record.Observed();
 }
 
 Status EngineExecutor::Stop(const AttemptId& id, Nanos grace) {
@@ -117,21 +82,21 @@ Status EngineExecutor::Stop(const AttemptId& id, Nanos grace) {
   if (NowNanos() - kTimeToDie > attempt->record.KillTime()) {
     status.Update(attempt->record.EndAll(Lost("It gave no sign of life when it was stopped.")));
   }
-  if (attempt->record.HasEnded()) options_.on_change();
+  if (attempt->record.HasEnded()) site_.on_change(id);
   return status;
 }
 
 Status EngineExecutor::Remove(const AttemptId& id) {
   const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(Attempt * attempt, Find(id));
-  if (attempt == nullptr) return RemoveTree(Format("{}/{}", options_.attempts_folder, id));
+  if (attempt == nullptr) return RemoveTree(site_.FolderOf(id).Path());
   if (attempt->stage == Stage::kCleared) {
     std::erase_if(queue_, [&](const auto& entry) { return entry.second.get() == attempt; });
     attempts_.erase(id);
     return OkStatus();
   }
   RETURN_IF_ERROR(attempt->record.Refresh());
-  if (attempt->record.HasEnded() && !std::exchange(attempt->to_remove, true)) WakeWorkers();
+  if (attempt->record.HasEnded() && !std::exchange(attempt->to_remove, true)) work_.NotifyAll();
   return FailedPrecondition("{} still has the attempt {}.", engine_->Name(), id);
 }
 
@@ -143,13 +108,8 @@ EngineExecutor::Health EngineExecutor::CheckHealth() {
 }
 
 EngineExecutor::Attempt& EngineExecutor::Track(node::AttemptSpec spec) {
-  const auto attempt = std::make_shared<Attempt>(std::move(spec));
-  const node::AttemptSpec& stored = attempt->record.Ordered();
-  attempt->on_status =
-      watcher_->OnFolderChange(stored.Folder().Statuses(), [this, &changed = attempt->changed] {
-        changed = true;
-        options_.on_change();
-      });
+  const auto attempt = std::make_shared<Attempt>(std::move(spec), site_);
+  const node::AttemptSpec& stored = attempt->record.Spec();
   attempts_[stored.Id()] = attempt;
   queue_.emplace(stored.create_time, attempt);
   news_.Notify();
@@ -158,27 +118,26 @@ EngineExecutor::Attempt& EngineExecutor::Track(node::AttemptSpec spec) {
 
 StatusOr<EngineExecutor::Attempt*> EngineExecutor::Find(const AttemptId& id) {
   if (const auto found = attempts_.find(id); found != attempts_.end()) return found->second.get();
-  const node::AttemptFolder folder(Format("{}/{}", options_.attempts_folder, id));
+  const node::AttemptFolder folder = site_.FolderOf(id);
   StatusOr<node::AttemptSpec> spec = node::LoadAttemptSpec(folder);
-  if (absl::IsNotFound(spec.status())) return nullptr;
+  // A local one can only be of an agent that a crash kept from starting.
+  if (absl::IsNotFound(spec.status()) || (spec.ok() && spec->IsLocal())) return nullptr;
   RETURN_IF_ERROR(spec.status());
   Attempt& attempt = Track(*std::move(spec));
   attempt.offered = true;
   RETURN_IF_ERROR(attempt.record.Refresh());
   if (Exists(folder.Submitted()) || attempt.record.HasStarted()) attempt.stage = Stage::kSubmitted;
   survey_wanted_ = true;
-  WakeWorkers();
+  work_.NotifyAll();
   return &attempt;
 }
-
-void EngineExecutor::WakeWorkers() { work_.NotifyAll(); }
 
 EngineExecutor::Pointer EngineExecutor::NextTask() {
   const Nanos now = NowNanos();
   std::set<std::string_view> closed_lanes;
   const bool may_submit = now >= next_submission_;
   for (const auto& [time, attempt] : queue_) {
-    const node::AttemptSpec& spec = attempt->record.Ordered();
+    const node::AttemptSpec& spec = attempt->record.Spec();
     if (attempt->to_remove && attempt->stage != Stage::kCleared && !attempt->busy &&
         now >= attempt->retry_time) {
       return attempt;
@@ -231,7 +190,7 @@ void EngineExecutor::Submit(Attempt& attempt) {
                                 const MutexLock relock(mutex_);
                                 return quitting_ || attempt.record.KillTime() != kNever;
                               }};
-  const node::AttemptSpec& spec = attempt.record.Ordered();
+  const node::AttemptSpec& spec = attempt.record.Spec();
   mutex_.Unlock();
   const Status status = engine_->Submit(spec, submission);
   if (status.ok()) LogIfError(WriteFile(spec.Folder().Submitted(), ""));
@@ -249,20 +208,19 @@ void EngineExecutor::Submit(Attempt& attempt) {
     attempt.stage = Stage::kSubmitted;
   } else {
     LogIfError(attempt.record.EndAll(Refused(MessageOf(status))));
-    options_.on_change();
+    site_.on_change(spec.Id());
   }
 }
 
 void EngineExecutor::Release(Attempt& attempt) {
-  const node::AttemptSpec& spec = attempt.record.Ordered();
+  const node::AttemptSpec& spec = attempt.record.Spec();
   const bool offered = attempt.offered;
   mutex_.Unlock();
   const Status released = offered ? engine_->Release(spec) : OkStatus();
   Status removed;
   // With an engine that is not installed any more, there is nothing to wait for.
   if (!absl::IsUnavailable(released)) {
-    LogIfError(supervisor::SaveAbandonedFiles(
-        spec.gang.work_folder, Format("{}/{}", spec.buckets_folder, spec.gang.kept_folder)));
+    LogIfError(supervisor::SaveAbandonedFiles(spec.gang.work_folder, spec.KeptFolder()));
     removed = RemoveTree(spec.Folder().SpecFile());
     removed.Update(RemoveTree(spec.path));
   }
@@ -279,7 +237,7 @@ void EngineExecutor::Release(Attempt& attempt) {
   LogIfError(removed);
   attempt.stage = Stage::kCleared;
   if (outage_.ok()) next_submission_ = 0;
-  options_.on_change();
+  site_.on_change(spec.Id());
 }
 
 void EngineExecutor::NoteAnswer(const Status& status) {
@@ -310,7 +268,9 @@ void EngineExecutor::Watch() {
     }
     // Pauses end without an event.
     work_.NotifyOne();
-    if (on_network_ && !attempts_.empty()) options_.on_change();
+    for (const auto& [id, attempt] : attempts_) {
+      if (on_network_ && attempt->placed) site_.on_change(id);
+    }
     const Nanos wake = attempts_.empty() ? kNever : std::min(due, NowNanos() + kLongestReuse);
     mutex_.Unlock();
     news_.WaitUntil(wake);
@@ -325,7 +285,7 @@ void EngineExecutor::Survey() {
   for (const auto& [id, attempt] : attempts_) {
     if (attempt->stage != Stage::kSubmitted || attempt->record.HasEnded()) continue;
     surveyed.push_back(attempt);
-    specs.push_back(&attempt->record.Ordered());
+    specs.push_back(&attempt->record.Spec());
   }
   if (specs.empty()) return;
   mutex_.Unlock();
@@ -335,20 +295,15 @@ void EngineExecutor::Survey() {
   // Whatever keeps the engine from being asked says nothing about the jobs.
   NoteAnswer(engine_statuses.ok() ? OkStatus()
                                   : Unavailable("{}", MessageOf(engine_statuses.status())));
-  bool changed = false;
-  for (size_t i = 0; i < surveyed.size(); ++i) {
+  for (size_t i = 0; engine_statuses.ok() && i < surveyed.size(); ++i) {
     Attempt& attempt = *surveyed[i];
     if (attempt.record.HasEnded()) continue;
-    if (!engine_statuses.ok()) {
-      attempt.changed = true;
-      continue;
-    }
     const EngineStatus& engine_status = (*engine_statuses)[i];
     LogIfError(attempt.record.Absorb(engine_status));
-    if (engine_status.placed && !std::exchange(attempt.placed, true)) WakeWorkers();
-    changed = changed || engine_status.whole || !engine_status.ended.empty();
+    if (engine_status.placed && !std::exchange(attempt.placed, true)) work_.NotifyAll();
+    if (engine_status.whole || !engine_status.ended.empty())
+      site_.on_change(attempt.record.Spec().Id());
   }
-  if (changed) options_.on_change();
 }
 
 }  // namespace shunter::executor

@@ -7,8 +7,7 @@
 
 #include "base/event.h"
 #include "base/mutex.h"
-#include "base/watcher.h"
-#include "executor/engine/attempt_record.h"
+#include "executor/attempt_record.h"
 #include "executor/engine/engine.h"
 #include "executor/executor.h"
 
@@ -18,18 +17,6 @@ namespace shunter::executor {
 // one that is slow or down holds nothing up, and running jobs are followed all the while.
 class EngineExecutor final : public Executor {
  public:
-  struct Options {
-    // The name in its specs.
-    std::string engine;
-    std::string attempts_folder;
-    std::string buckets_folder;
-    std::string environments_folder;
-    std::string door_folder;
-    std::string supervisor_program;
-    // Called, from another thread, when an attempt may look different. It must be quick.
-    std::function<void()> on_change;
-  };
-
   struct Health {
     int64_t calls = 0;
     // OK unless the engine's last answer was none.
@@ -38,12 +25,11 @@ class EngineExecutor final : public Executor {
     int clearing = 0;
   };
 
-  EngineExecutor(Options options, std::unique_ptr<Engine> engine, Watcher* watcher);
+  EngineExecutor(Site site, std::unique_ptr<Engine> engine);
   ~EngineExecutor() override;
 
-  Status Validate(const node::Gang& gang) const override;
   Status Start(const AttemptId& id, const node::Gang& gang) override;
-  StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
+  StatusOr<Observation> Observe(const AttemptId& id) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;
 
@@ -53,7 +39,7 @@ class EngineExecutor final : public Executor {
   enum class Stage : uint8_t { kWaiting, kSubmitted, kCleared };
 
   struct Attempt {
-    explicit Attempt(node::AttemptSpec spec) : record(std::move(spec)) {}
+    Attempt(node::AttemptSpec spec, const Site& site) : record(std::move(spec), site) {}
 
     AttemptRecord record;
     Stage stage = Stage::kWaiting;
@@ -62,10 +48,7 @@ class EngineExecutor final : public Executor {
     bool offered = false;
     bool placed = false;
     bool to_remove = false;
-    Nanos read_at = 0;
     Nanos retry_time = 0;
-    std::atomic<bool> changed = true;
-    Watcher::Subscription on_status;
   };
   using Pointer = std::shared_ptr<Attempt>;
   // Work() and Watch() are threads. All five release the lock while they call the engine or wait.
@@ -80,11 +63,9 @@ class EngineExecutor final : public Executor {
   StatusOr<Attempt*> Find(const AttemptId& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Pointer NextTask() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteAnswer(const Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void WakeWorkers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Options options_;
+  const Site site_;
   const bool on_network_;
-  Watcher* watcher_;
 
   Mutex mutex_;
   std::map<AttemptId, Pointer> attempts_ ABSL_GUARDED_BY(mutex_);

@@ -2,14 +2,9 @@
 
 namespace shunter::executor {
 
-Status Router::Validate(const node::Gang& gang) const {
-  ASSIGN_OR_RETURN(const Executor* executor, Named(options_.choose(gang)));
-  return executor->Validate(gang);
-}
-
 Status Router::Start(const AttemptId& id, const node::Gang& gang) {
-  ASSIGN_OR_RETURN(const std::vector<Observation> seen, Observe({&id, 1}));
-  if (!seen.front().absent) return OkStatus();
+  ASSIGN_OR_RETURN(const Observation seen, Observe(id));
+  if (!seen.absent) return OkStatus();
   ASSIGN_OR_RETURN(Executor * executor, Named(options_.choose(gang)));
   RETURN_IF_ERROR(executor->Start(id, gang));
   const MutexLock lock(mutex_);
@@ -17,16 +12,11 @@ Status Router::Start(const AttemptId& id, const node::Gang& gang) {
   return OkStatus();
 }
 
-StatusOr<std::vector<Observation>> Router::Observe(std::span<const AttemptId> ids) {
-  std::vector<Observation> observations;
-  for (const AttemptId& id : ids) {
-    ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
-    ASSIGN_OR_RETURN(std::vector<Observation> seen, owner->Observe({&id, 1}));
-    if (const MutexLock lock(mutex_); !seen.front().absent && owner != &damaged_)
-      owners_[id] = owner;
-    observations.push_back(std::move(seen.front()));
-  }
-  return observations;
+StatusOr<Observation> Router::Observe(const AttemptId& id) {
+  ASSIGN_OR_RETURN(Executor * owner, OwnerOf(id));
+  ASSIGN_OR_RETURN(Observation seen, owner->Observe(id));
+  if (const MutexLock lock(mutex_); !seen.absent && owner != &damaged_) owners_[id] = owner;
+  return seen;
 }
 
 Status Router::Stop(const AttemptId& id, Nanos grace) {

@@ -26,9 +26,8 @@ class Router final : public Executor {
   Router(Options options, std::unique_ptr<Executor> processes)
       : options_(std::move(options)), processes_(std::move(processes)) {}
 
-  Status Validate(const node::Gang& gang) const override;
   Status Start(const AttemptId& id, const node::Gang& gang) override;
-  StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
+  StatusOr<Observation> Observe(const AttemptId& id) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;
 

@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/process.h"
 #include "executor/engine/tool.h"
-#include "net/tunnel.h"
+#include "net/address.h"
 
 namespace shunter::executor {
 namespace {
@@ -121,8 +121,9 @@ StatusOr<ClusterAccess> InCluster() {
         "There is no kubeconfig, and this is no pod with a service account. Set KUBECONFIG, or "
         "kubernetes.kubeconfig in the configuration.");
   }
+  const int64_t port = ParseInt(GetEnv("KUBERNETES_SERVICE_PORT")).value_or(443);
   return ClusterAccess{
-      .server = Format("https://{}:{}", HostInUrl(host), GetEnv("KUBERNETES_SERVICE_PORT")),
+      .server = "https://" + Endpoint{.host = host, .port = static_cast<int>(port)}.Text(),
       .default_namespace = read("namespace"),
       .network = {.trust_pem = read("ca.crt")},
       .token = read("token"),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "node/agent/attempt_spec.h"
+#include "node/attempt_spec.h"
 
 // What each pod of an attempt asks for, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {

@@ -1,6 +1,7 @@
 #include "executor/process/process_executor.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,27 +10,24 @@
 #include "base/process.h"
 #include "base/secrets.h"
 #include "executor/damage.h"
-#include "node/keeper/mounts.h"
-#include "node/sandbox/private_network.h"
-#include "node/sandbox/sandbox.h"
+#include "node/agent/agent.h"
+#include "node/agent/mounts.h"
+#include "node/supervisor/stop_rules.h"
 #include "node/supervisor/working_files.h"
 
 namespace shunter::executor {
 namespace {
 
-using supervisor::ReplicaStatus;
-
-// An observation is reused until a watch reports a change, or for this long in case it missed one.
-constexpr Nanos kLongestReuse = 2 * kSecond;
-
 // Any answer but a free lock counts as running: an error must not look like lost work.
 bool AnyProcessLeft(const node::AttemptFolder& folder) {
-  const Status lock = TryLock(folder.Lock()).status();
-  return !lock.ok() && !absl::IsNotFound(lock);
+  const StatusOr<Fd> lock = TryLock(folder.Lock());
+  // Closing would not free it while a child of another thread has a copy, before its exec.
+  if (lock.ok()) flock(lock->Get(), LOCK_UN);
+  return !lock.ok() && !absl::IsNotFound(lock.status());
 }
 
 // A stored pid could by now be another process's. The holder of a lock cannot.
-Fd FindKeeper(const node::AttemptFolder& folder) {
+Fd FindAgent(const node::AttemptFolder& folder) {
   const StatusOr<Fd> started = Open(folder.Started(), O_RDONLY);
   if (!started.ok()) return {};
   const auto holder = [&] {
@@ -37,183 +35,141 @@ Fd FindKeeper(const node::AttemptFolder& folder) {
     return fcntl(started->Get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
   };
   const pid_t pid = holder();
-  StatusOr<Fd> keeper = OpenPidFd(pid);
-  return keeper.ok() && holder() == pid ? *std::move(keeper) : Fd();
+  StatusOr<Fd> agent = OpenPidFd(pid);
+  return agent.ok() && holder() == pid ? *std::move(agent) : Fd();
 }
 
-ReplicaStatus Lost(ReplicaStatus status, const node::AttemptFolder& folder) {
+supervisor::Exit LossIn(const node::AttemptFolder& folder) {
   const std::string errors(Trim(ReadFile(folder.Errors()).value_or("")));
-  status.phase = ReplicaStatus::Phase::kEnded;
-  status.end_time = NowNanos();
-  status.stopped = Exists(folder.Stop());
-  status.exit = {
-      .cause = supervisor::Exit::Cause::kLost,
-      .detail = errors.empty() ? "Its processes were killed, or the machine restarted." : errors};
-  return status;
+  return Lost(errors.empty() ? "Its processes were killed, or the machine restarted." : errors);
 }
 
-// The keeper removes its scratch folder last. So if that is gone, no reboot cut the attempt short.
-bool KeeperFinished(const node::AttemptFolder& folder) { return !Exists(folder.Scratch()); }
+// The agent removes its scratch folder last. So if that is gone, no reboot cut the attempt short.
+bool AgentFinished(const node::AttemptFolder& folder) { return !Exists(folder.Scratch()); }
 
-// Replicas can read their supervisor's variables, and the service's own credentials are not theirs.
-StringMap VariablesForKeeper() { return VariablesFreeOfSecrets(CurrentEnvironment()); }
+// Concludes what became of the replicas of an attempt that has no process left.
+Status Conclude(AttemptRecord& record) {
+  const node::AttemptSpec& spec = record.Spec();
+  const node::AttemptFolder folder = spec.Folder();
+  LogIfError(supervisor::SaveAbandonedFiles(spec.gang.work_folder, spec.KeptFolder()));
+  RETURN_IF_ERROR(record.Refresh());
+  if (record.HasEnded()) return OkStatus();
+  EngineStatus gone{.whole = LossIn(folder), .stopped = Exists(folder.Stop())};
+  for (const auto& [name, status] : record.Observed().replicas) {
+    if (status.phase == supervisor::ReplicaStatus::Phase::kPending &&
+        Exists(folder.StatusOf(name)) && AgentFinished(folder))
+      gone.ended[name] = DamageIn(folder.StatusOf(name));
+  }
+  // If this cannot be written, the next service concludes it again.
+  LogIfError(record.Absorb(gone));
+  return OkStatus();
+}
 
 }  // namespace
 
-Status ProcessExecutor::Validate(const node::Gang& gang) const {
-  if (gang.replicas.empty() || gang.replicas.size() > node::PrivateNetwork::kMaxHosts) {
-    return InvalidArgument("A job on one machine has 1 to {} replicas; this one has {}.",
-                           node::PrivateNetwork::kMaxHosts, gang.replicas.size());
-  }
-  return node::CheckReplicas(gang);
-}
-
 Status ProcessExecutor::Start(const AttemptId& id, const node::Gang& gang) {
-  RETURN_IF_ERROR(Validate(gang));
-  const MutexLock guard(mutex_);
-  const node::AttemptFolder folder = FolderOf(id);
-  RETURN_IF_ERROR(MakeFolders(folder.Statuses()));
-  // The keeper inherits the lock, so there is no moment at which it runs unseen.
+  const node::AttemptFolder folder = site_.FolderOf(id);
+  RETURN_IF_ERROR(MakeFolders(folder.Path()));
+  // The agent inherits the lock, so there is no moment at which it runs unseen.
   const StatusOr<Fd> lock = TryLock(folder.Lock());
   if (absl::IsUnavailable(lock.status()) || Exists(folder.Started())) return OkStatus();
   RETURN_IF_ERROR(lock.status());
 
-  if (!isolation_) isolation_ = node::ProbeIsolation(options_.buckets_folder).isolation;
-  RETURN_IF_ERROR(WriteFile(folder.Plan(), node::SerializeAttemptPlan(
-                                               {.gang = gang,
-                                                .isolation = *isolation_,
-                                                .buckets_folder = options_.buckets_folder,
-                                                .environments_folder = options_.environments_folder,
-                                                .service_socket = options_.service_socket})));
+  node::AttemptSpec spec = site_.NewSpec(id, gang);
+  std::call_once(probed_,
+                 [&] { isolation_ = node::ProbeIsolation(spec.buckets_folder).isolation; });
+  spec.isolation = isolation_;
+  RETURN_IF_ERROR(node::StoreAttemptSpec(spec));
   ASSIGN_OR_RETURN(const Fd errors, Open(folder.Errors(), O_WRONLY | O_CREAT | O_APPEND));
+  // Replicas can read their supervisor's variables, and the service's credentials are not theirs.
   ASSIGN_OR_RETURN(const pid_t pid,
-                   Spawn({.command = {options_.supervisor_program, "attempt", folder.Path()},
-                          .environment = VariablesForKeeper(),
+                   Spawn({.command = node::AgentCommand(spec),
+                          .environment = VariablesFreeOfSecrets(CurrentEnvironment()),
                           .fds = {-1, errors.Get(), errors.Get(), lock->Get()},
                           .working_folder = "/",
                           .new_session = true}));
-  Tracked& attempt = Track(id, gang);
-  if (StatusOr<Fd> keeper = OpenPidFd(pid); keeper.ok()) WatchKeeper(attempt, *std::move(keeper));
+  Track(id, std::move(spec), OpenPidFd(pid).value_or(Fd()));
+  // It may have written a status before that was watched for.
+  site_.on_change(id);
   return OkStatus();
 }
 
-StatusOr<std::vector<Observation>> ProcessExecutor::Observe(std::span<const AttemptId> ids) {
-  const MutexLock guard(mutex_);
-  std::vector<Observation> observations;
-  for (const AttemptId& id : ids) {
-    ASSIGN_OR_RETURN(Tracked * attempt, Find(id));
-    if (attempt != nullptr) RETURN_IF_ERROR(Refresh(id, *attempt));
-    observations.push_back(attempt == nullptr ? Observation() : attempt->observation);
+StatusOr<Observation> ProcessExecutor::Observe(const AttemptId& id) {
+  ASSIGN_OR_RETURN(const Pointer found, Find(id));
+  if (!found) return Observation();
+  Attempt& attempt = *found;
+  const node::AttemptFolder folder = site_.FolderOf(id);
+  // Asked first: whatever the processes wrote before they went is then there to read.
+  const bool running = AnyProcessLeft(folder);
+  if (const MutexLock lock(attempt.mutex); attempt.record) {
+    if (running && !attempt.agent.IsOpen()) WatchAgent(id, attempt, FindAgent(folder));
+    RETURN_IF_ERROR(running ? attempt.record->RefreshChanged(/*poll=*/true)
+                            : Conclude(*attempt.record));
+    return attempt.record->Observed();
   }
-  return observations;
+  if (running) LogIfError(Stop(id, kGraceOfDamagedAttempt));
+  // A power loss empties the spec too, and calls for another attempt.
+  const bool cut_short = !AgentFinished(folder) && !Exists(folder.Stop());
+  return ObserveWithoutSpec(folder, cut_short ? LossIn(folder) : DamageIn(folder.SpecFile()),
+                            running);
 }
 
 Status ProcessExecutor::Stop(const AttemptId& id, Nanos grace) {
-  const MutexLock guard(mutex_);
-  ASSIGN_OR_RETURN(const Tracked* attempt, Find(id));
-  return attempt == nullptr ? OkStatus() : AskToStop(FolderOf(id), *attempt, grace);
-}
-
-Status ProcessExecutor::AskToStop(const node::AttemptFolder& folder, const Tracked& attempt,
-                                  Nanos grace) {
-  const std::string stop_file = folder.Stop();
-  Status status;
-  if (!Exists(stop_file)) {
-    status =
-        ReplaceFile(stop_file, std::to_string(NowNanos() + grace), Durability::kSurvivesProcess);
-  }
+  ASSIGN_OR_RETURN(const Pointer found, Find(id));
+  if (!found) return OkStatus();
+  Attempt& attempt = *found;
+  const node::AttemptFolder folder = site_.FolderOf(id);
+  Status status = supervisor::RequestStop(folder.Stop(), NowNanos() + grace);
   // Even with a full disk the replicas must stop; they then take the default grace.
-  if (attempt.keeper.IsOpen()) SignalPidFd(attempt.keeper, SIGTERM);
+  const MutexLock lock(attempt.mutex);
+  if (!attempt.agent.IsOpen()) WatchAgent(id, attempt, FindAgent(folder));
+  if (attempt.agent.IsOpen()) SignalPidFd(attempt.agent, SIGTERM);
   return status;
 }
 
 Status ProcessExecutor::Remove(const AttemptId& id) {
-  const MutexLock guard(mutex_);
-  const node::AttemptFolder folder = FolderOf(id);
+  const node::AttemptFolder folder = site_.FolderOf(id);
   if (AnyProcessLeft(folder)) return FailedPrecondition("Attempt {} is still running.", id);
-  const auto attempt = attempts_.extract(id);
-  if (attempt) rmdir(attempt.mapped().work_folder.c_str());
-  if (attempt && attempt.mapped().keeper.IsOpen()) {
-    siginfo_t ignored{};  // Fails, harmlessly, for a keeper that an earlier service started.
-    waitid(P_PIDFD, attempt.mapped().keeper.Get(), &ignored, WEXITED);
+  MutexLock lock(mutex_);
+  const auto found = attempts_.extract(id);
+  lock.Unlock();
+  if (found) {
+    Attempt& attempt = *found.mapped();
+    const MutexLock own(attempt.mutex);
+    if (attempt.record) rmdir(attempt.record->Spec().gang.work_folder.c_str());
+    siginfo_t ignored{};  // Fails, harmlessly, for an agent that an earlier service started.
+    waitid(P_PIDFD, attempt.agent.Get(), &ignored, WEXITED);
   }
   node::DetachDeadMounts(folder.Mounts());
   return RemoveTree(folder.Path());
 }
 
-node::AttemptFolder ProcessExecutor::FolderOf(const AttemptId& id) const {
-  return node::AttemptFolder(Format("{}/{}", options_.attempts_folder, id));
+ProcessExecutor::Pointer ProcessExecutor::Track(const AttemptId& id,
+                                                std::optional<node::AttemptSpec> spec, Fd agent) {
+  const auto made = std::make_shared<Attempt>();
+  Attempt& attempt = *made;
+  if (const MutexLock lock(attempt.mutex); spec) {
+    attempt.record.emplace(*std::move(spec), site_);
+    WatchAgent(id, attempt, std::move(agent));
+  }
+  const MutexLock lock(mutex_);
+  return attempts_.try_emplace(id, made).first->second;
 }
 
-ProcessExecutor::Tracked& ProcessExecutor::Track(const AttemptId& id, const node::Gang& gang) {
-  Tracked& attempt = attempts_[id];
-  attempt.observation = {.absent = false};
-  attempt.work_folder = gang.work_folder;
-  attempt.kept_folder = Format("{}/{}", options_.buckets_folder, gang.kept_folder);
-  for (const node::Replica& replica : gang.replicas) {
-    attempt.observation.replicas.push_back({.name = replica.name});
-  }
-  attempt.on_status = watcher_->OnFolderChange(FolderOf(id).Statuses(), [this, &attempt] {
-    attempt.changed = true;
-    options_.on_change();
-  });
-  return attempt;
+void ProcessExecutor::WatchAgent(const AttemptId& id, Attempt& attempt, Fd agent) const {
+  if (!agent.IsOpen()) return;
+  attempt.agent = std::move(agent);
+  attempt.on_agent_exit =
+      site_.watcher->OnExit(attempt.agent, std::bind_front(site_.on_change, id));
 }
 
-void ProcessExecutor::WatchKeeper(Tracked& attempt, Fd keeper) {
-  if (!keeper.IsOpen()) return;
-  attempt.on_keeper_exit = nullptr;
-  attempt.keeper = std::move(keeper);
-  attempt.on_keeper_exit = watcher_->OnExit(attempt.keeper, [this, &attempt] {
-    attempt.changed = true;
-    options_.on_change();
-  });
-}
-
-StatusOr<ProcessExecutor::Tracked*> ProcessExecutor::Find(const AttemptId& id) {
-  const node::AttemptFolder folder = FolderOf(id);
-  const auto found = attempts_.find(id);
-  Tracked* attempt = found == attempts_.end() ? nullptr : &found->second;
-  if (attempt == nullptr) {
-    const bool running = AnyProcessLeft(folder);
-    if (!running && !Exists(folder.Started())) return nullptr;
-    const StatusOr<node::AttemptPlan> plan = node::ReadAttemptPlan(folder.Plan());
-    if (absl::IsResourceExhausted(plan.status())) return plan.status();
-    attempt = &Track(id, plan.ok() ? plan->gang : node::Gang());
-    attempt->damaged = attempt->observation.replicas.empty();
-  }
-  if (!attempt->keeper.IsOpen()) WatchKeeper(*attempt, FindKeeper(folder));
-  return attempt;
-}
-
-Status ProcessExecutor::Refresh(const AttemptId& id, Tracked& attempt) {
-  if (!attempt.changed.exchange(false) && NowNanos() - attempt.observed_at < kLongestReuse) {
-    return OkStatus();
-  }
-  const node::AttemptFolder folder = FolderOf(id);
-  // Asked first: whatever the processes wrote before they went is then there to read.
-  const bool running = AnyProcessLeft(folder);
-  attempt.observed_at = NowNanos();
-  if (attempt.damaged) {
-    if (running) LogIfError(AskToStop(folder, attempt, kGraceOfDamagedAttempt));
-    // A power loss empties the plan too, and calls for another attempt.
-    const bool cut_short = !KeeperFinished(folder) && !Exists(folder.Stop());
-    attempt.observation = ObserveWithoutPlan(
-        folder, cut_short ? Lost({}, folder).exit : DamageIn(folder.Plan()), running);
-    return OkStatus();
-  }
-  if (!running)
-    LogIfError(supervisor::SaveAbandonedFiles(attempt.work_folder, attempt.kept_folder));
-  for (auto& [name, status] : attempt.observation.replicas) {
-    if (status.phase == ReplicaStatus::Phase::kEnded) continue;
-    ASSIGN_OR_RETURN(status, supervisor::ReadStatus(folder.StatusOf(name)));
-    if (running || status.phase == ReplicaStatus::Phase::kEnded) continue;
-    const bool unreadable = status.phase == ReplicaStatus::Phase::kPending &&
-                            Exists(folder.StatusOf(name)) && KeeperFinished(folder);
-    status = Lost(status, folder);
-    if (unreadable) status.exit = DamageIn(folder.StatusOf(name));
-  }
-  return OkStatus();
+StatusOr<ProcessExecutor::Pointer> ProcessExecutor::Find(const AttemptId& id) {
+  if (const MutexLock lock(mutex_); attempts_.contains(id)) return attempts_[id];
+  const node::AttemptFolder folder = site_.FolderOf(id);
+  if (!AnyProcessLeft(folder) && !Exists(folder.Started())) return nullptr;
+  StatusOr<node::AttemptSpec> spec = node::LoadAttemptSpec(folder);
+  if (absl::IsResourceExhausted(spec.status())) return spec.status();
+  return Track(id, spec.ok() ? std::optional(*std::move(spec)) : std::nullopt, Fd());
 }
 
 }  // namespace shunter::executor

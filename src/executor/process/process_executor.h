@@ -1,69 +1,48 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
-#include "base/mutex.h"
-#include "base/watcher.h"
-#include "executor/executor.h"
-#include "node/keeper/attempt_plan.h"
+#include "executor/attempt_record.h"
 
 namespace shunter::executor {
 
-// Runs replicas as processes of this machine, under keepers that outlive the service.
+// Runs each gang as processes of this machine, under an agent that outlives the service.
 class ProcessExecutor final : public Executor {
  public:
-  struct Options {
-    std::string attempts_folder;
-    std::string buckets_folder;
-    std::string environments_folder;
-    std::string supervisor_program;
-    std::string service_socket;
-    // Called, from another thread, when an attempt may look different. It must be quick.
-    std::function<void()> on_change;
-  };
+  explicit ProcessExecutor(Site site) : site_(std::move(site)) {}
 
-  ProcessExecutor(Options options, Watcher* watcher)
-      : options_(std::move(options)), watcher_(watcher) {}
-
-  Status Validate(const node::Gang& gang) const override;
   Status Start(const AttemptId& id, const node::Gang& gang) override;
-  StatusOr<std::vector<Observation>> Observe(std::span<const AttemptId> ids) override;
+  StatusOr<Observation> Observe(const AttemptId& id) override;
   Status Stop(const AttemptId& id, Nanos grace) override;
   Status Remove(const AttemptId& id) override;
 
  private:
-  // An attempt that has started, as far as this process has looked at it.
-  struct Tracked {
-    Observation observation;
-    // Its plan could not be read, so nothing is known of its replicas.
-    bool damaged = false;
-    std::string work_folder;
-    std::string kept_folder;
-    Nanos observed_at = 0;
-    std::atomic<bool> changed = true;
-    Fd keeper;
-    Watcher::Subscription on_status;
-    Watcher::Subscription on_keeper_exit;
+  // An attempt that has started.
+  struct Attempt {
+    Mutex mutex;
+    // Absent if its spec could not be read, so that nothing is known of its replicas.
+    std::optional<AttemptRecord> record ABSL_GUARDED_BY(mutex);
+    Fd agent ABSL_GUARDED_BY(mutex);
+    Watcher::Subscription on_agent_exit ABSL_GUARDED_BY(mutex);
   };
+  using Pointer = std::shared_ptr<Attempt>;
 
-  node::AttemptFolder FolderOf(const AttemptId& id) const;
-  Tracked& Track(const AttemptId& id, const node::Gang& gang) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void WatchKeeper(Tracked& attempt, Fd keeper);
+  // With no `spec` the attempt is damaged. `agent` is a pidfd, which need not be open.
+  Pointer Track(const AttemptId& id, std::optional<node::AttemptSpec> spec, Fd agent);
   // Null if the attempt never started. Adopts one that an earlier service started.
-  StatusOr<Tracked*> Find(const AttemptId& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  static Status AskToStop(const node::AttemptFolder& folder, const Tracked& attempt, Nanos grace);
-  Status Refresh(const AttemptId& id, Tracked& attempt);
+  StatusOr<Pointer> Find(const AttemptId& id);
+  void WatchAgent(const AttemptId& id, Attempt& attempt, Fd agent) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(attempt.mutex);
 
-  const Options options_;
-  Watcher* watcher_;
+  const Site site_;
+  std::once_flag probed_;
+  node::Isolation isolation_ = node::Isolation::kNone;
   Mutex mutex_;
-  std::optional<node::Isolation> isolation_ ABSL_GUARDED_BY(mutex_);
-  std::map<AttemptId, Tracked> attempts_ ABSL_GUARDED_BY(mutex_);
+  std::map<AttemptId, Pointer> attempts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::executor

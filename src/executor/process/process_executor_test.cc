@@ -4,8 +4,8 @@
 
 #include "base/event.h"
 #include "base/testing.h"
+#include "node/agent/replica_launch.h"
 #include "node/programs.h"
-#include "node/replica_launch.h"
 #include "node/sandbox/sandbox.h"
 
 namespace shunter::executor {
@@ -19,12 +19,11 @@ class ExecutorContractTest : public testing::Test {
   std::unique_ptr<Executor> NewExecutor() {
     Must(MakeFolders(folder / "buckets"));
     return std::make_unique<ProcessExecutor>(
-        ProcessExecutor::Options{
-            .attempts_folder = folder / "attempts",
-            .buckets_folder = folder / "buckets",
-            .supervisor_program = Must(node::UnpackSupervisorProgram(folder / "programs")),
-            .on_change = [this] { changed.Notify(); }},
-        watcher.get());
+        Site{.attempts_folder = folder / "attempts",
+             .common = {.program = Must(node::UnpackSupervisorProgram(folder / "programs")),
+                        .buckets_folder = folder / "buckets"},
+             .watcher = watcher.get(),
+             .on_change = [this](const AttemptId&) { changed.Notify(); }});
   }
 
   node::Gang GangOf(const std::string& script) const {
@@ -35,7 +34,7 @@ class ExecutorContractTest : public testing::Test {
             .log_folder = folder / "logs"};
   }
 
-  Observation Look() { return Must(executor->Observe(std::array{id})).at(0); }
+  Observation Look() { return Must(executor->Observe(id)); }
 
   void Await(const std::function<bool()>& done) {
     for (const Nanos deadline = NowNanos() + kMinute; !done();
@@ -95,9 +94,13 @@ TEST_F(ExecutorContractTest, AStopRightAfterTheStartIsNotMissed) {
   EXPECT_TRUE(AwaitEnd().stopped);
 }
 
-TEST_F(ExecutorContractTest, ValidateRefusesAReplicaWithoutACommand) {
-  EXPECT_THAT(Outcome(executor->Validate({.replicas = {{.name = "one"}}})),
-              HasSubstr("one has no command"));
+TEST_F(ExecutorContractTest, AnAttemptOfFormat2IsTakenOver) {
+  const node::AttemptFolder attempt(folder / "attempts/j1-1");
+  Must(MakeFolders(attempt.Statuses()));
+  Must(WriteFile(attempt.Started(), ""));
+  Must(WriteFile(attempt.Path() + "/plan.json", R"({"gang":{"replicas":[{"name":"one"}]}})"));
+  Must(WriteFile(attempt.StatusOf("one"), R"({"phase":2,"exit":{"cause":0,"code":3}})"));
+  EXPECT_EQ(AwaitEnd().exit.code, 3);
 }
 
 TEST(SandboxTest, RewritesOnlyPathsThatStartAtGcs) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "node/agent/attempt_spec.h"
+#include "node/attempt_spec.h"
 
 // What to ask of Slurm for an attempt, given the nodes that there are. Nothing here does any I/O.
 namespace shunter::executor {

@@ -1,16 +1,21 @@
 #pragma once
 
 #include "base/status.h"
-#include "node/agent/attempt_spec.h"
+#include "node/attempt_spec.h"
 
-// The agent is what an engine starts in place of a replica's command. It claims the replica, waits
-// for the whole gang, runs the relay and the supervisor, and watches for the stop file. It needs
-// only the attempt's folder, so a job outlasts the service and the engine's own controller.
+// The agent is what every executor starts. On this machine one agent runs a whole gang; an engine
+// starts one for each replica. It claims its replicas, learns the gang's addresses, runs the relay
+// and a supervisor for each replica, and stops them when the stop file appears. It needs only the
+// attempt's folder, so a job outlasts the service and the engine's own controller.
 namespace shunter::node {
 
-// Runs the replica at `first` in the gang, plus the number in `index_variable` if that is named.
-// The image's entry point may be appended.
-Strings AgentCommand(const AttemptSpec& spec, size_t first, const std::string& index_variable = "");
+// The agent of a whole gang is started with the attempt's lock as this descriptor.
+inline constexpr int kAttemptLockFd = 3;
+
+// On an engine it runs the replica at `first` in the gang, plus the number in `index_variable` if
+// that is named. The image's entry point may be appended.
+Strings AgentCommand(const AttemptSpec& spec, size_t first = 0,
+                     const std::string& index_variable = "");
 // `arguments` are the words of that command after the mode. The exit code is 0 whatever the
 // replica's command did, so that an engine acts only when a replica is lost.
 StatusOr<int> RunAgent(const Strings& arguments);

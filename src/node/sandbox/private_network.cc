@@ -22,6 +22,7 @@ constexpr int kPrefixLength = 16;
 constexpr uint32_t kGateway = kNetwork + 2;
 constexpr uint32_t kNameServer = kNetwork + 3;
 constexpr uint32_t kFirstHost = kNetwork + 10;
+constexpr int kRelayPort = 2221;
 constexpr int kMtu = 65520;
 
 // The two ends of a veth pair need different indexes, or the kernel takes up to a second to notice

@@ -13,16 +13,13 @@ namespace shunter::node {
 // last process that uses it. The process that makes it stays on the machine's network.
 class PrivateNetwork {
  public:
-  static constexpr size_t kMaxHosts = 1000;  // A bridge has 1,023 ports.
-
   struct Host {
     std::string address;
     Fd network_namespace;
-    // Listens on kRelayPort of the host's own loopback.
+    // Listens on one port, the same for all, of the host's own loopback.
     Fd relay_listener;
     Netlink netlink;
   };
-  static constexpr int kRelayPort = 2221;
 
   // The process must have one thread, as it may have to enter a new user namespace.
   static StatusOr<PrivateNetwork> Create(size_t host_count);
@@ -33,6 +30,7 @@ class PrivateNetwork {
   static std::string NameServer();
 
   std::vector<Host>& Hosts() { return hosts_; }
+  const std::vector<Host>& Hosts() const { return hosts_; }
 
  private:
   Status Build(size_t host_count);

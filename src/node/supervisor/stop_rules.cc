@@ -52,6 +52,7 @@ bool StopRules::PrimaryHasSucceeded() {
 }
 
 Status RequestStop(const std::string& stop_file, Nanos kill_time) {
+  if (Exists(stop_file)) return OkStatus();
   // Replicas in namespaces of their own have the same process ids, so the draft's name is random.
   const std::string draft = Format("{}.{}", stop_file, RandomHex(8));
   Status status = WriteFile(draft, std::to_string(kill_time));

@@ -25,13 +25,13 @@
 
 namespace shunter::supervisor {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, environment,
-                                                working_folder, restart_limit, log_file,
-                                                status_file, stop_file, stop_grace, timeout,
-                                                deadline, has_peers, primary_status_file,
-                                                served_status_files, files, reports_stray_output,
-                                                secrets, in_image, python_changes_folder,
-                                                shells_folder, buckets_folder, wants_gpus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, working_folder,
+                                                restart_limit, log_file, status_file, stop_file,
+                                                stop_grace, timeout, deadline, has_peers,
+                                                primary_status_file, served_status_files, files,
+                                                reports_stray_output, secrets, in_image,
+                                                python_changes_folder, shells_folder,
+                                                buckets_folder, wants_gpus)
 
 namespace {
 
@@ -339,9 +339,22 @@ class Supervisor {
 
 }  // namespace
 
-std::string SerializePlan(const ReplicaPlan& plan) { return DumpJson(plan); }
+// The variables follow the JSON, each after a NUL. In a large job they list every replica, and
+// reading them as JSON would take most of its start.
+std::string SerializePlan(const ReplicaPlan& plan) {
+  std::string text = DumpJson(plan);
+  for (const auto& [name, value] : plan.environment)
+    text.append(1, '\0').append(name).append("=").append(value);
+  return text;
+}
 
-StatusOr<ReplicaPlan> ParsePlan(std::string_view text) { return ParseJsonAs<ReplicaPlan>(text); }
+StatusOr<ReplicaPlan> ParsePlan(std::string_view text) {
+  const Strings parts = Split(text, '\0');
+  ASSIGN_OR_RETURN(ReplicaPlan plan, ParseJsonAs<ReplicaPlan>(parts.front()));
+  for (const std::string& variable : std::span(parts).subspan(1))
+    plan.environment.emplace(Cut(variable, "="));
+  return plan;
+}
 
 Status Supervise(ReplicaPlan plan, int lifeline) {
   AdoptOrphans();

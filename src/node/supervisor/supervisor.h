@@ -51,8 +51,8 @@ StatusOr<ReplicaPlan> ParsePlan(std::string_view text);
 // Runs the command, logs its output and records its status. When the status says that it has ended,
 // no process of it is left, and its log, its output and its working files are on disk.
 //
-// It stops the command on SIGTERM, or when `lifeline`, a pipe, is closed. With no stop file by
-// then, nobody meant the job to end, and the replica is recorded as lost.
+// It stops the command on SIGTERM, or when `lifeline` is closed at its other end. With no stop file
+// by then, nobody meant the job to end, and the replica is recorded as lost.
 Status Supervise(ReplicaPlan plan, int lifeline);
 
 }  // namespace shunter::supervisor

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 #include "reduce/wire.h"
 
 namespace shunter::reduce {

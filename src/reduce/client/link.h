@@ -10,7 +10,7 @@
 #include "reduce/client/ledger.h"
 #include "reduce/client/window.h"
 #include "reduce/loop.h"
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 #include "reduce/wire.h"
 
 namespace shunter::reduce {

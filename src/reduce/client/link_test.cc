@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 #include "reduce/testing.h"
 
 namespace shunter::reduce {

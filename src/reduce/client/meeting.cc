@@ -46,7 +46,7 @@ Directory ReadAnswer(const Json& answer, const Settings& settings) {
   if (answer.contains("failed")) throw Failed("{}", JsonString(answer, "failed"));
   Directory directory{.group = ParseToken(JsonString(answer, "group"))};
   for (const std::string& address : Split(JsonString(answer, "workers"), ','))
-    directory.workers.push_back(Endpoint::Parse(address, "Rank 0's directory"));
+    directory.workers.push_back(ParseEndpoint(address, "Rank 0's directory"));
   if (directory.workers.size() != settings.size)
     throw Failed("The directory of rank 0 is damaged.");
   return directory;
@@ -200,7 +200,7 @@ Json AnswerOf(Arguments&&... arguments) {
 
 MeetingAddress MeetingAddress::Parse(std::string_view text) {
   const auto [endpoint, token] = Cut(text, "/");
-  MeetingAddress address{.endpoint = Endpoint::Parse(endpoint, "The address of rank 0")};
+  MeetingAddress address{.endpoint = ParseEndpoint(endpoint, "The address of rank 0")};
   if (address.endpoint.host.empty() || address.endpoint.port == 0)
     throw Invalid("The address of rank 0 is {}. Give both a host and a port.", Quoted(text));
   if (!token.empty()) address.token = ParseToken(token);

@@ -1,12 +1,6 @@
 #include "reduce/client/own_address.h"
 
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netdb.h>
-
 #include <algorithm>
-#include <array>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,29 +10,6 @@
 
 namespace shunter::reduce {
 namespace {
-
-// Those that are up: IPv4 before IPv6, and loopback last.
-std::vector<Interface> Interfaces() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) throw FailedCall("Cannot list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-  std::vector<Interface> interfaces;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    std::array<char, NI_MAXHOST> host{};
-    if (entry->ifa_addr == nullptr || (entry->ifa_flags & IFF_RUNNING) == 0 ||
-        getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host.data(), host.size(), nullptr, 0,
-                    NI_NUMERICHOST) != 0 ||
-        Contains(host.data(), "%")) {
-      continue;
-    }
-    interfaces.push_back({.name = entry->ifa_name, .address = host.data()});
-  }
-  std::ranges::stable_sort(interfaces, {}, [](const Interface& interface) {
-    return std::pair(NamesLoopback(interface.address), Contains(interface.address, ":"));
-  });
-  if (interfaces.empty()) throw Failed("This machine has no network interface that is up.");
-  return interfaces;
-}
 
 // As NCCL reads its variable: prefixes, whole names after `=`, and all but these after `^`.
 bool Matches(std::string_view name, std::string_view list) {
@@ -71,7 +42,9 @@ std::optional<Interface> NamedInterface(const std::vector<Interface>& interfaces
 }  // namespace
 
 Interface OwnInterface(std::span<const Endpoint> others) {
-  const std::vector<Interface> interfaces = Interfaces();
+  std::vector<Interface> interfaces = Interfaces();
+  std::erase_if(interfaces, [](const Interface& interface) { return !interface.is_running; });
+  if (interfaces.empty()) throw Failed("This machine has no network interface that is up.");
   if (const std::optional<Interface> named = NamedInterface(interfaces)) return *named;
   for (const Endpoint& other : others) {
     const std::string address = LocalAddressToward(other);
@@ -89,10 +62,6 @@ Interface OwnInterface() {
   const std::vector<Endpoint> reducers = ReadSettings({.rank = 0, .size = 1}).reducers;
   if (!reducers.empty()) others.push_back(reducers.front());
   return OwnInterface(others);
-}
-
-bool NamesLoopback(std::string_view host) {
-  return host == "localhost" || host == "::1" || host.starts_with("127.");
 }
 
 }  // namespace shunter::reduce

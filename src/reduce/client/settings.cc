@@ -51,8 +51,8 @@ std::vector<Endpoint> ParseReducers(std::string_view list) {
   std::vector<Endpoint> reducers;
   for (const std::string& piece : Split(list, ',')) {
     if (Trim(piece).empty()) continue;
-    const Endpoint reducer = Endpoint::Parse(Trim(piece), kReducersVariable);
-    if (reducer.host.empty() || reducer.port == 0) {
+    const Endpoint reducer = ParseEndpoint(Trim(piece), kReducersVariable);
+    if (!reducer.IsComplete()) {
       throw Invalid("{} has {}. Give both the host and the port that the reducer listens on.",
                     kReducersVariable, Quoted(piece));
     }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "reduce/net.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 

@@ -54,7 +54,7 @@ ConnectionLimiter::Slot TakeSlot(ConnectionLimiter& limiter, int socket) {
 
 Status CheckDestination(const http::Request& request) {
   const std::string header = request.Header("host");
-  const std::string host = ParseHostAndPort(header, 80).value_or(TunnelTarget()).host;
+  const std::string host = Endpoint::Parse(header, 80).value_or(Endpoint()).host;
   const bool loopback = host == "localhost" || host == "127.0.0.1" || host == "::1";
   if (request.over_tls ? !IsGoogleApiHost(host) : !loopback) {
     return PermissionDenied("The Host {} is not this service's. Use $SHUNTER_URL.", Quoted(header));
@@ -93,7 +93,7 @@ void Frontend::Serve(Fd connection) {
     return ServeHttp(stream, CheckDestination);
   }
 
-  const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
+  const StatusOr<Endpoint> target = ReadConnectRequest(socket);
   if (!target.ok()) return RefuseConnection(socket, 400, MessageOf(target.status()));
   if (IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
   // This also refuses a Unix socket, on which a relay passes on any user's bytes.
@@ -112,7 +112,7 @@ void Frontend::ServeRemote(Fd connection, TeamTls* team) {
   if (first == kTlsHandshake && team != nullptr)
     return ServeTls(socket, team->Current(), CheckOrigin).IgnoreError();
   // This reads any request's head, without which the refusal would be lost in a reset.
-  const StatusOr<TunnelTarget> target = ReadConnectRequest(socket);
+  const StatusOr<Endpoint> target = ReadConnectRequest(socket);
   if (target.ok() && IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
   RefuseConnection(socket, 403,
                    "From another machine the service takes only HTTPS, and is a proxy only for "

@@ -61,23 +61,6 @@ void Overlay(const StringMap& top, StringMap& bottom) {
   for (const auto& [name, value] : top) bottom[name] = value;
 }
 
-StatusOr<std::map<int, Software>> SoftwareByPool(const vertex::CustomJobSpec& spec,
-                                                 const Machine& machine) {
-  std::map<int, Software> software;
-  for (const Member& member : RosterOf(spec)) {
-    if (software.contains(member.pool)) continue;
-    ASSIGN_OR_RETURN(software[member.pool],
-                     machine.SoftwareFor(spec.worker_pool_specs(member.pool)));
-    if (!machine.IsCluster() && software[member.pool].image.empty() != software[0].image.empty()) {
-      return FailedPrecondition(
-          "Of the pools 0 and {}, one runs in a container and one on this machine's own software, "
-          "and such replicas share no network. Give both an image, or neither.",
-          member.pool);
-    }
-  }
-  return software;
-}
-
 // An image has its own software, so of the submitter's shell it gets only what tells of the
 // network.
 StringMap ShellVariablesFor(const Software& software, const JobRun& run) {
@@ -127,7 +110,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()}),
       .allows_shells = job.job_spec().enable_web_access()};
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
-  ASSIGN_OR_RETURN(const auto software, SoftwareByPool(job.job_spec(), *machine_));
+  ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
   ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());

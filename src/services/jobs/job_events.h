@@ -12,7 +12,7 @@
 namespace shunter::jobs {
 
 struct JobEvent {
-  enum class Kind : uint8_t { kStored, kChanged, kEnded };
+  enum class Kind : uint8_t { kStored, kChanged, kEnded, kDeleted };
 
   Kind kind;
   // For a search, the fields that it shares with a custom job.
@@ -33,10 +33,9 @@ class JobEvents {
 
   void PublishStored(const vertex::CustomJob& job) const;
   void PublishChanged(const vertex::CustomJob& job) const;
-
- private:
   void Publish(const JobEvent& event) const;
 
+ private:
   mutable Mutex mutex_;
   // By the job's id, which is "" for any job.
   std::multimap<std::string, Callback> callbacks_ ABSL_GUARDED_BY(mutex_);

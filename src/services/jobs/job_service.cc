@@ -54,11 +54,9 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
   JobRecord record = NewRecord(place.Parent(), job.common);
   ASSIGN_OR_RETURN(const StringMap environment, parts_.environment_of(caller));
   record.run.mutable_host_environment()->insert(environment.begin(), environment.end());
-  const StatusOr<node::Gang> gang = parts_.planner->Plan(record.job, record.run);
-  if (gang.ok()) RETURN_IF_ERROR(parts_.executor->Validate(*gang));
   RETURN_IF_ERROR(parts_.projects->Use(place.project).status());
-  if (!gang.ok()) {
-    Abandon(record, gang.status());
+  if (const auto software = parts_.machine->SoftwareByPool(job_spec); !software.ok()) {
+    Abandon(record, software.status());
   } else if (const auto output =
                  resource::ParseObjectUri(job_spec.base_output_directory().output_uri_prefix());
              output.ok()) {

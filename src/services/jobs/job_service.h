@@ -31,10 +31,8 @@ class JobService {
   struct Parts {
     store::Store* store;
     Reconciler* reconciler;
-    const executor::Executor* executor;
     const Machine* machine;
     const spec::MachineTable* machine_table;
-    const GangPlanner* planner;
     const JobPaths* paths;
     projects::Projects* projects;
     storage::Buckets* buckets;

@@ -26,12 +26,12 @@ Strings Words(std::string_view text, char separator) {
 
 // One for each half gigabyte of memory. A cluster has a queue of its own.
 int DefaultReplicaLimit(const Config& config) {
-  constexpr int64_t kFewest = 16;
-  constexpr int64_t kMost = 1000;
+  constexpr int64_t kMin = 16;
+  constexpr int64_t kMax = 1000;
   constexpr int kOnCluster = 100'000;
   if (spec::IsCluster(config)) return kOnCluster;
   const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kFewest, kMost));
+  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kMin, kMax));
 }
 
 }  // namespace
@@ -60,11 +60,20 @@ Machine::Machine(Config config, Strings gpus, Containers containers)
 }
 
 Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
-  if (const int replicas = DemandOf(spec).replicas; replicas > config_.max_replicas()) {
+  const int replicas = DemandOf(spec).replicas;
+  if (replicas > config_.max_replicas()) {
     return InvalidArgument(
         "The job has {} replicas, and this service runs at most {} at once. Use fewer, or raise "
         "maxReplicas in the configuration.",
         replicas, config_.max_replicas());
+  }
+  if (const size_t all = replicas + ReducersOf(spec).size(); all > node::kMaxReplicas)
+    return InvalidArgument("A job has 1 to {} replicas; this one has {}.", node::kMaxReplicas, all);
+  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
+    const std::string folder = spec::VariableOf(pool, spec::kWorkingFolderVariable);
+    if (!folder.empty() && !folder.starts_with('/') && !folder.starts_with("$("))
+      return InvalidArgument("{} is {}, which is not an absolute path.",
+                             spec::kWorkingFolderVariable, Quoted(folder));
   }
   if (const std::string shortfall = Shortfall(spec); config_.strict() && !shortfall.empty()) {
     return InvalidArgument("{}. Ask for less, or run the service without --strict.", shortfall);
@@ -82,6 +91,21 @@ bool Machine::RunsAsImage(const std::string& image) const {
   // Google's images are many gigabytes, and the SDK names one for a plain script.
   return containers_.installed &&
          (replaced || !spec::IsPrebuiltImage(image) || containers_.have(image));
+}
+
+StatusOr<std::map<int, Software>> Machine::SoftwareByPool(const vertex::CustomJobSpec& spec) const {
+  std::map<int, Software> software;
+  for (const Member& member : RosterOf(spec)) {
+    if (software.contains(member.pool)) continue;
+    ASSIGN_OR_RETURN(software[member.pool], SoftwareFor(spec.worker_pool_specs(member.pool)));
+    if (!IsCluster() && software[member.pool].image.empty() != software[0].image.empty()) {
+      return FailedPrecondition(
+          "Of the pools 0 and {}, one runs in a container and one on this machine's own software, "
+          "and such replicas share no network. Give both an image, or neither.",
+          member.pool);
+    }
+  }
+  return software;
 }
 
 StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {

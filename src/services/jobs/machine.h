@@ -49,8 +49,8 @@ class Machine {
 
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
-  // The error names the ways out.
-  StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
+  // By the index of each pool that has replicas. The error names the ways out.
+  StatusOr<std::map<int, Software>> SoftwareByPool(const vertex::CustomJobSpec& spec) const;
   node::Resources ResourcesFor(const vertex::CustomJob& job,
                                const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
@@ -59,6 +59,7 @@ class Machine {
  private:
   const Config::ImageRule* RuleFor(const std::string& image) const;
   bool RunsAsImage(const std::string& image) const;
+  StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   StatusOr<Software> OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   // Empty if it has the accelerators that the job wants.
   std::string Shortfall(const vertex::CustomJobSpec& spec) const;

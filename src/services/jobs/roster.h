@@ -34,6 +34,10 @@ struct JobName {
   explicit JobName(std::string_view name);
 };
 
+// The collection of run records in the store, and the name of a job's.
+inline constexpr std::string_view kRuns = "jobRuns";
+inline std::string RunNameOf(std::string_view job_id) { return Format("{}/{}", kRuns, job_id); }
+
 std::string AttemptIdOf(std::string_view job_id, int attempt);
 // The job that an attempt's id belongs to.
 std::string JobIdOfAttempt(std::string_view attempt_id);

@@ -20,9 +20,8 @@ int FindAttempt(const std::string& job_id, executor::Executor& executor) {
   // This is more than the rules on retries and restarts allow.
   constexpr int kMaxAttempts = 64;
   for (int attempt = kMaxAttempts; attempt > 0; --attempt) {
-    const executor::AttemptId id = AttemptIdOf(job_id, attempt);
-    const auto seen = executor.Observe({&id, 1});
-    if (seen.ok() && !seen->front().absent) return attempt;
+    const auto seen = executor.Observe(AttemptIdOf(job_id, attempt));
+    if (seen.ok() && !seen->absent) return attempt;
   }
   return 0;
 }
@@ -53,6 +52,11 @@ vertex::CustomJob StandInFor(const std::string& name) {
 }
 
 }  // namespace
+
+Status PutJob(store::Transaction& transaction, const JobRecord& record) {
+  RETURN_IF_ERROR(transaction.Put(record.job));
+  return transaction.Put(record.run);
+}
 
 StatusOr<JobRecord> LoadJob(const store::Snapshot& snapshot, const std::string& run_name,
                             executor::Executor& executor) {

@@ -8,6 +8,8 @@
 
 namespace shunter::jobs {
 
+Status PutJob(store::Transaction& transaction, const JobRecord& record);
+
 // Loads a run record and its job. Damage to either is no error, since it must hold up no other job:
 // this one gets the verdict that it has failed. A job that was deleted just after its end comes
 // back cancelled, so that its attempt is cleared away.

@@ -28,7 +28,7 @@ std::string TensorFlowRole(int pool, const std::string& primary) {
   return pool == 0 && !primary.empty() ? primary : std::string(kTensorFlowRoles.at(pool));
 }
 
-// Written by hand, since a JSON library would escape the stand-ins.
+// Written by hand, since a JSON library would escape the placeholders.
 std::string ClusterJson(const std::vector<Member>& roster, bool for_tensorflow,
                         const std::string& primary = "") {
   std::map<int, Strings> addresses;

@@ -11,7 +11,7 @@
 namespace shunter::jobs {
 
 // The variables that Vertex gives each member of the job's roster, in order. Hosts and ports in
-// them are the executor's stand-ins.
+// them are the executor's placeholders.
 std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRun& run);
 
 // The name that Vertex would give a replica's host.

@@ -184,7 +184,7 @@ void TrialLoop::Finish(const std::string& reason) {
 Status TrialLoop::Commit() {
   if (!std::exchange(job_changed_, false) && std::ranges::none_of(Stages(), &Stage::HasChanges))
     return OkStatus();
-  Effects effects = std::exchange(effects_, {});
+  const Effects effects = std::exchange(effects_, {});
   const std::string log_folder = parts_.paths->LogFolderOf(job_.common.name());
   LogIfError(logs::AppendServiceLines(log_folder, effects.lines));
   *job_.common.mutable_update_time() = resource::ToTimestamp(NowNanos());
@@ -192,7 +192,7 @@ Status TrialLoop::Commit() {
     for (Stage* stage : Stages()) RETURN_IF_ERROR(stage->Store(transaction));
     return PutBareJob(transaction, job_);
   };
-  RETURN_IF_ERROR(parts_.reconciler->Submit(std::move(effects.launches), write));
+  RETURN_IF_ERROR(parts_.reconciler->Submit(effects.launches, write));
   if (HasEnded()) parts_.secrets->Forget(job_.common.name());
   parts_.events->PublishChanged(job_.common);
   for (const std::string& folder : effects.used_folders) LogIfError(RemoveTree(folder));

@@ -5,28 +5,49 @@
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
+#include "base/watcher.h"
 #include "executor/engine/engine.h"
 #include "executor/executor.h"
 #include "node/supervisor/log_file.h"
 
 namespace shunter::executor {
 
-// What has become of an attempt's replicas: their own statuses, joined with what the engine says.
-// Every conclusion is written to the attempt's folder, so the next service draws the same.
+// What every executor is given.
+struct Site {
+  std::string attempts_folder;
+  // The fields that all its attempts' specs share: the program, and the service's folders.
+  node::AttemptSpec common;
+  Watcher* watcher = nullptr;
+  // Called, from another thread, when an attempt may look different. It must be quick.
+  std::function<void(const AttemptId&)> on_change;
+
+  node::AttemptFolder FolderOf(const AttemptId& id) const {
+    return node::AttemptFolder(Format("{}/{}", attempts_folder, id));
+  }
+  node::AttemptSpec NewSpec(const AttemptId& id, const node::Gang& gang) const;
+};
+
+// What has become of an attempt's replicas: their own statuses, joined with what its executor sees.
+// Every conclusion is written to the attempt's folder, so the next service draws the same. One
+// thread uses it at a time.
 class AttemptRecord {
  public:
-  // Reads what the folder already holds.
-  explicit AttemptRecord(node::AttemptSpec spec);
+  // Reads the conclusions that the folder already holds, and watches its statuses.
+  AttemptRecord(node::AttemptSpec spec, const Site& site);
 
-  const node::AttemptSpec& Ordered() const { return spec_; }
+  const node::AttemptSpec& Spec() const { return spec_; }
   Observation Observed() const;
 
   // Reads the replicas' statuses.
   Status Refresh();
+  // Reads those that have changed. A change can go unreported, and on a network file system all do,
+  // so with `poll` it reads all once a second.
+  Status RefreshChanged(bool poll);
   // `engine_status` must be of a survey that began after the attempt was submitted.
   Status Absorb(const EngineStatus& engine_status);
   // Ends every replica that has not ended.
-  Status EndAll(const supervisor::Exit& exit);
+  Status EndAll(const supervisor::Exit& exit, bool stopped = false);
   // Ends those that have not arrived, and asks the others to end.
   Status Stop(Nanos grace);
 
@@ -60,6 +81,12 @@ class AttemptRecord {
   std::vector<Entry> entries_;
   Nanos kill_time_ = kNever;
   std::set<std::string, std::less<>> told_;
+  Nanos read_at_ = 0;
+
+  Mutex mutex_;
+  // The replicas whose statuses have changed. "" stands for all.
+  std::set<std::string, std::less<>> changed_ ABSL_GUARDED_BY(mutex_) = {""};
+  Watcher::Subscription on_status_;
 };
 
 }  // namespace shunter::executor

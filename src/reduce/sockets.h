@@ -5,26 +5,15 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "net/tcp.h"
 
-// TCP sockets. None of them blocks; a deadline is a time of SteadyNanos().
+// The sockets of net/tcp.h, tuned for all-reduce, and with its exceptions. A deadline is a time of
+// SteadyNanos().
 namespace shunter::reduce {
 
-struct Endpoint {
-  std::string host;
-  int port = 0;
+// `what` names the text's source in the error.
+Endpoint ParseEndpoint(std::string_view text, std::string_view what);
 
-  // "HOST:PORT" or "[IPV6]:PORT". `what` names the text's source in the error.
-  static Endpoint Parse(std::string_view text, std::string_view what);
-  std::string Text() const;
-  bool operator==(const Endpoint&) const = default;
-};
-
-// Whether every address of the host is one that only this machine can reach.
-bool IsLoopback(const Endpoint& endpoint);
-
-// An empty host means every IPv4 address, and port 0 any free one.
 Fd Listen(const Endpoint& endpoint);
 // Not open if there was nothing to accept; errno then says why.
 Fd AcceptIfAny(int listener);
@@ -33,10 +22,6 @@ Fd Connect(const Endpoint& endpoint, Nanos deadline);
 // To a numeric address. The socket is writable once the outcome is known.
 Fd StartConnecting(const Endpoint& endpoint);
 
-Endpoint LocalEndpoint(int socket);
-Endpoint RemoteEndpoint(int socket);
-// The address that this machine would reach `endpoint` from; "" if it has no way there.
-std::string LocalAddressToward(const Endpoint& endpoint);
 // As the kernel has measured it; 0 if it has not.
 Nanos LeastRoundTrip(int socket);
 

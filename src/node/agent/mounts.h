@@ -6,20 +6,21 @@
 #include <vector>
 
 #include "base/file.h"
-#include "node/gang.h"
+#include "node/attempt_spec.h"
 
 namespace shunter::node {
 
-// The mounts of one attempt, each on a folder of its own below `folder`. They are the attempt's,
+// The mounts of one attempt, each on a folder of its own. They are the attempt's,
 // not the service's, so a job keeps them while the service is away.
 class Mounts {
  public:
-  // One that fails is left out.
-  Mounts(const std::vector<Mount>& mounts, const std::string& folder);
+  Mounts() = default;
   Mounts(const Mounts&) = delete;
   Mounts& operator=(const Mounts&) = delete;
   ~Mounts() { End(); }
 
+  // One that fails is left out, and on an engine all are.
+  void Start(const AttemptSpec& spec);
   // By bucket.
   const StringMap& Folders() const { return folders_; }
   // Why each of the others could not be mounted, by bucket.
@@ -28,7 +29,7 @@ class Mounts {
   void End();
 
  private:
-  Status Start(const Mount& mount, const std::string& folder);
+  Status StartOne(const Mount& mount, const std::string& folder);
 
   StringMap folders_;
   StringMap failures_;

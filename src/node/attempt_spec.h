@@ -6,6 +6,7 @@
 
 #include "node/attempt_folder.h"
 #include "node/gang.h"
+#include "node/sandbox/sandbox.h"
 
 namespace shunter::node {
 
@@ -38,9 +39,10 @@ struct Group {
   const Replica* like = nullptr;
 };
 
-// One attempt, as an engine and the agents in its replicas are given it. Paths are the same in the
-// service and in every replica.
+// One attempt, as its executor and its agents are given it. Paths are the same in the service and
+// in every replica.
 struct AttemptSpec {
+  // "" if one agent runs the whole gang on the service's machine.
   std::string engine;
   std::string path;
   Nanos create_time = 0;
@@ -50,10 +52,11 @@ struct AttemptSpec {
   std::string buckets_folder;
   std::string environments_folder;
   // Holds the service's socket, or a file with its address.
-  std::string door_folder;
+  std::string endpoint_folder;
   std::vector<Bind> binds;
 
-  // The engine sets the rest.
+  // The executor sets the rest. This one holds on the service's machine.
+  Isolation isolation = Isolation::kNone;
   Addressing addressing = Addressing::kLoopback;
   // The engine cannot start a replica in its image's working folder.
   bool ignores_image_folder = false;
@@ -61,8 +64,14 @@ struct AttemptSpec {
   // each could hold a part of what the others need. Empty where the engine starts gangs whole.
   std::string lane;
 
+  bool IsLocal() const { return engine.empty(); }
   AttemptFolder Folder() const { return AttemptFolder(path); }
   std::string Id() const { return BaseName(path); }
+  std::string LogOf(std::string_view replica) const {
+    return Format("{}/{}", gang.log_folder, LogFileName(Id(), replica));
+  }
+  // Where the service sees the folder in which working files are kept.
+  std::string KeptFolder() const { return Format("{}/{}", buckets_folder, gang.kept_folder); }
   std::vector<Group> Groups() const;
   std::string EnvironmentsOf(const Replica& replica) const;
 };

@@ -1,4 +1,4 @@
-#include "node/keeper/mounts.h"
+#include "node/agent/mounts.h"
 
 #include <sys/mount.h>
 
@@ -6,10 +6,12 @@
 
 namespace shunter::node {
 
-Mounts::Mounts(const std::vector<Mount>& mounts, const std::string& folder) {
-  for (const Mount& mount : mounts) {
-    const std::string own = Format("{}/{}", folder, mount.bucket);
-    if (const Status started = Start(mount, own); started.ok()) {
+void Mounts::Start(const AttemptSpec& spec) {
+  for (const Mount& mount : spec.gang.mounts) {
+    const std::string own = Format("{}/{}", spec.Folder().Mounts(), mount.bucket);
+    const Status started =
+        spec.IsLocal() ? StartOne(mount, own) : Unimplemented("This executor mounts none.");
+    if (started.ok()) {
       folders_[mount.bucket] = own;
     } else {
       failures_[mount.bucket] = MessageOf(started);
@@ -17,7 +19,7 @@ Mounts::Mounts(const std::vector<Mount>& mounts, const std::string& folder) {
   }
 }
 
-Status Mounts::Start(const Mount& mount, const std::string& folder) {
+Status Mounts::StartOne(const Mount& mount, const std::string& folder) {
   RETURN_IF_ERROR(MakeFolders(folder));
   ASSIGN_OR_RETURN(Pipe lifeline, MakePipe());
   ASSIGN_OR_RETURN(Pipe report, MakePipe());

@@ -1,10 +1,10 @@
-#include "executor/engine/attempt_record.h"
+#include "executor/attempt_record.h"
 
 #include <algorithm>
 
 #include "node/agent/claims.h"
 #include "node/damaged_file.h"
-#include "node/replica_launch.h"
+#include "node/supervisor/stop_rules.h"
 
 namespace shunter::executor {
 namespace {
@@ -18,7 +18,15 @@ constexpr Nanos kLongestSave = kHour;
 
 }  // namespace
 
-AttemptRecord::AttemptRecord(node::AttemptSpec spec)
+node::AttemptSpec Site::NewSpec(const AttemptId& id, const node::Gang& gang) const {
+  node::AttemptSpec spec = common;
+  spec.path = FolderOf(id).Path();
+  spec.create_time = NowNanos();
+  spec.gang = gang;
+  return spec;
+}
+
+AttemptRecord::AttemptRecord(node::AttemptSpec spec, const Site& site)
     : spec_(std::move(spec)),
       folder_(spec_.Folder()),
       entries_(spec_.gang.replicas.size()),
@@ -33,6 +41,12 @@ AttemptRecord::AttemptRecord(node::AttemptSpec spec)
     if (!entries_[index].HasEnded()) damage.Update(node::DamagedFile(folder_.VerdictOf(name)));
   }
   if (!damage.ok()) LogIfError(EndAll(Refused(MessageOf(damage))));
+  on_status_ = site.watcher->OnFileChange(
+      folder_.Statuses(), [this, on_change = site.on_change](std::string_view replica) {
+        const MutexLock lock(mutex_);
+        changed_.emplace(replica);
+        on_change(spec_.Id());
+      });
 }
 
 Observation AttemptRecord::Observed() const {
@@ -44,7 +58,20 @@ Observation AttemptRecord::Observed() const {
   return observation;
 }
 
+Status AttemptRecord::RefreshChanged(bool poll) {
+  MutexLock lock(mutex_);
+  const auto changed = std::exchange(changed_, {});
+  lock.Unlock();
+  if (changed.contains("") || (poll && SteadyNanos() - read_at_ >= kSecond)) return Refresh();
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    if (!entries_[index].HasEnded() && changed.contains(spec_.gang.replicas[index].name))
+      RETURN_IF_ERROR(Read(index));
+  }
+  return OkStatus();
+}
+
 Status AttemptRecord::Refresh() {
+  read_at_ = SteadyNanos();
   if (HasEnded()) return OkStatus();
   // Listed, not looked up, for NFS's sake: see ClaimedReplicas().
   const StatusOr<Strings> written = ListFolder(folder_.Statuses());
@@ -64,7 +91,8 @@ Status AttemptRecord::Read(size_t index) {
   Entry& entry = entries_[index];
   ASSIGN_OR_RETURN(entry.status,
                    supervisor::ReadStatus(folder_.StatusOf(spec_.gang.replicas[index].name)));
-  if (!entry.HasEnded() || entry.status.stopped || entry.status.exit.cause != Exit::Cause::kLost)
+  if (spec_.IsLocal() || !entry.HasEnded() || entry.status.stopped ||
+      entry.status.exit.cause != Exit::Cause::kLost)
     return OkStatus();
   // Preemption calls for another attempt and `scancel` does not, and a replica cannot tell which.
   if (entry.lost_since == 0) entry.lost_since = NowNanos();
@@ -86,21 +114,23 @@ Status AttemptRecord::Absorb(const EngineStatus& engine_status) {
     if (own != engine_status.ended.end() && !entries_[index].HasEnded())
       RETURN_IF_ERROR(End(index, own->second));
   }
-  return engine_status.whole ? EndAll(*engine_status.whole) : OkStatus();
+  return engine_status.whole ? EndAll(*engine_status.whole, engine_status.stopped) : OkStatus();
 }
 
 Status AttemptRecord::SayStop(Nanos grace) {
   if (kill_time_ != kNever) return OkStatus();
-  kill_time_ = NowNanos() + grace;
-  return ReplaceFile(folder_.Stop(), std::to_string(kill_time_), Durability::kSurvivesProcess);
+  const Nanos kill_time = NowNanos() + grace;
+  RETURN_IF_ERROR(supervisor::RequestStop(folder_.Stop(), kill_time));
+  kill_time_ = kill_time;
+  return OkStatus();
 }
 
-Status AttemptRecord::EndAll(const Exit& exit) {
+Status AttemptRecord::EndAll(const Exit& exit, bool stopped) {
   // An agent that is given up for lost, or that comes late, must not go on.
   SayStop(/*grace=*/0).IgnoreError();
   Status status;
   for (size_t index = 0; index < entries_.size(); ++index) {
-    if (!entries_[index].HasEnded()) status.Update(End(index, exit));
+    if (!entries_[index].HasEnded()) status.Update(End(index, exit, stopped));
   }
   return status;
 }
@@ -151,8 +181,7 @@ Nanos AttemptRecord::KillTime() const {
 
 void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {
   if (!told_.emplace(text).second) return;
-  StatusOr<supervisor::LogWriter> log =
-      supervisor::LogWriter::Open(node::LogOf(spec_.gang, folder_, "engine"));
+  StatusOr<supervisor::LogWriter> log = supervisor::LogWriter::Open(spec_.LogOf("engine"));
   // A job that has ended may be deleted, log and all.
   if (log.ok()) LogIfError(log->Write(stream, text));
 }

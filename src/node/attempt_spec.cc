@@ -1,18 +1,34 @@
-#include "node/agent/attempt_spec.h"
+#include "node/attempt_spec.h"
 
 #include <filesystem>
 #include <set>
 
 #include "base/crypto.h"
-#include "node/gang_json.h"
+#include "base/json.h"
 #include "node/python/python_environment.h"
 
 namespace shunter::node {
 
+// A later version of the service reads these for the attempts that it takes over: only add fields.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PythonSetup, packages, disposable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, memory_mib,
+                                                accelerator, gpus, tpu_chips, tpu_topology, mapped,
+                                                partition, device, slurm_options, node_selector,
+                                                memory_is_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
+                                                command, environment, library_folder, resources,
+                                                gpus, working_folder, python, restart_limit,
+                                                serves_others)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
+                                                upstream_proxy, log_folder, work_folder,
+                                                kept_folder, timeout, deadline, stop_grace, secrets,
+                                                output_folders, program_folders, time_limit,
+                                                allows_shells, shared_starts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
                                                 program, buckets_folder, environments_folder,
-                                                door_folder, binds, addressing,
+                                                endpoint_folder, binds, isolation, addressing,
                                                 ignores_image_folder, lane)
 
 namespace {
@@ -43,7 +59,7 @@ Status AddBinds(AttemptSpec& spec) {
     if (!replica.python.packages.empty()) caches.insert(spec.EnvironmentsOf(replica));
   }
   writable.insert(caches.begin(), caches.end());
-  std::set<std::string> readable = {ParentOf(spec.program), spec.door_folder};
+  std::set<std::string> readable = {ParentOf(spec.program), spec.endpoint_folder};
   readable.insert(gang.program_folders.begin(), gang.program_folders.end());
 
   spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"}};
@@ -92,8 +108,10 @@ Status StoreAttemptSpec(AttemptSpec& spec) {
                                   folder.Variables(), folder.Scratch()}) {
     RETURN_IF_ERROR(MakeFolders(part));
   }
-  RETURN_IF_ERROR(AddBinds(spec));
-  RETURN_IF_ERROR(WriteFile(folder.EngineName(), spec.engine));
+  if (!spec.IsLocal()) {
+    RETURN_IF_ERROR(AddBinds(spec));
+    RETURN_IF_ERROR(WriteFile(folder.EngineName(), spec.engine));
+  }
   RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(spec.gang.files, {}))));
   for (Replica& replica : spec.gang.replicas) {
     RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
@@ -107,9 +125,14 @@ Status WriteAttemptSpec(const AttemptSpec& spec) {
 }
 
 StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder.SpecFile()));
+  // In state folders of format 2, a local attempt has the same fields under another name.
+  const std::string plan = folder.Path() + "/plan.json";
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(Exists(plan) ? plan : folder.SpecFile()));
   StatusOr<AttemptSpec> spec = ParseJsonAs<AttemptSpec>(text);
-  if (spec.ok() && !spec->path.empty()) return spec;
+  if (spec.ok() && (!spec->path.empty() || !spec->gang.replicas.empty())) {
+    spec->path = folder.Path();
+    return spec;
+  }
   // A power loss can leave the file's name and none of its content, before anything has run.
   if (ListFolder(folder.Claims()).value_or(Strings()).empty() && !Exists(folder.Submitted()))
     return NotFound("{} is empty.", folder.SpecFile());

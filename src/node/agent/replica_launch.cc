@@ -1,0 +1,255 @@
+#include "node/agent/replica_launch.h"
+
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/json.h"
+#include "base/process.h"
+#include "base/secrets.h"
+#include "node/agent/image_digest.h"
+#include "node/colon_free_path.h"
+#include "node/python/python_environment.h"
+#include "node/supervisor/log_file.h"
+#include "node/supervisor/stop_rules.h"
+#include "node/supervisor/supervisor.h"
+
+namespace shunter::node {
+
+namespace {
+
+using supervisor::ReplicaStatus;
+
+// Files are stamped by this clock, which is up to a tick behind the usual one.
+Nanos FileClockNow() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return NanosOf(now);
+}
+
+// Also chooses the working folder.
+void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica,
+                      supervisor::ReplicaPlan& plan) {
+  const Gang& gang = spec.gang;
+  // Outside an image it is the real folder, which takes hard links.
+  const std::string buckets = plan.in_image ? "/gcs" : spec.buckets_folder;
+  supervisor::WorkingFilesPlan& files = plan.files;
+  files = {.attempt = spec.Id(),
+           .own_folder = Format("{}/{}", gang.work_folder, replica.name),
+           .kept_folder = Format("{}/{}/{}", buckets, gang.kept_folder, replica.name)};
+  const bool has_code = !replica.python.packages.empty();
+  const std::string& asked = replica.working_folder;
+  if (replica.serves_others) {
+    plan.working_folder = "/";
+  } else if (asked.empty() ||
+             (plan.in_image && has_code && (asked == "/" || access(asked.c_str(), W_OK) != 0))) {
+    plan.working_folder = files.folder = files.own_folder;
+  } else if (!plan.in_image) {
+    // The folder is the user's, so what the replica writes there stays there.
+    if (has_code) files.folder = files.own_folder;
+  } else if (!(asked + "/").starts_with("/gcs/")) {
+    files.folder = asked;
+    files.start_time = FileClockNow();
+    files.home_folder = Lookup(replica.environment, "HOME");
+    for (const Bind& bind : spec.binds) files.skipped.push_back(bind.target);
+    // An image that names no working folder starts in its root, beside these.
+    for (const char* system :
+         {"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/opt",
+          "/proc", "/root", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var"})
+      files.skipped.emplace_back(system);
+  }
+  // A folder that replicas share is looked at only by the first, whose end is the gang's.
+  const Replica& first = gang.replicas.front();
+  plan.reports_stray_output =
+      !replica.serves_others && (replica.name == first.name || asked != first.working_folder ||
+                                 plan.working_folder == files.folder);
+}
+
+void PlanStopRules(const Gang& gang, const Replica& replica, const AttemptFolder& folder,
+                   supervisor::ReplicaPlan& plan) {
+  plan.stop_grace = gang.stop_grace;
+  plan.timeout = gang.timeout;
+  plan.deadline = gang.deadline;
+  plan.has_peers = gang.replicas.size() > 1;
+  const std::string& primary = gang.replicas.front().name;
+  if (replica.name != primary) plan.primary_status_file = folder.StatusOf(primary);
+  if (!replica.serves_others) return;
+  for (const Replica& peer : gang.replicas) {
+    if (!peer.serves_others) plan.served_status_files.push_back(folder.StatusOf(peer.name));
+  }
+}
+
+// A job whose command or variables name a path in a bucket that could not be mounted would train on
+// no data.
+Status CheckNotNeeded(const Replica& replica, const std::string& bucket, std::string_view reason) {
+  const auto names_it = [path = Format("/gcs/{}/", bucket)](const std::string& text) {
+    return Contains(ReplaceAll(text, " ", "/") + "/", path);
+  };
+  if (std::ranges::none_of(replica.command, names_it) &&
+      std::ranges::none_of(replica.environment, names_it, &StringMap::value_type::second))
+    return OkStatus();
+  return FailedPrecondition(
+      "The job reads /gcs/{0}, and that public bucket cannot be mounted. {1} Read gs://{0} with a "
+      "storage client, or copy what the job needs to a bucket of your own.",
+      bucket, reason);
+}
+
+// The image's variables and the engine's, such as CUDA_VISIBLE_DEVICES. Frameworks that see Slurm's
+// take their ranks from them, which are not Vertex's.
+StringMap InheritedVariables(const Replica& replica) {
+  StringMap variables = CurrentEnvironment();
+  std::erase_if(variables, [](const auto& variable) {
+    return std::ranges::any_of(
+        std::array{"SLURM", "SRUN_", "PMI_", "PMIX_"},
+        [&](std::string_view prefix) { return variable.first.starts_with(prefix); });
+  });
+  // Outside an image they are the service's, whose credentials are not the job's.
+  return replica.image.empty() ? VariablesFreeOfSecrets(variables) : variables;
+}
+
+// Adds what only the image knows.
+void CompleteFromImage(const AttemptSpec& spec, const Strings& entrypoint, Replica& replica) {
+  if (!replica.python.packages.empty()) AwaitImageDigest(spec.Folder(), replica.name);
+  replica.command.insert(replica.command.begin(), entrypoint.begin(), entrypoint.end());
+  // The image need not know the user, and Python's getpass.getuser() then fails without these.
+  for (const char* name : {"USER", "LOGNAME"})
+    replica.environment.try_emplace(name, getuid() == 0 ? "root" : "user");
+  if (replica.working_folder.empty() && !spec.ignores_image_folder)
+    replica.working_folder = AbsolutePath(".");
+}
+
+// Writes the supervisor's plan, and returns its command.
+StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& replica,
+                                    const Placement& placement) {
+  const Gang& gang = spec.gang;
+  const AttemptFolder folder = spec.Folder();
+  const std::string scratch = Format("{}/{}", folder.Scratch(), replica.name);
+  supervisor::ReplicaPlan plan{
+      .name = replica.name,
+      .command = replica.command,
+      .environment = replica.environment,
+      .working_folder = replica.working_folder,
+      .restart_limit = replica.restart_limit,
+      .log_file = spec.LogOf(replica.name),
+      .status_file = folder.StatusOf(replica.name),
+      .stop_file = folder.Stop(),
+      .secrets = gang.secrets,
+      .in_image = !replica.image.empty(),
+      .buckets_folder = placement.gcs_substitute.empty() ? "/gcs" : placement.gcs_substitute,
+      .wants_gpus = replica.resources.gpus > 0};
+  if (gang.allows_shells) {
+    plan.shells_folder = folder.ShellsOf(replica.name);
+    RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
+  }
+  PlanWorkingFiles(spec, replica, plan);
+  PlanStopRules(gang, replica, folder, plan);
+  if (!plan.in_image && !replica.serves_others) plan.python_changes_folder = scratch + ".changes";
+  // The launcher's shunter_start.py adds to this list if it lays out code itself.
+  if (!replica.serves_others) plan.environment["SHUNTER_CODE_LIST"] = plan.files.CodeListFile();
+  if (replica.python.disposable) {
+    plan.command = InDisposablePython(spec.program, scratch + ".python", plan.command);
+  } else if (!replica.python.packages.empty()) {
+    const PackageFolders folders{.cache = spec.EnvironmentsOf(replica),
+                                 .scratch = scratch + ".python",
+                                 .own = plan.files.own_folder};
+    plan.command = WithPackages(spec.program, folders, replica.python.packages, plan.command);
+  }
+  if (!replica.library_folder.empty()) {
+    ASSIGN_OR_RETURN(const std::string libraries, ColonFreePath(replica.library_folder));
+    std::string& path = plan.environment["LD_LIBRARY_PATH"];
+    path += (path.empty() ? "" : ":") + libraries;
+  }
+  const auto complete = [&](std::string& text) {
+    if (!placement.gcs_substitute.empty())
+      text = WithRealBucketPaths(text, placement.gcs_substitute);
+    text = FillIn(text, placement.values);
+  };
+  for (std::string& word : plan.command) complete(word);
+  for (auto& [name, value] : plan.environment) {
+    if (value.starts_with(SharedStart()))
+      value.replace(0, SharedStart().size(), Lookup(gang.shared_starts, name));
+    complete(value);
+  }
+  RETURN_IF_ERROR(WriteFile(scratch + ".plan", supervisor::SerializePlan(plan)));
+  return Strings{spec.program, "replica", scratch + ".plan"};
+}
+
+}  // namespace
+
+Status PrepareSharedFiles(AttemptSpec& spec, const Replica& first, const Placement& placement) {
+  // Once, and not for each replica.
+  for (auto& [name, start] : spec.gang.shared_starts) start = FillIn(start, placement.values);
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(spec.Folder().Files()));
+  ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
+  for (const auto& [name, content] : files) {
+    const std::string path = Format("{}/{}", Lookup(placement.values, FilesFolder()), name);
+    RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
+    RETURN_IF_ERROR(WriteFile(path, FillIn(content, placement.values)));
+  }
+  RETURN_IF_ERROR(MakeFolders(spec.gang.log_folder));
+  if (placement.notices.empty() || &first != spec.gang.replicas.data()) return OkStatus();
+  ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(spec.LogOf(first.name)));
+  return log.Write(supervisor::LogStream::kWarning, Join(placement.notices, "\n"));
+}
+
+StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
+                                const Strings& entrypoint, const Placement& placement,
+                                std::vector<int> fds) {
+  Replica replica = listed;
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(spec.Folder().VariablesOf(replica.name)));
+  ASSIGN_OR_RETURN(replica.environment, ParseJsonAs<StringMap>(text));
+  for (const auto& [bucket, reason] : placement.mounts.Failures())
+    RETURN_IF_ERROR(CheckNotNeeded(replica, bucket, reason));
+  SpawnOptions options{.fds = std::move(fds)};
+  if (!spec.IsLocal()) {
+    options.environment = InheritedVariables(replica);
+    replica.environment.insert(options.environment->begin(), options.environment->end());
+  }
+  if (!replica.image.empty()) CompleteFromImage(spec, entrypoint, replica);
+  ASSIGN_OR_RETURN(options.command, PrepareSupervisor(spec, replica, placement));
+  if (!placement.sandbox) return Spawn(options);
+  Sandbox sandbox = *placement.sandbox;
+  if (placement.network) {
+    sandbox.hostname = replica.hostname;
+    options.network_namespace =
+        placement.network->Hosts()[&listed - spec.gang.replicas.data()].network_namespace.Get();
+  }
+  options.command = InSandbox(sandbox, options.command);
+  return Spawn(options);
+}
+
+std::string WithRealBucketPaths(std::string_view text, const std::string& buckets_folder) {
+  constexpr std::string_view kMount = "/gcs/";
+  std::string result;
+  for (size_t at = text.find(kMount); at != std::string_view::npos; at = text.find(kMount)) {
+    result += text.substr(0, at);
+    const char before = result.empty() ? ' ' : result.back();
+    const bool inside_a_path = absl::ascii_isalnum(before) || Contains("._-/~", {&before, 1});
+    result += inside_a_path ? std::string(kMount) : buckets_folder + "/";
+    text.remove_prefix(at + kMount.size());
+  }
+  return result.append(text);
+}
+
+Status RecordEndOf(const AttemptSpec& spec, const std::string& replica,
+                   const supervisor::Exit& exit) {
+  const AttemptFolder folder = spec.Folder();
+  ReplicaStatus status = supervisor::ReadStatus(folder.StatusOf(replica)).value_or(ReplicaStatus());
+  if (status.phase == ReplicaStatus::Phase::kEnded) return OkStatus();
+  status.phase = ReplicaStatus::Phase::kEnded;
+  status.end_time = NowNanos();
+  status.exit = exit;
+  status.stopped = Exists(folder.Stop());
+  LogIfError(supervisor::RequestStop(folder.Stop(), NowNanos() + spec.gang.stop_grace));
+  const auto files =
+      supervisor::ReadWorkingFilesPlan(Format("{}/{}", spec.gang.work_folder, replica));
+  if (std::string warning; files.ok() && files->attempt == folder.Id()) {
+    LogIfError(supervisor::WorkingFiles(*files).Finish(warning));
+    if (!warning.empty()) status.exit.detail += " " + warning;
+  }
+  return supervisor::AppendStatus(folder.StatusOf(replica), status);
+}
+
+}  // namespace shunter::node

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 #include "base/status.h"
+
+namespace re2 {
+class RE2;
+}  // namespace re2
 
 namespace shunter::storage {
 
@@ -14,8 +19,7 @@ class Glob {
   bool Matches(std::string_view name) const;
 
  private:
-  // With the braces expanded.
-  Strings alternatives_;
+  std::shared_ptr<const re2::RE2> expression_;
 };
 
 }  // namespace shunter::storage

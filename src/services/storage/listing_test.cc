@@ -77,6 +77,7 @@ TEST(GlobTest, StarsStopAtSlashesUnlessDoubled) {
   const auto matches = [](const char* pattern, const char* name) {
     return Must(Glob::Parse(pattern)).Matches(name);
   };
+  EXPECT_TRUE(matches("é?(a|b).\\*[!a-c]", "éü(a|b).*d"));
   EXPECT_TRUE(matches("a/*.txt", "a/b.txt"));
   EXPECT_FALSE(matches("a/*.txt", "a/b/c.txt"));
   EXPECT_TRUE(matches("a/**.txt", "a/b/c.txt"));

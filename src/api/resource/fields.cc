@@ -1,14 +1,17 @@
 #include "api/resource/fields.h"
 
 #include <absl/strings/numbers.h>
+#include <google/protobuf/type.pb.h>
 #include <google/protobuf/util/field_mask_util.h>
 #include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/type_resolver_util.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "base/json_depth.h"
+#include "base/mutex.h"
 
 namespace shunter::resource {
 namespace {
@@ -66,6 +69,42 @@ Status Store(pb::Message& message, const Field* field, StatusOr<Value> value, Se
   (message.GetReflection()->*(field->is_repeated() ? add : set))(&message, field,
                                                                  *std::move(value));
   return OkStatus();
+}
+
+// Protobuf describes every nested type anew for each message that it turns into JSON or back, which
+// for a job takes longer than all else. This keeps the descriptions, without Google's annotations.
+class CachingResolver final : public pb::util::TypeResolver {
+ public:
+  pb::util::Status ResolveMessageType(const std::string& url, pb::Type* type) override {
+    MutexLock lock(mutex_);
+    if (!types_.contains(url)) {
+      if (auto found = plain_->ResolveMessageType(url, type); !found.ok()) return found;
+      for (pb::Field& field : *type->mutable_fields()) field.clear_options();
+      types_[url] = *type;
+    }
+    const pb::Type& known = types_[url];
+    lock.Unlock();
+    *type = known;
+    return {};
+  }
+  pb::util::Status ResolveEnumType(const std::string& url, pb::Enum* type) override {
+    return plain_->ResolveEnumType(url, type);
+  }
+
+ private:
+  const std::unique_ptr<TypeResolver> plain_{pb::util::NewTypeResolverForDescriptorPool(
+      "type.googleapis.com", pb::DescriptorPool::generated_pool())};
+  Mutex mutex_;
+  std::map<std::string, pb::Type> types_ ABSL_GUARDED_BY(mutex_);
+};
+
+CachingResolver* Resolver() {
+  static CachingResolver resolver;
+  return &resolver;
+}
+
+std::string TypeUrlOf(const pb::Message& message) {
+  return "type.googleapis.com/" + message.GetTypeName();
 }
 
 Nanos Saturated(int64_t seconds, int32_t nanos, int64_t most_seconds) {
@@ -193,7 +232,8 @@ std::string ToJson(const pb::Message& message, bool indented) {
   pb::util::JsonPrintOptions options;
   options.add_whitespace = indented;
   std::string json;
-  const auto status = pb::util::MessageToJsonString(message, &json, options);
+  const auto status = pb::util::BinaryToJsonString(Resolver(), TypeUrlOf(message),
+                                                   message.SerializeAsString(), &json, options);
   if (!status.ok()) LogIfError(Internal("Cannot write JSON: {}", status.ToString()));
   return json;
 }
@@ -202,8 +242,10 @@ Status FromJson(std::string_view json, pb::Message& message, UnknownFields unkno
   RETURN_IF_ERROR(CheckJsonDepth(json));
   pb::util::JsonParseOptions options;
   options.ignore_unknown_fields = unknown_fields == UnknownFields::kIgnore;
-  const auto status = pb::util::JsonStringToMessage({json.data(), json.size()}, &message, options);
-  if (status.ok()) return OkStatus();
+  std::string bytes;
+  const auto status = pb::util::JsonToBinaryString(Resolver(), TypeUrlOf(message),
+                                                   {json.data(), json.size()}, &bytes, options);
+  if (status.ok() && message.ParseFromString(bytes)) return OkStatus();
   return InvalidArgument("Invalid JSON payload received. {}", ToUtf8(status.message().ToString()));
 }
 

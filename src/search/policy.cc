@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "search/architecture.h"
 #include "search/bayesian.h"
@@ -86,21 +87,34 @@ std::unique_ptr<Proposer> ModelOf(const Problem& problem, const std::vector<Tria
   return std::make_unique<BayesianSearch>(problem, trials, batch);
 }
 
+// Where a grid search goes on from.
+Point GridPlace(const Problem& problem, History& history) {
+  const auto is_pinned = [](const Parameter& one) { return one.pinned.has_value(); };
+  if (problem.algorithm != Algorithm::kGrid || std::ranges::any_of(problem.space, is_pinned))
+    return FirstPoint(problem.space);
+  Point& place = history.grid_place;
+  if (place.empty()) place = FirstPoint(problem.space);
+  return place = FirstUnused(problem.space, place, history.distinct).value_or(place);
+}
+
 }  // namespace
 
 std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& trials, size_t count,
-                           uint64_t seed) {
+                           uint64_t seed, History* history) {
+  History fresh;
+  History& known = history == nullptr ? fresh : *history;
+  std::vector<Point>& points = known.points;
+  for (const Trial& trial : std::span(trials).subspan(points.size()))
+    known.distinct.insert(points.emplace_back(trial.point));
   const bool may_repeat = problem.noise == Noise::kHigh && problem.algorithm != Algorithm::kGrid;
-  std::vector<Point> points;
-  points.reserve(trials.size() + count);
-  for (const Trial& trial : trials) points.push_back(trial.point);
-  PointSet used;
-  for (const Trial& trial : trials) {
-    if (!may_repeat || trial.state == Trial::State::kInfeasible) used.insert(trial.point);
+  PointSet infeasible;
+  for (size_t i = 0; may_repeat && i < trials.size(); ++i) {
+    if (trials[i].state == Trial::State::kInfeasible) infeasible.insert(trials[i].point);
   }
+  PointSet& used = may_repeat ? infeasible : known.distinct;
 
   std::unique_ptr<Proposer> model;
-  Point grid_place = FirstPoint(problem.space);
+  Point grid_place = GridPlace(problem, known);
   while (points.size() < trials.size() + count) {
     // A stream for each trial, so that asking for several at once gives what asking in turn would.
     Random random(seed, points.size());
@@ -122,8 +136,11 @@ std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& tri
     if (!may_repeat) used.insert(*point);
     points.push_back(*std::move(point));
   }
-  points.erase(points.begin(), points.begin() + std::ssize(trials));
-  return points;
+  // They are not trials yet.
+  std::vector<Point> suggested(points.begin() + std::ssize(trials), points.end());
+  points.resize(trials.size());
+  for (const Point& point : suggested) used.erase(point);
+  return suggested;
 }
 
 }  // namespace shunter::search

@@ -41,9 +41,18 @@ struct Trial {
   std::vector<double> losses;
 };
 
-// The next `count` points, or fewer if the space has no more. It is a function of its arguments
-// alone. A point is repeated only under high noise, and never by grid search.
+// What Suggest() has worked out from the points of earlier trials. With it a search of many trials
+// does not go through them all for each new one. It holds while trials are only added.
+struct History {
+  std::vector<Point> points;
+  PointSet distinct;
+  // All points of the whole space before this are used.
+  Point grid_place;
+};
+
+// The next `count` points, or fewer if the space has no more. It is a function of its other
+// arguments alone. A point is repeated only under high noise, and never by grid search.
 std::vector<Point> Suggest(const Problem& problem, const std::vector<Trial>& trials, size_t count,
-                           uint64_t seed);
+                           uint64_t seed, History* history = nullptr);
 
 }  // namespace shunter::search

@@ -47,8 +47,12 @@ double Bowl(const Point& point, const std::vector<double>& bottom) {
 std::vector<Trial> Search(const Problem& problem, const Function& function, size_t count,
                           uint64_t seed = 1, size_t batch = 1) {
   std::vector<Trial> trials;
+  History history;
   while (trials.size() < count) {
-    const std::vector<Point> points = Suggest(problem, trials, batch, seed);
+    const std::vector<Point> points = Suggest(problem, trials, batch, seed, &history);
+    if (problem.algorithm != Algorithm::kBayesian) {
+      EXPECT_EQ(points, Suggest(problem, trials, batch, seed));
+    }
     if (points.empty()) break;
     for (const Point& point : points) {
       const Losses losses = function(point);

@@ -57,7 +57,7 @@ shunter_layer(services/scheduler LINKS base)
 shunter_layer(services/projects API LINKS api_rpc api_store)
 shunter_layer(services/logs API LINKS api_rpc node)
 shunter_layer(services/storage API LINKS api_rpc api_spec api_store "${ISAL}")
-shunter_layer(services/jobs API LINKS api_auth api_operations deps::json executor services_logs
+shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
                                       services_projects services_scheduler services_storage)
 shunter_layer(services/studies API LINKS api_operations services_projects)
 shunter_layer(services/tracking/events API LINKS base "${ISAL}")
@@ -72,7 +72,7 @@ shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
 
-shunter_layer(client API LINKS api_spec net_http deps::ini deps::json)
+shunter_layer(client API LINKS api_spec net_http deps::ini)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
                                            client/launcher/embedded/*.yaml)
 shunter_embed_texts(embedded_launcher_files ${launcher_files})

@@ -23,7 +23,7 @@ install_debian() {
 install_build_tools() {
   local packages=(
     ca-certificates ccache cmake g++ mold ninja-build protobuf-compiler
-    libabsl-dev libarchive-dev libboost1.81-dev libboost-json1.81-dev libc-ares-dev libcli11-dev
+    libabsl-dev libarchive-dev libboost1.81-dev libc-ares-dev libcli11-dev
     libcpp-jwt-dev libcurl4-openssl-dev libnl-3-dev nettle-dev
     libeigen3-dev libfmt-dev libfuse3-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev libinih-dev
     libisal-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutfcpp-dev

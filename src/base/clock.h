@@ -22,7 +22,8 @@ inline constexpr Nanos kNever = INT64_MAX;
 constexpr Nanos NanosOf(const timespec& time) { return (time.tv_sec * kSecond) + time.tv_nsec; }
 
 Nanos NowNanos();
-// Since some moment, by a clock that does not jump when the machine's time is set.
+// Since the machine started, as in the kernel's log, by a clock that does not jump when the
+// machine's time is set.
 Nanos SteadyNanos();
 void SleepFor(Nanos length);
 // For poll(): rounded up, never negative, and -1 for kNever.

@@ -59,6 +59,29 @@ TEST(ControllerTest, AResourceThatThrowsIsLoadedAgainAndThenSleepsUntilWoken) {
   EXPECT_EQ(passes, 3);
 }
 
+TEST(ControllerTest, ATimerRunsOnTheControllersClock) {
+  std::atomic<Nanos> now = 0;
+  std::atomic<Nanos> last_pass = -1;
+  Event passed;
+  Controller controller({.load =
+                             [&](const std::string&, const Controller::Waker&) {
+                               return std::make_unique<Scripted>([&]() -> Delay {
+                                 last_pass = now.load();
+                                 passed.Notify();
+                                 return 7 * kDay;
+                               });
+                             },
+                         .now = [&] { return now.load(); }});
+  controller.Add("a");
+  ASSERT_TRUE(Happens(passed));
+  // The pass is over, and has set its timer, once it no longer counts as stalled.
+  for (now = 1; controller.StalledFor() > 0;) std::this_thread::yield();
+  now = 8 * kDay;
+  controller.Wake("another, so that a thread looks at the clock");
+  ASSERT_TRUE(Happens(passed));
+  EXPECT_EQ(last_pass, 8 * kDay);
+}
+
 TEST(ControllerTest, AChangeGetsItsTurnAtAResourceThatIsAlwaysDue) {
   std::atomic<bool> working = false;
   Controller controller({.load = [&](const std::string&, const Controller::Waker&) {

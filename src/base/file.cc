@@ -149,6 +149,11 @@ Status ReplaceFile(const std::string& path, std::string_view bytes, Durability d
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+bool IsLink(const std::string& path) {
+  std::error_code unknown;
+  return fs::is_symlink(path, unknown);
+}
+
 bool IsFolder(const std::string& path) {
   struct stat info{};
   return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
@@ -211,6 +216,18 @@ Status RemoveTree(const std::string& path) {
   if (remove(ShortPath(path).Get()) != 0 && errno != ENOENT)
     return SystemError("Cannot remove {}", path);
   return OkStatus();
+}
+
+Strings PathsIn(const std::string& folder, std::string_view prefix) {
+  Strings paths;
+  for (const std::string& name : ListFolder(folder).value_or(Strings())) {
+    if (name.starts_with(prefix)) paths.push_back(JoinPath(folder, name));
+  }
+  return paths;
+}
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  return Format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
 }
 
 std::string ParentOf(std::string_view path) {

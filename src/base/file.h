@@ -61,6 +61,7 @@ Status ReplaceFile(const std::string& path, std::string_view bytes, Durability d
 
 bool Exists(const std::string& path);
 bool IsFolder(const std::string& path);
+bool IsLink(const std::string& path);
 // Makes missing parents too.
 Status MakeFolders(const std::string& path, mode_t mode = 0700);
 Status SyncFolder(const std::string& path);
@@ -70,9 +71,13 @@ Status SyncFileSystemOf(const std::string& folder);
 Status SyncTree(const std::string& folder);
 // Names, sorted.
 StatusOr<Strings> ListFolder(const std::string& path);
+// The paths of those that begin with `prefix`; none if the folder cannot be read.
+Strings PathsIn(const std::string& folder, std::string_view prefix = "");
 // Follows no link, removes read-only folders too, and is OK if `path` is missing.
 Status RemoveTree(const std::string& path);
 
+// With one slash between them, even if `folder` ends in one.
+std::string JoinPath(std::string_view folder, std::string_view name);
 std::string ParentOf(std::string_view path);
 std::string BaseName(std::string_view path);
 // Without `.`, `..` or a final slash.

@@ -223,6 +223,15 @@ std::string SignalName(int signal) {
   return name == nullptr ? Format("signal {}", signal) : Format("SIG{}", name);
 }
 
+Status EnterUserNamespace() {
+  const uid_t user = geteuid();
+  const gid_t group = getegid();
+  if (unshare(CLONE_NEWUSER) != 0) return SystemError("Cannot make a user namespace");
+  RETURN_IF_ERROR(WriteFile("/proc/self/setgroups", "deny"));
+  RETURN_IF_ERROR(WriteFile("/proc/self/uid_map", Format("{0} {0} 1", user)));
+  return WriteFile("/proc/self/gid_map", Format("{0} {0} 1", group));
+}
+
 void RaiseOpenFileLimit() {
   // Some programs loop over every possible descriptor, so a limit of a billion would hang them.
   constexpr rlim_t kEnough = 1U << 20U;

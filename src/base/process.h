@@ -62,5 +62,7 @@ int NextSignal(const Fd& signals);
 std::string SignalName(int signal);
 
 void RaiseOpenFileLimit();
+// The user keeps the same ids, so files look as they did. The process must have one thread.
+Status EnterUserNamespace();
 
 }  // namespace shunter

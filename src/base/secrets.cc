@@ -12,10 +12,11 @@ namespace {
 bool NamesSecret(std::string_view name) {
   static constexpr auto kWords = std::to_array<std::string_view>(
       {"TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "KEY", "APIKEY", "CREDENTIALS"});
-  const Strings words = Split(ToUpper(name), '_');
-  if (std::ranges::count(words, "DISABLE") > 0) return false;
-  if (name.starts_with("HF_TOKEN_")) return words.back() != "PATH" && words.back() != "FILE";
-  return std::ranges::count(kWords, words.back()) > 0;
+  const std::string upper = ToUpper(name);
+  const std::string_view last = std::string_view(upper).substr(upper.rfind('_') + 1);
+  const bool is_secret = name.starts_with("HF_TOKEN_") ? last != "PATH" && last != "FILE"
+                                                       : std::ranges::count(kWords, last) > 0;
+  return is_secret && !Contains(Format("_{}_", upper), "_DISABLE_");
 }
 
 bool IsSecretByName(std::string_view name, std::string_view value) {

@@ -70,6 +70,11 @@ Status SystemError(fmt::format_string<Args...> format, Args&&... args) {
 
 inline std::string MessageOf(const Status& status) { return std::string(status.message()); }
 
+// For work on something that may have gone meanwhile.
+inline Status UnlessNotFound(const Status& status) {
+  return absl::IsNotFound(status) ? OkStatus() : status;
+}
+
 // Runs `work`, and turns an exception into an INTERNAL error.
 Status CatchExceptions(const auto& work) {
   try {

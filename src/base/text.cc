@@ -4,10 +4,10 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
+#include <locale>
 #include <numeric>
 #include <ranges>
 
@@ -34,6 +34,8 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   }
   return previous.back();
 }
+
+const std::ctype<char>& Ascii() { return std::use_facet<std::ctype<char>>(std::locale::classic()); }
 
 std::string Letters(std::string_view word) {
   std::string letters = ToLower(word);
@@ -79,11 +81,15 @@ std::string_view Trim(std::string_view text) {
 }
 
 std::string ToLower(std::string_view text) {
-  return boost::to_lower_copy(std::string(text), std::locale::classic());
+  std::string lower(text);
+  Ascii().tolower(lower.data(), lower.data() + lower.size());
+  return lower;
 }
 
 std::string ToUpper(std::string_view text) {
-  return boost::to_upper_copy(std::string(text), std::locale::classic());
+  std::string upper(text);
+  Ascii().toupper(upper.data(), upper.data() + upper.size());
+  return upper;
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
@@ -182,7 +188,11 @@ std::string ShellCommand(const Strings& words) {
   return Join(quoted, " ");
 }
 
-bool IsUtf8(std::string_view text) { return utf8::is_valid(text); }
+bool IsUtf8(std::string_view text) {
+  // Nearly all text is ASCII, which this tells several times as fast.
+  return (std::reduce(text.begin(), text.end(), 0, std::bit_or()) & 0x80) == 0 ||
+         utf8::is_valid(text);
+}
 
 std::string ToUtf8(std::string_view text) {
   return IsUtf8(text) ? std::string(text) : utf8::replace_invalid(text);

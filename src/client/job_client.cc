@@ -129,8 +129,7 @@ StatusOr<std::vector<spec::AnyJob>> JobClient::List(const std::string& filter, s
   const Status custom = ListKind(spec::kCustomJobs, Join(terms, " AND "), limit, jobs);
   const Status tuning = ListKind(spec::kTuningJobs, filter, limit, jobs);
   const Status nas = ListKind(spec::kNasJobs, filter, limit, jobs);
-  // A filter may name a field that only one kind has, and a
-  // project at Google need not have NAS.
+  // A filter may name a field that only one kind has, and a project at Google need not have NAS.
   if (!absl::IsInvalidArgument(custom) || (!tuning.ok() && !nas.ok())) RETURN_IF_ERROR(custom);
   if (!absl::IsInvalidArgument(tuning)) RETURN_IF_ERROR(tuning);
   if (absl::IsUnavailable(nas)) RETURN_IF_ERROR(nas);

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "api/spec/any_job.h"
-#include "base/clock.h"
 #include "client/backoff.h"
 #include "client/connection.h"
 #include "client/log_line.h"
@@ -64,6 +63,7 @@ class JobClient {
     // A tuning job's, if its lines are watched; and the ids of those that may yet have news.
     std::vector<vertex::Trial> trials;
     std::set<int64_t> open;
+    bool has_more_lines = false;
     // At Google, in place of the cursor.
     std::shared_ptr<LogFollower> logs;
   };

@@ -31,6 +31,25 @@ void TakeTrials(vertex::HyperparameterTuningJob& job, bool more, JobClient::Prog
   job.clear_trials();
 }
 
+// Reads what follows the JSON in an answer. docs/api.md gives the form.
+std::vector<LogLine> ParseLines(std::string_view text) {
+  std::vector<LogLine> lines;
+  lines.reserve(text.size() / 64);
+  for (LogLine source; !text.empty();) {
+    std::string_view line;
+    std::tie(line, text) = Cut(text, "\n");
+    const auto [first, rest] = Cut(line, " ");
+    if (first.starts_with('@')) {
+      const auto [stream, trial] = Cut(rest, " ");
+      source = {.task = first.substr(1), .stream = stream, .trial = trial};
+    } else {
+      lines.emplace_back(source).time = ParseInt(first).value_or(0);
+      lines.back().text = rest;
+    }
+  }
+  return lines;
+}
+
 bool GivesUp(const WatchOptions& options) { return options.give_up && options.give_up(); }
 
 void Tell(const WatchOptions& options, std::string_view notice) {
@@ -101,7 +120,7 @@ Status JobClient::WatchHere(Progress& progress, const WatchOptions& options) {
 
 StatusOr<bool> JobClient::WatchOnce(Progress& progress, const WatchOptions& options) {
   Json request = {{"name", progress.job.common.name()},
-                  {"lines", options.on_lines != nullptr},
+                  {"lines", options.on_lines ? Json("text") : Json(false)},
                   {"cursor", progress.cursor}};
   if (options.follow) request["state"] = vertex::JobState_Name(progress.job.common.state());
   if (options.tail) request["tail"] = *options.tail;
@@ -109,6 +128,7 @@ StatusOr<bool> JobClient::WatchOnce(Progress& progress, const WatchOptions& opti
     request["trials"] = {
         {"after", progress.trials.size()},
         {"open", progress.open},
+        {"onlyOpen", progress.has_more_lines},
         {"updated", progress.cursor.is_null()
                         ? 0
                         : resource::FromTimestamp(progress.job.common.update_time())}};
@@ -118,21 +138,18 @@ StatusOr<bool> JobClient::WatchOnce(Progress& progress, const WatchOptions& opti
                                       .url = "/shunter/v1/jobs:watch",
                                       .body = DumpJson(request),
                                       .give_up = options.give_up}));
-  ASSIGN_OR_RETURN(const Json answer, ParseJsonObject(response.body));
+  const auto [json, text] = Cut(response.body, "\n");
+  if (options.on_lines && json.size() == response.body.size())
+    return FailedPrecondition(
+        "The service's answer lacks the log. After an upgrade, run `shunter stop` on its machine; "
+        "jobs go on.");
+  const std::vector<LogLine> lines = ParseLines(text);
+  ASSIGN_OR_RETURN(const Json answer, ParseJsonObject(json));
   ASSIGN_OR_RETURN(progress.job, JobOf(JsonField(answer, "job")));
   progress.cursor = JsonField(answer, "cursor");
   const bool more = JsonField(answer, "more") == true;
-  if (progress.job.tuning)
-    TakeTrials(*progress.job.tuning, more && !JsonField(answer, "lines").empty(), progress);
-
-  std::vector<LogLine> lines;
-  for (const Json& line : JsonField(answer, "lines")) {
-    lines.push_back({.time = JsonInt(line, "time"),
-                     .task = JsonString(line, "task"),
-                     .stream = JsonString(line, "stream"),
-                     .text = JsonString(line, "text"),
-                     .trial = JsonString(line, "trial")});
-  }
+  progress.has_more_lines = JsonField(answer, "moreLines") == true;
+  if (progress.job.tuning) TakeTrials(*progress.job.tuning, progress.has_more_lines, progress);
   RETURN_IF_ERROR(Show(options, lines));
   if (options.on_progress) options.on_progress();
   return more;
@@ -175,8 +192,7 @@ StatusOr<bool> JobClient::PollOnce(Progress& progress, const WatchOptions& optio
   const vertex::JobState state = progress.job.common.state();
   bool news = state != before;
   if (news && !spec::HasEnded(state)) {
-    Tell(options,
-         Format("The job is {}.", ToLower(Cut(vertex::JobState_Name(state), "STATE_").second)));
+    Tell(options, Format("The job is {}.", ToLower(spec::StateName(state))));
   }
   const auto take = [&](const std::vector<LogLine>& lines) {
     news = true;

@@ -20,16 +20,22 @@ Nanos TimeOf(const Json& entry, const std::string& field) {
   return ParseTimestamp(JsonString(entry, field)).value_or(0);
 }
 
-LogLine LineOf(const Json& entry) {
+std::string_view TextIn(const Json& object, const std::string& key) {
+  const Json& field = JsonField(object, key);
+  return field.is_string() ? field.get_ref<const std::string&>() : std::string_view("");
+}
+
+// The line refers to `entry`, and to what is added to `made`.
+LogLine LineOf(const Json& entry, std::deque<std::string>& made) {
   LogLine line{.time = TimeOf(entry, "timestamp"),
-               .task = JsonString(JsonField(JsonField(entry, "resource"), "labels"), "task_name"),
-               .text = JsonString(entry, "textPayload"),
-               .trial = JsonString(JsonField(entry, "labels"), "ml.googleapis.com/trial_id")};
+               .task = TextIn(JsonField(JsonField(entry, "resource"), "labels"), "task_name"),
+               .text = TextIn(entry, "textPayload"),
+               .trial = TextIn(JsonField(entry, "labels"), "ml.googleapis.com/trial_id")};
   if (const Json& payload = JsonField(entry, "jsonPayload"); payload.is_object()) {
-    line.text = JsonField(payload, "message").is_string() ? JsonString(payload, "message")
-                                                          : DumpJson(payload);
+    line.text = JsonField(payload, "message").is_string() ? TextIn(payload, "message")
+                                                          : made.emplace_back(DumpJson(payload));
   }
-  if (line.text.ends_with('\n')) line.text.pop_back();
+  if (line.text.ends_with('\n')) line.text.remove_suffix(1);
   const std::string severity = JsonString(entry, "severity");
   const bool calm = severity.empty() || Contains("DEFAULT DEBUG INFO NOTICE", severity);
   if (line.task != "service") {
@@ -88,10 +94,11 @@ StatusOr<Json> LogFollower::ReadPage(const Json& request, const std::function<bo
 
 Status LogFollower::PassOn(const Json& entries, const LineSink& take) {
   std::vector<LogLine> lines;
+  std::deque<std::string> made;
   for (const Json& entry : entries) {
     const std::string id = JsonString(entry, "insertId") + JsonString(entry, "timestamp");
     if (!seen_.emplace(id, TimeOf(entry, "receiveTimestamp")).second) continue;
-    saw_end_ = IsLast(lines.emplace_back(LineOf(entry))) || saw_end_;
+    saw_end_ = IsLast(lines.emplace_back(LineOf(entry, made))) || saw_end_;
   }
   return lines.empty() ? OkStatus() : take(lines);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "node/agent/claims.h"
-#include "node/damaged_file.h"
 #include "node/supervisor/stop_rules.h"
 
 namespace shunter::executor {
@@ -158,7 +157,7 @@ Status AttemptRecord::End(size_t index, const Exit& exit, bool stopped) {
   entry.lost_since = 0;
   const Status written =
       supervisor::AppendStatus(folder_.VerdictOf(spec_.gang.replicas[index].name), entry.status);
-  return absl::IsNotFound(written) ? OkStatus() : written;
+  return UnlessNotFound(written);
 }
 
 bool AttemptRecord::HasEnded() const { return std::ranges::all_of(entries_, &Entry::HasEnded); }
@@ -187,5 +186,18 @@ void AttemptRecord::Tell(supervisor::LogStream stream, std::string_view text) {
 }
 
 void AttemptRecord::Forget(std::string_view text) { told_.erase(std::string(text)); }
+
+supervisor::Exit DamageIn(const std::string& file) {
+  return {.cause = supervisor::Exit::Cause::kRefused, .detail = MessageOf(node::DamagedFile(file))};
+}
+
+Observation ObserveWithoutSpec(const node::AttemptFolder& folder, const supervisor::Exit& exit,
+                               bool running) {
+  using Phase = supervisor::ReplicaStatus::Phase;
+  const Strings names = ListFolder(folder.Statuses()).value_or(Strings());
+  ReplicaObservation replica{.name = names.empty() ? folder.Id() : names.front()};
+  if (!running) replica.status = {.phase = Phase::kEnded, .end_time = NowNanos(), .exit = exit};
+  return {.absent = false, .replicas = {std::move(replica)}};
+}
 
 }  // namespace shunter::executor

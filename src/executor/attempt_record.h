@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -88,5 +87,15 @@ class AttemptRecord {
   std::set<std::string, std::less<>> changed_ ABSL_GUARDED_BY(mutex_) = {""};
   Watcher::Subscription on_status_;
 };
+
+// An attempt whose files cannot be read is stopped and fails alone. It is not started again,
+// because nothing tells how far it got.
+inline constexpr Nanos kGraceOfDamagedAttempt = 30 * kSecond;
+
+supervisor::Exit DamageIn(const std::string& file);
+
+// Stands for an attempt whose list of replicas is lost. It has `exit` once none of it is `running`.
+Observation ObserveWithoutSpec(const node::AttemptFolder& folder, const supervisor::Exit& exit,
+                               bool running);
 
 }  // namespace shunter::executor

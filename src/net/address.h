@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 // Hosts, ports and URLs as text. The all-reduce library uses this too, so nothing returns a Status.
 namespace shunter {

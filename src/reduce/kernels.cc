@@ -1,7 +1,6 @@
 // Highway compiles this file once for each instruction set, by including it again.
 #include "reduce/kernels.h"
 
-#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <vector>

@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <array>
 #include <cfenv>
-#include <chrono>
 #include <csignal>
 #include <future>
 

@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <string>
 #include <string_view>
 
 #include "net/tcp.h"

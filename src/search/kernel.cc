@@ -1,7 +1,5 @@
 #include "search/kernel.h"
 
-#include <cmath>
-
 namespace shunter::search {
 namespace {
 

@@ -180,10 +180,8 @@ class Collector {
  private:
   // Lock files stay, since a job may be waiting on one.
   static Strings EntriesOf(const std::string& folder) {
-    Strings paths;
-    for (const std::string& name : ListFolder(folder).value_or(Strings())) {
-      if (!name.ends_with(".lock")) paths.push_back(Format("{}/{}", folder, name));
-    }
+    Strings paths = PathsIn(folder);
+    std::erase_if(paths, [](const std::string& path) { return path.ends_with(".lock"); });
     return paths;
   }
 

@@ -56,11 +56,6 @@ std::string ConsoleUrl(const Config& config, int port) {
   return (team.empty() ? Format("http://127.0.0.1:{}", port) : team) + "/console";
 }
 
-StatusOr<http::Response> Respond(const StatusOr<Json>& answer) {
-  RETURN_IF_ERROR(answer.status());
-  return http::JsonResponse(*answer);
-}
-
 }  // namespace
 
 StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const Config& config,
@@ -90,7 +85,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   }
   RETURN_IF_ERROR(service->executors_.OpenChosen());
   service->reconciler_.Start();
-  service->tuner_.Start();
+  service->tuning_.Searches().ScanAndStart();
   service->pipelines_.Start();
   service->tracker_.Start();
   return service;
@@ -150,9 +145,8 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
            .secrets = &job_secrets_,
            .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
       shells_(state_, store_.get(), &jobs_),
-      tuner_(TuningParts(), hold.last_position),
-      tuning_(TuningParts(), &jobs_, &tuner_),
-      all_jobs_(&jobs_, &tuning_),
+      tuning_(TuningParts(), &jobs_, hold.last_position),
+      all_jobs_(TuningParts(), &jobs_, &tuning_),
       pipelines_(store_.get(), &paths_, &job_events_),
       console_({.store = store_.get(),
                 .projects = &projects_,
@@ -184,6 +178,7 @@ rpc::MethodTable Service::MakeMethods() {
   rpc::MethodTable methods;
   jobs_.AddMethods(methods);
   tuning_.AddMethods(methods);
+  all_jobs_.AddMethods(methods);
   studies::AddVizierMethods(store_.get(), &projects_, methods);
   pipelines::AddMethods({.store = store_.get(),
                          .jobs = &all_jobs_,
@@ -220,7 +215,7 @@ void Service::ServeTeam(Fd connection) {
 
 Nanos Service::LastBusy() {
   if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() ||
-      reconciler_.LiveJobCount() + tuner_.LiveJobCount() > 0)
+      reconciler_.LiveJobCount() + tuning_.Searches().Count() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
 }
@@ -295,7 +290,7 @@ std::vector<Route> Service::MakeRoutes() {
   add(console::Console::Serves, kLongPoll,
       [this](Caller, Request request) { return console_.Answer(request); });
   add(jobs::ShellRoute::Serves, kLongPoll,
-      [this](Caller, Request request) { return Respond(shells_.Answer(request)); });
+      [this](Caller, Request request) { return http::Respond(shells_.Answer(request)); });
   add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
 
@@ -306,11 +301,11 @@ std::vector<Route> Service::MakeRoutes() {
   add(Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
   add(Exactly("GET", "/shunter/v1/status"), kWithToken,
-      [this](Caller, Request) { return Respond(DescribeSelf()); });
+      [this](Caller, Request) { return http::Respond(DescribeSelf()); });
   add(Exactly("GET", "/shunter/v1/caller"), kWithToken,
-      [this](Caller caller, Request) { return Respond(DescribeCaller(caller)); });
+      [this](Caller caller, Request) { return http::Respond(DescribeCaller(caller)); });
   add(Exactly("POST", "/shunter/v1/gc"), kWithToken,
-      [this](Caller, Request request) { return Respond(CollectGarbage(request)); });
+      [this](Caller, Request request) { return http::Respond(CollectGarbage(request)); });
   add(projects::Projects::IsVersion1Request, kWithToken,
       [this](Caller, Request request) { return projects_.AnswerVersion1(request); });
   // Google's REST routes come last, and also answer a request that nothing serves.
@@ -353,7 +348,7 @@ http::Response Service::ReportHealth() {
                         Exists(state_.Database()) && IsFolder(state_.Attempts());
   Status health = readable ? writer_probe_.Check() : Unavailable("The state cannot be read.");
   health.Update(CheckLoop("jobs", reconciler_.StalledFor(), 10 * kSecond));
-  health.Update(CheckLoop("searches", tuner_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("searches", tuning_.Searches().StalledFor(), kLongWork));
   health.Update(CheckLoop("pipelines", pipelines_.StalledFor(), kLongWork));
   health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
   return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
@@ -374,7 +369,7 @@ Figures Service::Measure() {
   return {.executor = config_.executor(),
           .start_time = start_time_,
           .jobs = reconciler_.Queue().CountByState(),
-          .tuning_jobs = tuner_.LiveJobCount(),
+          .tuning_jobs = tuning_.Searches().Count(),
           .refused_tokens = refused_tokens_,
           .engines = executors_.All().CheckHealth(),
           .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};
@@ -401,7 +396,7 @@ Json Service::DescribeSelf() {
           {"listen", config_.listen()},
           {"fingerprint", Fingerprint()},
           {"startTime", FormatTimestamp(start_time_)},
-          {"liveJobs", reconciler_.LiveJobCount() + tuner_.LiveJobCount()},
+          {"liveJobs", reconciler_.LiveJobCount() + tuning_.Searches().Count()},
           {"maxReplicas", machine_.Capacity().replicas},
           {"gpus", machine_.Capacity().gpus}};
 }

@@ -105,7 +105,6 @@ class Service {
   jobs::Reconciler reconciler_;
   jobs::JobService jobs_;
   jobs::ShellRoute shells_;
-  tuning::Tuner tuner_;
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
   pipelines::Follower pipelines_;

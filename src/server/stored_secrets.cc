@@ -1,7 +1,6 @@
 #include "server/stored_secrets.h"
 
 #include "api/store/database_file.h"
-#include "api/store/entries.h"
 #include "base/file.h"
 #include "proto/records.pb.h"
 #include "server/backup_hold.h"
@@ -30,8 +29,8 @@ std::string JobNameOf(const StudyRun& run) {
 template <typename Run>
 Status EditRuns(store::Transaction& transaction, const std::string& collection,
                 const EnvironmentEdit& edit) {
-  ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(transaction, {.collection = collection}));
-  for (const store::Entry& entry : entries) {
+  ASSIGN_OR_RETURN(const auto entries, transaction.Entries({.collection = collection}));
+  for (const auto& entry : entries) {
     StatusOr<Run> run = transaction.Get<Run>(entry.name);
     if (!run.ok() || run->host_environment().empty()) continue;
     if (const auto job = JobNamed(transaction, JobNameOf(*run)); job.ok())
@@ -43,13 +42,9 @@ Status EditRuns(store::Transaction& transaction, const std::string& collection,
 }
 
 bool IsLive(store::Store& store, const std::string& job_name) {
-  bool ended = false;
-  const Status read = store.Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(const vertex::CustomJob job, JobNamed(snapshot, job_name));
-    ended = spec::HasEnded(job.state());
-    return OkStatus();
-  });
-  return !ended && !absl::IsNotFound(read);
+  const StatusOr<vertex::CustomJob> job =
+      store.ReadFor([&](const store::Snapshot& snapshot) { return JobNamed(snapshot, job_name); });
+  return job.ok() ? !spec::HasEnded(job->state()) : !absl::IsNotFound(job.status());
 }
 
 }  // namespace

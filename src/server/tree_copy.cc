@@ -43,8 +43,6 @@ struct Node {
   std::map<std::string, std::unique_ptr<Node>> children;
 };
 
-Status UnlessGone(const Status& status) { return absl::IsNotFound(status) ? OkStatus() : status; }
-
 bool IsFolder(const Node& node) { return S_ISDIR(node.info.st_mode); }
 
 bool IsBeingChanged(const OpenFolder& parent, const std::string& name, const struct stat& info) {
@@ -115,14 +113,14 @@ class TreeCopier {
     ASSIGN_OR_RETURN(const auto listing, folder.List());
     for (const auto& [name, inode] : listing) {
       StatusOr<std::unique_ptr<Node>> read = ReadNode(folder, name);
-      RETURN_IF_ERROR(UnlessGone(read.status()));
+      RETURN_IF_ERROR(UnlessNotFound(read.status()));
       if (!read.ok()) continue;
       Node& child = *(node.children[name] = *std::move(read));
       child.listed_as = inode;
       child.active = finds_active_ && IsBeingChanged(folder, name, child.info);
       if (IsFolder(child)) {
         const StatusOr<OpenFolder> inner = folder.Enter(name);
-        RETURN_IF_ERROR(UnlessGone(inner.ok() ? ScanFolder(*inner, child) : inner.status()));
+        RETURN_IF_ERROR(UnlessNotFound(inner.ok() ? ScanFolder(*inner, child) : inner.status()));
       }
       node.active = node.active || child.active;
     }
@@ -132,7 +130,7 @@ class TreeCopier {
   Status CopyQuiet(const OpenFolder& from, const OpenFolder& to, Node& node) {
     for (auto& [name, child] : node.children) {
       if (!IsFolder(*child) && (child->active || child->copied)) continue;
-      RETURN_IF_ERROR(UnlessGone(CopyQuietChild(from, to, name, *child)));
+      RETURN_IF_ERROR(UnlessNotFound(CopyQuietChild(from, to, name, *child)));
     }
     return OkStatus();
   }
@@ -173,7 +171,7 @@ class TreeCopier {
     if (std::erase_if(node.children, is_gone) > 0) NoteRemoval(folder);
     for (const auto& [name, inode] : listing) {
       const Status status = RelistChild(folder, name, inode, node.children[name]);
-      RETURN_IF_ERROR(UnlessGone(status));
+      RETURN_IF_ERROR(UnlessNotFound(status));
       if (status.ok()) continue;
       node.children.erase(name);
       NoteRemoval(folder);
@@ -239,7 +237,7 @@ class TreeCopier {
       const bool was_active = child->active;
       if (!was_active) {
         const StatusOr<struct stat> now = folder.Examine(name);
-        RETURN_IF_ERROR(UnlessGone(now.status()));
+        RETURN_IF_ERROR(UnlessNotFound(now.status()));
         child->active = !now.ok() || !child->copied || !IsSameVersion(*now, child->info);
         if (child->active && !IsFolder(*child)) child->copied = false;
       }
@@ -257,7 +255,7 @@ class TreeCopier {
     // The quiet files in it are gone, and cannot be checked.
     node.listed_as = 0;
     last_changed_ = parent.PathOf(name);
-    return UnlessGone(folder.status());
+    return UnlessNotFound(folder.status());
   }
 
   static bool HasQuietPart(const Node& folder) {

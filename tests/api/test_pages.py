@@ -270,3 +270,41 @@ def test_log_entries_of_jobs_that_come_and_go(shunter, order):
         )
 
     check_pages(Collection(page, add, lambda word: call(shunter, "DELETE", jobs[word])), 1, count=8)
+
+
+def test_pages_of_many_log_files_have_each_line_once_and_those_that_come_meanwhile(shunter):
+    _, project, *_, job = shunter.wait(shunter.submit(pool("true")))["name"].split("/")
+    folder = shunter.state / "logs" / project / job
+    for file in folder.iterdir():
+        file.unlink()
+    for replica in range(40):
+        lines = [f"{10**18 + step * 40 + replica} o {step * 40 + replica}\n" for step in range(5)]
+        (folder / f"j{job}-1.workerpool1-{replica}.log").write_text("".join(lines))
+    request = {"resourceNames": [f"projects/{project}"], "pageSize": 7, "pageToken": ""}
+    request["filter"] = f'resource.labels.job_id="{job}"'
+    texts = []
+    while request["pageToken"] is not None:
+        page = shunter.http("POST", "/v2/entries:list", request).data
+        assert shunter.http("POST", "/v2/entries:list", request).data == page
+        texts += [entry["textPayload"] for entry in page["entries"]]
+        request["pageToken"] = page.get("nextPageToken")
+        if len(texts) == 70:
+            (folder / f"j{job}-2.workerpool0-0.log").write_text(f"{time.time_ns()} o late\n")
+    assert texts == [*map(str, range(200)), "late"]
+
+
+def test_the_consoles_list_follows_new_ended_and_deleted_jobs(shunter):
+    def counts(**query):
+        page = shunter.http("GET", "/shunter/v1/console/jobs?" + urlencode(query)).data
+        assert len(page["jobs"]) == page["total"]
+        return page["counts"]
+
+    first = shunter.wait(shunter.submit(pool("true")))["name"]
+    assert counts() == counts(search=first.split("/")[-1]) == {"succeeded": 1}
+    second = shunter.submit(pool("sleep 600"))
+    assert counts() == {"succeeded": 1, "active": 1}
+    shunter("jobs", "cancel", second)
+    assert counts(state="cancelled") == {"succeeded": 1, "cancelled": 1}
+    shunter("jobs", "delete", "--yes", first)
+    assert counts() == {"cancelled": 1}
+    assert counts(search=first.split("/")[-1]) == {}

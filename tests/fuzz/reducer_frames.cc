@@ -10,7 +10,7 @@
 namespace shunter::fuzz {
 namespace {
 
-Nanos Soon() { return reduce::SteadyNanos() + 20 * kSecond; }
+Nanos Soon() { return SteadyNanos() + 20 * kSecond; }
 
 // Not open if the reducer refuses it.
 Fd Enter(const reduce::Reducer& reducer, const reduce::Hello& hello) {

@@ -90,3 +90,12 @@ def test_replicas_do_not_outlive_their_agent(shunter):
     os.kill(agent, signal.SIGKILL)
     assert "was lost" in shunter("jobs", "wait", job, status=1).stderr
     assert processes_with("sleep 600.4242") == []
+
+
+def test_a_command_keeps_its_grace_when_a_shutdown_ends_its_sandbox_first(shunter):
+    script = "trap 'sleep 1; echo saved; exit' TERM; echo up; sleep 600 & wait"
+    job = shunter.submit(pool(script), scheduling={"disableRetries": True})
+    wait_for(lambda: shunter.output(job))
+    signal_all(processes_with(f"{shunter.state}/attempts/"), signal.SIGTERM)
+    assert "was lost" in shunter("jobs", "wait", job, status=1).stderr
+    assert "saved" in shunter.log(job)

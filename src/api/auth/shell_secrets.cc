@@ -26,7 +26,11 @@ void ShellSecrets::RememberHeader(const std::string& shell_id, std::string_view 
 }
 
 StatusOr<StringMap> ShellSecrets::EnvironmentOf(const std::string& shell_id) {
-  ASSIGN_OR_RETURN(Shell shell, LoadShell(state_, shell_id));
+  Shell shell = records_.Find(shell_id).value_or(Shell());
+  if (!Exists(shell.folder)) {
+    ASSIGN_OR_RETURN(shell, LoadShell(state_, shell_id));
+    records_.Put(shell_id, shell);
+  }
   if (shell.withheld.empty()) return std::move(shell.environment);
   RememberOwnShell();
   const MutexLock lock(mutex_);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "api/auth/shell.h"
-#include "base/mutex.h"
+#include "base/recent_cache.h"
 
 namespace shunter::auth {
 
@@ -35,6 +35,8 @@ class ShellSecrets {
   void RememberOwnShell();
 
   const StateFolder state_;
+  // A record never changes while the service runs.
+  RecentCache<Shell> records_{8};
   std::once_flag own_shell_remembered_;
   Mutex mutex_;
   std::map<std::string, StringMap> by_shell_ ABSL_GUARDED_BY(mutex_);

@@ -92,6 +92,7 @@ Status Kind::CheckParent(const store::Snapshot& snapshot, const std::string& par
 }
 
 StatusOr<store::Range> Kind::RangeIn(store::Store& store, std::string_view parent) const {
+  if (parent == resource::kEverywhere && path_.size() == 1) return store::Everywhere(path_.back());
   ASSIGN_OR_RETURN(const std::string stored, Parse(parent, path_.size() - 1));
   const std::string collection = Format("{}/{}", stored, path_.back());
   const std::string pattern = ReplaceAll(collection, "/-/", "/*/");
@@ -99,6 +100,26 @@ StatusOr<store::Range> Kind::RangeIn(store::Store& store, std::string_view paren
   RETURN_IF_ERROR(
       store.Read([&](const store::Snapshot& snapshot) { return CheckParent(snapshot, stored); }));
   return store::Range{.collection = collection};
+}
+
+Status Kind::List(store::Store& store, std::string_view parent, const Message& request,
+                  Message& response, const store::LinkTerms& links) const {
+  ASSIGN_OR_RETURN(store::Range range, RangeIn(store, parent));
+  range.oldest_first = options_.oldest_first;
+  return store::List(store, range, request, response, std::bind_front(&Kind::Attach, this),
+                     store::Assembly::kAfterFilter, links);
+}
+
+Status Kind::Attach(const store::Snapshot& snapshot, const pb::FieldMask& mask,
+                    Message& resource) const {
+  for (const Attachment& part : options_.attachments) {
+    const auto names_it = [&](const std::string& path) {
+      return Cut(path, ".").first == part.field;
+    };
+    if (mask.paths().empty() || std::ranges::any_of(mask.paths(), names_it))
+      RETURN_IF_ERROR(part.attach(snapshot, resource));
+  }
+  return OkStatus();
 }
 
 Status Kind::Insert(store::Transaction& transaction, const std::string& name,
@@ -138,7 +159,7 @@ Status Kind::Update(store::Transaction& transaction, const pb::FieldMask& mask,
 
   const pb::Descriptor* type = resource.GetDescriptor();
   const bool whole = mask.paths().empty() || std::ranges::count(mask.paths(), "*") > 0;
-  Strings fixed = fixed_;
+  Strings fixed = options_.fixed;
   fixed.insert(fixed.end(), {"name", "etag", "create_time", "update_time"});
   pb::FieldMask taken;
   for (const std::string& path :

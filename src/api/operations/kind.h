@@ -10,15 +10,28 @@
 
 namespace shunter::operations {
 
-// A kind of resource that is only kept and given back: its names, and the standard methods on it.
+// A field that is stored apart from its resource, and how to add it.
+struct Attachment {
+  std::string field;
+  std::function<Status(const store::Snapshot&, google::protobuf::Message&)> attach;
+};
+
+struct KindOptions {
+  // An update leaves these fields alone, as it does the name and the times.
+  Strings fixed;
+  // Get and List add these.
+  std::vector<Attachment> attachments;
+  bool oldest_first = false;
+};
+
+// A kind of resource: its names, and the standard methods on it.
 class Kind {
  public:
   using Message = google::protobuf::Message;
 
-  // `path` is the collections from the location down. Those of `fixed` fields, like the name and
-  // the times, are left alone by an update.
-  Kind(const Message& prototype, Strings path, Strings fixed = {})
-      : prototype_(&prototype), path_(std::move(path)), fixed_(std::move(fixed)) {}
+  // `path` is the collections from the location down.
+  Kind(const Message& prototype, Strings path, KindOptions options = {})
+      : prototype_(&prototype), path_(std::move(path)), options_(std::move(options)) {}
 
   std::unique_ptr<Message> New() const { return std::unique_ptr<Message>(prototype_->New()); }
   static std::string NameOf(const Message& resource);
@@ -27,7 +40,8 @@ class Kind {
   StatusOr<std::string> Canonical(std::string_view name) const;
   // The stored name that a new one gets. With no `id` it gets a random one.
   StatusOr<std::string> NameFor(std::string_view parent, std::string_view id) const;
-  // NOT_FOUND unless the parent exists. An id of `-` in it stands for any.
+  // NOT_FOUND unless the parent exists. An id of `-` in it stands for any, and it may be
+  // resource::kEverywhere.
   StatusOr<store::Range> RangeIn(store::Store& store, std::string_view parent) const;
 
   // Names it, stamps it and stores it. Its parent must exist, and it must not.
@@ -44,13 +58,15 @@ class Kind {
   template <typename Resource>
   StatusOr<Resource> Get(const store::Snapshot& snapshot, std::string_view name) const {
     ASSIGN_OR_RETURN(const std::string stored, Canonical(name));
-    return snapshot.Get<Resource>(stored);
+    ASSIGN_OR_RETURN(Resource resource, snapshot.Get<Resource>(stored));
+    RETURN_IF_ERROR(Attach(snapshot, {}, resource));
+    return resource;
   }
 
   template <typename Resource>
   StatusOr<Resource> Get(store::Store& store, std::string_view name) const {
-    ASSIGN_OR_RETURN(const std::string stored, Canonical(name));
-    return store.Get<Resource>(stored);
+    return store.ReadFor(
+        [&](const store::Snapshot& snapshot) { return Get<Resource>(snapshot, name); });
   }
 
   template <typename Resource>
@@ -89,10 +105,8 @@ class Kind {
     methods.Add<Request>(
         name,
         [this, store, links](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
-          ASSIGN_OR_RETURN(const store::Range range, RangeIn(*store, request.parent()));
           Response response;
-          RETURN_IF_ERROR(store::List(*store, range, request, response, nullptr,
-                                      store::Assembly::kAfterFilter, links));
+          RETURN_IF_ERROR(List(*store, request.parent(), request, response, links));
           return response;
         });
   }
@@ -112,13 +126,18 @@ class Kind {
   }
 
  private:
+  Status List(store::Store& store, std::string_view parent, const Message& request,
+              Message& response, const store::LinkTerms& links) const;
+  // Adds those that `mask` names, or all if it is empty.
+  Status Attach(const store::Snapshot& snapshot, const google::protobuf::FieldMask& mask,
+                Message& resource) const;
   // `name` has the first `depth` collections of the path.
   StatusOr<std::string> Parse(std::string_view name, size_t depth) const;
   Status CheckParent(const store::Snapshot& snapshot, const std::string& parent) const;
 
   const Message* prototype_;
   Strings path_;
-  Strings fixed_;
+  KindOptions options_;
 };
 
 }  // namespace shunter::operations

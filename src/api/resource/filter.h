@@ -3,7 +3,6 @@
 #include <google/protobuf/message.h>
 
 #include <functional>
-#include <string_view>
 
 #include "api/resource/filter_syntax.h"
 #include "base/status.h"

@@ -1,7 +1,6 @@
 #include "api/spec/accelerator_presets.h"
 
 #include <algorithm>
-#include <set>
 
 #include "api/resource/fields.h"
 

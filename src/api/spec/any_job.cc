@@ -21,26 +21,39 @@ void CopyShared(const auto& from, auto& to) {
   if (from.has_update_time()) *to.mutable_update_time() = from.update_time();
 }
 
+void MoveShared(auto& from, vertex::CustomJob& to) {
+  CopyShared(from, to);
+  for (const char* field : {"name", "display_name", "state", "labels", "encryption_spec", "error",
+                            "create_time", "start_time", "end_time", "update_time"})
+    from.GetReflection()->ClearField(&from, from.GetDescriptor()->FindFieldByName(field));
+}
+
 }  // namespace
 
 AnyJob AnyJob::Of(vertex::HyperparameterTuningJob job) {
   AnyJob any;
-  CopyShared(job, any.common);
-  *any.common.mutable_job_spec() = job.trial_job_spec();
+  MoveShared(job, any.common);
+  any.common.mutable_job_spec()->Swap(job.mutable_trial_job_spec());
+  job.clear_trial_job_spec();
   any.tuning = std::move(job);
   return any;
 }
 
 AnyJob AnyJob::Of(vertex::NasJob job) {
+  AnyJob any;
+  MoveShared(job, any.common);
+  vertex::HyperparameterTuningJob& study = any.tuning.emplace();
+  *study.mutable_study_spec() = StudyOf(job);
   const NasAlgorithm::SearchTrialSpec& search = AlgorithmOf(job).search_trial_spec();
-  vertex::HyperparameterTuningJob view;
-  CopyShared(job, view);
-  *view.mutable_trial_job_spec() = search.search_trial_job_spec();
-  *view.mutable_study_spec() = StudyOf(job);
-  view.set_max_trial_count(search.max_trial_count());
-  view.set_parallel_trial_count(search.max_parallel_trial_count());
-  view.set_max_failed_trial_count(search.max_failed_trial_count());
-  AnyJob any = Of(std::move(view));
+  *any.common.mutable_job_spec() = search.search_trial_job_spec();
+  study.set_max_trial_count(search.max_trial_count());
+  study.set_parallel_trial_count(search.max_parallel_trial_count());
+  study.set_max_failed_trial_count(search.max_failed_trial_count());
+  NasAlgorithm& algorithm = MutableAlgorithmOf(job);
+  algorithm.clear_search_trial_spec();
+  if (!algorithm.metric().metric_id().empty()) algorithm.clear_metric();
+  if (algorithm.multi_trial_algorithm() == NasAlgorithm::GRID_SEARCH)
+    algorithm.set_multi_trial_algorithm(NasAlgorithm::REINFORCEMENT_LEARNING);
   any.nas = std::move(job);
   return any;
 }
@@ -72,11 +85,8 @@ vertex::NasJob AnyJob::AsNasJob() const {
   search.set_max_parallel_trial_count(tuning->parallel_trial_count());
   search.set_max_failed_trial_count(tuning->max_failed_trial_count());
   const vertex::StudySpec& study = tuning->study_spec();
-  if (study.algorithm() == vertex::StudySpec::GRID_SEARCH) {
+  if (study.algorithm() == vertex::StudySpec::GRID_SEARCH)
     algorithm.set_multi_trial_algorithm(NasAlgorithm::GRID_SEARCH);
-  } else if (algorithm.multi_trial_algorithm() == NasAlgorithm::GRID_SEARCH) {
-    algorithm.set_multi_trial_algorithm(NasAlgorithm::REINFORCEMENT_LEARNING);
-  }
   if (const MetricSpec& reward = study.metrics(0); !reward.metric_id().empty()) {
     algorithm.mutable_metric()->set_metric_id(reward.metric_id());
     algorithm.mutable_metric()->set_goal(

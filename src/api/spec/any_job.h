@@ -24,8 +24,13 @@ inline constexpr std::string_view kSubmissionLabel = "shunter_submission";
 // The name of the token that a job was submitted with. Only the service sets it.
 inline constexpr std::string_view kSubmitterLabel = "shunter_submitter";
 
+// The API requires a machine type, so the launcher fills one in for a user who names none. It then
+// gives the job this label, by which the service knows that the machine's memory is no limit.
+inline constexpr std::string_view kAnyMachineLabel = "shunter_any_machine";
+
 // A job of any kind, so that what they share is handled once.
 struct AnyJob {
+  static AnyJob Of(vertex::CustomJob job) { return {.common = std::move(job)}; }
   static AnyJob Of(vertex::HyperparameterTuningJob job);
   static AnyJob Of(vertex::NasJob job);
 
@@ -39,12 +44,12 @@ struct AnyJob {
   // The resource as the API has it.
   std::string ToJson(bool indented = false) const;
 
-  // Of a tuning job: its name, state, times and labels, with `trialJobSpec` as `jobSpec`. These
-  // prevail over their copies in `tuning`.
+  // What every kind has: its name, state, times and labels, and its work as `job_spec`.
   vertex::CustomJob common;
+  // Only what a search adds to that: its study, its counts and its trials. A NAS job's search is a
+  // study with no parameters.
   std::optional<vertex::HyperparameterTuningJob> tuning;
-  // A NAS job has `tuning` too, which shows its search as a study with no parameters. Its counts,
-  // reward and algorithm prevail over their copies here.
+  // Only what a NAS job adds to those two: its space, its second stage and its output.
   std::optional<vertex::NasJob> nas;
 };
 

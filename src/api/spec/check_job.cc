@@ -114,7 +114,7 @@ void CheckPools(const vertex::CustomJobSpec& spec, const MachineTable& machines,
 void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
   const Site output = site.Field("baseOutputDirectory");
   if (spec.has_base_output_directory()) {
-    const std::string& prefix = spec.base_output_directory().output_uri_prefix();
+    const std::string& prefix = OutputOf(spec);
     const Status uri = resource::ParseObjectUri(prefix).status();
     if (!uri.ok()) output.Field("outputUriPrefix").Error("is wrong: {}", MessageOf(uri));
     if (prefix.find_first_of(std::string_view("\0\r\n", 3)) != std::string::npos) {

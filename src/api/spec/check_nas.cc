@@ -45,7 +45,7 @@ void CheckLimits(const NasAlgorithm& algorithm, const Site& site) {
 }
 
 void CheckFolder(const vertex::CustomJobSpec& spec, const Site& site) {
-  std::string_view folder = spec.base_output_directory().output_uri_prefix();
+  std::string_view folder = OutputOf(spec);
   if (folder.ends_with('/')) folder.remove_suffix(1);
   if (folder.empty() || folder.ends_with("nas/search") || folder.ends_with("nas/train")) return;
   site.Field("baseOutputDirectory")
@@ -63,9 +63,7 @@ void CheckSecondStage(const NasAlgorithm& algorithm, const Site& site) {
         .Warn("is {}, so no second stage follows the last {}. Make it divide the maxTrialCount.",
               train.frequency(), Counted(total % train.frequency(), "search trial"));
   }
-  const auto folder_of = [](const vertex::CustomJobSpec& spec) {
-    return spec.base_output_directory().output_uri_prefix();
-  };
+  const auto folder_of = [](const vertex::CustomJobSpec& spec) { return OutputOf(spec); };
   const std::string folder = folder_of(train.train_trial_job_spec());
   if (!folder.empty() &&
       folder == folder_of(algorithm.search_trial_spec().search_trial_job_spec())) {

@@ -72,7 +72,7 @@ std::string SearchIdOf(const vertex::CustomJob& job) {
 }
 
 Strings OutputFoldersOf(const vertex::CustomJobSpec& spec) {
-  Strings found = {AsFolder(spec.base_output_directory().output_uri_prefix())};
+  Strings found = {AsFolder(OutputOf(spec))};
   const Strings words =
       spec.worker_pool_specs().empty() ? Strings() : CommandOf(spec.worker_pool_specs(0));
   for (size_t i = 0; i < words.size(); ++i) {

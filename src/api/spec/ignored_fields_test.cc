@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <set>
 
 #include "api/resource/fields.h"
 #include "api/spec/any_job.h"

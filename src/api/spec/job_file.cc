@@ -1,7 +1,6 @@
 #include "api/spec/job_file.h"
 
 #include <algorithm>
-#include <array>
 
 #include "api/resource/fields.h"
 #include "api/spec/check_job.h"

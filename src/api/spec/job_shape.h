@@ -50,4 +50,13 @@ int GpusOf(const vertex::MachineSpec& machine);
 
 bool HasEnded(vertex::JobState state);
 
+// The job's baseOutputDirectory, or "".
+inline const std::string& OutputOf(const vertex::CustomJobSpec& spec) {
+  return spec.base_output_directory().output_uri_prefix();
+}
+// "RUNNING".
+inline std::string StateName(vertex::JobState state) {
+  return ReplaceAll(vertex::JobState_Name(state), "JOB_STATE_", "");
+}
+
 }  // namespace shunter::spec

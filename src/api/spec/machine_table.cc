@@ -1,7 +1,6 @@
 #include "api/spec/machine_table.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace shunter::spec {
 namespace {

@@ -1,7 +1,5 @@
 #include "api/spec/ml_engine_rules.h"
 
-#include <algorithm>
-
 namespace shunter::spec {
 
 std::string LegacyPrimaryOf(const vertex::CustomJobSpec& spec) {

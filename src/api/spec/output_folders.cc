@@ -16,7 +16,7 @@ std::string KeptFolderOf(const vertex::CustomJob& job) {
                                   ? ""
                                   : VariableOf(spec.worker_pool_specs(0), kResumeVariable);
   const std::string id = IsDigits(resumed) ? resumed : BaseName(job.name());
-  std::string output = spec.base_output_directory().output_uri_prefix();
+  std::string output = OutputOf(spec);
   while (output.ends_with('/')) output.pop_back();
   if (!output.empty()) return Format("{}/workdir/{}", output, id);
   const auto search = job.labels().find(std::string(kTuningJobLabel));

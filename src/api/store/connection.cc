@@ -43,6 +43,8 @@ std::string_view Connection::Row::Bytes(int column) const {
 }
 
 StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path) {
+  // Counting its memory takes a lock that all connections share.
+  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   auto connection = std::make_unique<Connection>();
   connection->path_ = path;
   sqlite3* database = nullptr;

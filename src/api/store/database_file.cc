@@ -98,7 +98,7 @@ StatusOr<std::unique_ptr<Connection>> OpenForWriting(const std::string& path) {
   // The log shrinks again after one large commit, such as a migration.
   RETURN_IF_ERROR(
       connection->RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
-                            "journal_size_limit = 16777216"));
+                            "journal_size_limit = 16777216; PRAGMA wal_autocheckpoint = 4000"));
   for (; version < std::ssize(kMigrations); ++version) {
     const Migration& migration = kMigrations.at(version);
     RETURN_IF_ERROR(connection->RunScript(Format("BEGIN; {}", migration.script)));

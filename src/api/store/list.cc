@@ -4,8 +4,8 @@
 
 #include "api/resource/fields.h"
 #include "api/resource/filter.h"
-#include "api/resource/names.h"
 #include "api/resource/order.h"
+#include "api/store/job_index.h"
 #include "api/store/ordered_pages.h"
 #include "base/crypto.h"
 
@@ -42,10 +42,11 @@ Query QueryOf(const pb::Message& request) {
   return query;
 }
 
-// A token is a seal, which ties it to one list, and a cursor.
-StatusOr<std::string_view> CursorIn(std::string_view token, std::string_view seal, bool ordered) {
-  if (token.empty()) return token;
-  if (ConsumePrefix(token, seal) && (ordered ? !token.empty() : ParseInt(token) >= 1)) return token;
+// A token is a seal, which ties it to one list, and a cursor: a position, or an OrderedScan's.
+StatusOr<std::string_view> CursorIn(std::string_view token, std::string_view seal) {
+  if (token.empty() ||
+      (ConsumePrefix(token, seal) && (Contains(token, ".") || ParseInt(token) >= 1)))
+    return token;
   return InvalidArgument("The page token is not from a list with this parent and filter.");
 }
 
@@ -79,22 +80,24 @@ class PageFiller {
   // Says whether it wants more. A resource that does not fit begins the next page.
   bool Offer(const Snapshot& snapshot, pb::Message& resource) {
     if (rules_.when == Assembly::kBeforeFilter) {
-      const Status whole = rules_.assemble(snapshot, resource);
+      const Status whole = rules_.assemble(snapshot, rules_.mask, resource);
       if (absl::IsNotFound(whole)) return true;
       status_ = whole;
     }
     if (!rules_.matches(resource)) return status_.ok();
     if (rules_.assemble && rules_.when == Assembly::kAfterFilter)
-      status_ = rules_.assemble(snapshot, resource);
+      status_ = rules_.assemble(snapshot, rules_.mask, resource);
     if (rules_.mask.paths_size() > 0) pb::util::FieldMaskUtil::TrimMessage(rules_.mask, &resource);
     bytes_ += resource.ByteSizeLong();
     const pb::FieldDescriptor* items = response_->GetDescriptor()->field(0);
-    const int count = response_->GetReflection()->FieldSize(*response_, items);
-    is_full_ = count == rules_.size || (count > 0 && bytes_ > kLargestPageBytes);
+    is_full_ = Count() == rules_.size || (Count() > 0 && bytes_ > kLargestPageBytes);
     if (!is_full_) response_->GetReflection()->AddMessage(response_, items)->CopyFrom(resource);
     return !is_full_ && status_.ok();
   }
 
+  int Count() const {
+    return response_->GetReflection()->FieldSize(*response_, response_->GetDescriptor()->field(0));
+  }
   bool IsFull() const { return is_full_; }
   const Status& Result() const { return status_; }
 
@@ -106,13 +109,66 @@ class PageFiller {
   Status status_;
 };
 
+// One request's way through a snapshot.
+struct Listing {
+  // The positions of all that can match, where the links or the index tell.
+  StatusOr<std::optional<std::vector<int64_t>>> Narrow() const {
+    if (!link) {
+      const pb::Message* type = IndexedType(range.collection);
+      if (type == nullptr) return std::nullopt;
+      return Candidates(*snapshot->Sql(), *type, filter);
+    }
+    ASSIGN_OR_RETURN(const Strings names, links->names(*snapshot, *link));
+    std::vector<int64_t> positions;
+    for (const std::string& name : names) {
+      ASSIGN_OR_RETURN(positions.emplace_back(), snapshot->PositionOf(name));
+    }
+    return positions;
+  }
+
+  // These two fill the page, and return the cursor of the next.
+  StatusOr<std::string> InOrder(std::string_view cursor, OrderedScan::Narrower narrow) const {
+    OrderedScan scan(snapshot, range, sort_key, std::move(narrow));
+    RETURN_IF_ERROR(
+        scan.Run(cursor, *candidate, [&] { return page->Offer(*snapshot, *candidate); }));
+    return page->IsFull() ? scan.Cursor() : "";
+  }
+
+  // The cursor is a position, so pages hold steady while resources come and go.
+  StatusOr<std::string> ByPosition(std::string_view cursor) {
+    // While a quarter of the jobs match, reading on fills a page sooner than the index would.
+    constexpr int kReadFirst = 250;
+    if (!cursor.empty()) range.from = ParseInt(cursor).value_or(1) - 1;
+    int64_t last = 0;
+    int read = 0;
+    StatusOr<std::optional<std::vector<int64_t>>> rest = std::optional<std::vector<int64_t>>();
+    RETURN_IF_ERROR(snapshot->Scan(range, *candidate, [&](int64_t position) {
+      last = position;
+      if (!page->Offer(*snapshot, *candidate)) return false;
+      if (++read % kReadFirst == 0 && 4 * page->Count() < read && !range.oldest_first)
+        rest = Narrow();
+      return rest.ok() && !*rest;
+    }));
+    ASSIGN_OR_RETURN(auto positions, std::move(rest));
+    if (!positions) return std::to_string(last + 1);
+    std::erase_if(*positions, [&](int64_t position) { return position >= last; });
+    return InOrder("", [&] { return std::move(positions); });
+  }
+
+  const Snapshot* snapshot = nullptr;
+  Range range;
+  resource::FilterNode filter;
+  std::optional<resource::FilterNode> link;
+  const LinkTerms* links = nullptr;
+  resource::SortKey sort_key;
+  std::unique_ptr<pb::Message> candidate;
+  PageFiller* page = nullptr;
+};
+
 }  // namespace
 
-StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind) {
-  if (parent == resource::kEverywhere)
-    return Range{.collection = Format("projects/*/{}", kind), .is_pattern = true};
-  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
-  return Range{.collection = Format("{}/{}", place.Parent(), kind)};
+Range Everywhere(std::string_view kind, std::optional<int64_t> from) {
+  return {.collection = Format("projects/*/{}", kind), .is_pattern = true, .from = from};
 }
 
 Status List(Store& store, Range range, const pb::Message& request, pb::Message& response,
@@ -124,45 +180,33 @@ Status List(Store& store, Range range, const pb::Message& request, pb::Message& 
 
   const pb::Reflection* reflection = response.GetReflection();
   const pb::FieldDescriptor* items = response.GetDescriptor()->field(0);
-  ASSIGN_OR_RETURN(resource::FilterNode filter, resource::ParseFilter(query.filter));
-  const std::optional<resource::FilterNode> link = TakeRequiredLink(filter, links);
-  ASSIGN_OR_RETURN(const auto matches,
-                   resource::CompileFilter(filter, items->message_type(), links.test));
-  ASSIGN_OR_RETURN(const auto sort_key,
-                   resource::CompileOrder(query.order_by, items->message_type()));
-  // Linked resources are not read in the order of their positions, so they are sorted too.
-  const bool is_sorted = link || sort_key;
-  ASSIGN_OR_RETURN(const auto mask,
-                   resource::CheckedReadMask(items->message_type(), query.read_mask));
-
+  const pb::Descriptor* type = items->message_type();
+  Listing listing{.range = std::move(range), .links = &links};
+  listing.candidate.reset(reflection->GetMessageFactory()->GetPrototype(type)->New());
+  ASSIGN_OR_RETURN(listing.filter, resource::ParseFilter(query.filter));
+  listing.link = TakeRequiredLink(listing.filter, links);
+  ASSIGN_OR_RETURN(const auto matches, resource::CompileFilter(listing.filter, type, links.test));
+  ASSIGN_OR_RETURN(listing.sort_key, resource::CompileOrder(query.order_by, type));
+  ASSIGN_OR_RETURN(const auto mask, resource::CheckedReadMask(type, query.read_mask));
   const std::string seal =
-      Sha256(Format("{} {}{}", range.collection, query.filter, query.order_by)).substr(0, 8);
-  ASSIGN_OR_RETURN(const std::string_view cursor, CursorIn(query.page_token, seal, is_sorted));
-  // Without an order the cursor is a position, so pages hold steady while resources come and go.
-  if (!is_sorted && !cursor.empty()) range.from = ParseInt(cursor).value_or(1) - 1;
+      Sha256(Format("{} {}{}", listing.range.collection, query.filter, query.order_by))
+          .substr(0, 8);
+  ASSIGN_OR_RETURN(const std::string_view cursor, CursorIn(query.page_token, seal));
 
-  const std::unique_ptr<pb::Message> candidate(
-      reflection->GetMessageFactory()->GetPrototype(items->message_type())->New());
   PageFiller page(
       {.size = page_size, .matches = matches, .mask = mask, .assemble = assemble, .when = when},
       &response);
-  return store.Read([&](const Snapshot& snapshot) {
-    OrderedScan ordered(&snapshot, range, sort_key);
-    if (link) ordered.LimitTo([&] { return links.names(snapshot, *link); });
-    int64_t last_position = 0;
-    const auto visit = [&](int64_t position) {
-      last_position = position;
-      return page.Offer(snapshot, *candidate);
-    };
-    RETURN_IF_ERROR(is_sorted ? ordered.Run(cursor, *candidate, [&] { return visit(0); })
-                              : snapshot.ScanFor(filter, range, *candidate, visit));
-    if (page.IsFull()) {
-      reflection->SetString(
-          &response, response.GetDescriptor()->FindFieldByName("next_page_token"),
-          seal + (is_sorted ? ordered.Cursor() : std::to_string(last_position + 1)));
-    }
-    return page.Result();
-  });
+  listing.page = &page;
+  const bool in_order = listing.link || listing.sort_key || Contains(cursor, ".");
+  ASSIGN_OR_RETURN(const std::string next, store.ReadFor([&](const Snapshot& snapshot) {
+    listing.snapshot = &snapshot;
+    return in_order ? listing.InOrder(cursor, [&] { return listing.Narrow(); })
+                    : listing.ByPosition(cursor);
+  }));
+  if (page.IsFull())
+    reflection->SetString(&response, response.GetDescriptor()->FindFieldByName("next_page_token"),
+                          seal + next);
+  return page.Result();
 }
 
 }  // namespace shunter::store

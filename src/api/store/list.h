@@ -1,5 +1,6 @@
 #pragma once
 
+#include <google/protobuf/field_mask.pb.h>
 #include <google/protobuf/message.h>
 
 #include <string_view>
@@ -10,11 +11,27 @@
 
 namespace shunter::store {
 
-// The resources of one kind under `parent`, which may be resource::kEverywhere.
-StatusOr<Range> RangeIn(std::string_view parent, std::string_view kind);
+// The resources of one kind in every project and region.
+Range Everywhere(std::string_view kind, std::optional<int64_t> from = std::nullopt);
 
-// Adds to a resource the parts of it that are stored apart.
-using Assembler = std::function<Status(const Snapshot&, google::protobuf::Message&)>;
+// Adds the names of the resources of `range` that `is_live` accepts. One that cannot be read counts
+// too, so that it is reported and tried again.
+template <typename Resource>
+Status FindLive(Store& store, const Range& range, const auto& is_live, Strings& names) {
+  return store.Read([&](const Snapshot& snapshot) {
+    ASSIGN_OR_RETURN(const auto entries, snapshot.Entries(range));
+    for (const Snapshot::Entry& entry : entries) {
+      const StatusOr<Resource> resource = snapshot.Get<Resource>(entry.name);
+      if (!resource.ok() || is_live(*resource)) names.push_back(entry.name);
+    }
+    return OkStatus();
+  });
+}
+
+// Adds to a resource the parts of it that are stored apart. It may leave out those that the read
+// mask does.
+using Assembler = std::function<Status(const Snapshot&, const google::protobuf::FieldMask&,
+                                       google::protobuf::Message&)>;
 
 // Before the filter, the parts can be filtered on, and NOT_FOUND leaves the resource out.
 enum class Assembly : uint8_t { kAfterFilter, kBeforeFilter };
@@ -34,14 +51,5 @@ struct LinkTerms {
 Status List(Store& store, Range range, const google::protobuf::Message& request,
             google::protobuf::Message& response, const Assembler& assemble = nullptr,
             Assembly when = Assembly::kAfterFilter, const LinkTerms& links = {});
-
-// The same for the resources of one kind under the request's `parent`.
-template <typename Response>
-StatusOr<Response> ListIn(Store& store, std::string_view kind, const auto& request) {
-  ASSIGN_OR_RETURN(const Range range, RangeIn(request.parent(), kind));
-  Response response;
-  RETURN_IF_ERROR(List(store, range, request, response));
-  return response;
-}
 
 }  // namespace shunter::store

@@ -2,9 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include <algorithm>
 #include <array>
-#include <ranges>
 
 #include "api/store/database_file.h"
 #include "api/store/job_index.h"
@@ -78,41 +76,33 @@ Status Snapshot::Scan(const Range& range, Message& resource,
   return status;
 }
 
-Status Snapshot::ScanFor(const resource::FilterNode& filter, const Range& range, Message& resource,
-                         const std::function<bool(int64_t)>& visit) const {
-  // If most jobs match, these fill a page sooner than the index could list them all.
-  constexpr int kReadFirst = 250;
-  const Message* type = IndexedType(range.collection);
-  if (type == nullptr || range.oldest_first) return Scan(range, resource, visit);
-  Range rest = range;
-  int read = 0;
-  bool wanted = true;
-  RETURN_IF_ERROR(Scan(range, resource, [&](int64_t position) {
-    rest.from = position - 1;
-    wanted = visit(position);
-    return wanted && ++read < kReadFirst;
-  }));
-  if (!wanted || read < kReadFirst) return OkStatus();
+StatusOr<bool> Snapshot::LoadAt(const Range& range, int64_t position, Message& resource) const {
+  StatusOr<bool> loaded = false;
+  RETURN_IF_ERROR(
+      connection_->Run("SELECT body FROM resources WHERE position = ? AND collection GLOB ?",
+                       {position, range.collection}, [&](const Connection::Row& row) {
+                         const Status decoded = Decode(*connection_, row.Bytes(0), resource);
+                         loaded = decoded.ok() ? StatusOr<bool>(true) : decoded;
+                         return false;
+                       }));
+  return loaded;
+}
 
-  ASSIGN_OR_RETURN(const auto candidates, Candidates(*connection_, *type, filter));
-  if (!candidates) return Scan(rest, resource, visit);
-  Status status;
-  for (const int64_t position : std::views::reverse(*candidates)) {
-    if (position > rest.from) continue;
-    const auto take = [&](const Connection::Row& row) {
-      const std::string_view collection = row.Bytes(0);
-      if (range.is_pattern ? MatchesWildcard(collection, range.collection)
-                           : collection == range.collection) {
-        status = Decode(*connection_, row.Bytes(1), resource);
-        wanted = status.ok() && visit(position);
-      }
-      return false;
-    };
-    RETURN_IF_ERROR(connection_->Run("SELECT collection, body FROM resources WHERE position = ?",
-                                     {position}, take));
-    if (!wanted) break;
-  }
-  return status;
+StatusOr<std::vector<Snapshot::Entry>> Snapshot::Entries(const Range& range) const {
+  std::vector<Entry> entries;
+  const auto take = [&](const Connection::Row& row) {
+    entries.push_back({.name = std::string(row.Bytes(0)), .position = row.Integer(1)});
+    return true;
+  };
+  RETURN_IF_ERROR(Sql()->Run(
+      "SELECT name, position FROM resources INDEXED BY resources_by_kind WHERE " SHUNTER_KIND_SQL
+      " = ? AND collection GLOB ? AND position >= ? ORDER BY 2",
+      {BaseName(range.collection), range.collection, range.from.value_or(0)}, take));
+  return entries;
+}
+
+StatusOr<int64_t> Snapshot::PositionOf(const std::string& name) const {
+  return Sql()->Number("SELECT position FROM resources WHERE name = ?", {name});
 }
 
 StatusOr<Snapshot::Size> Snapshot::Measure(const std::string& pattern) const {
@@ -160,6 +150,11 @@ Status Transaction::Delete(std::string_view name) {
 Status Transaction::DeleteBelow(std::string_view name) {
   // '0' is the character after '/'.
   return Sql()->Run("DELETE FROM resources WHERE name >= ?1 || '/' AND name < ?1 || '0'", {name});
+}
+
+bool AffectsWholeStore(const Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsUnavailable(status) ||
+         absl::IsPermissionDenied(status);
 }
 
 StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {

@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "api/resource/filter_syntax.h"
 #include "api/store/connection.h"
 #include "base/clock.h"
 #include "base/mutex.h"
@@ -48,10 +47,9 @@ class Snapshot {
   Status Scan(const Range& range, google::protobuf::Message& resource,
               const std::function<bool(int64_t)>& visit) const;
 
-  // The same, but it may pass over resources that do not match `filter`.
-  Status ScanFor(const resource::FilterNode& filter, const Range& range,
-                 google::protobuf::Message& resource,
-                 const std::function<bool(int64_t)>& visit) const;
+  // Loads the resource at `position`, and says whether `range`'s collection has one there.
+  StatusOr<bool> LoadAt(const Range& range, int64_t position,
+                        google::protobuf::Message& resource) const;
 
   struct Size {
     int64_t count = 0;
@@ -74,7 +72,17 @@ class Snapshot {
     return all;
   }
 
- protected:
+  struct Entry {
+    std::string name;
+    int64_t position = 0;
+  };
+  // The resources of `range`, oldest first, without decoding them. Scan() stops at a damaged
+  // record; a loop that loads each of these can pass over it.
+  StatusOr<std::vector<Entry>> Entries(const Range& range) const;
+  // 0 if there is no such resource.
+  StatusOr<int64_t> PositionOf(const std::string& name) const;
+
+  // For the store's own code.
   Connection* Sql() const { return connection_; }
 
  private:
@@ -92,6 +100,9 @@ class Transaction : public Snapshot {
   // Deletes every resource whose name is `name`, a slash and more.
   Status DeleteBelow(std::string_view name);
 };
+
+// Whether an error is the store's as a whole, such as a full disk, and not one record's.
+bool AffectsWholeStore(const Status& status);
 
 // Protocol buffers in SQLite. Thread-safe. One process opens it at a time.
 class Store {

@@ -1,7 +1,6 @@
 #include "base/process.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
-#include "cli/views/console_link.h"
 #include "client/google_connection.h"
 #include "client/logins.h"
 

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include "api/resource/fields.h"
@@ -56,7 +57,7 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
   for (const spec::AnyJob& any : found) {
     const vertex::CustomJob& job = any.common;
     if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
-    rows.push_back({BaseName(job.name()), StateOf(job), TimeOf(job.create_time()),
+    rows.push_back({BaseName(job.name()), spec::StateName(job.state()), TimeOf(job.create_time()),
                     RunningTimeOf(job), job.display_name()});
   }
   if (context.Flags().json) {
@@ -130,7 +131,7 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
   }
   std::vector<Strings> rows = {{"name", job.name()},
                                {"display name", job.display_name()},
-                               {"state", StateOf(job)},
+                               {"state", spec::StateName(job.state())},
                                {"created", TimeOf(job.create_time())}};
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
   if (job.state() == vertex::JOB_STATE_PENDING && !any.tuning && !context.IsVertex()) {
@@ -148,6 +149,8 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
 Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json,
                  bool by_trial) {
   std::string text;
+  const char* task = nullptr;
+  std::string_view prefix;
   for (const client::LogLine& line : lines) {
     if (!flags.replica.empty() && line.task != flags.replica) continue;
     if (flags.trial && by_trial && line.trial != std::to_string(*flags.trial)) continue;
@@ -159,8 +162,11 @@ Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& fla
       if (!line.trial.empty()) entry["trial"] = line.trial;
       text += DumpJson(entry);
     } else {
-      text += (flags.timestamps ? FormatTimestamp(line.time) + " " : "") +
-              Prefixed(line, STDOUT_FILENO);
+      if (flags.timestamps) text += FormatTimestamp(line.time) + " ";
+      // Lines in a row from one source share their task's very bytes.
+      if (std::exchange(task, line.task.data()) != line.task.data())
+        prefix = PrefixOf(line, STDOUT_FILENO);
+      text.append(prefix).append(line.text);
     }
     text += '\n';
   }
@@ -189,6 +195,8 @@ StatusOr<spec::AnyJob> FindTrialJob(client::JobClient& jobs, const spec::AnyJob&
 }
 
 StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
+  // Giving each batch's memory back to the kernel would take as long as all the rest.
+  for (const int limit : {M_TRIM_THRESHOLD, M_MMAP_THRESHOLD}) mallopt(limit, 32 << 20);
   client::JobClient::Progress progress;
   ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
   // Vertex keeps the lines of all trials under the tuning job.
@@ -218,7 +226,7 @@ StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& f
     if (absl::IsCancelled(watched)) {
       return absl::DeadlineExceededError(Format("Job {} is still {}.",
                                                 BaseName(progress.job.common.name()),
-                                                StateOf(progress.job.common)));
+                                                spec::StateName(progress.job.common.state())));
     }
     RETURN_IF_ERROR(watched);
     if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
@@ -247,7 +255,8 @@ StatusOr<int> Cancel(Context& context, client::JobClient& jobs, const JobsFlags&
     client::JobClient::Progress progress{.job = job};
     RETURN_IF_ERROR(jobs.Watch(progress, {.on_notice = Notice}));
     if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
-    Notice(Format("Job {} is {}.", BaseName(job.common.name()), StateOf(progress.job.common)));
+    Notice(Format("Job {} is {}.", BaseName(job.common.name()),
+                  spec::StateName(progress.job.common.state())));
   }
   return kExitSuccess;
 }
@@ -271,7 +280,7 @@ StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& 
   if (!spec::HasEnded(job.common.state())) {
     return FailedPrecondition(
         "Job {} is {}, and a second would write to the same output. Cancel it first.",
-        BaseName(job.common.name()), StateOf(job.common));
+        BaseName(job.common.name()), spec::StateName(job.common.state()));
   }
   if (context.Flags().dry_run) {
     RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));

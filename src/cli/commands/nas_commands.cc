@@ -20,8 +20,6 @@
 namespace shunter::cli {
 namespace {
 
-using launcher::Below;
-
 constexpr int kDefaultNasTrials = 20;
 
 // Those of `search`, `retrain` and `resume`; each declares some.
@@ -46,15 +44,11 @@ struct NasFlags {
 std::string NewFolder(const std::string& root, std::string name) {
   std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '_');
   const std::string time = absl::FormatTime("%Y%m%d_%H%M%S", absl::Now(), absl::UTCTimeZone());
-  return Below(root, Format("{}_{}_{}", name, time, RandomHex(2)));
-}
-
-const std::string& OutputOf(const vertex::CustomJobSpec& spec) {
-  return spec.base_output_directory().output_uri_prefix();
+  return JoinPath(root, Format("{}_{}_{}", name, time, RandomHex(2)));
 }
 
 void SetOutput(const std::string& folder, std::string_view stage, vertex::CustomJobSpec& spec) {
-  spec.mutable_base_output_directory()->set_output_uri_prefix(Below(folder, stage));
+  spec.mutable_base_output_directory()->set_output_uri_prefix(JoinPath(folder, stage));
 }
 
 StatusOr<Strings> GivenTrainerFlags(const Context& context) {
@@ -100,14 +94,15 @@ StatusOr<vertex::NasJob> SearchJobOf(const NasFlags& flags, const vertex::Custom
   search.set_max_trial_count(flags.counts.trials.value_or(kDefaultNasTrials));
   search.set_max_parallel_trial_count(1);
   *search.mutable_search_trial_job_spec() = trainer.job_spec();
-  SetOutput(OutputOf(trainer.job_spec()), "nas/search", *search.mutable_search_trial_job_spec());
+  SetOutput(spec::OutputOf(trainer.job_spec()), "nas/search",
+            *search.mutable_search_trial_job_spec());
   if (!flags.top) return job;
 
   auto& train = *algorithm.mutable_train_trial_spec();
   train.set_max_parallel_trial_count(*flags.top);
   train.set_frequency(flags.every.value_or(search.max_trial_count()));
   *train.mutable_train_trial_job_spec() = trainer.job_spec();
-  SetOutput(OutputOf(trainer.job_spec()), "nas/train", *train.mutable_train_trial_job_spec());
+  SetOutput(spec::OutputOf(trainer.job_spec()), "nas/train", *train.mutable_train_trial_job_spec());
   ASSIGN_OR_RETURN(const Strings own, TrainerFlags(flags.retrain_flags));
   SetTrainerFlags(own, *train.mutable_train_trial_job_spec());
   return job;
@@ -160,7 +155,7 @@ vertex::NasJob SequelOf(const spec::AnyJob& earlier, const NasFlags& flags, std:
   *job.mutable_nas_job_spec() = old.nas_job_spec();
   job.mutable_nas_job_spec()->clear_resume_nas_job_id();
   std::string root = flags.launch.job.output;
-  if (const std::string& output = OutputOf(earlier.common.job_spec());
+  if (const std::string& output = spec::OutputOf(earlier.common.job_spec());
       root.empty() && !output.empty()) {
     root = output.substr(0, output.rfind("/nas/"));
     if (Split(root, '/').size() > 3) root = ParentOf(root);
@@ -219,7 +214,7 @@ StatusOr<int> Retrain(Context& context, const NasFlags& flags) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   ASSIGN_OR_RETURN(const spec::AnyJob earlier, FindNasJob(jobs, flags.job));
   ASSIGN_OR_RETURN(const Strings ids, TrialsToRetrain(flags, client::SearchOf(earlier)));
-  const std::string& folder = OutputOf(earlier.common.job_spec());
+  const std::string& folder = spec::OutputOf(earlier.common.job_spec());
   if (folder.empty()) {
     return FailedPrecondition(
         "The job has no baseOutputDirectory, by which the retrain flags would name it.");

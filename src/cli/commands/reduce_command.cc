@@ -1,6 +1,5 @@
 #include <optional>
 
-#include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/context.h"
 #include "cli/terminal.h"

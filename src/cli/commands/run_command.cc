@@ -13,12 +13,12 @@ struct RunFlags {
 };
 
 const std::string& OutputOfPlan(const LaunchPlan& plan) {
-  return plan.draft.job.common.job_spec().base_output_directory().output_uri_prefix();
+  return spec::OutputOf(plan.draft.job.common.job_spec());
 }
 
 StatusOr<bool> HoldsObjects(Context& context, const std::string& folder) {
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
-  const StatusOr<resource::ObjectUri> uri = resource::ParseObjectUri(launcher::Below(folder, ""));
+  const StatusOr<resource::ObjectUri> uri = resource::ParseObjectUri(JoinPath(folder, ""));
   bool found = false;
   const auto note = [&](const client::ObjectSummary& /*object*/) {
     found = true;

@@ -92,20 +92,16 @@ struct Removal {
   Expansion expansion;
 };
 
-Status UnlessGone(const Status& removed) {
-  return absl::IsNotFound(removed) ? OkStatus() : removed;
-}
-
 Status RemoveMatches(StorageClient& storage, const Removal& removal) {
   const auto& [named, expansion] = removal;
   // The service can also remove what is in a folder and is no object.
   if (!expansion.single && !PatternQuery(named.object) && !storage.IsGoogle()) {
-    return UnlessGone(
+    return UnlessNotFound(
         storage.DeleteFolder({.bucket = named.bucket, .object = AsPrefix(named.object)}));
   }
   for (const Match& match : expansion.matches) {
     ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(match.path));
-    RETURN_IF_ERROR(UnlessGone(storage.Delete(uri)));
+    RETURN_IF_ERROR(UnlessNotFound(storage.Delete(uri)));
   }
   for (const client::SkippedFile& skipped : expansion.skipped) {
     Warning(Format("{} was not removed: {}. Name its folder, with -r and no pattern.",
@@ -138,7 +134,7 @@ Status Remove(Context& context, StorageClient& storage, const StorageFlags& flag
   for (const Removal& removal : removals) {
     RETURN_IF_ERROR(dry_run ? Preview(removal) : RemoveMatches(storage, removal));
     if (!dry_run && removal.named.object.empty())
-      RETURN_IF_ERROR(UnlessGone(storage.DeleteBucket(removal.named.bucket)));
+      RETURN_IF_ERROR(UnlessNotFound(storage.DeleteBucket(removal.named.bucket)));
   }
   return OkStatus();
 }

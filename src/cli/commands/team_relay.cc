@@ -5,7 +5,6 @@
 
 #include "base/process.h"
 #include "net/socket.h"
-#include "net/tunnel.h"
 #include "node/relay.h"
 
 namespace shunter::cli {

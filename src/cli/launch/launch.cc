@@ -7,8 +7,8 @@
 #include "api/spec/ml_engine_rules.h"
 #include "base/file.h"
 #include "cli/command_line.h"
+#include "cli/commands/commands.h"
 #include "cli/terminal.h"
-#include "cli/views/console_link.h"
 #include "cli/views/following.h"
 #include "cli/views/job_view.h"
 #include "client/google_connection.h"
@@ -135,7 +135,7 @@ StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launch
                    client::Submit(*connection, std::move(request), Notice));
   const vertex::CustomJob& job = submitted.job.common;
   if (attention != Attention::kLeave) {
-    const std::string& output = job.job_spec().base_output_directory().output_uri_prefix();
+    const std::string& output = spec::OutputOf(job.job_spec());
     Notice(Format("Submitted {}{}", job.name(),
                   output.empty() ? "" : ", with its output in " + output));
     ShowLegacyCommand(submitted.job);

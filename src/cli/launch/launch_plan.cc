@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/spec/accelerator_presets.h"
-#include "api/spec/machine_choice.h"
+#include "api/spec/any_job.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
 #include "client/launcher/moving.h"

@@ -2,8 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <map>
-
 #include "cli/storage/storage_paths.h"
 #include "cli/terminal.h"
 

@@ -39,8 +39,8 @@ Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet
     if (fd != pending_fd)
       RETURN_IF_ERROR(WriteAll(std::exchange(pending_fd, fd), std::exchange(pending, "")));
     if (line.stream == "warning") pending += Painted("warning: ", Colour::kYellow, fd);
-    pending += line.task == "service" ? line.text : Prefixed(line, fd);
-    pending += '\n';
+    if (line.task != "service") pending += PrefixOf(line, fd);
+    pending.append(line.text).push_back('\n');
   }
   return WriteAll(pending_fd, pending);
 }

@@ -46,7 +46,7 @@ void ReportKeptFiles(client::StorageClient& storage, const spec::AnyJob& job) {
 
 Status DownloadOutput(client::StorageClient& storage, const spec::AnyJob& job,
                       const std::string& folder, bool dry_run) {
-  const std::string& output = job.common.job_spec().base_output_directory().output_uri_prefix();
+  const std::string& output = spec::OutputOf(job.common.job_spec());
   const std::string kept = spec::KeptFolderOf(job.common);
   Strings results;
   if (!output.empty()) {

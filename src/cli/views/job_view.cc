@@ -24,24 +24,20 @@ std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
 
 }  // namespace
 
-std::string StateOf(const vertex::CustomJob& job) {
-  return ReplaceAll(vertex::JobState_Name(job.state()), "JOB_STATE_", "");
-}
-
 Status PrintJobJson(const spec::AnyJob& job) { return Print(Trim(job.ToJson(/*indented=*/true))); }
 
-std::string Prefixed(const client::LogLine& line, int fd) {
+const std::string& PrefixOf(const client::LogLine& line, int fd) {
   static constexpr std::array kColours = {Colour::kCyan, Colour::kGreen, Colour::kMagenta,
                                           Colour::kBlue};
-  static std::map<std::pair<std::string, int>, std::string> prefixes;
+  static std::map<std::pair<int, std::string>, std::string> prefixes;
   const std::string source =
-      line.trial.empty() ? line.task : Format("trial {} {}", line.trial, line.task);
-  std::string& prefix = prefixes[{source, fd}];
+      line.trial.empty() ? std::string(line.task) : Format("trial {} {}", line.trial, line.task);
+  std::string& prefix = prefixes[{fd, source}];
   if (prefix.empty()) {
     const size_t number = std::accumulate(source.begin(), source.end(), size_t{0});
     prefix = Painted(Format("[{}] ", source), kColours.at(number % kColours.size()), fd);
   }
-  return prefix + line.text;
+  return prefix;
 }
 
 int ReportEnd(const vertex::CustomJob& job) {
@@ -62,7 +58,7 @@ int ReportEnd(const vertex::CustomJob& job) {
 
 void DescribeWork(const vertex::CustomJob& job, std::vector<Strings>& rows) {
   if (job.job_spec().has_base_output_directory())
-    rows.push_back({"output", job.job_spec().base_output_directory().output_uri_prefix()});
+    rows.push_back({"output", spec::OutputOf(job.job_spec())});
   for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
     rows.push_back({"label", Format("{}={}", key, value)});
   for (int i = 0; i < job.job_spec().worker_pool_specs_size(); ++i) {

@@ -6,13 +6,10 @@
 
 #include "api/resource/fields.h"
 #include "cli/context.h"
-#include "client/job_client.h"
 
 // How jobs and their logs look on a terminal.
 namespace shunter::cli {
 
-// "RUNNING".
-std::string StateOf(const vertex::CustomJob& job);
 // How long a job or a trial has run, or ran; "" if it never started.
 std::string RunningTimeOf(const auto& run) {
   if (!run.has_start_time()) return "";
@@ -25,9 +22,9 @@ Status PrintJobFile(const spec::AnyJob& job, bool json);
 // Adds rows for its output folder, its labels, and each pool's machines and command.
 void DescribeWork(const vertex::CustomJob& job, std::vector<Strings>& rows);
 
-// "[workerpool0-0] text", or "[trial 3 workerpool0-0] text", with the replica's own colour if `fd`
+// "[workerpool0-0] ", or "[trial 3 workerpool0-0] ", with the replica's own colour if `fd`
 // is a terminal.
-std::string Prefixed(const client::LogLine& line, int fd);
+const std::string& PrefixOf(const client::LogLine& line, int fd);
 
 // Says how a job ended, and returns the exit status for that.
 int ReportEnd(const vertex::CustomJob& job);

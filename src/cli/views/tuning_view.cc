@@ -102,7 +102,7 @@ std::vector<client::LogLine> TuningView::Worthwhile(const std::vector<client::Lo
   std::vector<client::LogLine> kept;
   for (const client::LogLine& line : lines) {
     const bool may_repeat = line.stream == "warning" || line.stream == "progress";
-    if (may_repeat && !warnings_.insert(line.text).second) continue;
+    if (may_repeat && !warnings_.emplace(line.text).second) continue;
     kept.push_back(line);
     // Why a search ends before its count is told as such a line.
     if (line.stream == "info" && line.trial.empty() && !line.text.starts_with("Job "))

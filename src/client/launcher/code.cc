@@ -1,7 +1,6 @@
 #include "client/launcher/code.h"
 
 #include <algorithm>
-#include <set>
 
 #include "api/resource/fields.h"
 #include "base/file.h"

@@ -45,7 +45,7 @@ class Stager {
     const std::string name = BaseName(source);
     const int earlier = names_[name]++;
     const std::string uri =
-        Below(folder_, earlier == 0 ? name : Format("gin-{}/{}", earlier + 1, name));
+        JoinPath(folder_, earlier == 0 ? name : Format("gin-{}/{}", earlier + 1, name));
     uris_[source] = uri;
 
     open_.push_back(source);
@@ -69,7 +69,7 @@ class Stager {
     places.push_back(beside);
     for (const std::string& place : places) {
       const std::string path =
-          included.starts_with('/') ? std::string(included) : Below(place, included);
+          included.starts_with('/') ? std::string(included) : JoinPath(place, included);
       if (!Exists(path) || IsFolder(path)) continue;
       ASSIGN_OR_RETURN(const std::string staged, Stage(path));
       line = "include " + DumpJson(staged);

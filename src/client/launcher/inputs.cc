@@ -38,7 +38,7 @@ bool Inputs::Has(std::string_view uri) const { return uris_.contains(uri); }
 StatusOr<std::string> Inputs::AddArchive(std::string_view name, std::string label,
                                          Members members) {
   ASSIGN_OR_RETURN(const std::string hash, Digest(members));
-  std::string uri = Below(staging_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
+  std::string uri = JoinPath(staging_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
   Add({.uri = uri, .label = std::move(label), .members = std::move(members), .is_archive = true});
   return uri;
 }
@@ -63,7 +63,7 @@ StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
     return InvalidArgument("{} is no package. Give a .whl or .tar.gz file, or a folder.", path);
   // pip reads a wheel's name, so that stays.
   ASSIGN_OR_RETURN(const std::string hash, Digest(file));
-  std::string uri = Below(staging_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
+  std::string uri = JoinPath(staging_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
   Add({.uri = uri, .label = path, .members = std::move(file)});
   return uri;
 }
@@ -93,10 +93,6 @@ StatusOr<Fd> ScratchFile() {
   if (!file.IsOpen()) return SystemError("Cannot make a file in {}", ParentOf(path));
   unlink(path.c_str());
   return file;
-}
-
-std::string Below(std::string_view folder, std::string_view name) {
-  return Format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
 }
 
 std::string MountedPath(std::string_view uri) {

@@ -61,8 +61,6 @@ Status Send(client::StorageClient& storage, const Upload& upload,
 // An empty file in TMPDIR that has no name.
 StatusOr<Fd> ScratchFile();
 
-// `folder` and `name`, with one slash between them.
-std::string Below(std::string_view folder, std::string_view name);
 // /gcs/BUCKET/PATH for gs://BUCKET/PATH.
 std::string MountedPath(std::string_view uri);
 

@@ -44,7 +44,7 @@ Strings InputsOf(vertex::CustomJobSpec& spec) {
 // At Google that name is some stranger's.
 std::string OutOfLocalBucket(std::string_view text, const std::string& staging) {
   const std::string local = Format("gs://{}/", spec::kDefaultBucket);
-  const std::string other = Below(staging, "");
+  const std::string other = JoinPath(staging, "");
   if (Format("{}/", text) == local) return staging;
   return ReplaceAll(ReplaceAll(text, local, other), MountedPath(local), MountedPath(other));
 }
@@ -54,12 +54,12 @@ Status TakeLocalInputs(const StateFolder& local, Strings pending, Inputs& inputs
   while (!pending.empty()) {
     const std::string name = std::move(pending.back());
     pending.pop_back();
-    const std::string path = Below(local.Buckets(), name);
+    const std::string path = JoinPath(local.Buckets(), name);
     if (!seen.insert(name).second || inputs.Has("gs://" + name) || !Exists(path)) continue;
     if (IsFolder(path)) {
       ASSIGN_OR_RETURN(const Members files,
                        CollectFiles(path, Reach::kNamedFolder, inputs.Warnings()));
-      for (const Member& file : files) pending.push_back(Below(name, file.name));
+      for (const Member& file : files) pending.push_back(JoinPath(name, file.name));
       continue;
     }
     ASSIGN_OR_RETURN(Member file, Member::OfFile(name, path));
@@ -185,7 +185,7 @@ StatusOr<int> CopyInputs(spec::AnyJob job, client::StorageClient& from, client::
                         ? copied
                         : from.List(uri.bucket, {.prefix = uri.object + "/", .recursive = true},
                                     [&](const client::ObjectSummary& object) {
-                                      pending.push_back(Below(uri.bucket, object.name));
+                                      pending.push_back(JoinPath(uri.bucket, object.name));
                                       return OkStatus();
                                     }));
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "api/spec/any_job.h"
 #include "base/state_folder.h"
 #include "client/launcher/inputs.h"

@@ -1,6 +1,5 @@
 #include "client/launcher/never_packaged.h"
 
-#include <algorithm>
 #include <set>
 
 #include "base/file.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "client/launcher/inputs.h"
 #include "client/launcher/recipe.h"
 

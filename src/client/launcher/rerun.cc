@@ -9,14 +9,10 @@
 namespace shunter::launcher {
 namespace {
 
-const std::string& OutputOf(const spec::AnyJob& job) {
-  return job.common.job_spec().base_output_directory().output_uri_prefix();
-}
-
 // The built-in recipes name the folder after the job, whose default name ends in the time.
 bool IsARecipesOutput(const spec::AnyJob& job) {
   const std::string& name = job.common.display_name();
-  const std::string& output = OutputOf(job);
+  const std::string& output = spec::OutputOf(job.common.job_spec());
   const std::string time = name.substr(name.rfind('_') + 1);
   return (output.ends_with("/jobs/" + name) || output.ends_with("/t5x_jobs/" + name)) &&
          (output.starts_with(Format("gs://{}/", spec::kDefaultBucket)) ||
@@ -24,7 +20,7 @@ bool IsARecipesOutput(const spec::AnyJob& job) {
 }
 
 void MoveOutput(spec::AnyJob& job) {
-  const std::string old = OutputOf(job);
+  const std::string old = spec::OutputOf(job.common.job_spec());
   const std::string fresh = spec::NewOutputFolder(ParentOf(ParentOf(old)));
   const auto moved = [&](const std::string& path) -> std::optional<std::string> {
     const bool is_mounted = path.starts_with('/');
@@ -49,7 +45,8 @@ void MoveOutput(spec::AnyJob& job) {
 }  // namespace
 
 void StartAfresh(spec::AnyJob& job) {
-  if (spec::IsGeneratedOutput(OutputOf(job)) || IsARecipesOutput(job)) MoveOutput(job);
+  if (spec::IsGeneratedOutput(spec::OutputOf(job.common.job_spec())) || IsARecipesOutput(job))
+    MoveOutput(job);
   for (vertex::WorkerPoolSpec& pool : *job.common.mutable_job_spec()->mutable_worker_pool_specs()) {
     if (spec::HasTask(pool)) spec::RemoveVariable(pool, spec::kResumeVariable);
   }
@@ -69,7 +66,7 @@ void CarryOn(spec::AnyJob& job) {
 }
 
 void RenewGeneratedOutput(spec::AnyJob& job) {
-  if (spec::IsGeneratedOutput(OutputOf(job))) MoveOutput(job);
+  if (spec::IsGeneratedOutput(spec::OutputOf(job.common.job_spec()))) MoveOutput(job);
 }
 
 }  // namespace shunter::launcher

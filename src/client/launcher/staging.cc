@@ -20,17 +20,18 @@ StatusOr<std::string> Stage(const std::string& path, const std::string& folder, 
       inputs.Warnings().push_back(Format("{} holds credentials, and goes into a bucket.", path));
   }
   ASSIGN_OR_RETURN(const std::string hash, Digest(files));
-  const std::string place = Below(folder, Format("staged/{:.16}", hash));
+  const std::string place = JoinPath(folder, Format("staged/{:.16}", hash));
   for (Member& file : files) {
     if (!IsUtf8(file.name)) return InvalidArgument("The name {} is not UTF-8.", Quoted(file.name));
-    inputs.Add({.uri = Below(place, file.name), .label = file.name, .members = {std::move(file)}});
+    inputs.Add(
+        {.uri = JoinPath(place, file.name), .label = file.name, .members = {std::move(file)}});
   }
-  return MountedPath(Below(place, name));
+  return MountedPath(JoinPath(place, name));
 }
 
 Status StageFor(const Strings& paths, vertex::CustomJobSpec& spec, Inputs& inputs) {
-  const std::string& output = spec.base_output_directory().output_uri_prefix();
-  const std::string folder = output.empty() ? Below(inputs.Staging(), "shunter") : output;
+  const std::string& output = spec::OutputOf(spec);
+  const std::string folder = output.empty() ? JoinPath(inputs.Staging(), "shunter") : output;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(const std::string staged, Stage(path, folder, inputs));
     const std::string source = AbsolutePath(path);

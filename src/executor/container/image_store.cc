@@ -1,6 +1,5 @@
 #include "executor/container/image_store.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "base/image_names.h"

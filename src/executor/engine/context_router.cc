@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "node/agent/claims.h"
-#include "node/damaged_file.h"
 
 namespace shunter::executor {
 

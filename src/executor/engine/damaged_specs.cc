@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "executor/damage.h"
+#include "executor/attempt_record.h"
 #include "node/agent/claims.h"
-#include "node/attempt_spec.h"
 #include "node/supervisor/stop_rules.h"
 
 namespace shunter::executor {

@@ -91,7 +91,7 @@ Status ClusterApi::Create(const std::string& path, const Json& object) {
 
 Status ClusterApi::Delete(const std::string& path) {
   Status deleted = Call("DELETE", path + "?propagationPolicy=Background", "").status();
-  return absl::IsNotFound(deleted) ? OkStatus() : deleted;
+  return UnlessNotFound(deleted);
 }
 
 Status ClusterApi::Watch(const std::string& path,

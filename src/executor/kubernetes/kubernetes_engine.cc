@@ -11,7 +11,7 @@ namespace {
 
 // For what the service can do without.
 Status UnlessHidden(const Status& status) {
-  return absl::IsPermissionDenied(status) || absl::IsNotFound(status) ? OkStatus() : status;
+  return absl::IsPermissionDenied(status) ? OkStatus() : UnlessNotFound(status);
 }
 
 // Made before a JobSet is, so that the attempt is cleared away by what it was submitted as.

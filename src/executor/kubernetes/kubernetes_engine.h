@@ -9,7 +9,6 @@
 #include "base/mutex.h"
 #include "executor/engine/engine.h"
 #include "executor/kubernetes/cluster_api.h"
-#include "executor/kubernetes/manifests.h"
 #include "executor/kubernetes/mirror.h"
 #include "executor/kubernetes/pod_images.h"
 #include "executor/kubernetes/pod_states.h"

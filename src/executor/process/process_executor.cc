@@ -9,7 +9,6 @@
 
 #include "base/process.h"
 #include "base/secrets.h"
-#include "executor/damage.h"
 #include "node/agent/agent.h"
 #include "node/agent/mounts.h"
 #include "node/supervisor/stop_rules.h"

@@ -68,7 +68,7 @@ void Configure(Transfer& transfer) {
   curl_easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, Transfer::OnBody);
   curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
-  if (request.download) curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, kTransferBuffer);
+  curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, kTransferBuffer);
   if (request.upload != nullptr) {
     curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, kTransferBuffer);

@@ -71,6 +71,11 @@ Response JsonResponse(const Json& body, int status) {
   return JsonTextResponse(DumpJson(body) + "\n", status);
 }
 
+StatusOr<Response> Respond(const StatusOr<Json>& answer) {
+  RETURN_IF_ERROR(answer.status());
+  return JsonResponse(*answer);
+}
+
 Response JsonTextResponse(std::string body, int status) {
   return {.status = status,
           .headers = {{"Content-Type", "application/json; charset=UTF-8"}},

@@ -80,6 +80,7 @@ struct Response {
 };
 
 Response JsonResponse(const Json& body, int status = 200);
+StatusOr<Response> Respond(const StatusOr<Json>& answer);
 Response JsonTextResponse(std::string body, int status = 200);
 
 // The status that Google's REST APIs give a code.

@@ -130,8 +130,11 @@ class Exchange final : public Reader {
 Status Send(Stream& stream, const Response& response, bool head_only) {
   if (response.relay) return response.relay(stream);
   if (head_only) return stream.Write(response.Head());
-  RETURN_IF_ERROR(stream.Write(response.Head() + response.body));
-  return response.send ? response.send(stream) : OkStatus();
+  // A small answer goes in one packet, and a large one is not copied.
+  if (response.body.size() < kLongestHead && !response.send)
+    return stream.Write(response.Head() + response.body);
+  RETURN_IF_ERROR(stream.Write(response.Head()));
+  return response.send ? response.send(stream) : stream.Write(response.body);
 }
 
 // One request's fault must not end the service, and with it every other request.

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
-#include "node/damaged_file.h"
 
 namespace shunter::node {
 

@@ -46,8 +46,7 @@ void Mounts::End() {
 }
 
 void DetachDeadMounts(const std::string& folder) {
-  for (const std::string& name : ListFolder(folder).value_or(Strings())) {
-    const std::string path = Format("{}/{}", folder, name);
+  for (const std::string& path : PathsIn(folder)) {
     if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno == EPERM)
       Capture({.command = {"fusermount3", "-u", "-z", "--", path}}).IgnoreError();
   }

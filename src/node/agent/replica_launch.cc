@@ -111,7 +111,6 @@ StringMap InheritedVariables(const Replica& replica) {
 
 // Adds what only the image knows.
 void CompleteFromImage(const AttemptSpec& spec, const Strings& entrypoint, Replica& replica) {
-  if (!replica.python.packages.empty()) AwaitImageDigest(spec.Folder(), replica.name);
   replica.command.insert(replica.command.begin(), entrypoint.begin(), entrypoint.end());
   // The image need not know the user, and Python's getpass.getuser() then fails without these.
   for (const char* name : {"USER", "LOGNAME"})
@@ -198,6 +197,9 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
                                 const Strings& entrypoint, const Placement& placement,
                                 std::vector<int> fds) {
   Replica replica = listed;
+  // The digest comes as one of its variables.
+  if (!replica.image.empty() && !replica.python.packages.empty())
+    AwaitImageDigest(spec.Folder(), replica.name);
   ASSIGN_OR_RETURN(const std::string text, ReadFile(spec.Folder().VariablesOf(replica.name)));
   ASSIGN_OR_RETURN(replica.environment, ParseJsonAs<StringMap>(text));
   for (const auto& [bucket, reason] : placement.mounts.Failures())

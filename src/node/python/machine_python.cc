@@ -14,19 +14,11 @@
 namespace shunter::node {
 namespace {
 
-Strings EntriesOf(const std::string& folder, std::string_view start) {
-  Strings paths;
-  for (const std::string& name : ListFolder(folder).value_or(Strings())) {
-    if (name.starts_with(start)) paths.push_back(Format("{}/{}", folder, name));
-  }
-  return paths;
-}
-
 bool RunsPython(const Strings& command) { return BaseName(command[0]).starts_with("python"); }
 
 // Not the whole of a prefix, which may be a project's folder or a home folder too.
 Strings InstallFoldersOf(const std::string& prefix) {
-  Strings folders = EntriesOf(prefix + "/lib", "python3");
+  Strings folders = PathsIn(prefix + "/lib", "python3");
   if (!folders.empty()) folders.push_back(prefix + "/bin");
   return folders;
 }

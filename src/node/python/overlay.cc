@@ -15,15 +15,6 @@ namespace {
 
 bool StopPropagation() { return mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0; }
 
-bool EnterUserNamespace() {
-  const std::string user = Format("{0} {0} 1", geteuid());
-  const std::string group = Format("{0} {0} 1", getegid());
-  return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-         WriteFile("/proc/self/setgroups", "deny").ok() &&
-         WriteFile("/proc/self/uid_map", user).ok() &&
-         WriteFile("/proc/self/gid_map", group).ok() && StopPropagation();
-}
-
 Status MakeReadOnly(const std::string& folder) {
   struct statvfs info{};
   statvfs(folder.c_str(), &info);
@@ -44,9 +35,12 @@ bool EnterMountNamespace() {
   if (geteuid() == 0) return false;
   // A child tries first. AppArmor may let a process in and then refuse it an identity, and there is
   // no way back out.
+  const auto enter = [] {
+    return EnterUserNamespace().ok() && unshare(CLONE_NEWNS) == 0 && StopPropagation();
+  };
   const pid_t child = fork();
-  if (child == 0) _exit(EnterUserNamespace() ? 0 : 1);
-  return child > 0 && WaitForExit(child) == 0 && EnterUserNamespace();
+  if (child == 0) _exit(enter() ? 0 : 1);
+  return child > 0 && WaitForExit(child) == 0 && enter();
 }
 
 Status MountOverlay(const Overlay& overlay) {

@@ -1,7 +1,6 @@
 #include "node/python/package_cache.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "base/crypto.h"

@@ -43,16 +43,6 @@ bool MayManageNetworks() {
   return syscall(SYS_capget, &header, data.data()) == 0 && (data[0].effective & kNeeded) == kNeeded;
 }
 
-// The user keeps the same ids, so files look as they did.
-Status EnterUserNamespace() {
-  const uid_t user = geteuid();
-  const gid_t group = getegid();
-  if (unshare(CLONE_NEWUSER) != 0) return SystemError("Cannot make a user namespace");
-  RETURN_IF_ERROR(WriteFile("/proc/self/setgroups", "deny"));
-  RETURN_IF_ERROR(WriteFile("/proc/self/uid_map", Format("{0} {0} 1", user)));
-  return WriteFile("/proc/self/gid_map", Format("{0} {0} 1", group));
-}
-
 StatusOr<Fd> MoveThreadToNewNetwork() {
   if (unshare(CLONE_NEWNET) != 0) return SystemError("Cannot make a network namespace");
   // Each link's IPv6 greetings would go to every other. Loopback exists already, and keeps ::1.
@@ -112,7 +102,9 @@ Status PrivateNetwork::ConnectToOutside() {
     return Unavailable("slirp4netns did not start.");
   }
   RETURN_IF_ERROR(hub_.SetUp("uplink", kBridgeIndex));
-  for (Host& host : hosts_) RETURN_IF_ERROR(host.netlink.AddDefaultRoute(kGateway));
+  // Each socket is closed, since every descriptor slows the start of every replica.
+  for (Host& host : hosts_)
+    RETURN_IF_ERROR(std::exchange(host.netlink, {}).AddDefaultRoute(kGateway));
   uplink_lifeline_ = std::move(lifeline.write);
   return OkStatus();
 }

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
-#include <ctime>
 
 #include "base/file.h"
 #include "node/supervisor/descendants.h"
@@ -16,12 +14,6 @@ namespace {
 constexpr Nanos kLookInterval = 10 * kSecond;
 constexpr Nanos kLongestTimeToDie = kMinute;
 constexpr std::string_view kGroups = "/sys/fs/cgroup";
-
-Nanos TimeSinceBoot() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return NanosOf(time);
-}
 
 // Each file has one name in cgroup v2, and another in v1.
 std::string ReadEither(const std::string& group, std::string_view name, std::string_view old_name) {
@@ -64,7 +56,7 @@ bool KernelLogTellsOfKill(Nanos since, int64_t peak_bytes) {
 
 MemoryKills::MemoryKills(bool has_own_group)
     : has_own_group_(has_own_group),
-      start_since_boot_(TimeSinceBoot()),
+      start_since_boot_(SteadyNanos()),
       group_(OwnGroup()),
       count_(KillsInGroup()),
       next_look_(NowNanos() + kLookInterval) {}
@@ -83,7 +75,7 @@ bool MemoryKills::Explains(int64_t peak_bytes) {
     return true;
   // The log's clock can be a little behind.
   return KernelLogTellsOfKill(
-      std::max(start_since_boot_ - kSecond, TimeSinceBoot() - kLongestTimeToDie), peak_bytes);
+      std::max(start_since_boot_ - kSecond, SteadyNanos() - kLongestTimeToDie), peak_bytes);
 }
 
 int64_t MemoryKills::KillsInGroup() const {

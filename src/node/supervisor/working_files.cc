@@ -20,10 +20,6 @@ std::string OwnerFileOf(const std::string& own_folder) {
   return Format("{}{}", own_folder, kOwnerEnding);
 }
 
-std::string Below(const std::string& folder, const std::string& relative) {
-  return Format("{}/{}", folder == "/" ? "" : folder, relative);
-}
-
 // An overlay marks a deleted file with a device of the same name.
 bool IsGone(const std::string& path) {
   struct stat info{};
@@ -106,14 +102,14 @@ Status WorkingFiles::Save(const std::string& target, bool live) {
   RETURN_IF_ERROR(CopyFolder(
       {.from = plan_.folder, .to = target, .wanted = wanted, .link = true, .live = live}, kept_));
   for (const std::string& relative : deleted) {
-    if (IsGone(Below(plan_.folder, relative))) DeleteKeptCopy(relative);
+    if (IsGone(JoinPath(plan_.folder, relative))) DeleteKeptCopy(relative);
   }
   return OkStatus();
 }
 
 bool WorkingFiles::IsTheReplicas(const std::string& relative, const struct stat& info,
                                  const Strings& code_folders) const {
-  const std::string path = Below(plan_.folder, relative);
+  const std::string path = JoinPath(plan_.folder, relative);
   const std::string name = BaseName(relative);
   // Programs put their caches and their credentials in a home folder's hidden files.
   const bool is_a_programs = name.starts_with('.') && ParentOf(path) == plan_.home_folder;
@@ -123,7 +119,7 @@ bool WorkingFiles::IsTheReplicas(const std::string& relative, const struct stat&
   if (NanosOf(info.st_ctim) < plan_.start_time) return false;
   return std::ranges::none_of(code_folders, [&](const std::string& code) {
     struct stat installed{};
-    return lstat(Below(code, relative).c_str(), &installed) == 0 &&
+    return lstat(JoinPath(code, relative).c_str(), &installed) == 0 &&
            FileStamp::Of(installed) == FileStamp::Of(info);
   });
 }
@@ -131,16 +127,16 @@ bool WorkingFiles::IsTheReplicas(const std::string& relative, const struct stat&
 Strings WorkingFiles::DeletedFiles() const {
   Strings deleted;
   for (const auto& [relative, stamp] : kept_) {
-    if (IsGone(Below(plan_.folder, relative))) deleted.push_back(relative);
+    if (IsGone(JoinPath(plan_.folder, relative))) deleted.push_back(relative);
   }
   return deleted;
 }
 
 void WorkingFiles::DeleteKeptCopy(std::string relative) {
   kept_.erase(relative);
-  while (remove(ShortPath(Below(plan_.kept_folder, relative)).Get()) == 0) {
+  while (remove(ShortPath(JoinPath(plan_.kept_folder, relative)).Get()) == 0) {
     relative = ParentOf(relative);
-    if (!IsGone(Below(plan_.folder, relative))) return;
+    if (!IsGone(JoinPath(plan_.folder, relative))) return;
   }
 }
 
@@ -154,12 +150,12 @@ Status SaveAbandonedFiles(const std::string& work_folder, const std::string& kep
   for (const std::string& name : ListFolder(work_folder).value_or(Strings())) {
     if (!name.ends_with(kOwnerEnding)) continue;
     const std::string replica = name.substr(0, name.size() - kOwnerEnding.size());
-    const std::string own = Below(work_folder, replica);
+    const std::string own = JoinPath(work_folder, replica);
     // The stored paths are those inside the replica, and a power loss may have emptied the file.
     WorkingFiles files({.attempt = ReadWorkingFilesPlan(own).value_or(WorkingFilesPlan()).attempt,
                         .own_folder = own,
                         .folder = own,
-                        .kept_folder = Below(kept_folder, replica)});
+                        .kept_folder = JoinPath(kept_folder, replica)});
     std::string warning;
     status.Update(files.Finish(warning));
     if (!warning.empty()) status.Update(FailedPrecondition("{}", warning));

@@ -1,8 +1,5 @@
 #include "node/supervisor/working_files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "base/short_path.h"

@@ -1,6 +1,5 @@
 #include "reduce/client/meeting.h"
 
-#include <algorithm>
 #include <charconv>
 #include <future>
 #include <list>
@@ -10,7 +9,6 @@
 #include "reduce/client/blame.h"
 #include "reduce/client/dial.h"
 #include "reduce/client/notes.h"
-#include "reduce/client/own_address.h"
 #include "reduce/error.h"
 #include "reduce/gate.h"
 

@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 #include "api/auth/shell_secrets.h"
 #include "base/file.h"

@@ -9,14 +9,9 @@ namespace {
 
 constexpr std::string_view kRoutes = "/shunter/v1/console/";
 
-template <typename Answer>
-StatusOr<http::Response> Respond(const StatusOr<Answer>& answer) {
-  RETURN_IF_ERROR(answer.status());
-  if constexpr (std::is_same_v<Answer, Json>) {
-    return http::JsonResponse(*answer);
-  } else {
-    return http::JsonTextResponse(*answer);
-  }
+StatusOr<http::Response> RespondWithText(const StatusOr<std::string>& json) {
+  RETURN_IF_ERROR(json.status());
+  return http::JsonTextResponse(*json);
 }
 
 http::Response Uncached(StatusOr<http::Response> answer) {
@@ -83,24 +78,24 @@ StatusOr<http::Response> Console::Route(const http::Request& request) {
     if (ticket.target.starts_with("/console")) return InvalidArgument("That is no download.");
     return http::JsonResponse({{"ticket", tickets_.Issue(ticket)}});
   }
-  if (route == "POST logs") return Respond(ReadLogPage(parts_, body));
+  if (route == "POST logs") return RespondWithText(ReadLogPage(parts_, body));
   if (route == "GET logs:download") return DownloadLog(parts_, request.query);
-  if (route == "GET job") return Respond(DescribeJob(parts_, request.query));
-  if (route == "GET curves") return Respond(DrawCurves(parts_, curves_, request.query));
-  if (route == "GET importance") return Respond(WeighParameters(parts_, request.query));
+  if (route == "GET job") return http::Respond(DescribeJob(parts_, request.query));
+  if (route == "GET curves") return RespondWithText(DrawCurves(parts_, curves_, request.query));
+  if (route == "GET importance") return http::Respond(WeighParameters(parts_, request.query));
 
   // The rest show only what is stored, so while nothing is written a poll costs nothing.
   using Page = StatusOr<Json> (*)(const Parts&, const StringMap&);
-  static const std::map<std::string, Page> kPages = {{"GET jobs", ListJobs},
-                                                     {"GET trials", ListTrials},
+  static const std::map<std::string, Page> kPages = {{"GET trials", ListTrials},
                                                      {"GET experiments", ListExperiments},
                                                      {"GET experiment", DescribeExperiment}};
   const auto page = kPages.find(route);
-  if (page == kPages.end())
+  if (page == kPages.end() && route != "GET jobs")
     return Unimplemented("shunter does not implement {} {}.", request.method, request.path);
-  const std::string version = std::to_string(parts_.store->Generation());
+  const std::string version = std::to_string(parts_.store->Generation() + jobs_.Deletions());
   if (request.Query("seen") == version) return http::JsonResponse({{"unchanged", true}});
-  ASSIGN_OR_RETURN(Json answer, page->second(parts_, request.query));
+  ASSIGN_OR_RETURN(Json answer, page == kPages.end() ? jobs_.Page(request.query)
+                                                     : page->second(parts_, request.query));
   answer["version"] = version;
   return http::JsonResponse(answer);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 
 #include "net/http/message.h"
 #include "services/console/curve_cache.h"
+#include "services/console/job_list.h"
 #include "services/console/parts.h"
 #include "services/console/tickets.h"
 
@@ -25,8 +25,11 @@ class Console {
   // For a caller whose token is good. It may wait for some seconds.
   http::Response Answer(const http::Request& request);
 
-  // Frees the curves that nobody has looked at lately.
-  void Tidy() { curves_.DropIdle(); }
+  // Frees what nobody has looked at lately.
+  void Tidy() {
+    curves_.DropIdle();
+    jobs_.DropIdle();
+  }
 
  private:
   StatusOr<http::Response> Route(const http::Request& request);
@@ -36,6 +39,7 @@ class Console {
   const std::function<http::Response(const http::Request&)> route_;
   Tickets tickets_;
   CurveCache curves_;
+  JobList jobs_{parts_};
 };
 
 }  // namespace shunter::console

@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "api/resource/fields.h"
 #include "api/spec/experiment_shape.h"

@@ -1,6 +1,5 @@
 #include "services/console/importance.h"
 
-#include <cmath>
 #include <random>
 
 #include "base/testing.h"

@@ -1,5 +1,8 @@
+#include "services/console/job_list.h"
+
+#include <ranges>
+
 #include "api/resource/fields.h"
-#include "services/console/pages.h"
 #include "services/console/shown_job.h"
 
 namespace shunter::console {
@@ -7,12 +10,12 @@ namespace {
 
 constexpr int64_t kLargestPage = 200;
 
-std::string GroupOf(const ShownJob& job) {
-  return spec::HasEnded(job.state()) ? ToLower(StateOf(job)) : "active";
+std::string GroupOf(vertex::JobState state) {
+  return spec::HasEnded(state) ? ToLower(spec::StateName(state)) : "active";
 }
 
 // Every word is somewhere in its name, its id or its labels.
-bool Matches(const ShownJob& job, const Strings& words) {
+bool HasWords(const ShownJob& job, const Strings& words) {
   if (words.empty()) return true;
   std::string text = Format("{} {}", job.display_name(), BaseName(job.name()));
   for (const auto& [key, value] : job.labels()) text += Format(" {}={}", key, value);
@@ -22,36 +25,72 @@ bool Matches(const ShownJob& job, const Strings& words) {
 
 }  // namespace
 
-StatusOr<Json> ListJobs(const Parts& parts, const StringMap& query) {
-  const std::string kind = Lookup(query, "kind");
-  const std::string state = Lookup(query, "state");
-  Strings words = Split(ToLower(Lookup(query, "search")), ' ');
-  std::erase(words, "");
+JobList::JobList(const Parts& parts)
+    : parts_(parts), on_job_(parts.events->OnAnyJob([this](const jobs::JobEvent& event) {
+        if (event.kind == jobs::JobEvent::Kind::kDeleted) ++deletions_;
+      })) {}
 
-  std::map<std::string, int64_t> counts;
-  std::vector<std::pair<Nanos, std::string>> found;
-  RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-    return ForEachJob(snapshot, [&](ShownJob& job) {
-      if ((kind.empty() ? KindOf(job) == "trial" : KindOf(job) != kind) || !Matches(job, words))
-        return;
-      const std::string group = GroupOf(job);
-      ++counts[group];
-      if (state.empty() || state == group)
-        found.emplace_back(resource::FromTimestamp(job.create_time()), job.name());
-    });
-  }));
-  std::ranges::sort(found, std::greater());
-
-  const int64_t total = std::ssize(found);
-  const int64_t first =
-      std::clamp<int64_t>(ParseInt(Lookup(query, "offset")).value_or(0), 0, total);
-  const int64_t limit = std::min(ParseInt(Lookup(query, "limit")).value_or(50), kLargestPage);
-  Json rows = Json::array();
-  for (int64_t i = first; i < std::min(total, first + limit); ++i) {
-    if (const StatusOr<ShownJob> job = FindJob(parts, found[i].second); job.ok())
-      rows.push_back(SummaryOf(parts, *job));
+// Only a job's state changes, and only until it has ended.
+Status JobList::Update(const store::Snapshot& snapshot, const Strings& words, Matches& matches) {
+  std::vector<Row>& rows = matches.rows;
+  for (Row& row : rows) {
+    if (spec::HasEnded(row.state)) continue;
+    if (const auto job = JobAt(snapshot, row.kind, row.position); job.ok())
+      row.state = job->state();
   }
-  return Json{{"jobs", rows}, {"total", total}, {"counts", counts}};
+  const auto known = std::ssize(rows);
+  RETURN_IF_ERROR(
+      ForEachJob(snapshot, matches.last_position + 1, [&](const ShownJob& job, int64_t position) {
+        matches.last_position = std::max(matches.last_position, position);
+        if (!HasWords(job, words)) return;
+        rows.push_back({.create_time = resource::FromTimestamp(job.create_time()),
+                        .position = position,
+                        .kind = KindOf(job),
+                        .state = job.state()});
+      }));
+  std::ranges::stable_sort(rows.begin() + known, rows.end(), {}, &Row::create_time);
+  std::ranges::inplace_merge(rows, rows.begin() + known, {}, &Row::create_time);
+  return OkStatus();
+}
+
+StatusOr<Json> JobList::Page(const StringMap& query) {
+  const std::string search = ToLower(Lookup(query, "search"));
+  Strings words = Split(search, ' ');
+  std::erase(words, "");
+  Matches matches = by_search_.Take(search).value_or(Matches());
+  if (const int64_t deletions = deletions_; matches.deletions != deletions)
+    matches = {.deletions = deletions};
+  const int64_t generation = parts_.store->Generation();
+
+  const std::string kind = Lookup(query, "kind");
+  const std::string group = Lookup(query, "state");
+  const int64_t first = std::max<int64_t>(ParseInt(Lookup(query, "offset")).value_or(0), 0);
+  const int64_t limit = std::min(ParseInt(Lookup(query, "limit")).value_or(50), kLargestPage);
+  std::array<std::string, vertex::JobState_ARRAYSIZE> groups;
+  for (int state = 0; std::string& name : groups)
+    name = GroupOf(static_cast<vertex::JobState>(state++));
+  std::array<int64_t, vertex::JobState_ARRAYSIZE> by_state{};
+  Json shown = Json::array();
+  int64_t total = 0;
+  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
+    if (std::exchange(matches.generation, generation) != generation)
+      RETURN_IF_ERROR(Update(snapshot, words, matches));
+    for (const Row& row : std::views::reverse(matches.rows)) {
+      if (kind.empty() ? row.kind == "trial" : row.kind != kind) continue;
+      ++by_state.at(row.state);
+      if (!group.empty() && group != groups.at(row.state)) continue;
+      if (const int64_t place = total++ - first; place < 0 || place >= limit) continue;
+      if (const auto job = JobAt(snapshot, row.kind, row.position); job.ok())
+        shown.push_back(SummaryOf(parts_, *job));
+    }
+    return OkStatus();
+  }));
+  by_search_.Put(search, std::move(matches));
+  std::map<std::string, int64_t> counts;
+  for (size_t state = 0; state < groups.size(); ++state) {
+    if (by_state.at(state) > 0) counts[groups.at(state)] += by_state.at(state);
+  }
+  return Json{{"jobs", shown}, {"total", total}, {"counts", counts}};
 }
 
 }  // namespace shunter::console

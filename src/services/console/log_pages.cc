@@ -6,7 +6,6 @@
 #include "services/console/pages.h"
 #include "services/console/shown_job.h"
 #include "services/logs/job_logs.h"
-#include "services/logs/merged_reader.h"
 #include "services/logs/severity.h"
 
 namespace shunter::console {
@@ -66,29 +65,16 @@ StatusOr<Selection> SelectionOf(const Parts& parts, const Json& given) {
   return selection;
 }
 
-// Returns false to stop.
-using LineVisitor = std::function<bool(const std::string& file, const supervisor::LogRecord&)>;
-
 // Reads from `cursor`, and moves it. Says whether it stopped before the end.
 StatusOr<bool> Scan(const Selection& selection, Direction direction, Nanos deadline,
-                    logs::Cursor& cursor, const LineVisitor& visit) {
+                    logs::Cursor& cursor, const logs::RecordVisitor& visit) {
   ASSIGN_OR_RETURN(const Strings files, selection.Files());
-  std::vector<logs::FileReader> readers;
-  std::vector<int64_t*> offsets;
-  for (const std::string& file : files) {
-    offsets.push_back(&cursor[file]);
-    readers.emplace_back(Format("{}/{}", selection.folder, file), direction,
-                         std::max<int64_t>(*offsets.back(), 0));
-  }
-  logs::MergedReader reader(std::move(readers), direction);
-  for (size_t count = 1;; ++count) {
-    ASSIGN_OR_RETURN(const auto line, reader.Next());
-    if (!line) return false;
-    *offsets[line->file] = line->next_offset;
-    const std::string& file = files[line->file];
-    if (selection.Takes(file, line->record) && !visit(file, line->record)) return true;
-    if (count % 4096 == 0 && NowNanos() > deadline) return true;
-  }
+  size_t count = 0;
+  return logs::Scan(selection.folder, files, direction, cursor,
+                    [&](const auto& file, const auto& record) {
+                      if (selection.Takes(file, record) && !visit(file, record)) return false;
+                      return ++count % 4096 != 0 || NowNanos() <= deadline;
+                    });
 }
 
 StatusOr<logs::Cursor> CursorIn(const Json& body, const Selection& selection) {
@@ -97,11 +83,7 @@ StatusOr<logs::Cursor> CursorIn(const Json& body, const Selection& selection) {
   for (const auto& item : given.items()) cursor[item.key()] = JsonInt(given, item.key());
   if (JsonField(body, "fromEnd") != true) return cursor;
   ASSIGN_OR_RETURN(const Strings files, selection.Files());
-  for (const std::string& file : files) {
-    ASSIGN_OR_RETURN(cursor[file],
-                     logs::OffsetOfTime(Format("{}/{}", selection.folder, file), kNever));
-  }
-  return cursor;
+  return logs::CursorBeforeLast(selection.folder, files, 0);
 }
 
 std::string AsJson(const std::string& file, const supervisor::LogRecord& record) {
@@ -159,7 +141,8 @@ StatusOr<std::string> ReadLogPage(const Parts& parts, const Json& body) {
   logs::Cursor cursor = origin;
   Strings lines;
   size_t bytes = 0;
-  const LineVisitor take = [&](const std::string& file, const supervisor::LogRecord& record) {
+  const logs::RecordVisitor take = [&](const std::string& file,
+                                       const supervisor::LogRecord& record) {
     bytes += lines.emplace_back(AsJson(file, record)).size();
     return lines.size() < kPageLines && bytes < kPageBytes;
   };

@@ -11,8 +11,6 @@
 // milliseconds since 1970, and `job` is a job's stored name or its id.
 namespace shunter::console {
 
-// By `state`, `kind`, `search`, `offset` and `limit`.
-StatusOr<Json> ListJobs(const Parts& parts, const StringMap& query);
 StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query);
 
 // The two take `job`, `replica`, `trial`, `severity` and `search`. The first also takes a `cursor`

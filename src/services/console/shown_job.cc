@@ -10,26 +10,31 @@
 namespace shunter::console {
 namespace {
 
-ShownJob Shown(vertex::CustomJob& job) { return std::move(job); }
-ShownJob Shown(auto& search) { return spec::AnyJob::Of(std::move(search)).common; }
+template <typename Job>
+Status ScanKind(const store::Snapshot& snapshot, std::string_view kind, int64_t from,
+                const std::function<void(const ShownJob&, int64_t)>& visit) {
+  store::Range range = store::Everywhere(kind, from);
+  range.oldest_first = true;
+  Job job;
+  return snapshot.Scan(range, job, [&](int64_t position) {
+    visit(spec::AnyJob::Of(std::move(job)).common, position);
+    return true;
+  });
+}
 
 template <typename Job>
-Status ScanKind(const store::Snapshot& snapshot, std::string_view kind,
-                const std::function<void(ShownJob&)>& visit) {
+StatusOr<ShownJob> LoadKind(const store::Snapshot& snapshot, std::string_view kind,
+                            int64_t position) {
   Job job;
-  return snapshot.Scan({.collection = Format("projects/*/{}", kind), .is_pattern = true}, job,
-                       [&](int64_t /*position*/) {
-                         ShownJob shown = Shown(job);
-                         visit(shown);
-                         return true;
-                       });
+  ASSIGN_OR_RETURN(const bool exists, snapshot.LoadAt(store::Everywhere(kind), position, job));
+  if (!exists) return NotFound("The job has been deleted.");
+  return spec::AnyJob::Of(std::move(job)).common;
 }
 
 StatusOr<ShownJob> LoadAny(const store::Snapshot& snapshot, const std::string& name) {
   ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseName(name));
   const std::string kind = ParentOf(parsed.rest);
-  if (kind == spec::kCustomJobs) return snapshot.Get<vertex::CustomJob>(parsed.Canonical());
-  if (kind != spec::kTuningJobs && kind != spec::kNasJobs)
+  if (kind != spec::kCustomJobs && kind != spec::kTuningJobs && kind != spec::kNasJobs)
     return NotFound("{} is not a job.", Quoted(name));
   ASSIGN_OR_RETURN(spec::AnyJob search, tuning::GetBareJob(snapshot, parsed.Canonical()));
   return std::move(search.common);
@@ -60,10 +65,19 @@ StatusOr<ShownJob> FindJob(const Parts& parts, const std::string& reference) {
   return NotFound("There is no job {}. It may have been deleted.", Quoted(BaseName(reference)));
 }
 
-Status ForEachJob(const store::Snapshot& snapshot, const std::function<void(ShownJob&)>& visit) {
-  RETURN_IF_ERROR(ScanKind<vertex::CustomJob>(snapshot, spec::kCustomJobs, visit));
-  RETURN_IF_ERROR(ScanKind<vertex::HyperparameterTuningJob>(snapshot, spec::kTuningJobs, visit));
-  return ScanKind<vertex::NasJob>(snapshot, spec::kNasJobs, visit);
+Status ForEachJob(const store::Snapshot& snapshot, int64_t from,
+                  const std::function<void(const ShownJob&, int64_t)>& visit) {
+  RETURN_IF_ERROR(ScanKind<vertex::CustomJob>(snapshot, spec::kCustomJobs, from, visit));
+  RETURN_IF_ERROR(
+      ScanKind<vertex::HyperparameterTuningJob>(snapshot, spec::kTuningJobs, from, visit));
+  return ScanKind<vertex::NasJob>(snapshot, spec::kNasJobs, from, visit);
+}
+
+StatusOr<ShownJob> JobAt(const store::Snapshot& snapshot, std::string_view kind, int64_t position) {
+  if (kind == "nas") return LoadKind<vertex::NasJob>(snapshot, spec::kNasJobs, position);
+  return kind == "tuning"
+             ? LoadKind<vertex::HyperparameterTuningJob>(snapshot, spec::kTuningJobs, position)
+             : LoadKind<vertex::CustomJob>(snapshot, spec::kCustomJobs, position);
 }
 
 std::string_view KindOf(const ShownJob& job) {
@@ -71,10 +85,6 @@ std::string_view KindOf(const ShownJob& job) {
   if (collection.ends_with(spec::kTuningJobs)) return "tuning";
   if (collection.ends_with(spec::kNasJobs)) return "nas";
   return spec::SearchIdOf(job).empty() ? "custom" : "trial";
-}
-
-std::string StateOf(const ShownJob& job) {
-  return ReplaceAll(vertex::JobState_Name(job.state()), "JOB_STATE_", "");
 }
 
 int64_t MillisecondsOf(const google::protobuf::Timestamp& time) {
@@ -92,7 +102,7 @@ Json SummaryOf(const Parts& parts, const ShownJob& job) {
                   {"name", job.name()},
                   {"displayName", job.display_name()},
                   {"kind", KindOf(job)},
-                  {"state", StateOf(job)},
+                  {"state", spec::StateName(job.state())},
                   {"created", MillisecondsOf(job.create_time())},
                   {"started", MillisecondsOf(job.start_time())},
                   {"ended", MillisecondsOf(job.end_time())},

@@ -16,13 +16,14 @@ using ShownJob = vertex::CustomJob;
 
 // By its stored name, or by its id in any project.
 StatusOr<ShownJob> FindJob(const Parts& parts, const std::string& reference);
-// In no order. `visit` may take the job's content.
-Status ForEachJob(const store::Snapshot& snapshot, const std::function<void(ShownJob&)>& visit);
+// Visits the jobs from the position `from` in the store on, each with its position, in no order.
+Status ForEachJob(const store::Snapshot& snapshot, int64_t from,
+                  const std::function<void(const ShownJob&, int64_t)>& visit);
+// `kind` is the job's KindOf().
+StatusOr<ShownJob> JobAt(const store::Snapshot& snapshot, std::string_view kind, int64_t position);
 
 // "custom", "trial", "tuning" or "nas".
 std::string_view KindOf(const ShownJob& job);
-// "RUNNING".
-std::string StateOf(const ShownJob& job);
 // 0 for one that is not set.
 int64_t MillisecondsOf(const google::protobuf::Timestamp& time);
 // Adds the project's id and the region of the resource `name`.

@@ -66,12 +66,12 @@ StatusOr<Json> DescribeSpace(const spec::AnyJob& job, const vertex::Hyperparamet
   return page;
 }
 
-template <typename Job>
 StatusOr<Json> TrialsOf(const store::Snapshot& snapshot, const std::string& name) {
-  ASSIGN_OR_RETURN(Job stored, snapshot.Get<Job>(name));
-  if constexpr (std::is_same_v<Job, vertex::NasJob>)
-    RETURN_IF_ERROR(tuning::AttachSpace(snapshot, stored));
-  const spec::AnyJob job = spec::AnyJob::Of(std::move(stored));
+  ASSIGN_OR_RETURN(spec::AnyJob job, tuning::GetBareJob(snapshot, name));
+  if (job.nas) {
+    ASSIGN_OR_RETURN(*job.nas->mutable_nas_job_spec()->mutable_search_space_spec(),
+                     tuning::GetSpace(snapshot, name));
+  }
   const vertex::HyperparameterTuningJob view = job.AsTuningJob();
   const vertex::StudySpec& study = view.study_spec();
   ASSIGN_OR_RETURN(Json page, DescribeSpace(job, view));
@@ -113,13 +113,8 @@ StatusOr<Json> ListTrials(const Parts& parts, const StringMap& query) {
   ASSIGN_OR_RETURN(const ShownJob job, FindJob(parts, Lookup(query, "job")));
   if (KindOf(job) != "tuning" && KindOf(job) != "nas")
     return InvalidArgument("Only tuning and NAS jobs have trials.");
-  StatusOr<Json> page;
-  RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-    page = KindOf(job) == "nas" ? TrialsOf<vertex::NasJob>(snapshot, job.name())
-                                : TrialsOf<vertex::HyperparameterTuningJob>(snapshot, job.name());
-    return OkStatus();
-  }));
-  return page;
+  return parts.store->ReadFor(
+      [&](const store::Snapshot& snapshot) { return TrialsOf(snapshot, job.name()); });
 }
 
 StatusOr<Json> WeighParameters(const Parts& parts, const StringMap& query) {

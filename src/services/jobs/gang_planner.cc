@@ -115,11 +115,11 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus = GpusByRank(job, run);
-  std::vector<StringMap> variables = VertexVariables(job, run);
+  const auto variables_of = VertexVariables(job, run);
 
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
-    StringMap& own = variables[rank];
+    StringMap own = variables_of(rank);
     if (machine_->IsCluster() && own.contains(kThreads)) own[kThreads] = node::CpuCount();
     for (const vertex::EnvVar& variable : spec::EnvOf(pool))
       own[variable.name()] = ExpandReferences(variable.value(), own);
@@ -153,8 +153,8 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
     const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
     AddReduction(job, *machine_, folder, Sha256("reduce." + tokens_->ForAttempt(attempt)), gang);
   }
-  gang.host_network =
-      machine_->UsesHostNetwork() || Lookup(variables.front(), spec::kNetworkVariable) == "host";
+  gang.host_network = machine_->UsesHostNetwork() ||
+                      Lookup(gang.replicas.front().environment, spec::kNetworkVariable) == "host";
   return gang;
 }
 

@@ -1,6 +1,7 @@
 #include "services/jobs/job_secrets.h"
 
 #include "api/spec/any_job.h"
+#include "api/spec/experiment_shape.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/secrets.h"
@@ -8,32 +9,35 @@
 namespace shunter::jobs {
 namespace {
 
-// The id of the search that `job` is a trial of, or "".
-std::string SearchOf(const vertex::CustomJob& job) {
-  const auto label = job.labels().find(std::string(spec::kTuningJobLabel));
-  return label == job.labels().end() || spec::HasTrials(job.name()) ? "" : label->second;
+bool IsTrial(const vertex::CustomJob& job) {
+  return !spec::SearchIdOf(job).empty() && !spec::HasTrials(job.name());
+}
+
+bool HoldsAny(const HostEnvironment& environment) {
+  return std::ranges::any_of(environment,
+                             [](const auto& one) { return HoldsSecret(one.first, one.second); });
 }
 
 }  // namespace
 
 void StripSecrets(HostEnvironment& environment) {
+  if (!HoldsAny(environment)) return;
   StringMap variables(environment.begin(), environment.end());
   TakeSecrets(variables);
   environment = {variables.begin(), variables.end()};
 }
 
 Status JobSecrets::Keep(const vertex::CustomJob& job, const HostEnvironment& environment) const {
+  if (!HoldsAny(environment) || IsTrial(job)) return OkStatus();
   StringMap variables(environment.begin(), environment.end());
   const StringMap secrets = TakeSecrets(variables);
-  if (secrets.empty() || !SearchOf(job).empty()) return OkStatus();
   RETURN_IF_ERROR(MakeFolders(folder_));
   return ReplaceFile(FileOf(job.name()), DumpJson({{"job", job.name()}, {"variables", secrets}}),
                      Durability::kSurvivesPowerLoss);
 }
 
 Status JobSecrets::Restore(const vertex::CustomJob& job, HostEnvironment& environment) const {
-  const std::string search = SearchOf(job);
-  const std::string path = FileOf(search.empty() ? job.name() : search);
+  const std::string path = FileOf(IsTrial(job) ? spec::SearchIdOf(job) : job.name());
   const StatusOr<std::string> text = ReadFile(path);
   if (!text.ok()) return absl::IsNotFound(text.status()) ? OkStatus() : text.status();
   const Json variables = JsonField(ParseJsonObject(*text).value_or(Json()), "variables");

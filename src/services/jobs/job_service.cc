@@ -1,21 +1,18 @@
 #include "services/jobs/job_service.h"
 
-#include <google/protobuf/empty.pb.h>
-
-#include "api/operations/operations.h"
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
 #include "api/spec/check_job.h"
-#include "api/store/list.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "services/jobs/roster.h"
 
 namespace shunter::jobs {
-namespace {
 
-using google::protobuf::Empty;
-
-}  // namespace
+const operations::Kind& CustomJobs() {
+  static const operations::Kind kKind(vertex::CustomJob::default_instance(),
+                                      {std::string(spec::kCustomJobs)});
+  return kKind;
+}
 
 JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requested) {
   const std::string id = resource::NewId();
@@ -57,9 +54,7 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
   RETURN_IF_ERROR(parts_.projects->Use(place.project).status());
   if (const auto software = parts_.machine->SoftwareByPool(job_spec); !software.ok()) {
     Abandon(record, software.status());
-  } else if (const auto output =
-                 resource::ParseObjectUri(job_spec.base_output_directory().output_uri_prefix());
-             output.ok()) {
+  } else if (const auto output = resource::ParseObjectUri(spec::OutputOf(job_spec)); output.ok()) {
     RETURN_IF_ERROR(parts_.buckets->EnsureExists(output->bucket));
   }
   return record;
@@ -81,32 +76,15 @@ StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const 
   if (!record.run.has_verdict())
     RETURN_IF_ERROR(parts_.secrets->Keep(record.job, record.run.host_environment()));
   StripSecrets(*record.run.mutable_host_environment());
-  const Status stored = parts_.reconciler->Submit({record}, [&](store::Transaction& transaction) {
-    return also ? also(transaction, record.job) : OkStatus();
-  });
+  const Status stored =
+      parts_.reconciler->Submit({&record, 1}, [&](store::Transaction& transaction) {
+        return also ? also(transaction, record.job) : OkStatus();
+      });
   if (!stored.ok()) parts_.secrets->Forget(record.job.name());
   RETURN_IF_ERROR(stored);
   if (!lines.empty())
     LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(record.job.name()), lines));
-  return record.job;
-}
-
-StatusOr<google::longrunning::Operation> JobService::Delete(const std::string& name,
-                                                            vertex::JobState state,
-                                                            Strings trial_jobs) const {
-  if (!spec::HasEnded(state)) {
-    return FailedPrecondition(
-        "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
-        vertex::JobState_Name(state));
-  }
-  ASSIGN_OR_RETURN(auto operation, operations::DeleteResources(*parts_.store, name, trial_jobs));
-  Strings all = std::move(trial_jobs);
-  all.push_back(name);
-  for (const std::string& job : all) {
-    LogIfError(RemoveTree(parts_.paths->LogFolderOf(job)));
-    LogIfError(RemoveTree(parts_.paths->MetricsFolderOf(job)));
-  }
-  return operation;
+  return std::move(record.job);
 }
 
 StatusOr<JobSnapshot> JobService::SnapshotOf(const Json& request) const {
@@ -115,13 +93,7 @@ StatusOr<JobSnapshot> JobService::SnapshotOf(const Json& request) const {
 }
 
 StatusOr<vertex::CustomJob> JobService::Get(const std::string& name) const {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(spec::kCustomJobs, name));
-  return parts_.store->Get<vertex::CustomJob>(parsed.Canonical());
-}
-
-Status JobService::Cancel(const std::string& name) const {
-  ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(name));
-  return parts_.reconciler->Cancel(job.name());
+  return CustomJobs().Get<vertex::CustomJob>(*parts_.store, name);
 }
 
 std::optional<rpc::Caller> JobService::CallerOfAttempt(const std::string& attempt_id) const {
@@ -144,31 +116,10 @@ StatusOr<std::optional<StringMap>> JobService::InheritedEnvironment(
 }
 
 void JobService::AddMethods(rpc::MethodTable& methods) {
-  const auto method = [](std::string_view name) {
-    return Format("google.cloud.aiplatform.v1.JobService/{}", name);
-  };
   methods.Add<vertex::CreateCustomJobRequest>(
-      method("CreateCustomJob"), [this](const rpc::Caller& caller, const auto& request) {
+      "google.cloud.aiplatform.v1.JobService/CreateCustomJob",
+      [this](const rpc::Caller& caller, const auto& request) {
         return Create(caller, request.parent(), request.custom_job());
-      });
-  methods.Add<vertex::GetCustomJobRequest>(
-      method("GetCustomJob"),
-      [this](const rpc::Caller&, const auto& request) { return Get(request.name()); });
-  methods.Add<vertex::ListCustomJobsRequest>(method("ListCustomJobs"), [this](const rpc::Caller&,
-                                                                              const auto& request) {
-    return store::ListIn<vertex::ListCustomJobsResponse>(*parts_.store, spec::kCustomJobs, request);
-  });
-  methods.Add<vertex::CancelCustomJobRequest>(
-      method("CancelCustomJob"),
-      [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        RETURN_IF_ERROR(Cancel(request.name()));
-        return Empty();
-      });
-  methods.Add<vertex::DeleteCustomJobRequest>(
-      method("DeleteCustomJob"),
-      [this](const rpc::Caller&, const auto& request) -> StatusOr<google::longrunning::Operation> {
-        ASSIGN_OR_RETURN(const vertex::CustomJob job, Get(request.name()));
-        return Delete(job.name(), job.state());
       });
 }
 

@@ -3,11 +3,11 @@
 #include <functional>
 #include <string>
 
+#include "api/operations/kind.h"
 #include "api/resource/names.h"
 #include "api/rpc/method_table.h"
 #include "api/spec/any_job.h"
 #include "api/spec/machine_table.h"
-#include "google/longrunning/operations.pb.h"
 #include "services/jobs/reconciler.h"
 #include "services/jobs/watch_route.h"
 #include "services/projects/projects.h"
@@ -25,7 +25,9 @@ void RecordSubmitter(const rpc::Caller& caller,
 // Writes more in the commit that stores a new job, which is given as AnyJob::common has it.
 using AlsoStore = std::function<Status(store::Transaction&, const vertex::CustomJob&)>;
 
-// The CustomJob methods of Vertex's JobService. Thread-safe.
+const operations::Kind& CustomJobs();
+
+// Makes custom jobs, and knows on whose behalf they run. Thread-safe.
 class JobService {
  public:
   struct Parts {
@@ -47,17 +49,14 @@ class JobService {
   StatusOr<vertex::CustomJob> Create(const rpc::Caller& caller, const std::string& parent,
                                      const vertex::CustomJob& requested,
                                      const AlsoStore& also = nullptr) const;
-  Status Cancel(const std::string& name) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
   StatusOr<JobSnapshot> SnapshotOf(const Json& request) const;
 
-  // These two serve jobs of either kind. The first checks one and makes a record of its custom
+  // Checks a job of any kind and makes a record of its custom
   // job, which is not stored, and has a verdict if the job is valid but cannot run here. The record
   // still has the caller's credentials.
   StatusOr<JobRecord> Prepare(const rpc::Caller& caller, const resource::Name& place,
                               const spec::AnyJob& job) const;
-  StatusOr<google::longrunning::Operation> Delete(const std::string& name, vertex::JobState state,
-                                                  Strings trial_jobs = {}) const;
 
   // A job acts for whoever submitted it. Nothing if the attempt's token no longer holds.
   // The caller's `shell` is the name of the job's run record.

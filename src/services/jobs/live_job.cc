@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
-#include "api/store/entries.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {

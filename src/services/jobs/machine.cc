@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/any_job.h"
 #include "api/spec/config.h"
 #include "api/spec/ignored_fields.h"
-#include "api/spec/machine_choice.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "services/jobs/resources.h"

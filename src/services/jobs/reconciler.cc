@@ -1,6 +1,5 @@
 #include "services/jobs/reconciler.h"
 
-#include "api/store/entries.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {
@@ -19,7 +18,7 @@ StatusOr<Strings> Reconciler::Scan(int64_t last_held) {
   Strings admitted;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
     const store::Range all{.collection = std::string(kRuns), .from = last_held + 1};
-    ASSIGN_OR_RETURN(const auto runs, store::EntriesIn(snapshot, all));
+    ASSIGN_OR_RETURN(const auto runs, snapshot.Entries(all));
     for (const auto& [name, position] : runs) {
       const StatusOr<JobRun> run = snapshot.Get<JobRun>(name);
       if (run.ok() && !run->job().empty() && run->attempt() == 0 && !run->has_verdict()) {
@@ -37,7 +36,7 @@ StatusOr<Strings> Reconciler::Scan(int64_t last_held) {
   return admitted;
 }
 
-Status Reconciler::Submit(const std::vector<JobRecord>& records,
+Status Reconciler::Submit(std::span<const JobRecord> records,
                           const std::function<Status(store::Transaction&)>& also) {
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
     for (const JobRecord& record : records) {
@@ -62,12 +61,13 @@ Status Reconciler::Submit(const std::vector<JobRecord>& records,
 }
 
 Status Reconciler::Cancel(const std::string& job_name) {
+  // Runs are known by the id alone, so this also checks the name's project and region.
+  RETURN_IF_ERROR(parts_.store->Get<vertex::CustomJob>(job_name).status());
   const Status cancelled = controller_.Change(BaseName(job_name), [](Controller::Resource& job) {
     return dynamic_cast<LiveJob&>(job).Cancel();
   });
-  // Only a job that has ended, or is gone, has no run record.
-  return absl::IsNotFound(cancelled) ? parts_.store->Get<vertex::CustomJob>(job_name).status()
-                                     : cancelled;
+  // Only a job that has ended has no run record.
+  return UnlessNotFound(cancelled);
 }
 
 size_t Reconciler::LiveJobCount() const {

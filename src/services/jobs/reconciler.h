@@ -1,7 +1,7 @@
 #pragma once
 
+#include <span>
 #include <string>
-#include <vector>
 
 #include "services/jobs/live_job.h"
 
@@ -21,7 +21,7 @@ class Reconciler {
   void Wake(const executor::AttemptId& attempt) { controller_.Wake(JobIdOfAttempt(attempt)); }
 
   // Stores new jobs, in one commit with what `also` writes, and queues those that have not ended.
-  Status Submit(const std::vector<JobRecord>& records,
+  Status Submit(std::span<const JobRecord> records,
                 const std::function<Status(store::Transaction&)>& also = nullptr);
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& job_name);

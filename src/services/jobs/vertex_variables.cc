@@ -65,8 +65,7 @@ StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& 
                          {"WORLD_SIZE", std::to_string(roster.size())},
                          {"MASTER_ADDR", node::HostOf(Member().Name())},
                          {"MASTER_PORT", node::PortOf(Member().Name())}};
-  if (std::string base = job.job_spec().base_output_directory().output_uri_prefix();
-      !base.empty()) {
+  if (std::string base = spec::OutputOf(job.job_spec()); !base.empty()) {
     if (!base.ends_with('/')) base += '/';
     variables["AIP_MODEL_DIR"] = base + "model/";
     variables["AIP_CHECKPOINT_DIR"] = base + "checkpoints/";
@@ -104,7 +103,7 @@ void AddTpuVariables(const vertex::CustomJob& job, StringMap& variables) {
 
 }  // namespace
 
-std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRun& run) {
+std::function<StringMap(size_t)> VertexVariables(const vertex::CustomJob& job, const JobRun& run) {
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::string cluster = ClusterJson(roster, /*for_tensorflow=*/false);
   const std::string primary = spec::LegacyPrimaryOf(job.job_spec());
@@ -116,12 +115,11 @@ std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRu
     shared["CLOUD_ML_HP_METRIC_TAG"] = run.metric_tag();
     trial = Format(R"(,"trial":"{}")", run.trial_id());
   }
-  std::vector<StringMap> all(roster.size(), shared);
-  for (size_t rank = 0; rank < roster.size(); ++rank) {
+  return [=, &job](size_t rank) {
     const Member& member = roster[rank];
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(member.pool);
     const std::string job_json = DumpJson(JobJson(pool));
-    StringMap& variables = all[rank];
+    StringMap variables = shared;
     variables["RANK"] = std::to_string(rank);
     // As captured on Vertex: `job` is a string of JSON here, and an object in TF_CONFIG.
     variables["CLUSTER_SPEC"] = Format(
@@ -136,8 +134,8 @@ std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRu
     if (pool.has_python_package_spec())
       variables["OMP_NUM_THREADS"] = std::to_string(std::thread::hardware_concurrency());
     if (spec::WantsTpu(pool.machine_spec())) AddTpuVariables(job, variables);
-  }
-  return all;
+    return variables;
+  };
 }
 
 std::string HostnameOf(const vertex::CustomJob& job, const Member& member) {

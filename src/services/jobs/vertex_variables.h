@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "api/spec/job_shape.h"
 #include "proto/records.pb.h"
@@ -12,7 +12,8 @@ namespace shunter::jobs {
 
 // The variables that Vertex gives each member of the job's roster, in order. Hosts and ports in
 // them are the executor's placeholders.
-std::vector<StringMap> VertexVariables(const vertex::CustomJob& job, const JobRun& run);
+// They are made one replica at a time, since in a large job each has a long list of all the others.
+std::function<StringMap(size_t)> VertexVariables(const vertex::CustomJob& job, const JobRun& run);
 
 // The name that Vertex would give a replica's host.
 std::string HostnameOf(const vertex::CustomJob& job, const Member& member);

@@ -1,5 +1,7 @@
 #include "services/jobs/watch_route.h"
 
+#include <fmt/format.h>
+
 #include "base/event.h"
 #include "services/logs/job_logs.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 using supervisor::LogStream;
 
+constexpr size_t kBatchBytes = size_t{1} << 20U;
 constexpr Nanos kLongestWatch = 20 * kSecond;
 // A queued job has no log folder to watch yet, and a watch can be refused.
 constexpr Nanos kRecheckInterval = kSecond;
@@ -33,27 +36,69 @@ std::string_view NameOf(LogStream stream) {
 
 StatusOr<logs::Cursor> CursorOf(const Json& body, const std::string& folder) {
   const Json& given = JsonField(body, "cursor");
-  if (!given.is_object() && body.contains("tail"))
-    return logs::CursorBeforeLast(folder, JsonInt(body, "tail"));
+  if (!given.is_object() && body.contains("tail")) {
+    ASSIGN_OR_RETURN(const Strings files, logs::FilesIn(folder));
+    return logs::CursorBeforeLast(folder, files, JsonInt(body, "tail"));
+  }
   logs::Cursor cursor;
   for (const auto& item : given.items()) cursor[item.key()] = JsonInt(given, item.key());
   return cursor;
 }
 
-http::Response Answer(const JobSnapshot& job_snapshot, const logs::Batch& batch,
-                      const logs::Cursor& cursor) {
-  // Written directly: a tree of JSON values would take several times as long for a chatty job.
-  Strings lines;
-  for (const logs::JobLine& line : batch.lines) {
-    lines.push_back(
-        Format(R"({{"time":"{}","task":{},"stream":"{}","text":{}{}}})", line.time,
-               DumpJson(line.task), NameOf(line.stream), DumpJson(line.text),
-               line.trial.empty() ? "" : Format(R"(,"trial":{})", DumpJson(line.trial))));
+// The lines of one answer, in either of the two forms.
+class Lines {
+ public:
+  explicit Lines(bool as_text) : as_text_(as_text) {}
+
+  // Takes about a megabyte from `cursor` on, and says whether there is more.
+  StatusOr<bool> Read(const std::string& folder, const std::optional<Strings>& trials,
+                      logs::Cursor& cursor) {
+    ASSIGN_OR_RETURN(const Strings files, logs::FilesIn(folder, trials));
+    if (trials) logs::ForgetEarlierTrials(*trials, cursor);
+    size_t bytes = 0;
+    return logs::Scan(folder, files, logs::Direction::kForward, cursor,
+                      [&](const auto& file, const auto& record) {
+                        Add(file, record);
+                        bytes += record.text.size() + (as_text_ ? 30 : 100);
+                        return bytes < kBatchBytes;
+                      });
   }
-  return http::JsonTextResponse(Format(R"({{"job":{},"lines":[{}],"cursor":{},"more":{}}})",
-                                       job_snapshot.json, Join(lines, ","), DumpJson(cursor),
-                                       batch.more || job_snapshot.more));
-}
+
+  void Add(const std::string& file, const supervisor::LogRecord& record) {
+    const auto& [time, stream, text] = record;
+    if (!as_text_) {
+      Json& line = list_.emplace_back(Json{{"time", std::to_string(time)},
+                                           {"task", logs::TaskOf(file, stream)},
+                                           {"stream", NameOf(stream)},
+                                           {"text", text}});
+      if (const std::string trial = logs::TrialOf(file); !trial.empty()) line["trial"] = trial;
+      return;
+    }
+    if (const std::pair source(&file, stream); std::exchange(source_, source) != source)
+      text_ +=
+          Format("@{} {} {}\n", logs::TaskOf(file, stream), NameOf(stream), logs::TrialOf(file));
+    // Growing a large answer step by step would take longer than filling it.
+    if (text_.size() > kBatchBytes / 64) text_.reserve(kBatchBytes);
+    const fmt::format_int digits(time);
+    text_.append(digits.data(), digits.size()).append(1, ' ').append(text).push_back('\n');
+  }
+
+  bool IsEmpty() const { return list_.empty() && text_.empty(); }
+  // `fields` are the rest of the answer's JSON.
+  http::Response Answer(const std::string& fields) && {
+    if (!as_text_)
+      return http::JsonTextResponse(Format(R"({{{},"lines":{}}})", fields, DumpJson(list_)));
+    text_.insert(0, Format("{{{}}}\n", fields));
+    return {.headers = {{"Content-Type", "text/plain; charset=utf-8"}},
+            .body = IsUtf8(text_) ? std::move(text_) : ToUtf8(text_)};
+  }
+
+ private:
+  bool as_text_;
+  Json list_ = Json::array();
+  std::string text_;
+  std::pair<const std::string*, LogStream> source_;
+};
 
 }  // namespace
 
@@ -62,7 +107,8 @@ StatusOr<http::Response> WatchJob(const http::Request& request, const SnapshotRe
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
   ASSIGN_OR_RETURN(JobSnapshot job_snapshot, snapshot_of(body));
   const std::string folder = paths.LogFolderOf(job_snapshot.name);
-  const bool with_lines = JsonField(body, "lines") == true;
+  const bool as_text = JsonField(body, "lines") == "text";
+  const bool with_lines = as_text || JsonField(body, "lines") == true;
   ASSIGN_OR_RETURN(logs::Cursor cursor, CursorOf(body, folder));
 
   Event changed;
@@ -73,13 +119,16 @@ StatusOr<http::Response> WatchJob(const http::Request& request, const SnapshotRe
   for (const Nanos deadline = NowNanos() + kLongestWatch;; changed.WaitUntil(NowNanos() + sleep)) {
     // The job first: if it has ended, the lines that are read after that are all there will be.
     ASSIGN_OR_RETURN(job_snapshot, snapshot_of(body));
-    ASSIGN_OR_RETURN(
-        const logs::Batch batch,
-        with_lines ? logs::ReadAfter(folder, cursor, job_snapshot.trials) : logs::Batch());
-    const bool news = !batch.lines.empty() || job_snapshot.changed || job_snapshot.more ||
+    Lines lines(as_text);
+    ASSIGN_OR_RETURN(const bool more,
+                     with_lines ? lines.Read(folder, job_snapshot.trials, cursor) : false);
+    const bool news = !lines.IsEmpty() || job_snapshot.changed || job_snapshot.more ||
                       vertex::JobState_Name(job_snapshot.state) != JsonString(body, "state");
-    if (news || spec::HasEnded(job_snapshot.state) || NowNanos() >= deadline)
-      return Answer(job_snapshot, batch, cursor);
+    if (news || spec::HasEnded(job_snapshot.state) || NowNanos() >= deadline) {
+      return std::move(lines).Answer(Format(R"("job":{},"cursor":{},"more":{},"moreLines":{})",
+                                            job_snapshot.json, DumpJson(cursor),
+                                            more || job_snapshot.more, more));
+    }
   }
 }
 

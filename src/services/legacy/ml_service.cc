@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "services/legacy/job_view.h"
 #include "services/studies/study_state.h"
+#include "services/tuning/records.h"
 
 namespace shunter::legacy {
 namespace {
@@ -23,7 +24,7 @@ StatusOr<std::string> CollectionOf(const std::string& name) {
 
 // NOT_FOUND if its Vertex job has been deleted.
 Status Refresh(const store::Snapshot& snapshot, ml::Job& job) {
-  ASSIGN_OR_RETURN(const spec::AnyJob backing, tuning::AllJobs::Get(snapshot, job.backing_job()));
+  ASSIGN_OR_RETURN(const spec::AnyJob backing, tuning::GetWholeJob(snapshot, job.backing_job()));
   ShowProgress(backing,
                snapshot.Get<StudyRun>(studies::RunOf(job.backing_job())).value_or(StudyRun()), job);
   return OkStatus();
@@ -75,7 +76,8 @@ class MlService {
     return request;
   }
 
-  StatusOr<ml::Job> Get(const std::string& name) const {
+  StatusOr<ml::Job> Get(const rpc::Caller& /*caller*/, const ml::JobRequest& request) const {
+    const std::string& name = request.name();
     ASSIGN_OR_RETURN(ml::Job job, Stored(name));
     const Status read =
         store_->Read([&](const store::Snapshot& snapshot) { return Refresh(snapshot, job); });
@@ -83,20 +85,22 @@ class MlService {
     return job;
   }
 
-  StatusOr<ml::ListJobsResponse> List(const ml::ListJobsRequest& request) const {
+  StatusOr<ml::ListJobsResponse> List(const rpc::Caller& /*caller*/,
+                                      const ml::ListJobsRequest& request) const {
     ASSIGN_OR_RETURN(const std::string collection, CollectionOf(request.parent()));
     ml::ListJobsResponse response;
     RETURN_IF_ERROR(store::List(
         *store_, {.collection = collection}, request, response,
-        [](const store::Snapshot& snapshot, google::protobuf::Message& job) {
+        [](const store::Snapshot& snapshot, const auto& /*mask*/, google::protobuf::Message& job) {
           return Refresh(snapshot, static_cast<ml::Job&>(job));
         },
         store::Assembly::kBeforeFilter));
     return response;
   }
 
-  StatusOr<google::protobuf::Empty> Cancel(const std::string& name) const {
-    ASSIGN_OR_RETURN(const ml::Job job, Stored(name));
+  StatusOr<google::protobuf::Empty> Cancel(const rpc::Caller& /*caller*/,
+                                           const ml::JobRequest& request) const {
+    ASSIGN_OR_RETURN(const ml::Job job, Stored(request.name()));
     RETURN_IF_ERROR(jobs_->Cancel(job.backing_job()));
     return google::protobuf::Empty();
   }
@@ -123,7 +127,7 @@ class MlService {
     *job.mutable_labels() = requested.labels();
     const auto claim_id = [&](store::Transaction& transaction, const vertex::CustomJob& backing) {
       if (const StatusOr<ml::Job> old = transaction.Get<ml::Job>(job.name());
-          old.ok() && tuning::AllJobs::Get(transaction, old->backing_job()).ok())
+          old.ok() && tuning::GetBareJob(transaction, old->backing_job()).ok())
         return AlreadyExists("A job with the id {} already exists. Choose another.", job.job_id());
       job.set_backing_job(backing.name());
       // Before the job can start, and so write to the same log.
@@ -150,23 +154,12 @@ void AddMlEngineMethods(store::Store* store, const tuning::AllJobs* jobs,
     return Format("shunter.ml.JobService/{}", name);
   };
   methods.Add<ml::CreateJobRequest>(method("CreateJob"),
-                                    [service](const rpc::Caller& caller, const auto& request) {
-                                      return service.Create(caller, request);
-                                    });
+                                    std::bind_front(&MlService::Create, service));
   methods.Add<ml::ConvertedJob>(method("CreateConvertedJob"),
-                                [service](const rpc::Caller& caller, const auto& request) {
-                                  return service.CreateConverted(caller, request);
-                                });
-  methods.Add<ml::JobRequest>(method("GetJob"), [service](const rpc::Caller&, const auto& request) {
-    return service.Get(request.name());
-  });
-  methods.Add<ml::ListJobsRequest>(
-      method("ListJobs"),
-      [service](const rpc::Caller&, const auto& request) { return service.List(request); });
-  methods.Add<ml::JobRequest>(method("CancelJob"),
-                              [service](const rpc::Caller&, const auto& request) {
-                                return service.Cancel(request.name());
-                              });
+                                std::bind_front(&MlService::CreateConverted, service));
+  methods.Add<ml::JobRequest>(method("GetJob"), std::bind_front(&MlService::Get, service));
+  methods.Add<ml::ListJobsRequest>(method("ListJobs"), std::bind_front(&MlService::List, service));
+  methods.Add<ml::JobRequest>(method("CancelJob"), std::bind_front(&MlService::Cancel, service));
 }
 
 std::string BackingJobId(store::Store& store, const std::string& project, const std::string& id) {

@@ -41,16 +41,6 @@ StatusOr<Strings> NamesIn(const std::string& folder) {
   return absl::IsNotFound(names.status()) ? Strings() : names;
 }
 
-// So that following thousands of trials costs no more than following those that run.
-void ForgetEarlierTrials(const Strings& trials, Cursor& cursor) {
-  int64_t last = 0;
-  for (const std::string& id : trials) last = std::max(last, ParseInt(id).value_or(0));
-  std::erase_if(cursor, [&](const auto& entry) {
-    const std::string id = TrialOf(entry.first);
-    return ParseInt(id).value_or(last) < last && std::ranges::count(trials, id) == 0;
-  });
-}
-
 }  // namespace
 
 std::string JobFolder(const std::string& root, std::string_view project_number,
@@ -122,51 +112,41 @@ Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes
   return lines;
 }
 
-StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor,
-                          const std::optional<Strings>& trials) {
-  constexpr size_t kBatchBytes = size_t{1} << 20U;
-  constexpr size_t kBytesPerLine = 100;
-  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder, trials));
-  if (trials) ForgetEarlierTrials(*trials, cursor);
-  std::vector<FileReader> files;
-  for (const std::string& name : names) {
-    files.emplace_back(Format("{}/{}", folder, name), Direction::kForward,
-                       std::max<int64_t>(cursor[name], 0));
+StatusOr<bool> Scan(const std::string& folder, const Strings& files, Direction direction,
+                    Cursor& cursor, const RecordVisitor& visit) {
+  std::vector<FileReader> readers;
+  std::vector<int64_t*> offsets;
+  for (const std::string& file : files) {
+    offsets.push_back(&cursor[file]);
+    readers.emplace_back(JoinPath(folder, file), direction, std::max<int64_t>(*offsets.back(), 0));
   }
-  MergedReader reader(std::move(files), Direction::kForward);
-  Batch batch;
-  for (size_t bytes = 0; bytes < kBatchBytes;) {
+  for (MergedReader reader(std::move(readers), direction);;) {
     ASSIGN_OR_RETURN(const auto line, reader.Next());
-    if (!line) return batch;
-    const auto& [time, stream, text] = line->record;
-    batch.lines.push_back({.time = time,
-                           .task = TaskOf(names[line->file], stream),
-                           .stream = stream,
-                           .text = std::string(text),
-                           .trial = TrialOf(names[line->file])});
-    cursor[names[line->file]] = line->next_offset;
-    bytes += text.size() + kBytesPerLine;
+    if (!line) return false;
+    *offsets[line->file] = line->next_offset;
+    if (!visit(files[line->file], line->record)) return true;
   }
-  batch.more = true;
-  return batch;
 }
 
-StatusOr<Cursor> CursorBeforeLast(const std::string& folder, int64_t line_count) {
-  ASSIGN_OR_RETURN(const Strings names, FilesIn(folder));
+StatusOr<Cursor> CursorBeforeLast(const std::string& folder, const Strings& files,
+                                  int64_t line_count) {
   Cursor cursor;
-  std::vector<FileReader> files;
-  for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(FileReader file, FromTheEnd(Format("{}/{}", folder, name)));
-    cursor[name] = file.Offset();
-    files.push_back(std::move(file));
+  for (const std::string& file : files) {
+    ASSIGN_OR_RETURN(cursor[file], OffsetOfTime(JoinPath(folder, file), kNever));
   }
-  MergedReader reader(std::move(files), Direction::kBackward);
-  for (; line_count > 0; --line_count) {
-    ASSIGN_OR_RETURN(const auto line, reader.Next());
-    if (!line) break;
-    cursor[names[line->file]] = line->next_offset;
-  }
+  const auto count = [&](const auto&, const auto&) { return --line_count > 0; };
+  if (line_count > 0)
+    RETURN_IF_ERROR(Scan(folder, files, Direction::kBackward, cursor, count).status());
   return cursor;
+}
+
+void ForgetEarlierTrials(const Strings& trials, Cursor& cursor) {
+  int64_t last = 0;
+  for (const std::string& id : trials) last = std::max(last, ParseInt(id).value_or(0));
+  std::erase_if(cursor, [&](const auto& entry) {
+    const std::string id = TrialOf(entry.first);
+    return ParseInt(id).value_or(last) < last && std::ranges::count(trials, id) == 0;
+  });
 }
 
 }  // namespace shunter::logs

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/status.h"
-#include "node/supervisor/log_file.h"
+#include "services/logs/file_reader.h"
 
 // A job's log is a folder: a file for each replica of each attempt, written by its supervisor, and
 // one for the service. Nothing is copied into the database, so a crash of the service loses
@@ -42,27 +43,21 @@ Status AppendServiceLines(const std::string& folder, const std::vector<ServiceLi
 // The last lines that a replica itself wrote, oldest first, within both limits.
 Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes);
 
-struct JobLine {
-  Nanos time = 0;
-  std::string task;
-  supervisor::LogStream stream = supervisor::LogStream::kStdout;
-  std::string text;
-  std::string trial;
-};
-
 // How far each file has been read, by its name. It does not depend on any clock.
 using Cursor = std::map<std::string, int64_t>;
 
-struct Batch {
-  std::vector<JobLine> lines;
-  bool more = false;
-};
+// Takes a record and the name of its file, and says whether to go on.
+using RecordVisitor = std::function<bool(const std::string&, const supervisor::LogRecord&)>;
 
-// The lines after `cursor`, up to about a megabyte of them. It moves the cursor past them.
-// With `trials` it reads only those, and the cursor forgets earlier ones that are not among them.
-StatusOr<Batch> ReadAfter(const std::string& folder, Cursor& cursor,
-                          const std::optional<Strings>& trials = std::nullopt);
-// The cursor that has `line_count` lines after it.
-StatusOr<Cursor> CursorBeforeLast(const std::string& folder, int64_t line_count);
+// Visits the records of these files of `folder` from `cursor` on, and moves the cursor past them.
+// Says whether the visitor stopped it.
+StatusOr<bool> Scan(const std::string& folder, const Strings& files, Direction direction,
+                    Cursor& cursor, const RecordVisitor& visit);
+// The cursor that has `line_count` lines of these files after it.
+StatusOr<Cursor> CursorBeforeLast(const std::string& folder, const Strings& files,
+                                  int64_t line_count);
+// So that following thousands of trials costs no more than following those that run, which `trials`
+// are.
+void ForgetEarlierTrials(const Strings& trials, Cursor& cursor);
 
 }  // namespace shunter::logs

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/recent_cache.h"
 #include "google/logging/v2/logging.pb.h"
 #include "services/logs/filter_bounds.h"
 #include "services/logs/job_logs.h"
@@ -25,6 +26,8 @@ constexpr size_t kLargestPageBytes = size_t{3} << 20U;
 constexpr size_t kMaxFiles = 10'000;
 // A filter that matches little gets a page token and no entries, as from Google, not a long wait.
 constexpr int kMaxScannedInPage = 500'000;
+// From the time of a line until it is in its file, even on a network file system.
+constexpr Nanos kLongestWriteDelay = 5 * kSecond;
 
 struct Source {
   // A hash of the rest. It orders entries of one moment, and ends their insert ids.
@@ -33,6 +36,15 @@ struct Source {
   std::string project_id;
   std::string job_id;
   std::string trial_id;
+};
+
+// Where a listing has got to.
+struct Place {
+  std::vector<Source> sources;
+  MergedReader reader;
+  // The reader has every line up to this time.
+  Nanos whole_until = 0;
+  bool is_resumed = false;
 };
 
 // A line of JSON becomes a structured entry.
@@ -99,22 +111,27 @@ class LoggingService {
     ASSIGN_OR_RETURN(const auto matches,
                      resource::CompileFilter(filter, logging::LogEntry::descriptor()));
     ASSIGN_OR_RETURN(const Direction direction, DirectionOf(request.order_by()));
-    ASSIGN_OR_RETURN(const std::vector<Source> sources, FindSources(request, JobOf(filter)));
     const TimeRange range = TimeRangeOf(filter);
-    ASSIGN_OR_RETURN(MergedReader reader, OpenAt(sources, direction, range, request.page_token()));
+    ASSIGN_OR_RETURN(Place place, PlaceOf(request, filter, direction));
 
     const int page_size = request.page_size() > 0 ? std::min(request.page_size(), kLargestPageSize)
                                                   : kDefaultPageSize;
     logging::ListLogEntriesResponse response;
     size_t bytes = 0;
     for (int scanned = 0;; ++scanned) {
-      ASSIGN_OR_RETURN(const auto line, reader.Next());
+      ASSIGN_OR_RETURN(const auto line, place.reader.Next());
+      if (place.is_resumed && (!line || line->record.time > place.whole_until)) {
+        // Files may have grown or come since, so this page is read afresh.
+        return ReadPage(request);
+      }
       if (!line || line->record.time < range.earliest || line->record.time > range.latest) break;
-      logging::LogEntry entry = EntryOf(sources[line->file], line->record);
+      logging::LogEntry entry = EntryOf(place.sources[line->file], line->record);
       const bool wanted = matches(entry);
       const bool full = response.entries_size() == page_size || bytes > kLargestPageBytes;
       if ((wanted && full) || scanned == kMaxScannedInPage) {
         response.set_next_page_token(entry.insert_id());
+        place.reader.PutBack(*line);
+        Keep(request, entry.insert_id(), std::move(place));
         break;
       }
       if (!wanted) continue;
@@ -122,6 +139,33 @@ class LoggingService {
       *response.add_entries() = std::move(entry);
     }
     return response;
+  }
+
+  // Opening the files of a search with many trials costs more than a page does. So the place where
+  // a page ends is kept for the next.
+  StatusOr<Place> PlaceOf(const logging::ListLogEntriesRequest& request,
+                          const resource::FilterNode& filter, Direction direction) const {
+    places_->DropUnusedFor(kMinute);
+    if (std::optional<Place> kept = places_->Take(KeyOf(request, request.page_token())))
+      return *std::move(kept);
+    const Nanos whole_until = NowNanos() - kLongestWriteDelay;
+    ASSIGN_OR_RETURN(std::vector<Source> sources, FindSources(request, JobOf(filter)));
+    ASSIGN_OR_RETURN(MergedReader reader,
+                     OpenAt(sources, direction, TimeRangeOf(filter), request.page_token()));
+    return Place{
+        .sources = std::move(sources), .reader = std::move(reader), .whole_until = whole_until};
+  }
+
+  void Keep(const logging::ListLogEntriesRequest& request, const std::string& token,
+            Place place) const {
+    constexpr size_t kFewFiles = 16;
+    place.is_resumed = true;
+    if (place.sources.size() > kFewFiles) places_->Put(KeyOf(request, token), std::move(place));
+  }
+
+  static std::string KeyOf(logging::ListLogEntriesRequest request, const std::string& token) {
+    request.set_page_token(token);
+    return request.SerializeAsString();
   }
 
   // Across all jobs, a trial's lines come once, as those of its custom job.
@@ -193,6 +237,7 @@ class LoggingService {
   std::string root_;
   ProjectIdLookup project_id_of_;
   JobIdLookup job_id_of_;
+  std::shared_ptr<RecentCache<Place>> places_ = std::make_shared<RecentCache<Place>>(4);
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ MergedReader::MergedReader(std::vector<FileReader> files, Direction direction)
 }
 
 StatusOr<std::optional<MergedReader::Line>> MergedReader::Next() {
+  if (again_) return std::exchange(again_, std::nullopt);
   const auto comes_later = [this](const Line& a, const Line& b) {
     const auto order = std::pair(a.record.time, a.file) <=> std::pair(b.record.time, b.file);
     return direction_ == Direction::kForward ? std::is_gt(order) : std::is_lt(order);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "services/logs/file_reader.h"
@@ -22,6 +21,8 @@ class MergedReader {
 
   // Nothing at the end. The line's text is valid until the next call.
   StatusOr<std::optional<Line>> Next();
+  // Makes the line that Next() has just returned come again.
+  void PutBack(const Line& line) { again_ = line; }
 
  private:
   std::vector<FileReader> files_;
@@ -30,6 +31,7 @@ class MergedReader {
   std::vector<Line> heads_;
   // The files that have no line in it because they are new, or theirs was just returned.
   std::vector<size_t> to_advance_;
+  std::optional<Line> again_;
 };
 
 }  // namespace shunter::logs

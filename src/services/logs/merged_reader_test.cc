@@ -40,15 +40,21 @@ TEST(MergedReaderTest, ReadsFromAnyTimeInEitherDirection) {
   }
 }
 
+Strings TextsAfter(const TemporaryFolder& folder, Cursor& cursor) {
+  Strings texts;
+  Must(Scan(
+      folder.Path(), Must(FilesIn(folder.Path())), Direction::kForward, cursor,
+      [&](const auto&, const auto& record) { return !texts.emplace_back(record.text).empty(); }));
+  return texts;
+}
+
 TEST(JobLogsTest, ACursorMissesNoLineEvenOneWithAnEarlierTime) {
   const TemporaryFolder folder;
   Must(WriteFile(folder / "j1-1.a.log", Record(5, "one")));
   Cursor cursor;
-  EXPECT_EQ(Must(ReadAfter(folder.Path(), cursor)).lines.size(), 1);
+  EXPECT_THAT(TextsAfter(folder, cursor), ElementsAre("one"));
   Must(WriteFile(folder / "j1-1.b.log", Record(2, "late")));
-  const Batch batch = Must(ReadAfter(folder.Path(), cursor));
-  ASSERT_EQ(batch.lines.size(), 1);
-  EXPECT_EQ(batch.lines[0].task, "b");
+  EXPECT_THAT(TextsAfter(folder, cursor), ElementsAre("late"));
 }
 
 TEST(JobLogsTest, AStepThatIsRepeatedIsToldOnce) {
@@ -56,7 +62,7 @@ TEST(JobLogsTest, AStepThatIsRepeatedIsToldOnce) {
   for (const char* text : {"first", "first", "second"})
     Must(AppendServiceLines(folder.Path(), {{.text = text}}));
   Cursor cursor;
-  EXPECT_EQ(Must(ReadAfter(folder.Path(), cursor)).lines.size(), 2);
+  EXPECT_THAT(TextsAfter(folder, cursor), ElementsAre("first", "second"));
 }
 
 TEST(FilterBoundsTest, NarrowsOnlyWhereTheFilterDoes) {

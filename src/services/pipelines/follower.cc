@@ -3,13 +3,12 @@
 #include <filesystem>
 
 #include "api/resource/fields.h"
-#include "api/resource/names.h"
 #include "api/spec/ml_engine_rules.h"
 #include "api/spec/study_shape.h"
-#include "api/store/entries.h"
 #include "api/store/list.h"
 #include "services/pipelines/models.h"
 #include "services/tuning/all_jobs.h"
+#include "services/tuning/records.h"
 
 namespace shunter::pipelines {
 namespace {
@@ -22,19 +21,9 @@ vertex::PipelineState StateFor(vertex::JobState state) {
   return same;
 }
 
-// Without the trials, which are read only once the job has succeeded.
-StatusOr<vertex::JobState> JobStateIn(const store::Snapshot& snapshot, const std::string& name) {
-  if (spec::IsTuningJobName(name)) {
-    ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
-    return job.state();
-  }
-  ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::CustomJob>(name));
-  return job.state();
-}
-
 // The AIP_MODEL_DIR of the job, or of its best trial.
 std::string ModelFolderOf(const spec::AnyJob& job) {
-  std::string base = job.common.job_spec().base_output_directory().output_uri_prefix();
+  std::string base = spec::OutputOf(job.common.job_spec());
   if (job.tuning) {
     const std::vector<vertex::Trial> trials(job.tuning->trials().begin(),
                                             job.tuning->trials().end());
@@ -62,16 +51,8 @@ void Fail(const Status& error, Pipeline& pipeline) {
 
 StatusOr<Strings> LivePipelines(store::Store& store) {
   Strings live;
-  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(const store::Range all, store::RangeIn(resource::kEverywhere, kPipelines));
-    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, all));
-    for (const store::Entry& entry : entries) {
-      // One that cannot be read counts too, so that it is reported and tried again.
-      const StatusOr<Pipeline> pipeline = snapshot.Get<Pipeline>(entry.name);
-      if (!pipeline.ok() || !HasEnded(*pipeline)) live.push_back(entry.name);
-    }
-    return OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      store::FindLive<Pipeline>(store, store::Everywhere(kPipelines), std::not_fn(HasEnded), live));
   return live;
 }
 
@@ -122,8 +103,9 @@ Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
   bool behind = false;
   const auto load = [&](const store::Snapshot& snapshot) {
     ASSIGN_OR_RETURN(pipeline, snapshot.Get<Pipeline>(name));
-    const StatusOr<vertex::JobState> state = JobStateIn(snapshot, BackingJobOf(pipeline));
-    behind = !HasEnded(pipeline) && (!state.ok() || StateFor(*state) != pipeline.state());
+    const StatusOr<spec::AnyJob> job = tuning::GetBareJob(snapshot, BackingJobOf(pipeline));
+    behind =
+        !HasEnded(pipeline) && (!job.ok() || StateFor(job->common.state()) != pipeline.state());
     return OkStatus();
   };
   RETURN_IF_ERROR(store_->Read(load));
@@ -138,7 +120,7 @@ Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
 
 Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) const {
   *pipeline.mutable_update_time() = resource::ToTimestamp(NowNanos());
-  const StatusOr<spec::AnyJob> job = tuning::AllJobs::Get(transaction, BackingJobOf(pipeline));
+  const StatusOr<spec::AnyJob> job = tuning::GetWholeJob(transaction, BackingJobOf(pipeline));
   if (absl::IsNotFound(job.status())) {
     *pipeline.mutable_end_time() = pipeline.update_time();
     Fail(NotFound("Its job was deleted before its end was seen."), pipeline);

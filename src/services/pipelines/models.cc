@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "api/operations/kind.h"
 #include "api/operations/operations.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/check_job.h"
-#include "api/store/list.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/model_service.pb.h"
 
@@ -21,13 +21,16 @@ using vertex::Model;
 constexpr std::string_view kModels = "models";
 constexpr const char* kDefaultAlias = "default";
 
+const operations::Kind& Models() {
+  static const operations::Kind kKind(Model::default_instance(), {std::string(kModels)});
+  return kKind;
+}
+
 std::string VersionsOf(const std::string& model) { return model + "/versions"; }
 
 // Without the `@VERSION` that may end `name`.
 StatusOr<std::string> StoredName(const std::string& name) {
-  ASSIGN_OR_RETURN(const resource::Name parsed,
-                   resource::ParseNameIn(kModels, Cut(name, "@").first));
-  return parsed.Canonical();
+  return Models().Canonical(Cut(name, "@").first);
 }
 
 bool IsModelId(const std::string& id) {
@@ -52,10 +55,8 @@ StatusOr<Model> GetModel(store::Store& store, const std::string& name) {
   ASSIGN_OR_RETURN(const std::string model, StoredName(name));
   const std::string_view wanted = Cut(name, "@").second;
   if (wanted.empty()) return store.Get<Model>(model);
-  std::vector<Model> versions;
-  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(versions, snapshot.All<Model>(VersionsOf(model)));
-    return OkStatus();
+  ASSIGN_OR_RETURN(auto versions, store.ReadFor([&](const store::Snapshot& snapshot) {
+    return snapshot.All<Model>(VersionsOf(model));
   }));
   for (Model& version : versions) {
     if (version.version_id() != wanted && !HasAlias(version, wanted)) continue;
@@ -70,12 +71,13 @@ StatusOr<vertex::ListModelVersionsResponse> ListVersions(
   ASSIGN_OR_RETURN(const std::string model, StoredName(request.name()));
   RETURN_IF_ERROR(store.Get<Model>(model).status());
   vertex::ListModelVersionsResponse response;
-  RETURN_IF_ERROR(
-      store::List(store, {.collection = VersionsOf(model), .oldest_first = true}, request, response,
-                  [&](const store::Snapshot& /*snapshot*/, google::protobuf::Message& version) {
-                    static_cast<Model&>(version).set_name(model);
-                    return OkStatus();
-                  }));
+  RETURN_IF_ERROR(store::List(store, {.collection = VersionsOf(model), .oldest_first = true},
+                              request, response,
+                              [&](const store::Snapshot& /*snapshot*/, const auto& /*mask*/,
+                                  google::protobuf::Message& version) {
+                                static_cast<Model&>(version).set_name(model);
+                                return OkStatus();
+                              }));
   return response;
 }
 
@@ -145,10 +147,8 @@ void AddModelMethods(store::Store* store, rpc::MethodTable& methods) {
                                        [store](const rpc::Caller&, const auto& request) {
                                          return GetModel(*store, request.name());
                                        });
-  methods.Add<vertex::ListModelsRequest>(
-      method("ListModels"), [store](const rpc::Caller&, const auto& request) {
-        return store::ListIn<vertex::ListModelsResponse>(*store, kModels, request);
-      });
+  Models().AddList<vertex::ListModelsRequest, vertex::ListModelsResponse>(method("ListModels"),
+                                                                          store, methods);
   methods.Add<vertex::ListModelVersionsRequest>(
       method("ListModelVersions"),
       [store](const rpc::Caller&, const auto& request) { return ListVersions(*store, request); });

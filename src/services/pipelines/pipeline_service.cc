@@ -6,7 +6,6 @@
 #include "api/resource/names.h"
 #include "api/spec/check_job.h"
 #include "api/spec/training_task.h"
-#include "api/store/list.h"
 #include "google/cloud/aiplatform/v1/pipeline_service.pb.h"
 #include "services/pipelines/models.h"
 
@@ -14,6 +13,11 @@ namespace shunter::pipelines {
 namespace {
 
 using Pipeline = vertex::TrainingPipeline;
+
+const operations::Kind& Pipelines() {
+  static const operations::Kind kKind(Pipeline::default_instance(), {std::string(kPipelines)});
+  return kKind;
+}
 
 // The inputs are read as a file's are: the SDK mixes spellings in them, and sends numbers for text.
 StatusOr<spec::AnyJob> JobOf(const Parts& parts, const std::string& parent,
@@ -80,9 +84,9 @@ StatusOr<Pipeline> Create(const Parts& parts, const rpc::Caller& caller,
 }
 
 StatusOr<Pipeline> Get(const Parts& parts, const std::string& name) {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(kPipelines, name));
+  ASSIGN_OR_RETURN(const std::string stored, Pipelines().Canonical(name));
   Pipeline pipeline;
-  RETURN_IF_ERROR(parts.follower->Settle(parsed.Canonical(), pipeline));
+  RETURN_IF_ERROR(parts.follower->Settle(stored, pipeline));
   return pipeline;
 }
 
@@ -107,18 +111,13 @@ void AddMethods(const Parts& parts, rpc::MethodTable& methods) {
   const auto method = [](std::string_view verb, std::string_view plural = "") {
     return Format("google.cloud.aiplatform.v1.PipelineService/{}TrainingPipeline{}", verb, plural);
   };
-  methods.Add<vertex::CreateTrainingPipelineRequest>(
-      method("Create"), [parts](const rpc::Caller& caller, const auto& request) {
-        return Create(parts, caller, request);
-      });
+  methods.Add<vertex::CreateTrainingPipelineRequest>(method("Create"),
+                                                     std::bind_front(Create, parts));
   methods.Add<vertex::GetTrainingPipelineRequest>(
       method("Get"),
       [parts](const rpc::Caller&, const auto& request) { return Get(parts, request.name()); });
-  methods.Add<vertex::ListTrainingPipelinesRequest>(
-      method("List", "s"), [parts](const rpc::Caller&, const auto& request) {
-        return store::ListIn<vertex::ListTrainingPipelinesResponse>(*parts.store, kPipelines,
-                                                                    request);
-      });
+  Pipelines().AddList<vertex::ListTrainingPipelinesRequest, vertex::ListTrainingPipelinesResponse>(
+      method("List", "s"), parts.store, methods);
   methods.Add<vertex::CancelTrainingPipelineRequest>(
       method("Cancel"),
       [parts](const rpc::Caller&, const auto& request) { return Cancel(parts, request.name()); });

@@ -34,11 +34,12 @@ StatusOr<std::string> Projects::IdOf(const std::string& project) {
 
 StatusOr<std::string> Projects::Use(const std::string& project) {
   ASSIGN_OR_RETURN(std::string id, IdOf(project));
-  const Project described = Described(id);
-  if (!IsDigits(project) && !store_->Get<Project>(described.name()).ok()) {
+  if (IsDigits(project) || stored_.Find(id)) return id;
+  if (const Project described = Described(id); !store_->Get<Project>(described.name()).ok()) {
     RETURN_IF_ERROR(
         store_->Write([&](store::Transaction& transaction) { return transaction.Put(described); }));
   }
+  stored_.Put(id, true);
   return id;
 }
 

@@ -4,6 +4,7 @@
 
 #include "api/rpc/method_table.h"
 #include "api/store/store.h"
+#include "base/recent_cache.h"
 #include "base/status.h"
 #include "net/http/message.h"
 
@@ -27,6 +28,8 @@ class Projects {
 
  private:
   store::Store* store_;
+  // Some of the ids that are stored, which are never deleted.
+  RecentCache<bool> stored_{16};
 };
 
 }  // namespace shunter::projects

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 
 #include "services/storage/guarded_rename.h"
@@ -43,11 +42,6 @@ StatusOr<Bucket> Bucket::Open(std::string name, std::string folder) {
   bucket.name_ = std::move(name);
   bucket.folder_ = std::move(folder);
   return bucket;
-}
-
-bool Bucket::IsLinked() const {
-  std::error_code error;
-  return std::filesystem::is_symlink(folder_, error);
 }
 
 StatusOr<Bucket::Node> Bucket::OpenBeneath(const std::string& path, int flags) const {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/file.h"
@@ -37,7 +36,7 @@ class Bucket {
   const std::string& Folder() const { return folder_; }
 
   // Whether it is a folder of the user's, which the configuration names.
-  bool IsLinked() const;
+  bool IsLinked() const { return IsLink(Folder()); }
   FileSystem System() const { return system_; }
   bool HasLastingInodes() const { return system_ != FileSystem::kFuse; }
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "api/resource/names.h"
 #include "base/crypto.h"
@@ -16,11 +15,6 @@ namespace {
 
 // The only file in the folder of a public bucket.
 constexpr std::string_view kPublicMark = ".shunter-public";
-
-bool IsLink(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::is_symlink(path, error);
-}
 
 dev_t DeviceOf(const std::string& path) {
   struct stat info{};

@@ -86,10 +86,8 @@ Strings ObjectStore::ReleaseFolders(const Bucket& bucket, std::string folder,
 
 StatusOr<int64_t> ObjectStore::DropStaleEntries(const Buckets& buckets, Nanos cutoff,
                                                 bool dry_run) {
-  Strings keys;
-  RETURN_IF_ERROR(store_->Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(keys, snapshot.Names(BucketKey("*")));
-    return OkStatus();
+  ASSIGN_OR_RETURN(const Strings keys, store_->ReadFor([](const store::Snapshot& snapshot) {
+    return snapshot.Names(BucketKey("*"));
   }));
   std::vector<ObjectIndexEntry> stale;
   std::string current;

@@ -1,7 +1,6 @@
 #include "services/storage/public_buckets.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 

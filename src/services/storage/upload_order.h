@@ -3,7 +3,6 @@
 #include <string>
 
 #include "base/json.h"
-#include "net/http/message.h"
 #include "services/storage/object_store.h"
 
 namespace shunter::storage {

@@ -1,6 +1,5 @@
 #include "services/studies/results.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "api/resource/fields.h"

@@ -6,19 +6,20 @@ namespace shunter::studies {
 namespace {
 
 // Makes the study's outcomes from `first` on those of `trials`. Their points never change.
-void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first,
-                    StudyState& study_state) {
-  const std::vector<const spec::MetricSpec*> metrics = spec::MetricsOf(study_state.spec);
-  const size_t known = study_state.outcomes.size();
-  study_state.outcomes.resize(first + trials.size());
+void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first, StudyState& state) {
+  const std::vector<const spec::MetricSpec*> metrics = spec::MetricsOf(state.spec);
+  const size_t known = state.outcomes.size();
+  state.outcomes.resize(first + trials.size());
   for (size_t i = 0; i < trials.size(); ++i) {
-    search::Trial& outcome = study_state.outcomes[first + i];
+    search::Trial& outcome = state.outcomes[first + i];
+    // A result changes later only if it was predicted.
+    if (outcome.state != search::Trial::State::kPending && state.run.predicted_trials().empty())
+      continue;
     search::Point point = std::move(outcome.point);
     if (first + i >= known) {
       // Every trial's parameters were checked when it was made.
-      StatusOr<search::Point> read =
-          spec::PointOf(study_state.problem.space, trials[i].parameters());
-      point = read.ok() ? *std::move(read) : search::FirstPoint(study_state.problem.space);
+      StatusOr<search::Point> read = spec::PointOf(state.problem.space, trials[i].parameters());
+      point = read.ok() ? *std::move(read) : search::FirstPoint(state.problem.space);
     }
     outcome = spec::OutcomeOf(metrics, trials[i]);
     outcome.point = std::move(point);
@@ -32,16 +33,16 @@ std::string TrialsOf(const std::string& owner) { return owner + "/trials"; }
 std::string RunOf(const std::string& owner) { return owner + "/runs/1"; }
 
 StudyState StudyState::New(const std::string& owner, const vertex::StudySpec& spec) {
-  StudyState study_state{.owner = owner, .spec = spec, .problem = spec::ProblemOf(spec)};
-  study_state.run.set_name(RunOf(owner));
-  return study_state;
+  StudyState state{.owner = owner, .spec = spec, .problem = spec::ProblemOf(spec)};
+  state.run.set_name(RunOf(owner));
+  return state;
 }
 
 StatusOr<StudyState> StudyState::Open(const store::Snapshot& snapshot, const std::string& owner,
                                       const vertex::StudySpec& spec) {
-  StudyState study_state = New(owner, spec);
-  ASSIGN_OR_RETURN(study_state.run, snapshot.Get<StudyRun>(RunOf(owner)));
-  return study_state;
+  StudyState state = New(owner, spec);
+  ASSIGN_OR_RETURN(state.run, snapshot.Get<StudyRun>(RunOf(owner)));
+  return state;
 }
 
 Status StudyState::LoadTrials(const store::Snapshot& snapshot) {
@@ -73,8 +74,8 @@ size_t StudyState::AddSuggestions(size_t count, std::string_view seed, const sea
   search::Problem asked = problem;
   asked.space = space;
   UpdateOutcomes(trials, inherited_count, *this);
-  const std::vector<search::Point> points =
-      search::Suggest(asked, outcomes, count, std::stoull(Sha256(seed).substr(0, 16), nullptr, 16));
+  const std::vector<search::Point> points = search::Suggest(
+      asked, outcomes, count, std::stoull(Sha256(seed).substr(0, 16), nullptr, 16), &history);
   for (const search::Point& point : points) Add(spec::ParametersOf(space, point));
   return points.size();
 }

@@ -6,7 +6,6 @@
 
 #include "api/spec/study_shape.h"
 #include "api/store/store.h"
-#include "base/clock.h"
 #include "proto/records.pb.h"
 
 namespace shunter::studies {
@@ -38,6 +37,7 @@ struct StudyState {
   // What the algorithm was last given, since reading parameters is slow: the inherited trials, and
   // then its own.
   std::vector<search::Trial> outcomes;
+  search::History history;
   size_t inherited_count = 0;
 };
 

@@ -1,10 +1,8 @@
 #include "services/studies/study_stopping.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "api/resource/fields.h"
-#include "search/pareto.h"
 
 namespace shunter::studies {
 namespace {
@@ -18,17 +16,17 @@ Nanos MomentOf(const vertex::StudyTimeConstraint& constraint, Nanos create_time,
 }
 
 // Empty if there has been progress of late, or there is no best trial yet to improve on.
-std::string WhyStalled(const StudyState& study_state, Nanos now) {
-  const auto& config = study_state.spec.study_stopping_config();
-  if (study_state.problem.objective_count > 1 ||
+std::string WhyStalled(const StudyState& state, Nanos now) {
+  const auto& config = state.spec.study_stopping_config();
+  if (state.problem.objective_count > 1 ||
       (!config.has_max_num_trials_no_progress() && !config.has_max_duration_no_progress()))
     return "";
   // Equalling the best is no progress.
   Nanos progress = kNever;
-  for (const size_t best : spec::OptimalOf(study_state.spec, study_state.trials))
-    progress = std::min(progress, FromTimestamp(study_state.trials[best].end_time()));
+  for (const size_t best : spec::OptimalOf(state.spec, state.trials))
+    progress = std::min(progress, FromTimestamp(state.trials[best].end_time()));
   if (progress == kNever) return "";
-  const int64_t since = std::ranges::count_if(study_state.trials, [&](const vertex::Trial& trial) {
+  const int64_t since = std::ranges::count_if(state.trials, [&](const vertex::Trial& trial) {
     return spec::HasEnded(trial.state()) && FromTimestamp(trial.end_time()) > progress;
   });
   if (config.has_max_num_trials_no_progress() &&
@@ -42,9 +40,9 @@ std::string WhyStalled(const StudyState& study_state, Nanos now) {
 
 }  // namespace
 
-Allowance AllowanceOf(const StudyState& study_state, Nanos create_time, Nanos now) {
-  if (!study_state.spec.has_study_stopping_config()) return {};
-  const auto& config = study_state.spec.study_stopping_config();
+Allowance AllowanceOf(const StudyState& state, Nanos create_time, Nanos now) {
+  if (!state.spec.has_study_stopping_config()) return {};
+  const auto& config = state.spec.study_stopping_config();
   const auto stop = [&](std::string reason) {
     return Allowance{
         .trials = 0, .reason = std::move(reason), .interrupts = config.should_stop_asap().value()};
@@ -54,17 +52,17 @@ Allowance AllowanceOf(const StudyState& study_state, Nanos create_time, Nanos no
     return stop("its time is up (maximumRuntimeConstraint)");
 
   const int64_t ended = std::ranges::count_if(
-      study_state.trials, [](const vertex::Trial& trial) { return spec::HasEnded(trial.state()); });
+      state.trials, [](const vertex::Trial& trial) { return spec::HasEnded(trial.state()); });
   const int64_t least = config.min_num_trials().value();
   const int64_t most = config.has_max_num_trials()
                            ? std::max<int64_t>(config.max_num_trials().value(), least)
                            : INT64_MAX;
   // The trials that the limit itself allowed are left to finish.
-  if (std::ssize(study_state.trials) >= most)
+  if (std::ssize(state.trials) >= most)
     return {.trials = 0, .reason = "it has reached its number of trials (maxNumTrials)"};
-  if (std::string stalled = ended < least ? "" : WhyStalled(study_state, now); !stalled.empty())
+  if (std::string stalled = ended < least ? "" : WhyStalled(state, now); !stalled.empty())
     return stop(std::move(stalled));
-  return {.trials = most - study_state.trials.size()};
+  return {.trials = most - state.trials.size()};
 }
 
 }  // namespace shunter::studies

@@ -17,6 +17,6 @@ struct Allowance {
 };
 
 // By the study's studyStoppingConfig.
-Allowance AllowanceOf(const StudyState& study_state, Nanos create_time, Nanos now);
+Allowance AllowanceOf(const StudyState& state, Nanos create_time, Nanos now);
 
 }  // namespace shunter::studies

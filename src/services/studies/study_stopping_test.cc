@@ -13,15 +13,15 @@ Allowance After(const std::vector<double>& scores, std::string_view config) {
   Must(resource::FromJson(
       Format(R"({{"metrics": [{{"metricId": "m"}}], "studyStoppingConfig": {{{}}}}})", config),
       spec, resource::UnknownFields::kRefuse));
-  StudyState study_state = StudyState::New("study", spec);
+  StudyState state = StudyState::New("study", spec);
   Nanos now = 0;
   for (const double score : scores) {
     vertex::Measurement result;
     result.add_metrics()->set_metric_id("m");
     result.mutable_metrics(0)->set_value(score);
-    Succeed(study_state.Add({}), result, now += kSecond);
+    Succeed(state.Add({}), result, now += kSecond);
   }
-  return AllowanceOf(study_state, 0, now);
+  return AllowanceOf(state, 0, now);
 }
 
 TEST(StudyStoppingTest, TheFirstConditionThatAppliesDecides) {

@@ -21,7 +21,7 @@ constexpr size_t kLongestClientId = 1024;
 
 // The part of the space for each of the wanted trials; empty if any will do.
 StatusOr<std::vector<search::Space>> ContextsOf(const vertex::SuggestTrialsRequest& request,
-                                                const StudyState& study_state) {
+                                                const StudyState& state) {
   if (request.client_id().empty() || request.client_id().size() > kLongestClientId) {
     return InvalidArgument("clientId must have 1 to {} bytes. Give each worker its own.",
                            kLongestClientId);
@@ -37,18 +37,18 @@ StatusOr<std::vector<search::Space>> ContextsOf(const vertex::SuggestTrialsReque
   std::vector<search::Space> spaces;
   for (const vertex::TrialContext& context : request.contexts()) {
     ASSIGN_OR_RETURN(spaces.emplace_back(),
-                     spec::Pinned(study_state.problem.space, context.parameters()));
+                     spec::Pinned(state.problem.space, context.parameters()));
   }
   return spaces;
 }
 
 // The client's own trials, and then those that nobody has.
-std::vector<size_t> WaitingTrials(const StudyState& study_state, const std::string& client_id) {
+std::vector<size_t> WaitingTrials(const StudyState& state, const std::string& client_id) {
   std::vector<size_t> waiting;
-  for (const Trial::State state : {Trial::ACTIVE, Trial::REQUESTED}) {
-    for (size_t i = 0; i < study_state.trials.size(); ++i) {
-      const Trial& trial = study_state.trials[i];
-      if (trial.state() == state && (state == Trial::REQUESTED || trial.client_id() == client_id))
+  for (const Trial::State wanted : {Trial::ACTIVE, Trial::REQUESTED}) {
+    for (size_t i = 0; i < state.trials.size(); ++i) {
+      const Trial& trial = state.trials[i];
+      if (trial.state() == wanted && (wanted == Trial::REQUESTED || trial.client_id() == client_id))
         waiting.push_back(i);
     }
   }
@@ -56,9 +56,8 @@ std::vector<size_t> WaitingTrials(const StudyState& study_state, const std::stri
 }
 
 // Whether the trial has the values that `part` pins.
-bool LiesIn(const search::Space& part, const StudyState& study_state, const Trial& trial) {
-  const StatusOr<search::Point> point =
-      spec::PointOf(study_state.problem.space, trial.parameters());
+bool LiesIn(const search::Space& part, const StudyState& state, const Trial& trial) {
+  const StatusOr<search::Point> point = spec::PointOf(state.problem.space, trial.parameters());
   return point.ok() && std::ranges::equal(part, *point, [](const auto& parameter, auto value) {
            return !parameter.pinned || parameter.pinned == value;
          });
@@ -86,32 +85,30 @@ std::string WhatIsMissing(const Strings& missing, const vertex::Measurement& mea
 }  // namespace
 
 StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsRequest& request,
-                                                const vertex::Study& study, StudyState& study_state,
+                                                const vertex::Study& study, StudyState& state,
                                                 std::vector<size_t>& changed) {
-  ASSIGN_OR_RETURN(const std::vector<search::Space> contexts, ContextsOf(request, study_state));
+  ASSIGN_OR_RETURN(const std::vector<search::Space> contexts, ContextsOf(request, state));
   const Nanos now = NowNanos();
-  const Allowance allowance =
-      AllowanceOf(study_state, resource::FromTimestamp(study.create_time()), now);
-  for (size_t i = 0; i < study_state.trials.size() && allowance.interrupts; ++i) {
-    if (study_state.trials[i].state() != Trial::ACTIVE &&
-        study_state.trials[i].state() != Trial::REQUESTED)
+  const Allowance allowance = AllowanceOf(state, resource::FromTimestamp(study.create_time()), now);
+  for (size_t i = 0; i < state.trials.size() && allowance.interrupts; ++i) {
+    if (state.trials[i].state() != Trial::ACTIVE && state.trials[i].state() != Trial::REQUESTED)
       continue;
-    Stop(study_state, study_state.trials[i]);
+    Stop(state, state.trials[i]);
     changed.push_back(i);
   }
 
-  std::vector<size_t> waiting = WaitingTrials(study_state, request.client_id());
+  std::vector<size_t> waiting = WaitingTrials(state, request.client_id());
   std::vector<size_t> chosen;
   size_t allowed = allowance.trials;
   const auto suggest = [&](size_t count, const search::Space& space) {
     const size_t added =
-        study_state.AddSuggestions(std::min(count, allowed), study.display_name(), space);
+        state.AddSuggestions(std::min(count, allowed), study.display_name(), space);
     allowed -= added;
-    for (size_t i = added; i > 0; --i) chosen.push_back(study_state.trials.size() - i);
+    for (size_t i = added; i > 0; --i) chosen.push_back(state.trials.size() - i);
   };
   for (const search::Space& part : contexts) {
     const auto fitting = std::ranges::find_if(
-        waiting, [&](size_t i) { return LiesIn(part, study_state, study_state.trials[i]); });
+        waiting, [&](size_t i) { return LiesIn(part, state, state.trials[i]); });
     if (fitting == waiting.end()) {
       suggest(1, part);
       continue;
@@ -122,12 +119,12 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
   const size_t count = contexts.empty() ? request.suggestion_count() : 0;
   if (count > 0) {
     chosen.assign(waiting.begin(), waiting.begin() + std::min(count, waiting.size()));
-    suggest(count - chosen.size(), study_state.problem.space);
+    suggest(count - chosen.size(), state.problem.space);
   }
 
   vertex::SuggestTrialsResponse response;
   for (const size_t i : chosen) {
-    Trial& trial = study_state.trials[i];
+    Trial& trial = state.trials[i];
     if (trial.state() == Trial::REQUESTED) {
       trial.set_state(Trial::ACTIVE);
       trial.set_client_id(request.client_id());
@@ -143,30 +140,29 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
   return response;
 }
 
-StatusOr<Trial> AddOwnTrial(const Trial& given, StudyState& study_state) {
-  const search::Space& space = study_state.problem.space;
+StatusOr<Trial> AddOwnTrial(const Trial& given, StudyState& state) {
+  const search::Space& space = state.problem.space;
   ASSIGN_OR_RETURN(const search::Point point, spec::PointOf(space, given.parameters()));
-  Trial& trial = study_state.Add(spec::ParametersOf(space, point));
+  Trial& trial = state.Add(spec::ParametersOf(space, point));
   *trial.mutable_start_time() = resource::ToTimestamp(NowNanos());
   for (const vertex::Measurement& measurement : given.measurements())
-    RETURN_IF_ERROR(AddMeasurement(measurement, study_state, trial));
+    RETURN_IF_ERROR(AddMeasurement(measurement, state, trial));
   if (given.has_final_measurement() || spec::HasEnded(given.state())) {
     vertex::CompleteTrialRequest request;
     if (given.has_final_measurement())
       *request.mutable_final_measurement() = given.final_measurement();
     request.set_trial_infeasible(given.state() == Trial::INFEASIBLE);
     request.set_infeasible_reason(given.infeasible_reason());
-    RETURN_IF_ERROR(Complete(request, study_state, trial));
+    RETURN_IF_ERROR(Complete(request, state, trial));
   }
   return trial;
 }
 
-Status AddMeasurement(const vertex::Measurement& measurement, StudyState& study_state,
-                      Trial& trial) {
+Status AddMeasurement(const vertex::Measurement& measurement, StudyState& state, Trial& trial) {
   RETURN_IF_ERROR(CheckOpen(trial));
   RETURN_IF_ERROR(CheckMeasurement(measurement));
   auto& measurements = *trial.mutable_measurements();
-  const int real = measurements.size() - (HasPrediction(study_state, trial) ? 1 : 0);
+  const int real = measurements.size() - (HasPrediction(state, trial) ? 1 : 0);
   if (real > 0 && !IsEarlier(measurements[real - 1], measurement)) {
     // A request that was sent again.
     if (measurements[real - 1].SerializeAsString() == measurement.SerializeAsString())
@@ -184,14 +180,14 @@ Status AddMeasurement(const vertex::Measurement& measurement, StudyState& study_
   }
   if (real < measurements.size() && !IsEarlier(measurement, measurements[real])) {
     measurements.RemoveLast();
-    DropPrediction(study_state, trial);
+    DropPrediction(state, trial);
   }
   *measurements.Add() = measurement;
   measurements.SwapElements(real, measurements.size() - 1);
   return OkStatus();
 }
 
-Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& study_state,
+Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& state,
                 Trial& trial) {
   RETURN_IF_ERROR(CheckOpen(trial));
   const Nanos now = NowNanos();
@@ -202,13 +198,12 @@ Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& s
   vertex::Measurement result = request.final_measurement();
   const bool given = !result.metrics().empty();
   if (!given)
-    result =
-        SelectFinal(study_state.spec, {trial.measurements().begin(), trial.measurements().end()});
+    result = SelectFinal(state.spec, {trial.measurements().begin(), trial.measurements().end()});
   RETURN_IF_ERROR(CheckMeasurement(result));
-  if (const Strings missing = MissingMetrics(study_state.spec, result); !missing.empty()) {
+  if (const Strings missing = MissingMetrics(state.spec, result); !missing.empty()) {
     if (given) return InvalidArgument("The final measurement {}", WhatIsMissing(missing, result));
     GiveUp(trial, "It " + WhatIsMissing(missing, result), now);
-  } else if (const std::string fault = WhyNotFinite(study_state.spec, result); !fault.empty()) {
+  } else if (const std::string fault = WhyNotFinite(state.spec, result); !fault.empty()) {
     GiveUp(trial, fault, now);
   } else {
     Succeed(trial, std::move(result), now);

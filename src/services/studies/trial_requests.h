@@ -9,14 +9,14 @@ namespace shunter::studies {
 
 // Needs the study's trials. Those that it makes or changes go into `changed`, by index.
 StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsRequest& request,
-                                                const vertex::Study& study, StudyState& study_state,
+                                                const vertex::Study& study, StudyState& state,
                                                 std::vector<size_t>& changed);
 // A trial of the caller's own: finished if it has a result, and otherwise next to be handed out.
-StatusOr<vertex::Trial> AddOwnTrial(const vertex::Trial& given, StudyState& study_state);
+StatusOr<vertex::Trial> AddOwnTrial(const vertex::Trial& given, StudyState& state);
 
-Status AddMeasurement(const vertex::Measurement& measurement, StudyState& study_state,
+Status AddMeasurement(const vertex::Measurement& measurement, StudyState& state,
                       vertex::Trial& trial);
-Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& study_state,
+Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& state,
                 vertex::Trial& trial);
 // FAILED_PRECONDITION for a trial that has ended.
 Status CheckOpen(const vertex::Trial& trial);

@@ -19,11 +19,11 @@ bool UsesTime(const StudySpec& spec) {
          spec.convex_automated_stopping_spec().use_elapsed_duration();
 }
 
-double SettingOf(const StudyState& study_state, const vertex::Trial& trial) {
+double SettingOf(const StudyState& state, const vertex::Trial& trial) {
   const std::string& id =
-      study_state.spec.convex_automated_stopping_spec().learning_rate_parameter_name();
+      state.spec.convex_automated_stopping_spec().learning_rate_parameter_name();
   if (id.empty()) return Curve().setting;
-  const search::Space& space = study_state.problem.space;
+  const search::Space& space = state.problem.space;
   const search::Point point = spec::PointOf(space, trial.parameters()).value_or(search::Point());
   for (size_t i = 0; i < point.size(); ++i) {
     if (const std::optional<double>& value = point[i]; value && space[i].id == id)
@@ -33,14 +33,13 @@ double SettingOf(const StudyState& study_state, const vertex::Trial& trial) {
 }
 
 // Of the first `count` measurements.
-Curve CurveOf(const StudyState& study_state, const spec::MetricSpec& metric,
-              const vertex::Trial& trial, int count) {
+Curve CurveOf(const StudyState& state, const spec::MetricSpec& metric, const vertex::Trial& trial,
+              int count) {
   const auto loss_of = [&](const vertex::Measurement& measurement) {
     return spec::Oriented(metric, spec::ValueOf(measurement, metric.metric_id()).value_or(NAN));
   };
-  Curve curve{.final_loss = loss_of(trial.final_measurement()),
-              .setting = SettingOf(study_state, trial)};
-  const bool by_time = UsesTime(study_state.spec);
+  Curve curve{.final_loss = loss_of(trial.final_measurement()), .setting = SettingOf(state, trial)};
+  const bool by_time = UsesTime(state.spec);
   for (int i = 0; i < count; ++i) {
     const vertex::Measurement& measurement = trial.measurements(i);
     const double position =
@@ -55,38 +54,37 @@ Curve CurveOf(const StudyState& study_state, const spec::MetricSpec& metric,
 }
 
 // The rules that predict an end learn only from trials that reached theirs.
-std::vector<Curve> FinishedCurves(const StudyState& study_state, const spec::MetricSpec& metric) {
+std::vector<Curve> FinishedCurves(const StudyState& state, const spec::MetricSpec& metric) {
   std::set<std::string_view> left_out;
-  if (!study_state.spec.has_median_automated_stopping_spec())
-    left_out.insert(study_state.run.stopped_trials().begin(),
-                    study_state.run.stopped_trials().end());
+  if (!state.spec.has_median_automated_stopping_spec())
+    left_out.insert(state.run.stopped_trials().begin(), state.run.stopped_trials().end());
   std::vector<Curve> curves;
-  for (const vertex::Trial& trial : study_state.trials) {
+  for (const vertex::Trial& trial : state.trials) {
     if (trial.state() == vertex::Trial::SUCCEEDED && !left_out.contains(trial.id()))
-      curves.push_back(CurveOf(study_state, metric, trial, trial.measurements_size()));
+      curves.push_back(CurveOf(state, metric, trial, trial.measurements_size()));
   }
   return curves;
 }
 
-std::vector<const spec::MetricSpec*> ObjectivesOf(const StudyState& study_state) {
-  std::vector<const spec::MetricSpec*> metrics = spec::MetricsOf(study_state.spec);
-  metrics.resize(study_state.problem.objective_count);
+std::vector<const spec::MetricSpec*> ObjectivesOf(const StudyState& state) {
+  std::vector<const spec::MetricSpec*> metrics = spec::MetricsOf(state.spec);
+  metrics.resize(state.problem.objective_count);
   return metrics;
 }
 
 // The measurement at which the trial is predicted to end, if its first `count` show it to lose.
-std::optional<vertex::Measurement> ConvexEnd(const StudyState& study_state,
-                                             const vertex::Trial& trial, int count) {
-  const auto& convex = study_state.spec.convex_automated_stopping_spec();
+std::optional<vertex::Measurement> ConvexEnd(const StudyState& state, const vertex::Trial& trial,
+                                             int count) {
+  const auto& convex = state.spec.convex_automated_stopping_spec();
   const search::ConvexRule rule{
       .last_position = static_cast<double>(convex.max_step_count()),
       .least_position = static_cast<double>(convex.min_step_count()),
       .least_samples = static_cast<size_t>(convex.min_measurement_count())};
   vertex::Measurement end;
   double position = 0;
-  for (const spec::MetricSpec* metric : ObjectivesOf(study_state)) {
+  for (const spec::MetricSpec* metric : ObjectivesOf(state)) {
     const std::optional<Curve::Sample> defeat = search::ConvexDefeat(
-        CurveOf(study_state, *metric, trial, count), FinishedCurves(study_state, *metric), rule);
+        CurveOf(state, *metric, trial, count), FinishedCurves(state, *metric), rule);
     if (!defeat) return std::nullopt;
     position = std::max(position, defeat->position);
     vertex::Measurement::Metric& predicted = *end.add_metrics();
@@ -107,39 +105,38 @@ std::optional<vertex::Measurement> ConvexEnd(const StudyState& study_state,
 
 }  // namespace
 
-void Stop(StudyState& study_state, vertex::Trial& trial) {
-  if (trial.state() != vertex::Trial::STOPPING) study_state.run.add_stopped_trials(trial.id());
+void Stop(StudyState& state, vertex::Trial& trial) {
+  if (trial.state() != vertex::Trial::STOPPING) state.run.add_stopped_trials(trial.id());
   trial.set_state(vertex::Trial::STOPPING);
 }
 
-bool StopIfLosing(StudyState& study_state, vertex::Trial& trial) {
+bool StopIfLosing(StudyState& state, vertex::Trial& trial) {
   const int count = trial.measurements_size();
-  if (study_state.spec.automated_stopping_spec_case() == StudySpec::AUTOMATED_STOPPING_SPEC_NOT_SET)
+  if (state.spec.automated_stopping_spec_case() == StudySpec::AUTOMATED_STOPPING_SPEC_NOT_SET)
     return false;
-  if (study_state.spec.has_convex_automated_stopping_spec()) {
-    std::optional<vertex::Measurement> end = ConvexEnd(study_state, trial, count);
+  if (state.spec.has_convex_automated_stopping_spec()) {
+    std::optional<vertex::Measurement> end = ConvexEnd(state, trial, count);
     if (!end) return false;
     *trial.add_measurements() = *std::move(end);
-    study_state.run.add_predicted_trials(trial.id());
+    state.run.add_predicted_trials(trial.id());
   } else {
-    const auto loses = study_state.spec.has_median_automated_stopping_spec()
-                           ? search::TrailsTheMedian
-                           : search::IsHopeless;
-    for (const spec::MetricSpec* metric : ObjectivesOf(study_state)) {
-      if (!loses(CurveOf(study_state, *metric, trial, count), FinishedCurves(study_state, *metric)))
+    const auto loses = state.spec.has_median_automated_stopping_spec() ? search::TrailsTheMedian
+                                                                       : search::IsHopeless;
+    for (const spec::MetricSpec* metric : ObjectivesOf(state)) {
+      if (!loses(CurveOf(state, *metric, trial, count), FinishedCurves(state, *metric)))
         return false;
     }
   }
-  Stop(study_state, trial);
+  Stop(state, trial);
   return true;
 }
 
-bool HasPrediction(const StudyState& study_state, const vertex::Trial& trial) {
-  return std::ranges::count(study_state.run.predicted_trials(), trial.id()) > 0;
+bool HasPrediction(const StudyState& state, const vertex::Trial& trial) {
+  return std::ranges::count(state.run.predicted_trials(), trial.id()) > 0;
 }
 
-void DropPrediction(StudyState& study_state, const vertex::Trial& trial) {
-  auto& ids = *study_state.run.mutable_predicted_trials();
+void DropPrediction(StudyState& state, const vertex::Trial& trial) {
+  auto& ids = *state.run.mutable_predicted_trials();
   ids.erase(std::ranges::remove(ids, trial.id()).begin(), ids.end());
 }
 
@@ -147,15 +144,15 @@ bool RevisesPredictions(const StudySpec& spec) {
   return spec.convex_automated_stopping_spec().update_all_stopped_trials();
 }
 
-std::vector<size_t> RevisePredictions(StudyState& study_state) {
+std::vector<size_t> RevisePredictions(StudyState& state) {
   constexpr size_t kMaxRevised = 32;
   std::vector<size_t> revised;
-  for (size_t i = study_state.trials.size(); i-- > 0 && revised.size() < kMaxRevised;) {
-    vertex::Trial& trial = study_state.trials[i];
-    if (trial.state() != vertex::Trial::SUCCEEDED || !HasPrediction(study_state, trial)) continue;
+  for (size_t i = state.trials.size(); i-- > 0 && revised.size() < kMaxRevised;) {
+    vertex::Trial& trial = state.trials[i];
+    if (trial.state() != vertex::Trial::SUCCEEDED || !HasPrediction(state, trial)) continue;
     vertex::Measurement& predicted = *trial.mutable_measurements()->rbegin();
     const std::optional<vertex::Measurement> end =
-        ConvexEnd(study_state, trial, trial.measurements_size() - 1);
+        ConvexEnd(state, trial, trial.measurements_size() - 1);
     if (!end) continue;
     // A final value that was really measured stays.
     for (vertex::Measurement::Metric& metric :

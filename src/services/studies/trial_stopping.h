@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "services/studies/study_state.h"
@@ -10,17 +9,17 @@ namespace shunter::studies {
 
 // If the rule says so, makes `trial` STOPPING and notes that in the study's run. Under the convex
 // rule the trial also gains a predicted measurement.
-bool StopIfLosing(StudyState& study_state, vertex::Trial& trial);
+bool StopIfLosing(StudyState& state, vertex::Trial& trial);
 // The same whatever the rule, and with no prediction.
-void Stop(StudyState& study_state, vertex::Trial& trial);
+void Stop(StudyState& state, vertex::Trial& trial);
 
 // Whether the trial's last measurement is a predicted one.
-bool HasPrediction(const StudyState& study_state, const vertex::Trial& trial);
+bool HasPrediction(const StudyState& state, const vertex::Trial& trial);
 // For a trial that has reached its end after all.
-void DropPrediction(StudyState& study_state, const vertex::Trial& trial);
+void DropPrediction(StudyState& state, const vertex::Trial& trial);
 // Whether a finished trial is to bring earlier predictions up to date.
 bool RevisesPredictions(const vertex::StudySpec& spec);
 // Does that for the newest of them, and returns the indexes of the trials that it changed.
-std::vector<size_t> RevisePredictions(StudyState& study_state);
+std::vector<size_t> RevisePredictions(StudyState& state);
 
 }  // namespace shunter::studies

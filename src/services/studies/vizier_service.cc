@@ -3,17 +3,16 @@
 #include <absl/cleanup/cleanup.h>
 #include <google/protobuf/empty.pb.h>
 
-#include <list>
+#include <ranges>
 #include <set>
 
-#include "api/operations/operations.h"
+#include "api/operations/kind.h"
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/check_study.h"
-#include "api/store/list.h"
 #include "base/file.h"
-#include "base/mutex.h"
+#include "base/recent_cache.h"
 #include "services/studies/study_stopping.h"
 #include "services/studies/trial_requests.h"
 #include "services/studies/trial_stopping.h"
@@ -28,19 +27,17 @@ using store::Transaction;
 using vertex::Study;
 using vertex::Trial;
 
-constexpr std::string_view kStudies = "studies";
+constexpr const char* kStudies = "studies";
 
-StatusOr<std::string> StudyName(const std::string& name) {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(kStudies, name));
-  return parsed.Canonical();
+const operations::Kind& Studies() {
+  static const operations::Kind kKind(Study::default_instance(), {kStudies});
+  return kKind;
 }
 
-StatusOr<std::string> TrialName(const std::string& name) {
-  const StatusOr<std::string> study = StudyName(ParentOf(ParentOf(name)));
-  if (study.ok() && BaseName(ParentOf(name)) == "trials")
-    return Format("{}/{}", TrialsOf(*study), BaseName(name));
-  return InvalidArgument("{} is not projects/PROJECT/locations/REGION/studies/ID/trials/ID.",
-                         Quoted(name));
+const operations::Kind& Trials() {
+  static const operations::Kind kKind(Trial::default_instance(), {kStudies, "trials"},
+                                      {.oldest_first = true});
+  return kKind;
 }
 
 StatusOr<std::string> StudiesIn(const std::string& parent) {
@@ -63,12 +60,12 @@ StatusOr<Study> Named(const Snapshot& snapshot, const std::string& collection,
 // A study, opened for one request that has it to itself.
 struct Visit {
   Status Store(Transaction& transaction) const {
-    for (const size_t i : changed) RETURN_IF_ERROR(transaction.Put(study_state.trials[i]));
-    return transaction.Put(study_state.run);
+    for (const size_t i : changed) RETURN_IF_ERROR(transaction.Put(state.trials[i]));
+    return transaction.Put(state.run);
   }
 
   Study study;
-  StudyState study_state;
+  StudyState state;
   // Indexes of the study's trials.
   std::vector<size_t> changed;
   // The study state has every trial that the store has.
@@ -107,23 +104,11 @@ class Vizier {
     return study;
   }
 
-  StatusOr<Study> GetStudy(const vertex::GetStudyRequest& request) { return Find(request.name()); }
-
   StatusOr<Study> LookupStudy(const vertex::LookupStudyRequest& request) {
     ASSIGN_OR_RETURN(const std::string collection, StudiesIn(request.parent()));
-    Study study;
-    RETURN_IF_ERROR(store_->Read([&](const Snapshot& snapshot) {
-      ASSIGN_OR_RETURN(study, Named(snapshot, collection, request.display_name()));
-      return OkStatus();
-    }));
-    return study;
-  }
-
-  StatusOr<vertex::ListStudiesResponse> ListStudies(const vertex::ListStudiesRequest& request) {
-    ASSIGN_OR_RETURN(const std::string collection, StudiesIn(request.parent()));
-    vertex::ListStudiesResponse response;
-    RETURN_IF_ERROR(store::List(*store_, {.collection = collection}, request, response));
-    return response;
+    return store_->ReadFor([&](const Snapshot& snapshot) {
+      return Named(snapshot, collection, request.display_name());
+    });
   }
 
   StatusOr<Empty> DeleteStudy(const vertex::DeleteStudyRequest& request) {
@@ -135,7 +120,7 @@ class Vizier {
     return InStudy<Operation>(
         request.parent(), Load::kAllTrials, [&](Visit& visit) -> StatusOr<Operation> {
           ASSIGN_OR_RETURN(const vertex::SuggestTrialsResponse response,
-                           Suggest(request, visit.study, visit.study_state, visit.changed));
+                           Suggest(request, visit.study, visit.state, visit.changed));
           visit.study.set_state(response.study_state());
           vertex::SuggestTrialsMetadata metadata;
           metadata.set_client_id(request.client_id());
@@ -146,24 +131,11 @@ class Vizier {
   StatusOr<Trial> CreateTrial(const vertex::CreateTrialRequest& request) {
     RETURN_IF_ERROR(operations::CheckSize(request.trial()));
     return InStudy<Trial>(request.parent(), Load::kNoTrials, [&](Visit& visit) -> StatusOr<Trial> {
-      ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.study_state));
-      visit.changed.push_back(visit.study_state.trials.size() - 1);
+      ASSIGN_OR_RETURN(Trial trial, AddOwnTrial(request.trial(), visit.state));
+      visit.changed.push_back(visit.state.trials.size() - 1);
       RETURN_IF_ERROR(store_->Write([&](Transaction& writer) { return visit.Store(writer); }));
       return trial;
     });
-  }
-
-  StatusOr<Trial> GetTrial(const vertex::GetTrialRequest& request) {
-    ASSIGN_OR_RETURN(const std::string name, TrialName(request.name()));
-    return store_->Get<Trial>(name);
-  }
-
-  StatusOr<vertex::ListTrialsResponse> ListTrials(const vertex::ListTrialsRequest& request) {
-    ASSIGN_OR_RETURN(const Study study, Find(request.parent()));
-    vertex::ListTrialsResponse response;
-    RETURN_IF_ERROR(store::List(
-        *store_, {.collection = TrialsOf(study.name()), .oldest_first = true}, request, response));
-    return response;
   }
 
   StatusOr<Empty> DeleteTrial(const vertex::DeleteTrialRequest& request) {
@@ -173,18 +145,18 @@ class Vizier {
 
   StatusOr<Trial> AddTrialMeasurement(const vertex::AddTrialMeasurementRequest& request) {
     return Change(request.trial_name(), [&](Visit& visit, Trial& trial) {
-      return AddMeasurement(request.measurement(), visit.study_state, trial);
+      return AddMeasurement(request.measurement(), visit.state, trial);
     });
   }
 
   StatusOr<Trial> CompleteTrial(const vertex::CompleteTrialRequest& request) {
-    ASSIGN_OR_RETURN(const std::string name, TrialName(request.name()));
-    ASSIGN_OR_RETURN(const Study study, Find(ParentOf(ParentOf(name))));
+    ASSIGN_OR_RETURN(const std::string name, Trials().Canonical(request.name()));
+    ASSIGN_OR_RETURN(const Study study, store_->Get<Study>(ParentOf(ParentOf(name))));
     const bool revises = RevisesPredictions(study.study_spec());
     const auto complete = [&](Visit& visit, Trial& trial) {
-      RETURN_IF_ERROR(Complete(request, visit.study_state, trial));
-      if (revises && !HasPrediction(visit.study_state, trial))
-        std::ranges::copy(RevisePredictions(visit.study_state), std::back_inserter(visit.changed));
+      RETURN_IF_ERROR(Complete(request, visit.state, trial));
+      if (revises && !HasPrediction(visit.state, trial))
+        std::ranges::copy(RevisePredictions(visit.state), std::back_inserter(visit.changed));
       return OkStatus();
     };
     return Change(name, complete, revises ? Load::kAllTrials : Load::kNoTrials);
@@ -192,7 +164,7 @@ class Vizier {
 
   StatusOr<Trial> StopTrial(const vertex::StopTrialRequest& request) {
     return Change(request.name(), [&](Visit& visit, Trial& trial) {
-      if (!spec::HasEnded(trial.state())) Stop(visit.study_state, trial);
+      if (!spec::HasEnded(trial.state())) Stop(visit.state, trial);
       return OkStatus();
     });
   }
@@ -202,11 +174,10 @@ class Vizier {
     const auto check = [&](Visit& visit, Trial& trial) -> StatusOr<Operation> {
       RETURN_IF_ERROR(CheckOpen(trial));
       const Nanos created = resource::FromTimestamp(visit.study.create_time());
-      if (AllowanceOf(visit.study_state, created, NowNanos()).interrupts)
-        Stop(visit.study_state, trial);
+      if (AllowanceOf(visit.state, created, NowNanos()).interrupts) Stop(visit.state, trial);
       vertex::CheckTrialEarlyStoppingStateResponse response;
       response.set_should_stop(trial.state() == Trial::STOPPING ||
-                               StopIfLosing(visit.study_state, trial));
+                               StopIfLosing(visit.state, trial));
       vertex::CheckTrialEarlyStoppingStateMetatdata metadata;
       metadata.set_study(visit.study.name());
       metadata.set_trial(trial.name());
@@ -220,18 +191,13 @@ class Vizier {
     return InStudy<vertex::ListOptimalTrialsResponse>(
         request.parent(), Load::kAllTrials, [&](Visit& visit) {
           vertex::ListOptimalTrialsResponse response;
-          for (const size_t i : spec::OptimalOf(visit.study_state.spec, visit.study_state.trials))
-            *response.add_optimal_trials() = visit.study_state.trials[i];
+          for (const size_t i : spec::OptimalOf(visit.state.spec, visit.state.trials))
+            *response.add_optimal_trials() = visit.state.trials[i];
           return response;
         });
   }
 
  private:
-  StatusOr<Study> Find(const std::string& given_name) {
-    ASSIGN_OR_RETURN(const std::string name, StudyName(given_name));
-    return store_->Get<Study>(name);
-  }
-
   StatusOr<Empty> Remove(Visit& visit, const std::string& name) {
     visit.whole = false;
     RETURN_IF_ERROR(store_->Write([&](Transaction& transaction) {
@@ -245,7 +211,7 @@ class Vizier {
   template <typename Answer>
   StatusOr<Answer> InStudy(const std::string& given_name, Load load,
                            const std::function<StatusOr<Answer>(Visit&)>& work) {
-    ASSIGN_OR_RETURN(const std::string name, StudyName(given_name));
+    ASSIGN_OR_RETURN(const std::string name, Studies().Canonical(given_name));
     {
       const MutexLock lock(mutex_);
       while (!busy_.insert(name).second) freed_.Wait(mutex_);
@@ -258,46 +224,32 @@ class Vizier {
     ASSIGN_OR_RETURN(Visit visit, Open(name, load));
     StatusOr<Answer> answer = work(visit);
     // After an error the study state may hold changes that were not stored.
-    if (answer.ok() && visit.whole) Keep(std::move(visit));
+    visit.changed.clear();
+    if (answer.ok() && visit.whole) recent_.Put(name, std::move(visit));
     return answer;
   }
 
   StatusOr<Visit> Open(const std::string& name, Load load) {
-    if (const MutexLock lock(mutex_); !recent_.empty()) {
-      const auto kept =
-          std::ranges::find(recent_, name, [](const Visit& v) { return v.study_state.owner; });
-      if (kept != recent_.end()) {
-        Visit visit = std::move(*kept);
-        recent_.erase(kept);
-        return visit;
-      }
-    }
+    if (std::optional<Visit> kept = recent_.Take(name)) return *std::move(kept);
     Visit visit{.whole = load == Load::kAllTrials};
     RETURN_IF_ERROR(store_->Read([&](const Snapshot& snapshot) {
       ASSIGN_OR_RETURN(visit.study, snapshot.Get<Study>(name));
-      ASSIGN_OR_RETURN(visit.study_state,
-                       StudyState::Open(snapshot, name, visit.study.study_spec()));
-      return visit.whole ? visit.study_state.LoadTrials(snapshot) : OkStatus();
+      ASSIGN_OR_RETURN(visit.state, StudyState::Open(snapshot, name, visit.study.study_spec()));
+      return visit.whole ? visit.state.LoadTrials(snapshot) : OkStatus();
     }));
     return visit;
-  }
-
-  void Keep(Visit visit) {
-    constexpr size_t kMaxKept = 4;
-    visit.changed.clear();
-    const MutexLock lock(mutex_);
-    recent_.push_back(std::move(visit));
-    if (recent_.size() > kMaxKept) recent_.pop_front();
   }
 
   // The trial is in the study state, and is counted as changed.
   template <typename Answer>
   StatusOr<Answer> InTrial(const std::string& given_name, Load load,
                            const std::function<StatusOr<Answer>(Visit&, Trial&)>& work) {
-    ASSIGN_OR_RETURN(const std::string name, TrialName(given_name));
+    ASSIGN_OR_RETURN(const std::string name, Trials().Canonical(given_name));
     return InStudy<Answer>(ParentOf(ParentOf(name)), load, [&](Visit& visit) -> StatusOr<Answer> {
-      std::vector<Trial>& trials = visit.study_state.trials;
-      const size_t index = std::ranges::find(trials, name, &Trial::name) - trials.begin();
+      std::vector<Trial>& trials = visit.state.trials;
+      // The newest are the ones that are asked for.
+      const auto found = std::ranges::find(trials | std::views::reverse, name, &Trial::name);
+      const size_t index = found == trials.rend() ? trials.size() : trials.rend() - found - 1;
       if (index == trials.size()) {
         ASSIGN_OR_RETURN(trials.emplace_back(), store_->Get<Trial>(name));
       }
@@ -336,7 +288,7 @@ class Vizier {
   std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
   // Whole studies that no request has open, as they are stored. A large one takes longer to read
   // than to search.
-  std::list<Visit> recent_ ABSL_GUARDED_BY(mutex_);
+  RecentCache<Visit> recent_{16};
 };
 
 }  // namespace
@@ -344,22 +296,25 @@ class Vizier {
 void AddVizierMethods(store::Store* store, projects::Projects* projects,
                       rpc::MethodTable& methods) {
   const auto vizier = std::make_shared<Vizier>(store, projects);
+  const std::string service = "google.cloud.aiplatform.v1.VizierService/";
+  Studies().AddGet<vertex::GetStudyRequest, Study>(service + "GetStudy", store, methods);
+  Studies().AddList<vertex::ListStudiesRequest, vertex::ListStudiesResponse>(
+      service + "ListStudies", store, methods);
+  Trials().AddGet<vertex::GetTrialRequest, Trial>(service + "GetTrial", store, methods);
+  Trials().AddList<vertex::ListTrialsRequest, vertex::ListTrialsResponse>(service + "ListTrials",
+                                                                          store, methods);
   const auto add = [&]<typename Answer, typename Request>(
-                       std::string_view name, Answer (Vizier::*method)(const Request&)) {
-    methods.Add<Request>(Format("google.cloud.aiplatform.v1.VizierService/{}", name),
+                       const char* name, Answer (Vizier::*method)(const Request&)) {
+    methods.Add<Request>(service + name,
                          [vizier, method](const rpc::Caller&, const Request& request) {
                            return ((*vizier).*method)(request);
                          });
   };
   add("CreateStudy", &Vizier::CreateStudy);
-  add("GetStudy", &Vizier::GetStudy);
   add("LookupStudy", &Vizier::LookupStudy);
-  add("ListStudies", &Vizier::ListStudies);
   add("DeleteStudy", &Vizier::DeleteStudy);
   add("SuggestTrials", &Vizier::SuggestTrials);
   add("CreateTrial", &Vizier::CreateTrial);
-  add("GetTrial", &Vizier::GetTrial);
-  add("ListTrials", &Vizier::ListTrials);
   add("DeleteTrial", &Vizier::DeleteTrial);
   add("AddTrialMeasurement", &Vizier::AddTrialMeasurement);
   add("CompleteTrial", &Vizier::CompleteTrial);

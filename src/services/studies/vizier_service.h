@@ -6,7 +6,7 @@
 
 namespace shunter::studies {
 
-// Vertex's VizierService. Each request stores what it changed. The last few studies stay in memory
+// Vertex's VizierService. Each request stores what it changed. The last 16 studies stay in memory
 // too, so nothing else may write to them.
 void AddVizierMethods(store::Store* store, projects::Projects* projects, rpc::MethodTable& methods);
 

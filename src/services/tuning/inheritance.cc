@@ -61,8 +61,7 @@ StatusOr<std::string> JobThatWroteTo(const store::Snapshot& snapshot, const std:
                              .is_pattern = true};
   RETURN_IF_ERROR(snapshot.Scan(project, job, [&](int64_t /*position*/) {
     const auto& spec = spec::AlgorithmOf(job).search_trial_spec().search_trial_job_spec();
-    if (WithoutSlash(spec.base_output_directory().output_uri_prefix()) == WithoutSlash(folder))
-      name = job.name();
+    if (WithoutSlash(spec::OutputOf(spec)) == WithoutSlash(folder)) name = job.name();
     return name.empty();
   }));
   return name;
@@ -87,7 +86,8 @@ StatusOr<std::vector<Trial>> Resume(const store::Snapshot& snapshot, const std::
         "wait for it.",
         name);
   }
-  RETURN_IF_ERROR(AttachSpace(snapshot, *earlier));
+  ASSIGN_OR_RETURN(*earlier->mutable_nas_job_spec()->mutable_search_space_spec(),
+                   GetSpace(snapshot, name));
   RETURN_IF_ERROR(TakeSpecification(*earlier, job));
   ASSIGN_OR_RETURN(auto trials, snapshot.All<Trial>(InheritedTrialsOf(name)));
   ASSIGN_OR_RETURN(auto own, snapshot.All<Trial>(studies::TrialsOf(name)));

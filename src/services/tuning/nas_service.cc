@@ -1,13 +1,10 @@
 #include "services/tuning/nas_service.h"
 
-#include <google/protobuf/empty.pb.h>
-
 #include <algorithm>
 
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
 #include "api/spec/nas_shape.h"
-#include "api/store/list.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "services/tuning/inheritance.h"
 #include "services/tuning/records.h"
@@ -15,7 +12,6 @@
 namespace shunter::tuning {
 namespace {
 
-using google::protobuf::Empty;
 using vertex::NasJob;
 using vertex::Trial;
 
@@ -119,59 +115,26 @@ class NasService {
     return any.AsNasJob();
   }
 
-  StatusOr<NasJob> Get(const vertex::GetNasJobRequest& request) const {
-    ASSIGN_OR_RETURN(const spec::AnyJob job, service_->Get(spec::kNasJobs, request.name()));
-    return job.AsNasJob();
-  }
-
-  StatusOr<vertex::ListNasJobsResponse> List(const vertex::ListNasJobsRequest& request) const {
-    ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), spec::kNasJobs));
-    ASSIGN_OR_RETURN(const auto mask,
-                     resource::CheckedReadMask(NasJob::descriptor(), request.read_mask()));
-    const bool with_trials =
-        mask.paths().empty() || std::ranges::any_of(mask.paths(), [](const std::string& path) {
-          return path.starts_with("nas_job_output");
-        });
-    const auto assemble = [&](const store::Snapshot& snapshot, google::protobuf::Message& job) {
-      RETURN_IF_ERROR(AttachSpace(snapshot, static_cast<NasJob&>(job)));
-      return with_trials ? AttachTrials(snapshot, static_cast<NasJob&>(job)) : OkStatus();
-    };
-    vertex::ListNasJobsResponse response;
-    RETURN_IF_ERROR(store::List(*parts_.store, range, request, response, assemble));
-    return response;
-  }
-
-  StatusOr<Empty> Cancel(const vertex::CancelNasJobRequest& request) const {
-    RETURN_IF_ERROR(service_->Cancel(spec::kNasJobs, request.name()));
-    return Empty();
-  }
-
-  StatusOr<google::longrunning::Operation> Delete(
-      const vertex::DeleteNasJobRequest& request) const {
-    return service_->Delete(spec::kNasJobs, request.name());
-  }
-
   StatusOr<vertex::NasTrialDetail> GetDetail(
-      const vertex::GetNasTrialDetailRequest& request) const {
+      const rpc::Caller& /*caller*/, const vertex::GetNasTrialDetailRequest& request) const {
     const std::string collection = ParentOf(request.name());
     if (BaseName(collection) != "nasTrialDetails")
       return InvalidArgument("{} does not end in /nasTrialDetails/ID.", Quoted(request.name()));
-    ASSIGN_OR_RETURN(const spec::AnyJob job, service_->Find(spec::kNasJobs, ParentOf(collection)));
-    const std::string& name = job.common.name();
-    vertex::NasTrialDetail detail;
-    RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-      ASSIGN_OR_RETURN(
-          const auto trial,
-          snapshot.Get<Trial>(Format("{}/{}", studies::TrialsOf(name), BaseName(request.name()))));
-      ASSIGN_OR_RETURN(detail, DetailWithSecondStage(snapshot, name, trial));
-      return OkStatus();
-    }));
-    return detail;
+    ASSIGN_OR_RETURN(const std::string name, NasJobs().Canonical(ParentOf(collection)));
+    return parts_.store->ReadFor(
+        [&](const store::Snapshot& snapshot) -> StatusOr<vertex::NasTrialDetail> {
+          RETURN_IF_ERROR(GetBareJob(snapshot, name).status());
+          ASSIGN_OR_RETURN(const auto trial,
+                           snapshot.Get<Trial>(
+                               Format("{}/{}", studies::TrialsOf(name), BaseName(request.name()))));
+          return DetailWithSecondStage(snapshot, name, trial);
+        });
   }
 
   StatusOr<vertex::ListNasTrialDetailsResponse> ListDetails(
-      const vertex::ListNasTrialDetailsRequest& request) const {
-    ASSIGN_OR_RETURN(const spec::AnyJob job, service_->Find(spec::kNasJobs, request.parent()));
+      const rpc::Caller& /*caller*/, const vertex::ListNasTrialDetailsRequest& request) const {
+    ASSIGN_OR_RETURN(const std::string name, NasJobs().Canonical(request.parent()));
+    ASSIGN_OR_RETURN(const spec::AnyJob job, service_->Find(name));
     vertex::ListNasTrialDetailsResponse response;
     RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
       return FillPage(snapshot, job, request, response);
@@ -205,29 +168,18 @@ class NasService {
   const TuningService* service_;
 };
 
-template <typename Request, typename Answer>
-void Add(rpc::MethodTable& methods, std::string_view name, const NasService& nas,
-         StatusOr<Answer> (NasService::*handle)(const Request&) const) {
-  methods.Add<Request>(
-      Format("google.cloud.aiplatform.v1.JobService/{}", name),
-      [nas, handle](const rpc::Caller&, const Request& request) { return (nas.*handle)(request); });
-}
-
 }  // namespace
 
 void AddNasMethods(const Parts& parts, const jobs::JobService* jobs, const TuningService* service,
                    rpc::MethodTable& methods) {
   const NasService nas(parts, jobs, service);
-  methods.Add<vertex::CreateNasJobRequest>("google.cloud.aiplatform.v1.JobService/CreateNasJob",
-                                           [nas](const rpc::Caller& caller, const auto& request) {
-                                             return nas.Create(caller, request);
-                                           });
-  Add(methods, "GetNasJob", nas, &NasService::Get);
-  Add(methods, "ListNasJobs", nas, &NasService::List);
-  Add(methods, "CancelNasJob", nas, &NasService::Cancel);
-  Add(methods, "DeleteNasJob", nas, &NasService::Delete);
-  Add(methods, "GetNasTrialDetail", nas, &NasService::GetDetail);
-  Add(methods, "ListNasTrialDetails", nas, &NasService::ListDetails);
+  const std::string prefix = "google.cloud.aiplatform.v1.JobService/";
+  methods.Add<vertex::CreateNasJobRequest>(prefix + "CreateNasJob",
+                                           std::bind_front(&NasService::Create, nas));
+  methods.Add<vertex::GetNasTrialDetailRequest>(prefix + "GetNasTrialDetail",
+                                                std::bind_front(&NasService::GetDetail, nas));
+  methods.Add<vertex::ListNasTrialDetailsRequest>(prefix + "ListNasTrialDetails",
+                                                  std::bind_front(&NasService::ListDetails, nas));
 }
 
 }  // namespace shunter::tuning

@@ -4,7 +4,7 @@
 
 namespace shunter::tuning {
 
-// The NasJob and NasTrialDetail methods of Vertex's JobService. `service` runs the jobs.
+// CreateNasJob and the NasTrialDetail methods of Vertex's JobService. `service` runs the jobs.
 void AddNasMethods(const Parts& parts, const jobs::JobService* jobs, const TuningService* service,
                    rpc::MethodTable& methods);
 

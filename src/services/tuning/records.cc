@@ -19,15 +19,42 @@ Status ForEachTrial(const store::Snapshot& snapshot, const std::string& owner,
                        });
 }
 
+Status AttachTrials(const store::Snapshot& snapshot, google::protobuf::Message& resource) {
+  auto& job = dynamic_cast<vertex::HyperparameterTuningJob&>(resource);
+  return ForEachTrial(snapshot, job.name(),
+                      [&](vertex::Trial& trial) { *job.add_trials() = std::move(trial); });
+}
+
+Status AttachSpace(const store::Snapshot& snapshot, google::protobuf::Message& resource) {
+  auto& job = dynamic_cast<vertex::NasJob&>(resource);
+  ASSIGN_OR_RETURN(*job.mutable_nas_job_spec()->mutable_search_space_spec(),
+                   GetSpace(snapshot, job.name()));
+  return OkStatus();
+}
+
+Status AttachOutput(const store::Snapshot& snapshot, google::protobuf::Message& resource) {
+  auto& job = dynamic_cast<vertex::NasJob&>(resource);
+  auto& output = *job.mutable_nas_job_output()->mutable_multi_trial_job_output();
+  RETURN_IF_ERROR(ForEachTrial(snapshot, job.name(), [&](const vertex::Trial& trial) {
+    *output.add_search_trials() = spec::NasTrialOf(trial);
+  }));
+  return ForEachTrial(snapshot, SecondStageOf(job.name()), [&](const vertex::Trial& trial) {
+    *output.add_train_trials() = spec::NasTrialOf(trial);
+  });
+}
+
+template <typename Job>
+StatusOr<spec::AnyJob> AsAnyJob(StatusOr<Job> job) {
+  RETURN_IF_ERROR(job.status());
+  return spec::AnyJob::Of(*std::move(job));
+}
+
 }  // namespace
 
 StatusOr<spec::AnyJob> GetBareJob(const store::Snapshot& snapshot, const std::string& name) {
-  if (spec::IsNasJobName(name)) {
-    ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::NasJob>(name));
-    return spec::AnyJob::Of(std::move(job));
-  }
-  ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
-  return spec::AnyJob::Of(std::move(job));
+  if (spec::IsNasJobName(name)) return AsAnyJob(snapshot.Get<vertex::NasJob>(name));
+  if (!spec::IsTuningJobName(name)) return AsAnyJob(snapshot.Get<vertex::CustomJob>(name));
+  return AsAnyJob(snapshot.Get<vertex::HyperparameterTuningJob>(name));
 }
 
 Status PutBareJob(store::Transaction& transaction, const spec::AnyJob& job) {
@@ -56,37 +83,25 @@ std::string InheritedTrialsOf(const std::string& job_name) { return job_name + "
 
 std::string ListedTrialsOf(const std::string& job_name) { return job_name + "/listedTrials"; }
 
-Status AttachTrials(const store::Snapshot& snapshot, vertex::HyperparameterTuningJob& job) {
-  return ForEachTrial(snapshot, job.name(),
-                      [&](vertex::Trial& trial) { *job.add_trials() = std::move(trial); });
+const operations::Kind& TuningJobs() {
+  static const operations::Kind kKind(
+      vertex::HyperparameterTuningJob::default_instance(), {std::string(spec::kTuningJobs)},
+      {.attachments = {{.field = "trials", .attach = AttachTrials}}});
+  return kKind;
 }
 
-Status AttachSpace(const store::Snapshot& snapshot, vertex::NasJob& job) {
-  ASSIGN_OR_RETURN(*job.mutable_nas_job_spec()->mutable_search_space_spec(),
-                   GetSpace(snapshot, job.name()));
-  return OkStatus();
-}
-
-Status AttachTrials(const store::Snapshot& snapshot, vertex::NasJob& job) {
-  auto& output = *job.mutable_nas_job_output()->mutable_multi_trial_job_output();
-  RETURN_IF_ERROR(ForEachTrial(snapshot, job.name(), [&](const vertex::Trial& trial) {
-    *output.add_search_trials() = spec::NasTrialOf(trial);
-  }));
-  return ForEachTrial(snapshot, SecondStageOf(job.name()), [&](const vertex::Trial& trial) {
-    *output.add_train_trials() = spec::NasTrialOf(trial);
-  });
+const operations::Kind& NasJobs() {
+  static const operations::Kind kKind(
+      vertex::NasJob::default_instance(), {std::string(spec::kNasJobs)},
+      {.attachments = {{.field = "nas_job_spec", .attach = AttachSpace},
+                       {.field = "nas_job_output", .attach = AttachOutput}}});
+  return kKind;
 }
 
 StatusOr<spec::AnyJob> GetWholeJob(const store::Snapshot& snapshot, const std::string& name) {
-  if (spec::IsNasJobName(name)) {
-    ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::NasJob>(name));
-    RETURN_IF_ERROR(AttachSpace(snapshot, job));
-    RETURN_IF_ERROR(AttachTrials(snapshot, job));
-    return spec::AnyJob::Of(std::move(job));
-  }
-  ASSIGN_OR_RETURN(auto job, snapshot.Get<vertex::HyperparameterTuningJob>(name));
-  RETURN_IF_ERROR(AttachTrials(snapshot, job));
-  return spec::AnyJob::Of(std::move(job));
+  if (spec::IsNasJobName(name)) return AsAnyJob(NasJobs().Get<vertex::NasJob>(snapshot, name));
+  if (!spec::IsTuningJobName(name)) return GetBareJob(snapshot, name);
+  return AsAnyJob(TuningJobs().Get<vertex::HyperparameterTuningJob>(snapshot, name));
 }
 
 }  // namespace shunter::tuning

@@ -2,14 +2,14 @@
 
 #include <string>
 
+#include "api/operations/kind.h"
 #include "api/spec/any_job.h"
-#include "api/store/store.h"
 
 // How tuning and NAS jobs are stored. A job is written again whenever a trial changes, so its
 // trials and a NAS job's space, which are large, lie apart from it, below its name.
 namespace shunter::tuning {
 
-// By its stored name, without those.
+// A job of any kind, by its stored name, without those.
 StatusOr<spec::AnyJob> GetBareJob(const store::Snapshot& snapshot, const std::string& name);
 Status PutBareJob(store::Transaction& transaction, const spec::AnyJob& job);
 
@@ -24,11 +24,9 @@ std::string SecondStageOf(const std::string& job_name);
 std::string InheritedTrialsOf(const std::string& job_name);
 std::string ListedTrialsOf(const std::string& job_name);
 
-Status AttachTrials(const store::Snapshot& snapshot, vertex::HyperparameterTuningJob& job);
-// The space and the output.
-Status AttachSpace(const store::Snapshot& snapshot, vertex::NasJob& job);
-Status AttachTrials(const store::Snapshot& snapshot, vertex::NasJob& job);
-// As the API gives it.
+const operations::Kind& TuningJobs();
+const operations::Kind& NasJobs();
+// A job of any kind, as the API gives it.
 StatusOr<spec::AnyJob> GetWholeJob(const store::Snapshot& snapshot, const std::string& name);
 
 }  // namespace shunter::tuning

@@ -45,70 +45,68 @@ JobRun::Verdict Failed(std::string_view why, const Trial& trial) {
 
 void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJob& custom,
               const TrialReports& reports, std::string_view unreadable_line,
-              studies::StudyState& study_state, Trial& trial) {
+              studies::StudyState& state, Trial& trial) {
   const Nanos end = resource::FromTimestamp(custom.end_time());
   const bool stopped = trial.state() == Trial::STOPPING;
   const bool cancelled = custom.error().code() == static_cast<int>(StatusCode::kCancelled);
   if (cancelled && !stopped) {
     // That says nothing of its parameters, so it is not a failure.
-    const bool by_job = study_state.run.verdict().state() == vertex::JOB_STATE_FAILED;
+    const bool by_job = state.run.verdict().state() == vertex::JOB_STATE_FAILED;
     return studies::GiveUp(trial, by_job ? kStoppedByFailure : kCancelled, end);
   }
 
-  std::vector<vertex::Measurement> measurements = MeasurementsOf(study_state.spec, reports);
-  if (studies::HasPrediction(study_state, trial))
-    measurements.push_back(*trial.measurements().rbegin());
-  vertex::Measurement result = studies::SelectFinal(study_state.spec, measurements);
-  std::string fault = WhyNoResult(study_state.spec, reports, result, unreadable_line);
+  std::vector<vertex::Measurement> measurements = MeasurementsOf(state.spec, reports);
+  if (studies::HasPrediction(state, trial)) measurements.push_back(*trial.measurements().rbegin());
+  vertex::Measurement result = studies::SelectFinal(state.spec, measurements);
+  std::string fault = WhyNoResult(state.spec, reports, result, unreadable_line);
   // One that ran out of time has a result if it reported one, as one that was stopped has.
   if (custom.state() == vertex::JOB_STATE_FAILED || (custom.has_error() && !fault.empty()))
     fault = custom.error().message();
   if (fault.empty()) {
-    study_state.run.set_failures_in_a_row(0);
+    state.run.set_failures_in_a_row(0);
     return studies::Succeed(trial, std::move(result), end);
   }
   if (cancelled) return studies::GiveUp(trial, "It was stopped before it had a result.", end);
 
   studies::GiveUp(trial, fault, end);
-  study_state.run.set_failures(study_state.run.failures() + 1);
-  study_state.run.set_failures_in_a_row(study_state.run.failures_in_a_row() + 1);
-  if (const std::string why = WhyTooMany(job, study_state.run, trial);
-      !why.empty() && !study_state.run.has_verdict())
-    *study_state.run.mutable_verdict() = Failed(why, trial);
+  state.run.set_failures(state.run.failures() + 1);
+  state.run.set_failures_in_a_row(state.run.failures_in_a_row() + 1);
+  if (const std::string why = WhyTooMany(job, state.run, trial);
+      !why.empty() && !state.run.has_verdict())
+    *state.run.mutable_verdict() = Failed(why, trial);
 }
 
 bool WasInterrupted(const Trial& trial) {
   return trial.infeasible_reason() == kStoppedByFailure || trial.infeasible_reason() == kCancelled;
 }
 
-std::vector<size_t> LeadersOfLastRound(const studies::StudyState& study_state, size_t round,
+std::vector<size_t> LeadersOfLastRound(const studies::StudyState& state, size_t round,
                                        size_t count) {
   const auto end_of = [&](size_t i) {
-    return std::pair(resource::FromTimestamp(study_state.trials[i].end_time()), i);
+    return std::pair(resource::FromTimestamp(state.trials[i].end_time()), i);
   };
   std::vector<std::pair<Nanos, size_t>> ends;
-  for (size_t i = 0; i < study_state.trials.size(); ++i) {
-    if (spec::HasEnded(study_state.trials[i].state())) ends.push_back(end_of(i));
+  for (size_t i = 0; i < state.trials.size(); ++i) {
+    if (spec::HasEnded(state.trials[i].state())) ends.push_back(end_of(i));
   }
   if (ends.size() < round) return {};
   const auto last = ends.begin() + (ends.size() / round * round) - 1;
   std::ranges::nth_element(ends, last);
   std::vector<size_t> leaders;
-  for (const size_t i : spec::BestFirst(study_state.spec, study_state.trials)) {
+  for (const size_t i : spec::BestFirst(state.spec, state.trials)) {
     if (leaders.size() == count ||
-        !spec::IsWithinLimits(study_state.spec, study_state.trials[i].final_measurement()))
+        !spec::IsWithinLimits(state.spec, state.trials[i].final_measurement()))
       break;
     if (end_of(i) <= *last) leaders.push_back(i);
   }
   return leaders;
 }
 
-JobRun::Verdict FinalVerdict(const studies::StudyState& study_state, std::string_view noun) {
-  if (study_state.run.has_verdict()) return study_state.run.verdict();
-  if (study_state.trials.empty() ||
-      std::ranges::count(study_state.trials, Trial::SUCCEEDED, &Trial::state) > 0)
+JobRun::Verdict FinalVerdict(const studies::StudyState& state, std::string_view noun) {
+  if (state.run.has_verdict()) return state.run.verdict();
+  if (state.trials.empty() || std::ranges::count(state.trials, Trial::SUCCEEDED, &Trial::state) > 0)
     return jobs::MakeVerdict(vertex::JOB_STATE_SUCCEEDED);
-  return Failed(Format("No {} succeeded.", noun), study_state.trials.back());
+  return Failed(Format("No {} succeeded.", noun), state.trials.back());
 }
 
 }  // namespace shunter::tuning

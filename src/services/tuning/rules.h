@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "api/spec/any_job.h"
@@ -16,17 +14,17 @@ namespace shunter::tuning {
 // many.
 void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJob& custom,
               const TrialReports& reports, std::string_view unreadable_line,
-              studies::StudyState& study_state, vertex::Trial& trial);
+              studies::StudyState& state, vertex::Trial& trial);
 
 // It ended for a reason that says nothing of its parameters.
 bool WasInterrupted(const vertex::Trial& trial);
 
 // Trials end in rounds of `round`. These are the indexes of the best `count` within the limits,
 // among those of all the rounds that are complete.
-std::vector<size_t> LeadersOfLastRound(const studies::StudyState& study_state, size_t round,
+std::vector<size_t> LeadersOfLastRound(const studies::StudyState& state, size_t round,
                                        size_t count);
 
 // How a stage ends that has no trial left to run. `noun` is what to call its trials.
-JobRun::Verdict FinalVerdict(const studies::StudyState& study_state, std::string_view noun);
+JobRun::Verdict FinalVerdict(const studies::StudyState& state, std::string_view noun);
 
 }  // namespace shunter::tuning

@@ -100,7 +100,7 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
 }
 
 std::string RunningTrial::SavedModelOf(const vertex::CustomJob& custom) const {
-  const std::string& output = custom.job_spec().base_output_directory().output_uri_prefix();
+  const std::string& output = spec::OutputOf(custom.job_spec());
   if (others_ != OtherMetrics::kKeep || output.empty()) return "";
   return paths_->FolderOfUri(output) + "/saved_model";
 }

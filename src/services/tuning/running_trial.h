@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 
-#include "api/spec/study_shape.h"
 #include "base/controller.h"
 #include "base/watcher.h"
 #include "services/jobs/job_events.h"

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <string>
 #include <vector>
 
 #include "services/jobs/reconciler.h"
@@ -36,11 +35,11 @@ class Stage {
   // `plan` has the job's name and labels, and the stage's specification and limit on failures.
   // `effects` must outlive it.
   Stage(const Parts& parts, StageKind kind, vertex::HyperparameterTuningJob plan,
-        studies::StudyState study_state, Controller::Waker wake, Effects* effects)
+        studies::StudyState state, Controller::Waker wake, Effects* effects)
       : parts_(parts),
         kind_(kind),
         plan_(std::move(plan)),
-        study_state_(std::move(study_state)),
+        study_state_(std::move(state)),
         wake_(std::move(wake)),
         effects_(effects) {}
 

@@ -67,7 +67,7 @@ vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job, StageKi
     if (kind == StageKind::kTuning) {
       AddArguments(trial, pool);
     } else {
-      AddNasArguments(trial, spec.base_output_directory().output_uri_prefix(), pool);
+      AddNasArguments(trial, spec::OutputOf(spec), pool);
     }
   }
   return custom;

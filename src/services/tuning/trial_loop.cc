@@ -46,22 +46,22 @@ Status TrialLoop::LoadStages(const store::Snapshot& snapshot, const Controller::
   const auto load = [&](StageKind kind, const std::string& owner,
                         const vertex::HyperparameterTuningJob& plan,
                         std::unique_ptr<Stage>& stage) {
-    ASSIGN_OR_RETURN(studies::StudyState study_state,
+    ASSIGN_OR_RETURN(studies::StudyState state,
                      studies::StudyState::Open(snapshot, owner, plan.study_spec()));
-    stage = std::make_unique<Stage>(parts_, kind, plan, std::move(study_state), wake, &effects_);
+    stage = std::make_unique<Stage>(parts_, kind, plan, std::move(state), wake, &effects_);
     return stage->Load(snapshot);
   };
   RETURN_IF_ERROR(
       load(job_.nas ? StageKind::kSearch : StageKind::kTuning, name, job_.AsTuningJob(), search_));
   if (!job_.nas) return OkStatus();
 
-  studies::StudyState& study_state = search_->State();
+  studies::StudyState& state = search_->State();
   ASSIGN_OR_RETURN(const std::string space, GetSpace(snapshot, name));
-  ASSIGN_OR_RETURN(study_state.problem.space, spec::ReadDnaSpec(space));
-  if (study_state.problem.algorithm != search::Algorithm::kGrid)
-    study_state.problem.algorithm = search::Algorithm::kArchitecture;
+  ASSIGN_OR_RETURN(state.problem.space, spec::ReadDnaSpec(space));
+  if (state.problem.algorithm != search::Algorithm::kGrid)
+    state.problem.algorithm = search::Algorithm::kArchitecture;
   ASSIGN_OR_RETURN(const auto inherited, snapshot.All<vertex::Trial>(InheritedTrialsOf(name)));
-  study_state.Inherit(inherited);
+  state.Inherit(inherited);
   ASSIGN_OR_RETURN(listed_, snapshot.All<vertex::Trial>(ListedTrialsOf(name)));
   if (!spec::AlgorithmOf(*job_.nas).has_train_trial_spec()) return OkStatus();
   return load(StageKind::kTrain, SecondStageOf(name), SecondStagePlan(job_), train_);
@@ -108,13 +108,13 @@ Status TrialLoop::Cancel() {
 }
 
 StatusOr<std::optional<std::string>> TrialLoop::LaunchSearch() {
-  studies::StudyState& study_state = search_->State();
-  if (study_state.run.has_verdict() || !job_.tuning) return "";
+  studies::StudyState& state = search_->State();
+  if (state.run.has_verdict() || !job_.tuning) return "";
   const vertex::HyperparameterTuningJob& counts = *job_.tuning;
-  const studies::Allowance allowance = studies::AllowanceOf(
-      study_state, resource::FromTimestamp(job_.common.create_time()), NowNanos());
+  const studies::Allowance allowance =
+      studies::AllowanceOf(state, resource::FromTimestamp(job_.common.create_time()), NowNanos());
   if (allowance.interrupts) search_->StopAll();
-  const size_t first = study_state.trials.size();
+  const size_t first = state.trials.size();
   const size_t left = counts.max_trial_count() - first;
   if (left == 0) return "";
   if (allowance.trials == 0) return allowance.reason;
@@ -124,10 +124,10 @@ StatusOr<std::optional<std::string>> TrialLoop::LaunchSearch() {
     const auto& labels = job_.common.labels();
     const auto label = labels.find(std::string(spec::kSeedLabel));
     const std::string seed = label == labels.end() ? BaseName(job_.common.name()) : label->second;
-    if (listed_.empty()) study_state.AddSuggestions(wanted, seed, study_state.problem.space);
+    if (listed_.empty()) state.AddSuggestions(wanted, seed, state.problem.space);
     for (size_t i = first; i < std::min(first + wanted, listed_.size()); ++i)
-      study_state.Add(listed_[i].parameters());
-    exhausted_ = study_state.trials.size() < first + wanted;
+      state.Add(listed_[i].parameters());
+    exhausted_ = state.trials.size() < first + wanted;
     RETURN_IF_ERROR(search_->LaunchFrom(first));
   }
   if (!exhausted_) return std::nullopt;
@@ -138,17 +138,17 @@ Status TrialLoop::LaunchSecondStage() {
   if (!job_.nas) return OkStatus();
   const auto& stage = spec::AlgorithmOf(*job_.nas).train_trial_spec();
   const auto width = static_cast<size_t>(stage.max_parallel_trial_count());
-  studies::StudyState& study_state = train_->State();
-  if (study_state.run.has_verdict() || train_->RunningCount() == width) return OkStatus();
+  studies::StudyState& state = train_->State();
+  if (state.run.has_verdict() || train_->RunningCount() == width) return OkStatus();
   // A search that ran out of architectures will never complete its round.
   const size_t round = exhausted_ && search_->RunningCount() == 0 ? 1 : stage.frequency();
-  const size_t first = study_state.trials.size();
+  const size_t first = state.trials.size();
   for (const size_t index : LeadersOfLastRound(search_->State(), round, width)) {
     const vertex::Trial& leader = search_->State().trials[index];
-    if (train_->RunningCount() + study_state.trials.size() - first == width ||
-        std::ranges::count(study_state.trials, leader.id(), &vertex::Trial::id) > 0)
+    if (train_->RunningCount() + state.trials.size() - first == width ||
+        std::ranges::count(state.trials, leader.id(), &vertex::Trial::id) > 0)
       continue;
-    study_state.AddAs(leader.id(), leader.parameters());
+    state.AddAs(leader.id(), leader.parameters());
     effects_.lines.push_back(
         {.text = Format("Trial {0} is among the best, so trial train-{0} begins.", leader.id())});
   }
@@ -161,10 +161,10 @@ void TrialLoop::Finish(const std::string& reason) {
         {.text = Format("The search ends after {}: {}.",
                         Counted(std::ssize(search_->State().trials), "trial"), reason)});
   }
-  const studies::StudyState& study_state = search_->State();
-  JobRun::Verdict verdict = FinalVerdict(study_state, "trial");
-  if (job_.nas && !verdict.has_error() && !study_state.trials.empty() &&
-      spec::OptimalOf(study_state.spec, study_state.trials).empty()) {
+  const studies::StudyState& state = search_->State();
+  JobRun::Verdict verdict = FinalVerdict(state, "trial");
+  if (job_.nas && !verdict.has_error() && !state.trials.empty() &&
+      spec::OptimalOf(state.spec, state.trials).empty()) {
     effects_.lines.push_back({.stream = supervisor::LogStream::kWarning,
                               .text = "No trial was within the limits, so none is the best."});
   }

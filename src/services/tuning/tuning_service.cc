@@ -1,63 +1,32 @@
 #include "services/tuning/tuning_service.h"
 
-#include <google/protobuf/empty.pb.h>
-
-#include "api/operations/operations.h"
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
-#include "api/spec/check_study.h"
 #include "api/spec/ignored_fields.h"
 #include "api/store/list.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "services/logs/job_logs.h"
 #include "services/tuning/nas_service.h"
 #include "services/tuning/records.h"
+#include "services/tuning/trial_loop.h"
 
 namespace shunter::tuning {
 namespace {
 
-using google::protobuf::Empty;
 using TuningJob = vertex::HyperparameterTuningJob;
-
-StatusOr<vertex::ListHyperparameterTuningJobsResponse> List(
-    store::Store& store, const vertex::ListHyperparameterTuningJobsRequest& request) {
-  ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), spec::kTuningJobs));
-  ASSIGN_OR_RETURN(const auto mask,
-                   resource::CheckedReadMask(TuningJob::descriptor(), request.read_mask()));
-  const bool with_trials = mask.paths().empty() || std::ranges::count(mask.paths(), "trials") > 0;
-  vertex::ListHyperparameterTuningJobsResponse response;
-  RETURN_IF_ERROR(store::List(store, range, request, response,
-                              [&](const store::Snapshot& snapshot, google::protobuf::Message& job) {
-                                return with_trials
-                                           ? AttachTrials(snapshot, static_cast<TuningJob&>(job))
-                                           : OkStatus();
-                              }));
-  return response;
-}
-
-StatusOr<spec::AnyJob> ReadJob(store::Store& store, std::string_view kind, const std::string& name,
-                               const auto& get) {
-  ASSIGN_OR_RETURN(const resource::Name parsed, resource::ParseNameIn(kind, name));
-  StatusOr<spec::AnyJob> job;
-  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
-    job = get(snapshot, parsed.Canonical());
-    return OkStatus();
-  }));
-  return job;
-}
 
 // Those that the watcher has not seen end, and a batch of those that it has not seen at all.
 Strings WantedTrials(const Json& window, int64_t last_id, bool& more) {
-  constexpr int64_t kBatch = 200;
+  const int64_t batch = JsonField(window, "onlyOpen") == true ? 0 : 200;
   Strings ids;
   const int64_t after = std::clamp<int64_t>(JsonInt(window, "after"), 0, last_id);
   for (const Json& id : JsonField(window, "open")) {
     if (id.is_number_integer() && id >= 1 && id <= after)
       ids.push_back(std::to_string(id.get<int64_t>()));
   }
-  for (int64_t id = after + 1; id <= std::min(last_id, after + kBatch); ++id)
+  for (int64_t id = after + 1; id <= std::min(last_id, after + batch); ++id)
     ids.push_back(std::to_string(id));
-  more = last_id > after + kBatch;
+  more = last_id > after + batch;
   return ids;
 }
 
@@ -69,7 +38,23 @@ StatusOr<std::string> WithTrials(const spec::AnyJob& job, const TuningJob& holde
   return DumpJson(json);
 }
 
+StatusOr<Strings> LiveSearches(store::Store& store, int64_t last_held) {
+  Strings live;
+  const auto is_live = [](const auto& job) { return !spec::HasEnded(job.state()); };
+  RETURN_IF_ERROR(store::FindLive<vertex::HyperparameterTuningJob>(
+      store, store::Everywhere(spec::kTuningJobs, last_held + 1), is_live, live));
+  RETURN_IF_ERROR(store::FindLive<vertex::NasJob>(
+      store, store::Everywhere(spec::kNasJobs, last_held + 1), is_live, live));
+  return live;
+}
+
 }  // namespace
+
+TuningService::TuningService(const Parts& parts, const jobs::JobService* jobs, int64_t last_held)
+    : parts_(parts),
+      jobs_(jobs),
+      searches_({.scan = [=] { return LiveSearches(*parts.store, last_held); },
+                 .load = std::bind_front(TrialLoop::Load, parts)}) {}
 
 StudyRun FirstRun(const std::string& owner, const JobRun& trial) {
   StudyRun run;
@@ -120,7 +105,7 @@ Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& pla
   RETURN_IF_ERROR(stored);
   NoteIgnored(common.name(), job.nas ? spec::IgnoredFieldsOf(job.AsNasJob())
                                      : spec::IgnoredFieldsOf(job.AsTuningJob()));
-  tuner_->Adopt(common.name());
+  searches_.Add(common.name());
   return OkStatus();
 }
 
@@ -131,41 +116,24 @@ void TuningService::NoteIgnored(const std::string& job_name, const Strings& fiel
       {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(fields)}}));
 }
 
-Status TuningService::Cancel(std::string_view kind, const std::string& name) const {
-  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(kind, name));
-  return spec::HasEnded(job.common.state()) ? OkStatus() : tuner_->Cancel(job.common.name());
+Status TuningService::Cancel(const std::string& name) const {
+  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(name));
+  if (spec::HasEnded(job.common.state())) return OkStatus();
+  return searches_.Change(
+      name, [](Controller::Resource& search) { return dynamic_cast<TrialLoop&>(search).Cancel(); });
 }
 
-StatusOr<spec::AnyJob> TuningService::Find(std::string_view kind, const std::string& name) const {
-  return ReadJob(*parts_.store, kind, name, GetBareJob);
-}
-
-StatusOr<spec::AnyJob> TuningService::Get(std::string_view kind, const std::string& name) const {
-  return ReadJob(*parts_.store, kind, name, GetWholeJob);
-}
-
-StatusOr<google::longrunning::Operation> TuningService::Delete(std::string_view kind,
-                                                               const std::string& name) const {
-  // The job first: if it has ended, the trials that are read after that are all there will be.
-  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(kind, name));
-  Strings trial_jobs;
-  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    for (const std::string& owner : {job.common.name(), SecondStageOf(job.common.name())}) {
-      ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(owner)));
-      for (const vertex::Trial& trial : trials) trial_jobs.push_back(trial.custom_job());
-    }
-    return OkStatus();
-  }));
-  return jobs_->Delete(job.common.name(), job.common.state(), trial_jobs);
+StatusOr<spec::AnyJob> TuningService::Find(const std::string& name) const {
+  return parts_.store->ReadFor(
+      [&](const store::Snapshot& snapshot) { return GetBareJob(snapshot, name); });
 }
 
 StatusOr<jobs::JobSnapshot> TuningService::SnapshotOf(const Json& request) const {
   const std::string name = JsonString(request, "name");
-  ASSIGN_OR_RETURN(
-      const resource::Name parsed,
-      resource::ParseNameIn(spec::IsNasJobName(name) ? spec::kNasJobs : spec::kTuningJobs, name));
+  ASSIGN_OR_RETURN(std::string stored,
+                   (spec::IsNasJobName(name) ? NasJobs() : TuningJobs()).Canonical(name));
   const Json& window = JsonField(request, "trials");
-  jobs::JobSnapshot job_snapshot{.name = parsed.Canonical()};
+  jobs::JobSnapshot job_snapshot{.name = std::move(stored)};
   spec::AnyJob job;
   Job holder;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
@@ -199,30 +167,10 @@ StatusOr<jobs::JobSnapshot> TuningService::SnapshotOf(const Json& request) const
 }
 
 void TuningService::AddMethods(rpc::MethodTable& methods) {
-  const auto method = [](std::string_view verb, std::string_view plural = "") {
-    return Format("google.cloud.aiplatform.v1.JobService/{}HyperparameterTuningJob{}", verb,
-                  plural);
-  };
   methods.Add<vertex::CreateHyperparameterTuningJobRequest>(
-      method("Create"), [this](const rpc::Caller& caller, const auto& request) {
+      "google.cloud.aiplatform.v1.JobService/CreateHyperparameterTuningJob",
+      [this](const rpc::Caller& caller, const auto& request) {
         return Create(caller, request.parent(), request.hyperparameter_tuning_job());
-      });
-  methods.Add<vertex::GetHyperparameterTuningJobRequest>(
-      method("Get"), [this](const rpc::Caller&, const auto& request) -> StatusOr<Job> {
-        ASSIGN_OR_RETURN(const spec::AnyJob job, Get(spec::kTuningJobs, request.name()));
-        return job.AsTuningJob();
-      });
-  methods.Add<vertex::ListHyperparameterTuningJobsRequest>(
-      method("List", "s"),
-      [this](const rpc::Caller&, const auto& request) { return List(*parts_.store, request); });
-  methods.Add<vertex::CancelHyperparameterTuningJobRequest>(
-      method("Cancel"), [this](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        RETURN_IF_ERROR(Cancel(spec::kTuningJobs, request.name()));
-        return Empty();
-      });
-  methods.Add<vertex::DeleteHyperparameterTuningJobRequest>(
-      method("Delete"), [this](const rpc::Caller&, const auto& request) {
-        return Delete(spec::kTuningJobs, request.name());
       });
   AddNasMethods(parts_, jobs_, this, methods);
 }

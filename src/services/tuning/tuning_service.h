@@ -4,22 +4,24 @@
 
 #include "services/jobs/job_service.h"
 #include "services/jobs/watch_route.h"
-#include "services/tuning/tuner.h"
+#include "services/tuning/stage.h"
 
 namespace shunter::tuning {
 
 // The run of a stage that has no trials yet. `trial` is what JobService::Prepare() made.
 StudyRun FirstRun(const std::string& owner, const JobRun& trial);
 
-// The HyperparameterTuningJob methods of Vertex's JobService, and what NAS jobs share with them.
-// `kind` is the collection in which a caller's name must lie. Thread-safe.
+// Makes tuning jobs, and runs them and NAS jobs. Thread-safe.
 class TuningService {
  public:
   using Job = vertex::HyperparameterTuningJob;
 
-  TuningService(Parts parts, const jobs::JobService* jobs, Tuner* tuner)
-      : parts_(parts), jobs_(jobs), tuner_(tuner) {}
+  // It leaves the jobs up to the position `last_held` in the store alone, unless they are
+  // cancelled.
+  TuningService(const Parts& parts, const jobs::JobService* jobs, int64_t last_held);
 
+  // It runs the trials of all live tuning and NAS jobs.
+  Controller& Searches() const { return searches_; }
   // Those of NAS jobs too.
   void AddMethods(rpc::MethodTable& methods);
   // For `jobs:watch`: a job of either kind, with the trials that the request asks for.
@@ -31,12 +33,10 @@ class TuningService {
   Status Begin(const rpc::Caller& caller, const resource::Name& place, const JobRun& trial,
                const jobs::AlsoStore& also, spec::AnyJob& job) const;
 
-  // Without its trials.
-  StatusOr<spec::AnyJob> Find(std::string_view kind, const std::string& name) const;
-  StatusOr<spec::AnyJob> Get(std::string_view kind, const std::string& name) const;
-  Status Cancel(std::string_view kind, const std::string& name) const;
-  StatusOr<google::longrunning::Operation> Delete(std::string_view kind,
-                                                  const std::string& name) const;
+  // Returns once the request is stored. OK for a job that has ended.
+  Status Cancel(const std::string& name) const;
+  // A job of any kind, by its stored name, without its trials.
+  StatusOr<spec::AnyJob> Find(const std::string& name) const;
 
   // Says in the log of a new job, of any kind, that these fields of it have no effect.
   void NoteIgnored(const std::string& job_name, const Strings& fields) const;
@@ -44,7 +44,7 @@ class TuningService {
  private:
   Parts parts_;
   const jobs::JobService* jobs_;
-  Tuner* tuner_;
+  mutable Controller searches_;
 };
 
 }  // namespace shunter::tuning

@@ -73,7 +73,7 @@ Status JoinExperiment(Transaction& transaction, const vertex::CustomJob& job, Tr
 // The trials of a search share one, which is named after the search. "" if nothing is uploaded.
 std::string BoardExperimentOf(const vertex::CustomJob& job) {
   const StatusOr<std::string> board = tensorboard::Boards().Canonical(job.job_spec().tensorboard());
-  if (!board.ok() || job.job_spec().base_output_directory().output_uri_prefix().empty()) return "";
+  if (!board.ok() || spec::OutputOf(job.job_spec()).empty()) return "";
   const std::string search = spec::SearchIdOf(job);
   return Format("{}/experiments/{}", *board, search.empty() ? BaseName(job.name()) : search);
 }
@@ -82,7 +82,7 @@ Status JoinBoard(Transaction& transaction, const vertex::CustomJob& job, Tracked
   tracked.set_board_experiment(BoardExperimentOf(job));
   if (tracked.board_experiment().empty()) return OkStatus();
   const std::string name = ParentOf(ParentOf(tracked.board_experiment()));
-  std::string base = job.job_spec().base_output_directory().output_uri_prefix();
+  std::string base = spec::OutputOf(job.job_spec());
   if (base.ends_with('/')) base.pop_back();
   const std::string search = spec::SearchIdOf(job);
   const std::string id = BaseName(tracked.board_experiment());

@@ -1,6 +1,6 @@
 #include "services/tracking/experiments/tracker.h"
 
-#include "api/store/entries.h"
+#include "api/store/list.h"
 #include "services/tracking/experiments/records.h"
 #include "services/tracking/experiments/uploader.h"
 
@@ -12,12 +12,9 @@ constexpr Nanos kPollInterval = kSecond;
 
 StatusOr<Strings> TrackedJobs(store::Store& store, int64_t last_held) {
   Strings names;
-  RETURN_IF_ERROR(store.Read([&](const store::Snapshot& snapshot) {
-    const store::Range range{.collection = std::string(kTrackedJobs), .from = last_held + 1};
-    ASSIGN_OR_RETURN(const auto entries, store::EntriesIn(snapshot, range));
-    for (const store::Entry& entry : entries) names.push_back(entry.name);
-    return OkStatus();
-  }));
+  RETURN_IF_ERROR(store::FindLive<TrackedJob>(
+      store, {.collection = std::string(kTrackedJobs), .from = last_held + 1},
+      [](const auto&) { return true; }, names));
   return names;
 }
 

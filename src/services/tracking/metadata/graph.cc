@@ -84,7 +84,7 @@ const Kind& Executions() {
 
 const Kind& Contexts() {
   static const Kind kKind(vertex::Context::default_instance(), {"metadataStores", "contexts"},
-                          {"parent_contexts"});
+                          {.fixed = {"parent_contexts"}});
   return kKind;
 }
 

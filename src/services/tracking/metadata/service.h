@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "api/resource/filter.h"
 #include "api/rpc/method_table.h"
 #include "api/store/list.h"
 #include "api/store/store.h"

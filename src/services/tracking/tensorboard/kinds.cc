@@ -8,13 +8,13 @@ using operations::Kind;
 
 const Kind& Boards() {
   static const Kind kKind(vertex::Tensorboard::default_instance(), {"tensorboards"},
-                          {"blob_storage_path_prefix", "run_count", "encryption_spec"});
+                          {.fixed = {"blob_storage_path_prefix", "run_count", "encryption_spec"}});
   return kKind;
 }
 
 const Kind& Experiments() {
   static const Kind kKind(vertex::TensorboardExperiment::default_instance(),
-                          {"tensorboards", "experiments"}, {"source"});
+                          {"tensorboards", "experiments"}, {.fixed = {"source"}});
   return kKind;
 }
 
@@ -27,7 +27,7 @@ const Kind& Runs() {
 const Kind& AllSeries() {
   static const Kind kKind(Series::default_instance(),
                           {"tensorboards", "experiments", "runs", "timeSeries"},
-                          {"value_type", "plugin_name", "metadata"});
+                          {.fixed = {"value_type", "plugin_name", "metadata"}});
   return kKind;
 }
 

@@ -65,19 +65,12 @@ StatusOr<Operation> UpdateBoard(const Parts& parts,
   });
 }
 
-StatusOr<Tensorboard> GetBoard(const Parts& parts, const vertex::GetTensorboardRequest& request) {
-  ASSIGN_OR_RETURN(Tensorboard board, Boards().Get<Tensorboard>(*parts.store, request.name()));
-  RETURN_IF_ERROR(parts.store->Read(
-      [&](const store::Snapshot& snapshot) { return CountRuns(snapshot, board); }));
-  return board;
-}
-
-StatusOr<vertex::ListTensorboardsResponse> ListBoards(
-    const Parts& parts, const vertex::ListTensorboardsRequest& request) {
-  ASSIGN_OR_RETURN(const store::Range range, store::RangeIn(request.parent(), "tensorboards"));
-  vertex::ListTensorboardsResponse response;
-  RETURN_IF_ERROR(store::List(*parts.store, range, request, response, CountRuns));
-  return response;
+// Only the API's Get and List count the runs.
+const operations::Kind& CountedBoards() {
+  static const operations::Kind kKind(
+      Tensorboard::default_instance(), {"tensorboards"},
+      {.attachments = {{.field = "run_count", .attach = CountRuns}}});
+  return kKind;
 }
 
 StatusOr<vertex::ReadTensorboardSizeResponse> ReadSize(
@@ -206,9 +199,11 @@ void AddResourceMethods(const Parts& parts, rpc::MethodTable& methods) {
   using namespace vertex;  // NOLINT(google-build-using-namespace): for a table of its messages.
   store::Store* store = parts.store;
   methods.Bind(MethodName("CreateTensorboard"), CreateBoard, parts);
-  methods.Bind(MethodName("GetTensorboard"), GetBoard, parts);
+  CountedBoards().AddGet<GetTensorboardRequest, Tensorboard>(MethodName("GetTensorboard"), store,
+                                                             methods);
   methods.Bind(MethodName("UpdateTensorboard"), UpdateBoard, parts);
-  methods.Bind(MethodName("ListTensorboards"), ListBoards, parts);
+  CountedBoards().AddList<ListTensorboardsRequest, ListTensorboardsResponse>(
+      MethodName("ListTensorboards"), store, methods);
   methods.Bind(MethodName("ReadTensorboardSize"), ReadSize, parts);
   AddDelete<DeleteTensorboardRequest>(parts, "DeleteTensorboard", Boards(), methods);
 

@@ -83,7 +83,7 @@ def creations(service: Service, folder: Path, count: int) -> list[Figure]:
         raise RuntimeError(f"{len(lost)} acknowledged jobs were lost")
     return [
         syncs,
-        Figure(f"{count:,} jobs created by {CLIENTS} clients", [rate], "/s", at_least=1000),
+        Figure(f"{count:,} jobs created by {CLIENTS} clients", [rate], "/s", at_least=3000),
         Figure("The service's peak", [peak], "MB"),
         Figure("Start-up after `kill -9`, with all of them queued", [restart], "s", at_most=1),
     ]
@@ -128,7 +128,7 @@ def replicas(service: Service, folder: Path, count: int) -> list[Figure]:
         finally:
             stopping = seconds_of([*service.command, "jobs", "cancel", *names])
     return [
-        Figure(f"{count:,} replicas, until all run", [took], "s"),
+        Figure(f"{count:,} replicas, until all run", [took], "s", at_most=8),
         Figure("shunter's own memory for each", [each], "MB", at_most=1),
         Figure("Cancelling them", [stopping], "s"),
     ]
@@ -149,9 +149,8 @@ def output(service: Service, folder: Path, gigabytes: int) -> list[Figure]:
         grown = service.memory("VmHWM") - before
         logs = [*service.command, "jobs", "logs", name, "--replica=workerpool0-0"]
         compare = f"""set -o pipefail; "$@" | cut -d ' ' -f 2- | cmp - '{folder}/lines'"""
-        start = time.perf_counter()
         subprocess.run(["bash", "-c", compare, "bash", *logs], check=True)
-        reading = time.perf_counter() - start
+        rate = 1000 * gigabytes / seconds_of(logs)
         grown_by_reading = service.memory("VmHWM") - before
     (folder / "lines").unlink()
     baseline = Figure(f"Baseline: {gigabytes} GB of lines, into a file", [by_hand], "s")
@@ -159,6 +158,6 @@ def output(service: Service, folder: Path, gigabytes: int) -> list[Figure]:
         baseline,
         Figure("The same from a replica", [took], "s", baseline),
         Figure("The service's growth meanwhile", [grown], "MB"),
-        Figure("`jobs logs` gives every line back", [reading], "s"),
+        Figure("`jobs logs` reads them", [rate], "MB/s", at_least=200),
         Figure("The service's growth after that", [grown_by_reading], "MB"),
     ]

@@ -83,7 +83,9 @@ class Service:
         seconds_of([*self.command, "stop"])
 
     def json(self, *words: str) -> Any:  # noqa: ANN401
-        return json.loads(subprocess.check_output([*self.command, "--json", *words]))
+        return json.loads(
+            subprocess.check_output([*self.command, "--json", *words], stderr=subprocess.DEVNULL)
+        )
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         return self.call("POST", path, body)

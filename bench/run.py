@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import growth
 import history
 import latency
 import launching
@@ -25,6 +26,7 @@ LOADS = {
     "replicas": (load.replicas, 100, 100_000),
     "history": (history.measure, 100_000, 1),
     "output": (load.output, 1, 1),
+    "growth": (growth.measure, 1, 16),
 }
 
 
@@ -79,7 +81,8 @@ def main() -> int:
         if options.load is None:
             met = print_table(measure_jobs(program, folder, options))
         for name in [] if options.launcher_only else options.load or LOADS:
-            for scale in options.scales:
+            # Growth compares two sizes itself.
+            for scale in [1] if name == "growth" else options.scales:
                 met &= print_table(measure_load(program, folder, name, scale))
     return 0 if met else 1
 

@@ -1,9 +1,9 @@
 #include "base/text.h"
 
-#include <fmt/format.h>
 #include <utf8.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
@@ -65,7 +65,7 @@ std::pair<std::string_view, std::string_view> Cut(std::string_view text,
 }
 
 std::string Join(const Strings& parts, std::string_view separator) {
-  return Format("{}", fmt::join(parts, separator));
+  return boost::join(parts, separator);
 }
 
 std::string JoinAlternatives(const Strings& parts) {

@@ -145,7 +145,8 @@ struct Listing {
     RETURN_IF_ERROR(snapshot->Scan(range, *candidate, [&](int64_t position) {
       last = position;
       if (!page->Offer(*snapshot, *candidate)) return false;
-      if (++read % kReadFirst == 0 && 4 * page->Count() < read && !range.oldest_first)
+      ++read;
+      if (read % kReadFirst == 0 && 4 * page->Count() < read && !range.oldest_first)
         rest = Narrow();
       return rest.ok() && !*rest;
     }));

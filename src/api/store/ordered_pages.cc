@@ -64,7 +64,7 @@ Status OrderedScan::Sort(std::string_view first_key, google::protobuf::Message& 
     bytes += sizeof entry + entry.key.size();
   }
   order_id_ = RandomHex(8);
-  order_ = std::make_shared<const Sorted>(Sorted{std::move(entries), bytes});
+  order_ = std::make_shared<const Sorted>(Sorted{.entries = std::move(entries), .bytes = bytes});
   return OkStatus();
 }
 

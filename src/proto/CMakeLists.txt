@@ -71,7 +71,7 @@ generate("${GOOGLE_PROTOS}" code_size ${protos})
 generate("${PROJECT_SOURCE_DIR}/src" speed proto/event_file.proto proto/records.proto
          proto/tracking.proto)
 generate("${PROJECT_SOURCE_DIR}/src" code_size proto/config.proto proto/ml_engine.proto
-         proto/recipe.proto)
+         proto/recipe.proto proto/tuning.proto)
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC "${generated}")

@@ -69,10 +69,10 @@ StatusOr<lro::Operation> RecordDeletion(store::Transaction& transaction, const s
 }
 
 StatusOr<lro::Operation> DeleteResources(store::Store& store, const std::string& name,
-                                         const Strings& others) {
+                                         const std::function<Status(store::Transaction&)>& first) {
   lro::Operation operation;
   RETURN_IF_ERROR(store.WriteUrgently([&](store::Transaction& transaction) {
-    for (const std::string& other : others) RETURN_IF_ERROR(transaction.Delete(other));
+    if (first) RETURN_IF_ERROR(first(transaction));
     RETURN_IF_ERROR(transaction.Delete(name));
     RETURN_IF_ERROR(transaction.DeleteBelow(name));
     ASSIGN_OR_RETURN(operation, RecordDeletion(transaction, name));

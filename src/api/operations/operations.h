@@ -26,10 +26,11 @@ StatusOr<google::longrunning::Operation> RecordDone(store::Transaction& transact
 StatusOr<google::longrunning::Operation> RecordDeletion(store::Transaction& transaction,
                                                         const std::string& name);
 
-// Deletes a resource, all that is stored below it, and `others`, in one commit.
-StatusOr<google::longrunning::Operation> DeleteResources(store::Store& store,
-                                                         const std::string& name,
-                                                         const Strings& others = {});
+// Deletes a resource and all that is stored below it. `first` runs before that in the same commit,
+// and may refuse the deletion.
+StatusOr<google::longrunning::Operation> DeleteResources(
+    store::Store& store, const std::string& name,
+    const std::function<Status(store::Transaction&)>& first = nullptr);
 
 // The google.longrunning.Operations service, and the routes that Vertex gives it.
 void AddMethods(store::Store* store, rpc::MethodTable& methods);

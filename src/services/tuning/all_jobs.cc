@@ -34,6 +34,19 @@ void AddStandardMethods(const operations::Kind& kind, const AllJobs* jobs, store
       });
 }
 
+// The names of the custom jobs that belong to a job's trials.
+StatusOr<Strings> TrialJobsOf(const store::Snapshot& snapshot, const std::string& name) {
+  Strings names;
+  for (const std::string& owner : {name, SecondStageOf(name)}) {
+    ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(owner)));
+    if (trials.empty()) continue;
+    ASSIGN_OR_RETURN(const auto run, snapshot.Get<StudyRun>(studies::RunOf(owner)));
+    for (size_t i = run.copied_trials(); i < trials.size(); ++i)
+      names.push_back(trials[i].custom_job());
+  }
+  return names;
+}
+
 }  // namespace
 
 StatusOr<spec::AnyJob> AllJobs::Create(const rpc::Caller& caller, const std::string& parent,
@@ -51,22 +64,22 @@ Status AllJobs::Cancel(const std::string& name) const {
 }
 
 StatusOr<google::longrunning::Operation> AllJobs::Delete(const std::string& name) const {
-  // The job first: if it has ended, the trials that are read after that are all there will be.
-  ASSIGN_OR_RETURN(const spec::AnyJob job, tuning_->Find(name));
-  if (!spec::HasEnded(job.common.state())) {
-    return FailedPrecondition(
-        "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
-        vertex::JobState_Name(job.common.state()));
-  }
-  Strings names = {name};
-  RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    for (const std::string& owner : {name, SecondStageOf(name)}) {
-      ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(owner)));
-      for (const vertex::Trial& trial : trials) names.push_back(trial.custom_job());
+  spec::AnyJob job;
+  Strings names;
+  // In the commit that deletes, since a search that has ended can be extended at any moment.
+  const auto delete_trials = [&](store::Transaction& transaction) {
+    ASSIGN_OR_RETURN(job, GetBareJob(transaction, name));
+    if (!spec::HasEnded(job.common.state())) {
+      return FailedPrecondition(
+          "The job {} is {}. Cancel it and wait for its end before deleting it.", name,
+          vertex::JobState_Name(job.common.state()));
     }
+    ASSIGN_OR_RETURN(names, TrialJobsOf(transaction, name));
+    for (const std::string& trial_job : names) RETURN_IF_ERROR(transaction.Delete(trial_job));
     return OkStatus();
-  }));
-  ASSIGN_OR_RETURN(auto operation, operations::DeleteResources(*parts_.store, name, names));
+  };
+  ASSIGN_OR_RETURN(auto operation, operations::DeleteResources(*parts_.store, name, delete_trials));
+  names.push_back(name);
   parts_.events->Publish({.kind = jobs::JobEvent::Kind::kDeleted, .job = &job.common});
   for (const std::string& deleted : names) {
     LogIfError(RemoveTree(parts_.paths->LogFolderOf(deleted)));

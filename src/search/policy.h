@@ -39,6 +39,9 @@ struct Trial {
   State state = State::kPending;
   // Once it has succeeded: the objectives, then the constraints. All are finite.
   std::vector<double> losses;
+  // For a trial that was stopped early the losses are forecasts, and this has the standard
+  // deviation of each. It is empty for any other trial.
+  std::vector<double> deviations;
 };
 
 // What Suggest() has worked out from the points of earlier trials. With it a search of many trials

@@ -18,13 +18,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, m
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
                                                 command, environment, library_folder, resources,
                                                 gpus, working_folder, python, restart_limit,
-                                                serves_others)
+                                                serves_others, launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
                                                 upstream_proxy, log_folder, work_folder,
                                                 kept_folder, timeout, deadline, stop_grace, secrets,
                                                 output_folders, program_folders, time_limit,
-                                                allows_shells, shared_starts)
+                                                shared_starts, own_hostname, has_terminals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
                                                 program, buckets_folder, environments_folder,

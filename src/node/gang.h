@@ -62,6 +62,8 @@ struct Replica {
   // `command` holds arguments for the image's entry point, or is empty for the image's own.
   bool uses_entrypoint = false;
   Strings command;
+  // A program that starts the command, which follows these words with its entry point.
+  Strings launcher;
   StringMap environment;
   // Comes last in LD_LIBRARY_PATH, after what the image has there.
   std::string library_folder;
@@ -98,6 +100,9 @@ struct Gang {
   std::vector<Mount> mounts;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
+  // Its replicas get the primary's host name even on the machine's network. Trials share folders,
+  // and the name of an event file holds that of the host that wrote it.
+  bool own_hostname = false;
   // The proxy through which this machine reaches other hosts, if any.
   std::string upstream_proxy;
   // Gets the file `ATTEMPT.REPLICA.log` for each replica.
@@ -118,8 +123,8 @@ struct Gang {
   Nanos stop_grace = 30 * kSecond;
   // Credentials that must not appear in the logs, longest first.
   Strings secrets;
-  // Shells may be opened in its replicas.
-  bool allows_shells = false;
+  // Each replica's command runs on a terminal that a user can attach to.
+  bool has_terminals = false;
 };
 
 // Some values are known only once an executor has placed the gang. These stand for them in

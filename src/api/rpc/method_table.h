@@ -19,6 +19,8 @@ struct Caller {
   std::string shell;
   // The name of the caller's token, if it has one.
   std::string member;
+  // The credentials that came with this request, for the job that it submits.
+  StringMap secrets;
 };
 
 // Takes the value of an Authorization header.

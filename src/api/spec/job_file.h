@@ -25,6 +25,9 @@ struct JobDraft {
   std::string region;
   // Where the file has its pools. Flags can make a tuning job of a custom job's file.
   std::string spec_field = "jobSpec";
+  // The credentials that its variables refer to, by the variables' names. They are sent apart from
+  // the job, so that they are not stored with it.
+  StringMap secrets;
   Provenance provenance;
   Diagnostics diagnostics;
   // False if the file was no job at all, so that there is nothing more to check.

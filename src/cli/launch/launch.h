@@ -12,6 +12,8 @@ enum class Attention : uint8_t {
   // Show its output until it ends. The first Ctrl-C cancels it, and the second leaves at once.
   kFollow,
   kFollowQuietly,
+  // As kFollow, with this terminal as the primary's, so that a debugger can be used.
+  kAttach,
 };
 
 // Uploads the inputs and submits a checked job, or with --dry-run prints the request. For Google's

@@ -70,12 +70,25 @@ std::string ResolverFile() {
   return file;
 }
 
+// Lets the replicas see `content` in place of the machine's file.
+Status Cover(const AttemptSpec& spec, const std::string& path, const std::string& content,
+             Sandbox& sandbox) {
+  sandbox.covered_files[path] = Format("{}/{}", spec.Folder().Scratch(), BaseName(path));
+  return WriteFile(sandbox.covered_files[path], content, 0644);
+}
+
+// All replicas get one name, since NCCL takes those with different names to be on different
+// machines. The machine's own lines come first, so that 127.0.0.1 is still called localhost.
+Status GiveOwnHostname(const AttemptSpec& spec, Sandbox& sandbox) {
+  sandbox.hostname = spec.gang.replicas.front().hostname;
+  return Cover(
+      spec, "/etc/hosts",
+      ReadFile("/etc/hosts").value_or("") + "\n" + HostsLines("127.0.0.1", sandbox.hostname),
+      sandbox);
+}
+
 Status PlaceOnPrivateNetwork(const AttemptSpec& spec, PrivateNetwork& network, Sandbox& sandbox,
                              Placement& placement) {
-  const auto cover = [&](const std::string& path, const std::string& content) {
-    sandbox.covered_files[path] = Format("{}/{}", spec.Folder().Scratch(), BaseName(path));
-    return WriteFile(sandbox.covered_files[path], content, 0644);
-  };
   std::string hosts;
   for (size_t i = 0; const Replica& replica : spec.gang.replicas) {
     PrivateNetwork::Host& host = network.Hosts()[i++];
@@ -83,9 +96,9 @@ Status PlaceOnPrivateNetwork(const AttemptSpec& spec, PrivateNetwork& network, S
     placement.relay_listeners.push_back(std::move(host.relay_listener));
     hosts += HostsLines(host.address, replica.hostname);
   }
-  RETURN_IF_ERROR(cover("/etc/hosts", hosts + ReadFile("/etc/hosts").value_or("")));
+  RETURN_IF_ERROR(Cover(spec, "/etc/hosts", hosts + ReadFile("/etc/hosts").value_or(""), sandbox));
   const Status outside = network.ConnectToOutside();
-  if (outside.ok()) return cover("/etc/resolv.conf", ResolverFile());
+  if (outside.ok()) return Cover(spec, "/etc/resolv.conf", ResolverFile(), sandbox);
   placement.notices.push_back(
       Format("This job's replicas reach other machines by HTTPS only, through their proxy. {}",
              MessageOf(outside)));
@@ -132,7 +145,8 @@ Status PlaceWholeGang(const AttemptSpec& spec, Placement& placement) {
     ASSIGN_OR_RETURN(const int port, ReservePort(placement));
     SetAddress(replica, "127.0.0.1", port, placement);
   }
-  return OkStatus();
+  return gang.own_hostname && placement.sandbox ? GiveOwnHostname(spec, *placement.sandbox)
+                                                : OkStatus();
 }
 
 // For replicas outside an image. One in an image has /gcs from its engine.

@@ -138,7 +138,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
       .in_image = !replica.image.empty(),
       .buckets_folder = placement.gcs_substitute.empty() ? "/gcs" : placement.gcs_substitute,
       .wants_gpus = replica.resources.gpus > 0};
-  if (gang.allows_shells) {
+  if (!replica.serves_others) {
     plan.shells_folder = folder.ShellsOf(replica.name);
     RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
   }

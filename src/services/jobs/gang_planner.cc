@@ -107,8 +107,8 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .timeout = timeout,
       .deadline = DeadlineOf(job),
       .stop_grace = machine_->StopGrace(),
-      .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()}),
-      .allows_shells = job.job_spec().enable_web_access()};
+      .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()})};
+  gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();

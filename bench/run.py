@@ -9,7 +9,9 @@ import platform
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import growth
 import history
@@ -19,14 +21,22 @@ import load
 import transfer
 from measuring import Figure, Service, print_table
 
-# Each with its size, and the replicas that may run at once.
+
+class Load(NamedTuple):
+    measure: Callable[[Service, Path, int], list[Figure]]
+    size: int
+    max_replicas: int = 1
+    # False for one that compares two sizes itself.
+    scales: bool = True
+
+
 LOADS = {
-    "creations": (load.creations, 10_000, 1),
+    "creations": Load(load.creations, 10_000),
     # 10,000 would take nearly all of the 32,768 process ids that Linux has by default.
-    "replicas": (load.replicas, 100, 100_000),
-    "history": (history.measure, 100_000, 1),
-    "output": (load.output, 1, 1),
-    "growth": (growth.measure, 1, 16),
+    "replicas": Load(load.replicas, 100, max_replicas=100_000),
+    "history": Load(history.measure, 100_000),
+    "output": Load(load.output, 1),
+    "growth": Load(growth.measure, 1, max_replicas=16, scales=False),
 }
 
 
@@ -52,7 +62,7 @@ def measure_jobs(program: Path, folder: Path, options: argparse.Namespace) -> li
 
 
 def measure_load(program: Path, folder: Path, name: str, scale: int) -> list[Figure]:
-    measure, size, replicas = LOADS[name]
+    measure, size, replicas, _ = LOADS[name]
     print(f"{name}, at {scale} times its size", file=sys.stderr)
     configure(folder, f"maxReplicas: {replicas}")
     figures = measure(Service(program, folder / name), folder, size * scale)
@@ -81,8 +91,7 @@ def main() -> int:
         if options.load is None:
             met = print_table(measure_jobs(program, folder, options))
         for name in [] if options.launcher_only else options.load or LOADS:
-            # Growth compares two sizes itself.
-            for scale in [1] if name == "growth" else options.scales:
+            for scale in options.scales if LOADS[name].scales else [1]:
                 met &= print_table(measure_load(program, folder, name, scale))
     return 0 if met else 1
 

@@ -49,7 +49,9 @@ shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedde
 shunter_layer(api/auth LINKS net_http embedded_python_hook)
 
 shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
-shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector)
+set(version_lister "${CMAKE_CURRENT_SOURCE_DIR}/node/python/shunter_versions.py")
+shunter_embed(embedded_version_lister "${version_lister}")
+shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_version_lister)
 
 shunter_layer(executor NESTED LINKS node net_http)
 
@@ -75,8 +77,9 @@ shunter_layer(services/console API LINKS services_tracking_experiments services_
 shunter_layer(client API LINKS api_spec net_http deps::ini)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
                                            client/launcher/embedded/*.yaml)
-shunter_embed_texts(embedded_launcher_files ${launcher_files})
-shunter_layer(client/launcher API LINKS client deps::archive ZLIB::ZLIB embedded_launcher_files)
+shunter_embed_texts(embedded_launcher_files ${launcher_files} "${version_lister}")
+shunter_layer(client/launcher API LINKS client node deps::archive deps::grpc ZLIB::ZLIB
+              embedded_launcher_files)
 shunter_layer(client/mount API LINKS client "${FUSE}")
 
 shunter_layer(server/frontend LINKS api_auth)

@@ -108,8 +108,21 @@ install_object_store() {
   [[ ! -x build/minio/bin/rclone ]] || export SHUNTER_TEST_MINIO=$PWD/build/minio/bin
 }
 
+# The tools that write lock files, apart from the frameworks, whose versions they would constrain.
+install_lock_tools() {
+  local folder=$PWD/build/lock-tools
+  if ! cmp --silent requirements/lock-tools.txt "$folder/installed"; then
+    echo "dev: installing requirements/lock-tools.txt" >&2
+    build/venv/bin/python -m venv "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check \
+      --requirement requirements/lock-tools.txt >&2
+    cp requirements/lock-tools.txt "$folder/installed"
+  fi
+}
+
 install_test_tools() {
   install_python test
+  install_lock_tools
   install_browser
   install_gcloud
   install_encoder

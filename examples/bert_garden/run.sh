@@ -10,7 +10,7 @@ trap 'rm -r "$data"' EXIT
 python3 prepare.py "$data" "${1:-google/bert_uncased_L-2_H-128_A-2}"
 shunter storage cp "$data"/* "$run/data/"
 
-shunter run trainer/train.py --recipe model-garden --experiment bert/sentence_prediction \
+shunter run trainer --recipe model-garden --experiment bert/sentence_prediction \
   --mode train_and_post_eval --config-file pairs.yaml --output "$run" \
   --workers 2 --reducers 2 --batch-size 24 \
   --param task.init_checkpoint="$run/data/encoder" \

@@ -14,6 +14,8 @@ namespace shunter::node {
 // packages before it get an environment of their own, which outlasts changes to those after it.
 inline constexpr std::string_view kRequirementsPackage = "shunter_requirements";
 inline constexpr std::string_view kCodePackage = "shunter_code";
+// It holds pinned versions, and the module of the same name that installs them.
+inline constexpr std::string_view kLockPackage = "shunter_lock";
 
 // Every replica's, where each has an address of its own.
 inline constexpr int kVertexPort = 2222;

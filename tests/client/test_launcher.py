@@ -10,16 +10,12 @@ import subprocess
 import sys
 import tarfile
 import time
-import zipfile
 
 import pytest
 from harness import pool, require, write_files
+from projects import printed, write_wheel
 
 SETUP = "import setuptools; setuptools.setup(name='own', version='1', packages=['trainer'])"
-
-
-def last_line(run):
-    return run.stdout.splitlines()[-1].removeprefix("[workerpool0-0] ")
 
 
 def task_of(shunter, *words):
@@ -48,17 +44,6 @@ def requirements_in(archive):
     return [line.removeprefix("Requires-Dist: ") for line in lines[3:]]
 
 
-def write_wheel(folder, name, program):
-    folder.mkdir(exist_ok=True)
-    info = f"{name}-1.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", program)
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{name} = {name}:main\n")
-        wheel.writestr(f"{info}/RECORD", "")
-
-
 def test_a_script_runs_as_at_home_and_is_sent_and_installed_once(shunter):
     script = """
         import pathlib, subprocess, sys
@@ -74,9 +59,9 @@ def test_a_script_runs_as_at_home_and_is_sent_and_installed_once(shunter):
     )
     (shunter.work / "a b/tool.sh").chmod(0o755)
     first, second = (shunter("run", "a b/my-train.py", "--", "--lr", "a 'b'") for _ in "12")
-    assert last_line(first) == """__main__ ['--lr', "a 'b'"] 1 w fresh tool"""
+    assert printed(first) == """__main__ ['--lr', "a 'b'"] 1 w fresh tool"""
     assert ("Uploading" in first.stderr, "Uploading" in second.stderr) == (True, False)
-    assert second.stdout == f"[workerpool0-0] {last_line(first)}\n"
+    assert second.stdout == f"[workerpool0-0] {printed(first)}\n"
 
 
 def test_requirements_are_installed_once_however_the_code_changes(shunter):
@@ -86,7 +71,7 @@ def test_requirements_are_installed_once_however_the_code_changes(shunter):
     for version in (1, 2):
         write_files(shunter.work, {"code/train.py": script.format(version)})
         run = shunter("run", "code")
-        assert last_line(run) == f"version {version}"
+        assert printed(run) == f"version {version}"
         assert ("needed-1" in run.stdout) == (version == 1)
     assert subprocess.run([sys.executable, "-c", "import needed"], capture_output=True).returncode
 
@@ -122,7 +107,7 @@ def test_requirements_are_installed_once_however_the_code_changes(shunter):
 def test_each_layout_of_a_project_runs(shunter, files, words):
     filled = {name: text.replace("{}", "print('ran')") for name, text in files.items()}
     write_files(shunter.work / "code", filled)
-    assert last_line(shunter("run", *words)) == "ran"
+    assert printed(shunter("run", *words)) == "ran"
 
 
 def test_extra_folders_and_packages_go_along(shunter):
@@ -136,7 +121,7 @@ def test_extra_folders_and_packages_go_along(shunter):
         "--extra-package",
         "wheels/extra-1-py3-none-any.whl",
     ]
-    assert last_line(shunter("run", "code", *flags)) == "wheel ignored"
+    assert printed(shunter("run", "code", *flags)) == "wheel ignored"
 
 
 def test_what_is_left_out_and_what_is_warned_of(shunter):
@@ -241,7 +226,7 @@ def test_requirements_files_as_people_write_them(shunter):
     text = (
         "# A comment\r\n-r more/base.txt\r\n--extra-index-url https://example.org/simple\r\n"
         "-e .\r\n"
-        "torch==2.4 \\\r\n  --hash=sha256:00\r\nrich[a,b]>=1,<2 ; python_version > '3'\r\n"
+        "torch==2.4 \\\r\n  --config-settings=a=b\r\nrich[a,b]>=1,<2 ; python_version > '3'\r\n"
         "git+https://example.org/x/clip.git@v1\r\nsix @ file:///build/six\r\n"
     )
     write_files(shunter.work, {"train.py": "", "more/base.txt": "numpy\n-r ../requirements.txt"})
@@ -300,8 +285,8 @@ def test_staged_files_of_one_name_stay_apart_and_arguments_follow_them(shunter):
     shunter.job_file(pool(["sh", "-c", show, "sh", *words]))
     run = shunter("run", "job.yaml", *stages, "--env=ONE=b/c.yaml", "--output=gs://out/x")
     assert run.stdout.splitlines()[0].endswith("] ABCEBA")
-    assert last_line(run).startswith("/gcs/out/x/staged/")
-    assert last_line(run).endswith("/c.yaml a/c.yaml.bak")
+    assert printed(run).startswith("/gcs/out/x/staged/")
+    assert printed(run).endswith("/c.yaml a/c.yaml.bak")
     assert run.stderr.count("No argument names") == 1
 
 

@@ -1,15 +1,13 @@
 """Jobs share installed packages, but never each other's changes, and never stale ones."""
 
-import functools
-import http.server
 import subprocess
 import sys
-import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 from harness import ROOT, python, wait_for, write_files
+from projects import Index
 
 SHOW = "import extra; print('extra is', extra.VALUE)"
 INSTALL = """
@@ -46,18 +44,9 @@ def own_python(shunter):
 
 @pytest.fixture
 def index(folder):
-    """A real index over HTTP: pip takes a listing of folders for one."""
-
-    class Quiet(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    handler = functools.partial(Quiet, directory=folder / "index")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        server.folder, server.url = folder / "index", f"http://127.0.0.1:{server.server_port}"
-        yield server
-        server.shutdown()
+    made = Index(folder / "index")
+    yield made
+    made.close()
 
 
 def test_what_a_program_installs_ends_with_its_job(shunter, own_python):
@@ -103,8 +92,7 @@ def test_another_index_and_a_new_release_are_noticed(shunter, index):
     make_wheel(index.folder / "public/extra", "2")
     assert run("public", "extra") == ("2", True)
     assert run("public", "extra==1") == ("public", False)
-    index.shutdown()
-    index.server_close()
+    index.close()
     assert run("public", "extra") == ("2", False)
 
 

@@ -40,8 +40,7 @@ Status CheckNames(const BuildFlags& flags) {
 Status UseDockerfile(const BuildFlags& flags, const std::string& source,
                      launcher::BuildOrder& order) {
   const launcher::CodeOptions& code = flags.code;
-  if (source.ends_with(".py") || !code.module.empty() ||
-      code.requirements.size() + code.extra_folders.size() + code.extra_packages.size() > 0)
+  if (source.ends_with(".py") || !code.module.empty() || code.HasAdditions())
     return InvalidArgument("A script, and the flags about code, need --base IMAGE to build on.");
   if (!Exists(source)) return InvalidArgument("There is no {}.", source);
   order.context = AbsolutePath(IsFolder(source) ? source : ParentOf(source));

@@ -60,7 +60,7 @@ class Planner {
     MarkUnnamedMachine();
     RETURN_IF_ERROR(flags_.job.ApplyTo(draft, machines));
     RETURN_IF_ERROR(launcher::StageFor(flags_.staged, Spec(), plan_.inputs));
-    AddPipVariables();
+    AddPackagesVariables();
     WarnOfFilesLeftBehind();
     if (context_->IsVertex())
       RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
@@ -109,10 +109,9 @@ class Planner {
     if (flags_.recipe && !flags_.job_file.empty())
       return InvalidArgument(
           "Give a recipe or a job file, not both. --set changes a recipe's job.");
-    if (code.path.empty() &&
-        code.requirements.size() + code.extra_folders.size() + code.extra_packages.size() > 0) {
+    if (code.path.empty() && code.HasAdditions()) {
       return InvalidArgument(
-          "--requirements, --extra-dir and --extra-package go with a script or a folder.");
+          "--requirements, --extra, --extra-dir and --extra-package go with a script or a folder.");
     }
     if (!IsUtf8(Join(arguments_, " ")) || !IsUtf8(Join(flags_.staged, " ") + flags_.staging))
       return InvalidArgument("An argument is not UTF-8, which the API requires.");
@@ -206,6 +205,7 @@ class Planner {
     for (const launcher::Members* files : {&code.files, &code.extra_files}) {
       for (const launcher::Member& file : *files) packaged_.append(file.name).push_back('\0');
     }
+    start_folder_ = code.start_folder;
     const std::string module = code.module;
     ASSIGN_OR_RETURN(const Strings uris, launcher::AddPackages(std::move(code), plan_.inputs));
     const std::string image = ConfiguredImage().value_or(
@@ -218,11 +218,11 @@ class Planner {
     return OkStatus();
   }
 
-  void AddPipVariables() {
+  void AddPackagesVariables() {
     for (vertex::WorkerPoolSpec& pool : *Spec().mutable_worker_pool_specs()) {
       for (const auto& [name, value] : plan_.inputs.Variables()) {
         if (pool.has_python_package_spec() && spec::VariableOf(pool, name).empty())
-          spec::SetVariable(pool, name, value);
+          spec::SetVariable(pool, name, jobs::EscapeReferences(value));
       }
     }
   }
@@ -238,7 +238,8 @@ class Planner {
       const std::string path(Contains(word, "=") ? Cut(word, "=").second : word);
       const bool is_script = path.ends_with(".py") || path.ends_with(".sh");
       if (path.starts_with('/') || !Exists(path) || IsFolder(path) || !(has_code || is_script) ||
-          Contains(packaged_, '\0' + AbsolutePath("/" + path).substr(1) + '\0'))
+          Contains(packaged_,
+                   '\0' + AbsolutePath(Format("/{}/{}", start_folder_, path)).substr(1) + '\0'))
         continue;
       plan_.inputs.Warnings().push_back(
           has_code || context_->IsVertex()
@@ -256,7 +257,9 @@ class Planner {
   Strings arguments_;
   LaunchPlan plan_;
   std::string default_name_ = "job";
-  // Their names, each between NULs. A set of thousands takes longer to make than it saves.
+  std::string start_folder_;
+  // The names of the packaged files, each between NULs. A set of thousands takes longer to make
+  // than it saves.
   std::string packaged_ = std::string(1, '\0');
 };
 
@@ -264,9 +267,11 @@ class Planner {
 
 void DeclareCodeFlags(const Command& command, launcher::CodeOptions& code) {
   command.Add("-m,--module", code.module, "The module to run, as in trainer.task", "NAME");
-  command.Add("--requirements", code.requirements,
-              "A file in place of the folder's requirements.txt, or more, as in torch==2.4,tqdm",
-              "FILE|LIST");
+  command.Add(
+      "--requirements", code.requirements,
+      "A requirements or lock file in place of the project's, or more, as in torch==2.4,tqdm",
+      "FILE|LIST");
+  command.Add("--extra", code.extras, "An extra or a dependency group of the project", "NAME");
   command.Add("--extra-dir", code.extra_folders, "Another folder to package", "DIR");
   command.Add("--extra-package", code.extra_packages,
               "A wheel, archive or project to install first", "PATH");

@@ -1,10 +1,14 @@
 #include "client/launcher/code.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "api/resource/fields.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "client/launcher/project_requirements.h"
+#include "client/launcher/project_root.h"
 #include "client/launcher/source_tree.h"
 
 namespace shunter::launcher {
@@ -15,17 +19,19 @@ bool IsPythonPackage(const std::string& folder) {
          !Exists(folder + "/pyproject.toml");
 }
 
-// Where people keep a script among a great many other things.
-bool IsCrowded(const std::string& folder) {
-  return folder == "/" || folder == "/tmp" || folder == AbsolutePath(GetEnv("HOME"));
-}
-
 // The script's folder, or that which holds its outermost package.
 std::string FolderOfScript(const std::string& script) {
   std::string folder = ParentOf(script);
   while (folder != "/" && IsPythonPackage(folder) && !IsCrowded(ParentOf(folder)))
     folder = ParentOf(folder);
   return folder;
+}
+
+// The part of `path` below `folder`: "" if they are the same, and nothing if it lies elsewhere.
+std::optional<std::string> Below(const std::string& folder, const std::string& path) {
+  if (path == folder) return "";
+  const std::string start = JoinPath(folder, "");
+  return path.starts_with(start) ? std::optional(path.substr(start.size())) : std::nullopt;
 }
 
 std::string ModuleOf(std::string_view file) {
@@ -37,13 +43,15 @@ bool Has(const Members& files, const std::string& name) {
   return std::ranges::count(files, name, &Member::name) > 0;
 }
 
-// Those that can be run. A package's own rules may install it from below `src`.
+// Those that can be run. What lies in `src` is imported without that name, unless `src` is a
+// package itself.
 Strings ModulesOf(const Code& code) {
   Strings modules;
+  const bool has_src_layout = !Has(code.files, "src/__init__.py");
   for (const Members* files : {&code.files, &code.extra_files}) {
     for (const Member& file : *files) {
       std::string_view name = file.name;
-      if (code.is_package) ConsumePrefix(name, "src/");
+      if (has_src_layout) ConsumePrefix(name, "src/");
       if (name.ends_with(".py") && !name.ends_with("__init__.py") && name != "setup.py" &&
           name != "__main__.py")
         modules.push_back(ModuleOf(name));
@@ -79,6 +87,7 @@ StatusOr<std::string> CheckModule(const Code& code, std::string module,
   for (const std::string& name : {module, Format("{}.{}", package, module)}) {
     if (std::ranges::count(modules, name) > 0) return name;
   }
+  if (Has(code.files, ReplaceAll(module, ".", "/") + ".py")) return module;
   // One such as torch.distributed.run comes from elsewhere.
   const std::string guess = resource::DidYouMean(module, modules);
   const std::string top = Format("{}.", Cut(module, ".").first);
@@ -93,8 +102,9 @@ Status AddExtraFolder(const std::string& given, Code& code, Strings& warnings) {
   const std::string inside = Format("{}/{}", code.folder, given);
   const std::string path = AbsolutePath(IsFolder(given) || !IsFolder(inside) ? given : inside);
   ASSIGN_OR_RETURN(Members files, CollectFiles(path, Reach::kNamedFolder, warnings));
-  const std::string place =
-      path.starts_with(code.folder + "/") ? path.substr(code.folder.size() + 1) : BaseName(path);
+  std::string place = Below(code.folder, path).value_or("");
+  if (place.empty())
+    place = code.start_folder + (code.start_folder.empty() ? "" : "/") + BaseName(path);
   std::map<std::string, std::string> taken;
   for (const Members* others : {&code.files, &code.extra_files}) {
     for (const Member& other : *others) taken[other.name] = other.path;
@@ -112,36 +122,77 @@ Status AddExtraFolder(const std::string& given, Code& code, Strings& warnings) {
   return OkStatus();
 }
 
-Status AddRequirements(const CodeOptions& options, const ProjectFile& project, Code& code,
-                       Strings& warnings) {
-  Requirements& requirements = code.requirements;
-  requirements.local_packages = options.extra_packages;
-  bool has_file = false;
-  for (const std::string& given : options.requirements) {
-    const bool is_file = given.ends_with(".txt") || (Exists(given) && !IsFolder(given));
-    RETURN_IF_ERROR(is_file ? requirements.AddFile(given, warnings) : requirements.AddList(given));
-    has_file = has_file || is_file;
+// Such a script is written for `python -m`, where its neighbours do not hide installed packages.
+bool ImportsOwnPackage(const std::string& script, const std::string& package) {
+  const RE2 pattern(
+      Format(R"((?m)^\s*(from\s+\.|(from|import)\s+([\w.]+,\s*)*{}\b))", RE2::QuoteMeta(package)),
+      RE2::Latin1);
+  return RE2::PartialMatch(ReadFile(script).value_or(""), pattern);
+}
+
+// It goes in even if an ignore file lists it, and its neighbours too if one lists their folder.
+Status AddScript(const std::string& script, Code& code, Strings& warnings) {
+  const std::string name = Below(code.folder, script).value_or("");
+  if (!Has(code.files, name)) {
+    const std::string place = Below(code.folder, ParentOf(script)).value_or("");
+    if (place.empty() || std::ranges::any_of(code.files, [&](const Member& file) {
+          return file.name.starts_with(place + "/");
+        })) {
+      ASSIGN_OR_RETURN(code.files.emplace_back(), Member::OfFile(name, script));
+    } else {
+      RETURN_IF_ERROR(AddExtraFolder(ParentOf(script), code, warnings));
+    }
   }
-  if (const std::string own = code.folder + "/requirements.txt"; !has_file && Exists(own))
-    return requirements.AddFile(own, warnings);
-  if (has_file || code.is_package) return OkStatus();
-  for (const std::string& item : project.dependencies) RETURN_IF_ERROR(requirements.AddList(item));
+  const std::string home = FolderOfScript(script);
+  const std::string in_package = Below(home, script).value_or("");
+  if (home != code.folder && home != ParentOf(script))
+    code.import_folders.push_back(Below(code.folder, home).value_or(""));
+  const bool has_dots = Contains(in_package.substr(0, in_package.size() - 3), ".");
+  if (!has_dots && Contains(in_package, "/") &&
+      ImportsOwnPackage(script, std::string(Cut(in_package, "/").first))) {
+    code.module = ModuleOf(in_package);
+    return OkStatus();
+  }
+  code.module = ReplaceAll(ReplaceAll(name.substr(0, name.size() - 3), ".", "_"), "/", ".");
+  // At the top, `python3 -m` does the same.
+  if (Contains(name, "/") || has_dots || !code.start_folder.empty()) code.script = name;
   return OkStatus();
 }
 
-// It goes in even if an ignore file lists it.
-Status AddScript(const std::string& script, Code& code) {
-  const std::string name = script.substr(code.folder == "/" ? 1 : code.folder.size() + 1);
-  if (Contains(name.substr(0, name.size() - 3), "."))
-    return InvalidArgument("Python cannot run {} as a module. Take the dots out of its name.",
-                           name);
-  code.module = ModuleOf(name);
-  if (Has(code.files, name)) return OkStatus();
-  ASSIGN_OR_RETURN(code.files.emplace_back(), Member::OfFile(name, script));
+// They would lead to the user's live files, where the job must run its own copy.
+Strings OwnFoldersOnPythonPath(const std::string& folder) {
+  Strings own;
+  for (const std::string& entry : Split(GetEnv("PYTHONPATH"), ':')) {
+    const auto place = entry.empty() ? std::nullopt : Below(folder, AbsolutePath(entry));
+    if (place) own.push_back(place->empty() ? "." : *place);
+  }
+  return own;
+}
+
+Status AddFiles(bool is_crowded, const std::string& package, Code& code, Strings& warnings) {
+  ASSIGN_OR_RETURN(
+      code.files,
+      CollectFiles(code.folder, is_crowded ? Reach::kScripts : Reach::kProject, warnings));
+  if (is_crowded) {
+    warnings.push_back(
+        Format("Of {}, only the Python files at its top are packaged.", code.folder));
+  }
+  for (Member& file : code.files) {
+    if (!package.empty()) file.name = Format("{}/{}", package, file.name);
+    if (!IsUtf8(file.name) || Contains(file.name, "\n")) {
+      return InvalidArgument(
+          "pip cannot install a file named {}. Rename it, or list it in .gcloudignore.",
+          Quoted(file.name));
+    }
+  }
   return OkStatus();
 }
 
 }  // namespace
+
+bool CodeOptions::HasAdditions() const {
+  return requirements.size() + extras.size() + extra_folders.size() + extra_packages.size() > 0;
+}
 
 bool IsCode(const std::string& path) { return path.ends_with(".py") || IsFolder(path); }
 
@@ -151,31 +202,23 @@ StatusOr<Code> Code::Find(const CodeOptions& options, Strings& warnings) {
   if (is_script) RETURN_IF_ERROR(Member::OfFile("", options.path).status());
   if (is_script && !options.module.empty())
     return InvalidArgument("Give either a script or a folder with --module, not both.");
-  Code code{.folder = is_script ? FolderOfScript(path) : path};
-  const bool crowded = is_script && IsCrowded(code.folder);
-  ASSIGN_OR_RETURN(const ProjectFile project,
-                   crowded ? ProjectFile() : ProjectFile::Read(code.folder));
-  code.is_package = project.is_package;
-  ASSIGN_OR_RETURN(
-      code.files, CollectFiles(code.folder, crowded ? Reach::kScripts : Reach::kProject, warnings));
-  if (crowded)
-    warnings.push_back(
-        Format("Of {}, only the Python files at its top are packaged.", code.folder));
-
+  Code code{.folder = is_script ? ProjectAround(FolderOfScript(path)) : path};
+  const bool is_crowded = is_script && IsCrowded(code.folder);
+  ASSIGN_OR_RETURN(code.project, is_crowded ? ProjectFile{.folder = code.folder}
+                                            : ProjectFile::Read(code.folder));
   const std::string package = !is_script && IsPythonPackage(path) ? BaseName(path) : "";
-  for (Member& file : code.files) {
-    if (!package.empty()) file.name = Format("{}/{}", package, file.name);
-    if (!IsUtf8(file.name) || Contains(file.name, "\n")) {
-      return InvalidArgument(
-          "pip cannot install a file named {}. Rename it, or list it in "
-          ".gcloudignore.",
-          Quoted(file.name));
-    }
+  RETURN_IF_ERROR(AddFiles(is_crowded, package, code, warnings));
+  if (package.empty()) code.import_folders = OwnFoldersOnPythonPath(code.folder);
+  if (is_script) {
+    if (!is_crowded) code.start_folder = Below(code.folder, AbsolutePath(".")).value_or("");
+    RETURN_IF_ERROR(AddScript(path, code, warnings));
   }
-  if (is_script) RETURN_IF_ERROR(AddScript(path, code));
   for (const std::string& folder : options.extra_folders)
     RETURN_IF_ERROR(AddExtraFolder(folder, code, warnings));
-  RETURN_IF_ERROR(AddRequirements(options, project, code, warnings));
+  ASSIGN_OR_RETURN(code.requirements,
+                   RequirementsOf(code.project, options.requirements, options.extras, warnings));
+  Strings& local = code.requirements.local_packages;
+  local.insert(local.begin(), options.extra_packages.begin(), options.extra_packages.end());
   if (!options.module.empty()) {
     ASSIGN_OR_RETURN(code.module, CheckModule(code, options.module, package));
   } else if (!is_script) {

@@ -3,17 +3,23 @@
 #include <string>
 
 #include "client/launcher/member.h"
+#include "client/launcher/project_file.h"
 #include "client/launcher/requirements.h"
 
 namespace shunter::launcher {
 
 // What the user said of their code.
 struct CodeOptions {
+  // Whether any flag adds to the code or to what it needs.
+  bool HasAdditions() const;
+
   // A script or a folder.
   std::string path;
   std::string module;
   // Each is a file, which takes the place of the folder's own, or a list of specifiers.
   Strings requirements;
+  // The project's extras and dependency groups.
+  Strings extras;
   Strings extra_folders;
   Strings extra_packages;
 };
@@ -27,9 +33,14 @@ struct Code {
   // What `python3 -m` is to run. Empty if nothing says, and `why_no_module` then tells.
   std::string module;
   Status why_no_module;
-  // pip can build the folder by the folder's own rules.
-  bool is_package = false;
-  // By their paths from the place where the module is run.
+  // If set, the file that is run as a script in the module's place. This path and those below
+  // start at `folder`, or above it if the folder itself is a Python package.
+  std::string script;
+  // Where the job starts, if not at the top.
+  std::string start_folder;
+  // The folders of the code that the user's PYTHONPATH names.
+  Strings import_folders;
+  ProjectFile project;
   Members files;
   Members extra_files;
   // With the extra packages among its local ones.

@@ -10,6 +10,8 @@
 #include "base/image_names.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "client/launcher/git.h"
+#include "client/launcher/packages.h"
 #include "client/launcher/source_tree.h"
 
 namespace shunter::launcher {
@@ -46,13 +48,41 @@ StatusOr<std::string> WritePackage(const std::string& path, size_t number,
 }
 
 // In the JSON form, so that no shell reads a user's text.
-std::string PipInstall(const Requirements& requirements, const Strings& what) {
-  Strings words = {"env", "PIP_BREAK_SYSTEM_PACKAGES=1"};
-  for (const auto& [name, value] : requirements.variables)
-    words.push_back(Format("{}={}", name, value));
-  words.insert(words.end(), {"python3", "-m", "pip", "install", "--no-cache-dir"});
-  words.insert(words.end(), what.begin(), what.end());
+std::string RunPython(const StringMap& variables, const Strings& arguments) {
+  Strings words = {"env", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_CACHE_DIR=1"};
+  for (const auto& [name, value] : variables) words.push_back(Format("{}={}", name, value));
+  words.emplace_back("python3");
+  words.insert(words.end(), arguments.begin(), arguments.end());
   return Format("RUN {}\n", DumpJson(words));
+}
+
+std::string PipInstall(const StringMap& variables, Strings what) {
+  what.insert(what.begin(), {"-m", "pip", "install"});
+  return RunPython(variables, what);
+}
+
+// A Dockerfile takes a dollar sign for the start of a variable, even in quotes.
+std::string DockerfileWord(const std::string& text) {
+  return ReplaceAll(DumpJson(text), "$", "\\$");
+}
+
+std::string StartInstructions(const Code& code) {
+  Strings path;
+  for (const std::string& folder : code.import_folders) path.push_back("/app/" + folder);
+  if (IsFolder(code.folder + "/src") && !Exists(code.folder + "/src/__init__.py"))
+    path.emplace_back("/app/src");
+  if (!code.script.empty() || !code.start_folder.empty()) path.emplace_back("/app");
+  std::string text = "ENV PYTHONUNBUFFERED=1\n";
+  if (!path.empty()) {
+    text +=
+        Format("ENV PYTHONPATH={}${{PYTHONPATH:+:$PYTHONPATH}}\n", DockerfileWord(Join(path, ":")));
+  }
+  if (!code.start_folder.empty())
+    text += Format("WORKDIR {}\n", DockerfileWord("/app/" + code.start_folder));
+  if (code.module.empty()) return text;
+  const Strings command = code.script.empty() ? Strings{"python3", "-m", code.module}
+                                              : Strings{"python3", "/app/" + code.script};
+  return text + Format("ENTRYPOINT {}\n", DumpJson(command));
 }
 
 }  // namespace
@@ -66,16 +96,24 @@ Status WriteBuildContext(const Code& code, const std::string& base, const std::s
                      WritePackage(path, wanted.size(), folder + "/packages", warnings));
     wanted.push_back("/opt/packages/" + place);
   }
+  StringMap variables = requirements.variables;
+  Members fixed = requirements.pins.empty() ? Members() : LockFiles(requirements);
+  if (std::string constraints = requirements.ConstraintsText(); !constraints.empty()) {
+    fixed.push_back({.name = "constraints.txt", .text = std::move(constraints)});
+    variables["PIP_CONSTRAINT"] = "/opt/packages/constraints.txt";
+  }
+  RETURN_IF_ERROR(WriteFiles(fixed, folder + "/packages"));
   // The requirements come first, so that their layer outlasts changes to the code.
-  std::string text =
-      Format("FROM {}\n{}", base, wanted.empty() ? "" : "COPY packages /opt/packages\n");
+  std::string text = Format("FROM {}\n", base);
+  if (!wanted.empty() || !fixed.empty()) text += "COPY packages /opt/packages\n";
+  if (!requirements.pins.empty()) text += RunPython(variables, {"/opt/packages/shunter_lock.py"});
   wanted.insert(wanted.end(), requirements.specifiers.begin(), requirements.specifiers.end());
-  if (!wanted.empty()) text += PipInstall(requirements, wanted);
+  if (!wanted.empty()) text += PipInstall(variables, wanted);
   text += "WORKDIR /app\nCOPY code /app\n";
-  if (code.is_package) text += PipInstall(requirements, {"/app"});
-  text += "ENV PYTHONUNBUFFERED=1\n";
-  if (!code.module.empty())
-    text += Format("ENTRYPOINT {}\n", DumpJson(Strings{"python3", "-m", code.module}));
+  if (code.project.takes_version_from_git)
+    variables["SETUPTOOLS_SCM_PRETEND_VERSION"] = VersionFromTags(code.folder);
+  if (code.project.is_package) text += PipInstall(variables, {"--editable", "/app"});
+  text += StartInstructions(code);
   RETURN_IF_ERROR(MakeFolders(folder + "/code", 0755));
   RETURN_IF_ERROR(WriteFiles(code.files, folder + "/code"));
   RETURN_IF_ERROR(WriteFiles(code.extra_files, folder + "/code"));

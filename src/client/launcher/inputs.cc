@@ -3,13 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/file.h"
 #include "base/process.h"
 #include "client/launcher/archive.h"
 #include "client/launcher/digest.h"
-#include "client/launcher/requirements.h"
+#include "client/launcher/git.h"
+#include "client/launcher/project_file.h"
 #include "client/launcher/source_tree.h"
 
 namespace shunter::launcher {
@@ -43,6 +45,25 @@ StatusOr<std::string> Inputs::AddArchive(std::string_view name, std::string labe
   return uri;
 }
 
+StatusOr<std::string> Inputs::AddProject(const ProjectFile& project, Members files) {
+  // The archive has no repository, and such builds then read the version from this file.
+  if (project.takes_version_from_git && std::ranges::count(files, "PKG-INFO", &Member::name) == 0) {
+    files.push_back({.name = "PKG-INFO",
+                     .text = Format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", project.name,
+                                    VersionFromTags(project.folder))});
+  }
+  for (Member& file : files) file.name.insert(0, "package/");
+  return AddArchive("package", project.folder, std::move(files));
+}
+
+StatusOr<std::string> Inputs::AddText(std::string_view name, std::string label, std::string text) {
+  Members file = {{.text = std::move(text)}};
+  ASSIGN_OR_RETURN(const std::string hash, Digest(file));
+  std::string uri = JoinPath(staging_, Format("shunter/packages/{}/{}", hash, name));
+  Add({.uri = uri, .label = std::move(label), .members = std::move(file)});
+  return MountedPath(uri);
+}
+
 StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
   if (path.starts_with("gs://")) return path;
   if (IsFolder(path)) {
@@ -54,8 +75,7 @@ StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
           path);
     }
     ASSIGN_OR_RETURN(Members files, CollectFiles(path, Reach::kProject, warnings_));
-    for (Member& file : files) file.name.insert(0, "package/");
-    return AddArchive("package", path, std::move(files));
+    return AddProject(project, std::move(files));
   }
   Members file(1);
   ASSIGN_OR_RETURN(file[0], Member::OfFile(BaseName(path), path));

@@ -7,6 +7,7 @@
 #include <set>
 #include "base/file.h"
 #include "client/launcher/member.h"
+#include "client/launcher/project_file.h"
 #include "client/storage_client.h"
 
 namespace shunter::launcher {
@@ -33,7 +34,7 @@ class Inputs {
   const std::string& Staging() const { return staging_; }
   const std::vector<Upload>& Uploads() const { return uploads_; }
   Strings& Warnings() { return warnings_; }
-  // pip's settings, which the packages need in order to install.
+  // What the packages need in order to install and to start, such as pip's settings.
   StringMap& Variables() { return variables_; }
 
   // One whose URI is there already is dropped.
@@ -42,8 +43,13 @@ class Inputs {
 
   // Each returns the package's URI.
   StatusOr<std::string> AddArchive(std::string_view name, std::string label, Members members);
+  // `files` are those of the project's folder, which pip is to build.
+  StatusOr<std::string> AddProject(const ProjectFile& project, Members files);
   // A gs:// path, a wheel or source archive, or a folder that pip can build.
   StatusOr<std::string> AddPackageAt(const std::string& path);
+
+  // A file beside the packages. Returns its path in a replica.
+  StatusOr<std::string> AddText(std::string_view name, std::string label, std::string text);
 
  private:
   std::string staging_;

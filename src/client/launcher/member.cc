@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "api/spec/document.h"
 #include "api/spec/source_text.h"
 #include "base/file.h"
 
@@ -63,8 +62,8 @@ std::string SizeText(int64_t bytes) {
   return size < 1e9 ? Format("{:.1f} MB", size / 1e6) : Format("{:.1f} GB", size / 1e9);
 }
 
-StatusOr<std::string> ReadText(const std::string& path) {
-  const StatusOr<std::string> bytes = ReadFile(path, spec::kLargestDocument);
+StatusOr<std::string> ReadText(const std::string& path, size_t limit) {
+  const StatusOr<std::string> bytes = ReadFile(path, limit);
   if (!bytes.ok()) return InvalidArgument("{}", MessageOf(bytes.status()));
   if (bytes->empty()) return "";
   spec::Diagnostics problems;

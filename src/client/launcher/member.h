@@ -38,6 +38,6 @@ Status ReadMember(const Member& member, const std::function<Status(std::string_v
 std::string SizeText(int64_t bytes);
 
 // A file that people write, as UTF-8 with LF line ends whichever editor saved it.
-StatusOr<std::string> ReadText(const std::string& path);
+StatusOr<std::string> ReadText(const std::string& path, size_t limit = size_t{1} << 20U);
 
 }  // namespace shunter::launcher

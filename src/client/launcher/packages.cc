@@ -24,74 +24,120 @@ found = importlib.metadata.distribution(sys.argv[1])
 print(json.dumps({**json.loads(found.read_text("direct_url.json") or "{}"), "version": found.version}))
 )";
 
-// `files` are by their paths below site-packages.
-StatusOr<std::string> AddGenerated(std::string_view name, std::string label, Members files,
-                                   const Strings& specifiers, Inputs& inputs) {
-  std::string metadata = Format("Metadata-Version: 2.1\nName: {}\nVersion: 0\n", name);
-  for (const std::string& specifier : specifiers)
-    metadata += Format("Requires-Dist: {}\n", specifier);
-  const std::string top = Format("{}-0/", name);
-  for (Member& file : files) file.name.insert(0, top + "files/");
-  files.push_back({.name = top + "PKG-INFO", .text = metadata});
-  files.push_back({.name = top + "pyproject.toml", .text = std::string(kBuildSystem)});
-  files.push_back({.name = top + "shunter_backend.py",
-                   .text = std::string(EmbeddedFile("shunter_backend.py"))});
-  return inputs.AddArchive(name, std::move(label), std::move(files));
-}
-
 // Apart from the code, so that a service installs them once however often the code changes.
 StatusOr<std::string> AddRequirementsPackage(const Strings& specifiers, Inputs& inputs) {
-  return AddGenerated(node::kRequirementsPackage, "the requirements", {}, specifiers, inputs);
+  return AddGenerated({.name = std::string(node::kRequirementsPackage), .specifiers = specifiers},
+                      "the requirements", inputs);
 }
 
-StatusOr<Strings> AddLocalPackages(const Requirements& requirements, Inputs& inputs) {
+// The pins and the local packages, which go in before anything is resolved.
+StatusOr<Strings> AddFixedPackages(const Requirements& requirements, Inputs& inputs) {
   inputs.Variables().insert(requirements.variables.begin(), requirements.variables.end());
+  if (std::string text = requirements.ConstraintsText(); !text.empty()) {
+    ASSIGN_OR_RETURN(inputs.Variables()["PIP_CONSTRAINT"],
+                     inputs.AddText("constraints.txt", "the constraints", std::move(text)));
+  }
   Strings uris;
+  if (!requirements.pins.empty()) {
+    GeneratedPackage lock{.name = std::string(node::kLockPackage),
+                          .python_versions = requirements.python_versions,
+                          .files = LockFiles(requirements)};
+    ASSIGN_OR_RETURN(uris.emplace_back(),
+                     AddGenerated(std::move(lock), "the locked versions", inputs));
+  }
   for (const std::string& path : requirements.local_packages) {
-    ASSIGN_OR_RETURN(uris.emplace_back(), inputs.AddPackageAt(path));
+    ASSIGN_OR_RETURN(std::string uri, inputs.AddPackageAt(path));
+    if (std::ranges::count(uris, uri) == 0) uris.push_back(std::move(uri));
   }
   return uris;
 }
 
-// A package's own rules install its Python packages, but seldom a script that lies beside them.
-bool InstallsModule(const Code& code) {
-  const std::string_view top = Cut(code.module, ".").first;
-  return code.is_package && std::ranges::any_of(code.files, [&](const Member& file) {
-           return file.name == Format("{}/__init__.py", top) ||
-                  file.name.starts_with(Format("src/{}/", top));
-         });
+// What an editable install leaves: the project's name, version and entry points, and no code.
+StatusOr<std::string> AddProjectMetadata(const ProjectFile& project, Inputs& inputs) {
+  return AddGenerated(
+      {.name = ReplaceAll(CanonicalName(project.name), "-", "_"),
+       .version = project.version,
+       .python_versions = JsonString(JsonField(project.table, "project"), "requires-python"),
+       .files = {{.name = "entry_points.txt", .text = project.EntryPoints()}}},
+      "the project's name and entry points", inputs);
+}
+
+// In a folder of their own, so that none can overwrite a file of a package that they require.
+StatusOr<std::string> AddCodePackage(Members files, bool is_built, const std::string& label,
+                                     Inputs& inputs) {
+  for (Member& file : files) file.name.insert(0, Format("{}/", kCodePackage));
+  files.push_back({.name = Format("{}.pth", kCodePackage),
+                   .text = Format("{}\nimport shunter_start\n", kCodePackage)});
+  // Python reads these files in the order of their names, and this one may end the process.
+  files.push_back(
+      {.name = "shunter_script.pth", .text = "import shunter_start; shunter_start.run_script()\n"});
+  for (const char* name : {"shunter_start.py", "shunter_files.py", "shunter_versions.py"})
+    files.push_back(Embedded(name));
+  if (is_built) files.push_back(Embedded("shunter_built.py"));
+  return AddGenerated({.name = std::string(kCodePackage), .files = std::move(files)}, label,
+                      inputs);
 }
 
 }  // namespace
 
-// In a folder of their own, so that none can overwrite a file of a package that they require.
+Member Embedded(const char* name) {
+  return {.name = name, .text = std::string(EmbeddedFile(name))};
+}
+
+StatusOr<std::string> AddGenerated(GeneratedPackage package, std::string label, Inputs& inputs) {
+  std::string metadata =
+      Format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", package.name, package.version);
+  if (!package.python_versions.empty())
+    metadata += Format("Requires-Python: {}\n", package.python_versions);
+  for (const std::string& specifier : package.specifiers)
+    metadata += Format("Requires-Dist: {}\n", specifier);
+  Members& files = package.files;
+  for (Member& file : files) file.name.insert(0, "files/");
+  files.push_back({.name = "PKG-INFO", .text = metadata});
+  files.push_back({.name = "pyproject.toml", .text = std::string(kBuildSystem)});
+  files.push_back(Embedded("shunter_backend.py"));
+  const std::string top = Format("{}-0/", package.name);
+  for (Member& file : files) file.name.insert(0, top);
+  return inputs.AddArchive(package.name, std::move(label), std::move(files));
+}
+
+Members LockFiles(const Requirements& requirements) {
+  return {Embedded("shunter_lock.py"),
+          {.name = "shunter_lock.txt", .text = requirements.LockText()}};
+}
+
 StatusOr<std::string> AddLooseFiles(Members files, const std::string& label, Inputs& inputs) {
-  for (Member& file : files) file.name.insert(0, Format("{}/", kCodePackage));
-  files.push_back({.name = Format("{}.pth", kCodePackage),
-                   .text = Format("{}\nimport shunter_start\n", kCodePackage)});
-  for (const char* name : {"shunter_start.py", "shunter_files.py"})
-    files.push_back({.name = name, .text = std::string(EmbeddedFile(name))});
-  return AddGenerated(kCodePackage, label, std::move(files), {}, inputs);
+  return AddCodePackage(std::move(files), /*is_built=*/false, label, inputs);
 }
 
 StatusOr<Strings> AddPackages(Code code, Inputs& inputs) {
-  ASSIGN_OR_RETURN(Strings uris, AddLocalPackages(code.requirements, inputs));
-  if (!code.requirements.specifiers.empty()) {
-    ASSIGN_OR_RETURN(uris.emplace_back(),
-                     AddRequirementsPackage(code.requirements.specifiers, inputs));
+  const ProjectFile& project = code.project;
+  const Requirements& requirements = code.requirements;
+  // Without a lock, only Poetry's build can turn its dependencies into pip's.
+  const bool is_plain =
+      project.is_plain && (requirements.is_locked || !project.has_poetry_dependencies);
+  const bool is_built = project.is_package && !is_plain;
+  ASSIGN_OR_RETURN(Strings uris, AddFixedPackages(requirements, inputs));
+  if (is_plain) {
+    ASSIGN_OR_RETURN(uris.emplace_back(), AddProjectMetadata(project, inputs));
   }
-  if (code.is_package) {
-    Members own = code.files;
-    for (Member& file : own) file.name.insert(0, "package/");
-    ASSIGN_OR_RETURN(uris.emplace_back(),
-                     inputs.AddArchive("package", code.folder, std::move(own)));
+  // Even an empty one marks the end of what outlasts changes to the code.
+  if (!requirements.specifiers.empty() || !uris.empty()) {
+    ASSIGN_OR_RETURN(uris.emplace_back(), AddRequirementsPackage(requirements.specifiers, inputs));
   }
-  if (InstallsModule(code)) code.files.clear();
+  if (is_built) {
+    ASSIGN_OR_RETURN(uris.emplace_back(), inputs.AddProject(project, code.files));
+  }
+  // shunter_start.py reads these.
+  for (const auto& [name, value] :
+       StringMap{{"SHUNTER_SCRIPT", code.script},
+                 {"SHUNTER_START_FOLDER", code.start_folder},
+                 {"SHUNTER_IMPORT_PATH", Join(code.import_folders, ":")}}) {
+    if (!value.empty()) inputs.Variables()[name] = value;
+  }
   std::ranges::move(code.extra_files, std::back_inserter(code.files));
-  if (!code.files.empty()) {
-    ASSIGN_OR_RETURN(uris.emplace_back(),
-                     AddLooseFiles(std::move(code.files), code.folder, inputs));
-  }
+  ASSIGN_OR_RETURN(uris.emplace_back(),
+                   AddCodePackage(std::move(code.files), is_built, code.folder, inputs));
   return uris;
 }
 
@@ -105,9 +151,10 @@ StatusOr<Strings> AddFolderAs(const std::string& folder, const std::string& name
   if (const std::string listed = folder + "/requirements.txt"; Exists(listed))
     RETURN_IF_ERROR(requirements.AddFile(listed, inputs.Warnings()));
   for (const std::string& other : provided) requirements.Remove(other);
-  ASSIGN_OR_RETURN(Strings uris, AddLocalPackages(requirements, inputs));
-  ASSIGN_OR_RETURN(uris.emplace_back(),
-                   AddGenerated(name, folder, std::move(files), requirements.specifiers, inputs));
+  ASSIGN_OR_RETURN(Strings uris, AddFixedPackages(requirements, inputs));
+  GeneratedPackage package{
+      .name = name, .specifiers = requirements.specifiers, .files = std::move(files)};
+  ASSIGN_OR_RETURN(uris.emplace_back(), AddGenerated(std::move(package), folder, inputs));
   return uris;
 }
 

@@ -9,8 +9,25 @@
 // Code as the source packages that a job's `packageUris` name.
 namespace shunter::launcher {
 
+// A package that shunter writes itself, which installs with no build tools and no network.
+struct GeneratedPackage {
+  std::string name;
+  std::string version = "0";
+  std::string python_versions;
+  Strings specifiers;
+  // By their paths below site-packages.
+  Members files;
+};
+// Returns its URI.
+StatusOr<std::string> AddGenerated(GeneratedPackage package, std::string label, Inputs& inputs);
+// One of the launcher's embedded files, under its own name.
+Member Embedded(const char* name);
+
 // Returns their URIs, in the order in which they are to be installed.
 StatusOr<Strings> AddPackages(Code code, Inputs& inputs);
+
+// The pins, and the Python program that installs them.
+Members LockFiles(const Requirements& requirements);
 
 // A package of files that are laid out in the job's working folder. It has the code that does so,
 // and that keeps the folder on Vertex.

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "base/file.h"
+#include "client/launcher/git.h"
 #include "client/launcher/ignore_rules.h"
 #include "client/launcher/never_packaged.h"
 
@@ -26,11 +27,12 @@ std::string Some(Strings items) {
 
 class Walk {
  public:
-  Walk(std::string root, Reach reach) : root_(std::move(root)), reach_(reach) {}
+  Walk(std::string root, Reach reach, NameFilter wanted)
+      : root_(std::move(root)), reach_(reach), wanted_(std::move(wanted)) {}
 
   Status Run() {
     if (reach_ != Reach::kNamedFolder) RETURN_IF_ERROR(DescendFromRepository());
-    RETURN_IF_ERROR(Enter(root_, ""));
+    RETURN_IF_ERROR(Enter(root_, "", /*is_ignored=*/false));
     return TakeFound();
   }
 
@@ -47,6 +49,11 @@ class Walk {
       warnings.push_back(Format(
           "Left out, as links to other folders or to nothing: {}. --extra-dir adds a folder.",
           Some(links_)));
+    }
+    if (tracked_ && !tracked_->ok()) {
+      warnings.push_back(
+          Format("All that .gitignore lists is left out, since git cannot say what it tracks: {}",
+                 MessageOf(tracked_->status())));
     }
     if (const Strings big = BigFiles(); !big.empty()) {
       warnings.push_back(
@@ -81,15 +88,19 @@ class Walk {
     return Load(folder + "/.gcloudignore", path_.size(), gcloud_);
   }
 
-  bool Ignores(bool is_folder) const {
-    const std::optional<bool> by_gcloud = gcloud_.Ignores(path_, is_folder);
-    return by_gcloud ? *by_gcloud : git_.Ignores(path_, is_folder).value_or(false);
+  // `name` is a file's path from the root, or a folder's with a final slash. Git is asked only
+  // once something is ignored.
+  bool IsTracked(const std::string& name) {
+    if (!tracked_) tracked_ = RepositoryOf(root_).empty() ? Strings() : TrackedFiles(root_);
+    if (!tracked_->ok()) return false;
+    const auto next = std::ranges::lower_bound(**tracked_, name);
+    return next != (*tracked_)->end() &&
+           (name.ends_with('/') ? next->starts_with(name) : *next == name);
   }
 
   Status DescendFromRepository() {
-    std::string top = root_;
-    while (top != "/" && !Exists(top + "/.git")) top = ParentOf(top);
-    if (top == "/") return OkStatus();
+    std::string top = RepositoryOf(root_);
+    if (top.empty()) return OkStatus();
     RETURN_IF_ERROR(Load(top + "/.git/info/exclude", 0, git_));
     if (top == root_) return OkStatus();
     for (const std::string& name : Split(root_.substr(top.size() + 1), '/')) {
@@ -97,12 +108,15 @@ class Walk {
       top += "/" + name;
       path_.push_back(name);
       // A folder that the repository ignores is no part of it.
-      if (Ignores(/*is_folder=*/true)) git_ = gcloud_ = {};
+      if (gcloud_.Ignores(path_, /*is_folder=*/true)
+              .value_or(git_.Ignores(path_, /*is_folder=*/true).value_or(false)))
+        git_ = gcloud_ = {};
     }
     return OkStatus();
   }
 
-  Status Enter(const std::string& folder, const std::string& prefix) {
+  // An ignored folder is entered for the files that git tracks in it.
+  Status Enter(const std::string& folder, const std::string& prefix, bool is_ignored) {
     const size_t git_count = git_.Count();
     const size_t gcloud_count = gcloud_.Count();
     RETURN_IF_ERROR(LoadBoth(folder));
@@ -114,7 +128,7 @@ class Walk {
       if (entry == nullptr) break;
       const std::string& name = path_.emplace_back(entry->d_name);
       if (name != "." && name != "..")
-        RETURN_IF_ERROR(Visit(above + name, prefix + name, entry->d_type));
+        RETURN_IF_ERROR(Visit(above + name, prefix + name, entry->d_type, is_ignored));
       path_.pop_back();
     }
     if (errno != 0)
@@ -126,19 +140,25 @@ class Walk {
   }
 
   // `type` is the one that the listing gave, which spares most files a system call.
-  Status Visit(std::string path, std::string name, int type) {
+  Status Visit(std::string path, std::string name, int type, bool in_ignored_folder) {
     std::error_code unknown;
     const bool is_plain = type == DT_REG;
     const bool is_folder = !is_plain && IsFolder(path);
     if (reach_ == Reach::kScripts && (is_folder || !name.ends_with(".py"))) return OkStatus();
-    if (Ignores(is_folder) || IsClutter(path_.back(), path, is_folder)) return OkStatus();
+    if (!is_folder && wanted_ && !wanted_(name)) return OkStatus();
+    const std::optional<bool> by_gcloud = gcloud_.Ignores(path_, is_folder);
+    if (by_gcloud == true || IsClutter(path_.back(), path, is_folder)) return OkStatus();
+    const bool is_ignored =
+        !by_gcloud && (in_ignored_folder || git_.Ignores(path_, is_folder) == true);
+    // Git tracks a link to a folder as it does a file.
+    if (is_ignored && !IsTracked(name) && !(is_folder && IsTracked(name + "/"))) return OkStatus();
     if (!is_plain && fs::is_symlink(path, unknown) &&
         (is_folder ? LeadsAway(path) : !fs::exists(path, unknown))) {
       links_.push_back(name);
     } else if (is_folder && IsCredentialFolder(path_.back())) {
       credentials_.push_back(name);
     } else if (is_folder) {
-      return Enter(path, name + "/");
+      return Enter(path, name + "/", is_ignored && !IsTracked(name));
     } else if (is_plain || fs::is_regular_file(path, unknown)) {
       found_.emplace_back(std::move(name), std::move(path));
       if (found_.size() > kMaxFiles) return TakeFound();
@@ -202,6 +222,8 @@ class Walk {
 
   std::string root_;
   Reach reach_;
+  NameFilter wanted_;
+  std::optional<StatusOr<Strings>> tracked_;
   IgnoreRules git_;
   IgnoreRules gcloud_;
   // From the top of the repository to the entry in hand.
@@ -216,9 +238,10 @@ class Walk {
 
 }  // namespace
 
-StatusOr<Members> CollectFiles(const std::string& folder, Reach reach, Strings& warnings) {
+StatusOr<Members> CollectFiles(const std::string& folder, Reach reach, Strings& warnings,
+                               const NameFilter& wanted) {
   if (!IsFolder(folder)) return InvalidArgument("{} is not a folder.", folder);
-  Walk walk(AbsolutePath(folder), reach);
+  Walk walk(AbsolutePath(folder), reach, wanted);
   RETURN_IF_ERROR(walk.Run());
   walk.Report(warnings);
   return walk.TakeFiles();

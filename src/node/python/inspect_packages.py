@@ -56,7 +56,7 @@ def own_packages(site: str) -> dict[str, str]:
 
 def link_code(site: str, target: str) -> None:
     for name, folder in own_packages(site).items():
-        if name.startswith(("shunter-code", "shunter-requirements")):
+        if name.startswith(("shunter-code", "shunter-requirements", "shunter-lock")):
             continue
         for path, *_ in filter(None, csv.reader(read(folder + "/RECORD").splitlines())):
             source, copy = os.path.join(site, path), os.path.join(target, name, path)

@@ -1,6 +1,10 @@
 #include "node/python/package_cache.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "base/crypto.h"
@@ -40,8 +44,8 @@ for size in sizes():
 )";
 
 bool IsLaunchers(const std::string& package) {
-  return BaseName(package).starts_with(kCodePackage) ||
-         BaseName(package).starts_with(kRequirementsPackage);
+  return std::ranges::any_of(std::array{kCodePackage, kRequirementsPackage, kLockPackage},
+                             [&](auto name) { return BaseName(package).starts_with(name); });
 }
 
 // pip would unpack it whole, and fill the disk that the store is on.
@@ -68,17 +72,42 @@ Status CheckExpansion(const MachinePython& python, const std::string& package) {
 }
 
 // Vertex's two steps: the package itself whatever is installed, then what it requires.
-Status Install(const std::string& package, const StringMap& environment, bool isolate_build) {
+Status Install(const std::string& package, const StringMap& environment, bool isolate_build,
+               int errors) {
   Strings pip = {"python3", "-m", "pip", "install", package};
   if (!isolate_build) pip.emplace_back("--no-build-isolation");
   // The launcher's own are never on the machine already, and its code changes with every run.
-  if (BaseName(package).starts_with(kCodePackage))
+  if (BaseName(package).starts_with(kCodePackage) || BaseName(package).starts_with(kLockPackage))
     pip.insert(pip.end(), {"--quiet", "--no-cache-dir"});
-  if (IsLaunchers(package)) return RunLogged(pip, environment);
+  if (IsLaunchers(package)) return RunLogged(pip, environment, errors);
   Strings alone = pip;
   alone.insert(alone.end(), {"--upgrade", "--force-reinstall", "--no-deps"});
-  RETURN_IF_ERROR(RunLogged(alone, environment));
-  return RunLogged(pip, environment);
+  RETURN_IF_ERROR(RunLogged(alone, environment, errors));
+  return RunLogged(pip, environment, errors);
+}
+
+// The first try builds with the machine's own tools, which needs no network. The second lets pip
+// fetch the build tools that the package asks for. The first one's errors are shown only if they
+// matter: most often they say no more than that such a tool is missing.
+Status InstallEitherWay(const MachinePython& python, const std::string& package,
+                        const StringMap& environment) {
+  const Fd errors(memfd_create("errors", MFD_CLOEXEC));
+  if (!errors.IsOpen()) return SystemError("Cannot keep pip's errors");
+  const bool is_done = Install(package, environment, !python.has_setuptools, errors.Get()).ok();
+  const Status again = is_done ? OkStatus() : Install(package, environment, true, STDERR_FILENO);
+  ASSIGN_OR_RETURN(const std::string said, ReadAt(errors.Get(), 0, size_t{1} << 20U));
+  if (is_done || (!again.ok() && !Contains(said, "BackendUnavailable")))
+    RETURN_IF_ERROR(WriteAll(STDERR_FILENO, said));
+  if (again.ok()) return again;
+  return FailedPrecondition("Cannot install {}: {}", package, MessageOf(again));
+}
+
+Status InstallPins(const StringMap& environment) {
+  const Status installed = RunLogged({"python3", "-m", std::string(kLockPackage)}, environment);
+  if (installed.ok()) return installed;
+  return FailedPrecondition(
+      "Cannot install the versions that the project's lock file or hashes ask for. The reason is "
+      "above.");
 }
 
 Strings InspectCommand(const MachinePython& python, const char* mode, const std::string& folder) {
@@ -104,18 +133,20 @@ Status InstallAll(MachinePython python, const std::string& base, const std::stri
   if (!base.empty()) python.sites.insert(python.sites.begin(), python.SiteOf(base));
   RETURN_IF_ERROR(MakeEnvironment(python, folder, /*takes_user_installs=*/false));
   if (!base.empty()) RETURN_IF_ERROR(TakeOverPrograms(base, folder));
-  const StringMap environment = Activated(folder);
-  // The first try builds with the machine's setuptools, which needs no network. The second lets pip
-  // fetch the build tools that the package asks for.
+  StringMap environment = Activated(folder);
+  // The build of the lock would install the pins, as it must on Vertex, but would hide the output.
+  environment["SHUNTER_INSTALLS_LOCK"] = "1";
   for (const std::string& package : packages) {
-    if (Install(package, environment, !python.has_setuptools).ok()) continue;
-    if (const Status again = Install(package, environment, true); !again.ok()) {
-      return FailedPrecondition("Cannot install {}: {}", package, MessageOf(again));
-    }
+    RETURN_IF_ERROR(InstallEitherWay(python, package, environment));
+    if (BaseName(package).starts_with(kLockPackage)) RETURN_IF_ERROR(InstallPins(environment));
   }
   // Loose files require nothing, and lie in a folder of their own already.
   if (packages.size() == 1 && BaseName(packages[0]).starts_with(kCodePackage)) return OkStatus();
-  RETURN_IF_ERROR(RunLogged(InspectCommand(python, "code", folder), environment));
+  // Either gives the job's working folder what a build has made of its own code.
+  RETURN_IF_ERROR(RunLogged(Exists(python.SiteOf(folder) + "/shunter_built.py")
+                                ? Strings{"python3", "-m", "shunter_built"}
+                                : InspectCommand(python, "code", folder),
+                            environment));
   // A failure's text could name an index with its password.
   const Captured sources = InspectSources(python, folder);
   return WriteFile(folder + kFirstSources, sources.exit_code == 0 ? sources.output : "unknown");

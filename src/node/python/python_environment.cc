@@ -11,15 +11,10 @@
 #include "node/python/overlay.h"
 #include "node/python/package_cache.h"
 #include "node/supervisor/working_files.h"
+#include "node/wrapped_command.h"
 
 namespace shunter::node {
 namespace {
-
-Strings Wrap(Strings words, const Strings& command) {
-  words.emplace_back("--");
-  words.insert(words.end(), command.begin(), command.end());
-  return words;
-}
 
 // An overlay takes no time however many files there are. Without one they are copied.
 Status LayOutCode(const Strings& code, const supervisor::WorkingFilesPlan& files, bool can_mount) {
@@ -101,7 +96,9 @@ Status ExecWithPackages(const Strings& arguments) {
 
   const std::string view = ReadOnlyViewOf(folders.cache);
   const bool can_mount = !IsFolder(view) && EnterMountNamespace();
-  const std::string module = command.size() > 2 && command[1] == "-m" ? command[2] : "";
+  // Other wrappers may stand before Python.
+  const auto flag = std::ranges::find(command, "-m");
+  const std::string module = command.end() - flag > 1 ? flag[1] : "";
   RETURN_IF_ERROR(LayOutCode(CodeFoldersOf(python, environment, module), files, can_mount));
   // A cache that could only be made read-only needs the layer too, or pip would fail.
   if (!can_mount || !ProtectFolder(folders.cache, folders.scratch + ".cache").ok() ||

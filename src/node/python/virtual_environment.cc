@@ -33,14 +33,14 @@ Status AddSites(const MachinePython& python, const Strings& sites, const std::st
 
 }  // namespace
 
-StatusOr<MachinePython> MachinePython::Find() {
+StatusOr<MachinePython> MachinePython::Find(const std::string& program) {
   ASSIGN_OR_RETURN(
       const Captured run,
-      Capture({.command = {"python3", "-c", std::string(kDescribePython)}, .working_folder = "/"}));
+      Capture({.command = {program, "-c", std::string(kDescribePython)}, .working_folder = "/"}));
   constexpr int kFirstSite = 7;
   const Strings facts = Split(run.output, '\0');
   if (run.exit_code != 0 || std::ssize(facts) <= kFirstSite)
-    return FailedPrecondition("python3 does not work: {}", run.output);
+    return FailedPrecondition("{} does not work: {}", program, run.output);
   return MachinePython{.executable = facts[1],
                        .version = facts[2],
                        .library_name = facts[3],
@@ -54,10 +54,12 @@ std::string MachinePython::SiteOf(const std::string& environment) const {
   return Format("{}/lib/{}/site-packages", environment, library_name);
 }
 
-Status RunLogged(const Strings& command, const StringMap& environment) {
+Status RunLogged(const Strings& command, const StringMap& environment, int errors) {
   // Elsewhere, a folder named like a module (`venv`, `pip`) could stand in for it.
-  ASSIGN_OR_RETURN(const pid_t pid,
-                   Spawn({.command = command, .environment = environment, .working_folder = "/"}));
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn({.command = command,
+                                           .environment = environment,
+                                           .fds = {-1, STDOUT_FILENO, errors},
+                                           .working_folder = "/"}));
   const int status = WaitForExit(pid);
   if (status == 0) return OkStatus();
   return FailedPrecondition("`{}` exited with status {}.", ShellCommand(command), status);

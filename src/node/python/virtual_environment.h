@@ -19,13 +19,12 @@ struct MachinePython {
   // The folders in which it finds packages.
   Strings sites;
 
-  // Of the `python3` on PATH.
-  static StatusOr<MachinePython> Find();
+  static StatusOr<MachinePython> Find(const std::string& program = "python3");
   std::string SiteOf(const std::string& environment) const;
 };
 
-// Runs a tool to its end, with its output in the replica's log.
-Status RunLogged(const Strings& command, const StringMap& environment);
+// Runs a tool to its end, with its output in the replica's log. Its errors go to `errors`.
+Status RunLogged(const Strings& command, const StringMap& environment, int errors = 2);
 
 // pip takes --user only in an environment that sees the base Python's packages. Others must not see
 // them, since the user's own environment may hide them for good reason.

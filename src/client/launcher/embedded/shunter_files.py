@@ -12,6 +12,7 @@ import os
 import shutil
 import signal
 import stat
+import subprocess
 import sys
 import tempfile
 import threading
@@ -52,9 +53,13 @@ def copy(source: str, target: str, keep_times: bool = True) -> None:
 
 
 def lay_out(code: str, top: str, folder: str) -> None:
-    """Copies the loose files, and the installed package that holds the module if they do not."""
+    """Copies the code, and the installed package that holds the module if the code does not."""
     places = [(code, folder)]
-    if not any(os.path.exists(os.path.join(code, name)) for name in (top, top + ".py")):
+    if os.path.exists(os.path.join(os.path.dirname(code), "shunter_built.py")):
+        import shunter_built
+
+        shunter_built.add_built_files()
+    elif not any(os.path.exists(os.path.join(code, name)) for name in (top, top + ".py")):
         places.append((os.path.join(os.path.dirname(code), top), os.path.join(folder, top)))
     for source, target in places:
         for path, _ in files_in(source) if os.path.isdir(source) else ():
@@ -68,6 +73,17 @@ def kept_folder() -> str:
     replica = f"{task.get('type', 'workerpool0')}-{task.get('index', 0)}"
     job = os.environ.get("SHUNTER_RESUME") or os.environ["CLOUD_ML_JOB_ID"]
     return os.path.join(output, "workdir", job, replica)
+
+
+def record_versions(kept: str) -> None:
+    """Lists the installed packages beside the job's kept files, as a service does by its log."""
+    if os.path.basename(kept) != "workerpool0-0":
+        return
+    folder = os.path.dirname(os.path.dirname(kept))
+    os.makedirs(folder, exist_ok=True)
+    lister = os.path.join(os.path.dirname(__file__), "shunter_versions.py")
+    with open(os.path.join(folder, os.environ["CLOUD_ML_JOB_ID"] + ".versions"), "w") as file:
+        subprocess.call([sys.executable, lister], stdout=file)
 
 
 class Saver:
@@ -150,6 +166,7 @@ def prepare(code: str, top: str) -> str:
         if "SHUNTER_CODE_LIST" in os.environ or "AIP_MODEL_DIR" not in os.environ:
             return folder
         saver = Saver(folder, kept_folder())
+        record_versions(saver.kept)
     except OSError as error:
         # Python would only print an exception from here, and train without the job's files.
         print(f"shunter: cannot prepare the working folder: {error}", file=sys.stderr, flush=True)

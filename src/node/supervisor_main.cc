@@ -11,8 +11,10 @@
 #include "base/process.h"
 #include "node/agent/agent.h"
 #include "node/agent/replica_launch.h"
+#include "node/code_snapshot.h"
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
+#include "node/python/versions.h"
 #include "node/supervisor/supervisor.h"
 
 namespace shunter::node {
@@ -29,12 +31,16 @@ Status RunMode(const Strings& words) {
     ASSIGN_OR_RETURN(supervisor::ReplicaPlan plan, ReadPlan(words[2]));
     MachinePythonGuard python;
     python.Protect(words[0], plan);
+    PlanVersionsFile(words[0], plan);
+    PlanSnapshot(words[0], plan);
     Status status = supervisor::Supervise(std::move(plan), kLifelineFd);
     python.KeepBytecode();
     return status;
   }
   const Strings arguments(words.begin() + 2, words.end());
   if (mode == "packages") return ExecWithPackages(arguments);
+  if (mode == "snapshot") return ExecWithSnapshot(arguments);
+  if (mode == "versions") return ExecAfterListingVersions(arguments);
   if (mode == "disposable-python") return ExecInDisposablePython(arguments);
   return InvalidArgument("Unknown mode {}.", Quoted(mode));
 }

@@ -19,6 +19,7 @@
 #include "server/garbage.h"
 #include "server/public_setup.h"
 #include "server/stored_secrets.h"
+#include "services/jobs/versions_route.h"
 #include "services/jobs/watch_route.h"
 #include "services/legacy/ml_service.h"
 #include "services/logs/logging_service.h"
@@ -293,6 +294,12 @@ std::vector<Route> Service::MakeRoutes() {
       [this](Caller, Request request) { return http::Respond(shells_.Answer(request)); });
   add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
+  add(Exactly("POST", "/shunter/v1/jobs:versions"), kWithToken,
+      [this](Caller, Request request) -> StatusOr<http::Response> {
+        ASSIGN_OR_RETURN(const Json body, request.ReadJson());
+        ASSIGN_OR_RETURN(const jobs::JobSnapshot job, SnapshotOf(body));
+        return jobs::AnswerVersions(job.name, paths_);
+      });
 
   add(storage::StorageApi::Serves, kWithToken, [this](Caller caller, Request request) {
     const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
@@ -332,11 +339,13 @@ http::Response Service::Answer(const http::Request& request) {
   return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
 }
 
+StatusOr<jobs::JobSnapshot> Service::SnapshotOf(const Json& body) {
+  return spec::HasTrials(JsonString(body, "name")) ? tuning_.SnapshotOf(body)
+                                                   : jobs_.SnapshotOf(body);
+}
+
 StatusOr<http::Response> Service::WatchJob(const http::Request& request) {
-  const auto snapshot_of = [this](const Json& body) {
-    return spec::HasTrials(JsonString(body, "name")) ? tuning_.SnapshotOf(body)
-                                                     : jobs_.SnapshotOf(body);
-  };
+  const auto snapshot_of = [this](const Json& body) { return SnapshotOf(body); };
   return jobs::WatchJob(request, snapshot_of, paths_, job_events_, *watcher_);
 }
 

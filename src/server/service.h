@@ -66,6 +66,7 @@ class Service {
   rpc::MethodTable MakeMethods();
   std::vector<Route> MakeRoutes();
   http::Response Answer(const http::Request& request);
+  StatusOr<jobs::JobSnapshot> SnapshotOf(const Json& body);
   StatusOr<http::Response> WatchJob(const http::Request& request);
   http::Response ReportHealth();
   StatusOr<Json> CollectGarbage(const http::Request& request);

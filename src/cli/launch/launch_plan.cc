@@ -6,6 +6,7 @@
 #include "api/spec/any_job.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
+#include "client/launcher/code_record.h"
 #include "client/launcher/moving.h"
 #include "client/launcher/packages.h"
 #include "client/launcher/recipe_template.h"
@@ -61,6 +62,8 @@ class Planner {
     RETURN_IF_ERROR(flags_.job.ApplyTo(draft, machines));
     RETURN_IF_ERROR(launcher::StageFor(flags_.staged, Spec(), plan_.inputs));
     AddPackagesVariables();
+    if (context_->IsLocal())
+      RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
     if (context_->IsVertex())
       RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
@@ -206,6 +209,7 @@ class Planner {
       for (const launcher::Member& file : *files) packaged_.append(file.name).push_back('\0');
     }
     start_folder_ = code.start_folder;
+    launcher::RecordRevision(code.folder, plan_.draft.job, plan_.inputs);
     const std::string module = code.module;
     ASSIGN_OR_RETURN(const Strings uris, launcher::AddPackages(std::move(code), plan_.inputs));
     const std::string image = ConfiguredImage().value_or(

@@ -48,8 +48,9 @@ shunter_archives(nettle nettle)
 shunter_archives(netlink nl-3)
 find_path(LIBNL netlink/msg.h PATH_SUFFIXES libnl3 REQUIRED)
 target_include_directories(deps::netlink INTERFACE "${LIBNL}")
-shunter_archives(grpc grpc++ grpc gpr upb re2 cares address_sorting)
-target_link_libraries(deps::grpc INTERFACE deps::absl OpenSSL::SSL ZLIB::ZLIB)
+shunter_archives(re2 re2)
+shunter_archives(grpc grpc++ grpc gpr upb cares address_sorting)
+target_link_libraries(deps::grpc INTERFACE deps::re2 deps::absl OpenSSL::SSL ZLIB::ZLIB)
 
 # Debian's archive of Boost.URL cannot go into a shared library, so it is compiled from its headers.
 file(CONFIGURE OUTPUT boost_url.cc CONTENT "#include <boost/url/src.hpp>\n")

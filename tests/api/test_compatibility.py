@@ -75,15 +75,7 @@ def test_each_unimplemented_field_is_refused_by_name(shunter):
         "trainingTaskInputs": {"workerPoolSpecs": [pool("true")]},
         "inputDataConfig": {"datasetId": "1"},
     }
-    search = {
-        "maxTrials": 2,
-        "params": [{"parameterName": "x", "type": "DOUBLE", "maxValue": 1}],
-        "resumePreviousJobId": "earlier",
-    }
-    requests = {
-        "inputDataConfig": (f"/v1/{PARENT}/trainingPipelines", pipeline),
-        "resumePreviousJobId": (LEGACY_JOBS, legacy_job(hyperparameters=search)),
-    }
+    requests = {"inputDataConfig": (f"/v1/{PARENT}/trainingPipelines", pipeline)}
     assert set(requests) == set().union(*(cells[2] for _, cells in rows("Job fields")))
     for field, (path, body) in requests.items():
         message = shunter.http("POST", path, body).data["error"]["message"]

@@ -6,6 +6,7 @@
 #include "node/supervisor/replica_status.h"
 #include "services/tracking/events/entry.h"
 #include "services/tracking/events/record_reader.h"
+#include "services/tuning/printed_metrics.h"
 #include "services/tuning/reports.h"
 
 namespace shunter::fuzz {
@@ -67,6 +68,10 @@ void ReplicaOutput(std::string_view input) {
   TrialReports reports;
   tuning::Absorb({.text = input, .read_time = kHour, .others = tuning::OtherMetrics::kKeep}, study,
                  reports);
+  static const std::vector<spec::MetricPattern> kPatterns = {
+      Needed(spec::MetricPattern::Parse(R"(loss=(?P<step>\d*)=(\S*))"))};
+  for (const std::string& line : Split(input, '\n'))
+    tuning::AbsorbLine({.text = line}, kPatterns, study, reports);
   tuning::MeasurementsOf(study, reports);
   tuning::WhyNoResult(study, reports, tuning::LatestOfEach(study, reports),
                       tuning::UnreadableLine(input));

@@ -90,6 +90,36 @@ def test_trials_list_their_values_best_first_and_get_folders_of_their_own(shunte
     ]
 
 
+def test_a_search_resumes_another_with_its_study_and_repeats_nothing(shunter):
+    def search(id, **settings):
+        job = legacy("sh", "-c", REPORT, "x", jobDir="gs://out/d", hyperparameters=settings)
+        return job | {"jobId": id}
+
+    finish(shunter, search("first", **SEARCH | {"maxTrials": 1, "goal": "MINIMIZE"}))
+    finish(shunter, search("second", resumePreviousJobId="first", maxTrials=1))
+    shunter("--region=us-east1", "jobs", "delete", "first")
+    file = saved(shunter, search("third", resumePreviousJobId="second", maxTrials=5))
+    assert "] --size 32 --job-dir gs://out/d/3\n" in shunter("run", file).stdout
+    trials = shunter.http("GET", JOBS + "/third").data["trainingOutput"]["trials"]
+    assert [(t["trialId"], t["hyperparameters"]["size"]) for t in trials] == [
+        ("1", "8"),
+        ("2", "16"),
+        ("3", "32"),
+    ]
+
+    shunter("--region=us-east1", "jobs", "delete", "third")
+    assert "--size 16" in shunter("--region=us-east1", "jobs", "logs", "second").stdout
+    assert "cannot go on from another" in shunter("convert", file, status=2).stderr
+    narrower = [{"parameterName": "size", "type": "DISCRETE", "discreteValues": [16, 32]}]
+    for settings, message in [
+        ({"resumePreviousJobId": "first"}, "no such job"),
+        ({"resumePreviousJobId": "second", "hyperparameterMetricTag": "other"}, "cannot tune"),
+        ({"resumePreviousJobId": "second", "params": narrower}, "Trial 1 of second does not fit"),
+    ]:
+        refusal = shunter.http("POST", JOBS, search("refused", **settings))
+        assert message in refusal.data["error"]["message"]
+
+
 def test_summaries_of_each_writer_count_once_through_a_restart_and_stale_ones_never(shunter):
     program = f"""if True:
         import os, sys, time

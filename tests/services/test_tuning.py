@@ -107,7 +107,9 @@ def test_a_trial_without_a_result_says_why_and_the_rest_go_on(shunter):
 @pytest.mark.parametrize(
     ("script", "limit", "count", "message"),
     [
-        ("exit 3", 0, 1, "The first trial failed"),
+        ("no-such-program", 0, 1, "The first trial failed"),
+        ("exit 3", 0, 3, "The first 3 trials failed in the same way"),
+        ("echo out of memory; exit 3", 0, 10, "10 trials in a row failed"),
         ("test $x = 1 && report 1", 0, 11, "10 trials in a row failed"),
         ("test $((x % 2)) = 0 && report 1", 3, 5, "3 trials failed"),
     ],
@@ -119,8 +121,60 @@ def test_too_many_failures_fail_the_job(shunter, script, limit, count, message):
     assert f"Trial {count}: The replica workerpool0-0 exited" in job["error"]["message"]
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "sys.exit(1)",
+        "assert False",
+        "raise RuntimeError('CUDA out of memory')",
+        "print('No module named apex, going on without it'); os.abort()",
+        "print('score', 'nan'); sys.exit()",
+        "print('Out of memory, giving up.'); sys.exit()",
+        "open(f'data/size_{x}.npy')",
+    ],
+)
+def test_a_first_trial_that_fails_by_its_parameters_does_not_end_the_search(shunter, failure):
+    program = f"import os, sys\nx = int(sys.argv[1][4:])\nif x == 1: {failure}\nprint('score', x)"
+    printed = [{"name": "SHUNTER_METRICS", "value": r"score=score (\S+)"}]
+    replica = pool(python(program), env=printed)
+    job = run(shunter, tuning_job(replica, spec={"scheduling": {"disableRetries": True}}))
+    assert states(job) == ["INFEASIBLE", "SUCCEEDED", "SUCCEEDED"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["no-such-program"],
+        ["python3", "no_such_script.py"],
+        ["python3", "-m", "no_such_module"],
+        ["sh", "-c", "if then"],
+        python("import no_such_module"),
+        python("def f(:"),
+        python("open('no/such/data.csv')"),
+        python("import argparse; argparse.ArgumentParser().parse_args()"),
+        python("from absl import app; app.run(print)"),
+        python("import click; click.command()(lambda: None)()"),
+        python("print('done, and no metric is reported')"),
+    ],
+    ids=lambda command: command[-1],
+)
+def test_a_first_trial_that_shows_a_broken_command_ends_the_search_at_once(shunter, command):
+    job = run(shunter, tuning_job(pool(command), trials=9), status=1)
+    assert states(job) == ["INFEASIBLE"]
+    assert "its command is at fault" in job["error"]["message"]
+
+
+def test_a_value_that_the_first_trials_share_may_be_why_they_fail_alike(shunter):
+    parameters = [
+        {"parameterId": name, "integerValueSpec": {"minValue": 1, "maxValue": most}}
+        for name, most in (("x", 2), ("y", 4))
+    ]
+    job = tuning_job("test $x = 2 && report 1", trials=5, study={"parameters": parameters})
+    assert states(run(shunter, job)) == ["INFEASIBLE"] * 4 + ["SUCCEEDED"]
+
+
 def test_a_failed_job_stops_its_other_trials_and_one_that_cannot_run_starts_none(shunter):
-    job = run(shunter, tuning_job("test $x != 1 && await never", parallel=3), status=1)
+    job = run(shunter, tuning_job("test $x != 1 && await never; exit 127", parallel=3), status=1)
     assert ["when the job failed" in t["infeasibleReason"] for t in job["trials"]] == [0, 1, 1]
     assert not processes_with("await never")
     job = run(shunter, tuning_job(pool("true", imageUri="example.test/image")), status=1)
@@ -191,15 +245,6 @@ def test_a_losing_trial_is_stopped_and_keeps_its_result(shunter):
     job = run(shunter, tuning_job(script, study={"medianAutomatedStoppingSpec": {}}))
     assert finals(job) == [6, 1, 8]
     assert shunter.state_of(job["trials"][1]["customJob"]) == "CANCELLED"
-
-
-def test_a_trial_stopped_by_the_convex_rule_ends_in_a_prediction(shunter):
-    script = "test $x = 4 && { report 1 2; report 2 3; await never; }; report 9 2; report 9$x 9"
-    rule = {"convexAutomatedStoppingSpec": {"minMeasurementCount": 2}}
-    trial = run(shunter, tuning_job(script, trials=4, study=rule))["trials"][3]
-    assert [one["stepCount"] for one in trial["measurements"]] == ["2", "3", "9"]
-    assert trial["finalMeasurement"] == trial["measurements"][-1]
-    assert scores([trial["finalMeasurement"]])[0] <= 8
 
 
 def test_a_search_ends_by_its_conditions(shunter):

@@ -11,6 +11,8 @@
 #include "api/spec/check_reducers.h"
 #include "api/spec/check_study.h"
 #include "api/spec/check_task.h"
+#include "api/spec/legacy_job.h"
+#include "api/spec/metric_patterns.h"
 #include "api/spec/ml_engine_rules.h"
 
 namespace shunter::spec {
@@ -145,12 +147,8 @@ void CheckSpec(const vertex::CustomJobSpec& spec, const MachineTable& machines, 
 Diagnostics CheckSearch(const AnyJob& job) {
   if (job.nas) return CheckNas(job.AsNasJob());
   if (!job.tuning) return {};
-  if (LegacyPrimaryOf(job.common.job_spec()).empty()) return CheckTuning(*job.tuning);
-  // ML Engine took spaces in a metric's name.
-  vertex::HyperparameterTuningJob tuning = *job.tuning;
-  for (auto& metric : *tuning.mutable_study_spec()->mutable_metrics())
-    metric.set_metric_id(ReplaceAll(metric.metric_id(), " ", "_"));
-  return CheckTuning(tuning);
+  const bool is_legacy = !LegacyPrimaryOf(job.common.job_spec()).empty();
+  return CheckTuning(is_legacy ? WithVertexMetricIds(*job.tuning) : *job.tuning);
 }
 
 }  // namespace
@@ -167,6 +165,8 @@ Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::strin
   CheckDisplayName(job.common.display_name(), top.Field("displayName"));
   CheckLabels(job.common, top.Field("labels"));
   CheckSpec(job.common.job_spec(), machines, top.Field(spec_field));
+  if (job.tuning)
+    CheckMetricPatterns(job.common.job_spec(), job.tuning->study_spec(), top.Field(spec_field));
   if (job.nas && AlgorithmOf(*job.nas).has_train_trial_spec()) {
     CheckSpec(AlgorithmOf(*job.nas).train_trial_spec().train_trial_job_spec(), machines,
               top.Field(kTrainSpecField));

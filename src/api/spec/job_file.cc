@@ -4,8 +4,10 @@
 
 #include "api/resource/fields.h"
 #include "api/spec/check_job.h"
+#include "api/spec/legacy_job.h"
 #include "api/spec/nas_shape.h"
 #include "api/spec/other_kinds.h"
+#include "api/spec/parameter_references.h"
 #include "api/spec/placeholders.h"
 
 namespace shunter::spec {
@@ -246,7 +248,11 @@ void Complete(JobDraft& draft, const std::string& default_name, const MachineTab
   FillDefaults(draft, default_name, top);
   std::ranges::move(CheckJob(draft.job, machines, draft.spec_field), std::back_inserter(found));
   std::ranges::move(FindPlaceholders(draft.job, draft.spec_field), std::back_inserter(found));
+  std::ranges::move(FindMistypedReferences(draft.job, draft.spec_field), std::back_inserter(found));
   ExcuseMissingCode(draft, top, found);
+  // The service takes the parameters that are left out from the job that is resumed.
+  if (!PreviousJobIdOf(draft).empty() && draft.job.tuning->study_spec().parameters().empty())
+    std::erase_if(found, [](const Diagnostic& one) { return one.path == "studySpec.parameters"; });
   AddLocated(std::move(found), draft);
   std::ranges::stable_sort(draft.diagnostics, {}, &Diagnostic::line);
 }

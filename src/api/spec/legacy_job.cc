@@ -111,10 +111,6 @@ class Converter {
 
   vertex::HyperparameterTuningJob Tuning() {
     const ml::HyperparameterSpec& legacy = input_.hyperparameters();
-    if (!legacy.resume_previous_job_id().empty()) {
-      site_.Field("hyperparameters.resumePreviousJobId")
-          .Error("is not supported: a tuning job cannot go on from another. Remove it.");
-    }
     vertex::HyperparameterTuningJob job;
     job.set_max_trial_count(legacy.max_trials() == 0 ? 1 : legacy.max_trials());
     job.set_parallel_trial_count(
@@ -124,7 +120,7 @@ class Converter {
     vertex::StudySpec& study = *job.mutable_study_spec();
     vertex::StudySpec::MetricSpec& metric = *study.add_metrics();
     const std::string& tag = legacy.hyperparameter_metric_tag();
-    metric.set_metric_id(tag.empty() ? "training/hptuning/metric" : tag);
+    metric.set_metric_id(tag.empty() ? std::string(kDefaultLegacyMetric) : tag);
     metric.set_goal(legacy.goal() == ml::HyperparameterSpec::MINIMIZE
                         ? vertex::StudySpec::MetricSpec::MINIMIZE
                         : vertex::StudySpec::MetricSpec::MAXIMIZE);
@@ -246,6 +242,26 @@ std::string AsLegacyJobId(std::string_view name) {
   std::ranges::replace_if(id, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   if (id.empty() || !absl::ascii_isalpha(id[0])) id.insert(0, "job_");
   return id.substr(0, kLongestDisplayName);
+}
+
+vertex::HyperparameterTuningJob WithVertexMetricIds(vertex::HyperparameterTuningJob job) {
+  for (auto& metric : *job.mutable_study_spec()->mutable_metrics())
+    metric.set_metric_id(ReplaceAll(metric.metric_id(), " ", "_"));
+  return job;
+}
+
+std::string PreviousJobIdOf(const JobDraft& draft) {
+  return JsonString(JsonField(JsonField(draft.original, "trainingInput"), "hyperparameters"),
+                    "resumePreviousJobId");
+}
+
+Status RefuseResumingOnVertex(const JobDraft& draft) {
+  const std::string id = PreviousJobIdOf(draft);
+  if (id.empty()) return OkStatus();
+  return InvalidArgument(
+      "resumePreviousJobId is {}, and a Vertex job cannot go on from another. Remove it to begin a "
+      "new search, or run the file as it is on shunter's service.",
+      Quoted(id));
 }
 
 AnyJob ConvertLegacy(const ml::Job& legacy, Diagnostics& diagnostics, Origins& origins) {

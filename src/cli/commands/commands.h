@@ -14,6 +14,7 @@ void AddMountCommand(const Command& top);
 void AddCheckCommand(const Command& top);
 void AddShellCommands(const Command& top);
 void AddJobsCommands(const Command& top);
+void AddJobRerunCommands(const Command& jobs);
 void AddJobShellCommand(const Command& jobs);
 void AddTrialsCommand(const Command& top);
 void AddNasCommands(const Command& top);

@@ -1,3 +1,4 @@
+#include "api/spec/legacy_job.h"
 #include "api/spec/ml_engine_rules.h"
 #include "cli/commands/commands.h"
 #include "cli/context.h"
@@ -18,6 +19,7 @@ StatusOr<int> Convert(Context& context, const ConvertFlags& flags) {
   ASSIGN_OR_RETURN(spec::JobDraft draft, CheckedDraft(flags.file, flags.job, *config));
   ShowDiagnostics(draft, flags.file, /*with_notices=*/true);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
+  RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
   for (const std::string& difference : spec::DropMlEngineRules(draft.job)) Warning(difference);
   if (!draft.region.empty())
     Notice(Format("A Vertex file names no region. Run it with --region {}.", draft.region));

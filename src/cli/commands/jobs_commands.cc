@@ -4,7 +4,6 @@
 #include "api/resource/fields.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
-#include "cli/launch/launch.h"
 #include "cli/terminal.h"
 #include "cli/views/job_files.h"
 #include "cli/views/job_view.h"
@@ -34,7 +33,6 @@ struct JobsFlags {
   bool timestamps = false;
   bool no_wait = false;
   bool exported = false;
-  bool resume = false;
   Strings folder;
 };
 
@@ -275,22 +273,6 @@ StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags&
   return kExitSuccess;
 }
 
-StatusOr<int> Retry(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  ASSIGN_OR_RETURN(spec::AnyJob job, jobs.Find(flags.job));
-  if (!spec::HasEnded(job.common.state())) {
-    return FailedPrecondition(
-        "Job {} is {}, and a second would write to the same output. Cancel it first.",
-        BaseName(job.common.name()), spec::StateName(job.common.state()));
-  }
-  if (context.Flags().dry_run) {
-    RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
-    return kExitSuccess;
-  }
-  (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);
-  return Launch(context, {.job = job}, launcher::Inputs(""),
-                flags.follow ? Attention::kFollow : Attention::kLeave);
-}
-
 StatusOr<int> Download(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.folder.size() > 1) return InvalidArgument("Give one job, and at most one folder.");
   ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
@@ -343,10 +325,7 @@ void AddJobsCommands(const Command& top) {
   add("delete", "Delete jobs that have ended, and their logs", Delete)
       .Add("JOB", flags->jobs, kJobHelp);
 
-  const Command retry = add("retry", "Submit a copy of a job that has ended", Retry);
-  retry.Add("JOB", flags->job, kJobHelp);
-  retry.Add("-f,--follow", flags->follow, "Follow it, as run does");
-  retry.Add("--resume", flags->resume, "Carry on in its output folder, with its working files");
+  AddJobRerunCommands(group);
 
   const Command download = add("download", "Copy a job's output to this machine", Download);
   download.Add("JOB", flags->job, kJobHelp);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/resource/fields.h"
+#include "api/spec/metric_patterns.h"
 #include "api/spec/range_syntax.h"
 
 namespace shunter::cli {
@@ -42,6 +44,37 @@ void AddMetrics(const Strings& ids, spec::MetricSpec::GoalType goal, StudySpec& 
     metric.set_metric_id(id);
     metric.set_goal(goal);
   }
+}
+
+// A flag replaces the file's pattern for the same metric.
+Status SetMetricPatterns(const Strings& flags, spec::AnyJob& job) {
+  if (flags.empty()) return OkStatus();
+  Strings ids;
+  for (const spec::MetricSpec& metric : job.tuning->study_spec().metrics())
+    ids.push_back(metric.metric_id());
+  Strings texts = spec::MetricPatternTexts(job.common.job_spec());
+  for (const std::string& flag : flags) {
+    const StatusOr<spec::MetricPattern> pattern = spec::MetricPattern::Parse(flag);
+    if (!pattern.ok())
+      return InvalidArgument("--metric {}: {}", ShellQuoted(flag), MessageOf(pattern.status()));
+    const std::string& id = pattern->MetricId();
+    if (std::ranges::count(ids, id) == 0) {
+      return InvalidArgument("--metric names {}, which --maximize and --minimize do not.{}",
+                             Quoted(id), resource::DidYouMean(id, ids));
+    }
+    const auto is_same = [&](const std::string& text) { return Cut(text, "=").first == id; };
+    if (std::ranges::count_if(flags, is_same) > 1)
+      return InvalidArgument("--metric names {} twice. Join the two patterns with |.", Quoted(id));
+    std::erase_if(texts, is_same);
+    texts.push_back(flag);
+  }
+  for (vertex::CustomJobSpec* job_spec : job.Specs()) {
+    if (!job_spec->worker_pool_specs().empty() && spec::HasTask(job_spec->worker_pool_specs(0))) {
+      spec::SetVariable(*job_spec->mutable_worker_pool_specs(0), spec::kMetricPatternsVariable,
+                        Join(texts, "\n"));
+    }
+  }
+  return OkStatus();
 }
 
 Status SetAlgorithm(const std::string& name, StudySpec& study) {
@@ -86,10 +119,14 @@ int DefaultTrials(const vertex::HyperparameterTuningJob& job) {
 
 void TuneFlags::DeclareOn(const Command& command) {
   command.Add("--tune", parameters,
-              "A parameter to tune: lr=log(1e-5,1e-1), or linear, reverselog, int, logint, choice",
+              "A parameter to tune: lr=log(1e-5,1e-1), or linear, reverselog, int, logint, choice. "
+              "A trial gets --NAME=VALUE, or its value in place of '$(NAME)'",
               "NAME=RANGE");
   command.Add("--maximize", maximized, "A metric that the trials report, to make large", "METRIC");
   command.Add("--minimize", minimized, "The same, to make small", "METRIC");
+  command.Add("--metric", metric_patterns,
+              R"(Read a metric from what the trials print, as in 'acc=val_acc: (\S+)')",
+              "NAME=REGEX");
   command.Add("--trials", trials, 1, "How many trials to run");
   command.Add("--parallel", parallel, 1, "How many to run at once");
   command.Add("--max-failed", max_failed, 0, "Fail the job once so many trials have failed");
@@ -101,7 +138,7 @@ void TuneFlags::DeclareOn(const Command& command) {
 
 Status TuneFlags::ApplyTo(spec::JobDraft& draft) const {
   const bool has_metrics = !maximized.empty() || !minimized.empty();
-  const std::string words = algorithm + early_stopping + seed;
+  const std::string words = algorithm + early_stopping + seed + Join(metric_patterns, " ");
   if (!IsUtf8(
           Join({Join(parameters, " "), Join(maximized, " "), Join(minimized, " "), words}, " ")))
     return InvalidArgument("A flag's value is not UTF-8, which the API requires.");
@@ -130,6 +167,7 @@ Status TuneFlags::ApplyTo(spec::JobDraft& draft) const {
     AddMetrics(minimized, spec::MetricSpec::MINIMIZE, study);
     Override(draft, "studySpec.metrics");
   }
+  RETURN_IF_ERROR(SetMetricPatterns(metric_patterns, draft.job));
   RETURN_IF_ERROR(SetAlgorithm(algorithm, study));
   RETURN_IF_ERROR(SetEarlyStopping(early_stopping, study));
   if (parallel) {

@@ -13,6 +13,7 @@ struct TuneFlags {
   Strings parameters;
   Strings maximized;
   Strings minimized;
+  Strings metric_patterns;
   std::optional<int64_t> trials;
   std::optional<int64_t> parallel;
   std::optional<int64_t> max_failed;

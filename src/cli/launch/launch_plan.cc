@@ -4,6 +4,7 @@
 
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
+#include "api/spec/legacy_job.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
 #include "client/launcher/code_record.h"
@@ -65,8 +66,10 @@ class Planner {
     if (context_->IsLocal())
       RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
-    if (context_->IsVertex())
+    if (context_->IsVertex()) {
+      RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
       RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
+    }
     spec::Complete(draft, default_name_, machines);
     if (flags_.job_file.empty()) {
       for (spec::Diagnostic& diagnostic : draft.diagnostics) diagnostic.line = 0;

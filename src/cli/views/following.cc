@@ -82,15 +82,19 @@ StatusOr<int> Conclude(client::Connection& connection, const spec::AnyJob& job,
 void CatchInterrupts() { std::signal(SIGINT, OnInterrupt); }
 
 StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet) {
+  return FollowFrom(context, {.job = submitted.job}, submitted.owner, quiet);
+}
+
+StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
+                         const std::string& owner, bool quiet) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
-  client::JobClient::Progress progress{.job = submitted.job};
   TuningView view(&progress);
   const auto tell = [&](std::string_view notice) {
     view.Hide();
     Notice(notice);
   };
   const auto show = [&](const std::vector<client::LogLine>& lines) {
-    if (!submitted.job.tuning) return ShowLive(lines, context.Flags().json, quiet);
+    if (!progress.job.tuning) return ShowLive(lines, context.Flags().json, quiet);
     view.Hide();
     return ShowLive(view.Worthwhile(lines), context.Flags().json, quiet);
   };
@@ -106,7 +110,7 @@ StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool 
   Status watched = jobs.Watch(progress, options);
   if (absl::IsCancelled(watched)) {
     RETURN_IF_ERROR(context.Connect().status());
-    RETURN_IF_ERROR(jobs.Cancel(submitted.job.common.name()));
+    RETURN_IF_ERROR(jobs.Cancel(progress.job.common.name()));
     tell("Cancelling the job. Press Ctrl-C again to leave without waiting for it.");
     options.give_up = nullptr;
     watched = jobs.Watch(progress, options);
@@ -114,7 +118,7 @@ StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool 
   view.Hide();
   RETURN_IF_ERROR(watched);
   ASSIGN_OR_RETURN(const spec::AnyJob ended, jobs.Whole(progress.job));
-  return Conclude(jobs.Api(), ended, submitted.owner, context.Flags().json);
+  return Conclude(jobs.Api(), ended, owner, context.Flags().json);
 }
 
 }  // namespace shunter::cli

@@ -10,5 +10,8 @@ void CatchInterrupts();
 
 // Shows a job's output until it ends, and then how it ended. Returns the exit status.
 StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet);
+// The same from where an earlier watch stopped. `owner` is as in Submitted.
+StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
+                         const std::string& owner = "", bool quiet = false);
 
 }  // namespace shunter::cli

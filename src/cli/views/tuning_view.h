@@ -14,8 +14,11 @@ namespace shunter::cli {
 // elsewhere as a line for each thing that happens. All of it goes to standard error.
 class TuningView {
  public:
-  // `progress` must outlive it.
-  explicit TuningView(const client::JobClient::Progress* progress) : progress_(progress) {}
+  // `progress` must outlive it. Nothing is told of the trials that have ended already.
+  explicit TuningView(const client::JobClient::Progress* progress) : progress_(progress) {
+    for (const vertex::Trial& trial : progress->trials)
+      told_.push_back({.end = spec::HasEnded(trial.state())});
+  }
 
   // For each answer of the watch.
   void Update();

@@ -13,6 +13,7 @@
 #include "client/launcher/packages.h"
 #include "client/launcher/source_tree.h"
 #include "client/launcher/staging.h"
+#include "client/launcher/vertex_searches.h"
 #include "node/gang.h"
 
 namespace shunter::launcher {
@@ -154,6 +155,7 @@ Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& in
 }  // namespace
 
 Status FitToVertex(const StateFolder& local, spec::AnyJob& job, Inputs& inputs) {
+  RETURN_IF_ERROR(CheckSearchForVertex(job, inputs));
   std::ranges::move(spec::DropMlEngineRules(job), std::back_inserter(inputs.Warnings()));
   WarnOfLimits(job, inputs);
   for (vertex::CustomJobSpec* spec : job.Specs()) RETURN_IF_ERROR(FitSpec(local, *spec, inputs));

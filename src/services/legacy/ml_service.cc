@@ -8,6 +8,7 @@
 #include "api/store/list.h"
 #include "base/file.h"
 #include "services/legacy/job_view.h"
+#include "services/legacy/resumption.h"
 #include "services/studies/study_state.h"
 #include "services/tuning/records.h"
 
@@ -45,14 +46,16 @@ class MlService {
   StatusOr<ml::Job> Create(const rpc::Caller& caller, const ml::CreateJobRequest& request) const {
     spec::Diagnostics diagnostics;
     spec::Origins origins;
-    const spec::AnyJob converted = spec::ConvertLegacy(request.job(), diagnostics, origins);
+    spec::AnyJob converted = spec::ConvertLegacy(request.job(), diagnostics, origins);
+    ASSIGN_OR_RETURN(const EarlierSearch earlier,
+                     Resume(request.parent(), request.job(), converted));
     if (request.job().training_input().region().empty())
       spec::Site(&diagnostics, "trainingInput.region").Error("is missing. Give one.");
     for (spec::Diagnostic& found : spec::CheckJob(converted, *machines_, "jobSpec"))
       diagnostics.push_back(spec::Restated(std::move(found), origins));
     RETURN_IF_ERROR(operations::Refusal(diagnostics));
     ASSIGN_OR_RETURN(const spec::AnyJob backing,
-                     Start(caller, request.parent(), request.job(), converted));
+                     Start(caller, request.parent(), request.job(), converted, earlier));
     ml::Job job = request.job();
     job.clear_training_output();
     ShowProgress(backing, {}, job);
@@ -63,11 +66,12 @@ class MlService {
                                              ml::ConvertedJob request) const {
     const std::string& id = request.job().job_id();
     if (id != spec::AsLegacyJobId(id)) return InvalidArgument("{} is no job id.", Quoted(id));
-    ASSIGN_OR_RETURN(
-        const spec::AnyJob backing,
-        Start(caller, request.parent(), request.job(),
-              request.has_tuning_job() ? spec::AnyJob::Of(request.tuning_job())
-                                       : spec::AnyJob{.common = request.custom_job()}));
+    spec::AnyJob converted = request.has_tuning_job() ? spec::AnyJob::Of(request.tuning_job())
+                                                      : spec::AnyJob::Of(request.custom_job());
+    ASSIGN_OR_RETURN(const EarlierSearch earlier,
+                     Resume(request.parent(), request.job(), converted));
+    ASSIGN_OR_RETURN(const spec::AnyJob backing,
+                     Start(caller, request.parent(), request.job(), converted, earlier));
     if (backing.tuning) {
       *request.mutable_tuning_job() = backing.AsTuningJob();
     } else {
@@ -116,8 +120,25 @@ class MlService {
     return NotFound("There is no job {} in this project.", Quoted(BaseName(name)));
   }
 
+  // If `requested` resumes a job, makes `converted` go on from that.
+  StatusOr<EarlierSearch> Resume(const std::string& parent, const ml::Job& requested,
+                                 spec::AnyJob& converted) const {
+    const ml::HyperparameterSpec& asked = requested.training_input().hyperparameters();
+    const std::string& id = asked.resume_previous_job_id();
+    if (id.empty()) return EarlierSearch();
+    StatusOr<EarlierSearch> earlier = [&]() -> StatusOr<EarlierSearch> {
+      ASSIGN_OR_RETURN(const ml::Job previous, Stored(Format("{}/jobs/{}", parent, id)));
+      return store_->ReadFor([&](const store::Snapshot& snapshot) {
+        return GoOnFrom(snapshot, previous.backing_job(), asked, converted);
+      });
+    }();
+    if (!absl::IsNotFound(earlier.status())) return earlier;
+    return NotFound("resumePreviousJobId is {}, and this project has no such job.", Quoted(id));
+  }
+
   StatusOr<spec::AnyJob> Start(const rpc::Caller& caller, const std::string& parent,
-                               const ml::Job& requested, const spec::AnyJob& converted) const {
+                               const ml::Job& requested, const spec::AnyJob& converted,
+                               const EarlierSearch& earlier) const {
     ASSIGN_OR_RETURN(const std::string collection, CollectionOf(parent));
     RETURN_IF_ERROR(operations::CheckSize(requested));
     ml::Job job;
@@ -130,6 +151,7 @@ class MlService {
           old.ok() && tuning::GetBareJob(transaction, old->backing_job()).ok())
         return AlreadyExists("A job with the id {} already exists. Choose another.", job.job_id());
       job.set_backing_job(backing.name());
+      RETURN_IF_ERROR(PutEarlierTrials(transaction, backing.name(), earlier));
       // Before the job can start, and so write to the same log.
       jobs_->NoteIgnored(backing.name(), IgnoredByConversion(requested, backing));
       // A list is in the order of first storing.

@@ -154,6 +154,15 @@ Nanos ElapsedAt(double timestamp, Nanos start_time, Nanos read_time) {
   return elapsed - (elapsed % kMicrosecond);
 }
 
+Series* SeriesFor(const std::string& metric_id, int rank, TrialReports& reports) {
+  Series& series = (*reports.mutable_series())[metric_id];
+  if (series.reports().empty() || rank < series.rank()) {
+    series.clear_reports();
+    series.set_rank(rank);
+  }
+  return rank == series.rank() ? &series : nullptr;
+}
+
 bool Extend(const spec::MetricSpec& metric, std::span<const Report> fresh, Series& series) {
   for (Report report : fresh) {
     if (!series.reports().empty()) {
@@ -184,13 +193,8 @@ bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports&
     // NasMetricsReporter writes 0 for FLOPs that it was not told, which would meet any limit.
     if (file.others == OtherMetrics::kKeep && !is_other && tag == "model_flops")
       std::erase_if(read, [](const Report& report) { return report.value() == 0; });
-    Series& series = (*reports.mutable_series())[tag];
-    if (series.reports().empty() || file.rank < series.rank()) {
-      series.clear_reports();
-      series.set_rank(file.rank);
-    }
-    if (file.rank != series.rank()) continue;
-    changed = Extend(metric, NewOnes(read, series), series) || changed;
+    if (Series* series = SeriesFor(tag, file.rank, reports))
+      changed = Extend(metric, NewOnes(read, *series), *series) || changed;
   }
   return changed;
 }
@@ -266,8 +270,8 @@ std::string WhyNoResult(const vertex::StudySpec& spec, const TrialReports& repor
         Quoted(unreadable_line), example);
   }
   return Format(
-      "It reported no metric. Report {} with cloudml-hypertune, or write a line such as {} to "
-      "$CLOUD_ML_HP_METRIC_FILE.",
+      "It reported no metric. Report {} with cloudml-hypertune or a TensorBoard writer, print it "
+      "and add --metric, or write a line such as {} to $CLOUD_ML_HP_METRIC_FILE.",
       Join(missing, " and "), example);
 }
 

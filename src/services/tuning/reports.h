@@ -16,11 +16,16 @@ namespace shunter::tuning {
 // For each metric. Past it they are thinned evenly in time, but the best and the last stay.
 inline constexpr int kMaxReports = 2000;
 
+// Each source of reports has a rank, and a metric is taken from the lowest that has it. A metric
+// file has the rank of its replica. The ranks of output and of event files begin at these.
+inline constexpr int kFirstPrintedRank = -(1 << 20);
+inline constexpr int kFirstEventRank = 1 << 30;
+
 // What becomes of a metric that the study does not name.
 enum class OtherMetrics : uint8_t { kNote, kKeep };
 
 struct MetricFile {
-  // Of the replica that wrote it. A metric is taken from the lowest rank that reports it.
+  // Of the replica that wrote it.
   int rank = 0;
   std::string_view text;
   // When the trial started, and when the file was read.
@@ -33,6 +38,8 @@ struct MetricFile {
 bool Absorb(const MetricFile& file, const vertex::StudySpec& spec, TrialReports& reports);
 // The parts of that which other sources of reports share. The two that add say whether they did.
 Nanos ElapsedAt(double timestamp, Nanos start_time, Nanos read_time);
+// The series for a source of this rank to add to, or null if a lower rank has the metric.
+TrialReports::Series* SeriesFor(const std::string& metric_id, int rank, TrialReports& reports);
 bool Extend(const vertex::StudySpec::MetricSpec& metric,
             std::span<const TrialReports::Report> fresh, TrialReports::Series& series);
 bool NoteOtherTag(const std::string& tag, TrialReports& reports);

@@ -10,11 +10,23 @@
 // does any I/O.
 namespace shunter::tuning {
 
+// What was read of a trial whose custom job has ended. A text is "" if there is nothing to say.
+struct Findings {
+  const TrialReports* reports = nullptr;
+  // The first line of its metric files that is not a report.
+  std::string unreadable_line;
+  // Why a pattern found no value in its output.
+  std::string why_not_printed;
+  // Why some of its event files may have been missed.
+  std::string event_trouble;
+  // Of the replica that failed, or else of the primary if nothing was reported.
+  Strings last_lines;
+};
+
 // Ends `trial`, whose custom job has ended, and sets the study's verdict if that is one failure too
 // many.
 void Conclude(const vertex::HyperparameterTuningJob& job, const vertex::CustomJob& custom,
-              const TrialReports& reports, std::string_view unreadable_line,
-              studies::StudyState& state, vertex::Trial& trial);
+              const Findings& findings, studies::StudyState& state, vertex::Trial& trial);
 
 // It ended for a reason that says nothing of its parameters.
 bool WasInterrupted(const vertex::Trial& trial);

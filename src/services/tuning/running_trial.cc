@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 
 #include "api/resource/fields.h"
-#include "api/spec/ml_engine_rules.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "node/supervisor/metric_history.h"
 #include "services/jobs/roster.h"
+#include "services/logs/job_logs.h"
 #include "services/studies/results.h"
+#include "services/tuning/printed_metrics.h"
 
 namespace shunter::tuning {
 namespace {
@@ -20,6 +22,10 @@ constexpr Nanos kLongestPause = 2 * kSecond;
 constexpr int64_t kOverlap = int64_t{1} << 20U;
 constexpr int64_t kLongestReport = 4096;
 constexpr int64_t kLongestRead = int64_t{64} << 20U;
+
+// How much of a failed trial's output is searched for the cause.
+constexpr size_t kLastLines = 200;
+constexpr size_t kLastBytes = size_t{64} << 10U;
 
 // As long as Google's trainers wait.
 constexpr Nanos kLatencyWait = 10 * kMinute;
@@ -40,12 +46,14 @@ StatusOr<std::string> ReadEnd(const std::string& path, int64_t overlap, int64_t&
 
 std::string ReportsOf(const vertex::Trial& trial) { return trial.name() + "/reports/1"; }
 
-RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports, OtherMetrics others,
-                           const jobs::JobPaths& paths, jobs::JobEvents& events, Watcher& watcher,
-                           const Controller::Waker& wake)
+RunningTrial::RunningTrial(const vertex::HyperparameterTuningJob& plan, const vertex::Trial& trial,
+                           TrialReports reports, OtherMetrics others, const jobs::JobPaths& paths,
+                           jobs::JobEvents& events, Watcher& watcher, const Controller::Waker& wake)
     : others_(others),
       paths_(&paths),
       folder_(paths.MetricsFolderOf(trial.custom_job())),
+      patterns_(spec::MetricPatternsOf(plan.trial_job_spec())),
+      runs_alone_(plan.parallel_trial_count() == 1),
       reports_(std::move(reports)) {
   reports_.set_name(ReportsOf(trial));
   const auto raise = [&wake](std::atomic<bool>& flag) {
@@ -55,6 +63,9 @@ RunningTrial::RunningTrial(const vertex::Trial& trial, TrialReports reports, Oth
   };
   job_watch_ = events.OnJob(trial.custom_job(), raise(job_changed_));
   files_watch_ = watcher.OnFolderChange(folder_, raise(files_changed_));
+  const std::string log_folder = paths.LogFolderOf(trial.custom_job());
+  if (!patterns_.empty() && MakeFolders(log_folder).ok())
+    log_watch_ = watcher.OnFolderChange(log_folder, raise(files_changed_));
 }
 
 Nanos RunningTrial::NextLook() const {
@@ -66,6 +77,21 @@ void RunningTrial::BeginLook(Nanos now) {
   last_look_ = now;
   job_changed_ = false;
   files_changed_ = false;
+}
+
+bool RunningTrial::ReadMetrics(studies::StudyState& state, const vertex::CustomJob& custom,
+                               Nanos start_time) {
+  bool changed = ReadFiles(state.spec, custom, start_time);
+  if (!patterns_.empty()) {
+    changed = ReadPrintedMetrics(paths_->LogFolderOf(custom.name()), custom, patterns_, state.spec,
+                                 start_time, reports_) ||
+              changed;
+  }
+  // A NAS job's trainers report as Google's NAS client has them do.
+  const bool is_nas = others_ == OtherMetrics::kKeep;
+  return (is_nas ? ReadLatency(state.spec, custom, start_time)
+                 : ReadSummaries(state, custom, start_time)) ||
+         changed;
 }
 
 bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::CustomJob& custom,
@@ -90,13 +116,50 @@ bool RunningTrial::ReadFiles(const vertex::StudySpec& spec, const vertex::Custom
     ++rank;
     if (unreadable_.empty() && spec::HasEnded(custom.state())) unreadable_ = UnreadableLine(text);
   }
-  changed = ReadLatency(spec, custom, start_time) || changed;
-  const std::string job_dir = spec::JobDirOf(custom.job_spec().worker_pool_specs(0));
-  if (!summaries_ && !job_dir.empty()) {
-    summaries_.emplace(paths_->FolderOfUri(job_dir), reports_,
-                       resource::FromTimestamp(custom.create_time()));
+  return changed;
+}
+
+bool RunningTrial::ReadSummaries(studies::StudyState& state, const vertex::CustomJob& custom,
+                                 Nanos start_time) {
+  bool changed = false;
+  std::vector<const spec::MetricSpec*> wanted;
+  for (const spec::MetricSpec& metric : state.spec.metrics()) {
+    const std::string& id = metric.metric_id();
+    if (std::ranges::count(patterns_, id, &spec::MetricPattern::MetricId) > 0) continue;
+    // A program may log a curve and report only its end. Trials are compared by the reports then,
+    // or a running trial's early values would lose against the results of the others.
+    const bool is_in_files = std::ranges::count(state.run.metrics_in_files(), id) > 0;
+    const auto series = reports_.series().find(id);
+    if (series != reports_.series().end() && series->second.rank() < kFirstEventRank) {
+      if (!is_in_files) state.run.add_metrics_in_files(id);
+    } else if (is_in_files) {
+      changed = reports_.mutable_series()->erase(id) > 0 || changed;
+    } else {
+      wanted.push_back(&metric);
+    }
   }
-  return (summaries_ && summaries_->Read(spec, start_time, reports_)) || changed;
+  if (wanted.empty()) return changed;
+  if (!summaries_) summaries_.emplace(custom, *paths_, runs_alone_);
+  if (!summaries_->IsDue() && !spec::HasEnded(custom.state())) return changed;
+  return summaries_->Read(state.spec, wanted, start_time, reports_) || changed;
+}
+
+Findings RunningTrial::FindingsAtEnd(const vertex::CustomJob& custom) const {
+  Findings findings{.reports = &reports_,
+                    .unreadable_line = unreadable_,
+                    .why_not_printed = WhyNotPrinted(patterns_, reports_),
+                    .event_trouble = summaries_ ? summaries_->Trouble() : ""};
+  if (custom.state() != vertex::JOB_STATE_FAILED && !reports_.series().empty()) return findings;
+  const std::string folder = paths_->LogFolderOf(custom.name());
+  const std::string summary =
+      custom.has_error() ? Split(custom.error().message(), '\n').front() : jobs::Member().Name();
+  // Later attempts come later in the list.
+  for (const std::string& file : logs::FilesIn(folder).value_or(Strings())) {
+    if (std::ranges::count(Split(summary, ' '),
+                           logs::TaskOf(file, supervisor::LogStream::kStderr)) > 0)
+      findings.last_lines = logs::LastOutput(JoinPath(folder, file), kLastLines, kLastBytes);
+  }
+  return findings;
 }
 
 std::string RunningTrial::SavedModelOf(const vertex::CustomJob& custom) const {

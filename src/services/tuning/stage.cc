@@ -40,7 +40,7 @@ Status Stage::Load(const store::Snapshot& snapshot) {
 
 void Stage::Watch(size_t index, TrialReports reports) {
   running_[index] = std::make_unique<RunningTrial>(
-      study_state_.trials[index], std::move(reports),
+      plan_, study_state_.trials[index], std::move(reports),
       kind_ == StageKind::kTuning ? OtherMetrics::kNote : OtherMetrics::kKeep, *parts_.paths,
       *parts_.events, *parts_.watcher, wake_);
 }
@@ -81,7 +81,7 @@ Status Stage::Look(size_t index) {
     changed_.insert(index);
   }
   if (trial.has_start_time() &&
-      running.ReadFiles(study_state_.spec, custom, resource::FromTimestamp(trial.start_time()))) {
+      running.ReadMetrics(study_state_, custom, resource::FromTimestamp(trial.start_time()))) {
     TakeMeasurements(index);
     if (!ended && trial.state() == Trial::ACTIVE && !study_state_.run.has_verdict())
       studies::StopIfLosing(study_state_, trial);
@@ -117,19 +117,21 @@ void Stage::End(size_t index, const vertex::CustomJob& custom) {
   Trial& trial = study_state_.trials[index];
   const std::unique_ptr<RunningTrial> running = std::move(running_.extract(index).mapped());
   cancelled_.erase(index);
-  Conclude(plan_, custom, running->Reports(), running->Unreadable(), study_state_, trial);
+  const Findings findings = running->FindingsAtEnd(custom);
+  Conclude(plan_, custom, findings, study_state_, trial);
   if (kind_ != StageKind::kTuning && trial.state() == Trial::SUCCEEDED)
     *trial.mutable_final_measurement() = LatestOfEach(study_state_.spec, running->Reports());
   changed_.insert(index);
   effects_->used_folders.push_back(running->Folder());
   TellOfEnd(trial);
   // A trial that was stopped may have been cut off in the middle of a line.
-  if (trial.state() == Trial::SUCCEEDED && !custom.has_error() && !running->Unreadable().empty()) {
+  if (trial.state() == Trial::SUCCEEDED && !custom.has_error() &&
+      !findings.unreadable_line.empty()) {
     effects_->lines.push_back(
         {.stream = LogStream::kWarning,
          .text = Format(
              "Trial {} wrote {} to its metric file. That is not a JSON object, so it was left out.",
-             TrialLabel(kind_, trial), Quoted(running->Unreadable()))});
+             TrialLabel(kind_, trial), Quoted(findings.unreadable_line))});
   }
   if (studies::RevisesPredictions(study_state_.spec) &&
       !studies::HasPrediction(study_state_, trial)) {

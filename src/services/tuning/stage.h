@@ -47,6 +47,11 @@ class Stage {
   Status Load(const store::Snapshot& snapshot);
 
   studies::StudyState& State() { return study_state_; }
+  // For a job whose counts or stopping conditions have changed.
+  void Replan(vertex::HyperparameterTuningJob plan) {
+    study_state_.spec = plan.study_spec();
+    plan_ = std::move(plan);
+  }
   size_t RunningCount() const { return running_.size(); }
   // Of the first trial that it has seen start.
   const std::optional<google::protobuf::Timestamp>& FirstStart() const { return first_start_; }

@@ -1,24 +1,30 @@
 #include "services/tuning/trial_job.h"
 
 #include <unistd.h>
+#include <algorithm>
 
 #include "api/spec/check_job.h"
 #include "api/spec/dna_spec.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/parameter_references.h"
 #include "api/spec/study_shape.h"
 #include "base/file.h"
 #include "services/jobs/vertex_variables.h"
+#include "services/tuning/placed_parameters.h"
 
 namespace shunter::tuning {
 namespace {
 
-void AddArguments(const vertex::Trial& trial, vertex::WorkerPoolSpec& pool) {
+void AddArguments(const Strings& ids, const vertex::Trial& trial, vertex::WorkerPoolSpec& pool) {
+  const Strings placed = spec::PlacedParameters(pool, ids);
+  PlaceParameters(ids, trial.parameters(), pool);
   const bool takes_pairs =
       pool.has_python_package_spec() || !spec::VariableOf(pool, spec::kMlEngineVariable).empty();
   const std::string job_dir = spec::JobDirOf(pool);
   auto& arguments = spec::MutableArgsOf(pool);
   if (!job_dir.empty()) arguments.DeleteSubrange(arguments.size() - 2, 2);
   for (const vertex::Trial::Parameter& parameter : trial.parameters()) {
+    if (std::ranges::count(placed, parameter.parameter_id()) > 0) continue;
     const std::string flag = "--" + parameter.parameter_id();
     const std::string value = spec::ValueText(parameter.value());
     // argparse would take a word such as -1e-05 for a flag.
@@ -65,7 +71,7 @@ vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job, StageKi
   for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
     if (!spec::RunsCode(pool)) continue;
     if (kind == StageKind::kTuning) {
-      AddArguments(trial, pool);
+      AddArguments(spec::ParameterIdsOf(job.study_spec()), trial, pool);
     } else {
       AddNasArguments(trial, spec::OutputOf(spec), pool);
     }

@@ -10,8 +10,8 @@ enum class StageKind : uint8_t { kTuning, kSearch, kTrain };
 // Its id, or `train-ID` in a second stage: how logs and messages name it.
 std::string TrialLabel(StageKind kind, const vertex::Trial& trial);
 
-// The custom job that runs a trial: the job's trialJobSpec, with the parameters after the
-// arguments and an output folder of its own.
+// The custom job that runs a trial: the job's trialJobSpec, with an output folder of its own. Each
+// parameter goes where the spec refers to it, or else after the arguments.
 vertex::CustomJob JobOfTrial(const vertex::HyperparameterTuningJob& job, StageKind kind,
                              const vertex::Trial& trial);
 

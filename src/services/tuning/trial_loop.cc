@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/check_study.h"
 #include "api/spec/dna_spec.h"
 #include "api/spec/nas_shape.h"
 #include "services/jobs/job_service.h"
@@ -22,6 +23,34 @@ vertex::HyperparameterTuningJob SecondStagePlan(const spec::AnyJob& job) {
   auto& metrics = *plan.mutable_study_spec()->mutable_metrics();
   metrics.DeleteSubrange(1, metrics.size() - 1);
   return plan;
+}
+
+// A job that has ended gets the trials after those that it ran, and a live one after those planned.
+Status RaiseCounts(const ExtendSearchRequest& request, const studies::StudyState& state,
+                   bool has_ended, vertex::HyperparameterTuningJob& job) {
+  const int64_t begun = std::ssize(state.trials);
+  const int64_t total = (has_ended ? begun : job.max_trial_count()) + request.trial_count();
+  if (request.trial_count() < 1 || total > spec::kMaxTrials) {
+    return InvalidArgument("A search takes at least 1 more trial, and has at most {} in all.",
+                           spec::kMaxTrials);
+  }
+  const int parallel = request.parallel_trial_count();
+  if (parallel < 0 || parallel > spec::kMaxParallelTrials)
+    return InvalidArgument("From 1 to {} trials run at once.", spec::kMaxParallelTrials);
+  const search::Problem& problem = state.problem;
+  const bool repeats =
+      problem.noise == search::Noise::kHigh && problem.algorithm != search::Algorithm::kGrid;
+  if (!repeats && search::CountPoints(problem.space, begun + 1) <= begun) {
+    return FailedPrecondition(
+        "Every point of the search's space has been tried. Begin a search with wider ranges, or "
+        "run a trial again with `shunter jobs retry --trial`.");
+  }
+  job.set_max_trial_count(static_cast<int>(total));
+  // Neither of the other counts may be above that one.
+  job.set_parallel_trial_count(
+      std::min(parallel == 0 ? job.parallel_trial_count() : parallel, job.max_trial_count()));
+  job.set_max_failed_trial_count(std::min(job.max_failed_trial_count(), job.max_trial_count()));
+  return OkStatus();
 }
 
 }  // namespace
@@ -107,6 +136,50 @@ Status TrialLoop::Cancel() {
   return Commit();
 }
 
+StatusOr<vertex::HyperparameterTuningJob> TrialLoop::Extend(const ExtendSearchRequest& request,
+                                                            const rpc::Caller& caller,
+                                                            const JobRun& trial) {
+  const studies::StudyState& state = search_->State();
+  const bool had_ended = HasEnded();
+  if (!had_ended && state.run.has_verdict())
+    return FailedPrecondition("The job is ending. Wait for that, and then extend it.");
+  RETURN_IF_ERROR(RaiseCounts(request, state, had_ended, job_.tuning.value()));
+  effects_.lines.push_back({.text = Format("The search goes on to {}.",
+                                           Counted(job_.tuning->max_trial_count(), "trial"))});
+  const Nanos create_time = resource::FromTimestamp(job_.common.create_time());
+  if (const auto allowance = studies::AllowanceOf(state, create_time, NowNanos());
+      allowance.trials == 0) {
+    job_.tuning->mutable_study_spec()->clear_study_stopping_config();
+    effects_.lines.push_back(
+        {.text = Format("Its studyStoppingConfig is dropped, since {}.", allowance.reason)});
+  }
+  if (had_ended) {
+    Reopen(caller, trial);
+    RETURN_IF_ERROR(parts_.secrets->Keep(job_.common, trial.host_environment()));
+  }
+  search_->Replan(job_.AsTuningJob());
+  job_changed_ = true;
+  const Status stored = Commit();
+  if (!stored.ok() && had_ended) parts_.secrets->Forget(job_.common.name());
+  RETURN_IF_ERROR(stored);
+  return job_.AsTuningJob();
+}
+
+void TrialLoop::Reopen(const rpc::Caller& caller, const JobRun& trial) {
+  vertex::CustomJob& job = job_.common;
+  job.set_state(job.has_start_time() ? vertex::JOB_STATE_RUNNING : vertex::JOB_STATE_PENDING);
+  job.clear_error();
+  job.clear_end_time();
+  jobs::RecordSubmitter(caller, *job.mutable_labels());
+  StudyRun& run = search_->State().run;
+  *run.mutable_host_environment() = trial.host_environment();
+  jobs::StripSecrets(*run.mutable_host_environment());
+  run.clear_verdict();
+  run.clear_failures();
+  run.clear_failures_in_a_row();
+  run.set_earlier_trials(static_cast<int>(search_->State().trials.size()));
+}
+
 StatusOr<std::optional<std::string>> TrialLoop::LaunchSearch() {
   studies::StudyState& state = search_->State();
   if (state.run.has_verdict() || !job_.tuning) return "";
@@ -119,8 +192,9 @@ StatusOr<std::optional<std::string>> TrialLoop::LaunchSearch() {
   if (left == 0) return "";
   if (allowance.trials == 0) return allowance.reason;
   if (!exhausted_) {
-    const size_t wanted =
-        std::min({left, allowance.trials, counts.parallel_trial_count() - search_->RunningCount()});
+    // An extension may have lowered the number that run at once.
+    const size_t width = std::max<size_t>(counts.parallel_trial_count(), search_->RunningCount());
+    const size_t wanted = std::min({left, allowance.trials, width - search_->RunningCount()});
     const auto& labels = job_.common.labels();
     const auto label = labels.find(std::string(spec::kSeedLabel));
     const std::string seed = label == labels.end() ? BaseName(job_.common.name()) : label->second;
@@ -189,6 +263,8 @@ Status TrialLoop::Commit() {
   LogIfError(logs::AppendServiceLines(log_folder, effects.lines));
   *job_.common.mutable_update_time() = resource::ToTimestamp(NowNanos());
   const auto write = [&](store::Transaction& transaction) {
+    // A job that had ended may have been deleted while it was being extended.
+    RETURN_IF_ERROR(transaction.Get<StudyRun>(search_->State().run.name()).status());
     for (Stage* stage : Stages()) RETURN_IF_ERROR(stage->Store(transaction));
     return PutBareJob(transaction, job_);
   };

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "api/rpc/method_table.h"
 #include "api/spec/any_job.h"
+#include "proto/tuning.pb.h"
 #include "services/tuning/stage.h"
 
 namespace shunter::tuning {
@@ -19,6 +21,11 @@ class TrialLoop final : public Controller::Resource {
 
   StatusOr<std::optional<Nanos>> Reconcile() override;
   Status Cancel();
+  // Lets a tuning job run more trials. If it has ended it goes on, with the software and
+  // credentials of `caller`, which are in `trial` as JobService::Prepare() gave them. Returns the
+  // job.
+  StatusOr<vertex::HyperparameterTuningJob> Extend(const ExtendSearchRequest& request,
+                                                   const rpc::Caller& caller, const JobRun& trial);
   bool HasEnded() const { return spec::HasEnded(job_.common.state()); }
 
  private:
@@ -29,6 +36,7 @@ class TrialLoop final : public Controller::Resource {
   // Begins as many search trials as it may. If it never will again, says why.
   StatusOr<std::optional<std::string>> LaunchSearch();
   Status LaunchSecondStage();
+  void Reopen(const rpc::Caller& caller, const JobRun& trial);
   void Finish(const std::string& reason);
   Status Commit();
 

@@ -53,6 +53,7 @@ StatusOr<Strings> LiveSearches(store::Store& store, int64_t last_held) {
 TuningService::TuningService(const Parts& parts, const jobs::JobService* jobs, int64_t last_held)
     : parts_(parts),
       jobs_(jobs),
+      last_held_(last_held),
       searches_({.scan = [=] { return LiveSearches(*parts.store, last_held); },
                  .load = std::bind_front(TrialLoop::Load, parts)}) {}
 
@@ -97,9 +98,9 @@ Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& pla
   *common.mutable_update_time() = common.create_time();
   RETURN_IF_ERROR(parts_.secrets->Keep(common, trial.host_environment()));
   const Status stored = parts_.store->Write([&](store::Transaction& transaction) {
-    if (also) RETURN_IF_ERROR(also(transaction, common));
     RETURN_IF_ERROR(PutBareJob(transaction, job));
-    return transaction.Put(FirstRun(common.name(), trial));
+    RETURN_IF_ERROR(transaction.Put(FirstRun(common.name(), trial)));
+    return also ? also(transaction, common) : OkStatus();
   });
   if (!stored.ok()) parts_.secrets->Forget(common.name());
   RETURN_IF_ERROR(stored);
@@ -114,6 +115,27 @@ void TuningService::NoteIgnored(const std::string& job_name, const Strings& fiel
   LogIfError(logs::AppendServiceLines(
       parts_.paths->LogFolderOf(job_name),
       {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(fields)}}));
+}
+
+StatusOr<TuningJob> TuningService::Extend(const rpc::Caller& caller,
+                                          const ExtendSearchRequest& request) const {
+  ASSIGN_OR_RETURN(const std::string name, TuningJobs().Canonical(request.name()));
+  ASSIGN_OR_RETURN(const spec::AnyJob job, Find(name));
+  ASSIGN_OR_RETURN(const int64_t position,
+                   parts_.store->ReadFor(
+                       [&](const store::Snapshot& snapshot) { return snapshot.PositionOf(name); }));
+  if (position <= last_held_)
+    return FailedPrecondition("The job is held in this backup until `shunter resume` is run.");
+  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(ParentOf(ParentOf(name))));
+  ASSIGN_OR_RETURN(const jobs::JobRecord trial, jobs_->Prepare(caller, place, job));
+  if (trial.run.has_verdict())
+    return FailedPrecondition("{}", trial.run.verdict().error().message());
+  StatusOr<Job> extended;
+  RETURN_IF_ERROR(searches_.Change(name, [&](Controller::Resource& search) {
+    extended = dynamic_cast<TrialLoop&>(search).Extend(request, caller, trial.run);
+    return extended.status();
+  }));
+  return extended;
 }
 
 Status TuningService::Cancel(const std::string& name) const {
@@ -172,6 +194,8 @@ void TuningService::AddMethods(rpc::MethodTable& methods) {
       [this](const rpc::Caller& caller, const auto& request) {
         return Create(caller, request.parent(), request.hyperparameter_tuning_job());
       });
+  methods.Add<ExtendSearchRequest>("shunter.TuningJobs/ExtendSearch",
+                                   std::bind_front(&TuningService::Extend, this));
   AddNasMethods(parts_, jobs_, this, methods);
 }
 

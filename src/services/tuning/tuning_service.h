@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "proto/tuning.pb.h"
 #include "services/jobs/job_service.h"
 #include "services/jobs/watch_route.h"
 #include "services/tuning/stage.h"
@@ -29,10 +30,12 @@ class TuningService {
 
   StatusOr<Job> Create(const rpc::Caller& caller, const std::string& parent, const Job& requested,
                        const jobs::AlsoStore& also = nullptr) const;
-  // Names a job that has been prepared, stores it and starts it.
+  // Names a job that has been prepared, stores it and starts it. `also` runs after those writes.
   Status Begin(const rpc::Caller& caller, const resource::Name& place, const JobRun& trial,
                const jobs::AlsoStore& also, spec::AnyJob& job) const;
 
+  // Lets a tuning job run more trials, even if it has ended. Returns it without its trials.
+  StatusOr<Job> Extend(const rpc::Caller& caller, const ExtendSearchRequest& request) const;
   // Returns once the request is stored. OK for a job that has ended.
   Status Cancel(const std::string& name) const;
   // A job of any kind, by its stored name, without its trials.
@@ -44,6 +47,7 @@ class TuningService {
  private:
   Parts parts_;
   const jobs::JobService* jobs_;
+  int64_t last_held_;
   mutable Controller searches_;
 };
 

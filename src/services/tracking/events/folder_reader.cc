@@ -7,31 +7,34 @@ namespace shunter::events {
 
 namespace fs = std::filesystem;
 
-void FolderReader::FindFiles() {
+bool FindEventFiles(const std::string& folder, const PathFilter& wanted, FilePositions& positions) {
   size_t seen = 0;
   for (std::deque<fs::path> pending = {fs::path()}; !pending.empty(); pending.pop_front()) {
     std::error_code error;
-    for (fs::directory_iterator entry(fs::path(folder_) / pending.front(), error);
+    for (fs::directory_iterator entry(fs::path(folder) / pending.front(), error);
          !error && entry != fs::directory_iterator(); entry.increment(error)) {
-      if (++seen > kMaxNamesSearched) {
-        troubles_.push_back(
-            Format("Only the first {} names were searched for event files.", kMaxNamesSearched));
-        return;
-      }
+      if (++seen > kMaxNamesSearched) return false;
       const fs::path name = entry->path().filename();
       std::error_code gone;
-      if (entry->is_directory(gone)) {
-        if (!entry->is_symlink(gone)) pending.push_back(pending.front() / name);
-      } else if (Contains(name.native(), "tfevents")) {
-        positions_.try_emplace(pending.front() / name);
+      const bool is_folder = entry->is_directory(gone);
+      if (is_folder ? entry->is_symlink(gone) : !Contains(name.native(), "tfevents")) continue;
+      if (wanted && !wanted(entry->path(), is_folder)) continue;
+      if (is_folder) {
+        pending.push_back(pending.front() / name);
+      } else {
+        positions.try_emplace(pending.front() / name);
       }
     }
   }
+  return true;
 }
 
 bool FolderReader::ReadNew(const Visitor& visit, int64_t most_bytes) {
   troubles_.clear();
-  FindFiles();
+  if (!FindEventFiles(folder_, nullptr, positions_)) {
+    troubles_.push_back(
+        Format("Only the first {} names were searched for event files.", kMaxNamesSearched));
+  }
   for (auto& [path, position] : positions_) {
     const std::string run = fs::path(path).parent_path();
     const std::function<void(const Entry&)> in_run = [&](const Entry& entry) { visit(run, entry); };

@@ -13,13 +13,20 @@ namespace shunter::events {
 // A search for event files looks at no more names than this, the shallowest first.
 inline constexpr size_t kMaxNamesSearched = 50'000;
 
+// Says whether to look in a folder, or to read an event file, by its whole path.
+using PathFilter = std::function<bool(const std::string& path, bool is_folder)>;
+// How far each event file has been read, by its path below a folder.
+using FilePositions = std::map<std::string, RecordReader::Position>;
+
+// Adds the event files below `folder` that `positions` lacks. False if there were too many names.
+bool FindEventFiles(const std::string& folder, const PathFilter& wanted, FilePositions& positions);
+
 // The event files below a folder, as TensorFlow 1 and 2 and PyTorch write them.
 class FolderReader {
  public:
   // The run is the file's folder below the reader's.
   using Visitor = std::function<void(std::string_view run, const Entry&)>;
-  // By path below the folder.
-  using Positions = std::map<std::string, RecordReader::Position>;
+  using Positions = FilePositions;
 
   explicit FolderReader(std::string folder, Positions positions = {})
       : folder_(std::move(folder)), positions_(std::move(positions)) {}
@@ -34,8 +41,6 @@ class FolderReader {
   const Strings& Troubles() const { return troubles_; }
 
  private:
-  void FindFiles();
-
   std::string folder_;
   Positions positions_;
   Strings troubles_;

@@ -10,7 +10,8 @@ namespace shunter::events {
 
 // Its text is valid only during the call that it is passed to.
 struct Scalar {
-  // The event file's folder below the reader's: TensorBoard's run.
+  // The event file's path below the reader's folder, and the folder in that: TensorBoard's run.
+  std::string_view file;
   std::string_view run;
   std::string_view tag;
   int64_t step = 0;
@@ -22,13 +23,15 @@ struct Scalar {
 // The single numbers in the event files below a folder.
 class ScalarReader {
  public:
-  explicit ScalarReader(std::string folder) : files_(std::move(folder)) {}
+  explicit ScalarReader(std::string folder) : folder_(std::move(folder)) {}
 
-  // Passes `visit` those written since the last call.
-  void ReadNew(const std::function<void(const Scalar&)>& visit);
+  // Passes `visit` those written since the last call. A file that cannot be read is passed over.
+  // False if the folder has too many names to search.
+  bool ReadNew(const std::function<void(const Scalar&)>& visit, const PathFilter& wanted = nullptr);
 
  private:
-  FolderReader files_;
+  std::string folder_;
+  FilePositions positions_;
 };
 
 }  // namespace shunter::events

@@ -98,14 +98,24 @@ def test_a_file_that_differs_from_its_hash_is_not_installed(shunter, index, proj
 
 
 @pytest.mark.parametrize("name", ["uv.lock", "poetry.lock"])
-def test_a_lock_that_lacks_a_dependency_is_refused(shunter, index, project, name):
+def test_a_lock_that_is_out_of_date_is_refused(shunter, index, project, name):
     lock(shunter, index, name)
-    index.publish("added", "1")
     file = project / "pyproject.toml"
-    file.write_text(file.read_text().replace('["direct"]', '["direct", "added"]'))
-    before = (project / name).read_text()
-    assert f"Cannot use {project}/{name}." in shunter("run", "train.py", status=2).stderr
-    assert (project / name).read_text() == before
+    text = file.read_text()
+    for wanted, named in [('"direct", "added"', "added"), ('"Direct[a] (>=2)"', "direct >=2")]:
+        file.write_text(text.replace('["direct"]', f"[{wanted}]"))
+        said = shunter("run", "train.py", status=2).stderr
+        assert f'{name}. It is out of date: the project needs "{named}"' in said
+
+
+def test_a_lock_that_was_made_from_a_folder_of_wheels(shunter, index, project):
+    write_files(project, {"pyproject.toml": PROJECT})
+    folders = [f"--find-links={path}" for path in index.folder.iterdir()]
+    command = [LOCK_TOOLS / "uv", "lock", "--no-index", *folders]
+    subprocess.run(command, cwd=project, env=shunter.environment, check=True)
+    add_uv(shunter)
+    publish_newer(index)
+    assert printed(shunter("run", "train.py", env={"PIP_NO_INDEX": "1"})) == "direct1 deep1"
 
 
 def test_uv_installs_only_what_the_machine_lacks_and_only_once(shunter, index, project):

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/file.h"
 #include "client/launcher/member.h"
 #include "client/launcher/poetry_lock.h"
 #include "client/launcher/tool_output.h"
+#include "client/launcher/version_range.h"
 
 namespace shunter::launcher {
 namespace {
@@ -21,13 +21,56 @@ bool IsMemberOf(const std::string& uv_lock, const ProjectFile& project) {
   return std::ranges::count(members, CanonicalName(project.name)) > 0;
 }
 
-// uv alone can tell whether its lock is up to date, and which parts of it a project needs.
+// The range of versions for each package that the project itself asks for, on any machine.
+StatusOr<StringMap> RangesWantedBy(const ProjectFile& project, const std::string& lock_name) {
+  StringMap ranges;
+  Json listed = ValueAt(project.table, "tool.poetry.dependencies");
+  if (lock_name != "Pipfile.lock") {
+    for (const std::string& specifier : StringsIn(ValueAt(project.table, "project.dependencies"))) {
+      if (!Contains(specifier, ";")) ranges[CanonicalName(specifier)] = RangeIn(specifier);
+    }
+  } else if (const std::string path = project.folder + "/Pipfile"; Exists(path)) {
+    ASSIGN_OR_RETURN(const Json pipfile, ReadToml(path));
+    listed = JsonField(pipfile, "packages");
+  }
+  for (const auto& item : listed.items()) {
+    if (item.key() != "python" && item.value().is_string())
+      ranges[CanonicalName(item.key())] = item.value();
+  }
+  // These tell the tool to disregard what the project asks for.
+  for (const char* keys : {"tool.uv.override-dependencies", "tool.uv.exclude-dependencies"}) {
+    for (const std::string& specifier : StringsIn(ValueAt(project.table, keys)))
+      ranges.erase(CanonicalName(specifier));
+  }
+  for (const auto& item : ValueAt(project.table, "tool.pdm.resolution.overrides").items())
+    ranges.erase(CanonicalName(item.key()));
+  return ranges;
+}
+
+// The tools' own checks need the network, and fail for a lock that was made with another index.
+Status CheckIsCurrent(const LockedPackages& packages, const ProjectFile& project,
+                      const std::string& lock_name) {
+  ASSIGN_OR_RETURN(StringMap wanted, RangesWantedBy(project, lock_name));
+  for (const LockedPackage& package : packages) {
+    const auto range = wanted.find(CanonicalName(package.name));
+    const bool is_release = package.url.empty() && package.path.empty();
+    if (range != wanted.end() && !(is_release && IsOutsideRange(package.version, range->second)))
+      wanted.erase(range);
+  }
+  if (wanted.empty()) return OkStatus();
+  const auto& [name, range] = *wanted.begin();
+  return InvalidArgument(
+      "It is out of date: the project needs {}, and it has no such version. Lock again.",
+      Quoted(Trim(Format("{} {}", name, range))));
+}
+
+// uv works out which parts of its lock a project needs.
 Status AddUvLock(const std::string& path, const ProjectFile& project, const Strings& extras,
                  Requirements& requirements, Strings& warnings) {
   ASSIGN_OR_RETURN(const Json lock, ReadToml(path));
   Strings command = {"uv",
                      "export",
-                     "--locked",
+                     "--frozen",
                      "--format=requirements-txt",
                      "--no-emit-project",
                      "--no-editable",
@@ -38,8 +81,11 @@ Status AddUvLock(const std::string& path, const ProjectFile& project, const Stri
   if (absl::IsNotFound(lines.status()))
     return InvalidArgument("Only uv can read it, and uv is not on PATH. `pip install uv` adds it.");
   if (!lines.ok()) return InvalidArgument("uv says: {}", MessageOf(lines.status()));
+  LockedPackages packages;
   for (const Json& package : JsonField(lock, "package")) {
     const std::string registry = JsonString(JsonField(package, "source"), "registry");
+    packages.push_back({.name = JsonString(package, "name"),
+                        .version = registry.empty() ? "" : JsonString(package, "version")});
     // An index of a package that is not needed could be one that the job cannot reach.
     if (registry.empty() || !Contains("\n" + *lines, Format("\n{}==", JsonString(package, "name"))))
       continue;
@@ -47,6 +93,7 @@ Status AddUvLock(const std::string& path, const ProjectFile& project, const Stri
     requirements.AddIndex(is_relative ? AbsolutePath(JoinPath(ParentOf(path), registry))
                                       : registry);
   }
+  RETURN_IF_ERROR(CheckIsCurrent(packages, project, BaseName(path)));
   return requirements.AddLockedLines(*lines, ParentOf(path), warnings);
 }
 
@@ -144,29 +191,9 @@ StatusOr<LockedPackages> StandardPackages(const Json& lock, const Strings& extra
   return packages;
 }
 
-// The names of the packages that the project itself asks for.
-StatusOr<Strings> NamesWantedBy(const ProjectFile& project, const std::string& lock_name) {
-  Strings names;
-  Json listed = ValueAt(project.table, "tool.poetry.dependencies");
-  if (lock_name != "Pipfile.lock") {
-    ASSIGN_OR_RETURN(names, project.Dependencies({}));
-  } else if (const std::string path = project.folder + "/Pipfile"; Exists(path)) {
-    ASSIGN_OR_RETURN(const Json pipfile, ReadToml(path));
-    listed = JsonField(pipfile, "packages");
-  }
-  // A lock need not hold what is wanted only on other machines.
-  std::erase_if(names, [](const std::string& specifier) { return Contains(specifier, ";"); });
-  for (const auto& item : listed.items()) {
-    if (item.key() != "python" && item.value().is_string()) names.push_back(item.key());
-  }
-  return names;
-}
-
 Status AddLocked(const LockedPackages& packages, const ProjectFile& project,
-                 const std::string& lock_name, Requirements& requirements) {
-  std::set<std::string> locked;
+                 Requirements& requirements) {
   for (const LockedPackage& package : packages) {
-    locked.insert(CanonicalName(package.name));
     requirements.AddIndex(package.index);
     if (!package.path.empty()) {
       const std::string path = AbsolutePath(
@@ -175,17 +202,10 @@ Status AddLocked(const LockedPackages& packages, const ProjectFile& project,
     } else if (package.url.empty() && package.version.empty()) {
       return InvalidArgument("It gives {} no version. Write it anew.", Quoted(package.name));
     } else {
+      const std::string source = package.url.empty() ? "==" + package.version : " @ " + package.url;
       requirements.pins.push_back(
-          {.package =
-               package.name + (package.url.empty() ? "==" + package.version : " @ " + package.url),
-           .marker = package.marker,
-           .hashes = package.hashes});
+          {.package = package.name + source, .marker = package.marker, .hashes = package.hashes});
     }
-  }
-  ASSIGN_OR_RETURN(const Strings wanted, NamesWantedBy(project, lock_name));
-  for (const std::string& name : wanted) {
-    if (!locked.contains(CanonicalName(name)))
-      return InvalidArgument("It lacks {}, which the project needs. Write it anew.", Quoted(name));
   }
   return OkStatus();
 }
@@ -211,7 +231,8 @@ Status AddOtherLock(const std::string& path, const ProjectFile& project, const S
   }
   RETURN_IF_ERROR(packages.status());
   for (const Json& source : sources) requirements.AddIndex(JsonString(source, "url"));
-  return AddLocked(*packages, project, name, requirements);
+  RETURN_IF_ERROR(CheckIsCurrent(*packages, project, name));
+  return AddLocked(*packages, project, requirements);
 }
 
 }  // namespace

@@ -14,10 +14,13 @@
 namespace shunter::launcher {
 namespace {
 
-bool HasPackageFolder(const ProjectFile& project) {
+// Where every build system looks for it unless it is told otherwise.
+bool HasPackageOfItsName(const ProjectFile& project) {
   const std::string name = ReplaceAll(CanonicalName(project.name), "-", "_");
-  return IsFolder(project.folder + "/src") || IsFolder(JoinPath(project.folder, name)) ||
-         Exists(Format("{}/{}.py", project.folder, name));
+  return std::ranges::any_of(std::array{"", "/src"}, [&](const char* place) {
+    const std::string path = Format("{}{}/{}", project.folder, place, name);
+    return !name.empty() && (IsFolder(path) || Exists(path + ".py"));
+  });
 }
 
 bool IsPackage(const ProjectFile& project) {
@@ -27,7 +30,7 @@ bool IsPackage(const ProjectFile& project) {
     return false;
   // `poetry init` writes a build system for any folder, and then cannot build one with no package.
   if (JsonString(JsonField(table, "build-system"), "build-backend").starts_with("poetry"))
-    return HasPackageFolder(project) || !ValueAt(table, "tool.poetry.packages").is_null();
+    return HasPackageOfItsName(project) || !ValueAt(table, "tool.poetry.packages").is_null();
   return table.contains("build-system") || Exists(project.folder + "/setup.py");
 }
 
@@ -53,7 +56,7 @@ bool IsPlain(const ProjectFile& project) {
   return kPureBackends.contains(JsonString(JsonField(table, "build-system"), "build-backend")) &&
          !project.name.empty() && !project.version.empty() &&
          ValueAt(table, "project.dynamic").empty() && !runs_code &&
-         (HasPackageFolder(project) || !says_where_packages_are);
+         (HasPackageOfItsName(project) || !says_where_packages_are);
 }
 
 // Extras and groups are spelled as freely as the names of packages are.

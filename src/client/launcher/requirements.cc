@@ -256,6 +256,12 @@ Strings ExtrasIn(std::string_view specifier) {
   return extras;
 }
 
+std::string RangeIn(std::string_view specifier) {
+  std::string range = PinOf(specifier, {}).package.substr(NameIn(specifier).size());
+  std::erase_if(range, [](char c) { return c == '(' || c == ')'; });
+  return range;
+}
+
 Status Requirements::AddFile(const std::string& path, Strings& warnings) {
   FileReader reader(this, &warnings);
   RETURN_IF_ERROR(reader.Read(path, FileReader::Kind::kRequirements));

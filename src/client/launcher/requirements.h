@@ -12,6 +12,8 @@ inline constexpr size_t kLargestLockFile = size_t{64} << 20U;
 std::string CanonicalName(std::string_view specifier);
 // `a` and `b`, for `torch[a, b]>=2`.
 Strings ExtrasIn(std::string_view specifier);
+// `>=2` for that, or for `torch (>=2)`.
+std::string RangeIn(std::string_view specifier);
 
 // One version of a package, which is installed without a look at what it requires.
 struct Pin {

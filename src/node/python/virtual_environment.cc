@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
@@ -120,6 +121,9 @@ StringMap Activated(const std::string& folder) {
   // Each of these would send an install somewhere else.
   for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"}) environment.erase(name);
   environment["PIP_USER"] = "0";
+  // pip takes a space for the end of a path, and without /gcs a bucket's path may hold one.
+  if (const std::string path = GetEnv("PIP_CONSTRAINT"); Contains(path, " ") && Exists(path))
+    environment["PIP_CONSTRAINT"] = "file://" + ReplaceAll(PercentEncode(path), "%2F", "/");
   environment.try_emplace("PIP_DISABLE_PIP_VERSION_CHECK", "1");
   environment.try_emplace("PIP_ROOT_USER_ACTION", "ignore");
   return environment;

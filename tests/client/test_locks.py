@@ -125,9 +125,13 @@ def test_uv_installs_only_what_the_machine_lacks_and_only_once(shunter, index, p
     run = shunter("run", "train.py")
     assert "+ deep==1" in run.stdout + run.stderr
     assert "+ pytest" not in run.stdout + run.stderr
-    write_files(project, {"train.py": "import pytest, deep; print('again')"})
+    again = "import os, pytest, deep; os.system('./tool')"
+    write_files(project, {"train.py": again, "tool": "#!/bin/sh\necho again"})
+    (project / "tool").chmod(0o755)
     run = shunter("run", "train.py")
     assert (printed(run), "deep==1" in run.stdout + run.stderr) == ("again", False)
+    installers = shunter.state.glob("environments/*/lib/*/*/shunter_code-*/INSTALLER")
+    assert {file.read_text() for file in installers} == {"uv"}
 
 
 def test_a_member_of_a_workspace_takes_the_lock_at_its_top(shunter, index, project):

@@ -102,6 +102,15 @@ Status InstallEitherWay(const MachinePython& python, const std::string& package,
   return FailedPrecondition("Cannot install {}: {}", package, MessageOf(again));
 }
 
+// The code is installed after every edit, and uv is several times as fast as pip. It needs nothing
+// else, which matters because uv does not see the machine's packages.
+Status InstallCodeByUv(const std::string& package, const StringMap& environment) {
+  return RunLogged({"uv", "pip", "install", "--quiet", "--no-config", "--no-cache", "--offline",
+                    "--no-deps", "--no-build-isolation", "--compile-bytecode",
+                    "--python=" + Lookup(environment, "VIRTUAL_ENV"), package},
+                   environment);
+}
+
 Status InstallPins(const StringMap& environment) {
   const Status installed = RunLogged({"python3", "-m", std::string(kLockPackage)}, environment);
   if (installed.ok()) return installed;
@@ -136,8 +145,11 @@ Status InstallAll(MachinePython python, const std::string& base, const std::stri
   StringMap environment = Activated(folder);
   // The build of the lock would install the pins, as it must on Vertex, but would hide the output.
   environment["SHUNTER_INSTALLS_LOCK"] = "1";
+  const bool has_uv = FindProgram("uv", environment["PATH"]).has_value();
   for (const std::string& package : packages) {
-    RETURN_IF_ERROR(InstallEitherWay(python, package, environment));
+    RETURN_IF_ERROR(has_uv && BaseName(package).starts_with(kCodePackage)
+                        ? InstallCodeByUv(package, environment)
+                        : InstallEitherWay(python, package, environment));
     if (BaseName(package).starts_with(kLockPackage)) RETURN_IF_ERROR(InstallPins(environment));
   }
   // Loose files require nothing, and lie in a folder of their own already.

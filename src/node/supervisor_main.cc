@@ -15,6 +15,7 @@
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
 #include "node/python/versions.h"
+#include "node/supervisor/command_terminal.h"
 #include "node/supervisor/supervisor.h"
 
 namespace shunter::node {
@@ -48,6 +49,7 @@ Status RunMode(const Strings& words) {
 StatusOr<int> Dispatch(const Strings& words) {
   if (words.size() < 3) return InvalidArgument("This program is started by shunter itself.");
   if (words[1] == "agent") return RunAgent({words.begin() + 2, words.end()});
+  if (words[1] == "terminal") return supervisor::RunOnTerminal({words.begin() + 2, words.end()});
   RETURN_IF_ERROR(RunMode(words));
   return 0;
 }

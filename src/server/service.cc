@@ -9,6 +9,7 @@
 #include "api/operations/operations.h"
 #include "api/resource/fields.h"
 #include "api/spec/engine_settings.h"
+#include "api/spec/passed_variables.h"
 #include "api/store/database_file.h"
 #include "base/crypto.h"
 #include "base/process.h"
@@ -135,16 +136,19 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                    .events = &job_events_,
                    .on_storing = experiments::BeginTracking},
                   hold.last_position),
-      jobs_(
-          {.store = store_.get(),
-           .reconciler = &reconciler_,
-           .machine = &machine_,
-           .machine_table = &machine_table_,
-           .paths = &paths_,
-           .projects = &projects_,
-           .buckets = &buckets_,
-           .secrets = &job_secrets_,
-           .environment_of = [this](const rpc::Caller& caller) { return EnvironmentOf(caller); }}),
+      jobs_({.store = store_.get(),
+             .reconciler = &reconciler_,
+             .machine = &machine_,
+             .machine_table = &machine_table_,
+             .paths = &paths_,
+             .projects = &projects_,
+             .buckets = &buckets_,
+             .secrets = &job_secrets_,
+             .environment_of = [this](const rpc::Caller& caller) -> StatusOr<StringMap> {
+               ASSIGN_OR_RETURN(StringMap variables, EnvironmentOf(caller));
+               for (const auto& [name, value] : caller.secrets) variables[name] = value;
+               return variables;
+             }}),
       shells_(state_, store_.get(), &jobs_),
       tuning_(TuningParts(), &jobs_, hold.last_position),
       all_jobs_(TuningParts(), &jobs_, &tuning_),
@@ -290,8 +294,9 @@ std::vector<Route> Service::MakeRoutes() {
 
   add(console::Console::Serves, kLongPoll,
       [this](Caller, Request request) { return console_.Answer(request); });
-  add(jobs::ShellRoute::Serves, kLongPoll,
-      [this](Caller, Request request) { return http::Respond(shells_.Answer(request)); });
+  add(jobs::ShellRoute::Serves, kLongPoll, [this](Caller caller, Request request) {
+    return http::Respond(shells_.Answer(caller, request));
+  });
   add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
   add(Exactly("POST", "/shunter/v1/jobs:versions"), kWithToken,
@@ -324,10 +329,11 @@ std::vector<Route> Service::MakeRoutes() {
 http::Response Service::Answer(const http::Request& request) {
   const Route& route =
       *std::ranges::find_if(routes_, [&](const Route& row) { return row.matches(request); });
-  const StatusOr<rpc::Caller> caller = route.access == Route::Access::kAnyone
-                                           ? rpc::Caller()
-                                           : Authenticate(request.Header("authorization"));
+  StatusOr<rpc::Caller> caller = route.access == Route::Access::kAnyone
+                                     ? rpc::Caller()
+                                     : Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
+  caller->secrets = spec::SecretsOfHeader(request.Header(spec::kPassedSecretsHeader));
   if (!caller->shell.empty())
     shell_secrets_.RememberHeader(caller->shell, request.Header(auth::kSecretsHeader));
   if (route.access == Route::Access::kWithToken) {

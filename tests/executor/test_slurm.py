@@ -258,3 +258,11 @@ def test_calls_do_not_grow_with_the_queue(bed, service, full):
     service.submit_many(199, service.pool("true"))
     wait_for(lambda: len(queue(bed, "%i")) == 200)
     assert 0 < requests() <= few + 2
+
+
+def test_a_count_takes_any_gpus_and_a_card_that_no_node_has_is_refused(service):
+    file = service.job_file(service.pool('echo "$RANK $LOCAL_RANK $CUDA_VISIBLE_DEVICES"'))
+    service("run", file, "--name=any", "--accelerator=2", "--torchrun")
+    assert sorted(service.output("any")) == ["0 0 0,1", "1 1 0,1"]
+    refusal = service("run", file, "--accelerator=rtx4090:2", status=1).stderr
+    assert "gpu:rtx4090:2, which no node has. The nodes have gpu:2, gpu:t4:2" in refusal

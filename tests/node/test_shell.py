@@ -1,17 +1,13 @@
 """Shells in replicas, from a terminal and through the API. contract.py covers every executor."""
 
-import fcntl
-import os
-import pty
 import random
-import select
-import struct
 import subprocess
 import termios
 
 import pytest
 import tuning_jobs
 from harness import pool, processes_with, wait_for
+from terminals import Terminal
 
 SHELLS = "/shunter/v1/shells"
 
@@ -24,33 +20,17 @@ def running(shunter, *pools, **spec):
 
 @pytest.fixture
 def job(shunter):
-    return running(shunter, pool("sleep 600"), enableWebAccess=True)
+    return running(shunter, pool("sleep 600"))
 
 
-class Terminal:
-    def __init__(self, shunter, job):
-        self.end, other = pty.openpty()
-        self.resize(30, 100)
-        self.process = shunter.start("jobs", "shell", job, stdin=other, stdout=other, stderr=other)
-        os.close(other)
-        self.until("workerpool0-0:")
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self.end, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-
-    def until(self, text):
-        seen = b""
-        while text.encode() not in seen:
-            assert select.select([self.end], [], [], 30)[0], seen
-            seen += os.read(self.end, 65536)
-
-    def type(self, keys, answer=""):
-        os.write(self.end, keys.encode())
-        self.until(answer)
+def shell_in(shunter, job):
+    terminal = Terminal(shunter, "jobs", "shell", job)
+    terminal.until("workerpool0-0:")
+    return terminal
 
 
 def test_a_terminal_has_its_size_its_keys_and_its_exit_status(shunter, job):
-    terminal = Terminal(shunter, job)
+    terminal = shell_in(shunter, job)
     terminal.type("stty size\r", "30 100")
     terminal.resize(40, 120)
     terminal.process.send_signal(28)
@@ -68,7 +48,7 @@ def test_a_terminal_has_its_size_its_keys_and_its_exit_status(shunter, job):
 
 
 def test_a_shell_outlasts_the_service_and_ends_with_its_job(shunter, job):
-    terminal = Terminal(shunter, job)
+    terminal = shell_in(shunter, job)
     terminal.type("kept=here; echo se''t\r", "set")
     shunter.kill_service()
     shunter("jobs", "list")
@@ -117,7 +97,7 @@ def test_a_running_trial_has_links_too(shunter):
     assert "webAccessUris" not in shunter.wait(name)["trials"][0]
 
 
-def test_it_is_refused_without_the_token_from_another_origin_or_unasked(shunter, job):
+def test_it_is_refused_without_the_token_or_from_another_origin(shunter, job):
     shell = f"{SHELLS}/{shunter.http('POST', SHELLS, {'job': job}).data['id']}"
     for path in (SHELLS, f"{shell}:read", f"{shell}:write"):
         assert shunter.http("POST", path, {"job": job}, {"Authorization": ""}).status == 401
@@ -125,8 +105,4 @@ def test_it_is_refused_without_the_token_from_another_origin_or_unasked(shunter,
             shunter.http("POST", path, {"job": job}, {"Origin": "http://127.0.0.1:1"}).status == 403
         )
     assert shunter.http("DELETE", f"{SHELLS}/....").status == 400
-
-    unasked = running(shunter, pool("sleep 600"))
-    assert "webAccessUris" not in shunter.job(unasked)
-    assert shunter.http("POST", SHELLS, {"job": unasked}).status == 403
-    assert "--web-access" in shunter("jobs", "shell", unasked, status=1).stderr
+    assert "webAccessUris" not in shunter.job(job)

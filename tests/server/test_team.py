@@ -217,6 +217,20 @@ def test_following_a_job_outlasts_a_restart_of_the_service(host, make_shunter):
     assert run.returncode == 0
 
 
+def test_a_member_enters_their_own_jobs_and_those_that_allow_it(server, member):
+    hold = ["--", "sleep", "600"]
+    own = member("submit", "--env=API_KEY", *hold, env={"API_KEY": "adas-key"}).stdout.strip()
+    closed = server("submit", *hold).stdout.strip()
+    shared = server("submit", "--web-access", *hold).stdout.strip()
+    wait_for(lambda: {server.state_of(job) for job in (own, closed, shared)} == {"RUNNING"})
+    assert member("jobs", "shell", own, input="echo $API_KEY").stdout == "adas-key\n"
+    assert "adas-key" not in json.dumps(server.job(own))
+    assert "--web-access" in member("jobs", "shell", closed, status=1).stderr
+    member("jobs", "shell", shared, "--", "true")
+    server("jobs", "shell", own, "--", "true")
+    server("jobs", "cancel", own, closed, shared)
+
+
 def test_a_member_gets_a_shell_a_console_and_a_jobs_event_files(server, member):
     append(server.work, scalars("loss", [(1, 0.5)]), "events")
     member("storage", "cp", server.work / "events", "gs://out/job/logs/events.out.tfevents.1")

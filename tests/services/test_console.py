@@ -199,7 +199,7 @@ def test_a_failed_job_shows_its_failure_first_and_its_json_and_files(page, shunt
     page.get_by_role("link", name="JSON").click()
     assert json.loads(page.locator("pre.json").inner_text()) == shunter.job(job)
     page.get_by_role("link", name="Shell").click()
-    expect(page.locator("main")).to_contain_text("did not ask for a shell")
+    expect(page.locator("main")).to_contain_text("Only a running replica has a shell")
 
 
 def test_replicas_show_what_they_use(page, shunter):

@@ -157,8 +157,14 @@ class Contract:
         wait_for(lambda: not leftovers() and not any(service.state.glob("attempts/*")))
         assert not any(service.state.glob("workdirs/*"))
 
+    def test_an_attached_torchrun_job_gets_its_input_and_its_credentials(self, service):
+        script = 'read word; echo "$RANK of $WORLD_SIZE, $LOCAL_RANK: $word $API_KEY"'
+        words = ["run", service.job_file(service.pool(script)), "--torchrun", "--attach"]
+        run = service(*words, "--env=API_KEY", env={"API_KEY": "key"}, input="typed\n")
+        assert run.stdout == "0 of 1, 0: typed key\n"
+
     def test_a_shell_is_inside_its_replica_and_usage_is_measured(self, service):
-        job = hold(service, workers=1, enableWebAccess=True)
+        job = hold(service, workers=1)
         wait_for(lambda: service.state_of(job) == "RUNNING")
         script = "echo $RANK $(cat /gcs/out/word); exit 3"
         assert (

@@ -53,7 +53,6 @@ export interface Job extends JobSummary {
   folders: string[];
   /** The id of the search that it is a trial of. */
   search: string;
-  webAccess: boolean;
   experiment: string;
   image: string;
   command: string;

@@ -101,7 +101,7 @@ void CheckPools(const vertex::CustomJobSpec& spec, const MachineTable& machines,
     const Site pool_site = site.Item(i);
     CheckReplicaCount(pool, i, pool_site.Field("replicaCount"));
     if (i > 0 && pool.replica_count() == 0 && !HasTask(pool)) continue;
-    CheckMachine(pool.machine_spec(), machines, pool_site.Field("machineSpec"));
+    CheckMachine(pool, machines, pool_site.Field("machineSpec"));
     CheckTask(pool, pool_site);
     CheckStorage(pool, pool_site);
     if (WantsTpu(pool.machine_spec()) && pool.replica_count() > 0 && used > 1) {

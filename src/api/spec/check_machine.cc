@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/accelerator_presets.h"
 
 namespace shunter::spec {
 namespace {
@@ -80,8 +81,9 @@ bool CheckPairing(const vertex::MachineSpec& wanted, const Site& site) {
 
 }  // namespace
 
-void CheckMachine(const vertex::MachineSpec& machine, const MachineTable& table, const Site& site) {
-  const bool paired = CheckPairing(machine, site);
+void CheckMachine(const vertex::WorkerPoolSpec& pool, const MachineTable& table, const Site& site) {
+  const vertex::MachineSpec& machine = pool.machine_spec();
+  const bool paired = !HasOwnGpus(pool) && CheckPairing(machine, site);
   const std::string& name = machine.machine_type();
   if (name.empty()) {
     return site.Field("machineType").Error("is missing. Give one, such as n1-standard-4.");

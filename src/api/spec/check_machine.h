@@ -6,7 +6,8 @@
 
 namespace shunter::spec {
 
-// Whether Vertex offers this machine with these accelerators; if not, what it does offer.
-void CheckMachine(const vertex::MachineSpec& machine, const MachineTable& table, const Site& site);
+// Whether Vertex offers the pool's machine with its accelerators; if not, what it does offer.
+// GPUs of the user's own go with any machine.
+void CheckMachine(const vertex::WorkerPoolSpec& pool, const MachineTable& table, const Site& site);
 
 }  // namespace shunter::spec

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/accelerator_presets.h"
 #include "api/spec/machine_table.h"
+#include "base/gpu_names.h"
 #include "net/socket.h"
 
 namespace shunter::spec {
@@ -47,7 +49,9 @@ void CheckPattern(const std::string& pattern, const Strings& names, const Site& 
 void CheckRule(const Config::ResourceRule& rule, const Strings& machines, const Site& site) {
   constexpr double kMaxGb = 1e6;
   Strings accelerators = resource::ValueNames(vertex::AcceleratorType_descriptor());
-  accelerators.emplace_back("none");
+  accelerators.insert(accelerators.end(), {"none", std::string(kAnyGpu)});
+  if (const auto own = ParseAccelerator(rule.accelerator()); own.ok())
+    accelerators.push_back(own->own_gpu);
   CheckPattern(rule.machine_type(), machines, site.Field("machineType"));
   CheckPattern(rule.accelerator(), accelerators, site.Field("accelerator"));
   if (rule.cpus() < 0) site.Field("cpus").Error("is negative.");

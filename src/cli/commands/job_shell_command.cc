@@ -1,150 +1,27 @@
-#include <poll.h>
-#include <sys/ioctl.h>
-#include <termios.h>
-#include <unistd.h>
-
-#include <array>
 #include <csignal>
-#include <thread>
 
-#include "base/encoding.h"
 #include "base/process.h"
 #include "cli/commands/commands.h"
 #include "cli/context.h"
+#include "cli/terminal.h"
+#include "cli/views/remote_terminal.h"
 
 namespace shunter::cli {
 namespace {
 
-constexpr std::string_view kShells = "/shunter/v1/shells";
-// A shell outlasts a restart of the service.
-constexpr Nanos kLongestOutage = kMinute;
-
 struct ShellFlags {
   std::string job;
   Strings replica;
+  // To the replica's own command, in place of a new shell.
+  bool attaches = false;
 };
-
-// While it lives, every key goes to the replica, Ctrl-C too.
-class RawTerminal {
- public:
-  RawTerminal() {
-    tcgetattr(STDIN_FILENO, &before_);
-    termios raw = before_;
-    cfmakeraw(&raw);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-  }
-  RawTerminal(const RawTerminal&) = delete;
-  RawTerminal& operator=(const RawTerminal&) = delete;
-  ~RawTerminal() { tcsetattr(STDIN_FILENO, TCSADRAIN, &before_); }
-
- private:
-  termios before_{};
-};
-
-Json TerminalSize() {
-  winsize size{};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  return {{"rows", size.ws_row > 0 ? size.ws_row : 24},
-          {"columns", size.ws_col > 0 ? size.ws_col : 80}};
-}
-
-// Returns the shell's exit status.
-StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path) {
-  int64_t after = 0;
-  for (Nanos last_answer = NowNanos();;) {
-    const StatusOr<Json> answer =
-        connection.Call("POST", path + ":read", DumpJson({{"after", after}}));
-    if (absl::IsUnavailable(answer.status()) && NowNanos() < last_answer + kLongestOutage) {
-      SleepFor(100 * kMillisecond);
-      continue;
-    }
-    RETURN_IF_ERROR(answer.status());
-    last_answer = NowNanos();
-    for (const Json& part : JsonField(*answer, "output")) {
-      RETURN_IF_ERROR(
-          WriteAll(JsonString(part, "stream") == "stderr" ? STDERR_FILENO : STDOUT_FILENO,
-                   Base64Decode(JsonString(part, "data")).value_or("")));
-    }
-    if (answer->contains("exitStatus")) return static_cast<int>(JsonInt(*answer, "exitStatus"));
-    after = JsonInt(*answer, "after");
-  }
-}
-
-// Passes on standard input, until `ended` can be read or a signal comes.
-class Typist {
- public:
-  Typist(client::Connection* connection, std::string path, bool on_terminal)
-      : connection_(connection), path_(std::move(path)), on_terminal_(on_terminal) {}
-
-  // Returns the signal, or 0.
-  StatusOr<int> Run(const Fd& signals, const Fd& ended) {
-    std::string buffer(size_t{256} << 10U, '\0');
-    for (int input = STDIN_FILENO;;) {
-      std::array<pollfd, 3> waiting = {pollfd{.fd = unsent_ ? -1 : input, .events = POLLIN},
-                                       pollfd{.fd = signals.Get(), .events = POLLIN},
-                                       pollfd{.fd = ended.Get(), .events = POLLIN}};
-      poll(waiting.data(), waiting.size(), unsent_ ? 0 : -1);
-      if (waiting[2].revents != 0) return 0;
-      const int signal = NextSignal(signals);
-      if (signal != 0 && signal != SIGWINCH) return signal;
-      if (signal == SIGWINCH && on_terminal_) Send(TerminalSize()).IgnoreError();
-      if (waiting[0].revents != 0) {
-        const size_t count = ReadSome(input, buffer).value_or(0);
-        unsent_ =
-            count > 0 ? Json{{"data", Base64Encode({buffer.data(), count})}} : Json{{"end", true}};
-        if (count == 0) input = -1;
-      }
-      RETURN_IF_ERROR(Flush());
-    }
-  }
-
- private:
-  Status Send(const Json& body) {
-    return connection_
-        ->Send({.method = "POST", .url = path_ + ":write", .body = DumpJson(body), .once = true})
-        .status();
-  }
-
-  Status Flush() {
-    const Status sent = unsent_ ? Send(*unsent_) : OkStatus();
-    if (!absl::IsResourceExhausted(sent)) unsent_.reset();
-    // A person sees which keys were lost, and a pipe does not. The reader tells of the shell's end.
-    return absl::IsUnavailable(sent) && !on_terminal_ ? sent : OkStatus();
-  }
-
-  client::Connection* connection_;
-  std::string path_;
-  bool on_terminal_;
-  std::optional<Json> unsent_;
-};
-
-StatusOr<int> AttachToShell(Context& context, const std::string& path, bool on_terminal) {
-  // A connection is for one thread.
-  Context second(context.Flags());
-  ASSIGN_OR_RETURN(client::Connection * typing, context.Connect());
-  ASSIGN_OR_RETURN(client::Connection * reading, second.Connect());
-  ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGWINCH, SIGINT, SIGTERM, SIGHUP}));
-  ASSIGN_OR_RETURN(Pipe ended, MakePipe());
-  std::optional<RawTerminal> raw;
-  if (on_terminal) raw.emplace();
-
-  StatusOr<int> exit_status;
-  std::thread reader([&] {
-    exit_status = ShowOutput(*reading, path);
-    ended.write.Close();
-  });
-  const StatusOr<int> signal = Typist(typing, path, on_terminal).Run(signals, ended.read);
-  // It hangs up, which also ends the reader.
-  typing->Call("DELETE", path).IgnoreError();
-  reader.join();
-  RETURN_IF_ERROR(signal.status());
-  return *signal != 0 ? 128 + *signal : exit_status;
-}
 
 StatusOr<int> OpenShell(Context& context, const ShellFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
   if (flags.replica.size() > 1)
     return InvalidArgument("Give one replica. A command goes after --.");
+  if (flags.attaches && context.Flags().command)
+    return InvalidArgument("`jobs attach` takes no command. `jobs shell` runs one.");
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
   if (job.Collection() != spec::kCustomJobs)
@@ -157,26 +34,34 @@ StatusOr<int> OpenShell(Context& context, const ShellFlags& flags) {
         link == links.end() ? ", for a running job with enableWebAccess." : ": " + link->second);
   }
 
-  const bool on_terminal = isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
-  Json request = on_terminal ? TerminalSize() : Json::object();
-  request["job"] = job.common.name();
-  request["command"] = context.Flags().command.value_or(Strings());
+  Json request = {{"job", job.common.name()},
+                  {"command", context.Flags().command.value_or(Strings())},
+                  {"attach", flags.attaches}};
   if (!flags.replica.empty()) request["replica"] = flags.replica[0];
-  ASSIGN_OR_RETURN(const Json shell,
-                   jobs.Api().Call("POST", std::string(kShells), DumpJson(request)));
-  return AttachToShell(context, Format("{}/{}", kShells, JsonString(shell, "id")), on_terminal);
+  ASSIGN_OR_RETURN(const std::string path, OpenRemoteTerminal(jobs.Api(), std::move(request)));
+  if (flags.attaches) Notice("Attached. `shunter jobs logs` has what it printed before.");
+  ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGWINCH, SIGINT, SIGTERM, SIGHUP}));
+  ASSIGN_OR_RETURN(const TerminalEnd end,
+                   UseRemoteTerminal(context, path, signals, /*shows_own_lines=*/false));
+  return end.exit_status;
+}
+
+void DeclareShellCommand(const Command& command, bool attaches) {
+  auto flags = std::make_shared<ShellFlags>(ShellFlags{.attaches = attaches});
+  command.Add("JOB", flags->job, "A running job's id, resource name or display name");
+  command.Optional("REPLICA", flags->replica, "As in workerpool1-0 (default the primary)");
+  command.Runs([flags](Context& context) { return OpenShell(context, *flags); });
 }
 
 }  // namespace
 
 void AddJobShellCommand(const Command& jobs) {
-  const Command command =
-      jobs.Subcommand("shell", "Open a shell in a running replica, or run `-- COMMAND...` there");
-  auto flags = std::make_shared<ShellFlags>();
-  command.Add("JOB", flags->job,
-              "A job with enableWebAccess: its id, resource name or display name");
-  command.Optional("REPLICA", flags->replica, "As in workerpool1-0 (default the primary)");
-  command.Runs([flags](Context& context) { return OpenShell(context, *flags); });
+  DeclareShellCommand(
+      jobs.Subcommand("shell", "Open a shell in a running replica, or run `-- COMMAND...` there"),
+      /*attaches=*/false);
+  DeclareShellCommand(
+      jobs.Subcommand("attach", "Take the terminal of a replica of a job that runs with --attach"),
+      /*attaches=*/true);
 }
 
 }  // namespace shunter::cli

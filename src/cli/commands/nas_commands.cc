@@ -15,6 +15,7 @@
 #include "cli/terminal.h"
 #include "client/launcher/moving.h"
 #include "client/launcher/search_space.h"
+#include "client/launcher/vertex_launch.h"
 #include "client/trials.h"
 
 namespace shunter::cli {
@@ -130,7 +131,7 @@ StatusOr<int> Search(Context& context, const NasFlags& flags) {
     return kExitRefused;
   }
   ASSIGN_OR_RETURN(vertex::NasJob job, SearchJobOf(flags, plan.draft.job.common, space));
-  spec::JobDraft draft{.job = spec::AnyJob::Of(std::move(job))};
+  spec::JobDraft draft{.job = spec::AnyJob::Of(std::move(job)), .secrets = plan.draft.secrets};
   RETURN_IF_ERROR(flags.counts.ApplyTo(draft));
   return CheckAndLaunch(context, flags, draft, plan.inputs);
 }
@@ -185,7 +186,10 @@ StatusOr<int> LaunchSequel(Context& context, const NasFlags& flags, vertex::NasJ
   changes.tune = flags.counts;
   RETURN_IF_ERROR(changes.ApplyTo(draft, spec::MachineTable(*config)));
   launcher::Inputs inputs("");
-  if (context.IsVertex()) launcher::WarnOfLimits(draft.job, inputs);
+  if (context.IsVertex()) {
+    launcher::WarnOfLimits(draft.job, inputs);
+    RETURN_IF_ERROR(launcher::CarryLaunchToVertex(draft.job, inputs));
+  }
   return CheckAndLaunch(context, flags, draft, inputs);
 }
 

@@ -10,6 +10,7 @@ namespace {
 struct RunFlags {
   LaunchFlags launch;
   bool quiet = false;
+  bool attach = false;
 };
 
 const std::string& OutputOfPlan(const LaunchPlan& plan) {
@@ -58,15 +59,18 @@ StatusOr<int> Run(Context& context, const RunFlags& flags, Attention attention) 
         "--config {0}`.",
         plan.source);
   }
-  return Launch(context, plan.draft, plan.inputs,
-                flags.quiet ? Attention::kFollowQuietly : attention);
+  if (flags.quiet) attention = Attention::kFollowQuietly;
+  if (flags.attach) attention = Attention::kAttach;
+  return Launch(context, plan.draft, plan.inputs, attention);
 }
 
 void Add(const Command& command, const std::optional<launcher::Recipe>& recipe,
          Attention attention) {
   auto flags = std::make_shared<RunFlags>();
-  if (attention != Attention::kLeave)
+  if (attention != Attention::kLeave) {
     command.Add("-q,--quiet", flags->quiet, "Leave out what the replicas print");
+    command.Add("--attach", flags->attach, "Give it this terminal, so that breakpoint() works");
+  }
   flags->launch.recipe = recipe;
   const Status declared = flags->launch.DeclareOn(command);
   command.Runs([flags, attention, declared](Context& context) -> StatusOr<int> {

@@ -1,7 +1,11 @@
 #include "cli/flags/job_flags.h"
 
+#include "api/resource/fields.h"
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/process_group.h"
+#include "cli/flags/duration.h"
+#include "cli/flags/env_flags.h"
 
 namespace shunter::cli {
 namespace {
@@ -16,12 +20,23 @@ vertex::WorkerPoolSpec& PoolAt(Pools& pools, int index) {
 }
 
 Status SetAccelerator(const JobFlags& flags, const spec::MachineTable& machines,
-                      vertex::MachineSpec& machine) {
-  ASSIGN_OR_RETURN(const vertex::MachineSpec wanted, spec::ParseAccelerator(flags.accelerator));
-  machine.MergeFrom(wanted);
+                      vertex::WorkerPoolSpec& pool) {
+  ASSIGN_OR_RETURN(const spec::Accelerator wanted, spec::ParseAccelerator(flags.accelerator));
+  vertex::MachineSpec& machine = *pool.mutable_machine_spec();
+  machine.set_accelerator_type(wanted.type);
+  machine.set_accelerator_count(wanted.count);
+  spec::RemoveVariable(pool, spec::kOwnGpuVariable);
+  if (!wanted.own_gpu.empty()) spec::SetVariable(pool, spec::kOwnGpuVariable, wanted.own_gpu);
   if (!flags.machine_type.empty()) return OkStatus();
   if (machine.machine_type().empty()) machine.set_machine_type(std::string(kDefaultMachine));
-  return spec::FitMachine(machines, !ToUpper(flags.accelerator).starts_with("NVIDIA"), machine);
+  if (wanted.type != vertex::ACCELERATOR_TYPE_UNSPECIFIED)
+    return spec::FitMachine(machines, !ToUpper(flags.accelerator).starts_with("NVIDIA"), machine);
+
+  const spec::Machine* present = machines.Find(machine.machine_type());
+  if (machine.machine_type() == kDefaultMachine ||
+      (present != nullptr && present->needs_accelerator))
+    machine.set_machine_type(spec::MachineForOwnGpus(std::max(wanted.count, 1)));
+  return OkStatus();
 }
 
 void SetCounts(const JobFlags& flags, Pools& pools) {
@@ -52,7 +67,7 @@ Status ApplyToPool(const JobFlags& flags, const spec::MachineTable& machines, in
   if (index <= 1 && !flags.machine_type.empty())
     pool.mutable_machine_spec()->set_machine_type(flags.machine_type);
   if (index <= 1 && !flags.accelerator.empty())
-    RETURN_IF_ERROR(SetAccelerator(flags, machines, *pool.mutable_machine_spec()));
+    RETURN_IF_ERROR(SetAccelerator(flags, machines, pool));
   if (!flags.image.empty() && pool.has_python_package_spec()) {
     pool.mutable_python_package_spec()->set_executor_image_uri(flags.image);
   } else if (!flags.image.empty()) {
@@ -60,11 +75,6 @@ Status ApplyToPool(const JobFlags& flags, const spec::MachineTable& machines, in
   }
   if (!flags.output.empty() && !spec::JobDirOf(pool).empty())
     *spec::MutableArgsOf(pool).rbegin() = flags.output;
-  for (const std::string& assignment : flags.env) {
-    if (!Contains(assignment, "="))
-      return InvalidArgument("--env is {}; write NAME=VALUE.", Quoted(assignment));
-    spec::SetVariable(pool, Cut(assignment, "=").first, Cut(assignment, "=").second);
-  }
   if (flags.network == "host") spec::SetVariable(pool, spec::kNetworkVariable, "host");
   return OkStatus();
 }
@@ -92,6 +102,38 @@ Status Apply(const JobFlags& flags, const spec::MachineTable& machines, vertex::
   for (int i = 0; i < pools.size(); ++i) {
     if (spec::RunsCode(pools[i])) RETURN_IF_ERROR(ApplyToPool(flags, machines, i, pools[i]));
   }
+  if (flags.workers) spec::AskForGroup(job);
+  if (!flags.torchrun) return OkStatus();
+  if (!pools.empty() && spec::WantsTpu(pools[0].machine_spec()))
+    return InvalidArgument(
+        "--torchrun starts a process for each GPU, and this job asks for a TPU.");
+  spec::SetLaunchMode(spec::LaunchMode::kTorchrun, job);
+  return OkStatus();
+}
+
+Status SetTimeout(const std::string& timeout, spec::AnyJob& job) {
+  if (timeout.empty()) return OkStatus();
+  const std::optional<Nanos> length = ParseDuration(timeout);
+  if (!length) {
+    return InvalidArgument(
+        "--timeout is {}; write a length of time above zero, such as 90s, 45m, 1h30m or 2d.",
+        Quoted(timeout));
+  }
+  for (vertex::CustomJobSpec* spec : job.Specs())
+    *spec->mutable_scheduling()->mutable_timeout() = resource::ToDuration(*length);
+  return OkStatus();
+}
+
+Status SetVariables(const JobFlags& flags, spec::JobDraft& draft) {
+  ASSIGN_OR_RETURN(const auto variables,
+                   VariablesOfFlags(flags.env_files, flags.env, draft.secrets));
+  for (vertex::CustomJobSpec* spec : draft.job.Specs()) {
+    for (vertex::WorkerPoolSpec& pool : *spec->mutable_worker_pool_specs()) {
+      if (!spec::RunsCode(pool)) continue;
+      for (const vertex::EnvVar& variable : variables)
+        spec::SetVariable(pool, variable.name(), variable.value());
+    }
+  }
   return OkStatus();
 }
 
@@ -110,11 +152,16 @@ void JobFlags::DeclareUntunedOn(const Command& command) {
   command.Add("--reducers", reducers, 0, "Replicas in the reduction server pool");
   command.Add("--machine-type", machine_type, "The machine of the primary and the workers", "TYPE");
   command.Add("--accelerator", accelerator,
-              "Their accelerators, as in t4 or a100:4; it picks a machine", "TYPE:COUNT");
+              "The GPUs of each, as in 2, rtx4090:2 or a100:4; or a TPU", "[TYPE:]COUNT");
+  command.Add("--torchrun", torchrun, "Start a process for each GPU, with torchrun's variables");
+  command.Add("--timeout", timeout, "Stop the job, or each trial, after so long, as in 45m or 2d",
+              "DURATION");
   command.Add("--image", image, "The image; host is this machine's own software", "IMAGE");
   command.Add("--output", output, "The base output folder", "gs://...");
-  command.Add("--env", env, "Set a variable in every replica", "NAME=VALUE");
-  command.Add("--web-access", web_access, "Allow shells in its replicas");
+  command.Add("--env", env, "Set a variable in every replica; NAME alone passes this shell's",
+              "NAME[=VALUE]");
+  command.Add("--env-file", env_files, "Set the variables of a .env file", "FILE");
+  command.Add("--web-access", web_access, "Let others open shells in it too, and link to them");
   command.Add("--network", network, "host keeps a distributed job on the machine's network",
               "auto|host");
 }
@@ -125,10 +172,11 @@ Status JobFlags::ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machin
   // A second stage runs the same software, on machines of its own.
   if (const auto specs = draft.job.Specs(); specs.size() > 1) {
     for (vertex::WorkerPoolSpec& pool : *specs[1]->mutable_worker_pool_specs()) {
-      if (spec::RunsCode(pool))
-        RETURN_IF_ERROR(ApplyToPool({.image = image, .env = env}, machines, 0, pool));
+      if (spec::RunsCode(pool)) RETURN_IF_ERROR(ApplyToPool({.image = image}, machines, 0, pool));
     }
   }
+  RETURN_IF_ERROR(SetVariables(*this, draft));
+  RETURN_IF_ERROR(SetTimeout(timeout, draft.job));
   return tune.ApplyTo(draft);
 }
 

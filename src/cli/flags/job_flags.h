@@ -22,6 +22,9 @@ struct JobFlags {
   std::string image;
   std::string output;
   Strings env;
+  Strings env_files;
+  std::string timeout;
+  bool torchrun = false;
   std::string network;
   bool web_access = false;
   TuneFlags tune;

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/commands/commands.h"
+#include "cli/launch/attach.h"
+#include "cli/launch/job_credentials.h"
 #include "cli/terminal.h"
 #include "cli/views/following.h"
 #include "cli/views/job_view.h"
@@ -117,22 +119,27 @@ void ShowLegacyCommand(const spec::AnyJob& job) {
 
 }  // namespace
 
-StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launcher::Inputs& inputs,
+StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inputs& inputs,
                      Attention attention) {
   ASSIGN_OR_RETURN(const std::string parent, context.Parent(draft.region));
-  CreateRequest request = client::RequestFor(draft, parent, context.IsVertex());
+  RETURN_IF_ERROR(MarkAttached(context, attention == Attention::kAttach, draft));
   if (context.Flags().dry_run) {
-    RETURN_IF_ERROR(ShowRequest(context, draft, request, inputs));
+    RETURN_IF_ERROR(
+        ShowRequest(context, draft, client::RequestFor(draft, parent, context.IsVertex()), inputs));
     return kExitSuccess;
   }
+  ASSIGN_OR_RETURN(const StringMap secrets, CredentialsFor(context, draft.job, draft.secrets));
+  if (context.IsVertex()) WriteCredentialsInto(draft.job, secrets);
+  CreateRequest request = client::RequestFor(draft, parent, context.IsVertex());
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   client::StorageClient storage(connection);
   if (context.IsVertex()) RETURN_IF_ERROR(Approve(context, draft.job, request, inputs, storage));
   RETURN_IF_ERROR(SendAll(storage, inputs));
 
   if (attention != Attention::kLeave) CatchInterrupts();
+  CredentialsConnection with_credentials(connection, secrets);
   ASSIGN_OR_RETURN(const client::Submitted submitted,
-                   client::Submit(*connection, std::move(request), Notice));
+                   client::Submit(with_credentials, std::move(request), Notice));
   const vertex::CustomJob& job = submitted.job.common;
   if (attention != Attention::kLeave) {
     const std::string& output = spec::OutputOf(job.job_spec());
@@ -146,6 +153,7 @@ StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launch
     if (const auto link = ConsoleLinkOf(context, job.name(), signs_in); link.ok())
       Notice("Console: " + *link);
   }
+  if (attention == Attention::kAttach) return FollowAttached(context, submitted);
   if (attention != Attention::kLeave)
     return Follow(context, submitted, attention == Attention::kFollowQuietly);
   RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(submitted.job) : Print(job.name()));

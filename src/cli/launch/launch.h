@@ -18,7 +18,7 @@ enum class Attention : uint8_t {
 
 // Uploads the inputs and submits a checked job, or with --dry-run prints the request. For Google's
 // service it first shows the job and asks. Returns the exit status.
-StatusOr<int> Launch(Context& context, const spec::JobDraft& draft, const launcher::Inputs& inputs,
+StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inputs& inputs,
                      Attention attention);
 
 }  // namespace shunter::cli

@@ -5,6 +5,7 @@
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
 #include "api/spec/legacy_job.h"
+#include "api/spec/process_group.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
 #include "client/launcher/code_record.h"
@@ -13,6 +14,7 @@
 #include "client/launcher/recipe_template.h"
 #include "client/launcher/rerun.h"
 #include "client/launcher/staging.h"
+#include "client/launcher/vertex_launch.h"
 #include "services/jobs/vertex_variables.h"
 
 namespace shunter::cli {
@@ -66,9 +68,11 @@ class Planner {
     if (context_->IsLocal())
       RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
+    if (!flags_.code.path.empty() && !flags_.recipe) spec::AskForGroup(draft.job.common);
     if (context_->IsVertex()) {
       RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
       RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
+      RETURN_IF_ERROR(launcher::CarryLaunchToVertex(draft.job, plan_.inputs));
     }
     spec::Complete(draft, default_name_, machines);
     if (flags_.job_file.empty()) {
@@ -170,22 +174,25 @@ class Planner {
   Status Cook(const launcher::Recipe& recipe, Nanos now) {
     if (flags_.job.image.empty()) flags_.job.image = ConfiguredImage().value_or("");
     launcher::Values values = ValuesOf(flags_.job);
-    vertex::MachineSpec accelerator;
+    spec::Accelerator accelerator;
     if (!flags_.job.accelerator.empty()) {
       ASSIGN_OR_RETURN(accelerator, spec::ParseAccelerator(flags_.job.accelerator));
     }
-    const bool has_one = accelerator.accelerator_count() > 0;
-    for (const auto& [name, value] : StringMap{
-             {"accelerator-type",
-              has_one ? vertex::AcceleratorType_Name(accelerator.accelerator_type()) : ""},
-             {"accelerator-count", has_one ? std::to_string(accelerator.accelerator_count()) : ""},
-             {"code", flags_.code.path},
-             {"module", flags_.code.module},
-             {"cwd", jobs::EscapeReferences(AbsolutePath("."))},
-             {"staging", plan_.inputs.Staging()},
-             {"project", config_->project()},
-             {"region", config_->region()},
-             {"now", std::to_string(now / kSecond)}})
+    const bool has_one = accelerator.count > 0;
+    // Recipes tell a GPU from a TPU by the start of its name.
+    const std::string type = accelerator.own_gpu.empty()
+                                 ? vertex::AcceleratorType_Name(accelerator.type)
+                                 : "NVIDIA_" + ToUpper(accelerator.own_gpu);
+    for (const auto& [name, value] :
+         StringMap{{"accelerator-type", has_one ? type : ""},
+                   {"accelerator-count", has_one ? std::to_string(accelerator.count) : ""},
+                   {"code", flags_.code.path},
+                   {"module", flags_.code.module},
+                   {"cwd", jobs::EscapeReferences(AbsolutePath("."))},
+                   {"staging", plan_.inputs.Staging()},
+                   {"project", config_->project()},
+                   {"region", config_->region()},
+                   {"now", std::to_string(now / kSecond)}})
       values[name] = value.empty() ? Strings() : Strings{value};
     values["args"] = std::exchange(arguments_, {});
     for (auto& [name, given] : flags_.of_recipe.Given()) values[name] = given;

@@ -29,12 +29,13 @@ void OnInterrupt(int signal) {
 
 // Each stream keeps to its own, as if the program ran here; with --json, standard output is the
 // job's.
-Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet) {
+Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet,
+                const std::function<bool(const client::LogLine&)>& is_shown = nullptr) {
   std::string pending;
   int pending_fd = STDOUT_FILENO;
   for (const client::LogLine& line : lines) {
     if (line.stream == "info" || line.stream == "error") continue;  // ReportEnd() says it better.
-    if (quiet && line.task != "service") continue;
+    if ((quiet && line.task != "service") || (is_shown && !is_shown(line))) continue;
     const int fd = line.stream == "stdout" && !json ? STDOUT_FILENO : STDERR_FILENO;
     if (fd != pending_fd)
       RETURN_IF_ERROR(WriteAll(std::exchange(pending_fd, fd), std::exchange(pending, "")));
@@ -86,7 +87,8 @@ StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool 
 }
 
 StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
-                         const std::string& owner, bool quiet) {
+                         const std::string& owner, bool quiet,
+                         const std::function<bool(const client::LogLine&)>& is_shown) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   TuningView view(&progress);
   const auto tell = [&](std::string_view notice) {
@@ -94,7 +96,7 @@ StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
     Notice(notice);
   };
   const auto show = [&](const std::vector<client::LogLine>& lines) {
-    if (!progress.job.tuning) return ShowLive(lines, context.Flags().json, quiet);
+    if (!progress.job.tuning) return ShowLive(lines, context.Flags().json, quiet, is_shown);
     view.Hide();
     return ShowLive(view.Worthwhile(lines), context.Flags().json, quiet);
   };

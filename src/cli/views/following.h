@@ -10,8 +10,10 @@ void CatchInterrupts();
 
 // Shows a job's output until it ends, and then how it ended. Returns the exit status.
 StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet);
-// The same from where an earlier watch stopped. `owner` is as in Submitted.
+// The same from where an earlier watch stopped. `owner` is as in Submitted. If `is_shown` is
+// given, it picks the lines of a custom job.
 StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
-                         const std::string& owner = "", bool quiet = false);
+                         const std::string& owner = "", bool quiet = false,
+                         const std::function<bool(const client::LogLine&)>& is_shown = nullptr);
 
 }  // namespace shunter::cli

@@ -3,6 +3,8 @@
 #include <array>
 #include <numeric>
 
+#include "api/spec/accelerator_presets.h"
+#include "api/spec/attached_job.h"
 #include "api/spec/export.h"
 #include "base/file.h"
 #include "cli/command_line.h"
@@ -16,8 +18,7 @@ std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
   const std::string accelerators =
       machine.accelerator_count() == 0
           ? ""
-          : Format(" with {} {}", machine.accelerator_count(),
-                   vertex::AcceleratorType_Name(machine.accelerator_type()));
+          : Format(" with {} {}", machine.accelerator_count(), spec::AcceleratorNameOf(pool));
   return Format("{} x {}{}, image {}", pool.replica_count(), machine.machine_type(), accelerators,
                 spec::ImageOf(pool));
 }
@@ -52,6 +53,9 @@ int ReportEnd(const vertex::CustomJob& job) {
     Failure(Format("Job {} {}. {}", id,
                    job.state() == vertex::JOB_STATE_FAILED ? "failed" : "was cancelled",
                    job.error().message()));
+    // This is how pdb ends when it has no input.
+    if (Contains(job.error().message(), "BdbQuit") && !spec::HasTerminals(job))
+      Notice(Format("breakpoint() needs a terminal: `shunter jobs retry {} --attach`.", id));
   }
   return kExitFailure;
 }

@@ -1,4 +1,5 @@
 #include "executor/engine/engine.h"
+#include "base/gpu_names.h"
 
 namespace shunter::executor {
 
@@ -10,6 +11,8 @@ EngineStatus Unreachable(std::string_view reason) {
 }
 
 bool NamesAccelerator(std::string_view name, const node::Resources& wanted) {
+  if (wanted.accelerator == kAnyGpu) return false;
+  if (IsCardName(wanted.accelerator)) return NamesCard(name, wanted.accelerator);
   const std::string bare = ReplaceAll(ReplaceAll(wanted.accelerator, "NVIDIA_", ""), "TESLA_", "");
   const std::string words = Format("_{}_", ReplaceAll(ToUpper(name), "-", "_"));
   return Contains(words, Format("_{}_", Cut(bare, "_").first));

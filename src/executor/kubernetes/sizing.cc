@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/gpu_names.h"
 #include "executor/engine/engine.h"
 
 namespace shunter::executor {
@@ -22,15 +23,18 @@ double Amount(const ClusterNode& node, const std::string& resource) {
 
 // The label of a node that has the very GPU, from GKE or from NVIDIA's feature discovery.
 StringMap GpuSelector(const node::Resources& wanted, const std::vector<ClusterNode>& nodes) {
+  // Any GPU stands in for one that Vertex rents, but not for a card that the user has named.
+  StringMap unmet;
   for (const ClusterNode& node : nodes) {
     for (const char* label : {kGkeGpuLabel, "nvidia.com/gpu.product"}) {
       const std::string value = Lookup(node.labels, label);
       if (NamesAccelerator(value, wanted) && Amount(node, "nvidia.com/gpu") >= wanted.gpus) {
         return {{label, value}};
       }
+      if (!value.empty() && IsCardName(wanted.accelerator)) unmet = {{label, wanted.accelerator}};
     }
   }
-  return {};
+  return unmet;
 }
 
 // GKE takes a TPU pod only with both labels. Elsewhere no node has them.
@@ -76,6 +80,12 @@ Status CheckDevices(const node::Group& group, const PodSize& size,
     if (Suits(node, size)) room += static_cast<int64_t>(Amount(node, size.device)) / size.devices;
   }
   if (std::cmp_greater_equal(room, group.count)) return OkStatus();
+  if (const std::string& card = group.like->resources.accelerator;
+      room == 0 && most >= size.devices && IsCardName(card)) {
+    return FailedPrecondition(
+        "No node is labelled as having {0} of {1}. `--accelerator {0}` takes GPUs of any kind.",
+        size.devices, card);
+  }
   return FailedPrecondition(
       "The job asks for {} with {} {} each, and the cluster has room for {}: the most on a node is "
       "{}. Ask for fewer. If the cluster adds nodes on demand, map the accelerator under "

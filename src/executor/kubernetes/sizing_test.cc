@@ -48,5 +48,18 @@ TEST(Sizing, AMappedRequestStandsForAnAutoscalerToMeet) {
                        {"cloud.google.com/gke-tpu-topology", "2x4"}}));
 }
 
+TEST(Sizing, ACardOfTheUsersIsFoundByItsLabelOrRefused) {
+  const StringMap labels = {{"nvidia.com/gpu.product", "NVIDIA-GeForce-RTX-4090"}};
+  const std::vector<ClusterNode> nodes = {
+      {.labels = labels, .allocatable = {{"cpu", 8}, {"memory", 1e10}, {"nvidia.com/gpu", 2}}}};
+  EXPECT_EQ(Sizes({.accelerator = "rtx4090", .gpus = 2}, 1, nodes)[0].node_selector, labels);
+  EXPECT_THAT(Sizes({.accelerator = "GPU", .gpus = 2}, 1, nodes)[0].node_selector, IsEmpty());
+  const node::AttemptSpec other{
+      .gang = {.replicas = {{.resources = {.accelerator = "rtx3090", .gpus = 1}}}}};
+  Strings notices;
+  EXPECT_THAT(MessageOf(SizePods(other, nodes, notices).status()),
+              testing::HasSubstr("No node is labelled as having 1 of rtx3090"));
+}
+
 }  // namespace
 }  // namespace shunter::executor

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/gpu_names.h"
 #include "executor/engine/engine.h"
 
 namespace shunter::executor {
@@ -49,14 +50,17 @@ int CountOf(const SlurmNode& node, const std::string& gres) {
 std::string GresFor(const node::Resources& wanted, const std::vector<SlurmNode>& nodes) {
   if (wanted.gpus == 0) return "";
   if (!wanted.device.empty()) return wanted.device;
+  bool has_types = false;
   for (const SlurmNode& node : nodes) {
     for (const auto& [name, count] : node.gres) {
+      has_types |= name.starts_with("gpu:");
       if (name.starts_with("gpu:") && count >= wanted.gpus &&
           NamesAccelerator(Cut(name, ":").second, wanted))
         return name;
     }
   }
-  return "gpu";
+  // Any GPU stands in for one that Vertex rents, but not for a card that the user has named.
+  return has_types && IsCardName(wanted.accelerator) ? "gpu:" + wanted.accelerator : "gpu";
 }
 
 Nodes Eligible(const Component& component, const std::vector<SlurmNode>& nodes) {

@@ -12,6 +12,7 @@
 #include "node/agent/image_digest.h"
 #include "node/colon_free_path.h"
 #include "node/python/python_environment.h"
+#include "node/supervisor/command_terminal.h"
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/stop_rules.h"
 #include "node/supervisor/supervisor.h"
@@ -141,6 +142,12 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
   if (!replica.serves_others) {
     plan.shells_folder = folder.ShellsOf(replica.name);
     RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
+    plan.command.insert(plan.command.begin(), replica.launcher.begin(), replica.launcher.end());
+    if (gang.has_terminals) {
+      const bool is_primary = replica.name == gang.replicas.front().name;
+      plan.command =
+          supervisor::OnTerminal(spec.program, plan.shells_folder, is_primary, plan.command);
+    }
   }
   PlanWorkingFiles(spec, replica, plan);
   PlanStopRules(gang, replica, folder, plan);

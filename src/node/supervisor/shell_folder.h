@@ -54,6 +54,13 @@ class Mailbox {
   std::string path_;
 };
 
+// A shell's folder whose name begins with this asks for the terminal of the replica's own command.
+inline constexpr std::string_view kAttachmentPrefix = "attach-";
+// The file that is in a replica's folder of shells once that terminal can be attached to.
+inline std::string TerminalMarkIn(const std::string& shells_folder) {
+  return shells_folder + "/.terminal";
+}
+
 // Removing it hangs up.
 class ShellFolder {
  public:

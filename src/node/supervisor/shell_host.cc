@@ -5,12 +5,16 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/network_folders.h"
 #include "node/supervisor/shell_session.h"
 
 namespace shunter::supervisor {
 namespace {
 
-constexpr Nanos kTimeBetweenLooks = 100 * kMillisecond;
+// Every replica looks for new shells for as long as it runs, which a file server would feel.
+Nanos TimeBetweenLooksAt(const std::string& folder) {
+  return NetworkFileSystemOf(folder).empty() ? 250 * kMillisecond : kSecond;
+}
 
 // The command's own variables prevail, since it may run in a virtual environment made for it.
 StringMap EnvironmentOf(const ReplicaPlan& plan, pid_t command) {
@@ -37,8 +41,9 @@ void SeeFilesAs(pid_t command, const std::string& working_folder) {
 
 }  // namespace
 
-ShellHost::ShellHost(const ReplicaPlan* plan, pid_t command) : plan_(plan), command_(command) {
-  if (!plan->shells_folder.empty()) next_look_ = NowNanos();
+ShellHost::ShellHost(const ReplicaPlan* plan, pid_t command)
+    : plan_(plan), command_(command), pause_(TimeBetweenLooksAt(plan->shells_folder)) {
+  if (!plan->shells_folder.empty()) next_look_ = NowNanos() + pause_;
 }
 
 ShellHost::~ShellHost() {
@@ -47,9 +52,11 @@ ShellHost::~ShellHost() {
 }
 
 void ShellHost::Look() {
-  next_look_ = NowNanos() + kTimeBetweenLooks;
+  next_look_ = NowNanos() + pause_;
   for (const std::string& name : ListFolder(plan_->shells_folder).value_or(Strings())) {
-    if (name.starts_with('.') || !started_.insert(name).second) continue;
+    if (name.starts_with('.') || name.starts_with(kAttachmentPrefix) ||
+        !started_.insert(name).second)
+      continue;
     const ShellFolder folder(Format("{}/{}", plan_->shells_folder, name));
     const pid_t child = fork();
     if (child < 0) started_.erase(name);

@@ -26,6 +26,7 @@ class ShellHost {
  private:
   const ReplicaPlan* plan_;
   pid_t command_;
+  Nanos pause_;
   Nanos next_look_ = kNever;
   std::set<std::string> started_;
 };

@@ -38,7 +38,7 @@ struct ReplicaPlan {
   bool in_image = false;
   // Takes what the replica installs into the machine's Python. Empty to leave that Python as it is.
   std::string python_changes_folder;
-  // Where shells are asked for; empty if the job allows none.
+  // Where shells are asked for; empty in a reducer.
   std::string shells_folder;
   // As the replica sees it.
   std::string buckets_folder;

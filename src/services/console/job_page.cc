@@ -114,7 +114,6 @@ StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query) {
   for (const jobs::Member& member : MembersOf(spec)) page["replicaNames"].push_back(member.Name());
   page["folders"] = spec::OutputFoldersOf(spec);
   page["search"] = spec::SearchIdOf(job);
-  page["webAccess"] = spec.enable_web_access();
   page["experiment"] = experiments::ExperimentOf(job);
   page["image"] = spec.worker_pool_specs().empty() ? "" : spec::ImageOf(spec.worker_pool_specs(0));
   page["command"] = spec.worker_pool_specs().empty()

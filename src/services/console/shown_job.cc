@@ -2,6 +2,7 @@
 
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
+#include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
 #include "api/spec/experiment_shape.h"
 #include "services/jobs/roster.h"
@@ -44,7 +45,7 @@ std::string MachinesOf(const vertex::CustomJobSpec& spec) {
   if (spec.worker_pool_specs().empty()) return "";
   const vertex::MachineSpec& machine = spec.worker_pool_specs(0).machine_spec();
   if (machine.accelerator_count() == 0) return machine.machine_type();
-  const std::string name = vertex::AcceleratorType_Name(machine.accelerator_type());
+  const std::string name = spec::AcceleratorNameOf(spec.worker_pool_specs(0));
   return Format("{} × {}", machine.accelerator_count(),
                 ReplaceAll(ReplaceAll(name, "NVIDIA_", ""), "TESLA_", ""));
 }

@@ -4,10 +4,12 @@
 
 #include "api/auth/client_setup.h"
 #include "api/auth/shell.h"
+#include "api/spec/attached_job.h"
 #include "api/spec/output_folders.h"
+#include "api/spec/passed_variables.h"
+#include "api/spec/process_group.h"
 #include "base/crypto.h"
 #include "base/file.h"
-#include "base/secrets.h"
 #include "node/programs.h"
 #include "node/supervisor/metric_history.h"
 #include "services/jobs/lifecycle.h"
@@ -49,12 +51,12 @@ std::string ChosenGpus(const Strings& own, const std::string& choice) {
   return Join(chosen, ",");
 }
 
-std::vector<Strings> GpusByRank(const vertex::CustomJob& job, const JobRun& run) {
+std::vector<int> GpusWantedByRank(const vertex::CustomJob& job) {
   std::vector<int> wanted;
   for (const Member& member : RosterOf(job.job_spec())) {
     wanted.push_back(spec::GpusOf(job.job_spec().worker_pool_specs(member.pool).machine_spec()));
   }
-  return scheduler::DealGpus({run.gpus().begin(), run.gpus().end()}, wanted);
+  return wanted;
 }
 
 void Overlay(const StringMap& top, StringMap& bottom) {
@@ -63,8 +65,7 @@ void Overlay(const StringMap& top, StringMap& bottom) {
 
 // An image has its own software, so of the submitter's shell it gets only what tells of the
 // network.
-StringMap ShellVariablesFor(const Software& software, const JobRun& run) {
-  StringMap variables(run.host_environment().begin(), run.host_environment().end());
+StringMap ShellVariablesFor(const Software& software, StringMap variables) {
   if (!software.image.empty()) {
     std::erase_if(variables, [](const auto& variable) {
       return std::ranges::none_of(
@@ -79,13 +80,59 @@ StringMap ShellVariablesFor(const Software& software, const JobRun& run) {
   return variables;
 }
 
+// `secrets` are the credentials that were passed for the job.
+Status AddJobVariables(const vertex::WorkerPoolSpec& pool, const StringMap& secrets,
+                       StringMap& own) {
+  for (const vertex::EnvVar& variable : spec::EnvOf(pool)) {
+    const std::string& name = variable.name();
+    if (variable.value() == spec::kEmptyReference) {
+      own[name] = "";
+    } else if (!spec::RefersToSecret(variable)) {
+      own[name] = ExpandReferences(variable.value(), own);
+    } else if (secrets.contains(name)) {
+      own[name] = secrets.at(name);
+    } else {
+      return FailedPrecondition(
+          "The job's {0} is a credential, which is kept only while the job that it was sent with "
+          "lives. Run `shunter jobs retry` on this job in a shell that has {0}.",
+          name);
+    }
+  }
+  return OkStatus();
+}
+
+// For --torchrun: one for each GPU that a replica has. On a machine with none, a replica gets as
+// many as it asks for GPUs, so that a script can be tried there.
+StatusOr<std::vector<int>> ProcessesByRank(const vertex::CustomJob& job,
+                                           const std::vector<Strings>& gpus) {
+  std::vector<int> processes = GpusWantedByRank(job);
+  for (size_t rank = 0; rank < processes.size(); ++rank) {
+    int& count = processes[rank];
+    count = gpus[rank].empty() ? std::max(count, 1) : static_cast<int>(gpus[rank].size());
+    if (count > spec::kMaxGpusOfReplica && spec::LaunchModeOf(job) == spec::LaunchMode::kTorchrun) {
+      return InvalidArgument("--torchrun would start {} processes in a replica; the limit is {}.",
+                             count, spec::kMaxGpusOfReplica);
+    }
+  }
+  return processes;
+}
+
+// Python is told to ignore the job's settings and packages, which are for the job's own processes.
+void StartProcessForEachGpu(node::Gang& gang) {
+  gang.files[std::string(spec::kRanksScriptName)] = spec::RanksScript();
+  for (node::Replica& replica : gang.replicas) {
+    replica.launcher = {"python3", "-I", "-S",
+                        JoinPath(node::FilesFolder(), spec::kRanksScriptName), "--supervised"};
+  }
+}
+
 // `own` are Vertex's variables and the job's.
 node::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& software,
-                        const JobRun& run, const StringMap& own) {
+                        const StringMap& shell, const StringMap& own) {
   node::Replica replica{.image = software.image,
                         .uses_entrypoint = software.uses_entrypoint,
                         .command = software.command,
-                        .environment = ShellVariablesFor(software, run)};
+                        .environment = ShellVariablesFor(software, shell)};
   for (std::string& word : replica.command) word = ExpandReferences(word, own);
   replica.python = PythonOf(pool, replica);
   if (software.image.empty()) replica.working_folder = Lookup(own, spec::kWorkingFolderVariable);
@@ -97,6 +144,7 @@ node::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& soft
 
 StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRun& run) const {
   const Nanos timeout = TimeoutOf(job);
+  StringMap shell(run.host_environment().begin(), run.host_environment().end());
   node::Gang gang{
       .mounts = mounts_,
       .log_folder = paths_.LogFolderOf(job.name()),
@@ -107,32 +155,40 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .timeout = timeout,
       .deadline = DeadlineOf(job),
       .stop_grace = machine_->StopGrace(),
-      .secrets = SecretsIn({run.host_environment().begin(), run.host_environment().end()})};
+      .secrets = spec::SecretsToMask(shell),
+      .has_terminals = spec::HasTerminals(job)};
+  const StringMap secrets = spec::TakePassedSecrets(shell);
   gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
   ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
-  const std::vector<Strings> gpus = GpusByRank(job, run);
+  const std::vector<Strings> gpus =
+      scheduler::DealGpus({run.gpus().begin(), run.gpus().end()}, GpusWantedByRank(job));
+  ASSIGN_OR_RETURN(const std::vector<int> processes, ProcessesByRank(job, gpus));
+  const spec::LaunchMode mode = spec::LaunchModeOf(job);
   const auto variables_of = VertexVariables(job, run);
 
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
     StringMap own = variables_of(rank);
     if (machine_->IsCluster() && own.contains(kThreads)) own[kThreads] = node::CpuCount();
-    for (const vertex::EnvVar& variable : spec::EnvOf(pool))
-      own[variable.name()] = ExpandReferences(variable.value(), own);
+    const int gpu_count = machine_->IsCluster() ? spec::GpusOf(pool.machine_spec())
+                                                : static_cast<int>(gpus[rank].size());
+    RETURN_IF_ERROR(AddJobVariables(pool, secrets, own));
+    for (const auto& [name, value] : spec::GroupVariables(mode, pool, gpu_count, processes))
+      own[name] = ExpandReferences(value, own);
     // After the job's own variables: a file anywhere else would never be read.
     if (!run.trial_id().empty())
       own[supervisor::kMetricFileVariable] =
           MetricFileIn(paths_.MetricsFolderOf(job.name()), roster[rank]);
 
-    node::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), run, own);
+    node::Replica replica = ReplicaOf(pool, software.at(roster[rank].pool), shell, own);
     replica.name = roster[rank].Name();
     replica.hostname = HostnameOf(job, roster[rank]);
     replica.resources = machine_->ResourcesFor(job, pool);
-    replica.restart_limit = RestartsInPlace(job.job_spec().scheduling());
+    replica.restart_limit = gang.has_terminals ? 0 : RestartsInPlace(job.job_spec().scheduling());
     // A container is shown only its own GPUs.
     if (!replica.image.empty()) {
       replica.gpus = gpus[rank];
@@ -147,6 +203,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       node::ShareStart(listing, replica, gang);
     gang.replicas.push_back(std::move(replica));
   }
+  if (mode == spec::LaunchMode::kTorchrun) StartProcessForEachGpu(gang);
   if (roster.size() > 1 || !ReducersOf(job.job_spec()).empty()) {
     ASSIGN_OR_RETURN(const std::string folder, node::UnpackReductionFiles(state_.Programs()));
     // Not the attempt's token itself, which a reducer has no use for.

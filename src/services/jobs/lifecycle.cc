@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/attached_job.h"
 #include "base/process.h"
 #include "node/supervisor/stop_rules.h"
 #include "services/jobs/roster.h"
@@ -29,9 +30,9 @@ constexpr vertex::JobState kAnotherAttempt = vertex::JOB_STATE_PENDING;
 Verdict TimeoutVerdict(const vertex::CustomJob& job) {
   return MakeVerdict(
       vertex::JOB_STATE_CANCELLED,
-      absl::DeadlineExceededError(
-          Format("The job reached its timeout of {} and was stopped. scheduling.timeout sets it.",
-                 FormatDuration(TimeoutOf(job)))));
+      absl::DeadlineExceededError(Format("The job reached its timeout of {} and was stopped. "
+                                         "--timeout or scheduling.timeout sets it.",
+                                         FormatDuration(TimeoutOf(job)))));
 }
 
 // The reasons to end a job that do not come from its replicas.
@@ -106,7 +107,7 @@ std::optional<std::string> ClaimRestart(JobRecord& record, const Exit& exit) {
   const vertex::Scheduling& scheduling = record.job.job_spec().scheduling();
   JobRun& run = record.run;
   if (exit.cause == Exit::Cause::kWithdrawn) return "it goes to the back of the queue";
-  if (scheduling.disable_retries()) return std::nullopt;
+  if (scheduling.disable_retries() || spec::HasTerminals(record.job)) return std::nullopt;
   if (exit.cause == Exit::Cause::kPreempted && run.preemptions() < kMaxPreemptions) {
     run.set_preemptions(run.preemptions() + 1);
     return Format("preemption {} of {}", run.preemptions(), kMaxPreemptions);

@@ -69,7 +69,7 @@ Status LiveJob::Cancel() {
 }
 
 Status LiveJob::AdmitIfThereIsRoom() {
-  const auto grant = queue_->TryAdmit(Id(), DemandOf(record_.job.job_spec()));
+  const auto grant = queue_->TryAdmit(Id(), parts_->machine->DemandFor(record_.job.job_spec()));
   if (!grant) return OkStatus();
   Status stored =
       Commit(Admit(record_, grant->gpus, parts_->machine->NoticesFor(record_.job), parts_->now()));

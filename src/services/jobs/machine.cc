@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "api/resource/fields.h"
+#include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
 #include "api/spec/config.h"
 #include "api/spec/ignored_fields.h"
 #include "base/file.h"
+#include "base/gpu_names.h"
 #include "base/process.h"
 #include "services/jobs/resources.h"
 #include "services/jobs/roster.h"
@@ -34,6 +37,32 @@ int DefaultReplicaLimit(const Config& config) {
   return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kMin, kMax));
 }
 
+// `gpus` are indexes or UUIDs.
+StringMap ModelsOf(const Strings& gpus) {
+  StringMap models;
+  if (gpus.empty()) return models;
+  const StatusOr<Captured> listing =
+      Capture({.command = {"nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader"}});
+  if (!listing.ok() || listing->exit_code != 0) return models;
+  for (const std::string& line : Words(listing->output, '\n')) {
+    const Strings fields = Words(line, ',');
+    if (fields.size() != 3) continue;
+    for (const std::string& gpu : gpus) {
+      if (gpu == fields[0] || gpu == fields[1]) models[gpu] = fields[2];
+    }
+  }
+  return models;
+}
+
+// The one card that all of the job's GPUs are to be, or "".
+std::string CardOf(const vertex::CustomJobSpec& spec) {
+  std::set<std::string> names;
+  for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs())
+    names.insert(spec::AcceleratorNameOf(pool));
+  names.erase("");
+  return names.size() == 1 && IsCardName(*names.begin()) ? *names.begin() : "";
+}
+
 }  // namespace
 
 Strings FindGpus(const Config& config) {
@@ -55,8 +84,20 @@ Strings FindGpus(const Config& config) {
 }
 
 Machine::Machine(Config config, Strings gpus, Containers containers)
-    : config_(std::move(config)), gpus_(std::move(gpus)), containers_(std::move(containers)) {
+    : config_(std::move(config)),
+      gpus_(std::move(gpus)),
+      gpu_models_(ModelsOf(gpus_)),
+      containers_(std::move(containers)) {
   if (config_.max_replicas() == 0) config_.set_max_replicas(DefaultReplicaLimit(config_));
+}
+
+scheduler::Demand Machine::DemandFor(const vertex::CustomJobSpec& spec) const {
+  scheduler::Demand demand = DemandOf(spec);
+  const std::string card = CardOf(spec);
+  for (const auto& [gpu, model] : gpu_models_) {
+    if (NamesCard(model, card)) demand.among.push_back(gpu);
+  }
+  return demand;
 }
 
 Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
@@ -130,7 +171,7 @@ StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) cons
 node::Resources Machine::ResourcesFor(const vertex::CustomJob& job,
                                       const vertex::WorkerPoolSpec& pool) const {
   const bool is_named = job.labels().count(std::string(spec::kAnyMachineLabel)) == 0;
-  return ResourcesOf(pool.machine_spec(), is_named, config_);
+  return ResourcesOf(pool, is_named, config_);
 }
 
 Nanos Machine::StopGrace() const { return resource::FromDuration(config_.stop_grace()); }
@@ -185,6 +226,13 @@ Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
   if (const std::string shortfall = Shortfall(spec); !shortfall.empty()) {
     notices.push_back(shortfall + ", so it runs on what there is.");
   }
+  if (HasGpus() && DemandOf(spec).gpus == 0 && notices.empty()) {
+    notices.push_back(
+        Format("The job asks for no GPU, so it sees none, although this machine has {}. Add "
+               "--accelerator 1 "
+               "to give each replica one.",
+               gpus_.size()));
+  }
   for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
     const std::string& image = spec::ImageOf(pool);
     std::string notice;
@@ -220,9 +268,16 @@ std::string Machine::Shortfall(const vertex::CustomJobSpec& spec) const {
                           [](const auto& pool) { return spec::WantsTpu(pool.machine_spec()); })) {
     return "The job asks for a TPU, and this service has none";
   }
-  const int wanted = DemandOf(spec).gpus;
-  if (wanted <= std::ssize(gpus_)) return "";
-  return Format("The job asks for {}, and this machine has {}", Counted(wanted, "GPU"),
+  const scheduler::Demand demand = DemandFor(spec);
+  if (const std::string card = CardOf(spec); !card.empty() && !gpu_models_.empty()) {
+    if (demand.gpus <= std::ssize(demand.among)) return "";
+    Strings models;
+    for (const auto& [gpu, model] : gpu_models_) models.push_back(model);
+    return Format("The job asks for {} of {}, and this machine's GPUs are {}", demand.gpus, card,
+                  Join(models, ", "));
+  }
+  if (demand.gpus <= std::ssize(gpus_)) return "";
+  return Format("The job asks for {}, and this machine has {}", Counted(demand.gpus, "GPU"),
                 gpus_.empty() ? "none" : std::to_string(gpus_.size()));
 }
 

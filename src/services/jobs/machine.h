@@ -47,6 +47,8 @@ class Machine {
   Nanos StopGrace() const;
   bool HasGpus() const { return !gpus_.empty(); }
 
+  // What the job needs of the capacity. One that names a card of this machine gets only such cards.
+  scheduler::Demand DemandFor(const vertex::CustomJobSpec& spec) const;
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
   // By the index of each pool that has replicas. The error names the ways out.
@@ -66,6 +68,8 @@ class Machine {
 
   Config config_;
   Strings gpus_;
+  // The names of those of them that nvidia-smi knows.
+  StringMap gpu_models_;
   Containers containers_;
 };
 

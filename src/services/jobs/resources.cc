@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "api/spec/accelerator_presets.h"
 #include "api/spec/engine_settings.h"
 
 namespace shunter::jobs {
@@ -43,12 +44,13 @@ constexpr auto kFamilies = std::to_array<Family>({
 
 int64_t MibOf(double gigabytes) { return std::llround(gigabytes * 1024); }
 
-node::Resources OnVertex(const vertex::MachineSpec& machine) {
+node::Resources OnVertex(const vertex::WorkerPoolSpec& pool) {
+  const vertex::MachineSpec& machine = pool.machine_spec();
   const std::string& name = machine.machine_type();
-  node::Resources resources{
-      .machine_type = name, .gpus = spec::GpusOf(machine), .tpu_topology = machine.tpu_topology()};
-  if (machine.accelerator_count() > 0)
-    resources.accelerator = vertex::AcceleratorType_Name(machine.accelerator_type());
+  node::Resources resources{.machine_type = name,
+                            .accelerator = spec::AcceleratorNameOf(pool),
+                            .gpus = spec::GpusOf(machine),
+                            .tpu_topology = machine.tpu_topology()};
 
   const std::string ending = name.substr(name.rfind('-') + 1);
   const auto units = static_cast<int>(std::min<int64_t>(
@@ -74,9 +76,9 @@ bool Matches(const std::string& name, const std::string& pattern) {
 
 }  // namespace
 
-node::Resources ResourcesOf(const vertex::MachineSpec& machine, bool is_named,
+node::Resources ResourcesOf(const vertex::WorkerPoolSpec& pool, bool is_named,
                             const Config& config) {
-  node::Resources resources = OnVertex(machine);
+  node::Resources resources = OnVertex(pool);
   resources.memory_is_limit = is_named;
   const bool has_none = resources.accelerator.empty();
   const auto rule = std::ranges::find_if(config.resources(), [&](const auto& candidate) {

@@ -1,5 +1,7 @@
 #include "services/jobs/shell_route.h"
 
+#include "api/spec/any_job.h"
+#include "api/spec/attached_job.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "node/attempt_folder.h"
@@ -29,6 +31,16 @@ Status CheckReplica(const vertex::CustomJob& job, const std::string& replica) {
                          names.size() == 1
                              ? Format("Its only one is {}.", names[0])
                              : Format("They go from {} to {}.", names[0], names.back()));
+}
+
+// The service's owner has no member's name, and may enter any job.
+Status CheckMayEnter(const rpc::Caller& caller, const vertex::CustomJob& job) {
+  const auto submitter = job.labels().find(std::string(spec::kSubmitterLabel));
+  const bool is_own = submitter != job.labels().end() && submitter->second == caller.member;
+  if (is_own || caller.member.empty() || job.job_spec().enable_web_access()) return OkStatus();
+  return PermissionDenied(
+      "The job is somebody else's. Others can enter a job only if it was submitted with "
+      "--web-access, or with `enableWebAccess: true`.");
 }
 
 StatusOr<supervisor::ShellRequest> RequestIn(const Json& body) {
@@ -85,10 +97,10 @@ StatusOr<Letter> LetterIn(const Json& body) {
 
 bool ShellRoute::Serves(const http::Request& request) { return request.path.starts_with(kShells); }
 
-StatusOr<Json> ShellRoute::Answer(const http::Request& request) {
+StatusOr<Json> ShellRoute::Answer(const rpc::Caller& caller, const http::Request& request) {
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
   std::string_view rest = std::string_view(request.path).substr(kShells.size());
-  if (request.method == "POST" && rest.empty()) return Start(body);
+  if (request.method == "POST" && rest.empty()) return Start(caller, body);
   ConsumePrefix(rest, "/");
   const auto [id, verb] = Cut(rest, ":");
   ASSIGN_OR_RETURN(const ShellFolder folder, FolderOf(std::string(id)));
@@ -107,12 +119,14 @@ StatusOr<Json> ShellRoute::Answer(const http::Request& request) {
   return answer;
 }
 
-StatusOr<Json> ShellRoute::Start(const Json& body) const {
+StatusOr<Json> ShellRoute::Start(const rpc::Caller& caller, const Json& body) const {
   ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs_->Get(JsonString(body, "job")));
-  if (!job.job_spec().enable_web_access()) {
-    return PermissionDenied(
-        "The job did not ask for a shell. Submit it with `enableWebAccess: true`, or with `shunter "
-        "run --web-access`.");
+  RETURN_IF_ERROR(CheckMayEnter(caller, job));
+  const bool attaches = JsonField(body, "attach") == true;
+  if (attaches && !spec::HasTerminals(job)) {
+    return InvalidArgument(
+        "The job was not run with --attach, so its command has no terminal. `shunter jobs shell` "
+        "opens a shell beside it.");
   }
   const std::string replica =
       body.contains("replica") ? JsonString(body, "replica") : Member().Name();
@@ -129,14 +143,18 @@ StatusOr<Json> ShellRoute::Start(const Json& body) const {
   if (!status.ok() || status->phase != supervisor::ReplicaStatus::Phase::kRunning)
     return FailedPrecondition("The replica {} is not running.", replica);
   const StatusOr<Strings> open = ListFolder(folder.ShellsOf(replica));
-  if (!open.ok()) return FailedPrecondition("A shunter that had no shells started this job.");
+  if (!open.ok())
+    return FailedPrecondition("An earlier version of shunter started this job, without shells.");
+  if (attaches && !Exists(supervisor::TerminalMarkIn(folder.ShellsOf(replica))))
+    return FailedPrecondition("The replica {} has not started its command yet.", replica);
   if (open->size() >= kMaxShells) {
     return absl::ResourceExhaustedError(
         Format("The replica has {} shells open. Close one first.", kMaxShells));
   }
 
   ASSIGN_OR_RETURN(const supervisor::ShellRequest request, RequestIn(body));
-  const std::string id = Format("{}.{}.{}", attempt, replica, RandomHex(12));
+  const std::string id = Format("{}.{}.{}{}", attempt, replica,
+                                attaches ? supervisor::kAttachmentPrefix : "", RandomHex(12));
   ASSIGN_OR_RETURN(const ShellFolder shell, FolderOf(id));
   RETURN_IF_ERROR(shell.Create(request));
   return Json{{"id", id}};

@@ -19,10 +19,10 @@ class ShellRoute {
 
   static bool Serves(const http::Request& request);
   // Reading and writing may wait for some seconds.
-  StatusOr<Json> Answer(const http::Request& request);
+  StatusOr<Json> Answer(const rpc::Caller& caller, const http::Request& request);
 
  private:
-  StatusOr<Json> Start(const Json& body) const;
+  StatusOr<Json> Start(const rpc::Caller& caller, const Json& body) const;
   StatusOr<supervisor::ShellFolder> FolderOf(const std::string& id) const;
   Status Write(const supervisor::ShellFolder& folder, const Json& body);
 

@@ -13,15 +13,16 @@ std::vector<Grant> Admit(const Capacity& capacity, std::span<const Grant> held,
   }
   std::vector<Grant> grants;
   for (const Demand& demand : queue) {
-    const auto gpus = std::min<std::ptrdiff_t>(demand.gpus, std::ssize(capacity.gpus));
-    if (std::min(demand.replicas, capacity.replicas) > free.replicas ||
-        gpus > std::ssize(free.gpus)) {
-      break;
+    const Strings& suitable = demand.among.empty() ? capacity.gpus : demand.among;
+    const size_t count = std::min<size_t>(demand.gpus, suitable.size());
+    Strings gpus;
+    for (const std::string& gpu : free.gpus) {
+      if (gpus.size() < count && std::ranges::count(suitable, gpu) > 0) gpus.push_back(gpu);
     }
-    grants.push_back(
-        {.replicas = demand.replicas, .gpus = {free.gpus.begin(), free.gpus.begin() + gpus}});
+    if (std::min(demand.replicas, capacity.replicas) > free.replicas || gpus.size() < count) break;
     free.replicas -= demand.replicas;
-    free.gpus.erase(free.gpus.begin(), free.gpus.begin() + gpus);
+    for (const std::string& gpu : gpus) std::erase(free.gpus, gpu);
+    grants.push_back({.replicas = demand.replicas, .gpus = std::move(gpus)});
   }
   return grants;
 }

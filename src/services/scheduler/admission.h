@@ -16,6 +16,8 @@ struct Capacity {
 struct Demand {
   int replicas = 0;
   int gpus = 0;
+  // If any are listed, only these GPUs will do.
+  Strings among;
 };
 
 // What a job holds from its start to its end.

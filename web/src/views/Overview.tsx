@@ -115,9 +115,7 @@ function columnsOf(job: Job): Column<Replica>[] {
       title: <span class="hidden">Shell</span>,
       class: "narrow",
       show: ({ name, state, reducer }) =>
-        job.webAccess &&
-        state === "RUNNING" &&
-        !reducer && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
+        state === "RUNNING" && !reducer && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
     },
   ];
 }

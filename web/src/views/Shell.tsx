@@ -46,14 +46,6 @@ export function Shell({ job, replica }: { job: Job; replica: string | undefined 
   // What a shell showed stays when its job ends.
   const hasRun = useRef(false);
   hasRun.current ||= job.state === "RUNNING";
-  if (!job.webAccess) {
-    return (
-      <Empty title="This job did not ask for a shell">
-        Submit it with <code>enableWebAccess: true</code>, with <code>enable_web_access=True</code>{" "}
-        in the SDK, or with <code>shunter run --web-access</code>.
-      </Empty>
-    );
-  }
   if (!hasRun.current) {
     return <Empty title="The job is not running">Only a running replica has a shell.</Empty>;
   }

@@ -1,0 +1,84 @@
+#include "cli/launch/job_credentials.h"
+
+#include "api/spec/passed_variables.h"
+#include "base/process.h"
+#include "cli/flags/env_file.h"
+#include "cli/terminal.h"
+#include "services/jobs/vertex_variables.h"
+
+namespace shunter::cli {
+namespace {
+
+// They travel in a header, and the service takes 64 KiB of headers.
+constexpr size_t kLongestCredentials = size_t{32} << 10U;
+
+StatusOr<std::string> FindCredential(const Context& context, const vertex::WorkerPoolSpec& pool,
+                                     const std::string& name) {
+  std::string value = ToUtf8(GetEnv(name.c_str()));
+  std::string source = "this shell";
+  // A job on a team's service may be somebody else's, and must not choose files of this machine.
+  const std::string files =
+      context.IsLocal() ? spec::VariableOf(pool, spec::kEnvFilesVariable) : "";
+  for (const std::string& file : Split(value.empty() ? files : "", ':')) {
+    const std::string found = Lookup(ReadEnvFile(file).value_or(StringMap()), name);
+    if (!found.empty()) std::tie(value, source) = std::pair(found, file);
+  }
+  if (value.empty()) {
+    return InvalidArgument(
+        "The job needs {0}, which is a credential and so was not stored with it. Export {0} in "
+        "this "
+        "shell, and try again.",
+        Printable(name));
+  }
+  Notice(Printable(Format("Passing {} from {}.", name, source)));
+  return value;
+}
+
+}  // namespace
+
+StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
+                                   const StringMap& given) {
+  StringMap secrets = given;
+  for (const vertex::CustomJobSpec* spec : job.Specs()) {
+    for (const vertex::WorkerPoolSpec& pool : spec->worker_pool_specs()) {
+      for (const vertex::EnvVar& variable : spec::EnvOf(pool)) {
+        if (!spec::RefersToSecret(variable) || secrets.contains(variable.name())) continue;
+        ASSIGN_OR_RETURN(secrets[variable.name()], FindCredential(context, pool, variable.name()));
+      }
+    }
+  }
+  if (const size_t size = DumpJson(secrets).size(); size > kLongestCredentials) {
+    return InvalidArgument(
+        "The job's credentials take {} bytes, and the limit is {}. Pass the largest as a file.",
+        size, kLongestCredentials);
+  }
+  return secrets;
+}
+
+void WriteCredentialsInto(spec::AnyJob& job, const StringMap& secrets) {
+  for (const auto& [name, value] : secrets) {
+    Warning(Printable(
+        Format("Vertex stores {} in the job, where all who can see the job can read it.", name)));
+  }
+  for (vertex::CustomJobSpec* spec : job.Specs()) {
+    for (vertex::WorkerPoolSpec& pool : *spec->mutable_worker_pool_specs()) {
+      for (const auto& [name, value] : secrets) {
+        if (spec::VariableOf(pool, name) == spec::ReferenceToSecret(name))
+          spec::SetVariable(pool, name, jobs::EscapeReferences(value));
+      }
+    }
+  }
+}
+
+CredentialsConnection::CredentialsConnection(client::Connection* inner, const StringMap& secrets)
+    : inner_(inner) {
+  if (!secrets.empty() && !inner->IsGoogle())
+    header_ = Format("{}: {}", spec::kPassedSecretsHeader, spec::HeaderOfSecrets(secrets));
+}
+
+StatusOr<http::ClientResponse> CredentialsConnection::Send(http::ClientRequest request) {
+  if (!header_.empty()) request.headers.push_back(header_);
+  return inner_->Send(std::move(request));
+}
+
+}  // namespace shunter::cli

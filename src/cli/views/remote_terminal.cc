@@ -1,0 +1,154 @@
+#include "cli/views/remote_terminal.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "base/encoding.h"
+#include "base/process.h"
+
+namespace shunter::cli {
+namespace {
+
+constexpr std::string_view kShells = "/shunter/v1/shells";
+// A shell outlasts a restart of the service.
+constexpr Nanos kLongestOutage = kMinute;
+
+bool IsOnTerminal() { return isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1; }
+
+// While it lives, every key goes to the replica, Ctrl-C too.
+class RawTerminal {
+ public:
+  explicit RawTerminal(bool shows_own_lines) {
+    tcgetattr(STDIN_FILENO, &before_);
+    termios raw = before_;
+    cfmakeraw(&raw);
+    if (shows_own_lines) raw.c_oflag = before_.c_oflag;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+  }
+  RawTerminal(const RawTerminal&) = delete;
+  RawTerminal& operator=(const RawTerminal&) = delete;
+  ~RawTerminal() { tcsetattr(STDIN_FILENO, TCSADRAIN, &before_); }
+
+ private:
+  termios before_{};
+};
+
+Json TerminalSize() {
+  winsize size{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  return {{"rows", size.ws_row > 0 ? size.ws_row : 24},
+          {"columns", size.ws_col > 0 ? size.ws_col : 80}};
+}
+
+// Returns the shell's exit status.
+StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path) {
+  int64_t after = 0;
+  for (Nanos last_answer = NowNanos();;) {
+    const StatusOr<Json> answer =
+        connection.Call("POST", path + ":read", DumpJson({{"after", after}}));
+    if (absl::IsUnavailable(answer.status()) && NowNanos() < last_answer + kLongestOutage) {
+      SleepFor(100 * kMillisecond);
+      continue;
+    }
+    RETURN_IF_ERROR(answer.status());
+    last_answer = NowNanos();
+    for (const Json& part : JsonField(*answer, "output")) {
+      RETURN_IF_ERROR(
+          WriteAll(JsonString(part, "stream") == "stderr" ? STDERR_FILENO : STDOUT_FILENO,
+                   Base64Decode(JsonString(part, "data")).value_or("")));
+    }
+    if (answer->contains("exitStatus")) return static_cast<int>(JsonInt(*answer, "exitStatus"));
+    after = JsonInt(*answer, "after");
+  }
+}
+
+// Passes on standard input, until `ended` can be read or a signal comes.
+class Typist {
+ public:
+  Typist(client::Connection* connection, std::string path, bool on_terminal)
+      : connection_(connection), path_(std::move(path)), on_terminal_(on_terminal) {}
+
+  // Returns the signal, or 0.
+  StatusOr<int> Run(const Fd& signals, const Fd& ended) {
+    std::string buffer(size_t{256} << 10U, '\0');
+    for (int input = STDIN_FILENO;;) {
+      std::array<pollfd, 3> waiting = {pollfd{.fd = unsent_ ? -1 : input, .events = POLLIN},
+                                       pollfd{.fd = signals.Get(), .events = POLLIN},
+                                       pollfd{.fd = ended.Get(), .events = POLLIN}};
+      poll(waiting.data(), waiting.size(), unsent_ ? 0 : -1);
+      if (waiting[2].revents != 0) return 0;
+      const int signal = NextSignal(signals);
+      if (signal != 0 && signal != SIGWINCH) return signal;
+      if (signal == SIGWINCH && on_terminal_) Send(TerminalSize()).IgnoreError();
+      if (waiting[0].revents != 0) {
+        const size_t count = ReadSome(input, buffer).value_or(0);
+        unsent_ =
+            count > 0 ? Json{{"data", Base64Encode({buffer.data(), count})}} : Json{{"end", true}};
+        if (count == 0) input = -1;
+      }
+      RETURN_IF_ERROR(Flush());
+    }
+  }
+
+ private:
+  Status Send(const Json& body) {
+    return connection_
+        ->Send({.method = "POST", .url = path_ + ":write", .body = DumpJson(body), .once = true})
+        .status();
+  }
+
+  Status Flush() {
+    const Status sent = unsent_ ? Send(*unsent_) : OkStatus();
+    if (!absl::IsResourceExhausted(sent)) unsent_.reset();
+    // A person sees which keys were lost, and a pipe does not. The reader tells of the shell's end.
+    return absl::IsUnavailable(sent) && !on_terminal_ ? sent : OkStatus();
+  }
+
+  client::Connection* connection_;
+  std::string path_;
+  bool on_terminal_;
+  std::optional<Json> unsent_;
+};
+
+}  // namespace
+
+StatusOr<std::string> OpenRemoteTerminal(client::Connection& connection, Json request) {
+  if (IsOnTerminal()) request.update(TerminalSize());
+  ASSIGN_OR_RETURN(const Json shell,
+                   connection.Call("POST", std::string(kShells), DumpJson(request)));
+  return Format("{}/{}", kShells, JsonString(shell, "id"));
+}
+
+StatusOr<TerminalEnd> UseRemoteTerminal(Context& context, const std::string& path,
+                                        const Fd& signals, bool shows_own_lines) {
+  // A connection is for one thread.
+  Context second(context.Flags());
+  ASSIGN_OR_RETURN(client::Connection * typing, context.Connect());
+  ASSIGN_OR_RETURN(client::Connection * reading, second.Connect());
+  ASSIGN_OR_RETURN(Pipe ended, MakePipe());
+  std::optional<RawTerminal> raw;
+  if (IsOnTerminal()) raw.emplace(shows_own_lines);
+
+  StatusOr<int> exit_status;
+  std::thread reader([&] {
+    exit_status = ShowOutput(*reading, path);
+    ended.write.Close();
+  });
+  const StatusOr<int> signal = Typist(typing, path, raw.has_value()).Run(signals, ended.read);
+  raw.reset();
+  // It hangs up, which also ends the reader.
+  typing->Call("DELETE", path).IgnoreError();
+  reader.join();
+  RETURN_IF_ERROR(signal.status());
+  if (*signal != 0) return TerminalEnd{.exit_status = 128 + *signal, .was_signalled = true};
+  RETURN_IF_ERROR(exit_status.status());
+  return TerminalEnd{.exit_status = *exit_status};
+}
+
+}  // namespace shunter::cli

@@ -133,9 +133,13 @@ class BayesianSearch::Models {
     const Matrix inputs = InputsOf(trials);
     for (size_t metric = 0; metric < trials.front()->losses.size(); ++metric) {
       Vector losses(trials.size());
-      for (Index i = 0; i < losses.size(); ++i) losses[i] = trials[i]->losses[metric];
-      GaussianProcess model =
-          GaussianProcess::FitTo(AxesOf(problem_->space), inputs, losses, problem_->noise);
+      Vector deviations(trials.size());
+      for (Index i = 0; i < losses.size(); ++i) {
+        losses[i] = trials[i]->losses[metric];
+        deviations[i] = trials[i]->deviations.empty() ? 0 : trials[i]->deviations[metric];
+      }
+      GaussianProcess model = GaussianProcess::FitTo(AxesOf(problem_->space), inputs, losses,
+                                                     deviations, problem_->noise);
       if (metric < problem_->objective_count) {
         acquisition_.objectives.push_back(std::move(model));
         continue;

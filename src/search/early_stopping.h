@@ -4,37 +4,17 @@
 #include <optional>
 #include <vector>
 
-// Whether a trial's learning curve is worth following to its end. Lower is better.
+#include "search/curve.h"
+
+// Whether a trial's learning curve is worth following to its end. Each rule compares it with
+// `others`, of which those without a result do not count.
 namespace shunter::search {
 
-struct Curve {
-  struct Sample {
-    // A step, or a time.
-    double position = 0;
-    double loss = 0;
-  };
+// Its best loss is above the median of the others' averages up to its position.
+bool TrailsTheMedian(const Curve& curve, const std::vector<Curve>& others);
 
-  // Finite, and by position.
-  std::vector<Sample> samples;
-  // Of a finished trial.
-  double final_loss = 0;
-  // A parameter that shapes the curve, such as the learning rate, from 0 to 1.
-  double setting = 0.5;
-};
-
-// Its best loss is above the median of the finished curves' averages up to its position.
-bool TrailsTheMedian(const Curve& curve, const std::vector<Curve>& finished);
-
-struct Forecast {
-  double final_loss = 0;
-  double chance_of_best = 0;
-};
-
-// From a Gaussian process of how curves that stood as this one does went on to end. Nothing until
-// there are a few to learn from.
-std::optional<Forecast> ForecastOf(const Curve& curve, const std::vector<Curve>& finished);
-// By that forecast, it is very unlikely to beat the best.
-bool IsHopeless(const Curve& curve, const std::vector<Curve>& finished);
+// By its forecast, it is very unlikely to beat the best.
+bool IsHopeless(const Space& space, const Curve& curve, const std::vector<Curve>& others);
 
 // Each 0 takes its default.
 struct ConvexRule {
@@ -44,7 +24,7 @@ struct ConvexRule {
 };
 
 // If the curve would lose even by keeping its steepest recent slope, where it is predicted to end.
-std::optional<Curve::Sample> ConvexDefeat(const Curve& curve, const std::vector<Curve>& finished,
-                                          ConvexRule rule);
+std::optional<Curve::Sample> ConvexDefeat(const Space& space, const Curve& curve,
+                                          const std::vector<Curve>& others, ConvexRule rule);
 
 }  // namespace shunter::search

@@ -59,8 +59,9 @@ double Hyperparameters::NoiseAt(double warped) const {
   return noise + (noise_growth * Badness(warped) * Badness(warped));
 }
 
-Evidence::Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Noise noise)
-    : pairs_(axes, inputs), losses_(std::move(losses)) {
+Evidence::Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Vector deviations,
+                   Noise noise)
+    : pairs_(axes, inputs), losses_(std::move(losses)), deviations_(std::move(deviations)) {
   const Index count = kFirstAxis + inputs.cols();
   centre_.resize(count);
   spread_.resize(count);
@@ -104,13 +105,14 @@ double Evidence::operator()(const Vector& logs, Vector& gradient) const {
   const Kernel& kernel = fit.kernel;
   const Index n = losses_.size();
   const Vector targets = fit.warp(losses_);
+  const Vector doubts = fit.warp.Variances(losses_, deviations_);
   const Matern matern(pairs_.squared_gaps * kernel.relevance);
   const Vector packed =
       (pairs_.trends * kernel.trend).array() + kernel.signal * matern.value + kernel.level;
   Matrix covariance(n, n);
   for (Index i = 0, start = 0; i < n; start += n - i++) {
     covariance.col(i).tail(n - i) = packed.segment(start, n - i);
-    covariance(i, i) += fit.NoiseAt(targets[i]);
+    covariance(i, i) += fit.NoiseAt(targets[i]) + doubts[i];
   }
   const Eigen::LLT<Eigen::Ref<Matrix>> factor(covariance);
   if (factor.info() != Eigen::Success) return HUGE_VAL;
@@ -144,9 +146,10 @@ double Evidence::operator()(const Vector& logs, Vector& gradient) const {
     Vector nudged = logs;
     nudged[bend] += kNudge;
     const Warp warp(losses_, nudged[kGoodBend], nudged[kBadBend]);
-    gradient[bend] +=
-        (by_target.dot(warp(losses_) - targets) - (warp.LogJacobian() - fit.warp.LogJacobian())) /
-        kNudge;
+    gradient[bend] += (by_target.dot(warp(losses_) - targets) +
+                       by_noise.dot(warp.Variances(losses_, deviations_) - doubts) -
+                       (warp.LogJacobian() - fit.warp.LogJacobian())) /
+                      kNudge;
   }
   return value;
 }

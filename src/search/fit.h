@@ -22,8 +22,8 @@ struct Hyperparameters {
 // logarithms.
 class Evidence {
  public:
-  // `inputs` has a row for each loss.
-  Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Noise noise);
+  // `inputs` has a row for each loss. `deviations` are 0 for the losses that were measured.
+  Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Vector deviations, Noise noise);
 
   double operator()(const Vector& logs, Vector& gradient) const;
   Hyperparameters Unpack(const Vector& logs) const;
@@ -37,6 +37,7 @@ class Evidence {
 
   PairTerms pairs_;
   Vector losses_;
+  Vector deviations_;
   Vector centre_;
   Vector spread_;
   Descent descent_;

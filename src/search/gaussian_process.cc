@@ -21,16 +21,17 @@ std::vector<Index> EvenRows(Index count, Index most) {
 }
 
 GaussianProcess GaussianProcess::FitTo(const Axes& axes, const Matrix& inputs, const Vector& losses,
-                                       Noise noise) {
+                                       const Vector& deviations, Noise noise) {
   // Finding the hyperparameters is the costly part, and more rows change them little.
   constexpr Index kMaxFitted = 100;
   // So that no difference of two overflows.
   const Vector bounded = losses.cwiseMax(-1e300).cwiseMin(1e300);
   const std::vector<Index> rows = EvenRows(losses.size(), kMaxFitted);
   const Hyperparameters fit =
-      Evidence(axes, inputs(rows, Eigen::all), bounded(rows), noise).MostLikely();
+      Evidence(axes, inputs(rows, Eigen::all), bounded(rows), deviations(rows), noise).MostLikely();
   const Vector targets = fit.warp(bounded);
-  return {axes, fit, inputs, targets, targets.unaryExpr([&](double z) { return fit.NoiseAt(z); })};
+  const Vector noises = targets.unaryExpr([&](double z) { return fit.NoiseAt(z); });
+  return {axes, fit, inputs, targets, noises + fit.warp.Variances(bounded, deviations)};
 }
 
 GaussianProcess::GaussianProcess(Axes axes, Hyperparameters fit, Matrix inputs,

@@ -18,9 +18,9 @@ std::vector<Eigen::Index> EvenRows(Eigen::Index count, Eigen::Index most);
 
 class GaussianProcess {
  public:
-  // `inputs` has a row for each loss.
+  // `inputs` has a row for each loss. `deviations` are 0 for the losses that were measured.
   static GaussianProcess FitTo(const Axes& axes, const Matrix& inputs, const Vector& losses,
-                               Noise noise);
+                               const Vector& deviations, Noise noise);
   // `targets` are already warped, and `noises` are their variances.
   GaussianProcess(Axes axes, Hyperparameters fit, Matrix inputs, const Vector& targets,
                   const Vector& noises);

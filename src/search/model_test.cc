@@ -27,6 +27,11 @@ Vector LossesAt(const Matrix& inputs, double pace) {
   return losses;
 }
 
+GaussianProcess FittedTo(const Matrix& inputs, double pace) {
+  return GaussianProcess::FitTo(MixedAxes(), inputs, LossesAt(inputs, pace),
+                                Vector::Zero(inputs.rows()), Noise::kUnknown);
+}
+
 void ExpectRightGradient(const Differentiable& function, const Vector& x, Eigen::Index count) {
   constexpr double kStep = 1e-5;
   Vector gradient = x;
@@ -45,7 +50,9 @@ void ExpectRightGradient(const Differentiable& function, const Vector& x, Eigen:
 TEST(ModelTest, TheEvidenceHasTheGradientThatItClaims) {
   Random random(1, 0);
   const Matrix inputs = RandomInputs(20, random);
-  const Evidence evidence(MixedAxes(), inputs, LossesAt(inputs, 5), Noise::kUnknown);
+  Vector deviations = Vector::Zero(20);
+  deviations.tail(8).setLinSpaced(0.1, 1);
+  const Evidence evidence(MixedAxes(), inputs, LossesAt(inputs, 5), deviations, Noise::kUnknown);
   for (int round = 0; round < 5; ++round) {
     Vector logs = evidence.Centre();
     for (double& log : logs) log += random.Normal();
@@ -56,9 +63,7 @@ TEST(ModelTest, TheEvidenceHasTheGradientThatItClaims) {
 TEST(ModelTest, SoHasTheAcquisition) {
   Random random(2, 0);
   const Matrix inputs = RandomInputs(10, random);
-  const auto model = [&](double pace) {
-    return GaussianProcess::FitTo(MixedAxes(), inputs, LossesAt(inputs, pace), Noise::kUnknown);
-  };
+  const auto model = [&](double pace) { return FittedTo(inputs, pace); };
   const Acquisition acquisition{.objectives = {model(5), model(9)},
                                 .gains = UndominatedBoxes({{-1, 0}, {0, -1}}, {1, 1}, 100),
                                 .conditions = {{.model = model(7), .limit = 0, .weight = 2}},
@@ -74,7 +79,7 @@ TEST(ModelTest, SoHasTheAcquisition) {
 TEST(ModelTest, PredictsUnseenPlacesAndTakesAnAssumptionAsKnown) {
   Random random(3, 0);
   const Matrix inputs = RandomInputs(60, random);
-  auto model = GaussianProcess::FitTo(MixedAxes(), inputs, LossesAt(inputs, 3), Noise::kUnknown);
+  auto model = FittedTo(inputs, 3);
   const Matrix places = RandomInputs(20, random);
   const Vector truth = model.Fit().warp(LossesAt(places, 3));
   for (Eigen::Index i = 0; i < places.rows(); ++i)

@@ -44,4 +44,14 @@ Vector Warp::operator()(const Vector& losses) const {
   return losses.unaryExpr([this](double loss) { return (*this)(loss); });
 }
 
+Vector Warp::Variances(const Vector& losses, const Vector& deviations) const {
+  return losses.binaryExpr(deviations, [this](double loss, double deviation) {
+    constexpr double kWidest = 100;
+    if (deviation == 0) return 0.0;
+    const double slope = Slope(std::clamp((loss - least_) / range_, 0.0, 1.0)) / deviation_;
+    const double warped = std::min(slope * (deviation / range_), kWidest);
+    return warped * warped;
+  });
+}
+
 }  // namespace shunter::search

@@ -17,6 +17,8 @@ class Warp {
   // Beyond the range of the losses it goes on straight.
   double operator()(double loss) const;
   Vector operator()(const Vector& losses) const;
+  // The variance, once warped, of each of `losses` if it has that standard deviation.
+  Vector Variances(const Vector& losses, const Vector& deviations) const;
   // The sum of the logarithms of its slopes at the losses, but for a constant. It makes the
   // likelihoods of different warps comparable.
   double LogJacobian() const { return log_jacobian_; }

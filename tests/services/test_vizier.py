@@ -2,13 +2,12 @@
 
 import csv
 import io
-import math
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import PARENT
+from studies import Study, X, measurement, parameters, values
 
-X = {"parameterId": "x", "doubleValueSpec": {"minValue": -2, "maxValue": 2}}
 KIND = {
     "parameterId": "kind",
     "categoricalValueSpec": {"values": ["flat", "deep"]},
@@ -22,65 +21,6 @@ KIND = {
         }
     ],
 }
-
-
-def measurement(step=0, **metrics):
-    return {"stepCount": step, "metrics": [{"metricId": k, "value": v} for k, v in metrics.items()]}
-
-
-def parameters(**given):
-    return [{"parameterId": name, "value": value} for name, value in given.items()]
-
-
-def values(trial):
-    return {entry["parameterId"]: entry["value"] for entry in trial["parameters"]}
-
-
-class Study:
-    def __init__(self, shunter, name="study", parent=PARENT, **spec):
-        self.shunter = shunter
-        spec = {"metrics": [{"metricId": "loss", "goal": "MINIMIZE"}], "parameters": [X], **spec}
-        self.name = self.post(f"{parent}/studies", displayName=name, studySpec=spec)["name"]
-
-    def get(self, path):
-        return self.shunter.http("GET", f"/v1/{path}").data
-
-    def post(self, path, status=200, **body):
-        response = self.shunter.http("POST", f"/v1/{path}", body)
-        assert response.status == status, response.data
-        return response.data if status == 200 else response.data["error"]["message"]
-
-    def suggest(self, count=1, client="me", **more):
-        path = f"{self.name}/trials:suggest"
-        operation = self.post(path, suggestionCount=count, clientId=client, **more)
-        assert self.get(operation["name"]) == operation
-        return operation["response"].get("trials", [])
-
-    def complete(self, trial, **metrics):
-        result = {"finalMeasurement": measurement(**metrics)} if metrics else {}
-        return self.post(trial["name"] + ":complete", **result)
-
-    def measure(self, trial, step, status=200, **metrics):
-        path = trial["name"] + ":addTrialMeasurement"
-        return self.post(path, status, measurement=measurement(step, **metrics))
-
-    def should_stop(self, trial):
-        return (
-            "shouldStop" in self.post(trial["name"] + ":checkTrialEarlyStoppingState")["response"]
-        )
-
-    def run(self, curve):
-        """Returns the trial, and the step at which it was stopped."""
-        [trial] = self.suggest()
-        for step, loss in enumerate(curve, 1):
-            self.measure(trial, step, loss=loss)
-            if self.should_stop(trial):
-                return self.complete(trial), step
-        return self.complete(trial), None
-
-    def optimal(self):
-        answer = self.post(f"{self.name}/trials:listOptimalTrials")
-        return [trial["id"] for trial in answer.get("optimalTrials", [])]
 
 
 def test_a_client_keeps_its_trials_even_through_a_crash_and_no_two_share_one(shunter):
@@ -193,35 +133,6 @@ def test_the_optimal_trials_are_the_safe_pareto_front(shunter):
     assert study.optimal() == ["1", "2", "5"]
     rows = csv.DictReader(io.StringIO(shunter("trials", "study", "--best", "--csv").stdout))
     assert [(row["trial"], row["speed"]) for row in rows] == [("1", "1"), ("2", "3"), ("5", "4")]
-
-
-def decay(floor):
-    return [floor + 2 * math.exp(-step / 2) for step in range(1, 16)]
-
-
-@pytest.mark.parametrize(
-    "rule", ["medianAutomatedStoppingSpec", "decayCurveStoppingSpec", "convexAutomatedStoppingSpec"]
-)
-def test_each_rule_stops_a_losing_trial_and_not_a_winning_one(shunter, rule):
-    study = Study(shunter, **{rule: {}})
-    assert [study.run(decay(floor / 2))[1] for floor in range(9, 1, -1)] == [None] * 8
-    trial, stopped_at = study.run(decay(5))
-    assert (trial["state"], stopped_at < 10) == ("SUCCEEDED", True)
-    last_step = 15 if rule.startswith("convex") else stopped_at
-    assert trial["finalMeasurement"]["stepCount"] == str(last_step)
-    assert study.run(decay(0.5))[1] is None
-
-
-def test_a_newer_model_revises_a_prediction(shunter):
-    study = Study(shunter, convexAutomatedStoppingSpec={"updateAllStoppedTrials": True})
-    for floor in (9, 8, 7, 3, 2, 1):
-        study.run(decay(floor)[:-1] + [floor + 20])
-    stopped, _ = study.run(decay(26))
-    study.run(decay(0.5))
-    revised = study.get(stopped["name"])
-    assert revised["finalMeasurement"] != stopped["finalMeasurement"]
-    assert revised["finalMeasurement"] == revised["measurements"][-1]
-    assert revised["measurements"][:-1] == stopped["measurements"][:-1]
 
 
 def test_a_study_ends_by_its_conditions_and_can_interrupt_its_trials(shunter):

@@ -110,6 +110,8 @@ export interface Trial {
   metrics: Record<string, number>;
   /** It broke a limit on a metric, and so cannot be the best. */
   overLimit: boolean;
+  /** Its metrics were measured before it would have ended. */
+  stoppedEarly?: boolean;
   step: number;
   started: number;
   ended: number;

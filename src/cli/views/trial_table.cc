@@ -7,6 +7,7 @@
 
 #include "api/resource/fields.h"
 #include "api/spec/dna_spec.h"
+#include "api/spec/predictions.h"
 #include "base/csv.h"
 #include "cli/terminal.h"
 #include "cli/views/job_view.h"
@@ -53,11 +54,19 @@ Ids IdsOf(const vertex::StudySpec& study, const std::vector<Trial>& trials) {
   return ids;
 }
 
-// Its result, or else where it has got to.
-vertex::Measurement Latest(const Trial& trial) {
-  if (trial.has_final_measurement() || trial.measurements().empty())
-    return trial.final_measurement();
-  return *trial.measurements().rbegin();
+// Why the trial is infeasible, or where it was predicted to end when it was stopped.
+std::string RemarkOn(const vertex::StudySpec& study, const Trial& trial) {
+  if (!trial.infeasible_reason().empty())
+    return std::string(Cut(trial.infeasible_reason(), "\n").first);
+  if (trial.measurements().empty()) return "";
+  const vertex::Measurement& last = *trial.measurements().rbegin();
+  if (!spec::IsPredicted(last)) return "";
+  Strings parts;
+  for (const spec::MetricSpec& metric : study.metrics()) {
+    if (const std::optional<double> value = spec::ValueOf(last, metric.metric_id()))
+      parts.push_back(Format("{}={}", metric.metric_id(), Rounded(*value)));
+  }
+  return Format("Stopped early; predicted to end at {}", Join(parts, " "));
 }
 
 // The step, the metrics and the parameters.
@@ -109,9 +118,9 @@ std::vector<Strings> TrialTable::Rows(const std::vector<size_t>& indexes) const 
     const Trial& trial = (*trials)[index];
     Strings row = {trial.id() + (std::ranges::binary_search(best, index) ? " *" : ""),
                    Trial::State_Name(trial.state()), RunningTimeOf(trial)};
-    Append(row, ValuesOf(*spec, ids, trial, Latest(trial), Rounded));
-    if (!trial.infeasible_reason().empty())
-      row.emplace_back(Cut(trial.infeasible_reason(), "\n").first);
+    Append(row, ValuesOf(*spec, ids, trial, spec::LatestMeasured(trial), Rounded));
+    if (std::string remark = RemarkOn(*spec, trial); !remark.empty())
+      row.push_back(std::move(remark));
     rows.push_back(std::move(row));
   }
   return rows;

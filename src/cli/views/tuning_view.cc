@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/spec/predictions.h"
 
 namespace shunter::cli {
 namespace {
@@ -66,7 +67,7 @@ void TuningView::Narrate(const TrialTable& table, int total) {
     const Nanos told_until = told.last_measurement;
     for (const vertex::Measurement& measurement : trial.measurements()) {
       const Nanos elapsed = resource::FromDuration(measurement.elapsed_duration());
-      if (elapsed <= told_until) continue;
+      if (elapsed <= told_until || spec::IsPredicted(measurement)) continue;
       say(Format(", step {}: {}", measurement.step_count(), DescribeMetrics(measurement)));
       told.last_measurement = std::max(told.last_measurement, elapsed);
     }

@@ -4,6 +4,7 @@
 #include "api/spec/any_job.h"
 #include "api/spec/dna_spec.h"
 #include "api/spec/nas_shape.h"
+#include "api/spec/predictions.h"
 #include "api/spec/study_shape.h"
 #include "services/console/importance.h"
 #include "services/console/pages.h"
@@ -18,11 +19,9 @@ namespace {
 
 constexpr size_t kFewestForImportance = 8;
 
-// One that is under way shows its latest measurement.
+// One that is under way shows its latest measurement. No row has a predicted value.
 Json TrialRow(const vertex::Trial& trial, const vertex::StudySpec& study, bool is_architecture) {
-  const bool is_final = trial.has_final_measurement() || trial.measurements().empty();
-  const vertex::Measurement& measurement =
-      is_final ? trial.final_measurement() : *trial.measurements().rbegin();
+  const vertex::Measurement& measurement = spec::LatestMeasured(trial);
   Json row = {
       {"id", trial.id()},
       {"state", vertex::Trial::State_Name(trial.state())},
@@ -76,8 +75,12 @@ StatusOr<Json> TrialsOf(const store::Snapshot& snapshot, const std::string& name
   const vertex::StudySpec& study = view.study_spec();
   ASSIGN_OR_RETURN(Json page, DescribeSpace(job, view));
   ASSIGN_OR_RETURN(const auto trials, snapshot.All<vertex::Trial>(studies::TrialsOf(name)));
-  for (const vertex::Trial& trial : trials)
-    page["trials"].push_back(TrialRow(trial, study, job.nas.has_value()));
+  ASSIGN_OR_RETURN(const StudyRun run, snapshot.Get<StudyRun>(studies::RunOf(name)));
+  const std::set<std::string> stopped(run.stopped_trials().begin(), run.stopped_trials().end());
+  for (const vertex::Trial& trial : trials) {
+    Json& row = page["trials"].emplace_back(TrialRow(trial, study, job.nas.has_value()));
+    if (stopped.contains(trial.id())) row["stoppedEarly"] = true;
+  }
   for (const size_t index : spec::OptimalOf(study, trials))
     page["best"].push_back(trials[index].id());
   ASSIGN_OR_RETURN(const auto retrained,

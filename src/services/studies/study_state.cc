@@ -1,6 +1,7 @@
 #include "services/studies/study_state.h"
 
 #include "base/crypto.h"
+#include "services/studies/learning_curves.h"
 
 namespace shunter::studies {
 namespace {
@@ -12,9 +13,7 @@ void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first, Stud
   state.outcomes.resize(first + trials.size());
   for (size_t i = 0; i < trials.size(); ++i) {
     search::Trial& outcome = state.outcomes[first + i];
-    // A result changes later only if it was predicted.
-    if (outcome.state != search::Trial::State::kPending && state.run.predicted_trials().empty())
-      continue;
+    if (outcome.state != search::Trial::State::kPending) continue;
     search::Point point = std::move(outcome.point);
     if (first + i >= known) {
       // Every trial's parameters were checked when it was made.
@@ -23,6 +22,22 @@ void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first, Stud
     }
     outcome = spec::OutcomeOf(metrics, trials[i]);
     outcome.point = std::move(point);
+  }
+}
+
+// The algorithm is told where a stopped trial would have ended. Its early value would make a good
+// place look bad.
+void UseForecasts(StudyState& state) {
+  UpdateCurves(state);
+  for (size_t i = 0; i < state.trials.size(); ++i) {
+    search::Trial& outcome = state.outcomes[state.inherited_count + i];
+    for (size_t metric = 0; metric < state.curves.size(); ++metric) {
+      const std::optional<search::Forecast>& forecast = state.curves[metric][i].forecast;
+      if (!forecast) continue;
+      outcome.deviations.resize(state.curves.size());
+      outcome.losses[metric] = forecast->final_loss;
+      outcome.deviations[metric] = forecast->deviation;
+    }
   }
 }
 
@@ -74,6 +89,7 @@ size_t StudyState::AddSuggestions(size_t count, std::string_view seed, const sea
   search::Problem asked = problem;
   asked.space = space;
   UpdateOutcomes(trials, inherited_count, *this);
+  if (!run.stopped_trials().empty()) UseForecasts(*this);
   const std::vector<search::Point> points = search::Suggest(
       asked, outcomes, count, std::stoull(Sha256(seed).substr(0, 16), nullptr, 16), &history);
   for (const search::Point& point : points) Add(spec::ParametersOf(space, point));

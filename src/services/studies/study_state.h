@@ -7,6 +7,7 @@
 #include "api/spec/study_shape.h"
 #include "api/store/store.h"
 #include "proto/records.pb.h"
+#include "search/curve.h"
 
 namespace shunter::studies {
 
@@ -39,6 +40,8 @@ struct StudyState {
   std::vector<search::Trial> outcomes;
   search::History history;
   size_t inherited_count = 0;
+  // For each metric, the curve of each of `trials` that has succeeded. UpdateCurves() keeps them.
+  std::vector<std::vector<search::Curve>> curves;
 };
 
 std::string TrialsOf(const std::string& owner);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/resource/fields.h"
+#include "api/spec/predictions.h"
 #include "services/studies/results.h"
 #include "services/studies/study_stopping.h"
 #include "services/studies/trial_stopping.h"
@@ -196,9 +197,15 @@ Status Complete(const vertex::CompleteTrialRequest& request, const StudyState& s
     return OkStatus();
   }
   vertex::Measurement result = request.final_measurement();
-  const bool given = !result.metrics().empty();
-  if (!given)
-    result = SelectFinal(state.spec, {trial.measurements().begin(), trial.measurements().end()});
+  // A client may hand back the trial's last measurement without knowing that it is predicted.
+  const bool given = !result.metrics().empty() && !spec::IsPredicted(result);
+  if (!given) {
+    std::vector<vertex::Measurement> measured(trial.measurements().begin(),
+                                              trial.measurements().end());
+    if (HasPrediction(state, trial)) measured.pop_back();
+    std::erase_if(measured, spec::IsPredicted);
+    result = SelectFinal(state.spec, measured);
+  }
   RETURN_IF_ERROR(CheckMeasurement(result));
   if (const Strings missing = MissingMetrics(state.spec, result); !missing.empty()) {
     if (given) return InvalidArgument("The final measurement {}", WhatIsMissing(missing, result));

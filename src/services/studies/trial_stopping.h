@@ -2,19 +2,18 @@
 
 #include <vector>
 
+#include "services/studies/learning_curves.h"
 #include "services/studies/study_state.h"
 
 // A study's rule for stopping trials early. With several objectives, it must hold for all.
 namespace shunter::studies {
 
 // If the rule says so, makes `trial` STOPPING and notes that in the study's run. Under the convex
-// rule the trial also gains a predicted measurement.
+// rule the trial also gains a predicted measurement, which never becomes its result.
 bool StopIfLosing(StudyState& state, vertex::Trial& trial);
 // The same whatever the rule, and with no prediction.
 void Stop(StudyState& state, vertex::Trial& trial);
 
-// Whether the trial's last measurement is a predicted one.
-bool HasPrediction(const StudyState& state, const vertex::Trial& trial);
 // For a trial that has reached its end after all.
 void DropPrediction(StudyState& state, const vertex::Trial& trial);
 // Whether a finished trial is to bring earlier predictions up to date.

@@ -29,6 +29,7 @@ function columnsOf(search: Search, parameters: string[], now: number): Column<Tr
           </a>
           {search.best.includes(trial.id) && <span class="best">best</span>}
           {trial.overLimit && <span class="tag">over the limit</span>}
+          {trial.stoppedEarly && <span class="tag">stopped early</span>}
         </>
       ),
     },

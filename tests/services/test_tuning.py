@@ -164,6 +164,12 @@ def test_a_first_trial_that_shows_a_broken_command_ends_the_search_at_once(shunt
     assert "its command is at fault" in job["error"]["message"]
 
 
+def test_a_requirement_that_cannot_be_installed_ends_the_search_at_once(shunter):
+    (shunter.work / "train.py").write_text("")
+    words = ["run", "train.py", "--requirements=absent==1", "--tune=x=int(1,9)", "--maximize=m"]
+    assert states(json.loads(shunter("--json", *words, status=1).stdout)) == ["INFEASIBLE"]
+
+
 def test_a_value_that_the_first_trials_share_may_be_why_they_fail_alike(shunter):
     parameters = [
         {"parameterId": name, "integerValueSpec": {"minValue": 1, "maxValue": most}}

@@ -19,7 +19,7 @@ bool IsLaunchersError(const std::string& line) {
 // Nothing if the line tells of no error.
 std::optional<FailureCause> CauseInLine(const std::string& line,
                                         const spec::TrialParameters& parameters) {
-  static const RE2 kWrongUsage(
+  static const RE2 kBrokenCommand(
       // argparse, Click, Abseil, Fire and Transformers.
       "error: (unrecognized arguments|the following arguments are required|ambiguous option)|"
       "invalid (int|float) value|No such option|Missing (option|argument)|"
@@ -28,6 +28,8 @@ std::optional<FailureCause> CauseInLine(const std::string& line,
       // Hydra.
       "Could not override|Cannot find primary config|Error parsing override|"
       "hydra.cc/docs/.*override_grammar|"
+      // The installation of the job's packages.
+      "^shunter: Cannot install|"
       // Python and the shell.
       R"(\b(Syntax|Indentation|Tab|Name)Error:|\d: [Ss]yntax error)");
   static const RE2 kSomethingMissing(
@@ -37,7 +39,7 @@ std::optional<FailureCause> CauseInLine(const std::string& line,
       R"((?i)out ?of ?memory|MemoryError|ResourceExhausted|\bnan\b|non-?finite|diverge|)"
       R"(\b(Value|Assertion|Overflow|ZeroDivision|FloatingPoint|LinAlg)Error\b)");
   static const RE2 kException(R"(\w(Error|Exception):)");
-  if (RE2::PartialMatch(line, kWrongUsage)) return FailureCause::kCommand;
+  if (RE2::PartialMatch(line, kBrokenCommand)) return FailureCause::kCommand;
   if (RE2::PartialMatch(line, kSomethingMissing)) {
     // A parameter may be what chose the module or the file.
     const std::string missing(Cut(line, "'").second);

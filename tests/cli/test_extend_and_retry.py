@@ -42,6 +42,17 @@ def test_an_extension_survives_a_crash_and_a_live_search_can_be_extended_too(shu
     assert len(set((shunter.work / "tried").read_text().split())) == 6
 
 
+def test_an_extension_and_a_trials_copy_get_the_credentials_that_the_search_asked_for(shunter):
+    script = 'test "$API_KEY" = "key-number-$(cat which)" && report 1'
+    (shunter.work / "which").write_text("1")
+    shunter("run", *SEARCH, "--env", "API_KEY", *command(script), env={"API_KEY": "key-number-1"})
+    assert "API_KEY" in shunter("jobs", "extend", "search", "--trials", 1, status=2).stderr
+    (shunter.work / "which").write_text("2")
+    for words in (["extend", "--trials", 1], ["retry", "--trial", 1]):
+        shunter("jobs", *words, "search", "-f", env={"API_KEY": "key-number-2"})
+    assert finals(shunter.job("search")) == [1] * 4
+
+
 def test_a_search_goes_on_however_it_ended(shunter):
     script = 'test -e "$HOME/mended" || exit 127; test $x != 3 || await never; report 1'
     stopping = {"studyStoppingConfig": {"maxNumTrials": 3}}

@@ -52,6 +52,16 @@ def test_an_override_that_hydra_refuses_ends_the_search_at_once(shunter, overrid
     assert len(json.loads(shunter("--json", *words, status=1).stdout)["trials"]) == 1
 
 
+def test_each_process_of_torchrun_gets_the_placed_value(shunter):
+    write_files(shunter.work, {"train.py": "import sys; print('val_acc:', *sys.argv[1:])"})
+    words = ["train.py", *SEARCH, "--tune=x=int(3,4)", "--torchrun", "--workers=2", "--", "$(x)"]
+    job = shunter.json("run", *words)
+    assert finals(job) == [3, 4]
+    assert sorted(line for line in shunter.output(job["name"]) if "val_acc" in line) == [
+        f"val_acc: {x}" for x in (3, 3, 4, 4)
+    ]
+
+
 def test_a_placed_parameter_is_not_appended_and_its_value_stays_text(shunter):
     parameters = [choice("a.b", "$(RANK) $(c)", "it's"), choice("c", "1"), choice("d", "2")]
     arguments = ["x=$(a.b),$(a.b)", "$$(a.b)", "$$(d)", "$(RANK)"]

@@ -3,6 +3,7 @@
 #include "api/spec/ml_engine_rules.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
+#include "cli/launch/job_credentials.h"
 #include "cli/launch/launch.h"
 #include "cli/terminal.h"
 #include "cli/views/following.h"
@@ -133,6 +134,10 @@ StatusOr<int> ExtendJob(Context& context, const RerunFlags& flags) {
     RETURN_IF_ERROR(Print(Format("Would run {} of {}", more, name)));
     return kExitSuccess;
   }
+  // A search forgets its credentials when it ends. One that is live still has them.
+  const StatusOr<StringMap> secrets = CredentialsFor(context, progress.job, {});
+  if (spec::HasEnded(progress.job.common.state())) RETURN_IF_ERROR(secrets.status());
+  CredentialsConnection connection(&jobs.Api(), secrets.value_or(StringMap()));
   if (flags.follow) {
     // This finds the end of the log, so that only what comes after it is shown.
     const auto skip = [](const auto& /*lines*/) { return OkStatus(); };
@@ -143,7 +148,7 @@ StatusOr<int> ExtendJob(Context& context, const RerunFlags& flags) {
                         {"parallelTrialCount", flags.parallel.value_or(0)}};
   ASSIGN_OR_RETURN(
       const Json extended,
-      jobs.Api().Call("POST", Format("/shunter/v1/{}:extend", name), DumpJson(request)));
+      connection.Call("POST", Format("/shunter/v1/{}:extend", name), DumpJson(request)));
   ASSIGN_OR_RETURN(progress.job, client::JobOf(extended));
   if (flags.follow) return FollowFrom(context, std::move(progress));
   RETURN_IF_ERROR(context.Flags().json ? PrintJobJson(progress.job) : Print(name));

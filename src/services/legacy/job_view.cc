@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/spec/predictions.h"
 #include "api/spec/study_shape.h"
 
 namespace shunter::legacy {
@@ -42,8 +43,10 @@ void ShowTrials(const vertex::HyperparameterTuningJob& job, const StudyRun& run,
     for (const vertex::Trial::Parameter& parameter : trial.parameters())
       shown.mutable_hyperparameters()->insert(
           {parameter.parameter_id(), spec::ValueText(parameter.value())});
-    for (const vertex::Measurement& measurement : trial.measurements())
-      *shown.add_all_metrics() = MetricOf(measurement, tag);
+    for (const vertex::Measurement& measurement : trial.measurements()) {
+      // This API has no way to mark a prediction.
+      if (!spec::IsPredicted(measurement)) *shown.add_all_metrics() = MetricOf(measurement, tag);
+    }
     if (trial.state() == vertex::Trial::SUCCEEDED)
       *shown.mutable_final_metric() = MetricOf(trial.final_measurement(), tag);
     if (trial.has_start_time()) *shown.mutable_start_time() = trial.start_time();

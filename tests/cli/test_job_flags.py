@@ -62,6 +62,9 @@ def test_credentials_reach_trials_and_retries_and_are_neither_shown_nor_stored(s
     shunter("run", *search, *flags, "--", "sh", "-c", script + report, env=shell)
     assert shunter.output("one") == shunter.output("many") == [f"**** **** loss {len(KEY)}"]
 
+    shunter("jobs", "extend", "many", "--trials=1", "-f", env=shell)
+    assert len(shunter.output("many")) == 2
+
     assert "made-up" not in shown + json.dumps(shunter.json("jobs", "list", "--trials"))
     grep = ["grep", "-rqD", "skip", "-e", "-made-up", shunter.state]
     wait_for(lambda: subprocess.run(grep).returncode == 1)
@@ -88,6 +91,7 @@ def test_vertex_gets_the_values_and_the_user_hears_who_can_read_them(vertex, goo
         ("--env-file=missing", "missing"),
         ("--accelerator=4090", "as in rtx4090:1"),
         ("--accelerator=rtx4090:0", "COUNT or TYPE:COUNT"),
+        ("--accelerator=-1", "COUNT or TYPE:COUNT"),
         ("--accelerator=cpu", "COUNT or TYPE:COUNT"),
     ],
 )

@@ -22,7 +22,7 @@ def test_a_job_that_failed_at_a_breakpoint_is_debugged_by_a_retry(shunter):
     terminal = Terminal(shunter, *advice.split())
     terminal.until("columns=100, lines=30")
     terminal.until("(Pdb) ")
-    terminal.type("p loss\r", "42")
+    terminal.type("p loss\r", "42\r\n(Pdb) ")
     terminal.type("c\r", "after")
     terminal.until("succeeded")
     assert terminal.process.wait() == 0

@@ -12,6 +12,7 @@ namespace shunter::spec {
 namespace {
 
 constexpr int kCpusForEachGpu = 4;
+constexpr size_t kDigitsOfBareModel = 4;
 constexpr std::string_view kAnyCard = "any";
 constexpr std::string_view kDecimalDigits = "0123456789";
 
@@ -49,6 +50,8 @@ bool IsOtherCard(const std::string& card, const Strings& vertex_names) {
   const size_t number = card.find_first_of(kDecimalDigits);
   if (number == std::string::npos || card.starts_with("tpu")) return false;
   const std::string model = card.substr(0, card.find_first_not_of(kDecimalDigits, number));
+  // 4090 is a card, but the 2 of "2gpus" or "-2" is not.
+  if (number == 0) return model.size() == kDigitsOfBareModel;
   return std::ranges::count(kSimilarModels, model) > 0 || !Nearest(card, vertex_names);
 }
 

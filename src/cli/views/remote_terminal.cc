@@ -46,8 +46,10 @@ Json TerminalSize() {
           {"columns", size.ws_col > 0 ? size.ws_col : 80}};
 }
 
-// Returns the shell's exit status.
-StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path) {
+// Returns the shell's exit status. With `adds_returns`, this terminal itself puts a carriage return
+// before each line feed, as the remote one has already done.
+StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path,
+                         bool adds_returns) {
   int64_t after = 0;
   for (Nanos last_answer = NowNanos();;) {
     const StatusOr<Json> answer =
@@ -59,9 +61,10 @@ StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path
     RETURN_IF_ERROR(answer.status());
     last_answer = NowNanos();
     for (const Json& part : JsonField(*answer, "output")) {
+      const std::string data = Base64Decode(JsonString(part, "data")).value_or("");
       RETURN_IF_ERROR(
           WriteAll(JsonString(part, "stream") == "stderr" ? STDERR_FILENO : STDOUT_FILENO,
-                   Base64Decode(JsonString(part, "data")).value_or("")));
+                   adds_returns ? ReplaceAll(data, "\r\n", "\n") : data));
     }
     if (answer->contains("exitStatus")) return static_cast<int>(JsonInt(*answer, "exitStatus"));
     after = JsonInt(*answer, "after");
@@ -137,7 +140,7 @@ StatusOr<TerminalEnd> UseRemoteTerminal(Context& context, const std::string& pat
 
   StatusOr<int> exit_status;
   std::thread reader([&] {
-    exit_status = ShowOutput(*reading, path);
+    exit_status = ShowOutput(*reading, path, shows_own_lines && IsOnTerminal());
     ended.write.Close();
   });
   const StatusOr<int> signal = Typist(typing, path, raw.has_value()).Run(signals, ended.read);

@@ -115,7 +115,8 @@ function columnsOf(job: Job): Column<Replica>[] {
       title: <span class="hidden">Shell</span>,
       class: "narrow",
       show: ({ name, state, reducer }) =>
-        state === "RUNNING" && !reducer && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
+        state === "RUNNING" &&
+        !reducer && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
     },
   ];
 }

@@ -70,6 +70,19 @@ def test_credentials_reach_trials_and_retries_and_are_neither_shown_nor_stored(s
     wait_for(lambda: subprocess.run(grep).returncode == 1)
 
 
+def test_a_file_with_credentials_is_not_packaged(shunter):
+    show = "import glob; print(glob.glob('*.env'))"
+    write_files(shunter.work, {"train.py": show, "prod.env": f"API_KEY={KEY}", "plain.env": "A=1"})
+    shunter("run", "train.py", "--env-file=prod.env", "--env-file=plain.env")
+    assert shunter.output("train")[-1] == "['plain.env']"
+
+
+def test_a_rule_for_resources_may_name_a_card(make_shunter):
+    rules = [{"accelerator": "rtx4090", "cpus": 1}, {"accelerator": "GPU", "cpus": 2}]
+    shunter = make_shunter(config={"resources": rules})
+    assert "succeeded" in shunter("run", "--accelerator=rtx4090", "--", "true").stderr
+
+
 def test_vertex_gets_the_values_and_the_user_hears_who_can_read_them(vertex, google, shunter):
     write_files(shunter.work, {".env": ENV_FILE})
     words = ["submit", "--env-file=.env", "--image=i", "--yes"]

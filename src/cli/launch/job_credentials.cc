@@ -1,5 +1,8 @@
 #include "cli/launch/job_credentials.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "api/spec/passed_variables.h"
 #include "base/process.h"
 #include "cli/flags/env_file.h"
@@ -53,6 +56,19 @@ StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
         size, kLongestCredentials);
   }
   return secrets;
+}
+
+void LeaveOutCredentials(const Strings& env_files, launcher::Members& packaged) {
+  const auto is_credential = [](const auto& one) {
+    return spec::IsCredential(one.first, one.second);
+  };
+  for (const std::string& file : env_files) {
+    std::erase_if(packaged, [&](const launcher::Member& member) {
+      std::error_code error;
+      return std::filesystem::equivalent(member.path, file, error) &&
+             std::ranges::any_of(ReadEnvFile(file).value_or(StringMap()), is_credential);
+    });
+  }
 }
 
 void WriteCredentialsInto(spec::AnyJob& job, const StringMap& secrets) {

@@ -4,6 +4,7 @@
 
 #include "api/spec/job_file.h"
 #include "cli/context.h"
+#include "client/launcher/member.h"
 
 // How the credentials that a job's variables refer to reach its target. See
 // api/spec/passed_variables.h.
@@ -13,6 +14,9 @@ namespace shunter::cli {
 // come from this shell, or from the files that the job's first run read.
 StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
                                    const StringMap& given);
+
+// Removes those of `env_files` that hold credentials from the files that are to be packaged.
+void LeaveOutCredentials(const Strings& env_files, launcher::Members& packaged);
 
 // Vertex has no other place for them than the job itself. The user is warned of that.
 void WriteCredentialsInto(spec::AnyJob& job, const StringMap& secrets);

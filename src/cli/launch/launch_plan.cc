@@ -8,6 +8,7 @@
 #include "api/spec/process_group.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
+#include "cli/launch/job_credentials.h"
 #include "client/launcher/code_record.h"
 #include "client/launcher/moving.h"
 #include "client/launcher/packages.h"
@@ -215,7 +216,8 @@ class Planner {
         !pools[0].python_package_spec().python_module().empty())
       code.module = pools[0].python_package_spec().python_module();
     if (code.module.empty()) return code.why_no_module;
-    for (const launcher::Members* files : {&code.files, &code.extra_files}) {
+    for (launcher::Members* files : {&code.files, &code.extra_files}) {
+      LeaveOutCredentials(flags_.job.env_files, *files);
       for (const launcher::Member& file : *files) packaged_.append(file.name).push_back('\0');
     }
     start_folder_ = code.start_folder;

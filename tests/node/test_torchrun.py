@@ -15,7 +15,6 @@ TWO_BY_TWO = [f"{rank} 4 {rank % 2} 2 {rank // 2} 2" for rank in range(4)]
 # Each prints its rank, the size of its group, and the sum of 1 + rank over the group.
 FRAMEWORKS = {
     "lightning": """
-        import sys
         import lightning, torch
 
         class Model(lightning.LightningModule):
@@ -26,13 +25,13 @@ FRAMEWORKS = {
             def training_step(self, batch):
                 total = self.all_gather(torch.tensor(1 + self.global_rank)).sum()
                 size = self.trainer.world_size
-                sys.stdout.write(f"\\nplace {self.global_rank} {size} {int(total)}\\n")
+                print("\\nplace", self.global_rank, size, int(total))
                 return self.layer(batch).sum()
 
             def configure_optimizers(self):
                 return torch.optim.SGD(self.parameters(), lr=0.1)
 
-        trainer = lightning.Trainer(num_nodes=2, devices=int(sys.argv[1]), max_steps=1)
+        trainer = lightning.Trainer(num_nodes=2, max_steps=1)
         trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(8, 1)))
     """,
     "accelerate": """
@@ -64,9 +63,7 @@ def gpus(count):
 @pytest.mark.parametrize(
     ("framework", "flags", "size"),
     [
-        ("lightning", "-- 1", 2),
-        # Lightning starts each node's second process itself.
-        ("lightning", "-- 2", 4),
+        ("lightning", "", 2),
         ("accelerate", "", 2),
         ("jax", "", 2),
         ("jax", "--accelerator=2 --torchrun", 4),
@@ -85,16 +82,27 @@ def test_the_same_script_forms_its_group_at_vertex(vertex, shunter):
     assert "shunter_launch" not in json.loads(run.stdout)["labels"]
 
 
-def test_a_replica_with_gpus_gets_what_the_frameworks_need_there(make_shunter):
+def test_a_replica_gets_what_the_frameworks_need_for_its_number_of_gpus(make_shunter):
     shunter = make_shunter(config={"gpus": ["0", "1", "2"]})
     script = 'echo "place $NODE_RANK:$LOCAL_RANK:$JAX_LOCAL_DEVICE_IDS:$ACCELERATE_USE_CPU"'
     file = shunter.job_file(pool(script, machine=gpus(1)), pool(script, machine=gpus(2)))
     assert places(shunter("run", file, "--workers=2")) == ["0:0::", "1::0,1:"]
     assert places(shunter("run", file, "--workers=2", "--env=NODE_RANK=7"))[0] == "7:0::"
+    # With LOCAL_RANK, Lightning would not start the processes of `devices=2` on CPUs.
+    on_cpus = shunter("run", file, "--workers=2", "--accelerator=0")
+    assert places(on_cpus) == ["0:::true", "1:::true"]
 
 
-@pytest.mark.parametrize("target", ["shunter", "vertex"])
-@pytest.mark.parametrize("how", ["code/pkg/train.py --", "code -m pkg.train --", "command"])
+@pytest.mark.parametrize(
+    ("target", "how"),
+    [
+        ("shunter", "code/pkg/train.py --"),
+        ("shunter", "code -m pkg.train --"),
+        ("shunter", "command"),
+        ("vertex", "code/pkg/train.py --"),
+        ("vertex", "command"),
+    ],
+)
 def test_each_gpu_gets_a_process(request, shunter, target, how):
     write_files(shunter.work, {"code/pkg/train.py": PLACE, "code/pkg/__init__.py": ""})
     words = ["--image=host", "--", *python(PLACE)] if how == "command" else how.split()

@@ -87,8 +87,9 @@ double Acquisition::Worth(const Vector& x, Vector* gradient) const {
   }
   for (const Condition& condition : conditions) worth += Chance(condition, x, gradient);
   const Array outward = 2 * x.array() - 1;
-  worth -= (edge_cost.array() * outward.square().square()).sum();
-  if (gradient != nullptr) gradient->array() -= 8 * edge_cost.array() * outward.cube();
+  const Array cost = (outward < 0).select(low_end_cost, high_end_cost);
+  worth -= (cost * outward.square().square()).sum();
+  if (gradient != nullptr) gradient->array() -= 8 * cost * outward.cube();
   return worth;
 }
 

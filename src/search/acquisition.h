@@ -26,8 +26,10 @@ struct Acquisition {
   // The warped losses that would be a gain. Empty while no trial has met the conditions.
   std::vector<Box> gains;
   std::vector<Condition> conditions;
-  // For each axis, what is taken off at either end of it. It fades fast towards the middle.
-  Vector edge_cost;
+  // For each axis, what is taken off at its low end and at its high end. That fades fast towards
+  // the middle.
+  Array low_end_cost;
+  Array high_end_cost;
 };
 
 }  // namespace shunter::search

@@ -18,7 +18,7 @@ constexpr size_t kMaxModelled = 256;
 constexpr size_t kMaxAssumed = 128;
 constexpr size_t kMaxBoxes = 128;
 
-constexpr double kEdgeCost = 20;
+constexpr double kEndCost = 32;
 
 Trials InState(const std::vector<Trial>& trials, State state) {
   Trials found;
@@ -43,6 +43,21 @@ double FearOfFailure(const std::vector<Trial>& trials) {
     if (trial->state == State::kInfeasible) fear *= 4;
   }
   return fear;
+}
+
+// From 0 to 1. The more of the best trial's numbers lie at an end of their range, the less it seems
+// that the ranges were drawn around the optimum.
+double TrustInRanges(const Space& space, const Point& best) {
+  constexpr double kSteepness = 10;
+  double at_an_end = 0;
+  double numbers = 0;
+  for (size_t i = 0; i < space.size(); ++i) {
+    if (space[i].kind == Parameter::Kind::kCategorical) continue;
+    ++numbers;
+    const bool is_range = !space[i].IsListed() && space[i].low < space[i].high;
+    if (is_range && (best[i] == space[i].low || best[i] == space[i].high)) ++at_an_end;
+  }
+  return std::exp(-kSteepness * at_an_end / std::max(numbers, 1.0));
 }
 
 // Safe trials first; then by how much of the Pareto front dominates each; then by their losses.
@@ -91,10 +106,7 @@ class BayesianSearch::Models {
   Models(const Problem& problem, const std::vector<Trial>& trials, size_t batch)
       : problem_(&problem),
         effort_(std::clamp(8.0 / static_cast<double>(batch), 0.1, 1.0)),
-        known_points_(trials.size()),
-        numeric_(problem.space.size()) {
-    for (Index i = 0; i < numeric_.size(); ++i)
-      numeric_[i] = problem.space[i].kind == Parameter::Kind::kCategorical ? 0 : 1;
+        known_points_(trials.size()) {
     const Trials succeeded = Modelled(BestFirst(problem, trials));
     const Trials infeasible = Newest(InState(trials, State::kInfeasible), kMaxAssumed);
     FitLosses(succeeded);
@@ -115,9 +127,8 @@ class BayesianSearch::Models {
   Point Propose(const std::vector<Point>& points, const PointSet& used, Random& random) {
     for (; known_points_ < points.size(); ++known_points_) AssumePending(points[known_points_]);
     acquisition_.gains = Gains(random);
-    // A model is least sure at the edges, and would spend its first trials there. People draw
-    // their ranges around what they expect to work. Evidence soon outweighs this.
-    acquisition_.edge_cost = numeric_ * (kEdgeCost / static_cast<double>(points.size()));
+    SetEndCosts(kEndCost * TrustInRanges(problem_->space, leaders_.front()) /
+                static_cast<double>(points.size()));
     return MostWorthwhile(problem_->space, acquisition_, leaders_, used, effort_, random);
   }
 
@@ -173,6 +184,28 @@ class BayesianSearch::Models {
     }
   }
 
+  // A model is least sure at the ends of ranges, and would spend its first trials there, though
+  // people draw their ranges around what they expect to work. So an end has a cost, unless the
+  // model expects the best trial to gain by moving there.
+  void SetEndCosts(double cost) {
+    const Vector leader = Encode(problem_->space, leaders_.front());
+    const GaussianProcess& model = acquisition_.objectives.front();
+    const double to_beat = model.Predict(leader).mean;
+    acquisition_.low_end_cost = acquisition_.high_end_cost = Array::Zero(leader.size());
+    for (Index axis = 0; axis < leader.size(); ++axis) {
+      if (problem_->space[axis].kind == Parameter::Kind::kCategorical) continue;
+      const auto mean_at = [&](double end) {
+        Vector moved = leader;
+        moved[axis] = end;
+        return model.Predict(moved).mean;
+      };
+      const double low = mean_at(0);
+      const double high = mean_at(1);
+      acquisition_.low_end_cost[axis] = low <= std::min(high, to_beat) ? 0 : cost;
+      acquisition_.high_end_cost[axis] = high <= std::min(low, to_beat) ? 0 : cost;
+    }
+  }
+
   Losses MeansAt(const Vector& x) const {
     Losses means;
     for (const GaussianProcess& model : acquisition_.objectives)
@@ -215,8 +248,6 @@ class BayesianSearch::Models {
   const Problem* problem_;
   double effort_;
   size_t known_points_;
-  // 1 for each axis that has ends.
-  Vector numeric_;
   Acquisition acquisition_;
   // The warped objectives of the safe trials. A lucky one sets the bar high, which under noise
   // keeps the search from measuring one place again and again.

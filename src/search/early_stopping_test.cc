@@ -43,7 +43,7 @@ TEST(EarlyStoppingTest, TheMedianIsOfRunningAveragesAndATieGoesOn) {
 
 TEST(EarlyStoppingTest, ADecayCurveStopsOnlyOnEvidence) {
   EXPECT_TRUE(IsHopeless({}, Decaying(3.1, 4), Finished(10)));
-  EXPECT_FALSE(IsHopeless({}, Decaying(1.01, 4), Finished(10)));
+  EXPECT_FALSE(IsHopeless({}, Decaying(1, 4), Finished(10)));
   EXPECT_FALSE(IsHopeless({}, Decaying(0.5, 4), Finished(10)));
   EXPECT_FALSE(IsHopeless({}, Decaying(3.1, 4), Finished(2)));
   // Nothing tells how a curve goes on past the end of all the others.

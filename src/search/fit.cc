@@ -9,7 +9,7 @@ namespace {
 
 using Eigen::Index;
 
-// The relevance of each axis follows these.
+// The relevance of each axis follows these, and then the skew of each.
 enum Slot : uint8_t { kSignal, kTrend, kNoise, kNoiseGrowth, kGoodBend, kBadBend, kFirstAxis };
 
 // Wide, so that far from any trial the model expects the general level of the space, and not that
@@ -29,6 +29,8 @@ constexpr Belief Around(double centre, double spread, double lower, double upper
 }
 
 Belief BeliefOf(Index slot, const Axes& axes, Noise noise) {
+  if (const Index axis = slot - kFirstAxis - std::ssize(axes); axis >= 0)
+    return axes[axis] ? Around(0, 1, 0, 0) : Around(0, 1.5, -3, 3);
   switch (slot) {
     case kSignal:
       return Around(0.5, 1.5, -6, 6);
@@ -59,14 +61,20 @@ double Hyperparameters::NoiseAt(double warped) const {
   return noise + (noise_growth * Badness(warped) * Badness(warped));
 }
 
+Matrix Hyperparameters::Skewed(const Matrix& inputs) const {
+  if (skews.size() == 0) return inputs;
+  return (inputs.array().rowwise() * skews.transpose()) /
+         (1 + inputs.array().rowwise() * (skews - 1).transpose());
+}
+
 Evidence::Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Vector deviations,
                    Noise noise)
-    : pairs_(axes, inputs), losses_(std::move(losses)), deviations_(std::move(deviations)) {
-  const Index count = kFirstAxis + inputs.cols();
+    : axes_(axes), inputs_(inputs), losses_(std::move(losses)), deviations_(std::move(deviations)) {
+  const Index count = kFirstAxis + (2 * inputs.cols());
   centre_.resize(count);
   spread_.resize(count);
   descent_ = {
-      .lower = Vector(count), .upper = Vector(count), .most_evaluations = 40, .tolerance = 3e-3};
+      .lower = Vector(count), .upper = Vector(count), .most_evaluations = 24, .tolerance = 3e-3};
   for (Index slot = 0; slot < count; ++slot) {
     const Belief belief = BeliefOf(slot, axes, noise);
     centre_[slot] = belief.centre;
@@ -77,14 +85,15 @@ Evidence::Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Vector
 }
 
 Hyperparameters Evidence::Unpack(const Vector& logs) const {
-  const Vector relevance = logs.tail(logs.size() - kFirstAxis).array().exp();
+  const Vector relevance = logs.segment(kFirstAxis, inputs_.cols()).array().exp();
   return {.kernel = {.relevance = relevance,
                      .level = kLevelVariance,
                      .signal = std::exp(logs[kSignal]),
                      .trend = relevance * (std::exp(logs[kTrend]) / relevance.sum())},
           .warp = Warp(losses_, logs[kGoodBend], logs[kBadBend]),
           .noise = std::exp(logs[kNoise]),
-          .noise_growth = std::exp(logs[kNoiseGrowth])};
+          .noise_growth = std::exp(logs[kNoiseGrowth]),
+          .skews = logs.tail(inputs_.cols()).array().exp()};
 }
 
 double Evidence::Prior(const Vector& logs, Vector& gradient) const {
@@ -92,12 +101,16 @@ double Evidence::Prior(const Vector& logs, Vector& gradient) const {
   // over.
   constexpr double kShared = 0.3;
   const Array scores = (logs - centre_).array() / spread_.array();
-  const Index axes = logs.size() - kFirstAxis;
+  const Index axes = inputs_.cols();
   Array pull = scores;
-  pull.tail(axes) -=
-      scores.tail(axes).sum() * kShared / (1 + (kShared * static_cast<double>(axes)));
+  pull.segment(kFirstAxis, axes) -= scores.segment(kFirstAxis, axes).sum() * kShared /
+                                    (1 + (kShared * static_cast<double>(axes)));
   gradient = pull / spread_.array();
-  return 0.5 * (scores * pull).sum();
+  // Most axes need no skew and a few need much, so its prior also has a peak at 0.
+  constexpr double kSkewCost = 2.5;
+  const Array sizes = (logs.tail(axes).array().square() + 0.02).sqrt();
+  gradient.tail(axes).array() += kSkewCost * logs.tail(axes).array() / sizes;
+  return (0.5 * (scores * pull).sum()) + (kSkewCost * sizes.sum());
 }
 
 double Evidence::operator()(const Vector& logs, Vector& gradient) const {
@@ -106,9 +119,11 @@ double Evidence::operator()(const Vector& logs, Vector& gradient) const {
   const Index n = losses_.size();
   const Vector targets = fit.warp(losses_);
   const Vector doubts = fit.warp.Variances(losses_, deviations_);
-  const Matern matern(pairs_.squared_gaps * kernel.relevance);
+  const Matrix places = fit.Skewed(inputs_);
+  const PairTerms pairs(axes_, places);
+  const Matern matern(pairs.squared_gaps * kernel.relevance);
   const Vector packed =
-      (pairs_.trends * kernel.trend).array() + kernel.signal * matern.value + kernel.level;
+      (pairs.trends * kernel.trend).array() + kernel.signal * matern.value + kernel.level;
   Matrix covariance(n, n);
   for (Index i = 0, start = 0; i < n; start += n - i++) {
     covariance.col(i).tail(n - i) = packed.segment(start, n - i);
@@ -130,15 +145,23 @@ double Evidence::operator()(const Vector& logs, Vector& gradient) const {
     by_noise[i] = by_pair[start];
   }
   const Vector by_distance = by_pair.array() * matern.slope * kernel.signal;
-  const Vector by_trend = (pairs_.trends.transpose() * by_pair).cwiseProduct(kernel.trend);
+  const Vector by_trend = (pairs.trends.transpose() * by_pair).cwiseProduct(kernel.trend);
   const Vector badness = targets.unaryExpr(&Badness);
   gradient[kSignal] += kernel.signal * by_pair.dot(matern.value.matrix());
   gradient[kTrend] += by_trend.sum();
   gradient[kNoise] += fit.noise * by_noise.sum();
   gradient[kNoiseGrowth] += fit.noise_growth * by_noise.dot(badness.cwiseAbs2());
-  gradient.tail(by_trend.size()) +=
-      (pairs_.squared_gaps.transpose() * by_distance).cwiseProduct(kernel.relevance) + by_trend -
+  gradient.segment(kFirstAxis, by_trend.size()) +=
+      (pairs.squared_gaps.transpose() * by_distance).cwiseProduct(kernel.relevance) + by_trend -
       kernel.relevance * (by_trend.sum() / kernel.relevance.sum());
+
+  // A place `p` moves by p (1 - p) for each unit of the logarithm of its axis's skew.
+  const Matrix moves = places.array() * (1 - places.array());
+  gradient.tail(places.cols()) += GradientByInputs(kernel, places, by_pair, by_distance)
+                                      .cwiseProduct(moves)
+                                      .colwise()
+                                      .sum()
+                                      .transpose();
 
   const Vector by_target = weights + 2 * fit.noise_growth * by_noise.cwiseProduct(badness);
   for (const Slot bend : {kGoodBend, kBadBend}) {

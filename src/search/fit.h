@@ -14,8 +14,13 @@ struct Hyperparameters {
   // erratic, and the model should not bend to fit them.
   double noise = 0;
   double noise_growth = 0;
+  // For each axis, how much it is stretched at its low end and squeezed at its high end before the
+  // kernel sees it. Empty means 1 for all, which changes nothing.
+  Array skews;
 
   double NoiseAt(double warped) const;
+  // Of a row for each place.
+  Matrix Skewed(const Matrix& inputs) const;
 };
 
 // The negative logarithm of the hyperparameters' posterior density, as a function of their
@@ -35,7 +40,8 @@ class Evidence {
  private:
   double Prior(const Vector& logs, Vector& gradient) const;
 
-  PairTerms pairs_;
+  Axes axes_;
+  Matrix inputs_;
   Vector losses_;
   Vector deviations_;
   Vector centre_;

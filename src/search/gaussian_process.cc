@@ -34,9 +34,9 @@ GaussianProcess GaussianProcess::FitTo(const Axes& axes, const Matrix& inputs, c
   return {axes, fit, inputs, targets, noises + fit.warp.Variances(bounded, deviations)};
 }
 
-GaussianProcess::GaussianProcess(Axes axes, Hyperparameters fit, Matrix inputs,
+GaussianProcess::GaussianProcess(Axes axes, Hyperparameters fit, const Matrix& inputs,
                                  const Vector& targets, const Vector& noises)
-    : axes_(std::move(axes)), fit_(std::move(fit)), inputs_(std::move(inputs)) {
+    : axes_(std::move(axes)), fit_(std::move(fit)), inputs_(fit_.Skewed(inputs)) {
   const Index n = targets.size();
   Matrix covariance = CovarianceMatrix(fit_.kernel, axes_, inputs_);
   covariance.diagonal() += noises;
@@ -47,7 +47,8 @@ GaussianProcess::GaussianProcess(Axes axes, Hyperparameters fit, Matrix inputs,
   whitened_ = whitener_ * targets;
 }
 
-Prediction GaussianProcess::Predict(const Vector& x, bool with_gradients) const {
+Prediction GaussianProcess::Predict(const Vector& place, bool with_gradients) const {
+  const Vector x = fit_.Skewed(place.transpose()).transpose();
   const auto whitener = whitener_.triangularView<Eigen::Lower>();
   Vector covariances;
   Matrix jacobian;
@@ -63,10 +64,15 @@ Prediction GaussianProcess::Predict(const Vector& x, bool with_gradients) const 
   prediction.deviation_gradient =
       (prior_gradient / 2 - jacobian.transpose() * Vector(whitener.transpose() * explained)) /
       prediction.deviation;
+  if (fit_.skews.size() == 0) return prediction;
+  const Array stretch = fit_.skews / (1 + place.array() * (fit_.skews - 1)).square();
+  prediction.mean_gradient.array() *= stretch;
+  prediction.deviation_gradient.array() *= stretch;
   return prediction;
 }
 
-void GaussianProcess::Assume(const Vector& x, double warped) {
+void GaussianProcess::Assume(const Vector& place, double warped) {
+  const Vector x = fit_.Skewed(place.transpose()).transpose();
   const Index n = inputs_.rows();
   Vector covariances;
   Covariances(fit_.kernel, axes_, inputs_, x, covariances, nullptr);

@@ -22,17 +22,18 @@ class GaussianProcess {
   static GaussianProcess FitTo(const Axes& axes, const Matrix& inputs, const Vector& losses,
                                const Vector& deviations, Noise noise);
   // `targets` are already warped, and `noises` are their variances.
-  GaussianProcess(Axes axes, Hyperparameters fit, Matrix inputs, const Vector& targets,
+  GaussianProcess(Axes axes, Hyperparameters fit, const Matrix& inputs, const Vector& targets,
                   const Vector& noises);
 
   const Hyperparameters& Fit() const { return fit_; }
-  Prediction Predict(const Vector& x, bool with_gradients = false) const;
-  // Takes `warped` as an exact observation at `x`.
-  void Assume(const Vector& x, double warped);
+  Prediction Predict(const Vector& place, bool with_gradients = false) const;
+  // Takes `warped` as an exact observation at `place`.
+  void Assume(const Vector& place, double warped);
 
  private:
   Axes axes_;
   Hyperparameters fit_;
+  // They are skewed.
   Matrix inputs_;
   // The inverse of the covariance's Cholesky factor, and the targets after it.
   Matrix whitener_;

@@ -16,6 +16,15 @@ auto NumericTrends(double x, const auto& others) {
   return (Line(x) * Line(others)) + (Parabola(x) * Parabola(others));
 }
 
+// The symmetric matrix of a value for each pair. A pair on the diagonal has its input twice, so it
+// counts double.
+Matrix Unpacked(const Vector& by_pair, Index n) {
+  Matrix lower = Matrix::Zero(n, n);
+  for (Index i = 0, start = 0; i < n; start += n - i++)
+    lower.col(i).tail(n - i) = by_pair.segment(start, n - i);
+  return lower + lower.transpose();
+}
+
 }  // namespace
 
 Matern::Matern(const Array& squared_distances) {
@@ -88,6 +97,18 @@ PairTerms::PairTerms(const Axes& axes, const Matrix& inputs)
       }
     }
   }
+}
+
+Matrix GradientByInputs(const Kernel& kernel, const Matrix& inputs, const Vector& by_pair,
+                        const Vector& by_distance) {
+  const Matrix pairs = Unpacked(by_pair, inputs.rows());
+  const Matrix distances = Unpacked(by_distance, inputs.rows());
+  const Matrix lines = Line(inputs.array());
+  const Matrix parabolas = Parabola(inputs.array());
+  const Vector totals = distances.rowwise().sum();
+  const Matrix by_gaps = 2 * (totals.asDiagonal() * inputs - distances * inputs);
+  const Matrix by_trends = 2 * pairs * lines + 6 * lines.cwiseProduct(pairs * parabolas);
+  return by_gaps * kernel.relevance.asDiagonal() + by_trends * kernel.trend.asDiagonal();
 }
 
 }  // namespace shunter::search

@@ -49,4 +49,9 @@ struct PairTerms {
   Matrix trends;
 };
 
+// The derivative of some value by each entry of `inputs`, from its derivatives by the covariance
+// and by the squared distance of each pair. It means nothing for an axis of categories.
+Matrix GradientByInputs(const Kernel& kernel, const Matrix& inputs, const Vector& by_pair,
+                        const Vector& by_distance);
+
 }  // namespace shunter::search

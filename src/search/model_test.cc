@@ -56,7 +56,9 @@ TEST(ModelTest, TheEvidenceHasTheGradientThatItClaims) {
   for (int round = 0; round < 5; ++round) {
     Vector logs = evidence.Centre();
     for (double& log : logs) log += random.Normal();
-    ExpectRightGradient(std::cref(evidence), logs, logs.size());
+    // The last is the skew of the categories, which is fixed.
+    logs.tail(1).setZero();
+    ExpectRightGradient(std::cref(evidence), logs, logs.size() - 1);
   }
 }
 
@@ -67,7 +69,8 @@ TEST(ModelTest, SoHasTheAcquisition) {
   const Acquisition acquisition{.objectives = {model(5), model(9)},
                                 .gains = UndominatedBoxes({{-1, 0}, {0, -1}}, {1, 1}, 100),
                                 .conditions = {{.model = model(7), .limit = 0, .weight = 2}},
-                                .edge_cost = Vector::Ones(3)};
+                                .low_end_cost = Array::Ones(3),
+                                .high_end_cost = Array::Constant(3, 0.5)};
   const Matrix places = RandomInputs(10, random);
   for (Eigen::Index i = 0; i < places.rows(); ++i) {
     ExpectRightGradient(
@@ -91,6 +94,19 @@ TEST(ModelTest, PredictsUnseenPlacesAndTakesAnAssumptionAsKnown) {
   model.Assume(unseen, 0.25);
   EXPECT_NEAR(model.Predict(unseen).mean, 0.25, 1e-3);
   EXPECT_LT(model.Predict(unseen).deviation, 0.01);
+}
+
+TEST(ModelTest, StretchesTheEndOfAnAxisAtWhichTheLossChangesFast) {
+  Random random(6, 0);
+  const Matrix inputs = RandomInputs(40, random);
+  const Vector losses = (inputs.col(0).array() + 0.03).log().sin() + inputs.col(1).array();
+  const Array skews =
+      GaussianProcess::FitTo(MixedAxes(), inputs, losses, Vector::Zero(40), Noise::kUnknown)
+          .Fit()
+          .skews;
+  EXPECT_GT(skews[0], 3);
+  EXPECT_NEAR(skews[1], 1, 0.3);
+  EXPECT_EQ(skews[2], 1);
 }
 
 TEST(ModelTest, FindsTheBorderOfFailureThoughSomeFailByChance) {

@@ -60,7 +60,9 @@ def test_a_tuning_job_tells_its_optimiser_the_same_as_a_study_does(shunter):
     x = {"parameterId": "x", "integerValueSpec": {"minValue": 1, "maxValue": 1000}}
     rule = {"algorithm": "ALGORITHM_UNSPECIFIED", "medianAutomatedStoppingSpec": {}}
     labels = {"shunter_seed": "seed"}
-    job = run(shunter, tuning_job(script, trials=7, study=rule | {"parameters": [x]}, labels=labels))
+    job = run(
+        shunter, tuning_job(script, trials=7, study=rule | {"parameters": [x]}, labels=labels)
+    )
     assert finals(job)[2:5:2] == [-1100, -1100]
 
     def seventh(project, stopped_ids):

@@ -194,6 +194,7 @@ def test_packaged_code_keeps_its_files_where_no_shunter_runs_it(shunter, folder,
     write_files(site if project == "installed" else site / "shunter_code", files)
     for name in ("shunter_start.py", "shunter_files.py"):
         shutil.copy(ROOT / "src/client/launcher/embedded" / name, site)
+    shutil.copy(ROOT / "src/node/python/shunter_versions.py", site)
     write_files(site, {"sitecustomize.py": "import shunter_start"})
     variables = {"PYTHONPATH": site, "CLOUD_ML_JOB_ID": "7", "AIP_MODEL_DIR": f"{bucket}/model/"}
     module = "train" if project == "script" else "trainer.train"
@@ -203,7 +204,9 @@ def test_packaged_code_keeps_its_files_where_no_shunter_runs_it(shunter, folder,
         assert run.returncode == status
         shutil.rmtree(work)
     place = "" if project == "script" else "trainer/"
-    assert files_in(bucket) == {f"workdir/7/workerpool0-0/{place}runs.txt": "xx"}
+    kept = files_in(bucket)
+    assert kept.pop("workdir/7.versions").startswith("# Python 3.")
+    assert kept == {f"workdir/7/workerpool0-0/{place}runs.txt": "xx"}
 
 
 def test_a_project_that_goes_to_vertex_gets_the_means_to_keep_its_files(vertex, shunter):

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
 #include "cli/views/job_files.h"
+#include "cli/views/job_versions.h"
 #include "cli/views/job_view.h"
 #include "cli/views/trial_table.h"
 #include "client/google_connection.h"
@@ -33,6 +34,7 @@ struct JobsFlags {
   bool timestamps = false;
   bool no_wait = false;
   bool exported = false;
+  bool packages = false;
   Strings folder;
 };
 
@@ -118,9 +120,23 @@ StatusOr<std::string> WhyPending(client::JobClient& jobs, const spec::AnyJob& jo
   return last;
 }
 
+StatusOr<int> PrintPackages(client::JobClient& jobs, const spec::AnyJob& job) {
+  ASSIGN_OR_RETURN(const std::string versions, VersionsOf(jobs, job));
+  if (versions.empty()) {
+    return NotFound(
+        "Job {} has recorded no versions. A job does so as it starts, if it is packaged code or "
+        "its command is a Python program.",
+        BaseName(job.common.name()));
+  }
+  for (const std::string& line : Split(Trim(versions), '\n'))
+    RETURN_IF_ERROR(Print(Printable(line)));
+  return kExitSuccess;
+}
+
 StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
   if (flags.exported) return ExportJob(context, jobs, any);
+  if (flags.packages) return PrintPackages(jobs, any);
   ASSIGN_OR_RETURN(any, jobs.Whole(any));
   const vertex::CustomJob& job = any.common;
   if (context.Flags().json) {
@@ -139,6 +155,8 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
   if (context.IsVertex()) rows.push_back({"console", client::ConsoleLink(job.name())});
   if (any.tuning) DescribeSearch(*any.tuning, rows);
   DescribeWork(job, rows);
+  if (const std::string versions = VersionsOf(jobs, any).value_or(""); !versions.empty())
+    rows.push_back({"versions", SummarizeVersions(versions) + "; --packages lists them"});
   RETURN_IF_ERROR(PrintTable(rows));
   if (job.has_error()) RETURN_IF_ERROR(Print("\n" + job.error().message()));
   return kExitSuccess;
@@ -306,6 +324,7 @@ void AddJobsCommands(const Command& top) {
   const Command describe = add("describe", "Show a job", DescribeJob);
   describe.Add("JOB", flags->job, kJobHelp);
   describe.Add("--export", flags->exported, "Print it as a job file that runs again");
+  describe.Add("--packages", flags->packages, "Print the versions that it ran with, for pip");
 
   const Command logs = add("logs", "Print a job's log", Logs);
   logs.Add("JOB", flags->job, kJobHelp);

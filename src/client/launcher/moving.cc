@@ -14,6 +14,7 @@
 #include "client/launcher/source_tree.h"
 #include "client/launcher/staging.h"
 #include "client/launcher/vertex_searches.h"
+#include "node/code_snapshot.h"
 #include "node/gang.h"
 
 namespace shunter::launcher {
@@ -127,6 +128,10 @@ Status KeepWorkingFiles(vertex::WorkerPoolSpec& pool, vertex::CustomJobSpec& spe
 }
 
 Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& inputs) {
+  // A snapshot is of the user's folder, which Vertex does not have.
+  for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
+    if (spec::RunsCode(pool)) spec::RemoveVariable(pool, node::kSnapshotVariable);
+  }
   RETURN_IF_ERROR(TakeLocalInputs(local, InputsOf(spec), inputs));
   if (spec.has_base_output_directory()) {
     std::string& output = *spec.mutable_base_output_directory()->mutable_output_uri_prefix();

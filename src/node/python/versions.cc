@@ -53,7 +53,10 @@ void PlanVersionsFile(const std::string& program, supervisor::ReplicaPlan& plan)
   auto own = plan.command.begin();
   while (own != plan.command.end() && *own == program)
     own = std::find(own, plan.command.end(), "--") + 1;
-  const std::string python = InterpreterOf({own, plan.command.end()}, plan);
+  // With --torchrun, the user's command follows this last word of the launcher of its processes.
+  const auto launcher_end = std::find(own, plan.command.end(), "--supervised");
+  const std::string python = InterpreterOf(
+      {launcher_end == plan.command.end() ? own : launcher_end + 1, plan.command.end()}, plan);
   if (python.empty()) return;
   const Strings call = Wrap({program, "versions", VersionsFileOf(plan.log_file), python}, {});
   plan.command.insert(own, call.begin(), call.end());

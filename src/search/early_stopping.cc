@@ -10,6 +10,8 @@ namespace shunter::search {
 bool TrailsTheMedian(const Curve& curve, const std::vector<Curve>& others) {
   if (curve.samples.empty()) return false;
   const double position = curve.samples.back().position;
+  // So early, the order of curves says little of how they will end.
+  if (position < EndOf(others) / 10) return false;
   std::vector<double> averages;
   for (const Curve& other : others) {
     const std::span<const Curve::Sample> samples = other.UpTo(position);

@@ -10,7 +10,8 @@
 // `others`, of which those without a result do not count.
 namespace shunter::search {
 
-// Its best loss is above the median of the others' averages up to its position.
+// Its best loss is above the median of the others' averages up to its position, which is at
+// least a tenth of the way to the end.
 bool TrailsTheMedian(const Curve& curve, const std::vector<Curve>& others);
 
 // By its forecast, it is very unlikely to beat the best.

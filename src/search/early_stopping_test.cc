@@ -41,6 +41,14 @@ TEST(EarlyStoppingTest, TheMedianIsOfRunningAveragesAndATieGoesOn) {
   EXPECT_FALSE(TrailsTheMedian(flat, {flat}));
 }
 
+TEST(EarlyStoppingTest, TheMedianWaitsForATenthOfTheCurveAndCountsStoppedOnesAsFarAsTheyGot) {
+  EXPECT_FALSE(TrailsTheMedian(Decaying(9, 1), Finished(3)));
+  EXPECT_TRUE(TrailsTheMedian(Decaying(9, 2), Finished(3)));
+  const std::vector<Curve> others = {Decaying(1), Decaying(9, 3), Decaying(9, 3)};
+  EXPECT_FALSE(TrailsTheMedian(Decaying(5, 3), others));
+  EXPECT_TRUE(TrailsTheMedian(Decaying(5, 4), others));
+}
+
 TEST(EarlyStoppingTest, ADecayCurveStopsOnlyOnEvidence) {
   EXPECT_TRUE(IsHopeless({}, Decaying(3.1, 4), Finished(10)));
   EXPECT_FALSE(IsHopeless({}, Decaying(1, 4), Finished(10)));

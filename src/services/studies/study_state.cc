@@ -28,6 +28,8 @@ void UpdateOutcomes(const std::vector<vertex::Trial>& trials, size_t first, Stud
 // The algorithm is told where a stopped trial would have ended. Its early value would make a good
 // place look bad.
 void UseForecasts(StudyState& state) {
+  // The algorithm takes the forecasts' errors to be independent, but they come from one model.
+  constexpr double kSharedError = 2;
   UpdateCurves(state);
   for (size_t i = 0; i < state.trials.size(); ++i) {
     search::Trial& outcome = state.outcomes[state.inherited_count + i];
@@ -36,7 +38,7 @@ void UseForecasts(StudyState& state) {
       if (!forecast) continue;
       outcome.deviations.resize(state.curves.size());
       outcome.losses[metric] = forecast->final_loss;
-      outcome.deviations[metric] = forecast->deviation;
+      outcome.deviations[metric] = kSharedError * forecast->deviation;
     }
   }
 }

@@ -1,8 +1,11 @@
 """shunter and its peers behind one interface: `ask` for a trial, and `tell` its result."""
 
+import json
 import math
+import subprocess
 import warnings
 import zlib
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -109,6 +112,35 @@ class Optuna:
         pass
 
 
+class GoogleVizier:
+    """Google's open-source Vizier, run by the Python of its own virtual environment."""
+
+    def __init__(self, python: Path, specs: list[Spec], goal: str, seed: int) -> None:
+        self.goal = goal
+        self.process = subprocess.Popen(
+            [python, Path(__file__).with_name("google_vizier.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.send(json.dumps([specs, seed]))
+
+    def send(self, line: str) -> None:
+        print(line, file=self.process.stdin, flush=True)
+
+    def ask(self, count: int) -> list[tuple[Handle, Values]]:
+        assert count == 1
+        assert self.process.stdout
+        self.send("")
+        return [(None, json.loads(self.process.stdout.readline()))]
+
+    def tell(self, handle: Handle, value: float | None) -> None:
+        self.send(str(as_loss(value, self.goal)))
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
 def measurement(value: float, step: int = 0) -> dict[str, Any]:
     return {"stepCount": step, "metrics": [{"metricId": "value", "value": value}]}
 
@@ -150,6 +182,19 @@ class Vizier:
             if value is None
             else {"finalMeasurement": measurement(value)},
         )
+
+    def follow(self, handle: Handle, curve: list[float]) -> int:
+        """Reports a curve until the trial is stopped, completes it, and returns its epochs."""
+        for epoch, value in enumerate(curve, 1):
+            report = {"measurement": measurement(value, epoch)}
+            self.service.post(handle + ":addTrialMeasurement", report)
+            if epoch == len(curve):
+                break
+            check = self.service.post(handle + ":checkTrialEarlyStoppingState", {})
+            if check["response"].get("shouldStop"):
+                break
+        self.service.post(handle + ":complete", {})
+        return epoch
 
     def close(self) -> None:
         self.service.call("DELETE", self.study, {})

@@ -4,7 +4,7 @@ import functools
 import statistics
 
 from measuring import Service
-from optimisers import Vizier, measurement
+from optimisers import Vizier
 from spaces import LOG, Spec, discrete
 
 EPOCHS, TRIALS = 30, 40
@@ -48,15 +48,7 @@ def search(service: Service, seed: int, rule: Spec) -> tuple[int, float]:
     for _ in range(TRIALS):
         [(trial, values)] = study.ask(1)
         accuracies = curve(**values)
-        epoch = EPOCHS
-        for epoch in range(1, EPOCHS + 1) if rule else ():
-            report = {"measurement": measurement(accuracies[epoch - 1], epoch)}
-            service.post(trial + ":addTrialMeasurement", report)
-            if service.post(trial + ":checkTrialEarlyStoppingState", {})["response"].get(
-                "shouldStop"
-            ):
-                break
-        study.tell(trial, accuracies[epoch - 1])
+        epoch = study.follow(trial, accuracies)
         epochs, best = epochs + epoch, max(best, accuracies[epoch - 1])
     study.close()
     return epochs, best

@@ -251,7 +251,8 @@ void Complete(JobDraft& draft, const std::string& default_name, const MachineTab
   std::ranges::move(FindMistypedReferences(draft.job, draft.spec_field), std::back_inserter(found));
   ExcuseMissingCode(draft, top, found);
   // The service takes the parameters that are left out from the job that is resumed.
-  if (!PreviousJobIdOf(draft).empty() && draft.job.tuning->study_spec().parameters().empty())
+  if (!PreviousJobIdOf(draft).empty() && draft.job.tuning &&
+      draft.job.tuning->study_spec().parameters().empty())
     std::erase_if(found, [](const Diagnostic& one) { return one.path == "studySpec.parameters"; });
   AddLocated(std::move(found), draft);
   std::ranges::stable_sort(draft.diagnostics, {}, &Diagnostic::line);

@@ -48,7 +48,7 @@ void AddMetrics(const Strings& ids, spec::MetricSpec::GoalType goal, StudySpec& 
 
 // A flag replaces the file's pattern for the same metric.
 Status SetMetricPatterns(const Strings& flags, spec::AnyJob& job) {
-  if (flags.empty()) return OkStatus();
+  if (flags.empty() || !job.tuning) return OkStatus();
   Strings ids;
   for (const spec::MetricSpec& metric : job.tuning->study_spec().metrics())
     ids.push_back(metric.metric_id());

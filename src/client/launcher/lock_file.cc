@@ -273,9 +273,9 @@ StatusOr<std::string> FindLockFile(const ProjectFile& project) {
 
 Status AddLockFile(const std::string& path, const ProjectFile& project, const Strings& extras,
                    Requirements& requirements, Strings& warnings) {
-  const Status added = BaseName(path) == "uv.lock"
-                           ? AddUvLock(path, project, extras, requirements, warnings)
-                           : AddOtherLock(path, project, extras, requirements);
+  Status added = BaseName(path) == "uv.lock"
+                     ? AddUvLock(path, project, extras, requirements, warnings)
+                     : AddOtherLock(path, project, extras, requirements);
   if (added.ok()) return added;
   return InvalidArgument("Cannot use {}. {}", path, MessageOf(added));
 }

@@ -124,10 +124,11 @@ void ShellSession::EndInput() {
 // This is also where a client is found to have gone.
 bool ShellSession::HasRoomForOutput() {
   if (!client_) return true;
+  const std::string folder = client_->Path();
   const StatusOr<std::vector<int64_t>> unread = client_->FromShell().Numbers();
   if (!absl::IsNotFound(unread.status()) && !IsForsaken())
     return unread.ok() && unread->size() < Mailbox::kCapacity;
-  RemoveTree(client_->Path()).IgnoreError();
+  RemoveTree(folder).IgnoreError();
   client_.reset();
   EndInput();
   return true;

@@ -51,6 +51,18 @@ std::string ChosenGpus(const Strings& own, const std::string& choice) {
   return Join(chosen, ",");
 }
 
+// A container is shown only its own GPUs. Any other replica is told which are its own.
+void GiveGpus(const Machine& machine, const Strings& gpus, node::Replica& replica,
+              StringMap& variables) {
+  if (!replica.image.empty()) {
+    replica.gpus = gpus;
+  } else if (machine.HasGpus()) {
+    variables[kVisibleGpus] = variables.contains(kVisibleGpus)
+                                  ? ChosenGpus(gpus, variables[kVisibleGpus])
+                                  : Join(gpus, ",");
+  }
+}
+
 std::vector<int> GpusWantedByRank(const vertex::CustomJob& job) {
   std::vector<int> wanted;
   for (const Member& member : RosterOf(job.job_spec())) {
@@ -189,13 +201,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
     replica.hostname = HostnameOf(job, roster[rank]);
     replica.resources = machine_->ResourcesFor(job, pool);
     replica.restart_limit = gang.has_terminals ? 0 : RestartsInPlace(job.job_spec().scheduling());
-    // A container is shown only its own GPUs.
-    if (!replica.image.empty()) {
-      replica.gpus = gpus[rank];
-    } else if (machine_->HasGpus()) {
-      own[kVisibleGpus] = own.contains(kVisibleGpus) ? ChosenGpus(gpus[rank], own[kVisibleGpus])
-                                                     : Join(gpus[rank], ",");
-    }
+    GiveGpus(*machine_, gpus[rank], replica, own);
     Overlay(clients, replica.environment);
     Overlay(own, replica.environment);
     for (const char* listing :

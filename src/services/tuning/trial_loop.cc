@@ -143,13 +143,15 @@ StatusOr<vertex::HyperparameterTuningJob> TrialLoop::Extend(const ExtendSearchRe
   const bool had_ended = HasEnded();
   if (!had_ended && state.run.has_verdict())
     return FailedPrecondition("The job is ending. Wait for that, and then extend it.");
-  RETURN_IF_ERROR(RaiseCounts(request, state, had_ended, job_.tuning.value()));
-  effects_.lines.push_back({.text = Format("The search goes on to {}.",
-                                           Counted(job_.tuning->max_trial_count(), "trial"))});
+  if (!job_.tuning) return InvalidArgument("Only a tuning job can be extended.");
+  vertex::HyperparameterTuningJob& tuning = *job_.tuning;
+  RETURN_IF_ERROR(RaiseCounts(request, state, had_ended, tuning));
+  effects_.lines.push_back(
+      {.text = Format("The search goes on to {}.", Counted(tuning.max_trial_count(), "trial"))});
   const Nanos create_time = resource::FromTimestamp(job_.common.create_time());
   if (const auto allowance = studies::AllowanceOf(state, create_time, NowNanos());
       allowance.trials == 0) {
-    job_.tuning->mutable_study_spec()->clear_study_stopping_config();
+    tuning.mutable_study_spec()->clear_study_stopping_config();
     effects_.lines.push_back(
         {.text = Format("Its studyStoppingConfig is dropped, since {}.", allowance.reason)});
   }

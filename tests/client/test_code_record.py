@@ -126,3 +126,11 @@ def test_a_trial_that_rewrites_a_file_of_the_code_loses_nothing(shunter):
     shunter("run", *SEARCH, "--", "sh", "-c", script)
     kept = shunter.state.glob("buckets/**/workdir/**/out/copy.py")
     assert [file.read_text() for file in kept] == ["later\n"] * 2
+
+
+def test_a_key_that_the_command_names_is_not_copied(shunter):
+    write_files(shunter.work, {"a.py": "", "key.json": "-----BEGIN PRIVATE KEY-----"})
+    script = "grep -q KEY $0 && echo '{\"score\": 1}' >> $CLOUD_ML_HP_METRIC_FILE"
+    shunter("run", *SEARCH, "--", "sh", "-c", script, "key.json")
+    [snapshot] = shunter.state.glob("buckets/**/snapshot.cbor")
+    assert b"PRIVATE" not in snapshot.read_bytes()

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "client/launcher/git.h"
+#include "client/launcher/never_packaged.h"
 #include "client/launcher/project_root.h"
 #include "client/launcher/source_tree.h"
 #include "node/code_snapshot.h"
@@ -76,7 +77,9 @@ StatusOr<Members> CodeIn(const std::string& root, const std::string& folder,
     if (std::ranges::count(files, name, &Member::name) > 0) continue;
     ASSIGN_OR_RETURN(files.emplace_back(), Member::OfFile(name, JoinPath(root, name)));
   }
-  std::erase_if(files, [](const Member& file) { return file.size > kLargestSourceFile; });
+  std::erase_if(files, [](const Member& file) {
+    return file.size > kLargestSourceFile || IsCredentialFile(file);
+  });
   if (files.size() <= kMaxSnapshotFiles && SizeOf(files) <= kLargestSnapshot) return files;
   return InvalidArgument(
       "A search keeps a copy of the code in {}, and that is over {} files or {}. List what it does "

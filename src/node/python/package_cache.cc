@@ -94,7 +94,7 @@ Status InstallEitherWay(const MachinePython& python, const std::string& package,
   const Fd errors(memfd_create("errors", MFD_CLOEXEC));
   if (!errors.IsOpen()) return SystemError("Cannot keep pip's errors");
   const bool is_done = Install(package, environment, !python.has_setuptools, errors.Get()).ok();
-  const Status again = is_done ? OkStatus() : Install(package, environment, true, STDERR_FILENO);
+  Status again = is_done ? OkStatus() : Install(package, environment, true, STDERR_FILENO);
   ASSIGN_OR_RETURN(const std::string said, ReadAt(errors.Get(), 0, size_t{1} << 20U));
   if (is_done || (!again.ok() && !Contains(said, "BackendUnavailable")))
     RETURN_IF_ERROR(WriteAll(STDERR_FILENO, said));
@@ -112,7 +112,7 @@ Status InstallCodeByUv(const std::string& package, const StringMap& environment)
 }
 
 Status InstallPins(const StringMap& environment) {
-  const Status installed = RunLogged({"python3", "-m", std::string(kLockPackage)}, environment);
+  Status installed = RunLogged({"python3", "-m", std::string(kLockPackage)}, environment);
   if (installed.ok()) return installed;
   return FailedPrecondition(
       "Cannot install the versions that the project's lock file or hashes ask for. The reason is "

@@ -14,10 +14,11 @@ TEST(CauseOfFailureTest, GoesByTheLastErrorThatTheProgramDidNotGetOver) {
     lines.back() = last;
     return lines;
   };
-  const struct {
+  struct Case {
     Strings lines;
     FailureCause want;
-  } cases[] = {
+  };
+  const std::vector<Case> cases = {
       {.lines = {missing}, .want = kCommand},
       {.lines = {"ModuleNotFoundError: No module named 'lion'"}, .want = kUnknown},
       {.lines = {missing, "RuntimeError: sizes differ"}, .want = kUnknown},

@@ -1,6 +1,5 @@
 // `jobs retry` and `jobs extend`.
 #include "api/spec/experiment_shape.h"
-#include "api/spec/ml_engine_rules.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/job_credentials.h"
@@ -10,6 +9,7 @@
 #include "cli/views/job_view.h"
 #include "cli/views/trial_table.h"
 #include "client/launcher/code_record.h"
+#include "client/launcher/packages.h"
 #include "client/launcher/rerun.h"
 
 namespace shunter::cli {
@@ -70,12 +70,7 @@ StatusOr<spec::AnyJob> ChosenTrialJob(client::JobClient& jobs, const spec::AnyJo
 
 void AddTrailingArguments(const Strings& arguments, spec::AnyJob& job) {
   for (vertex::WorkerPoolSpec& pool : *job.common.mutable_job_spec()->mutable_worker_pool_specs()) {
-    if (!spec::RunsCode(pool)) continue;
-    // A legacy job's arguments must end in `--job-dir DIR`.
-    const int kept_last = spec::JobDirOf(pool).empty() ? 0 : 2;
-    Strings words(spec::ArgsOf(pool).begin(), spec::ArgsOf(pool).end());
-    words.insert(words.end() - kept_last, arguments.begin(), arguments.end());
-    spec::MutableArgsOf(pool).Assign(words.begin(), words.end());
+    if (spec::RunsCode(pool)) launcher::AppendArguments(arguments, pool);
   }
 }
 

@@ -38,7 +38,7 @@ bool MayBeSettings(std::string_view name) {
 class CodeFilter {
  public:
   CodeFilter(const std::string& root, const std::string& folder, const Strings& command)
-      : tracked_(RepositoryOf(root).empty() ? Strings() : TrackedFiles(root).value_or(Strings())) {
+      : tracked_(TrackedFiles(root).value_or(Strings())) {
     for (const std::string& word : command) {
       const std::string given(Contains(word, "=") ? Cut(word, "=").second : word);
       const std::string path =

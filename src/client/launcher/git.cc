@@ -15,6 +15,7 @@ std::string RepositoryOf(std::string folder) {
 }
 
 StatusOr<Strings> TrackedFiles(const std::string& folder) {
+  if (RepositoryOf(folder).empty()) return Strings();
   ASSIGN_OR_RETURN(const std::string listed,
                    OutputOf({"git", "ls-files", "-z", "--recurse-submodules"}, folder));
   Strings files = Split(listed, '\0');

@@ -11,6 +11,7 @@ namespace shunter::launcher {
 std::string RepositoryOf(std::string folder);
 
 // The paths from `folder` of the files that git tracks below it, those of submodules too. Sorted.
+// Outside a repository there are none.
 StatusOr<Strings> TrackedFiles(const std::string& folder);
 
 struct Revision {

@@ -173,17 +173,23 @@ StatusOr<std::string> AddInstalled(const std::string& name, Inputs& inputs) {
   return AddRequirementsPackage({version.empty() ? name : Format("{}=={}", name, version)}, inputs);
 }
 
+void AppendArguments(const Strings& more, vertex::WorkerPoolSpec& pool) {
+  // A legacy job's arguments must end in `--job-dir DIR`.
+  const int kept_last = spec::JobDirOf(pool).empty() ? 0 : 2;
+  Strings words(spec::ArgsOf(pool).begin(), spec::ArgsOf(pool).end());
+  words.insert(words.end() - kept_last, more.begin(), more.end());
+  spec::MutableArgsOf(pool).Assign(words.begin(), words.end());
+}
+
 void RunPackages(const Strings& uris, const std::string& module, const Strings& more,
                  const std::string& image, vertex::WorkerPoolSpec& pool) {
+  AppendArguments(more, pool);
   vertex::PythonPackageSpec package = pool.python_package_spec();
   package.set_executor_image_uri(spec::ImageOf(pool).empty() ? image : spec::ImageOf(pool));
   package.mutable_package_uris()->Add(uris.begin(), uris.end());
   package.set_python_module(module);
   *package.mutable_env() = spec::EnvOf(pool);
-  Strings arguments(spec::ArgsOf(pool).begin(), spec::ArgsOf(pool).end());
-  arguments.insert(arguments.end() - (spec::JobDirOf(pool).empty() ? 0 : 2), more.begin(),
-                   more.end());
-  package.mutable_args()->Assign(arguments.begin(), arguments.end());
+  *package.mutable_args() = spec::ArgsOf(pool);
   *pool.mutable_python_package_spec() = std::move(package);
 }
 

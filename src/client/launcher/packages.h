@@ -42,6 +42,9 @@ StatusOr<Strings> AddFolderAs(const std::string& folder, const std::string& name
 // one, and otherwise a package that requires the same version.
 StatusOr<std::string> AddInstalled(const std::string& name, Inputs& inputs);
 
+// Adds `more` after the pool's own arguments.
+void AppendArguments(const Strings& more, vertex::WorkerPoolSpec& pool);
+
 // Makes a pool run a module of these packages, with `more` after its own arguments. A pool that
 // names no image gets `image`.
 void RunPackages(const Strings& uris, const std::string& module, const Strings& more,

@@ -91,7 +91,7 @@ class Walk {
   // `name` is a file's path from the root, or a folder's with a final slash. Git is asked only
   // once something is ignored.
   bool IsTracked(const std::string& name) {
-    if (!tracked_) tracked_ = RepositoryOf(root_).empty() ? Strings() : TrackedFiles(root_);
+    if (!tracked_) tracked_ = TrackedFiles(root_);
     if (!tracked_->ok()) return false;
     const auto next = std::ranges::lower_bound(**tracked_, name);
     return next != (*tracked_)->end() &&

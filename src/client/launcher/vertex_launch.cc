@@ -5,7 +5,6 @@
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/passed_variables.h"
 #include "api/spec/process_group.h"
-#include "base/crypto.h"
 #include "client/launcher/packages.h"
 
 namespace shunter::launcher {
@@ -42,11 +41,9 @@ Status StartRanks(vertex::WorkerPoolSpec& pool, Inputs& inputs) {
         "At Vertex, --torchrun cannot start an image's entry point. Give the program in "
         "containerSpec.command, or after --.");
   }
-  const std::string uri = JoinPath(
-      inputs.Staging(),
-      Format("shunter/packages/{:.16}/{}", Sha256(spec::RanksScript()), spec::kRanksScriptName));
-  inputs.Add({.uri = uri, .label = kRanksLabel, .members = {RanksMember()}});
-  Strings words = {"python3", "-I", "-S", MountedPath(uri)};
+  ASSIGN_OR_RETURN(const std::string script, inputs.AddText(spec::kRanksScriptName, kRanksLabel,
+                                                            std::string(spec::RanksScript())));
+  Strings words = {"python3", "-I", "-S", script};
   words.insert(words.end(), command.begin(), command.end());
   command.Assign(words.begin(), words.end());
   return OkStatus();

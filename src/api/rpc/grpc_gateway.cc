@@ -1,6 +1,7 @@
 #include "api/rpc/grpc_gateway.h"
 
 #include <fcntl.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
@@ -25,9 +26,9 @@ constexpr size_t kMaxBufferedBytes = size_t{96} << 20U;
 constexpr size_t kLongestErrorMessage = 2000;
 constexpr size_t kLargestErrorDetails = 3000;
 
-// One unary call. It is its own tag in the completion queue, and goes through its steps in order.
+// One call. It is its own tag in the completion queue, and goes through its steps in order.
 struct Call {
-  enum class Step : uint8_t { kAccepting, kReading, kFinishing };
+  enum class Step : uint8_t { kAccepting, kReading, kFeeding, kFinishing };
 
   Step step = Step::kAccepting;
   // It counts among the calls that a stop waits for.
@@ -36,6 +37,9 @@ struct Call {
   grpc::GenericServerAsyncReaderWriter stream{&context};
   Caller caller;
   grpc::ByteBuffer request;
+  // Only a streaming call has these.
+  MethodTable::Feed feed;
+  std::unique_ptr<grpc::Alarm> pause;
 };
 
 grpc::Status ToGrpc(const Status& status) {
@@ -132,12 +136,41 @@ class GrpcGateway::Server {
       call->caller = *std::move(caller);
       return call->stream.Read(&call->request, call);
     }
+    if (owned->step == Call::Step::kFeeding) return Feed(owned.release(), ok);
     const StatusOr<std::string> answer = ok ? Answer(*owned) : InvalidArgument("No request came.");
     Call* call = owned.release();
+    if (call->feed) return Feed(call, ok);
     call->step = Call::Step::kFinishing;
     if (!answer.ok()) return call->stream.Finish(ToGrpc(answer.status()), call);
     const grpc::Slice bytes(*answer);
     call->stream.WriteAndFinish(grpc::ByteBuffer(&bytes, 1), {}, grpc::Status::OK, call);
+  }
+
+  // Sends the feed's next message, or pauses without holding a thread. `ok` is false once the
+  // client has left.
+  void Feed(Call* call, bool ok) {
+    const StatusOr<MethodTable::MessagePointer> message =
+        ok ? NextMessage(*call) : Unavailable("The client has left.");
+    call->step = message.ok() ? Call::Step::kFeeding : Call::Step::kFinishing;
+    if (!message.ok()) return call->stream.Finish(ToGrpc(message.status()), call);
+    if (*message) {
+      const grpc::Slice bytes((*message)->SerializeAsString());
+      return call->stream.Write(grpc::ByteBuffer(&bytes, 1), call);
+    }
+    call->pause = std::make_unique<grpc::Alarm>();
+    call->pause->Set(queue_.get(), gpr_time_from_nanos(MethodTable::kFeedPause, GPR_TIMESPAN),
+                     call);
+  }
+
+  StatusOr<MethodTable::MessagePointer> NextMessage(const Call& call) const {
+    if (calls_->refused) return Unavailable("The service is stopping. Try again.");
+    MethodTable::MessagePointer message;
+    RETURN_IF_ERROR(CatchExceptions([&]() -> Status {
+      ASSIGN_OR_RETURN(message, call.feed());
+      // The token may have been revoked since the call began.
+      return message ? CallerOf(call).status() : OkStatus();
+    }));
+    return message;
   }
 
   StatusOr<Caller> Admit(Call& call) const {
@@ -157,13 +190,18 @@ class GrpcGateway::Server {
     return authenticate_({header->second.data(), header->second.size()});
   }
 
-  StatusOr<std::string> Answer(const Call& call) const {
+  // For a streaming method, it sets the call's feed instead.
+  StatusOr<std::string> Answer(Call& call) const {
     ASSIGN_OR_RETURN(const MethodTable::Method* method,
                      methods_->Find(call.context.method().substr(1)));
 
     const MethodTable::MessagePointer request(method->request_prototype->New());
     RETURN_IF_ERROR(Parse(call.request, *request));
     try {
+      if (method->open_feed) {
+        ASSIGN_OR_RETURN(call.feed, method->open_feed(*request));
+        return "";
+      }
       ASSIGN_OR_RETURN(const MethodTable::MessagePointer response,
                        method->call(call.caller, *request));
       return response->SerializeAsString();

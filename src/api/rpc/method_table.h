@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "google/rpc/status.pb.h"
 
@@ -21,6 +22,8 @@ struct Caller {
   std::string member;
   // The credentials that came with this request, for the job that it submits.
   StringMap secrets;
+  // If the caller is a job: the replica that its credentials name, if they name one.
+  std::string replica;
 };
 
 // Takes the value of an Authorization header.
@@ -31,9 +34,18 @@ class MethodTable {
  public:
   using MessagePointer = std::unique_ptr<google::protobuf::Message>;
 
+  // The endless answer of a streaming method. It gives the next message, or null without waiting if
+  // there is none yet. Only a failed write shows that a client has left, so it must give a message
+  // every few seconds, if only an empty one.
+  using Feed = std::function<StatusOr<MessagePointer>()>;
+  // A feed that had nothing is asked again after this long.
+  static constexpr Nanos kFeedPause = 100 * kMillisecond;
+
+  // Exactly one of `call` and `open_feed` is set.
   struct Method {
     const google::protobuf::Message* request_prototype = nullptr;
     std::function<StatusOr<MessagePointer>(const Caller&, const google::protobuf::Message&)> call;
+    std::function<StatusOr<Feed>(const google::protobuf::Message&)> open_feed;
   };
 
   // `name` is "package.Service/Method". `handler` takes a Caller and a Request, and returns a
@@ -56,6 +68,16 @@ class MethodTable {
     Add<Request>(name, [function, parts](const Caller&, const Request& request) {
       return function(parts, request);
     });
+  }
+
+  // For a streaming method. `open` takes the call's first Request, and returns a StatusOr of a
+  // Feed.
+  template <typename Request, typename Opener>
+  void AddFeed(const std::string& name, const Opener& open) {
+    methods_[name] = {.request_prototype = &Request::default_instance(),
+                      .open_feed = [open](const google::protobuf::Message& request) {
+                        return open(static_cast<const Request&>(request));
+                      }};
   }
 
   // UNIMPLEMENTED, with the name, for a method that is not built. `v1beta1` means `v1`.

@@ -4,6 +4,7 @@
 
 #include "api/resource/fields.h"
 #include "google/api/annotations.pb.h"
+#include "net/http/stream.h"
 
 namespace shunter::rpc {
 namespace {
@@ -66,6 +67,31 @@ Status ReadBody(const http::Request& request, const std::string& body_field, pb:
   return resource::FromJson(body, target, resource::UnknownFields::kRefuse);
 }
 
+// A JSON list that is sent as it grows. An error is its last item, as from Google.
+Status SendFeed(const MethodTable::Feed& feed, http::Stream& stream) {
+  const auto send = [&](const std::string& text) {
+    return stream.Write(Format("{:x}\r\n{}\r\n", text.size(), text));
+  };
+  const http::Response head{.headers = {{"Content-Type", "application/json; charset=UTF-8"}}};
+  RETURN_IF_ERROR(stream.Write(head.HeadFor(std::nullopt)));
+  RETURN_IF_ERROR(send("[\n"));
+  // The token is checked only at the start, so the answer must not last for ever.
+  const Nanos deadline = SteadyNanos() + kHour;
+  Status end;
+  while (end.ok() && SteadyNanos() < deadline) {
+    const StatusOr<MethodTable::MessagePointer> message = feed();
+    end = message.status();
+    if (end.ok() && *message) {
+      RETURN_IF_ERROR(send(resource::ToJson(**message) + ",\n"));
+    } else {
+      SleepFor(MethodTable::kFeedPause);
+    }
+  }
+  end.Update(absl::DeadlineExceededError("A stream over REST ends after an hour. Open another."));
+  RETURN_IF_ERROR(send(DumpJson(http::ErrorBody(end, http::HttpStatusOf(end.code()))) + "\n]\n"));
+  return stream.Write("0\r\n\r\n");
+}
+
 }  // namespace
 
 RestGateway::RestGateway(const MethodTable* methods) : methods_(methods) {
@@ -94,8 +120,8 @@ void RestGateway::AddRoute(std::string http_method, std::string_view path, std::
 }
 
 http::Response RestGateway::Handle(const Caller& caller, const http::Request& request) const {
-  StatusOr<std::string> answer = Call(caller, request);
-  if (answer.ok()) return http::JsonTextResponse(*std::move(answer));
+  StatusOr<http::Response> answer = Call(caller, request);
+  if (answer.ok()) return *std::move(answer);
 
   const int status = http::HttpStatusOf(answer.status().code());
   Json body = http::ErrorBody(answer.status(), status);
@@ -104,7 +130,8 @@ http::Response RestGateway::Handle(const Caller& caller, const http::Request& re
   return http::JsonResponse(body, status);
 }
 
-StatusOr<std::string> RestGateway::Call(const Caller& caller, const http::Request& request) const {
+StatusOr<http::Response> RestGateway::Call(const Caller& caller,
+                                           const http::Request& request) const {
   std::string_view rest = request.path;
   const std::string path = ConsumePrefix(rest, "/v1beta1/") ? Format("/v1/{}", rest) : request.path;
   for (const Route& route : routes_) {
@@ -121,10 +148,14 @@ StatusOr<std::string> RestGateway::Call(const Caller& caller, const http::Reques
     for (const auto& [name, value] : *variables) {
       RETURN_IF_ERROR(SetParameter(*message, name, value));
     }
+    if (method->open_feed) {
+      ASSIGN_OR_RETURN(MethodTable::Feed feed, method->open_feed(*message));
+      return http::Response{.relay = std::bind_front(SendFeed, std::move(feed))};
+    }
     ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *message));
-    const std::string json =
+    std::string json =
         resource::ToJson(*response, /*indented=*/request.Query("prettyPrint") != "false");
-    return IsStream(route.method) ? Format("[{}]", json) : json;
+    return http::JsonTextResponse(IsStream(route.method) ? Format("[{}]", json) : std::move(json));
   }
   return Unimplemented("shunter does not implement {} {}{}.", request.method, request.Origin(),
                        request.path);

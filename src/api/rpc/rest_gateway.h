@@ -29,7 +29,7 @@ class RestGateway {
     std::string body_field;
   };
 
-  StatusOr<std::string> Call(const Caller& caller, const http::Request& request) const;
+  StatusOr<http::Response> Call(const Caller& caller, const http::Request& request) const;
 
   const MethodTable* methods_;
   std::vector<Route> routes_;

@@ -26,7 +26,7 @@ thread_local std::shared_ptr<void> kept_until_answered;
 
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
-      {"aiplatform", "cloudresourcemanager", "logging", "ml", "oauth2", "storage", "www"});
+      {"aiplatform", "cloudresourcemanager", "iam", "logging", "ml", "oauth2", "storage", "www"});
   const std::string_view api = Cut(host, ".").first;
   return api.ends_with("-aiplatform") || std::ranges::count(kApis, api) > 0;
 }

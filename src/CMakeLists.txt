@@ -47,7 +47,7 @@ shunter_embed(embedded_ranks_script "${CMAKE_CURRENT_SOURCE_DIR}/api/spec/embedd
 shunter_layer(api/spec API LINKS api_resource net search deps::re2 deps::yaml embedded_ranks_script)
 shunter_layer(api/operations API LINKS api_rpc api_spec api_store)
 shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedded/sitecustomize.py")
-shunter_layer(api/auth LINKS net_http embedded_python_hook)
+shunter_layer(api/auth LINKS net_http deps::ini SQLite::SQLite3 embedded_python_hook)
 
 shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
 set(version_lister "${CMAKE_CURRENT_SOURCE_DIR}/node/python/shunter_versions.py")

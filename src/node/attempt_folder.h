@@ -31,6 +31,7 @@ class AttemptFolder {
   // The spec is written last and removed first.
   std::string SpecFile() const { return path_ + "/order.json"; }
   std::string Files() const { return path_ + "/files.json"; }
+  std::string BinaryFiles() const { return path_ + "/binary_files.json"; }
   std::string Variables() const { return path_ + "/variables"; }
   std::string VariablesOf(std::string_view replica) const { return In(Variables(), replica); }
   // The ends that the service recorded, which prevail over a replica's own status.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/json.h"
 #include "node/python/python_environment.h"
 
@@ -113,6 +114,9 @@ Status StoreAttemptSpec(AttemptSpec& spec) {
     RETURN_IF_ERROR(WriteFile(folder.EngineName(), spec.engine));
   }
   RETURN_IF_ERROR(WriteFile(folder.Files(), DumpJson(std::exchange(spec.gang.files, {}))));
+  StringMap encoded = std::exchange(spec.gang.binary_files, {});
+  for (auto& [name, content] : encoded) content = Base64Encode(content);
+  RETURN_IF_ERROR(WriteFile(folder.BinaryFiles(), DumpJson(encoded)));
   for (Replica& replica : spec.gang.replicas) {
     RETURN_IF_ERROR(WriteFile(folder.VariablesOf(replica.name),
                               DumpJson(std::exchange(replica.environment, {}))));

@@ -96,6 +96,8 @@ struct Gang {
   std::vector<Replica> replicas;
   // Private files that all replicas see, by their path below FilesFolder().
   StringMap files;
+  // More of them, which are written as they are: they need not be text, and hold no placeholders.
+  StringMap binary_files;
   // By a variable's name, what SharedStart() stands for at the start of its value. Variables that
   // list every replica would otherwise make the gang's size quadratic.
   StringMap shared_starts;

@@ -4,10 +4,11 @@ import json
 import shutil
 
 import pytest
-from harness import ROOT, pool, require
+from harness import ROOT, pool, require, write_files
 from tuning_jobs import finals, tuning_job
 
 CLIENTS = ROOT / "tests/support/programs"
+ACCOUNT = "shunter@local-project.iam.gserviceaccount.com"
 
 
 @pytest.mark.parametrize("program", ["vertex_sdk", "tuning_sdk", "pipeline_sdk", "storage_client"])
@@ -26,6 +27,27 @@ def test_in_a_replica_on_a_private_network(shunter, program):
 def in_shell(shunter):
     require(shutil.which("gcloud", path=shunter.environment["PATH"]), "needs gcloud and gsutil")
     return lambda *words, **options: shunter("exec", "--", *words, **options)
+
+
+@pytest.mark.parametrize("place", ["exec", "replica"])
+def test_gcloud_has_an_account_and_a_region(shunter, in_shell, place):
+    script = "gcloud auth list --format='value(status,account)'; gcloud config list --format=json"
+    run = in_shell("sh", "-ec", script) if place == "exec" else shunter.run(pool(script))
+    listed, _, text = run.stdout.replace("[workerpool0-0] ", "").partition("\n")
+    config = json.loads(text)
+    assert listed.split() == ["*", ACCOUNT]
+    assert (config["core"]["account"], config["core"]["project"]) == (ACCOUNT, "local-project")
+    assert config["compute"]["region"] == config["ai"]["region"] == "us-central1"
+
+
+def test_gcloud_keeps_what_the_user_set_and_gains_what_it_lacks(shunter, in_shell):
+    earlier = "[core]\nproject = mine\n\n[ai]\nregion = europe-west4\n"
+    folder = shunter.state / "gcloud/local-project/us-central1"
+    write_files(folder, {"active_config": "default", "configurations/config_default": earlier})
+    in_shell("gcloud", "config", "unset", "compute/region")
+    config = json.loads(in_shell("gcloud", "config", "list", "--format=json").stdout)
+    assert (config["core"]["account"], config["core"]["project"]) == (ACCOUNT, "mine")
+    assert (config["ai"], config.get("compute")) == ({"region": "europe-west4"}, None)
 
 
 def test_gcloud_creates_a_job_and_streams_its_log(shunter, in_shell):

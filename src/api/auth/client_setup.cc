@@ -81,13 +81,6 @@ StringMap ClientFiles(const ClientSetup& setup) {
   return {{"credentials.json", DumpJson(credentials)}, {"token", setup.token}, {"boto", boto}};
 }
 
-StringMap GcloudFiles(const ClientSetup& setup) {
-  // Without active_config, gcloud's first run empties the configuration.
-  return {{"active_config", "default"},
-          {"configurations/config_default",
-           Format("[core]\nproject = {}\n[ai]\nregion = {}\n", setup.project, setup.region)}};
-}
-
 const Strings& ConflictingVariables() {
   static const Strings kNames = {"BOTO_PATH",
                                  "CLOUDSDK_ACTIVE_CONFIG_NAME",

@@ -29,8 +29,6 @@ struct ClientSetup {
 StringMap ClientVariables(const ClientSetup& setup);
 // By name. They hold the token.
 StringMap ClientFiles(const ClientSetup& setup);
-// A new gcloud configuration, by path.
-StringMap GcloudFiles(const ClientSetup& setup);
 
 // Variables that would make a client use real credentials or go around the proxy.
 const Strings& ConflictingVariables();

@@ -4,6 +4,7 @@
 
 #include "api/auth/certificates.h"
 #include "api/auth/client_setup.h"
+#include "api/auth/gcloud_setup.h"
 #include "api/auth/python_hook.h"
 #include "base/process.h"
 #include "cli/commands/commands.h"
@@ -83,9 +84,7 @@ StatusOr<StringMap> PrepareClients(Context& context, pid_t user) {
       .upstream_proxy = Lookup(shell.WholeEnvironment(), auth::kUpstreamProxyVariable),
       .direct_hosts = Split(Lookup(shell.environment, "no_proxy"), ',')};
   RETURN_IF_ERROR(WriteFiles(setup.files_folder, auth::ClientFiles(setup)));
-  // Only once, so that what the user sets with `gcloud config set` stays.
-  if (!Exists(setup.gcloud_folder))
-    RETURN_IF_ERROR(WriteFiles(setup.gcloud_folder, auth::GcloudFiles(setup)));
+  RETURN_IF_ERROR(auth::PrepareGcloudFolder(setup));
   // Its password is not written down. The service has that in memory.
   const std::string upstream = Lookup(shell.environment, auth::kUpstreamProxyVariable);
   RETURN_IF_ERROR(WriteFiles(state.Path(), {{BaseName(state.UpstreamProxy()), upstream}}));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "base/secrets.h"
@@ -182,18 +183,31 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
   return Strings{spec.program, "replica", scratch + ".plan"};
 }
 
+// Writes the files that the JSON file `list` holds into `folder`.
+Status UnpackFiles(const std::string& list, const std::string& folder,
+                   const std::function<std::string(const std::string&)>& decode) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(list));
+  ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
+  for (const auto& [name, content] : files) {
+    const std::string path = JoinPath(folder, name);
+    RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
+    RETURN_IF_ERROR(WriteFile(path, decode(content)));
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 Status PrepareSharedFiles(AttemptSpec& spec, const Replica& first, const Placement& placement) {
   // Once, and not for each replica.
   for (auto& [name, start] : spec.gang.shared_starts) start = FillIn(start, placement.values);
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(spec.Folder().Files()));
-  ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
-  for (const auto& [name, content] : files) {
-    const std::string path = Format("{}/{}", Lookup(placement.values, FilesFolder()), name);
-    RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
-    RETURN_IF_ERROR(WriteFile(path, FillIn(content, placement.values)));
-  }
+  const std::string folder = Lookup(placement.values, FilesFolder());
+  RETURN_IF_ERROR(UnpackFiles(spec.Folder().Files(), folder, [&](const std::string& text) {
+    return FillIn(text, placement.values);
+  }));
+  RETURN_IF_ERROR(UnpackFiles(spec.Folder().BinaryFiles(), folder, [](const std::string& text) {
+    return Base64Decode(text).value_or("");
+  }));
   RETURN_IF_ERROR(MakeFolders(spec.gang.log_folder));
   if (placement.notices.empty() || &first != spec.gang.replicas.data()) return OkStatus();
   ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(spec.LogOf(first.name)));

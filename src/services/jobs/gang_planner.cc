@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/auth/client_setup.h"
+#include "api/auth/gcloud_setup.h"
 #include "api/auth/shell.h"
 #include "api/spec/attached_job.h"
 #include "api/spec/output_folders.h"
@@ -248,8 +249,8 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
 
   gang.upstream_proxy = setup.upstream_proxy;
   gang.files.merge(auth::ClientFiles(setup));
-  for (const auto& [path, content] : auth::GcloudFiles(setup))
-    gang.files["gcloud/" + path] = content;
+  ASSIGN_OR_RETURN(const StringMap gcloud, auth::GcloudFiles(setup));
+  for (const auto& [path, content] : gcloud) gang.binary_files["gcloud/" + path] = content;
   StringMap variables = auth::ClientVariables(setup);
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";

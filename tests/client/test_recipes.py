@@ -157,6 +157,12 @@ def test_t2t_tunes_by_its_summaries(t2t):
     ]
 
 
+def test_t2t_prefixes_each_parameter_once(shunter):
+    ranges = ["--tune=a=int(1,2)", "--tune=hp_b=int(1,2)", "--autotune-objective=x"]
+    job = json.loads(shunter("run", "--dry-run", *T2T, "--output-dir=gs://out", *ranges).stdout)
+    assert [spec["parameterId"] for spec in job["studySpec"]["parameters"]] == ["hp_a", "hp_b"]
+
+
 @pytest.mark.parametrize(
     ("flags", "machine", "count"),
     [
@@ -164,6 +170,7 @@ def test_t2t_tunes_by_its_summaries(t2t):
         ("--worker-gpu=0 --master-type=large_model", "n1-highmem-8", None),
         ("", "n1-standard-8", 1),
         ("--worker-gpu=8", "n1-standard-32", 8),
+        ("--worker-gpu=4 --master-type=complex_model_m_v100", "n1-standard-16", 4),
         ("--use-tpu", "cloud-tpu", 8),
     ],
 )
@@ -217,6 +224,8 @@ def test_model_garden_stages_its_files_and_scales_its_batch(shunter):
         ("T2T --output-dir=gs://out --worker-gpu=2", "0, 1, 4 or 8"),
         ("T2T --output-dir=gs://out --master-type=standard", "standard_p100,standard_gpu"),
         ("T2T --output-dir=gs://out -- --job-dir=x", "passes --job-dir itself"),
+        ("T2T --output-dir=gs://out -- --cloud_mlengine", "Leave out --cloud_mlengine"),
+        ("T2T --output-dir=gs://out -- --hparams_range=r", "Give the ranges with --tune"),
         ("T2T --output-dir=gs://out -- --ps_replicas=1", "one machine"),
         ("T2T --output-dir=gs://out --tune=a=int(1,2)", "needs --autotune-objective"),
         ("--recipe=model-garden --experiment=x --batch-size=big", "whole number"),

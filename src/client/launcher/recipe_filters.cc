@@ -52,6 +52,11 @@ Text Time(const Call& call, const std::string& seconds) {
                           absl::LocalTimeZone());
 }
 
+Text Prefixed(const Call& call, const std::string& text) {
+  const std::string& prefix = call.arguments[0];
+  return text.starts_with(prefix) ? text : prefix + text;
+}
+
 Text WithValue(const std::string& binding, std::string (*spell)(std::string_view)) {
   const auto [key, value] = Cut(binding, "=");
   if (!Contains(binding, "=") || Trim(key).empty())
@@ -109,6 +114,7 @@ const std::map<std::string, Entry>& Filters() {
       {"identifier", {0, ForEach([](const Call&, const std::string& text) -> Text {
                         return spec::AsLegacyJobId(text);
                       })}},
+      {"prefixed", {1, ForEach(Prefixed)}},
       {"gin_binding", {0, ForEach([](const Call&, const std::string& binding) {
                          return WithValue(binding, AsGinValue);
                        })}},

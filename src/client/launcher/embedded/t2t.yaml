@@ -31,9 +31,10 @@ let:
       - {when: use-tpu, then: cloud_tpu}
       - when: worker-gpu is 0
         then: [standard, large_model, complex_model_s, complex_model_m, complex_model_l]
-      - {when: worker-gpu is 1, then: [standard_p100, standard_gpu]}
-      - {when: worker-gpu is 4, then: [complex_model_m_p100, complex_model_m_gpu]}
-      - complex_model_l_gpu
+      - {when: worker-gpu is 1, then: [standard_p100, standard_gpu, standard_v100]}
+      - when: worker-gpu is 4
+        then: [complex_model_m_p100, complex_model_m_gpu, complex_model_m_v100]
+      - [complex_model_l_gpu, complex_model_l_v100]
   hardware:
     when: use-tpu
     then: a TPU
@@ -48,6 +49,12 @@ refuse:
     because: --master-type ${master-type} does not go with ${hardware}, which takes ${fitting | join}.
   - when: args is --job-dir|--job-dir=*|--job_dir|--job_dir=*
     because: The service passes --job-dir itself. Give the folder as --output-dir.
+  - when: args is --cloud_mlengine|--cloud_mlengine=T*|--cloud_mlengine=t*|--cloud_mlengine=1
+    because: The recipe submits the job itself. Leave out --cloud_mlengine.
+  - when: args is --hparams_range|--hparams_range=*
+    because: >-
+      The recipe cannot read --hparams_range. Give the ranges with --tune, or run Tensor2Tensor's own
+      launcher, as in `shunter exec -- t2t-trainer --cloud_mlengine ...`.
   - {when: [worker-replicas, worker-replicas is not 0|1], because: &alone The t2t recipe runs on one machine.}
   - {when: [ps-replicas, ps-replicas is not 0], because: *alone}
   - {when: [workers, workers is not 1], because: *alone}
@@ -61,7 +68,7 @@ refuse:
 flags:
   name: ${job | identifier}
   output: ${folder}
-  tune: hp_${tune}
+  tune: ${tune | prefixed hp_}
   maximize: ["${maximize}", {when: autotune-maximize is true|True, then: "${autotune-objective}"}]
   minimize: ["${minimize}", {when: autotune-maximize is false|False, then: "${autotune-objective}"}]
   trials: {when: tune, then: {first: ["${trials}", "${autotune-max-trials}"]}}
@@ -73,7 +80,7 @@ job:
     scaleTier: CUSTOM
     masterType:
       first: ["${master-type}", "${fitting | first}"]
-    runtimeVersion: "1.8"
+    runtimeVersion: "1.14"
     pythonVersion: "3.5"
     jobDir: ${folder}
     pythonModule: tensor2tensor.bin.t2t_trainer

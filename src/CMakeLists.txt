@@ -52,7 +52,17 @@ shunter_layer(api/auth LINKS net_http deps::ini SQLite::SQLite3 embedded_python_
 shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
 set(version_lister "${CMAKE_CURRENT_SOURCE_DIR}/node/python/shunter_versions.py")
 shunter_embed(embedded_version_lister "${version_lister}")
-shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_version_lister)
+# It names no versions of symbols, so that it loads with musl and with any glibc. Before 2.34, glibc
+# has dlsym() in libdl.
+add_library(shunter-trust SHARED node/trust/library_main.cc)
+target_compile_options(shunter-trust PRIVATE ${SHUNTER_WARNINGS} -O2 -fno-exceptions
+                       -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+target_link_options(shunter-trust PRIVATE -nostdlib -fno-sanitize=all -s
+                    -Wl,--no-as-needed,-l:libdl.so.2,--as-needed)
+set_target_properties(shunter-trust PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+shunter_embed(embedded_trust_library "${PROJECT_BINARY_DIR}/libshunter-trust.so" shunter-trust)
+shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_trust_library
+                                embedded_version_lister)
 
 shunter_layer(executor NESTED LINKS node net_http)
 

@@ -8,10 +8,13 @@
 
 namespace shunter::node {
 
-StatusOr<std::string> ColonFreePath(const std::string& folder) {
-  if (!Contains(folder, ":")) return folder;
-  // One link serves all that is below the last name with a colon.
-  const std::string target = folder.substr(0, folder.find('/', folder.rfind(':')));
+StatusOr<std::string> ColonFreePath(const std::string& folder) { return PathFreeOf(":", folder); }
+
+StatusOr<std::string> PathFreeOf(std::string_view separators, const std::string& folder) {
+  const size_t last = folder.find_last_of(separators);
+  if (last == std::string::npos) return folder;
+  // One link serves all that is below the last name with a separator.
+  const std::string target = folder.substr(0, folder.find('/', last));
   const std::string links = Format("/tmp/shunter-links-{}", geteuid());
   RETURN_IF_ERROR(MakeFolders(links));
   struct stat info{};

@@ -10,4 +10,7 @@ namespace shunter::node {
 // is a link in /tmp, which has the same name in every job.
 StatusOr<std::string> ColonFreePath(const std::string& folder);
 
+// The same for a list that any of `separators` divides.
+StatusOr<std::string> PathFreeOf(std::string_view separators, const std::string& folder);
+
 }  // namespace shunter::node

@@ -49,6 +49,16 @@ READ_OBJECT = """
     answer = urllib.request.urlopen(urllib.request.Request(url, headers=token))
     print("read", answer.read().decode())
 """
+# The bundles of Debian, RHEL, Alpine and SUSE, each as the only roots.
+SYSTEM_ROOTS_ONLY = """
+    import os, ssl, urllib.request
+    token = {"Authorization": "Bearer " + os.environ["SHUNTER_TOKEN"]}
+    request = urllib.request.Request("https://storage.googleapis.com/storage/v1/b", headers=token)
+    for bundle in ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                   "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem"):
+        urllib.request.urlopen(request, context=ssl.create_default_context(cafile=bundle))
+    print("trusted")
+"""
 # It changes all that it can of what other jobs use.
 MEDDLE = """
     import contextlib, os, pathlib, sys, sysconfig
@@ -185,6 +195,11 @@ class Contract:
 
         assert int(wait_for(samples)[0].split()[2]) > 0
         release(service, job)
+
+    def test_a_program_that_reads_only_the_systems_roots_reaches_the_buckets(self, service):
+        run = service.run(service.pool(python(SYSTEM_ROOTS_ONLY)))
+        assert run.stdout.endswith("trusted\n")
+        assert "preloaded" not in run.stdout + run.stderr
 
     def test_arguments_and_variables_arrive_as_they_are(self, service):
         words = ["a b", "$HOME", "$$", "`id`", "", "x,y", "'\"", "$(RANK)", "$$(RANK)", "é\nz"]

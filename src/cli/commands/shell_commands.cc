@@ -12,6 +12,7 @@
 #include "cli/context.h"
 #include "cli/terminal.h"
 #include "client/logins.h"
+#include "node/trust/trust_library.h"
 
 namespace shunter::cli {
 namespace {
@@ -59,6 +60,19 @@ StatusOr<Destination> TeamDestination(Context& context, client::Connection& conn
   return destination;
 }
 
+Status AddTrustLibrary(const StateFolder& state, const std::string& authority_pem,
+                       StringMap& variables) {
+  const std::string folder = state.Shells() + "/trust-library";
+  RETURN_IF_ERROR(WriteFiles(folder, node::TrustLibraryFiles(authority_pem)));
+  const StatusOr<std::string> libraries = node::PreloadTrustLibrary(folder, GetEnv("LD_PRELOAD"));
+  if (libraries.ok()) {
+    variables["LD_PRELOAD"] = *libraries;
+  } else {
+    Warning(MessageOf(libraries.status()));
+  }
+  return OkStatus();
+}
+
 // Starts the service, or a relay to a team's that lasts as long as the process `user`. Then it
 // writes the files that the clients read, and returns their variables.
 StatusOr<StringMap> PrepareClients(Context& context, pid_t user) {
@@ -93,6 +107,7 @@ StatusOr<StringMap> PrepareClients(Context& context, pid_t user) {
   RETURN_IF_ERROR(WriteFiles(hook, auth::PythonHookFiles(certificates.authority_pem)));
   StringMap variables = auth::ClientVariables(setup);
   auth::AddPythonHook(hook, GetEnv("PYTHONPATH"), variables);
+  RETURN_IF_ERROR(AddTrustLibrary(state, certificates.authority_pem, variables));
   variables["SHUNTER_STATE"] = context.State().Path();
   if (!context.IsLocal() || !GetEnv("SHUNTER_TARGET").empty())
     variables["SHUNTER_TARGET"] = context.Flags().target;

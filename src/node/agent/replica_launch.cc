@@ -17,6 +17,7 @@
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/stop_rules.h"
 #include "node/supervisor/supervisor.h"
+#include "node/trust/trust_library.h"
 
 namespace shunter::node {
 
@@ -121,6 +122,18 @@ void CompleteFromImage(const AttemptSpec& spec, const Strings& entrypoint, Repli
     replica.working_folder = AbsolutePath(".");
 }
 
+// Only the agent knows what the image itself preloads.
+Status AddTrustLibrary(const Placement& placement, supervisor::ReplicaPlan& plan) {
+  const StatusOr<std::string> libraries = PreloadTrustLibrary(
+      Lookup(placement.values, FilesFolder()), Lookup(plan.environment, "LD_PRELOAD"));
+  if (libraries.ok()) {
+    plan.environment["LD_PRELOAD"] = *libraries;
+    return OkStatus();
+  }
+  ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(plan.log_file));
+  return log.Write(supervisor::LogStream::kWarning, MessageOf(libraries.status()));
+}
+
 // Writes the supervisor's plan, and returns its command.
 StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& replica,
                                     const Placement& placement) {
@@ -179,6 +192,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
       value.replace(0, SharedStart().size(), Lookup(gang.shared_starts, name));
     complete(value);
   }
+  if (!replica.serves_others) RETURN_IF_ERROR(AddTrustLibrary(placement, plan));
   RETURN_IF_ERROR(WriteFile(scratch + ".plan", supervisor::SerializePlan(plan)));
   return Strings{spec.program, "replica", scratch + ".plan"};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/auth/certificates.h"
 #include "api/auth/client_setup.h"
 #include "api/auth/gcloud_setup.h"
 #include "api/auth/shell.h"
@@ -13,6 +14,7 @@
 #include "base/file.h"
 #include "node/programs.h"
 #include "node/supervisor/metric_history.h"
+#include "node/trust/trust_library.h"
 #include "services/jobs/lifecycle.h"
 #include "services/jobs/reduction.h"
 #include "services/jobs/vertex_variables.h"
@@ -251,6 +253,8 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
   gang.files.merge(auth::ClientFiles(setup));
   ASSIGN_OR_RETURN(const StringMap gcloud, auth::GcloudFiles(setup));
   for (const auto& [path, content] : gcloud) gang.binary_files["gcloud/" + path] = content;
+  ASSIGN_OR_RETURN(const auto certificates, auth::LoadCertificates(state_.Certificates()));
+  gang.binary_files.merge(node::TrustLibraryFiles(certificates.authority_pem));
   StringMap variables = auth::ClientVariables(setup);
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";

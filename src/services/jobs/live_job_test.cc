@@ -1,5 +1,6 @@
 #include "services/jobs/live_job.h"
 
+#include "api/auth/certificates.h"
 #include "base/testing.h"
 #include "executor/testing.h"
 #include "services/jobs/stored_jobs.h"
@@ -11,7 +12,10 @@ namespace {
 // crash.
 class LiveJobTest : public testing::Test {
  protected:
-  void SetUp() override { queue.Open({}); }
+  void SetUp() override {
+    Must(auth::EnsureCertificates(state.Certificates()));
+    queue.Open({});
+  }
 
   void Submit(const std::string& id, int timeout_seconds = 0) {
     JobRecord record;

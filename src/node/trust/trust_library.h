@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+
+// Some programs, such as TensorFlow 1, read the system's bundle of roots whatever the environment
+// says. A preloaded library shows them that bundle with the local authority after it, and changes
+// no file. A mount over the bundle would need a namespace: for an ordinary user that disables sudo
+// and FUSE, for root it hides the command's own mounts, and it makes update-ca-certificates fail.
+namespace shunter::node {
+
+// The library and the authority that it adds, by name. They must be written to one folder.
+StringMap TrustLibraryFiles(const std::string& authority_pem);
+
+// LD_PRELOAD with the library in `folder` after the user's `preloaded` ones, and no other copy of
+// it.
+StatusOr<std::string> PreloadTrustLibrary(const std::string& folder, std::string_view preloaded);
+
+}  // namespace shunter::node

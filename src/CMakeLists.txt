@@ -30,7 +30,7 @@ target_compile_options(reduce_tests PRIVATE ${SHUNTER_WARNINGS} -O1)
 # The order is that of docs/architecture.md; tests/test_layers.py holds includes to it.
 shunter_layer(base LINKS boost_url deps::absl deps::nettle)
 shunter_layer(net LINKS base)
-shunter_layer(net/http LINKS net OpenSSL::SSL CURL::libcurl)
+shunter_layer(net/http LINKS net OpenSSL::SSL CURL::libcurl ZLIB::ZLIB)
 
 shunter_layer(reduce TESTS reduce_tests LINKS net)
 shunter_layer(reduce/client TESTS reduce_tests LINKS reduce)

@@ -69,7 +69,8 @@ shunter_layer(executor NESTED LINKS node net_http)
 shunter_layer(services/scheduler LINKS base)
 shunter_layer(services/projects API LINKS api_rpc api_store)
 shunter_layer(services/logs API LINKS api_rpc node)
-shunter_layer(services/storage API LINKS api_rpc api_spec api_store "${ISAL}")
+shunter_layer(services/storage API NESTED LINKS api_auth api_rpc api_spec api_store deps::xml
+                                                "${ISAL}")
 shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
                                       services_projects services_scheduler services_storage)
 shunter_layer(services/studies API LINKS api_operations services_projects)

@@ -27,7 +27,7 @@ install_build_tools() {
     libcpp-jwt-dev libcurl4-openssl-dev libnl-3-dev nettle-dev
     libeigen3-dev libfmt-dev libfuse3-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev libinih-dev
     libisal-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutfcpp-dev
-    libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+    libpugixml-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
     # What jobs need at run time.
     bubblewrap fuse3 slirp4netns
   )
@@ -99,11 +99,12 @@ install_beds() {
   export SHUNTER_TEST_BEDS="${beds[*]}"
 }
 
-# MinIO and rclone, for the test of a bucket that is a mount, which skips without them.
+# MinIO, rclone and gcsfuse. The tests of mounts skip without them.
 install_object_store() {
-  if [[ ! -x build/minio/bin/rclone ]] && command -v micromamba >/dev/null; then
-    echo "dev: installing minio-server and rclone from conda-forge" >&2
-    micromamba create --quiet --yes --prefix "$PWD/build/minio" --channel conda-forge minio-server rclone >&2
+  if [[ ! -x build/minio/bin/gcsfuse ]] && command -v micromamba >/dev/null; then
+    echo "dev: installing minio-server, rclone and gcsfuse from conda-forge" >&2
+    micromamba create --quiet --yes --prefix "$PWD/build/minio" --channel conda-forge \
+      minio-server rclone gcsfuse >&2
   fi
   [[ ! -x build/minio/bin/rclone ]] || export SHUNTER_TEST_MINIO=$PWD/build/minio/bin
 }

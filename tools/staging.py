@@ -32,6 +32,7 @@ BUILT_IN_PACKAGES = [
     "libinih-dev",
     "libnl-3-dev",
     "libprotobuf-dev",
+    "libpugixml-dev",
     "libre2-dev",
     "libssl-dev",
     "libtomlplusplus-dev",

@@ -122,6 +122,8 @@ install_lock_tools() {
 }
 
 install_test_tools() {
+  # To try the preloaded library with Alpine's C library.
+  install_debian musl-tools
   install_python test
   install_lock_tools
   install_browser

@@ -333,6 +333,9 @@ http::Response Service::Answer(const http::Request& request) {
                                      ? rpc::Caller()
                                      : Authenticate(request.Header("authorization"));
   if (!caller.ok()) return http::ErrorResponse(caller.status());
+  // The last route is Google's REST gateway, which knows which parameters are lists.
+  if (const Status single = request.CheckSingleValues(); !single.ok() && &route != &routes_.back())
+    return http::ErrorResponse(single);
   caller->secrets = spec::SecretsOfHeader(request.Header(spec::kPassedSecretsHeader));
   if (!caller->shell.empty())
     shell_secrets_.RememberHeader(caller->shell, request.Header(auth::kSecretsHeader));

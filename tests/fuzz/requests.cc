@@ -123,6 +123,7 @@ void ConverseWithIds(std::string_view input, std::string_view marker,
   Converse(input, [&](http::Request request) {
     request.path = ReplaceAll(request.path, "@@", id);
     for (auto& [name, value] : request.query) value = ReplaceAll(value, "@@", id);
+    for (auto& [name, value] : request.parameters) value = ReplaceAll(value, "@@", id);
     http::Response response = handler(request);
     const std::string whole = response.Head() + response.body;
     const std::string_view rest = Cut(whole, marker).second;

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <limits>
 
+#include "api/resource/beta_fields.h"
 #include "base/json_depth.h"
 #include "base/mutex.h"
 
@@ -75,10 +76,12 @@ Status Store(pb::Message& message, const Field* field, StatusOr<Value> value, Se
 // for a job takes longer than all else. This keeps the descriptions, without Google's annotations.
 class CachingResolver final : public pb::util::TypeResolver {
  public:
+  explicit CachingResolver(ApiVersion version) : is_beta_(version == ApiVersion::kV1Beta1) {}
+
   pb::util::Status ResolveMessageType(const std::string& url, pb::Type* type) override {
     MutexLock lock(mutex_);
     if (!types_.contains(url)) {
-      if (auto found = plain_->ResolveMessageType(url, type); !found.ok()) return found;
+      if (auto found = Describe(url, *type); !found.ok()) return found;
       for (pb::Field& field : *type->mutable_fields()) field.clear_options();
       types_[url] = *type;
     }
@@ -92,15 +95,26 @@ class CachingResolver final : public pb::util::TypeResolver {
   }
 
  private:
+  pb::util::Status Describe(const std::string& url, pb::Type& type) const {
+    if (!is_beta_) return plain_->ResolveMessageType(url, &type);
+    const std::string stable = ReplaceAll(url, ".v1beta1.", ".v1.");
+    const pb::util::Status found = plain_->ResolveMessageType(stable, &type);
+    type.set_name(std::string(Cut(stable, "/").second));
+    type.set_syntax(pb::SYNTAX_PROTO3);
+    return AddBetaFields(type) ? pb::util::Status() : found;
+  }
+
+  const bool is_beta_;
   const std::unique_ptr<TypeResolver> plain_{pb::util::NewTypeResolverForDescriptorPool(
       "type.googleapis.com", pb::DescriptorPool::generated_pool())};
   Mutex mutex_;
   std::map<std::string, pb::Type> types_ ABSL_GUARDED_BY(mutex_);
 };
 
-CachingResolver* Resolver() {
-  static CachingResolver resolver;
-  return &resolver;
+CachingResolver* Resolver(ApiVersion version) {
+  static CachingResolver stable(ApiVersion::kV1);
+  static CachingResolver beta(ApiVersion::kV1Beta1);
+  return version == ApiVersion::kV1 ? &stable : &beta;
 }
 
 std::string TypeUrlOf(const pb::Message& message) {
@@ -207,8 +221,10 @@ std::optional<int64_t> NumberIn(const pb::Message& message, const pb::FieldDescr
 
 pb::Timestamp ToTimestamp(Nanos time) {
   pb::Timestamp timestamp;
-  timestamp.set_seconds(time / kSecond);
-  timestamp.set_nanos(static_cast<int32_t>(time % kSecond));
+  // Before 1970 too, the nanoseconds count forwards.
+  const bool borrows = time % kSecond < 0;
+  timestamp.set_seconds((time / kSecond) - (borrows ? 1 : 0));
+  timestamp.set_nanos(static_cast<int32_t>((time % kSecond) + (borrows ? kSecond : 0)));
   return timestamp;
 }
 
@@ -228,25 +244,28 @@ Nanos FromDuration(const pb::Duration& length) {
   return Saturated(length.seconds(), length.nanos(), kCenturyInSeconds);
 }
 
-std::string ToJson(const pb::Message& message, bool indented) {
+std::string ToJson(const pb::Message& message, bool indented, ApiVersion version) {
   pb::util::JsonPrintOptions options;
   options.add_whitespace = indented;
   std::string json;
-  const auto status = pb::util::BinaryToJsonString(Resolver(), TypeUrlOf(message),
+  const auto status = pb::util::BinaryToJsonString(Resolver(version), TypeUrlOf(message),
                                                    message.SerializeAsString(), &json, options);
   if (!status.ok()) LogIfError(Internal("Cannot write JSON: {}", status.ToString()));
   return json;
 }
 
-Status FromJson(std::string_view json, pb::Message& message, UnknownFields unknown_fields) {
+Status FromJson(std::string_view json, pb::Message& message, UnknownFields unknown_fields,
+                ApiVersion version) {
   RETURN_IF_ERROR(CheckJsonDepth(json));
   pb::util::JsonParseOptions options;
   options.ignore_unknown_fields = unknown_fields == UnknownFields::kIgnore;
   std::string bytes;
-  const auto status = pb::util::JsonToBinaryString(Resolver(), TypeUrlOf(message),
+  const auto status = pb::util::JsonToBinaryString(Resolver(version), TypeUrlOf(message),
                                                    {json.data(), json.size()}, &bytes, options);
   if (status.ok() && message.ParseFromString(bytes)) return OkStatus();
-  return InvalidArgument("Invalid JSON payload received. {}", ToUtf8(status.message().ToString()));
+  return InvalidArgument(
+      "Invalid JSON payload received. {}",
+      status.ok() ? "It is nested too deep." : ToUtf8(status.message().ToString()));
 }
 
 }  // namespace shunter::resource

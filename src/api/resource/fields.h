@@ -42,8 +42,12 @@ pb::Duration ToDuration(Nanos length);
 // Saturates, far beyond any length that matters, so that adding it to a time cannot overflow.
 Nanos FromDuration(const pb::Duration& length);
 
-std::string ToJson(const pb::Message& message, bool indented = false);
+// The messages are v1's. The JSON of v1beta1 also has the fields of api/resource/beta_fields.h.
+enum class ApiVersion : uint8_t { kV1, kV1Beta1 };
+std::string ToJson(const pb::Message& message, bool indented = false,
+                   ApiVersion version = ApiVersion::kV1);
 enum class UnknownFields : uint8_t { kRefuse, kIgnore };
-Status FromJson(std::string_view json, pb::Message& message, UnknownFields unknown_fields);
+Status FromJson(std::string_view json, pb::Message& message, UnknownFields unknown_fields,
+                ApiVersion version = ApiVersion::kV1);
 
 }  // namespace shunter::resource

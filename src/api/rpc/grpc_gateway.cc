@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "api/rpc/decompress.h"
+#include "api/rpc/wire_forms.h"
 
 namespace shunter::rpc {
 namespace {
@@ -70,7 +71,7 @@ Status Parse(const grpc::ByteBuffer& sent, google::protobuf::Message& request) {
     bytes = plain;
   }
   if (whole && request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    return OkStatus();
+    return AdmitRequest(request);
   return InvalidArgument("The request is not a valid {}.", request.GetTypeName());
 }
 
@@ -154,6 +155,7 @@ class GrpcGateway::Server {
     call->step = message.ok() ? Call::Step::kFeeding : Call::Step::kFinishing;
     if (!message.ok()) return call->stream.Finish(ToGrpc(message.status()), call);
     if (*message) {
+      PrepareResponse(**message, VersionOf(call->context.method()));
       const grpc::Slice bytes((*message)->SerializeAsString());
       return call->stream.Write(grpc::ByteBuffer(&bytes, 1), call);
     }
@@ -204,6 +206,7 @@ class GrpcGateway::Server {
       }
       ASSIGN_OR_RETURN(const MethodTable::MessagePointer response,
                        method->call(call.caller, *request));
+      PrepareResponse(*response, VersionOf(call.context.method()));
       return response->SerializeAsString();
     } catch (const std::exception& error) {
       return Internal("{} failed: {}", call.context.method(), error.what());

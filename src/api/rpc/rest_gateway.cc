@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/resource/fields.h"
+#include "api/rpc/wire_forms.h"
 #include "google/api/annotations.pb.h"
 #include "net/http/stream.h"
 
@@ -25,8 +26,13 @@ bool IsSystemParameter(std::string_view name) {
   return name.starts_with('$') || kNames.contains(name);
 }
 
+// What parameters have given to the fields that are not lists.
+using SingleValues =
+    std::map<std::pair<const pb::Message*, const pb::FieldDescriptor*>, std::string>;
+
 // `path` is dotted, as in `job.name`.
-Status SetParameter(pb::Message& request, const std::string& path, const std::string& value) {
+Status SetParameter(pb::Message& request, const std::string& path, const std::string& value,
+                    SingleValues& given) {
   const auto [name, rest] = Cut(path, ".");
   const pb::FieldDescriptor* field = resource::FindField(request.GetDescriptor(), name);
   if (field == nullptr) {
@@ -42,12 +48,24 @@ Status SetParameter(pb::Message& request, const std::string& path, const std::st
       }
       return OkStatus();
     }
-    return SetParameter(inner, std::string(rest), value);
+    return SetParameter(inner, std::string(rest), value, given);
+  }
+  if (!field->is_repeated()) {
+    const std::string& first = given.try_emplace({&request, field}, value).first->second;
+    if (first != value) return http::TwoValuesError(name, first, value);
   }
   const Status set = resource::SetFromText(request, field, value);
   if (set.ok()) return OkStatus();
   return InvalidArgument("The parameter {} must be {}, not {}.", name, MessageOf(set),
                          Quoted(value));
+}
+
+Status SetParameters(pb::Message& request, const auto& parameters) {
+  SingleValues given;
+  for (const auto& [name, value] : parameters) {
+    if (!IsSystemParameter(name)) RETURN_IF_ERROR(SetParameter(request, name, value, given));
+  }
+  return OkStatus();
 }
 
 // Such a method answers with a stream of one message, which in REST is a list.
@@ -64,7 +82,8 @@ Status ReadBody(const http::Request& request, const std::string& body_field, pb:
   const pb::FieldDescriptor* field = message.GetDescriptor()->FindFieldByName(body_field);
   pb::Message& target =
       field == nullptr ? message : *message.GetReflection()->MutableMessage(&message, field);
-  return resource::FromJson(body, target, resource::UnknownFields::kRefuse);
+  return resource::FromJson(body, target, resource::UnknownFields::kRefuse,
+                            VersionOf(request.path));
 }
 
 // A JSON list that is sent as it grows. An error is its last item, as from Google.
@@ -142,19 +161,18 @@ StatusOr<http::Response> RestGateway::Call(const Caller& caller,
     ASSIGN_OR_RETURN(const MethodTable::Method* method, methods_->Find(route.method));
     const MethodTable::MessagePointer message(method->request_prototype->New());
     RETURN_IF_ERROR(ReadBody(request, route.body_field, *message));
-    for (const auto& [name, value] : request.query) {
-      if (!IsSystemParameter(name)) RETURN_IF_ERROR(SetParameter(*message, name, value));
-    }
-    for (const auto& [name, value] : *variables) {
-      RETURN_IF_ERROR(SetParameter(*message, name, value));
-    }
+    RETURN_IF_ERROR(SetParameters(*message, request.parameters));
+    RETURN_IF_ERROR(SetParameters(*message, *variables));
+    RETURN_IF_ERROR(AdmitRequest(*message));
     if (method->open_feed) {
       ASSIGN_OR_RETURN(MethodTable::Feed feed, method->open_feed(*message));
       return http::Response{.relay = std::bind_front(SendFeed, std::move(feed))};
     }
     ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *message));
+    const resource::ApiVersion version = VersionOf(request.path);
+    PrepareResponse(*response, version);
     std::string json =
-        resource::ToJson(*response, /*indented=*/request.Query("prettyPrint") != "false");
+        resource::ToJson(*response, /*indented=*/request.Query("prettyPrint") != "false", version);
     return http::JsonTextResponse(IsStream(route.method) ? Format("[{}]", json) : std::move(json));
   }
   return Unimplemented("shunter does not implement {} {}{}.", request.method, request.Origin(),

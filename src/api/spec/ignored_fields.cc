@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/resource/names.h"
+#include "api/resource/beta_fields.h"
 #include "api/spec/job_shape.h"
 
 namespace shunter::spec {
@@ -53,21 +53,11 @@ bool AsksForNothing(const pb::Message& value) {
                                        disk->boot_disk_size_gb() == 100);
 }
 
-// These work only as resource names.
-void AddUnusableNames(const vertex::CustomJobSpec& spec, std::set<std::string>& names) {
-  if (!spec.tensorboard().empty() &&
-      !resource::ParseNameIn("tensorboards", spec.tensorboard()).ok())
-    names.insert("tensorboard");
-  if (MatchesWildcard(spec.experiment(), "projects/*/locations/*/metadataStores/*/contexts/*"))
-    return;
-  if (!spec.experiment().empty()) names.insert("experiment");
-  if (!spec.experiment_run().empty()) names.insert("experimentRun");
-}
-
 void Collect(const pb::Message& message, std::set<std::string>& names) {
-  if (const auto* spec = dynamic_cast<const vertex::CustomJobSpec*>(&message))
-    AddUnusableNames(*spec, names);
   const pb::Reflection* reflection = message.GetReflection();
+  const pb::UnknownFieldSet& unknown = reflection->GetUnknownFields(message);
+  for (int i = 0; i < unknown.field_count(); ++i)
+    names.insert(resource::NameOfUnknownField(message.GetDescriptor(), unknown.field(i).number()));
   std::vector<const pb::FieldDescriptor*> given;
   reflection->ListFields(message, &given);
   for (const pb::FieldDescriptor* field : given) {

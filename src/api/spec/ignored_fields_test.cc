@@ -55,17 +55,10 @@ void SetToSomething(pb::Message& message, const pb::FieldDescriptor* field) {
 }
 
 bool GivesNotice(const pb::FieldDescriptor* field) {
-  static const StringMap kResourceNames = {
-      {"tensorboard", "projects/p/locations/us-central1/tensorboards/1"},
-      {"experiment", "projects/p/locations/us-central1/metadataStores/default/contexts/e"}};
   const pb::Descriptor* type = field->containing_type();
   const std::unique_ptr<pb::Message> message(
       pb::MessageFactory::generated_factory()->GetPrototype(type)->New());
   SetToSomething(*message, field);
-  for (const auto& [name, value] : kResourceNames) {
-    if (const auto* named = type->FindFieldByName(name))
-      Must(resource::SetFromText(*message, named, value));
-  }
   return std::ranges::count(IgnoredFieldsOf(*message), field->json_name()) > 0;
 }
 

@@ -14,6 +14,20 @@ std::string_view ReasonPhrase(int status) {
   return boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));
 }
 
+Parameters ParseParameters(std::string_view text) {
+  Parameters parameters;
+  for (const std::string& pair : Split(ReplaceAll(text, "+", " "), '&')) {
+    const auto [name, value] = Cut(pair, "=");
+    if (!name.empty()) parameters.emplace_back(PercentDecode(name), PercentDecode(value));
+  }
+  return parameters;
+}
+
+// A map keeps the first of equal keys.
+StringMap LastValues(const Parameters& parameters) {
+  return {parameters.rbegin(), parameters.rend()};
+}
+
 }  // namespace
 
 StatusOr<std::string> Reader::ReadAll(size_t limit) {
@@ -39,7 +53,17 @@ void Request::SetTarget(std::string_view target) {
   }
   const auto [before, after] = Cut(target, "?");
   path = before;
-  query = ParseQuery(after);
+  parameters = ParseParameters(after);
+  query = LastValues(parameters);
+}
+
+Status Request::CheckSingleValues() const {
+  for (const auto& [name, value] : parameters) {
+    // Clients append alt=media to links that have alt=json. IAM's permissions are a list.
+    if (name == "alt" || name == "permissions" || value == Query(name)) continue;
+    return TwoValuesError(name, value, Query(name));
+  }
+  return OkStatus();
 }
 
 StatusOr<Json> Request::ReadJson() const {
@@ -120,14 +144,12 @@ Response ErrorResponse(const Status& error) {
   return JsonResponse(ErrorBody(error, status), status);
 }
 
-StringMap ParseQuery(std::string_view text) {
-  StringMap query;
-  for (const std::string& pair : Split(ReplaceAll(text, "+", " "), '&')) {
-    const auto [name, value] = Cut(pair, "=");
-    if (!name.empty()) query[PercentDecode(name)] = PercentDecode(value);
-  }
-  return query;
+Status TwoValuesError(std::string_view name, std::string_view first, std::string_view second) {
+  return InvalidArgument("The parameter {} takes one value, and was given {} and {}.", Quoted(name),
+                         Quoted(first), Quoted(second));
 }
+
+StringMap ParseQuery(std::string_view text) { return LastValues(ParseParameters(text)); }
 
 StringMap ParseHeaderLines(std::string_view text) {
   StringMap headers;

@@ -41,20 +41,28 @@ class StringReader final : public Reader {
 // The most that a request's body may hold, unless it is an object's content.
 inline constexpr size_t kLargestRequest = size_t{4} << 20U;
 
+using Parameters = std::vector<std::pair<std::string, std::string>>;
+
 struct Request {
   std::string method;
   // Still percent-encoded, since an encoded slash differs from a plain one.
   std::string path;
+  // The last value of each parameter.
   StringMap query;
+  // All of them, in their order, for a route that takes a list.
+  Parameters parameters;
   // By lower-case name.
   StringMap headers;
   bool over_tls = false;
   Reader* body = nullptr;
 
-  // Sets `path` and `query`.
+  // Sets `path`, `query` and `parameters`.
   void SetTarget(std::string_view target);
   std::string Query(std::string_view name) const { return Lookup(query, name); }
   std::string Header(std::string_view name) const { return Lookup(headers, name); }
+  // For a route that reads `query`: INVALID_ARGUMENT if that would lose one of a parameter's
+  // values.
+  Status CheckSingleValues() const;
   // An empty body is an empty object.
   StatusOr<Json> ReadJson() const;
   // "https://HOST", as the client named it.
@@ -89,6 +97,8 @@ int HttpStatusOf(StatusCode code);
 Json ErrorBody(const Status& error, int http_status);
 Response ErrorResponse(const Status& error);
 
+// For a parameter that is not a list.
+Status TwoValuesError(std::string_view name, std::string_view first, std::string_view second);
 // Reads `a=1&b=2`, from a URL or a form.
 StringMap ParseQuery(std::string_view text);
 // Reads `Name: value` lines.

@@ -1,6 +1,5 @@
 #include "api/operations/kind.h"
 
-#include <absl/strings/ascii.h>
 #include <google/protobuf/empty.pb.h>
 #include <google/protobuf/util/field_mask_util.h>
 
@@ -13,16 +12,11 @@ namespace {
 
 namespace pb = google::protobuf;
 using pb::util::FieldMaskUtil;
+using resource::IsId;
+using resource::kLongestId;
 
-constexpr size_t kLongestId = 128;
 // So that a page of a list, which holds at least one, fits in a gRPC message.
 constexpr size_t kLargestResource = size_t{1} << 20U;
-
-bool IsId(std::string_view id) {
-  return !id.empty() && id.size() <= kLongestId && std::ranges::all_of(id, [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '_';
-  });
-}
 
 const pb::FieldDescriptor* FieldOf(const pb::Message& message, const char* name) {
   return message.GetDescriptor()->FindFieldByName(name);
@@ -31,6 +25,11 @@ const pb::FieldDescriptor* FieldOf(const pb::Message& message, const char* name)
 std::string TextOf(const pb::Message& message, const char* name) {
   const pb::FieldDescriptor* field = FieldOf(message, name);
   return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
+}
+
+bool IsSet(const pb::Message& message, const pb::FieldDescriptor* field) {
+  return field->is_repeated() ? message.GetReflection()->FieldSize(message, field) > 0
+                              : message.GetReflection()->HasField(message, field);
 }
 
 void SetTime(pb::Message& message, const char* name, Nanos time) {
@@ -103,11 +102,9 @@ StatusOr<store::Range> Kind::RangeIn(store::Store& store, std::string_view paren
 }
 
 Status Kind::List(store::Store& store, std::string_view parent, const Message& request,
-                  Message& response, const store::LinkTerms& links) const {
-  ASSIGN_OR_RETURN(store::Range range, RangeIn(store, parent));
-  range.oldest_first = options_.oldest_first;
-  return store::List(store, range, request, response, std::bind_front(&Kind::Attach, this),
-                     store::Assembly::kAfterFilter, links);
+                  Message& response) const {
+  ASSIGN_OR_RETURN(const store::Range range, RangeIn(store, parent));
+  return store::List(store, range, request, response, std::bind_front(&Kind::Attach, this));
 }
 
 Status Kind::Attach(const store::Snapshot& snapshot, const pb::FieldMask& mask,
@@ -170,6 +167,7 @@ Status Kind::Update(store::Transaction& transaction, const pb::FieldMask& mask,
                              Quoted(path), type->name(),
                              resource::DidYouMean(path, resource::FieldNames(type)));
     }
+    if (mask.paths().empty() && !IsSet(resource, field)) continue;
     if (std::ranges::count(fixed, field->name()) == 0) {
       taken.add_paths(field->name());
     } else if (!whole) {

@@ -21,7 +21,6 @@ struct KindOptions {
   Strings fixed;
   // Get and List add these.
   std::vector<Attachment> attachments;
-  bool oldest_first = false;
 };
 
 // A kind of resource: its names, and the standard methods on it.
@@ -48,8 +47,8 @@ class Kind {
   Status Insert(store::Transaction& transaction, const std::string& name, Message& resource) const;
   // Stamps it and stores it.
   static Status Save(store::Transaction& transaction, Message& resource);
-  // Takes the fields of `mask` from `resource`, or without a mask all that may change, and leaves
-  // the whole result there.
+  // Takes the fields of `mask` from `resource`, and leaves the whole result there. `*` stands for
+  // all that may change, and no mask for those of them that are set.
   Status Update(store::Transaction& transaction, const google::protobuf::FieldMask& mask,
                 Message& resource) const;
   // ABORTED if `etag` is set and is not that of `stored`.
@@ -100,13 +99,11 @@ class Kind {
   }
 
   template <typename Request, typename Response>
-  void AddList(const std::string& name, store::Store* store, rpc::MethodTable& methods,
-               const store::LinkTerms& links = {}) const {
+  void AddList(const std::string& name, store::Store* store, rpc::MethodTable& methods) const {
     methods.Add<Request>(
-        name,
-        [this, store, links](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
+        name, [this, store](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
           Response response;
-          RETURN_IF_ERROR(List(*store, request.parent(), request, response, links));
+          RETURN_IF_ERROR(List(*store, request.parent(), request, response));
           return response;
         });
   }
@@ -127,7 +124,7 @@ class Kind {
 
  private:
   Status List(store::Store& store, std::string_view parent, const Message& request,
-              Message& response, const store::LinkTerms& links) const;
+              Message& response) const;
   // Adds those that `mask` names, or all if it is empty.
   Status Attach(const store::Snapshot& snapshot, const google::protobuf::FieldMask& mask,
                 Message& resource) const;

@@ -59,7 +59,7 @@ bool StructHolds(const pb::Struct& object, Path path, const FilterNode& term) {
     return Holds(value.number_value(), term.comparison, number);
   }
   if (value.has_bool_value()) return TextHolds(value.bool_value() ? "true" : "false", term);
-  return TextHolds(value.string_value(), term);
+  return value.has_string_value() ? TextHolds(value.string_value(), term) : AbsenceHolds(term);
 }
 
 // `labels.KEY=VALUE`, `labels.KEY:*`, or `labels:KEY`.
@@ -131,6 +131,7 @@ StatusOr<Predicate> TermTest(const pb::Descriptor* type, Path path, const Filter
     return InvalidArgument("The filter names {}, which a {} does not have.{}", Quoted(path.front()),
                            type->name(), DidYouMean(path.front(), FieldNames(type)));
   }
+  if (term.argument) return InvalidArgument("In the filter, {} takes one value.", path.front());
   const Path rest = path.subspan(1);
   if (IsTextMap(field)) return MapTest(field, rest, term);
   if (field->is_repeated() || (!rest.empty() && field->message_type() == nullptr)) {

@@ -69,7 +69,10 @@ class Parser {
     } while (ConsumePrefix(rest_, "."));
     if (ConsumePrefix(rest_, "(")) {
       term.comparison = Comparison::kHas;
-      ASSIGN_OR_RETURN(term.value, ParseWord(" \t\r\n()", "a value"));
+      ASSIGN_OR_RETURN(term.value, ParseWord(" \t\r\n(),", "a value"));
+      if (Take(",")) {
+        ASSIGN_OR_RETURN(term.argument, ParseWord(" \t\r\n(),", "a value"));
+      }
       return Take(")") ? StatusOr<FilterNode>(term) : Expected("\")\"");
     }
     for (const auto& [symbol, comparison] : kComparisons) {

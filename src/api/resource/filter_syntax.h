@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ struct FilterNode {
   Strings path;
   Comparison comparison = Comparison::kEqual;
   std::string value;
+  // The second of `name(value, argument)`.
+  std::optional<std::string> argument;
 };
 
 // Google's list filter language (AIP-160): terms, AND, OR, NOT or `-`, and parentheses. OR binds

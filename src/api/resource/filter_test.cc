@@ -61,6 +61,7 @@ TEST(FilterTest, SaysWhatIsWrong) {
   EXPECT_THAT(Outcome(Matches("state=JOB_STATE_FAILED AND")),
               HasSubstr("character 27: expected a field's name"));
   EXPECT_THAT(Outcome(Matches("displayName=\"x")), HasSubstr("a closing quote"));
+  EXPECT_THAT(Outcome(Matches("labels(team, x)")), HasSubstr("takes one value"));
   EXPECT_THAT(Outcome(Matches("a=b)")), HasSubstr("expected AND or OR"));
   EXPECT_THAT(Outcome(Matches(std::string(5000, '('))), HasSubstr("nested more than 32"));
 }

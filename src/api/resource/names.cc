@@ -69,6 +69,12 @@ StatusOr<Name> ParseNameIn(std::string_view collection, std::string_view name) {
                          collection);
 }
 
+bool IsId(std::string_view id) {
+  return !id.empty() && id.size() <= kLongestId && std::ranges::all_of(id, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_';
+  });
+}
+
 std::string NewId() {
   constexpr uint64_t kSmallest = 1'000'000'000'000'000'000;
   return std::to_string(kSmallest + RandomNumber() % (INT64_MAX - kSmallest));

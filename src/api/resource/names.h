@@ -35,6 +35,9 @@ StatusOr<Name> ParseNameIn(std::string_view collection, std::string_view name);
 // As a parent to list, it stands for every project and region.
 inline constexpr std::string_view kEverywhere = "projects/-/locations/-";
 
+// An id that a caller may choose has up to so many letters, digits, - and _.
+inline constexpr size_t kLongestId = 128;
+bool IsId(std::string_view id);
 // A decimal id of 19 digits, as Vertex gives its jobs.
 std::string NewId();
 

@@ -3,6 +3,7 @@
 #include "api/resource/fields.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/metadata_service.pb.h"
+#include "services/tracking/metadata/filter_terms.h"
 #include "services/tracking/metadata/graph.h"
 #include "services/tracking/metadata/service.h"
 
@@ -150,52 +151,16 @@ StatusOr<LineageSubgraph> OfArtifact(const Parts& parts,
   ASSIGN_OR_RETURN(const std::string artifact, Artifacts().Canonical(request.artifact()));
   if (request.max_hops() < 0) return InvalidArgument("maxHops is negative.");
   ASSIGN_OR_RETURN(const resource::FilterNode filter, resource::ParseFilter(request.filter()));
-  ASSIGN_OR_RETURN(
-      const auto wanted,
-      resource::CompileFilter(filter, vertex::Artifact::descriptor(), EdgeTerms(parts.store).test));
+  const google::protobuf::Descriptor* type = vertex::Artifact::descriptor();
+  ASSIGN_OR_RETURN(const auto wanted,
+                   resource::CompileFilter(filter, type, FilterTerms(parts.store, type).test));
   // The message cannot tell 0 from no value.
   const int hops = request.max_hops() == 0 ? INT32_MAX : request.max_hops();
   return Query(parts,
                [&](const Snapshot& snapshot) { return Reach(snapshot, artifact, hops, wanted); });
 }
 
-// What the resources that such a term matches are to the context that it names.
-std::optional<Relation> RelationIn(const resource::FilterNode& term) {
-  const std::string name = ToLower(ReplaceAll(Join(term.path, "."), "_", ""));
-  if (name == "incontext") return Relation::kMember;
-  if (name == "parentcontexts") return Relation::kChild;
-  if (name == "childcontexts") return Relation::kParent;
-  return std::nullopt;
-}
-
-StatusOr<Strings> LinkedBy(const Snapshot& snapshot, const resource::FilterNode& term) {
-  ASSIGN_OR_RETURN(const std::string context, Contexts().Canonical(term.value));
-  const std::optional<Relation> relation = RelationIn(term);
-  return relation ? TargetsOf(snapshot, context, *relation) : Strings();
-}
-
 }  // namespace
-
-store::LinkTerms EdgeTerms(store::Store* store) {
-  const auto is_link = [](const resource::FilterNode& term) {
-    return RelationIn(term) && term.comparison == resource::Comparison::kHas;
-  };
-  const auto test = [store](const resource::FilterNode& term) -> StatusOr<resource::Predicate> {
-    if (!RelationIn(term)) return resource::Predicate();
-    if (term.comparison != resource::Comparison::kHas)
-      return InvalidArgument(R"(In the filter, write {}:"NAME".)", term.path.front());
-    std::set<std::string> names;
-    RETURN_IF_ERROR(store->Read([&](const Snapshot& snapshot) {
-      ASSIGN_OR_RETURN(const Strings linked, LinkedBy(snapshot, term));
-      names.insert(linked.begin(), linked.end());
-      return OkStatus();
-    }));
-    return resource::Predicate([names = std::move(names)](const google::protobuf::Message& node) {
-      return names.contains(operations::Kind::NameOf(node));
-    });
-  };
-  return {.is_link = is_link, .names = LinkedBy, .test = test};
-}
 
 void AddLineageMethods(const Parts& parts, rpc::MethodTable& methods) {
   methods.Bind(MethodName("AddContextArtifactsAndExecutions"), AddMembers, parts);

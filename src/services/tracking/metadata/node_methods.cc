@@ -1,6 +1,7 @@
 #include "api/resource/names.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/metadata_service.pb.h"
+#include "services/tracking/metadata/filter_terms.h"
 #include "services/tracking/metadata/graph.h"
 #include "services/tracking/metadata/service.h"
 
@@ -45,6 +46,8 @@ StatusOr<Operation> DeleteStore(const Parts& parts,
 Status InsertNode(Transaction& transaction, const Kind& kind, const std::string& name,
                   google::protobuf::Message& node) {
   if (auto* context = dynamic_cast<vertex::Context*>(&node)) context->clear_parent_contexts();
+  // The SDK's `metadata` property raises for a node that has none.
+  node.GetReflection()->MutableMessage(&node, node.GetDescriptor()->FindFieldByName("metadata"));
   RETURN_IF_ERROR(EnsureDefaultStore(transaction, name));
   return kind.Insert(transaction, name, node);
 }
@@ -99,8 +102,9 @@ StatusOr<Strings> NamesMatching(const Parts& parts, const Kind& kind, const std:
   ASSIGN_OR_RETURN(const store::Range range, kind.RangeIn(*parts.store, parent));
   const std::unique_ptr<Kind::Message> node = kind.New();
   ASSIGN_OR_RETURN(const resource::FilterNode parsed, resource::ParseFilter(filter));
-  ASSIGN_OR_RETURN(const auto matches, resource::CompileFilter(parsed, node->GetDescriptor(),
-                                                               EdgeTerms(parts.store).test));
+  const google::protobuf::Descriptor* type = node->GetDescriptor();
+  ASSIGN_OR_RETURN(const auto matches,
+                   resource::CompileFilter(parsed, type, FilterTerms(parts.store, type).test));
   Strings names;
   RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
     return snapshot.Scan(range, *node, [&](int64_t /*position*/) {
@@ -109,6 +113,25 @@ StatusOr<Strings> NamesMatching(const Parts& parts, const Kind& kind, const std:
     });
   }));
   return names;
+}
+
+template <typename Request, typename Response>
+void AddNodeList(const Parts& parts, std::string_view name, const Kind& kind,
+                 rpc::MethodTable& methods) {
+  const store::LinkTerms terms = FilterTerms(parts.store, kind.New()->GetDescriptor());
+  methods.Add<Request>(
+      MethodName(name),
+      [=, kind = &kind](const rpc::Caller&, const Request& request) -> StatusOr<Response> {
+        Response response;
+        const StatusOr<store::Range> range = kind->RangeIn(*parts.store, request.parent());
+        // The default store is made with its first node, and is empty until then.
+        if (absl::IsNotFound(range.status()) && BaseName(request.parent()) == "default")
+          return response;
+        RETURN_IF_ERROR(range.status());
+        RETURN_IF_ERROR(store::List(*parts.store, *range, request, response, nullptr,
+                                    store::Assembly::kAfterFilter, terms));
+        return response;
+      });
 }
 
 template <typename Request, typename Response, typename Metadata>
@@ -142,7 +165,6 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
   using namespace vertex;  // NOLINT(google-build-using-namespace): for a table of its messages.
   using rpc::Caller;
   store::Store* store = parts.store;
-  const store::LinkTerms edges = EdgeTerms(store);
 
   methods.Bind(MethodName("CreateMetadataStore"), CreateStore, parts);
   methods.Bind(MethodName("DeleteMetadataStore"), DeleteStore, parts);
@@ -151,15 +173,7 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
   Stores().AddList<ListMetadataStoresRequest, ListMetadataStoresResponse>(
       MethodName("ListMetadataStores"), store, methods);
 
-  methods.Add<CreateMetadataSchemaRequest>(
-      MethodName("CreateMetadataSchema"), [parts](const Caller&, const auto& request) {
-        return CreateNode(parts, Schemas(), request.parent(), request.metadata_schema_id(),
-                          request.metadata_schema());
-      });
-  Schemas().AddGet<GetMetadataSchemaRequest, MetadataSchema>(MethodName("GetMetadataSchema"), store,
-                                                             methods);
-  Schemas().AddList<ListMetadataSchemasRequest, ListMetadataSchemasResponse>(
-      MethodName("ListMetadataSchemas"), store, methods);
+  AddSchemaMethods(parts, methods);
 
   methods.Add<CreateArtifactRequest>(MethodName("CreateArtifact"),
                                      [parts](const Caller&, const auto& request) {
@@ -175,8 +189,8 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
         return DeleteNode(parts, Artifacts(), request.name(), request.etag());
       });
   Artifacts().AddGet<GetArtifactRequest, Artifact>(MethodName("GetArtifact"), store, methods);
-  Artifacts().AddList<ListArtifactsRequest, ListArtifactsResponse>(MethodName("ListArtifacts"),
-                                                                   store, methods, edges);
+  AddNodeList<ListArtifactsRequest, ListArtifactsResponse>(parts, "ListArtifacts", Artifacts(),
+                                                           methods);
   AddPurge<PurgeArtifactsRequest, PurgeArtifactsResponse, PurgeArtifactsMetadata>(
       parts, "PurgeArtifacts", Artifacts(), methods);
 
@@ -194,8 +208,8 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
         return DeleteNode(parts, Executions(), request.name(), request.etag());
       });
   Executions().AddGet<GetExecutionRequest, Execution>(MethodName("GetExecution"), store, methods);
-  Executions().AddList<ListExecutionsRequest, ListExecutionsResponse>(MethodName("ListExecutions"),
-                                                                      store, methods, edges);
+  AddNodeList<ListExecutionsRequest, ListExecutionsResponse>(parts, "ListExecutions", Executions(),
+                                                             methods);
   AddPurge<PurgeExecutionsRequest, PurgeExecutionsResponse, PurgeExecutionsMetadata>(
       parts, "PurgeExecutions", Executions(), methods);
 
@@ -212,8 +226,8 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
         return DeleteNode(parts, Contexts(), request.name(), request.etag(), request.force());
       });
   Contexts().AddGet<GetContextRequest, Context>(MethodName("GetContext"), store, methods);
-  Contexts().AddList<ListContextsRequest, ListContextsResponse>(MethodName("ListContexts"), store,
-                                                                methods, edges);
+  AddNodeList<ListContextsRequest, ListContextsResponse>(parts, "ListContexts", Contexts(),
+                                                         methods);
   AddPurge<PurgeContextsRequest, PurgeContextsResponse, PurgeContextsMetadata>(
       parts, "PurgeContexts", Contexts(), methods);
 }

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "api/rpc/method_table.h"
-#include "api/store/list.h"
 #include "api/store/store.h"
 #include "services/projects/projects.h"
 
@@ -20,12 +19,10 @@ inline std::string MethodName(std::string_view name) {
   return Format("google.cloud.aiplatform.v1.MetadataService/{}", name);
 }
 
-// Stores, schemas, artifacts, executions and contexts.
+// Stores, artifacts, executions and contexts.
 void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods);
+void AddSchemaMethods(const Parts& parts, rpc::MethodTable& methods);
 // Making edges, and following them.
 void AddLineageMethods(const Parts& parts, rpc::MethodTable& methods);
-
-// in_context(NAME), parent_contexts:NAME and child_contexts:NAME.
-store::LinkTerms EdgeTerms(store::Store* store);
 
 }  // namespace shunter::metadata

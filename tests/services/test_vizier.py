@@ -96,8 +96,8 @@ def test_bad_requests_say_what_is_wrong_and_change_nothing(shunter):
         (studies, {"studySpec": spec}, 400, "display_name"),
         (studies, {"displayName": "x"}, 400, "study_spec.parameters"),
         (studies + ":lookup", {"displayName": "none"}, 404, "no study"),
-        (trials + ":suggest", {"suggestionCount": 1}, 400, "clientId"),
-        (trials + ":suggest", {"clientId": "a"}, 400, "from 1 to 1000"),
+        (trials + ":suggest", {"clientId": "a" * 1025}, 400, "clientId"),
+        (trials + ":suggest", {"suggestionCount": 1001}, 400, "from 1 to 1000"),
         (trials + ":suggest", {"clientId": "a", "contexts": orphan}, 400, "not active"),
         (trials, {"parameters": parameters(x=3, kind="flat")}, 400, "from -2 to 2"),
         (trials, {"parameters": parameters(x=1, kind="deep")}, 400, '"n" is missing'),
@@ -150,3 +150,13 @@ def test_a_study_ends_by_its_conditions_and_can_interrupt_its_trials(shunter):
     study.complete(second, loss=2)
     assert study.suggest() == []
     assert study.get(third["name"])["state"] == "STOPPING"
+
+
+def test_a_list_that_names_no_page_size_has_every_trial(shunter):
+    study = Study(shunter, algorithm="RANDOM_SEARCH")
+    for client in ("a", "b"):
+        study.suggest(600, client)
+    whole = study.get(f"{study.name}/trials")
+    assert [int(trial["id"]) for trial in whole.pop("trials")] == list(range(1, 1201))
+    assert whole == {}
+    assert len(study.get(f"{study.name}/trials?pageSize=7")["trials"]) == 7

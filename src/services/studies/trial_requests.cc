@@ -23,12 +23,10 @@ constexpr size_t kLongestClientId = 1024;
 // The part of the space for each of the wanted trials; empty if any will do.
 StatusOr<std::vector<search::Space>> ContextsOf(const vertex::SuggestTrialsRequest& request,
                                                 const StudyState& state) {
-  if (request.client_id().empty() || request.client_id().size() > kLongestClientId) {
-    return InvalidArgument("clientId must have 1 to {} bytes. Give each worker its own.",
-                           kLongestClientId);
-  }
+  if (request.client_id().size() > kLongestClientId)
+    return InvalidArgument("clientId is over the limit of {} bytes.", kLongestClientId);
   const int count = std::max(request.suggestion_count(), request.contexts_size());
-  if (count < 1 || count > kMaxSuggestions || request.suggestion_count() < 0) {
+  if (count > kMaxSuggestions || request.suggestion_count() < 0) {
     return InvalidArgument("suggestionCount is {}; it must be from 1 to {}.",
                            request.suggestion_count(), kMaxSuggestions);
   }
@@ -117,7 +115,8 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
     chosen.push_back(*fitting);
     waiting.erase(fitting);
   }
-  const size_t count = contexts.empty() ? request.suggestion_count() : 0;
+  // The SDK's suggest() sends no count unless it is given one.
+  const size_t count = contexts.empty() ? std::max(request.suggestion_count(), 1) : 0;
   if (count > 0) {
     chosen.assign(waiting.begin(), waiting.begin() + std::min(count, waiting.size()));
     suggest(count - chosen.size(), state.problem.space);

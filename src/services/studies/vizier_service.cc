@@ -28,6 +28,7 @@ using vertex::Study;
 using vertex::Trial;
 
 constexpr const char* kStudies = "studies";
+constexpr size_t kLargestTrialList = size_t{128} << 20U;
 
 const operations::Kind& Studies() {
   static const operations::Kind kKind(Study::default_instance(), {kStudies});
@@ -35,8 +36,7 @@ const operations::Kind& Studies() {
 }
 
 const operations::Kind& Trials() {
-  static const operations::Kind kKind(Trial::default_instance(), {kStudies, "trials"},
-                                      {.oldest_first = true});
+  static const operations::Kind kKind(Trial::default_instance(), {kStudies, "trials"});
   return kKind;
 }
 
@@ -136,6 +136,25 @@ class Vizier {
       RETURN_IF_ERROR(store_->Write([&](Transaction& writer) { return visit.Store(writer); }));
       return trial;
     });
+  }
+
+  // The SDK's Study.trials() reads one page and names no size, so such a page has them all.
+  StatusOr<vertex::ListTrialsResponse> ListTrials(const vertex::ListTrialsRequest& request) {
+    ASSIGN_OR_RETURN(store::Range range, Trials().RangeIn(*store_, request.parent()));
+    range.oldest_first = true;
+    vertex::ListTrialsRequest next = request;
+    if (request.page_size() == 0) next.set_page_size(INT32_MAX);
+    vertex::ListTrialsResponse response;
+    size_t bytes = 0;
+    do {
+      vertex::ListTrialsResponse page;
+      RETURN_IF_ERROR(store::List(*store_, range, next, page));
+      bytes += page.ByteSizeLong();
+      for (Trial& trial : *page.mutable_trials()) *response.add_trials() = std::move(trial);
+      next.set_page_token(page.next_page_token());
+    } while (request.page_size() == 0 && !next.page_token().empty() && bytes < kLargestTrialList);
+    response.set_next_page_token(next.page_token());
+    return response;
   }
 
   StatusOr<Empty> DeleteTrial(const vertex::DeleteTrialRequest& request) {
@@ -301,8 +320,6 @@ void AddVizierMethods(store::Store* store, projects::Projects* projects,
   Studies().AddList<vertex::ListStudiesRequest, vertex::ListStudiesResponse>(
       service + "ListStudies", store, methods);
   Trials().AddGet<vertex::GetTrialRequest, Trial>(service + "GetTrial", store, methods);
-  Trials().AddList<vertex::ListTrialsRequest, vertex::ListTrialsResponse>(service + "ListTrials",
-                                                                          store, methods);
   const auto add = [&]<typename Answer, typename Request>(
                        const char* name, Answer (Vizier::*method)(const Request&)) {
     methods.Add<Request>(service + name,
@@ -315,6 +332,7 @@ void AddVizierMethods(store::Store* store, projects::Projects* projects,
   add("DeleteStudy", &Vizier::DeleteStudy);
   add("SuggestTrials", &Vizier::SuggestTrials);
   add("CreateTrial", &Vizier::CreateTrial);
+  add("ListTrials", &Vizier::ListTrials);
   add("DeleteTrial", &Vizier::DeleteTrial);
   add("AddTrialMeasurement", &Vizier::AddTrialMeasurement);
   add("CompleteTrial", &Vizier::CompleteTrial);

@@ -1,6 +1,7 @@
 #include "client/submission.h"
 
 #include "api/spec/legacy_job.h"
+#include "api/spec/tracking_names.h"
 #include "api/spec/training_task.h"
 #include "base/file.h"
 #include "client/create_once.h"
@@ -66,6 +67,7 @@ CreateRequest RequestFor(const spec::JobDraft& draft, const std::string& parent,
   if (job.tuning) job.tuning->clear_trials();
   if (job.nas) job.nas->clear_nas_job_output();
   job.common.mutable_labels()->erase(std::string(spec::kSubmissionLabel));
+  if (for_google) spec::ExpandTrackingNames(parent, *job.common.mutable_job_spec());
   CreateRequest request{
       .path = "/v1/" + (name.empty() ? Format("{}/{}", parent, job.Collection()) : ParentOf(name)),
       .body = ParseJsonObject(job.ToJson()).value_or(Json::object())};

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import json
 from urllib.parse import quote
 
 import pytest
-from harness import ROOT, pool, wait_for
+import yaml
+from harness import PARENT, ROOT, pool, wait_for
 from tracking import STORE, call, make_context, make_experiment
 
 RUNS = {
@@ -66,6 +68,53 @@ def test_lineage_is_followed_by_hops_and_by_context(shunter, lineage):
     assert listed(shunter, "artifacts", f'NOT in_context("{STORE}/contexts/run")') == ["raw"]
 
 
+def test_filters_take_patterns_and_follow_edges(shunter, lineage):
+    train, data = f"{STORE}/executions/train", f"{STORE}/artifacts/data"
+    raw_data = """with_artifact('*', "display_name=raw")"""
+    for kind, wanted, found in [
+        ("artifacts", 'display_name="*a*"', "data raw"),
+        ("artifacts", 'display_name!="*a*"', "model"),
+        ("artifacts", 'display_name="da"', ""),
+        ("artifacts", f'name="{data}"', "data"),
+        ("artifacts", f'with_execution("{train}")', "data model"),
+        ("artifacts", f'with_execution("{train}", "input=true")', "data"),
+        ("artifacts", 'with_execution("*", "input=false") AND display_name!=data', "model"),
+        ("artifacts", 'with_execution("*", "event_time<2020-01-01")', ""),
+        ("artifacts", f'with_execution("*", {json.dumps(raw_data)})', "data raw"),
+        ("artifacts", f'NOT with_execution("{STORE}/executions/tr*")', "raw"),
+        ("executions", f'with_artifact("{data}")', "clean train"),
+        ("executions", """with_artifact("*","display_name='mod*'")""", "train"),
+        ("executions", f'with_artifact("{STORE}/artifacts/none")', ""),
+        ("contexts", f'with_execution("{train}")', "run"),
+        ("contexts", f'with_artifact("{data}") OR display_name=none', "run"),
+        ("contexts", raw_data, ""),
+    ]:
+        assert listed(shunter, kind, wanted) == found.split(), wanted
+
+    deep = "name:*"
+    for _ in range(6):
+        deep = f'with_artifact("*", {json.dumps(deep)})'
+    for wanted, message in [
+        (deep, "over 5 deep"),
+        ('with_artifact("data")', "does not start with projects/"),
+        ('with_artifact("*", "input=maybe")', "true or false"),
+        ('with_artifact("*", "urii=a")', 'Did you mean "uri"'),
+    ]:
+        path = f"{STORE}/executions?filter={quote(wanted)}"
+        assert message in call(shunter, "GET", path, status=400)
+
+
+def test_the_system_schemas_are_listed_beside_ones_own(shunter):
+    system = listed(shunter, "metadataSchemas", 'schema_title="system*" OR schema_title="google*"')
+    assert {"system-html-v0-0-1", "google-vertex-model-v0-0-1"} <= set(system)
+    own = {"schema": "title: own.Table\ntype: object\n", "schemaType": "ARTIFACT_TYPE"}
+    call(shunter, "POST", f"{STORE}/metadataSchemas?metadataSchemaId=table", own)
+    assert listed(shunter, "metadataSchemas") == sorted([*system, "table"])
+    assert listed(shunter, "metadataSchemas", 'schema_title="own.Table"') == ["table"]
+    dataset = call(shunter, "GET", f"{STORE}/metadataSchemas/system-dataset-v0-0-1")
+    assert yaml.safe_load(dataset["schema"])["properties"]["payload_format"] == {"type": "string"}
+
+
 def test_an_id_that_is_used_again_has_none_of_its_old_edges(shunter, lineage):
     purge = f"{STORE}/artifacts:purge"
     asked = call(shunter, "POST", purge, {"filter": "display_name=data"})["response"]
@@ -99,9 +148,19 @@ def test_a_jobs_run_ends_as_the_job_does(shunter):
     job = shunter.submit(pool("echo $AIP_EXPERIMENT_RUN_NAME; exit 3"), **spec)
     wait_for(lambda: shunter.json("experiments", "compare", "new")[0]["state"] == "FAILED")
     assert shunter.output(job) == ["first"]
-    # Such a name was accepted, and ignored, before there were experiments.
     assert "no effect" not in shunter.log(job)
-    assert "no effect here: experiment" in shunter.run(pool("true"), experiment="no name").stderr
+
+
+def test_a_job_may_give_short_names(shunter):
+    alone = shunter.submit(pool("true"), experiment="short")
+    named = shunter.submit(pool("true"), experiment="short", experimentRun="first")
+    output = {"serviceAccount": "a@b.c", "baseOutputDirectory": {"outputUriPrefix": "gs://out"}}
+    shown = shunter.submit(pool("echo $AIP_TENSORBOARD_RESOURCE_NAME"), tensorboard="7", **output)
+    for job in (alone, named, shown):
+        shunter.wait(job)
+    runs = [run["run_name"] for run in shunter.json("experiments", "compare", "short")]
+    assert sorted(runs) == ["first", "job-" + alone.split("/")[-1]]
+    assert shunter.output(shown) == [call(shunter, "GET", f"{PARENT}/tensorboards/7")["name"]]
 
 
 def test_runs_are_compared_as_a_table_as_csv_and_as_json(shunter):

@@ -3,6 +3,7 @@
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
 #include "api/spec/check_job.h"
+#include "api/spec/tracking_names.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "services/jobs/roster.h"
 
@@ -21,10 +22,11 @@ JobRecord NewRecord(const std::string& parent, const vertex::CustomJob& requeste
   job.set_name(Format("{}/{}/{}", parent, spec::kCustomJobs, id));
   job.set_display_name(requested.display_name());
   *job.mutable_job_spec() = requested.job_spec();
+  spec::ExpandTrackingNames(parent, *job.mutable_job_spec());
   // As on Vertex, a job that names only an experiment gets a run of its own in it.
   if (const std::string& experiment = job.job_spec().experiment();
       !experiment.empty() && job.job_spec().experiment_run().empty())
-    job.mutable_job_spec()->set_experiment_run(Format("{}-job-{}", experiment, id));
+    job.mutable_job_spec()->set_experiment_run(spec::RunOfJob(experiment, id));
   *job.mutable_labels() = requested.labels();
   if (requested.has_encryption_spec()) *job.mutable_encryption_spec() = requested.encryption_spec();
   job.set_state(vertex::JOB_STATE_QUEUED);

@@ -40,7 +40,7 @@ target_compile_options(reduce_client PRIVATE -ffp-contract=off)
 
 shunter_layer(search LINKS base Eigen3::Eigen)
 
-shunter_layer(api/resource API LINKS base)
+shunter_layer(api/resource API LINKS base "${ISAL}")
 shunter_layer(api/store API LINKS api_resource SQLite::SQLite3)
 shunter_layer(api/rpc API LINKS api_resource net_http deps::grpc ZLIB::ZLIB)
 shunter_embed(embedded_ranks_script "${CMAKE_CURRENT_SOURCE_DIR}/api/spec/embedded/shunter_ranks.py")

@@ -36,25 +36,34 @@ StatusOr<bool> Fill(http::Reader& content, std::string& chunk) {
   return size < kChunkSize;
 }
 
+// What is said of the whole content, which is known only once it has ended.
+struct Whole {
+  std::string size = "*";
+  std::string crc32c;
+};
+
 // With an empty chunk, it asks how much has arrived.
 StatusOr<http::ClientResponse> Put(Connection& connection, const std::string& session,
-                                   int64_t offset, std::string chunk, const std::string& total) {
+                                   int64_t offset, std::string chunk, const Whole& whole) {
   const std::string range =
       chunk.empty() ? "*" : Format("{}-{}", offset, offset + std::ssize(chunk) - 1);
   const bool once = !chunk.empty();
+  Strings headers = {Format("Content-Range: bytes {}/{}", range, whole.size),
+                     "Content-Type: application/octet-stream"};
+  // Cloud Storage then refuses damaged content, and keeps the object that it had.
+  if (!whole.crc32c.empty()) headers.push_back("X-Goog-Hash: crc32c=" + whole.crc32c);
   return connection.Send({.method = "PUT",
                           .url = session,
-                          .headers = {Format("Content-Range: bytes {}/{}", range, total),
-                                      "Content-Type: application/octet-stream"},
+                          .headers = std::move(headers),
                           .body = std::move(chunk),
                           .once = once});
 }
 
 }  // namespace
 
-Status UploadResumably(Connection& connection, http::Reader& content,
-                       const resource::ObjectUri& uri,
-                       const std::function<void(int64_t)>& on_progress) {
+StatusOr<Json> UploadResumably(Connection& connection, HashedReader& content,
+                               const resource::ObjectUri& uri,
+                               const std::function<void(int64_t)>& on_progress) {
   ASSIGN_OR_RETURN(const std::string session, OpenSession(connection, uri));
   // What has been read and has not arrived, and where that begins.
   std::string chunk;
@@ -65,20 +74,22 @@ Status UploadResumably(Connection& connection, http::Reader& content,
       ASSIGN_OR_RETURN(ended, Fill(content, chunk));
     }
     const int64_t end = offset + std::ssize(chunk);
-    const std::string total = ended ? std::to_string(end) : "*";
-    StatusOr<http::ClientResponse> answer = Put(connection, session, offset, chunk, total);
-    if (absl::IsUnavailable(answer.status())) answer = Put(connection, session, offset, "", total);
+    const Whole whole =
+        ended ? Whole{.size = std::to_string(end), .crc32c = content.Crc32c()} : Whole();
+    StatusOr<http::ClientResponse> answer = Put(connection, session, offset, chunk, whole);
+    if (absl::IsUnavailable(answer.status())) answer = Put(connection, session, offset, "", whole);
     RETURN_IF_ERROR(answer.status());
 
     const bool done = answer->status != kIncomplete;
+    Json object = ParseJsonObject(answer->body).value_or(Json());
     const int64_t arrived =
-        done ? JsonInt(ParseJsonObject(answer->body).value_or(Json()), "size")
+        done ? JsonInt(object, "size")
              : ParseInt(Cut(Lookup(answer->headers, "range"), "-").second).value_or(-1) + 1;
     if (arrived < offset || arrived > end || (done && (arrived != end || !ended)))
       return DataLoss("Cloud Storage has {} bytes of {}, where {} were sent.", arrived, uri.object,
                       end);
     if (on_progress) on_progress(arrived);
-    if (done) return OkStatus();
+    if (done) return object;
     if (arrived > offset) {
       backoff = {};
     } else if (backoff.IsSpent()) {

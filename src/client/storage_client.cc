@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
+#include "api/resource/crc32c.h"
 #include "base/encoding.h"
-#include "base/write_behind.h"
+#include "base/file.h"
+#include "client/object_writer.h"
 #include "client/resumable_upload.h"
 
 namespace shunter::client {
@@ -15,7 +17,7 @@ namespace {
 // Leaving out the hashes spares the service from computing them.
 constexpr std::string_view kFields = "name,size,updated,generation";
 
-class FileReader final : public http::Reader {
+class FileReader final : public HashedReader {
  public:
   FileReader(int fd, std::function<void(int64_t)> on_progress)
       : fd_(fd), on_progress_(std::move(on_progress)) {
@@ -26,11 +28,13 @@ class FileReader final : public http::Reader {
 
   // Below 0 if it is not known.
   int64_t Size() const { return size_; }
+  std::string Crc32c() const override { return resource::EncodeCrc32c(crc_); }
 
   StatusOr<size_t> Read(std::span<char> buffer) override {
     ASSIGN_OR_RETURN(const size_t count, ReadSome(fd_, buffer));
     if (size_ >= 0 && HasChanged())
       return Aborted("The file changed while it was read. Try again when its writer has finished.");
+    crc_ = resource::ExtendCrc32c(crc_, {buffer.data(), count});
     total_ += static_cast<int64_t>(count);
     if (on_progress_) on_progress_(total_);
     return count;
@@ -48,38 +52,7 @@ class FileReader final : public http::Reader {
   struct stat opened_{};
   int64_t size_ = -1;
   int64_t total_ = 0;
-};
-
-// libcurl hands over 16 KiB at a time, and a file system is faster with large writes.
-class FileWriter {
- public:
-  explicit FileWriter(int fd) : fd_(fd) {}
-
-  Status Write(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const size_t count = std::min(bytes.size(), kBlockSize - block_.size());
-      block_ += bytes.substr(0, count);
-      bytes.remove_prefix(count);
-      if (block_.size() == kBlockSize) RETURN_IF_ERROR(Flush());
-    }
-    return OkStatus();
-  }
-
-  Status Flush() {
-    RETURN_IF_ERROR(WriteAll(fd_, block_));
-    written_ += std::ssize(block_);
-    write_behind_.Advance(fd_, written_);
-    block_.clear();
-    return OkStatus();
-  }
-
- private:
-  static constexpr size_t kBlockSize = size_t{512} << 10U;
-
-  int fd_;
-  std::string block_;
-  int64_t written_ = 0;
-  WriteBehind write_behind_;
+  uint32_t crc_ = 0;
 };
 
 std::string ObjectPath(const resource::ObjectUri& uri) {
@@ -90,7 +63,9 @@ ObjectSummary SummaryOf(const Json& object) {
   return {.name = JsonString(object, "name"),
           .size = JsonInt(object, "size"),
           .updated = JsonString(object, "updated"),
-          .generation = JsonInt(object, "generation")};
+          .generation = JsonInt(object, "generation"),
+          .crc32c = JsonString(object, "crc32c"),
+          .is_gzipped = JsonString(object, "contentEncoding") == "gzip"};
 }
 
 }  // namespace
@@ -167,6 +142,12 @@ StatusOr<ObjectSummary> StorageClient::Stat(const resource::ObjectUri& uri) {
   return SummaryOf(object);
 }
 
+StatusOr<ObjectSummary> StorageClient::StatContent(const resource::ObjectUri& uri) {
+  ASSIGN_OR_RETURN(const Json object, Get(Format("/storage/v1/{}?fields={},crc32c,contentEncoding",
+                                                 ObjectPath(uri), kFields)));
+  return SummaryOf(object);
+}
+
 Status StorageClient::Read(const std::string& bucket, const ObjectSummary& object, int64_t begin,
                            int64_t end, const std::function<Status(std::string_view)>& take) {
   const std::string url =
@@ -199,39 +180,62 @@ Status StorageClient::Read(const std::string& bucket, const ObjectSummary& objec
 
 Status StorageClient::Upload(int fd, const resource::ObjectUri& uri,
                              const std::function<void(int64_t)>& on_progress) {
+  FileReader content(fd, IsGoogle() ? nullptr : on_progress);
+  Json stored;
   if (IsGoogle()) {
-    FileReader content(fd, nullptr);
-    return UploadResumably(*connection_, content, uri, on_progress);
+    ASSIGN_OR_RETURN(stored, UploadResumably(*connection_, content, uri, on_progress));
+  } else {
+    ASSIGN_OR_RETURN(
+        const http::ClientResponse answer,
+        connection_->Send(
+            {.method = "POST",
+             .url = Format("/upload/storage/v1/b/{}/o?uploadType=media&name={}&fields={},crc32c",
+                           uri.bucket, PercentEncode(uri.object), kFields),
+             .upload = &content,
+             .upload_size = content.Size()}));
+    stored = ParseJsonObject(answer.body).value_or(Json());
   }
-  FileReader content(fd, on_progress);
-  return connection_
-      ->Send({.method = "POST",
-              .url = Format("/upload/storage/v1/b/{}/o?uploadType=media&name={}&fields={}",
-                            uri.bucket, PercentEncode(uri.object), kFields),
-              .upload = &content,
-              .upload_size = content.Size()})
-      .status();
+  const ObjectSummary object = SummaryOf(stored);
+  if (object.crc32c.empty() || object.crc32c == content.Crc32c()) return OkStatus();
+  const Status deleted = connection_
+                             ->Call("DELETE", Format("/storage/v1/{}?ifGenerationMatch={}",
+                                                     ObjectPath(uri), object.generation))
+                             .status();
+  return DataLoss("gs://{}/{} was damaged on its way: its CRC32C is {}, where {} was sent. {}",
+                  uri.bucket, uri.object, object.crc32c, content.Crc32c(),
+                  deleted.ok() ? "It is deleted. Try again." : "Delete it, and try again.");
+}
+
+Status StorageClient::DownloadFromGoogle(const resource::ObjectUri& uri, int fd) {
+  ASSIGN_OR_RETURN(const ObjectSummary object, StatContent(uri));
+  ObjectWriter writer(uri, fd);
+  writer.Expect(object.crc32c, object.is_gzipped);
+  RETURN_IF_ERROR(Read(uri.bucket, object, 0, object.size,
+                       [&](std::string_view bytes) { return writer.Write(bytes); }));
+  return writer.Finish();
 }
 
 Status StorageClient::Download(const resource::ObjectUri& uri, int fd) {
-  FileWriter writer(fd);
-  const auto write = [&](std::string_view bytes) { return writer.Write(bytes); };
-  if (IsGoogle()) {
-    ASSIGN_OR_RETURN(const ObjectSummary object, Stat(uri));
-    RETURN_IF_ERROR(Read(uri.bucket, object, 0, object.size, write));
-    return writer.Flush();
-  }
+  if (IsGoogle()) return DownloadFromGoogle(uri, fd);
+  ObjectWriter writer(uri, fd);
   std::optional<int64_t> generation;
-  const auto note_generation = [&](const http::ClientResponse& head) {
+  const auto read_head = [&](const http::ClientResponse& head) {
     generation = ParseInt(Lookup(head.headers, "x-goog-generation"));
+    const bool is_gzipped = Lookup(head.headers, "content-encoding") == "gzip";
+    // The hash is of the bytes as they are stored.
+    const bool is_as_stored =
+        is_gzipped || Lookup(head.headers, "x-goog-stored-content-encoding") != "gzip";
+    const std::string hashes = is_as_stored ? Lookup(head.headers, "x-goog-hash") : "";
+    writer.Expect(std::string(Cut(Cut(hashes, "crc32c=").second, ",").first), is_gzipped);
     return OkStatus();
   };
   Status sent = connection_
                     ->Send({.url = Format("/download/storage/v1/{}?alt=media", ObjectPath(uri)),
-                            .download = write,
-                            .on_head = note_generation})
+                            .headers = {"Accept-Encoding: gzip"},
+                            .download = [&](std::string_view bytes) { return writer.Write(bytes); },
+                            .on_head = read_head})
                     .status();
-  if (!absl::IsUnavailable(sent)) return sent.ok() ? writer.Flush() : sent;
+  if (!absl::IsUnavailable(sent)) return sent.ok() ? writer.Finish() : sent;
   // Once it has begun to send, the service can tell of a change only by hanging up.
   const StatusOr<ObjectSummary> now = Stat(uri);
   if (now.ok() ? now->generation == generation : !absl::IsNotFound(now.status())) return sent;

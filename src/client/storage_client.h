@@ -13,6 +13,9 @@ struct ObjectSummary {
   int64_t size = 0;
   std::string updated;
   int64_t generation = 0;
+  // Only StatContent() gives these. The hash is in base64, and may be missing.
+  std::string crc32c;
+  bool is_gzipped = false;
   // It stands for the objects below it, and is not one itself.
   bool is_prefix = false;
 };
@@ -51,13 +54,16 @@ class StorageClient {
   Status List(const std::string& bucket, const Query& query,
               const std::function<Status(const ObjectSummary&)>& visit);
   StatusOr<ObjectSummary> Stat(const resource::ObjectUri& uri);
+  // A shunter service may have to read the object for this.
+  StatusOr<ObjectSummary> StatContent(const resource::ObjectUri& uri);
 
   // The bytes from `begin` up to `end` of that generation. After a cut it goes on where it was.
   Status Read(const std::string& bucket, const ObjectSummary& object, int64_t begin, int64_t end,
               const std::function<Status(std::string_view)>& take);
 
   // Each streams from or to a descriptor. `on_progress` hears how many bytes have gone. ABORTED
-  // if the source changes meanwhile: an upload then stores nothing.
+  // if the source changes meanwhile, and DATA_LOSS if its hash does on the way: an upload then
+  // stores nothing. A download unpacks a gzip-encoded object.
   Status Upload(int fd, const resource::ObjectUri& uri,
                 const std::function<void(int64_t)>& on_progress = nullptr);
   Status Download(const resource::ObjectUri& uri, int fd);
@@ -68,6 +74,7 @@ class StorageClient {
 
  private:
   StatusOr<Json> Get(const std::string& path);
+  Status DownloadFromGoogle(const resource::ObjectUri& uri, int fd);
 
   Connection* connection_;
 };

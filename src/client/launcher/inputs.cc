@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "api/resource/crc32c.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "client/launcher/archive.h"
@@ -27,6 +28,17 @@ StatusOr<Fd> ContentOf(const Upload& upload) {
                         }));
   if (lseek(file.Get(), 0, SEEK_SET) != 0) return SystemError("Cannot read {} back", upload.label);
   return file;
+}
+
+// It leaves the file at its start.
+StatusOr<std::string> Crc32cOf(const Fd& file) {
+  uint32_t crc = 0;
+  RETURN_IF_ERROR(ForEachBlock(file.Get(), [&](std::string_view block) {
+    crc = resource::ExtendCrc32c(crc, block);
+    return OkStatus();
+  }));
+  lseek(file.Get(), 0, SEEK_SET);
+  return resource::EncodeCrc32c(crc);
 }
 
 }  // namespace
@@ -91,12 +103,22 @@ StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
 Status Send(client::StorageClient& storage, const Upload& upload,
             const std::function<void(int64_t, int64_t)>& on_progress) {
   ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(upload.uri));
+  std::string stored_hash;
   if (upload.named_by_content) {
+    // At Google a damaged copy would cost a job's start, which takes far longer than packing again.
+    const bool compares = storage.IsGoogle() && upload.repairs;
+    const auto found = compares ? storage.StatContent(uri) : storage.Stat(uri);
+    if (found.ok()) stored_hash = found->crc32c;
     // Some may write to a bucket and not read it.
-    const Status found = storage.Stat(uri).status();
-    if (!absl::IsNotFound(found) && !absl::IsPermissionDenied(found)) return found;
+    const bool is_missing =
+        absl::IsNotFound(found.status()) || absl::IsPermissionDenied(found.status());
+    if (!is_missing && (!compares || stored_hash.empty())) return found.status();
   }
   ASSIGN_OR_RETURN(const Fd content, ContentOf(upload));
+  if (!stored_hash.empty()) {
+    ASSIGN_OR_RETURN(const std::string hash, Crc32cOf(content));
+    if (hash == stored_hash) return OkStatus();
+  }
   ASSIGN_OR_RETURN(const int64_t size, FileSize(content.Get()));
   RETURN_IF_ERROR(storage.EnsureBucket(uri.bucket).status());
   on_progress(0, size);

@@ -22,6 +22,8 @@ struct Upload {
   bool is_archive = false;
   // Its name holds a hash of its content, so one that is there already is the same.
   bool named_by_content = true;
+  // At Google, one that is there already with another hash is damaged, and is replaced.
+  bool repairs = true;
 };
 
 // All that is to be put in buckets before a job is submitted. Nothing is sent while it is gathered,

@@ -19,8 +19,9 @@ std::string GoogleUrl(const std::string& path) {
 
 std::string ConsoleLink(const std::string& job_name) {
   const resource::Name name = resource::ParseName(job_name).value_or(resource::Name());
-  return Format("https://console.cloud.google.com/ai/platform/locations/{}/training/{}?project={}",
-                name.region, Cut(name.rest, "/").second, name.project);
+  return Format(
+      "https://console.cloud.google.com/agent-platform/locations/{}/training/{}?project={}",
+      name.region, Cut(name.rest, "/").second, name.project);
 }
 
 StatusOr<http::ClientResponse> GoogleConnection::SendWithToken(http::ClientRequest request) {

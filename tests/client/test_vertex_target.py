@@ -33,7 +33,8 @@ def test_it_shows_the_job_and_asks_before_anything_is_uploaded(vertex, google, s
     submitted = vertex("submit", "code", input="y\n")
     (job,) = jobs_at(google)
     assert submitted.stdout.strip() == job["name"]
-    assert f"/locations/europe-west4/training/{job['name'].split('/')[-1]}?" in submitted.stderr
+    number = job["name"].split("/")[-1]
+    assert f"/agent-platform/locations/europe-west4/training/{number}?" in submitted.stderr
     assert not shunter.state.exists()
 
 

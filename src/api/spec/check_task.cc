@@ -14,6 +14,7 @@ using google::protobuf::RepeatedPtrField;
 
 constexpr int kMaxVariables = 100;
 constexpr int kMaxPackages = 100;
+constexpr size_t kLongestArguments = 100'000;
 // Linux allows one argument or variable 128 KiB.
 constexpr size_t kLongestWord = 130'000;
 
@@ -34,6 +35,14 @@ void CheckWord(std::string_view word, const Site& site) {
 
 void CheckWords(const RepeatedPtrField<std::string>& words, const Site& site) {
   for (int i = 0; i < words.size(); ++i) CheckWord(words[i], site.Item(i));
+}
+
+void CheckArguments(const RepeatedPtrField<std::string>& arguments, const Site& site) {
+  size_t characters = 0;
+  for (const std::string& argument : arguments) characters += CountCodePoints(argument);
+  if (characters <= kLongestArguments) return CheckWords(arguments, site);
+  site.Error("has {} characters in all; the limit is {}. Pass a file in a bucket instead.",
+             characters, kLongestArguments);
 }
 
 void CheckEnv(const RepeatedPtrField<vertex::EnvVar>& variables, const Site& site) {
@@ -86,7 +95,7 @@ void CheckContainer(const vertex::ContainerSpec& container, const Site& site) {
         Quoted(container.command(0)));
   }
   CheckWords(container.command(), command);
-  CheckWords(container.args(), site.Field("args"));
+  CheckArguments(container.args(), site.Field("args"));
   CheckEnv(container.env(), site.Field("env"));
 }
 
@@ -121,7 +130,7 @@ void CheckPackage(const vertex::PythonPackageSpec& package, const Site& site) {
                       Quoted(ReplaceAll(stem, "/", ".")));
   }
   CheckWord(name, module_site);
-  CheckWords(package.args(), site.Field("args"));
+  CheckArguments(package.args(), site.Field("args"));
   CheckEnv(package.env(), site.Field("env"));
 }
 

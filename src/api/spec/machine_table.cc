@@ -104,7 +104,9 @@ void AddTpuMachines(Machines& machines) {
                         .topologies = {"2x2", "2x4", "4x4", "4x8", "8x8", "8x16", "16x16"}});
     machines.push_back({.name = Format("{}-8t", family), .topologies = {"2x4"}});
   }
-  machines.push_back({.name = "tpu7x-standard-4t"});
+  machines.push_back({.name = "tpu7x-standard-4t",
+                      .topologies = {"2x2x1", "2x2x2", "2x2x4", "2x4x4", "4x4x4", "4x4x8", "4x8x8",
+                                     "8x8x8", "8x8x16"}});
 }
 
 }  // namespace

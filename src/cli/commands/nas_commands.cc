@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/spec/check_rental.h"
 #include "api/spec/nas_shape.h"
 #include "base/crypto.h"
 #include "cli/commands/commands.h"
@@ -69,6 +70,7 @@ StatusOr<int> CheckAndLaunch(Context& context, const NasFlags& flags, spec::JobD
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
   draft.spec_field = draft.job.SpecField();
   spec::Complete(draft, "search", spec::MachineTable(*config));
+  if (context.IsVertex()) spec::CheckRental(spec::Destination::kVertex, draft);
   for (const std::string& warning : inputs.Warnings()) Warning(Printable(warning));
   ShowDiagnostics(draft, "the job", /*with_notices=*/false);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/spec/check_rental.h"
 #include "api/spec/output_folders.h"
 #include "base/file.h"
 #include "cli/terminal.h"
@@ -42,6 +43,7 @@ StatusOr<spec::JobDraft> CheckedDraft(const std::string& path, const JobFlags& f
   ASSIGN_OR_RETURN(spec::JobDraft draft, ReadDraft(path, flags));
   RETURN_IF_ERROR(flags.ApplyTo(draft, machines));
   spec::Complete(draft, DefaultNameFor(path), machines);
+  spec::CheckRental(spec::Destination::kUnknown, draft);
   return draft;
 }
 

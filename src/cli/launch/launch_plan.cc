@@ -4,12 +4,14 @@
 
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
+#include "api/spec/check_rental.h"
 #include "api/spec/legacy_job.h"
 #include "api/spec/process_group.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
 #include "cli/launch/job_credentials.h"
 #include "client/launcher/code_record.h"
+#include "client/launcher/default_images.h"
 #include "client/launcher/moving.h"
 #include "client/launcher/packages.h"
 #include "client/launcher/recipe_template.h"
@@ -20,9 +22,6 @@
 
 namespace shunter::cli {
 namespace {
-
-constexpr std::string_view kPrebuiltImage =
-    "us-docker.pkg.dev/vertex-ai/training/pytorch-gpu.2-4.py310:latest";
 
 // `train` for `python train.py`.
 std::string NameOfCommand(const Strings& command) {
@@ -70,12 +69,14 @@ class Planner {
       RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
     if (!flags_.code.path.empty() && !flags_.recipe) spec::AskForGroup(draft.job.common);
-    if (context_->IsVertex()) {
-      RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
-      RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
-      RETURN_IF_ERROR(launcher::CarryLaunchToVertex(draft.job, plan_.inputs));
-    }
+    if (context_->IsVertex()) RETURN_IF_ERROR(FitToVertex());
     spec::Complete(draft, default_name_, machines);
+    // GPUs that a flag names for one's own machine are rented from nobody.
+    if (context_->IsVertex() || !flags_.job_file.empty()) {
+      spec::CheckRental(
+          context_->IsVertex() ? spec::Destination::kVertex : spec::Destination::kOwnMachines,
+          draft);
+    }
     if (flags_.job_file.empty()) {
       for (spec::Diagnostic& diagnostic : draft.diagnostics) diagnostic.line = 0;
     }
@@ -90,6 +91,21 @@ class Planner {
     return std::ranges::any_of(flags_.job.assignments, [&](const std::string& assignment) {
       return Contains(ToLower(ReplaceAll(Cut(assignment, "=").first, "_", "")), word);
     });
+  }
+
+  Status FitToVertex() {
+    spec::JobDraft& draft = plan_.draft;
+    RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
+    if (draft.kind == spec::JobDraft::Kind::kLegacy && flags_.job.image.empty())
+      RETURN_IF_ERROR(launcher::ReplaceRuntimeImages(draft.job, plan_.inputs));
+    RETURN_IF_ERROR(launcher::ChooseImages(frameworks_, config_->region(), draft.job));
+    if (!flags_.job.accelerator.empty() && spec::ChooseFlexStartIfNeeded(Spec())) {
+      plan_.inputs.Warnings().emplace_back(
+          "Google does not rent fewer than 8 H100s on demand, so the job gets the strategy "
+          "FLEX_START, and waits up to a day for them. --set scheduling.strategy names another.");
+    }
+    RETURN_IF_ERROR(launcher::FitToVertex(context_->State(), draft.job, plan_.inputs));
+    return launcher::CarryLaunchToVertex(draft.job, plan_.inputs);
   }
 
   void MarkUnnamedMachine() {
@@ -223,9 +239,17 @@ class Planner {
     start_folder_ = code.start_folder;
     launcher::RecordRevision(code.folder, plan_.draft.job, plan_.inputs);
     const std::string module = code.module;
-    ASSIGN_OR_RETURN(const Strings uris, launcher::AddPackages(std::move(code), plan_.inputs));
     const std::string image = ConfiguredImage().value_or(
-        std::string(context_->IsVertex() ? kPrebuiltImage : spec::kHostImage));
+        std::string(context_->IsVertex() ? launcher::kImageToChoose : spec::kHostImage));
+    Strings uris;
+    if (image == launcher::kImageToChoose && flags_.job.image.empty() && !pools.empty() &&
+        spec::ImageOf(pools[0]).empty()) {
+      frameworks_ = launcher::FrameworksIn(code.files);
+      ASSIGN_OR_RETURN(uris,
+                       launcher::AddUnlistedPyTorch(frameworks_, code.requirements, plan_.inputs));
+    }
+    ASSIGN_OR_RETURN(const Strings own, launcher::AddPackages(std::move(code), plan_.inputs));
+    uris.insert(uris.end(), own.begin(), own.end());
     for (vertex::WorkerPoolSpec& pool : pools) {
       if (&pool == &pools.Get(0) || (pool.replica_count() > 0 && !spec::IsReducerPool(pool)))
         launcher::RunPackages(uris, module, arguments_, image, pool);
@@ -274,6 +298,8 @@ class Planner {
   LaunchPlan plan_;
   std::string default_name_ = "job";
   std::string start_folder_;
+  // Those that the code imports, if it is to get a default image.
+  Strings frameworks_;
   // The names of the packaged files, each between NULs. A set of thousands takes longer to make
   // than it saves.
   std::string packaged_ = std::string(1, '\0');

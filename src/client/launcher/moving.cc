@@ -70,30 +70,13 @@ Status TakeLocalInputs(const StateFolder& local, Strings pending, Inputs& inputs
       FindStaged(text, pending);
       file = {.text = OutOfLocalBucket(text, inputs.Staging())};
     }
-    // As one that is named by its content, it never replaces an object of Google's.
+    // An object of that name at Google may be the user's own, so it is never replaced.
     inputs.Add({.uri = OutOfLocalBucket("gs://" + name, inputs.Staging()),
                 .label = Format("the local gs://{}", name),
-                .members = {std::move(file)}});
+                .members = {std::move(file)},
+                .repairs = false});
   }
   return OkStatus();
-}
-
-// Vertex installs packages only in its prebuilt images. Each is a word of its own, so that the job
-// can be exported again.
-void InstallByCommand(vertex::WorkerPoolSpec& pool) {
-  const vertex::PythonPackageSpec package = pool.python_package_spec();
-  vertex::ContainerSpec& container = *pool.mutable_container_spec();
-  container.set_image_uri(package.executor_image_uri());
-  for (const char* word :
-       {"sh", "-ec",
-        R"(while [ "$1" != -m ]; do python3 -m pip install "$1"; shift; done; exec python3 "$@")",
-        "sh"})
-    container.add_command(word);
-  for (const std::string& uri : package.package_uris()) container.add_command(MountedPath(uri));
-  container.add_command("-m");
-  container.add_command(package.python_module());
-  *container.mutable_args() = package.args();
-  *container.mutable_env() = package.env();
 }
 
 Status CopyOne(const resource::ObjectUri& uri, client::StorageClient& from,
@@ -148,7 +131,7 @@ Status FitSpec(const StateFolder& local, vertex::CustomJobSpec& spec, Inputs& in
     on_host = on_host || has_no_image;
     if (!pool.python_package_spec().package_uris().empty() && !has_no_image &&
         !spec::IsPrebuiltImage(image))
-      InstallByCommand(pool);
+      InstallByCommand({}, pool);
   }
   if (on_host) {
     inputs.Warnings().emplace_back(

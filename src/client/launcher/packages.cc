@@ -166,7 +166,8 @@ StatusOr<std::string> AddInstalled(const std::string& name, Inputs& inputs) {
                          : Json();
   if (JsonField(JsonField(found, "dir_info"), "editable") == true)
     return inputs.AddPackageAt(PercentDecode(Cut(JsonString(found, "url"), "file://").second));
-  const std::string version = JsonString(found, "version");
+  // A label such as "+cpu" names a build that only its maker's index has.
+  const std::string version(Cut(JsonString(found, "version"), "+").first);
   if (version.empty())
     inputs.Warnings().push_back(
         Format("{} is not installed here, so the job takes any version.", name));
@@ -191,6 +192,24 @@ void RunPackages(const Strings& uris, const std::string& module, const Strings& 
   *package.mutable_env() = spec::EnvOf(pool);
   *package.mutable_args() = spec::ArgsOf(pool);
   *pool.mutable_python_package_spec() = std::move(package);
+}
+
+void InstallByCommand(const Strings& specifiers, vertex::WorkerPoolSpec& pool) {
+  const vertex::PythonPackageSpec package = pool.python_package_spec();
+  vertex::ContainerSpec& container = *pool.mutable_container_spec();
+  container.set_image_uri(package.executor_image_uri());
+  for (const char* word :
+       {"sh", "-ec",
+        R"(while [ "$1" != -m ]; do python3 -m pip install "$1"; shift; done; exec python3 "$@")",
+        "sh"})
+    container.add_command(word);
+  for (const std::string& specifier : specifiers) container.add_command(specifier);
+  // Each is a word of its own, so that the job can be exported again.
+  for (const std::string& uri : package.package_uris()) container.add_command(MountedPath(uri));
+  container.add_command("-m");
+  container.add_command(package.python_module());
+  *container.mutable_args() = package.args();
+  *container.mutable_env() = package.env();
 }
 
 }  // namespace shunter::launcher

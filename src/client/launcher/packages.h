@@ -50,4 +50,8 @@ void AppendArguments(const Strings& more, vertex::WorkerPoolSpec& pool);
 void RunPackages(const Strings& uris, const std::string& module, const Strings& more,
                  const std::string& image, vertex::WorkerPoolSpec& pool);
 
+// Vertex installs packages only in its prebuilt images. This gives a pool on another image a
+// command that installs `specifiers` and then its packages, and runs its module.
+void InstallByCommand(const Strings& specifiers, vertex::WorkerPoolSpec& pool);
+
 }  // namespace shunter::launcher

@@ -18,10 +18,19 @@ using node::kCodePackage;
 constexpr std::string_view kBuildSystem =
     "[build-system]\nrequires = []\nbuild-backend = \"shunter_backend\"\nbackend-path = [\".\"]\n";
 
+// Tensor2Tensor runs only on Python 3.7 and earlier, which have no importlib.metadata.
 constexpr std::string_view kDescribeInstalled = R"(
-import importlib.metadata, json, sys
-found = importlib.metadata.distribution(sys.argv[1])
-print(json.dumps({**json.loads(found.read_text("direct_url.json") or "{}"), "version": found.version}))
+import json, pathlib, sys
+if sys.version_info >= (3, 8):
+    import importlib.metadata
+    found = importlib.metadata.distribution(sys.argv[1])
+    origin = json.loads(found.read_text("direct_url.json") or "{}")
+else:
+    import pkg_resources
+    found = pkg_resources.get_distribution(sys.argv[1])
+    folder = pathlib.Path(found.location).resolve()
+    origin = {"url": folder.as_uri(), "dir_info": {"editable": (folder / "setup.py").exists()}}
+print(json.dumps({**origin, "version": found.version}))
 )";
 
 // Apart from the code, so that a service installs them once however often the code changes.

@@ -75,6 +75,20 @@ def test_a_framework_forms_its_group_with_an_unchanged_script(shunter, framework
     assert places(run) == [f"{rank} {size} {size * (size + 1) // 2}" for rank in range(size)]
 
 
+@pytest.mark.parametrize("code", ["code/train.py", "code -m train", "-- python3 code/train.py"])
+def test_accelerate_is_refused_where_each_replica_would_train_alone(shunter, code):
+    def plan(flags, status=0):
+        return shunter("submit", "--dry-run", *flags.split(), *code.split(), status=status)
+
+    write_files(shunter.work, {"code/train.py": FRAMEWORKS["accelerate"]})
+    assert "Add --torchrun" in plan("--workers=2 --accelerator=2", status=2).stderr
+    plan("--workers=2 --accelerator=2 --torchrun")
+    plan("--workers=2 --accelerator=2 --env=LOCAL_RANK=0")
+    plan("--workers=2 --accelerator=1")
+    write_files(shunter.work, {"code/train.py": FRAMEWORKS["lightning"]})
+    plan("--workers=2 --accelerator=2")
+
+
 def test_the_same_script_forms_its_group_at_vertex(vertex, shunter):
     write_files(shunter.work, {"code/train.py": FRAMEWORKS["jax"]})
     run = vertex("--json", "run", "code/train.py", "--workers=2", "--timeout=3m", "--yes")

@@ -12,6 +12,7 @@
 #include "cli/launch/job_credentials.h"
 #include "client/launcher/code_record.h"
 #include "client/launcher/default_images.h"
+#include "client/launcher/lone_replicas.h"
 #include "client/launcher/moving.h"
 #include "client/launcher/packages.h"
 #include "client/launcher/recipe_template.h"
@@ -69,6 +70,7 @@ class Planner {
       RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
     if (!flags_.code.path.empty() && !flags_.recipe) spec::AskForGroup(draft.job.common);
+    RETURN_IF_ERROR(launcher::CheckReplicasFormGroup(draft.job.common, program_));
     if (context_->IsVertex()) RETURN_IF_ERROR(FitToVertex());
     spec::Complete(draft, default_name_, machines);
     // GPUs that a flag names for one's own machine are rented from nobody.
@@ -178,6 +180,7 @@ class Planner {
       // A team's machine does not have this folder.
       if (!context_->IsLocal() && !context_->IsVertex()) task["containerSpec"].erase("env");
       default_name_ = NameOfCommand(arguments_);
+      if (arguments_.size() > 1) program_ = arguments_[1];
     }
     plan_.draft = NewDraft(task, plan_.inputs.Staging(), flags_.job);
     return OkStatus();
@@ -237,6 +240,7 @@ class Planner {
       for (const launcher::Member& file : *files) packaged_.append(file.name).push_back('\0');
     }
     start_folder_ = code.start_folder;
+    program_ = code.ProgramFile();
     launcher::RecordRevision(code.folder, plan_.draft.job, plan_.inputs);
     const std::string module = code.module;
     const std::string image = ConfiguredImage().value_or(
@@ -298,6 +302,8 @@ class Planner {
   LaunchPlan plan_;
   std::string default_name_ = "job";
   std::string start_folder_;
+  // The file of this machine that the job starts, if that is known.
+  std::string program_;
   // Those that the code imports, if it is to get a default image.
   Strings frameworks_;
   // The names of the packaged files, each between NULs. A set of thousands takes longer to make

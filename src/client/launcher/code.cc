@@ -196,6 +196,13 @@ bool CodeOptions::HasAdditions() const {
 
 bool IsCode(const std::string& path) { return path.ends_with(".py") || IsFolder(path); }
 
+std::string Code::ProgramFile() const {
+  const std::string name = script.empty() ? ReplaceAll(module, ".", "/") + ".py" : script;
+  const auto found = std::ranges::find_if(
+      files, [&](const Member& file) { return file.name == name || file.name == "src/" + name; });
+  return found == files.end() ? "" : found->path;
+}
+
 StatusOr<Code> Code::Find(const CodeOptions& options, Strings& warnings) {
   const std::string path = AbsolutePath(options.path);
   const bool is_script = !IsFolder(path);

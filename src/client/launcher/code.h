@@ -28,6 +28,9 @@ struct CodeOptions {
 struct Code {
   static StatusOr<Code> Find(const CodeOptions& options, Strings& warnings);
 
+  // The path of its script or its module on this machine, or "" if it has no such file.
+  std::string ProgramFile() const;
+
   // Absolute.
   std::string folder;
   // What `python3 -m` is to run. Empty if nothing says, and `why_no_module` then tells.

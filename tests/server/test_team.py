@@ -76,6 +76,17 @@ def test_a_member_runs_code_and_moves_files(server, member):
     assert "local service" in member("stop", status=2).stderr
 
 
+def test_a_colleagues_job_gets_a_members_credential_only_with_consent(server, member):
+    script = ("--", "sh", "-c", 'echo "$API_KEY" > /gcs/b/seen')
+    seen = server.bucket("b") / "seen"
+    server("run", "--name=theirs", "--env=API_KEY", *script, env={"API_KEY": "the owner's"})
+    mine = {"API_KEY": "mine"}
+    assert "add --yes" in member("jobs", "retry", "theirs", env=mine, status=2).stderr
+    assert len(member.json("jobs", "list")) == 1
+    member("jobs", "retry", "theirs", env=mine, input="y\n")
+    wait_for(lambda: seen.read_text() == "mine\n")
+
+
 def test_the_tokens_name_is_on_jobs_trials_and_what_they_submit(server, member):
     spec = {"workerPoolSpecs": [pool("true")]}
     forged = {"displayName": "inner", "labels": {LABEL: "bob"}, "jobSpec": spec}

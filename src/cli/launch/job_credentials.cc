@@ -33,6 +33,16 @@ StatusOr<std::string> FindCredential(const Context& context, const vertex::Worke
         "shell, and try again.",
         Printable(name));
   }
+  // The job names the variable and its code reads the value, and both may be a colleague's. At
+  // Vertex the whole job is shown and confirmed.
+  if (!context.IsLocal() && !context.IsVertex() && !context.Flags().yes &&
+      !Ask(Printable(Format("The job asks for {} from this shell. Pass it?", name)))
+           .value_or(false)) {
+    return InvalidArgument(
+        "The job asks for the credential {}, which was not passed. If you trust its code, add "
+        "--yes.",
+        Printable(name));
+  }
   Notice(Printable(Format("Passing {} from {}.", name, source)));
   return value;
 }

@@ -13,6 +13,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "node/supervisor/descendants.h"
+#include "node/supervisor/hard_links.h"
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/memory_kills.h"
 #include "node/supervisor/metric_history.h"
@@ -79,6 +80,7 @@ class Supervisor {
 
   Status Run() {
     const Status restored = files_.Restore();
+    const Nanos start = FileClockNow();
     // A `gs:` folder that was there before is the user's own.
     const bool watch_for_strays =
         plan_.reports_stray_output && !Exists(StrayOutputFolder(plan_.working_folder));
@@ -89,6 +91,9 @@ class Supervisor {
     }
     if (!status_.exit.Succeeded() && !status_.stopped) ReportFailure();
     if (const auto warning = watch_for_strays ? ReportStrayOutput(plan_) : std::nullopt)
+      Warn(*warning);
+    const bool is_primary = plan_.primary_status_file.empty();
+    if (const auto warning = is_primary ? ReportHardLink(plan_, start) : std::nullopt)
       Warn(*warning);
     KeepOutput();
     status_.phase = ReplicaStatus::Phase::kEnded;

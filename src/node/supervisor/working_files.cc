@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 
 #include "base/file.h"
 #include "base/short_path.h"
@@ -28,6 +29,12 @@ bool IsGone(const std::string& path) {
 }
 
 }  // namespace
+
+Nanos FileClockNow() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return NanosOf(now);
+}
 
 Status WorkingFiles::Restore() {
   if (plan_.folder.empty()) return OkStatus();

@@ -14,6 +14,9 @@
 // refuse one that is not empty, and a mounted bucket is not a full file system.
 namespace shunter::supervisor {
 
+// Files are stamped by this clock, which is up to a tick behind the usual one.
+Nanos FileClockNow();
+
 struct WorkingFilesPlan {
   std::string attempt;
   // A folder of the replica's own in the state folder. It has the same path in every attempt, since

@@ -21,11 +21,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, 
                                                 gpus, working_folder, python, restart_limit,
                                                 serves_others, launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, server, path, target, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
                                                 upstream_proxy, log_folder, work_folder,
                                                 kept_folder, timeout, deadline, stop_grace, secrets,
                                                 output_folders, program_folders, time_limit,
-                                                shared_starts, own_hostname, has_terminals)
+                                                shared_starts, own_hostname, has_terminals, shares)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
                                                 program, buckets_folder, environments_folder,
@@ -69,6 +70,10 @@ Status AddBinds(AttemptSpec& spec) {
       RETURN_IF_ERROR(MakeFolders(folder));
       spec.binds.push_back({.source = folder, .target = folder, .read_only = folders == &readable});
     }
+  }
+  for (const Share& share : gang.shares) {
+    if (!share.folder.empty())
+      spec.binds.push_back({.source = share.folder, .target = share.target});
   }
   // Packages are installed through the first mount, and used through this one.
   for (const std::string& cache : caches)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "node/shares.h"
 
 namespace shunter::node {
 
@@ -102,6 +103,7 @@ struct Gang {
   // list every replica would otherwise make the gang's size quadratic.
   StringMap shared_starts;
   std::vector<Mount> mounts;
+  std::vector<Share> shares;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
   // Its replicas get the primary's host name even on the machine's network. Trials share folders,

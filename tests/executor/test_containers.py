@@ -283,3 +283,15 @@ def test_linked_buckets_and_stray_output(make, folder):
     assert (folder / "data, raw/a").read_text() == "1\n"
     assert "Write to /gcs/out/" in said.stderr
     assert next(service.state.glob("buckets/*/workdir/*/*/gs:/out/b")).read_text() == "2\n"
+
+
+def test_a_share_of_the_machine_is_in_the_container(service, bed):
+    place = service.work / "share"
+    place.mkdir()
+    bed("mount", "-t", "tmpfs", "10.0.0.2:/exports", place)
+    try:
+        share = {"server": "10.0.0.2", "path": "/exports", "mountPoint": "data"}
+        service.run({**service.pool("echo rows > /mnt/nfs/data/made"), "nfsMounts": [share]})
+        assert bed("cat", place / "made").stdout == "rows\n"
+    finally:
+        bed("umount", "--lazy", place)

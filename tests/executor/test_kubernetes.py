@@ -72,6 +72,18 @@ def only_pod(bed, job):
     return pod
 
 
+def test_an_nfs_mount_is_a_volume_of_the_pod(service, bed):
+    share = {"server": "127.0.0.1", "path": "/exports/data", "mountPoint": "data"}
+    job = service.submit({**service.pool("true"), "nfsMounts": [share]})
+    wait_for(lambda: items(bed, "pods", f"shunter/attempt=j{job.split('/')[-1]}-1"))
+    spec = only_pod(bed, job)["spec"]
+    (volume,) = (volume for volume in spec["volumes"] if "nfs" in volume)
+    assert volume["nfs"] == {"server": "127.0.0.1", "path": "/exports/data"}
+    mount = {"name": volume["name"], "mountPath": "/mnt/nfs/data"}
+    assert mount in spec["containers"][0]["volumeMounts"]
+    service("jobs", "cancel", job)
+
+
 def gpu_holder(count):
     container = {
         "name": "holder",

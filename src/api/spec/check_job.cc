@@ -52,6 +52,13 @@ void CheckLabels(const vertex::CustomJob& job, const Site& site) {
   }
 }
 
+void CheckMountPoint(const std::string& folder, const Site& mount) {
+  if (Contains(Format("/{}/", folder), "/../") ||
+      std::ranges::any_of(folder, absl::ascii_iscntrl)) {
+    mount.Field("mountPoint").Error("is {}. Give a folder's name, such as data.", Quoted(folder));
+  }
+}
+
 void CheckStorage(const vertex::WorkerPoolSpec& pool, const Site& site) {
   const vertex::DiskSpec& disk = pool.disk_spec();
   if (const int size = disk.boot_disk_size_gb();
@@ -68,9 +75,20 @@ void CheckStorage(const vertex::WorkerPoolSpec& pool, const Site& site) {
   }
   for (int i = 0; i < pool.nfs_mounts_size(); ++i) {
     const vertex::NfsMount& mount = pool.nfs_mounts(i);
+    const Site item = site.Field("nfsMounts").Item(i);
     if (mount.server().empty() || mount.path().empty() || mount.mount_point().empty()) {
-      site.Field("nfsMounts").Item(i).Error("needs all of server, path and mountPoint.");
+      item.Error("needs all of server, path and mountPoint.");
+    } else if (!mount.path().starts_with('/')) {
+      item.Field("path").Error("is {}; it must begin with \"/\".", Quoted(mount.path()));
     }
+    CheckMountPoint(mount.mount_point(), item);
+  }
+  for (int i = 0; i < pool.lustre_mounts_size(); ++i) {
+    const vertex::LustreMount& mount = pool.lustre_mounts(i);
+    const Site item = site.Field("lustreMounts").Item(i);
+    if (mount.instance_ip().empty() || mount.filesystem().empty() || mount.mount_point().empty())
+      item.Error("needs all of instanceIp, filesystem and mountPoint.");
+    CheckMountPoint(mount.mount_point(), item);
   }
 }
 

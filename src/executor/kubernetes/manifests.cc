@@ -67,6 +67,11 @@ void AddVolumes(const node::AttemptSpec& spec, const ClusterSite& site, Json& po
     }
     mounts.push_back(std::move(mount));
   }
+  for (const node::Share& share : spec.gang.shares) {
+    const std::string name = Format("nfs-{}", volumes.size());
+    volumes.push_back({{"name", name}, {"nfs", {{"server", share.server}, {"path", share.path}}}});
+    mounts.push_back({{"name", name}, {"mountPath", share.target}});
+  }
   pod_spec["volumes"] = std::move(volumes);
   container["volumeMounts"] = std::move(mounts);
 }

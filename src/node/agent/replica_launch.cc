@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
+#include <filesystem>
 
 #include "base/encoding.h"
 #include "base/json.h"
@@ -24,13 +24,6 @@ namespace shunter::node {
 namespace {
 
 using supervisor::ReplicaStatus;
-
-// Files are stamped by this clock, which is up to a tick behind the usual one.
-Nanos FileClockNow() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return NanosOf(now);
-}
 
 // Also chooses the working folder.
 void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica,
@@ -54,9 +47,10 @@ void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica,
     if (has_code) files.folder = files.own_folder;
   } else if (!(asked + "/").starts_with("/gcs/")) {
     files.folder = asked;
-    files.start_time = FileClockNow();
+    files.start_time = supervisor::FileClockNow();
     files.home_folder = Lookup(replica.environment, "HOME");
     for (const Bind& bind : spec.binds) files.skipped.push_back(bind.target);
+    for (const Share& share : gang.shares) files.skipped.push_back(share.target);
     // An image that names no working folder starts in its root, beside these.
     for (const char* system :
          {"/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/opt",
@@ -132,6 +126,26 @@ Status AddTrustLibrary(const Placement& placement, supervisor::ReplicaPlan& plan
   }
   ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(plan.log_file));
   return log.Write(supervisor::LogStream::kWarning, MessageOf(libraries.status()));
+}
+
+// A replica in an image has them from its engine. A node of a cluster may have mounted one in
+// another folder than the service's machine has.
+StatusOr<StringMap> SharesToBind(const Gang& gang, const Replica& replica,
+                                 const Placement& placement) {
+  StringMap folders;
+  if (!replica.image.empty() || replica.serves_others) return folders;
+  for (const Share& share : gang.shares) {
+    ASSIGN_OR_RETURN(folders[share.target], FindShare(share));
+    if (std::error_code error;
+        !placement.sandbox &&
+        !std::filesystem::equivalent(folders[share.target], share.target, error)) {
+      return FailedPrecondition(
+          "This machine cannot make a sandbox, so it cannot show {0} at {1}. Make {1} a link to "
+          "it.",
+          folders[share.target], share.target);
+    }
+  }
+  return folders;
 }
 
 // Writes the supervisor's plan, and returns its command.
@@ -246,8 +260,10 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
   }
   if (!replica.image.empty()) CompleteFromImage(spec, entrypoint, replica);
   ASSIGN_OR_RETURN(options.command, PrepareSupervisor(spec, replica, placement));
+  ASSIGN_OR_RETURN(StringMap shares, SharesToBind(spec.gang, replica, placement));
   if (!placement.sandbox) return Spawn(options);
   Sandbox sandbox = *placement.sandbox;
+  sandbox.shares = std::move(shares);
   if (placement.network) {
     sandbox.hostname = replica.hostname;
     options.network_namespace =

@@ -1,5 +1,6 @@
 #include "node/sandbox/sandbox.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file.h"
@@ -14,14 +15,17 @@ void Append(Strings& words, std::initializer_list<std::string> more) {
   words.insert(words.end(), more);
 }
 
-// Binding / whole would need a mount point /gcs on the real disk, so the root is built afresh.
-void MirrorRoot(const Sandbox& sandbox, Strings& words) {
-  for (const std::string& name : ListFolder("/").value_or(Strings())) {
-    const std::string path = "/" + name;
+// Binding / whole would need a mount point /gcs on the real disk, so the root is built afresh. So
+// is each folder on the way to a share.
+void Mirror(const std::string& folder, const Sandbox& sandbox, Strings& words) {
+  for (const std::string& path : PathsIn(folder)) {
+    const auto is_below = [&](const auto& share) { return share.first.starts_with(path + "/"); };
     std::error_code not_a_link;
     const fs::path target = fs::read_symlink(path, not_a_link);
-    if (name == "gcs" || name == "lost+found") continue;
-    if (name == "proc" && sandbox.own_processes) {
+    if (path == "/gcs" || path == "/lost+found" || sandbox.shares.contains(path)) continue;
+    if (std::ranges::any_of(sandbox.shares, is_below)) {
+      Mirror(path, sandbox, words);
+    } else if (path == "/proc" && sandbox.own_processes) {
       Append(words, {"--proc", path});
     } else if (not_a_link) {
       Append(words, {"--dev-bind-try", path, path});
@@ -35,7 +39,8 @@ void MirrorRoot(const Sandbox& sandbox, Strings& words) {
 
 Strings InSandbox(const Sandbox& sandbox, const Strings& command) {
   Strings words = {"bwrap"};
-  MirrorRoot(sandbox, words);
+  Mirror("/", sandbox, words);
+  for (const auto& [target, folder] : sandbox.shares) Append(words, {"--bind", folder, target});
   Append(words, {"--dev-bind", sandbox.buckets_folder, "/gcs"});
   for (const auto& [bucket, folder] : sandbox.mounted_buckets)
     Append(words, {"--ro-bind", folder, "/gcs/" + bucket});

@@ -24,6 +24,8 @@ struct Sandbox {
   StringMap covered_files;
   // Folders to show at /gcs, by bucket.
   StringMap mounted_buckets;
+  // Further folders, by the path at which to show each.
+  StringMap shares;
 };
 
 // `command` under bubblewrap: it sees the machine's own files, and the buckets at /gcs.

@@ -173,6 +173,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .secrets = spec::SecretsToMask(shell),
       .has_terminals = spec::HasTerminals(job)};
   const StringMap secrets = spec::TakePassedSecrets(shell);
+  ASSIGN_OR_RETURN(gang.shares, machine_->SharesFor(job.job_spec()));
   gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));

@@ -119,7 +119,7 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
   if (const std::string shortfall = Shortfall(spec); config_.strict() && !shortfall.empty()) {
     return InvalidArgument("{}. Ask for less, or run the service without --strict.", shortfall);
   }
-  return OkStatus();
+  return SharesFor(spec).status();
 }
 
 bool Machine::RunsAsImage(const std::string& image) const {

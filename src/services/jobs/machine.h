@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "node/gang.h"
 #include "proto/config.pb.h"
+#include "services/jobs/job_shares.h"
 #include "services/scheduler/admission.h"
 
 namespace shunter::jobs {
@@ -53,6 +54,9 @@ class Machine {
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
   // By the index of each pool that has replicas. The error names the ways out.
   StatusOr<std::map<int, Software>> SoftwareByPool(const vertex::CustomJobSpec& spec) const;
+  StatusOr<std::vector<node::Share>> SharesFor(const vertex::CustomJobSpec& spec) const {
+    return SharesOf(spec, config_);
+  }
   node::Resources ResourcesFor(const vertex::CustomJob& job,
                                const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.

@@ -40,8 +40,6 @@ bool IsIgnored(const pb::FieldDescriptor& field) {
       "TrainingInput.serviceAccount",
       "TrainingPipeline.encryptionSpec",
       "WorkerPoolSpec.diskSpec",
-      "WorkerPoolSpec.lustreMounts",
-      "WorkerPoolSpec.nfsMounts",
   };
   return kIgnored.contains(Format("{}.{}", field.containing_type()->name(), field.json_name()));
 }

@@ -12,6 +12,7 @@
 #include "node/agent/agent.h"
 #include "node/agent/replica_launch.h"
 #include "node/code_snapshot.h"
+#include "node/profiler_ports.h"
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
 #include "node/python/versions.h"
@@ -39,6 +40,7 @@ Status RunMode(const Strings& words) {
     return status;
   }
   const Strings arguments(words.begin() + 2, words.end());
+  if (mode == "tunnel") return RunTunnel(words[2]);
   if (mode == "packages") return ExecWithPackages(arguments);
   if (mode == "snapshot") return ExecWithSnapshot(arguments);
   if (mode == "versions") return ExecAfterListingVersions(arguments);

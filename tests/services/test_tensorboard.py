@@ -1,17 +1,10 @@
 """Real writers, Google's uploader and the real TensorBoard, on one job's files."""
 
-import contextlib
-import gzip
-import json
-import urllib.error
-import urllib.request
-from urllib.parse import urlencode
-
 import pytest
+from boards import tensorboard
 from browser import open_browser
-from harness import ROOT, Shunter, pool, wait_for
+from harness import ROOT, Shunter, pool, python, wait_for, write_files
 from playwright.sync_api import expect
-from ranks import free_port
 from tracking import make_board
 
 CLIENTS = ROOT / "tests/support/programs"
@@ -40,29 +33,6 @@ def service(tmp_path_factory):
     )
     yield made
     made.close()
-
-
-@contextlib.contextmanager
-def tensorboard(service, reference):
-    port = free_port()
-
-    def get(path, **query):
-        try:
-            body = urllib.request.urlopen(f"{get.url}/data/plugin/{path}?{urlencode(query)}").read()
-        except urllib.error.URLError:
-            assert process.poll() is None, process.stderr.read()
-            return None
-        return json.loads(gzip.decompress(body) if body.startswith(b"\x1f\x8b") else body)
-
-    get.url = f"http://127.0.0.1:{port}"
-    with service.start(
-        "tensorboard", reference, "--", "--host=127.0.0.1", f"--port={port}"
-    ) as process:
-        try:
-            yield get
-        finally:
-            process.terminate()
-    assert process.returncode == 0
 
 
 def test_upload_tb_log_and_the_service_read_the_same_values(service):
@@ -99,3 +69,47 @@ def test_tensorboard_says_what_is_missing(service):
     assert "AIP_TENSORBOARD_LOG_DIR" in service("tensorboard", bare, status=1).stderr
     lacking = service("tensorboard", service.job_id, env={"PATH": "/nowhere"}, status=1)
     assert "pip install tensorboard xprof" in lacking.stderr
+
+
+PORTS = """
+import os, socket
+server = socket.create_server(("", int(os.environ["AIP_TF_PROFILER_PORT"])))
+print("listening", os.environ["AIP_TF_PROFILER_PORT"], os.environ["AIP_HTTP_HANDLER_PORT"])
+while True:
+    with server.accept()[0] as client:
+        client.sendall(os.environ["RANK"].encode() + client.makefile("rb").read())
+"""
+# It calls replicas as gRPC does, through the proxy that it is given.
+STAND_IN = """#!/usr/bin/env python3
+import http.client, os
+for replica, port in [("0-0", 6009), ("1-0", 6009), ("1-0", 9), ("2-0", 6009)]:
+    tunnel = http.client.HTTPConnection(os.environ["grpc_proxy"].removeprefix("http://"))
+    tunnel.set_tunnel(f"workerpool{replica}", port)
+    try:
+        tunnel.connect()
+    except OSError:
+        continue
+    sent = os.urandom(2 << 20)
+    tunnel.sock.sendall(sent)
+    tunnel.sock.shutdown(1)
+    echo = tunnel.sock.makefile("rb").read()
+    print(replica, echo[:1].decode(), echo[1:] == sent)
+"""
+
+
+@pytest.mark.parametrize(("network", "ports"), [("auto", 2), ("host", 4)])
+def test_tensorboard_reaches_each_replicas_profiler_by_name(shunter, network, ports):
+    output = {"outputUriPrefix": "gs://out"}
+    spec = {"tensorboard": "7", "serviceAccount": "a@b.c", "baseOutputDirectory": output}
+    file = shunter.job_file(pool(python(PORTS)), pool(python(PORTS)), **spec)
+    job = shunter("submit", file, f"--network={network}").stdout.strip()
+    shunter.await_log(job, "listening", 2)
+    assert len({port for line in shunter.output(job) for port in line.split()[1:]}) == ports
+
+    write_files(shunter.work, {"tensorboard": STAND_IN})
+    (shunter.work / "tensorboard").chmod(0o755)
+    path = {"PATH": f"{shunter.work}:{shunter.environment['PATH']}"}
+    shown = shunter("tensorboard", job, env=path)
+    assert shown.stdout == "0-0 0 True\n1-0 1 True\n"
+    assert "workerpool0-0:6009" in shown.stderr
+    assert 'no replica "workerpool2-0"' in shown.stderr

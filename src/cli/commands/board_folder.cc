@@ -16,6 +16,7 @@ using Series = client::ExperimentClient::Series;
 constexpr int kScalarsShown = 10'000;
 constexpr int kTensorsShown = 500;
 constexpr int kImagesShown = 20;
+constexpr std::string_view kProfileFolder = "plugins/profile";
 
 // A name from the service must not lead out of the scratch folder.
 std::string Below(const std::string& folder, const std::string& name) {
@@ -48,6 +49,8 @@ StatusOr<BoardFolder> BoardFolder::For(Context& context, const std::string& refe
   } else {
     RETURN_IF_ERROR(job.status());
     folder.job_folders_ = spec::OutputFoldersOf(job->common.job_spec());
+    if (job->Collection() == spec::kCustomJobs && !spec::HasEnded(job->common.state()))
+      folder.live_job_ = job->common.name();
   }
   if (folder.job_folders_.empty()) {
     return FailedPrecondition(
@@ -65,6 +68,24 @@ Status BoardFolder::Refresh() {
   client::ExperimentClient api(connection_, parent);
   ASSIGN_OR_RETURN(const auto runs, api.RunsOf(*experiment_));
   for (const vertex::Context& run : runs) RETURN_IF_ERROR(ShowRun(api, run));
+  return OkStatus();
+}
+
+Status BoardFolder::KeepProfiles() {
+  if (job_folders_.empty() || live_job_.empty() || context_->IsVertex()) return OkStatus();
+  client::StorageClient storage(connection_);
+  const std::string captures = JoinPath(path_, kProfileFolder);
+  for (const std::string& capture : ListFolder(captures).value_or(Strings())) {
+    for (const std::string& name : ListFolder(JoinPath(captures, capture)).value_or(Strings())) {
+      if (!name.ends_with(".xplane.pb")) continue;
+      const std::string path = Format("{}/{}/{}", kProfileFolder, capture, name);
+      ASSIGN_OR_RETURN(const auto uri, resource::ParseObjectUri(job_folders_.front() + path));
+      ASSIGN_OR_RETURN(const Fd file, Open(JoinPath(path_, path), O_RDONLY));
+      ASSIGN_OR_RETURN(const int64_t size, FileSize(file.Get()));
+      const StatusOr<client::ObjectSummary> kept = storage.Stat(uri);
+      if (!kept.ok() || kept->size < size) RETURN_IF_ERROR(storage.Upload(file.Get(), uri));
+    }
+  }
   return OkStatus();
 }
 

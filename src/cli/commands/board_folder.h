@@ -18,8 +18,12 @@ class BoardFolder {
 
   // A job's own folder where that is on this machine, and otherwise the scratch folder.
   const std::string& Path() const { return path_; }
+  // The name of the custom job that it shows, if that has not ended; otherwise "".
+  const std::string& LiveJob() const { return live_job_; }
   // Brings the scratch folder up to date.
   Status Refresh();
+  // Copies the profiles that TensorBoard has captured into the scratch folder to the job's output.
+  Status KeepProfiles();
 
  private:
   BoardFolder(Context* context, client::Connection* connection, std::string scratch)
@@ -36,6 +40,7 @@ class BoardFolder {
   Context* context_;
   client::Connection* connection_;
   std::string path_;
+  std::string live_job_;
   // One of these is set, unless there is nothing to refresh.
   Strings job_folders_;
   std::optional<vertex::Context> experiment_;

@@ -9,7 +9,9 @@
 #include "base/process.h"
 #include "cli/commands/board_folder.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/replica_proxy.h"
 #include "cli/terminal.h"
+#include "node/profiler_ports.h"
 
 namespace shunter::cli {
 namespace {
@@ -26,20 +28,37 @@ StatusOr<Strings> TensorBoardProgram() {
       "tab. `shunter console` shows curves without either.");
 }
 
-StatusOr<int> RunTensorboard(const Strings& command, BoardFolder& folder) {
+// With what TensorBoard needs to capture a profile of a live job.
+StatusOr<StringMap> BoardEnvironment(const Context& context, const BoardFolder& folder) {
+  if (folder.LiveJob().empty() || context.IsVertex()) return CurrentEnvironment();
+  ASSIGN_OR_RETURN(StringMap variables, StartReplicaProxy(context.Flags(), folder.LiveJob()));
+  variables.merge(CurrentEnvironment());
+  Notice(
+      Format("To profile the job, choose Capture Profile in the Profile tab, and give the "
+             "address workerpool0-0:{}.",
+             node::kTracePort.usual));
+  return variables;
+}
+
+StatusOr<int> RunTensorboard(const Context& context, const Strings& command, BoardFolder& folder) {
   ASSIGN_OR_RETURN(const Fd signals, ReceiveSignals({SIGINT, SIGTERM, SIGHUP}));
-  ASSIGN_OR_RETURN(const pid_t child, Spawn({.command = command}));
+  ASSIGN_OR_RETURN(const StringMap environment, BoardEnvironment(context, folder));
+  ASSIGN_OR_RETURN(const pid_t child, Spawn({.command = command, .environment = environment}));
   ASSIGN_OR_RETURN(const Fd process, OpenPidFd(child));
   std::array<pollfd, 2> waiting = {pollfd{.fd = signals.Get(), .events = POLLIN},
                                    pollfd{.fd = process.Get(), .events = POLLIN}};
   for (std::string last_warning;
        poll(waiting.data(), waiting.size(), kMillisecondsBetweenRefreshes) <= 0;) {
-    const std::string warning = MessageOf(folder.Refresh());
+    Status refreshed = folder.KeepProfiles();
+    refreshed.Update(folder.Refresh());
+    const std::string warning = MessageOf(refreshed);
     if (std::exchange(last_warning, warning) != warning && !warning.empty()) Warning(warning);
   }
   const bool asked_to_end = NextSignal(signals) != 0;
   SignalPidFd(process, SIGTERM);
-  return WaitForExit(child) == 0 || asked_to_end ? kExitSuccess : kExitFailure;
+  const int exit_code = WaitForExit(child);
+  RETURN_IF_ERROR(folder.KeepProfiles());
+  return exit_code == 0 || asked_to_end ? kExitSuccess : kExitFailure;
 }
 
 StatusOr<int> OpenBoard(Context& context, const std::string& reference) {
@@ -58,7 +77,7 @@ StatusOr<int> OpenBoard(Context& context, const std::string& reference) {
     return kExitSuccess;
   }
   RETURN_IF_ERROR(folder.Refresh());
-  return RunTensorboard(command, folder);
+  return RunTensorboard(context, command, folder);
 }
 
 }  // namespace

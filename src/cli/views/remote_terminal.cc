@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/encoding.h"
+#include "base/mutex.h"
 #include "base/process.h"
 
 namespace shunter::cli {
@@ -48,7 +49,7 @@ Json TerminalSize() {
 
 // Returns the shell's exit status. With `adds_returns`, this terminal itself puts a carriage return
 // before each line feed, as the remote one has already done.
-StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path,
+StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path, int output,
                          bool adds_returns) {
   int64_t after = 0;
   for (Nanos last_answer = NowNanos();;) {
@@ -62,25 +63,24 @@ StatusOr<int> ShowOutput(client::Connection& connection, const std::string& path
     last_answer = NowNanos();
     for (const Json& part : JsonField(*answer, "output")) {
       const std::string data = Base64Decode(JsonString(part, "data")).value_or("");
-      RETURN_IF_ERROR(
-          WriteAll(JsonString(part, "stream") == "stderr" ? STDERR_FILENO : STDOUT_FILENO,
-                   adds_returns ? ReplaceAll(data, "\r\n", "\n") : data));
+      RETURN_IF_ERROR(WriteAll(JsonString(part, "stream") == "stderr" ? STDERR_FILENO : output,
+                               adds_returns ? ReplaceAll(data, "\r\n", "\n") : data));
     }
     if (answer->contains("exitStatus")) return static_cast<int>(JsonInt(*answer, "exitStatus"));
     after = JsonInt(*answer, "after");
   }
 }
 
-// Passes on standard input, until `ended` can be read or a signal comes.
+// Passes on `input`, until `ended` can be read or a signal comes.
 class Typist {
  public:
   Typist(client::Connection* connection, std::string path, bool on_terminal)
       : connection_(connection), path_(std::move(path)), on_terminal_(on_terminal) {}
 
   // Returns the signal, or 0.
-  StatusOr<int> Run(const Fd& signals, const Fd& ended) {
+  StatusOr<int> Run(int input, const Fd& signals, const Fd& ended) {
     std::string buffer(size_t{256} << 10U, '\0');
-    for (int input = STDIN_FILENO;;) {
+    while (true) {
       std::array<pollfd, 3> waiting = {pollfd{.fd = unsent_ ? -1 : input, .events = POLLIN},
                                        pollfd{.fd = signals.Get(), .events = POLLIN},
                                        pollfd{.fd = ended.Get(), .events = POLLIN}};
@@ -119,39 +119,75 @@ class Typist {
   std::optional<Json> unsent_;
 };
 
-}  // namespace
-
-StatusOr<std::string> OpenRemoteTerminal(client::Connection& connection, Json request) {
-  if (IsOnTerminal()) request.update(TerminalSize());
+StatusOr<std::string> StartShell(client::Connection& connection, const Json& request) {
   ASSIGN_OR_RETURN(const Json shell,
                    connection.Call("POST", std::string(kShells), DumpJson(request)));
   return Format("{}/{}", kShells, JsonString(shell, "id"));
 }
 
-StatusOr<TerminalEnd> UseRemoteTerminal(Context& context, const std::string& path,
-                                        const Fd& signals, bool shows_own_lines) {
-  // A connection is for one thread.
-  Context second(context.Flags());
-  ASSIGN_OR_RETURN(client::Connection * typing, context.Connect());
-  ASSIGN_OR_RETURN(client::Connection * reading, second.Connect());
-  ASSIGN_OR_RETURN(Pipe ended, MakePipe());
-  std::optional<RawTerminal> raw;
-  if (IsOnTerminal()) raw.emplace(shows_own_lines);
+// A shell's two directions. A connection is for one thread, so each has its own.
+struct ShellStreams {
+  client::Connection* typing;
+  client::Connection* reading;
+  int input = STDIN_FILENO;
+  int output = STDOUT_FILENO;
+  bool on_terminal = false;
+  bool adds_returns = false;
+};
 
+StatusOr<TerminalEnd> CarryStreams(const ShellStreams& streams, const std::string& path,
+                                   const Fd& signals) {
+  ASSIGN_OR_RETURN(Pipe ended, MakePipe());
   StatusOr<int> exit_status;
   std::thread reader([&] {
-    exit_status = ShowOutput(*reading, path, shows_own_lines && IsOnTerminal());
+    exit_status = ShowOutput(*streams.reading, path, streams.output, streams.adds_returns);
     ended.write.Close();
   });
-  const StatusOr<int> signal = Typist(typing, path, raw.has_value()).Run(signals, ended.read);
-  raw.reset();
+  const StatusOr<int> signal =
+      Typist(streams.typing, path, streams.on_terminal).Run(streams.input, signals, ended.read);
   // It hangs up, which also ends the reader.
-  typing->Call("DELETE", path).IgnoreError();
+  streams.typing->Call("DELETE", path).IgnoreError();
   reader.join();
   RETURN_IF_ERROR(signal.status());
   if (*signal != 0) return TerminalEnd{.exit_status = 128 + *signal, .was_signalled = true};
   RETURN_IF_ERROR(exit_status.status());
   return TerminalEnd{.exit_status = *exit_status};
+}
+
+}  // namespace
+
+StatusOr<std::string> OpenRemoteTerminal(client::Connection& connection, Json request) {
+  if (IsOnTerminal()) request.update(TerminalSize());
+  return StartShell(connection, request);
+}
+
+StatusOr<TerminalEnd> UseRemoteTerminal(Context& context, const std::string& path,
+                                        const Fd& signals, bool shows_own_lines) {
+  Context second(context.Flags());
+  ASSIGN_OR_RETURN(client::Connection * typing, context.Connect());
+  ASSIGN_OR_RETURN(client::Connection * reading, second.Connect());
+  std::optional<RawTerminal> raw;
+  if (IsOnTerminal()) raw.emplace(shows_own_lines);
+  return CarryStreams({.typing = typing,
+                       .reading = reading,
+                       .on_terminal = raw.has_value(),
+                       .adds_returns = shows_own_lines && raw.has_value()},
+                      path, signals);
+}
+
+Status JoinToRemoteCommand(const CommonFlags& flags, const Json& request, int socket) {
+  Context first(flags);
+  Context second(flags);
+  // Connecting writes the shell's record.
+  static Mutex connecting;
+  MutexLock lock(connecting);
+  ASSIGN_OR_RETURN(client::Connection * typing, first.Connect());
+  ASSIGN_OR_RETURN(client::Connection * reading, second.Connect());
+  lock.Unlock();
+  ASSIGN_OR_RETURN(const std::string path, StartShell(*typing, request));
+  return CarryStreams({.typing = typing, .reading = reading, .input = socket, .output = socket},
+                      path, /*signals=*/Fd())
+      .status();
 }
 
 }  // namespace shunter::cli

@@ -22,4 +22,7 @@ struct TerminalEnd {
 StatusOr<TerminalEnd> UseRemoteTerminal(Context& context, const std::string& path,
                                         const Fd& signals, bool shows_own_lines);
 
+// Runs the command of `request` with `socket` for its input and output, until it ends. Thread-safe.
+Status JoinToRemoteCommand(const CommonFlags& flags, const Json& request, int socket);
+
 }  // namespace shunter::cli

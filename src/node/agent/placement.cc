@@ -12,6 +12,7 @@
 #include "base/crypto.h"
 #include "net/socket.h"
 #include "node/agent/claims.h"
+#include "node/profiler_ports.h"
 
 namespace shunter::node {
 namespace {
@@ -41,6 +42,24 @@ StatusOr<int> ReservePort(Placement& placement) {
 void SetAddress(const Replica& replica, const std::string& host, int port, Placement& placement) {
   placement.values[HostOf(replica.name)] = host;
   placement.values[PortOf(replica.name)] = std::to_string(port);
+}
+
+bool SharesAddress(const AttemptSpec& spec) {
+  return spec.addressing == Addressing::kLoopback || spec.addressing == Addressing::kNodeAddress;
+}
+
+Status GiveProfilerPorts(const AttemptSpec& spec, const Replica& first, Placement& placement) {
+  // Either all of a gang's replicas have these variables, or none has.
+  ASSIGN_OR_RETURN(const std::string variables, ReadFile(spec.Folder().VariablesOf(first.name)));
+  if (!Contains(variables, kTracePort.variable)) return OkStatus();
+  const bool shares_address = spec.IsLocal() ? !placement.network : SharesAddress(spec);
+  for (const Replica& replica : spec.IsLocal() ? spec.gang.replicas : std::span(&first, 1)) {
+    for (const ProfilerPort& port : kProfilerPorts) {
+      ASSIGN_OR_RETURN(const int number, shares_address ? ReservePort(placement) : port.usual);
+      placement.values[port.PlaceholderFor(replica.name)] = std::to_string(number);
+    }
+  }
+  return OkStatus();
 }
 
 std::string HostsLines(const std::string& address, const std::string& name) {
@@ -187,7 +206,7 @@ Status ClaimReplicas(const AttemptSpec& spec, const Replica& first, Placement& p
   }
   const bool on_loopback = spec.addressing == Addressing::kLoopback;
   Claim claim{.address = on_loopback ? "127.0.0.1" : OwnAddress(), .port = kVertexPort};
-  if (on_loopback || spec.addressing == Addressing::kNodeAddress) {
+  if (SharesAddress(spec)) {
     ASSIGN_OR_RETURN(claim.port, ReservePort(placement));
   }
   return MakeClaim(spec.Folder(), first.name, claim);
@@ -203,6 +222,7 @@ Status Place(const AttemptSpec& spec, const Replica& first, Placement& placement
   if (first.image.empty()) RETURN_IF_ERROR(ProvideGcs(spec, placement));
   RETURN_IF_ERROR(spec.IsLocal() ? PlaceWholeGang(spec, placement)
                                  : PlaceByClaims(spec, placement));
+  RETURN_IF_ERROR(GiveProfilerPorts(spec, first, placement));
   if (placement.relay_listeners.empty()) {
     ASSIGN_OR_RETURN(placement.relay_listeners.emplace_back(), ListenOnLoopback(0));
   }

@@ -11,6 +11,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "node/gang.h"
+#include "node/profiler_ports.h"
 
 namespace shunter::jobs {
 namespace {
@@ -74,7 +75,8 @@ StringMap JobVariables(const vertex::CustomJob& job, const std::vector<Member>& 
   if (!job.job_spec().tensorboard().empty()) {
     variables["AIP_TENSORBOARD_RESOURCE_NAME"] =
         ReplaceAll(job.job_spec().tensorboard(), {"\0", 1}, "");
-    variables["AIP_TENSORBOARD_API_URI"] = name.region + "-aiplatform.googleapis.com";
+    // The SDK puts the region before it.
+    variables["AIP_TENSORBOARD_API_URI"] = "aiplatform.googleapis.com";
   }
   if (!job.job_spec().experiment().empty()) {
     const std::string experiment = ReplaceAll(job.job_spec().experiment(), {"\0", 1}, "");
@@ -130,6 +132,10 @@ std::function<StringMap(size_t)> VertexVariables(const vertex::CustomJob& job, c
           R"({{"cluster":{},"environment":"cloud","task":{{"type":"{}","index":{}{},"cloud":"{}"}},"job":{}}})",
           tensorflow_cluster, TensorFlowRole(member.pool, primary), member.index, trial,
           JobHash(job), job_json);
+    }
+    for (const node::ProfilerPort& port : node::kProfilerPorts) {
+      if (!job.job_spec().tensorboard().empty())
+        variables[port.variable] = port.PlaceholderFor(member.Name());
     }
     if (pool.has_python_package_spec())
       variables["OMP_NUM_THREADS"] = std::to_string(std::thread::hardware_concurrency());

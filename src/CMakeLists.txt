@@ -67,8 +67,8 @@ shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_tr
 shunter_layer(executor NESTED LINKS node net_http)
 
 shunter_layer(services/scheduler LINKS base)
-shunter_layer(services/projects API LINKS api_rpc api_store)
-shunter_layer(services/logs API LINKS api_rpc node)
+shunter_layer(services/projects API LINKS api_rpc api_store deps::re2)
+shunter_layer(services/logs API LINKS api_rpc node deps::re2)
 shunter_layer(services/storage API NESTED LINKS api_auth api_rpc api_spec api_store deps::xml
                                                 "${ISAL}")
 shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs

@@ -275,7 +275,8 @@ Verdict MakeVerdict(vertex::JobState state, const Status& error) {
 }
 
 Verdict CancelledVerdict() {
-  return MakeVerdict(vertex::JOB_STATE_CANCELLED, absl::CancelledError("The job was cancelled."));
+  // Prefect's worker and Google's NAS client take any other message for a failure.
+  return MakeVerdict(vertex::JOB_STATE_CANCELLED, absl::CancelledError("CANCELED"));
 }
 
 std::vector<logs::ServiceLine> LastLines(const Verdict& verdict) {

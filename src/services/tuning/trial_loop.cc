@@ -249,9 +249,6 @@ void TrialLoop::Finish(const std::string& reason) {
   vertex::CustomJob& job = job_.common;
   job.set_state(verdict.state());
   if (verdict.has_error()) *job.mutable_error() = verdict.error();
-  // Google's client takes any other message for a failure, and would not resume the job.
-  if (job_.nas && job.state() == vertex::JOB_STATE_CANCELLED)
-    job.mutable_error()->set_message("CANCELED");
   *job.mutable_end_time() = resource::ToTimestamp(NowNanos());
   for (Stage* stage : Stages()) stage->State().run.clear_host_environment();
   job_changed_ = true;

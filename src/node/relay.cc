@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.h"
 #include "net/acceptor.h"
@@ -47,6 +48,23 @@ bool MayUseTunnel(int client) {
   });
 }
 
+// Told of a Kubernetes cluster, Google's logging client prints each entry at once. Otherwise it
+// sends them from a thread, which drops the last ones at exit. No other question has an answer.
+Status AnswerMetadataRequest(int client) {
+  std::string head;
+  for (std::array<char, 1024> buffer{}; !Contains(head, "\r\n\r\n") && head.size() < 8192;) {
+    ASSIGN_OR_RETURN(const size_t count, ReadSome(client, buffer));
+    if (count == 0) break;
+    head.append(buffer.data(), count);
+  }
+  if (!head.starts_with("GET /computeMetadata/v1/instance/attributes/cluster-name ")) {
+    RefuseConnection(client, 404, "There is no such metadata.");
+    return OkStatus();
+  }
+  return WriteAll(client,
+                  "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 7\r\n\r\nshunter");
+}
+
 Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) {
   std::optional<Endpoint> target;
   if (PeerStartsWith(client, "CONNECT ")) {
@@ -55,6 +73,8 @@ Status Relay(int client, const Dialer& dial, const std::string& upstream_proxy) 
       MayUseTunnel(client) ? TunnelTo(client, *target, upstream_proxy) : RefuseStranger(client);
       return OkStatus();
     }
+  } else if (PeerStartsWith(client, "GET /computeMeta")) {
+    return AnswerMetadataRequest(client);
   }
   ASSIGN_OR_RETURN(const Fd service, ReachService(dial));
   if (target) {

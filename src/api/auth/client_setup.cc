@@ -17,7 +17,8 @@ bool CouldMatchGoogle(std::string_view entry) {
 }
 
 std::string NoProxy(const Strings& direct_hosts) {
-  Strings hosts = {"localhost", "127.0.0.1", "::1"};
+  // The last must not go to the user's HTTP proxy. node/trust answers for it.
+  Strings hosts = {"localhost", "127.0.0.1", "::1", "metadata.google.internal."};
   for (const std::string& entry : direct_hosts) {
     const std::string host(Trim(entry));
     if (!CouldMatchGoogle(host) && std::ranges::count(hosts, host) == 0) hosts.push_back(host);
@@ -65,11 +66,14 @@ StringMap ClientVariables(const ClientSetup& setup) {
   return variables;
 }
 
+std::string CredentialsFile(const std::string& token) {
+  return DumpJson({{"type", "authorized_user"},
+                   {"client_id", "shunter"},
+                   {"client_secret", "shunter"},
+                   {"refresh_token", token}});
+}
+
 StringMap ClientFiles(const ClientSetup& setup) {
-  const Json credentials = {{"type", "authorized_user"},
-                            {"client_id", "shunter"},
-                            {"client_secret", "shunter"},
-                            {"refresh_token", setup.token}};
   const std::string boto = Format(
       "[Credentials]\ngs_oauth2_refresh_token = {}\n"
       "[OAuth2]\nclient_id = shunter\nclient_secret = shunter\n"
@@ -78,7 +82,8 @@ StringMap ClientFiles(const ClientSetup& setup) {
       "{}/gsutil\n",
       setup.token, ReplaceAll(setup.trust_bundle, "%", "%%"), setup.project,
       ReplaceAll(setup.files_folder, "%", "%%"));
-  return {{"credentials.json", DumpJson(credentials)}, {"token", setup.token}, {"boto", boto}};
+  return {
+      {"credentials.json", CredentialsFile(setup.token)}, {"token", setup.token}, {"boto", boto}};
 }
 
 const Strings& ConflictingVariables() {

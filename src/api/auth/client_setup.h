@@ -29,6 +29,8 @@ struct ClientSetup {
 StringMap ClientVariables(const ClientSetup& setup);
 // By name. They hold the token.
 StringMap ClientFiles(const ClientSetup& setup);
+// The one of them that GOOGLE_APPLICATION_CREDENTIALS names.
+std::string CredentialsFile(const std::string& token);
 
 // Variables that would make a client use real credentials or go around the proxy.
 const Strings& ConflictingVariables();

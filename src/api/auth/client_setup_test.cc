@@ -14,7 +14,8 @@ TEST(ClientSetupTest, NoProxyKeepsNothingThatCouldMatchGoogle) {
            "*, "
            ".googleapis.com,storage.googleapis.com:443,com,*.COM,apis.com,,intranet,10.0.0.0/8,::1",
            ',')});
-  EXPECT_EQ(variables.at("no_proxy"), "localhost,127.0.0.1,::1,intranet,10.0.0.0/8");
+  EXPECT_EQ(variables.at("no_proxy"),
+            "localhost,127.0.0.1,::1,metadata.google.internal.,intranet,10.0.0.0/8");
 }
 
 TEST(TokensTest, ATokenCannotBeMadeIntoAnother) {
@@ -22,9 +23,12 @@ TEST(TokensTest, ATokenCannotBeMadeIntoAnother) {
   const Tokens tokens = Must(Tokens::LoadOrCreate(folder / "token"));
   EXPECT_EQ(Must(tokens.Verify(tokens.ForAttempt("j1-1"))).attempt, "j1-1");
   EXPECT_EQ(Must(Must(Tokens::Load(folder / "token")).Verify(tokens.ForShell("ab"))).shell, "ab");
+  EXPECT_EQ(Must(tokens.Verify(tokens.ForReplica("j1-1", "workerpool1-0"))).replica,
+            "workerpool1-0");
   for (const std::string& forged :
        Strings{"", "shell..", ReplaceAll(tokens.ForAttempt("j1-1"), "attempt", "shell"),
-               ReplaceAll(tokens.ForAttempt("j1-1"), "j1-1", "j1-2")}) {
+               ReplaceAll(tokens.ForAttempt("j1-1"), "j1-1", "j1-2"),
+               ReplaceAll(tokens.ForReplica("j1-1", "a"), "j1-1", "j1-2")}) {
     EXPECT_THAT(Outcome(tokens.Verify(forged)), HasSubstr("UNAUTHENTICATED")) << forged;
   }
 }

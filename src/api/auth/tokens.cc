@@ -32,6 +32,9 @@ StatusOr<Bearer> Tokens::Verify(std::string_view token) const {
   if (SecretsEqual(token, secret_)) return Bearer();
   if (SecretsEqual(token, ForShell(id))) return Bearer{.shell = id};
   if (SecretsEqual(token, ForAttempt(id))) return Bearer{.attempt = id};
+  if (const std::string replica(token.substr(token.rfind('.') + 1));
+      SecretsEqual(token, ForReplica(id, replica)))
+    return Bearer{.attempt = id, .replica = replica};
   return Unauthenticated(
       "{} Run the client under `shunter exec`, or send \"Authorization: Bearer $SHUNTER_TOKEN\".",
       token.empty() ? "The request has no token." : "The token is not one of this service's.");

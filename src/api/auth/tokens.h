@@ -11,6 +11,8 @@ namespace shunter::auth {
 struct Bearer {
   std::string shell;
   std::string attempt;
+  // The replica of that attempt that the token says it is. This part is not signed.
+  std::string replica;
 };
 
 // Every token is the service's secret or is derived from it, so none has to be stored.
@@ -22,6 +24,9 @@ class Tokens {
   const std::string& Secret() const { return secret_; }
   std::string ForShell(std::string_view shell) const { return Signed("shell", shell); }
   std::string ForAttempt(std::string_view attempt) const { return Signed("attempt", attempt); }
+  std::string ForReplica(std::string_view attempt, std::string_view replica) const {
+    return Format("{}.{}", ForAttempt(attempt), replica);
+  }
 
   // UNAUTHENTICATED unless it is one of the above. The caller knows which attempts still run.
   StatusOr<Bearer> Verify(std::string_view token) const;

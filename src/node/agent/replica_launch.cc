@@ -13,6 +13,7 @@
 #include "node/agent/image_digest.h"
 #include "node/colon_free_path.h"
 #include "node/python/python_environment.h"
+#include "node/replica_files.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/stop_rules.h"
@@ -211,12 +212,14 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
   return Strings{spec.program, "replica", scratch + ".plan"};
 }
 
-// Writes the files that the JSON file `list` holds into `folder`.
-Status UnpackFiles(const std::string& list, const std::string& folder,
+// Writes the files that the JSON file `list` holds into `folder`. Of those that are for one
+// replica, it takes the ones that begin with `own`.
+Status UnpackFiles(const std::string& list, const std::string& folder, std::string_view own,
                    const std::function<std::string(const std::string&)>& decode) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(list));
   ASSIGN_OR_RETURN(const StringMap files, ParseJsonAs<StringMap>(text));
   for (const auto& [name, content] : files) {
+    if (name.starts_with(kReplicaFiles) && !name.starts_with(own)) continue;
     const std::string path = JoinPath(folder, name);
     RETURN_IF_ERROR(MakeFolders(ParentOf(path)));
     RETURN_IF_ERROR(WriteFile(path, decode(content)));
@@ -230,12 +233,13 @@ Status PrepareSharedFiles(AttemptSpec& spec, const Replica& first, const Placeme
   // Once, and not for each replica.
   for (auto& [name, start] : spec.gang.shared_starts) start = FillIn(start, placement.values);
   const std::string folder = Lookup(placement.values, FilesFolder());
-  RETURN_IF_ERROR(UnpackFiles(spec.Folder().Files(), folder, [&](const std::string& text) {
+  const std::string own = spec.IsLocal() ? "" : ReplicaFile(first.name, "");
+  RETURN_IF_ERROR(UnpackFiles(spec.Folder().Files(), folder, own, [&](const std::string& text) {
     return FillIn(text, placement.values);
   }));
-  RETURN_IF_ERROR(UnpackFiles(spec.Folder().BinaryFiles(), folder, [](const std::string& text) {
-    return Base64Decode(text).value_or("");
-  }));
+  RETURN_IF_ERROR(
+      UnpackFiles(spec.Folder().BinaryFiles(), folder, own,
+                  [](const std::string& text) { return Base64Decode(text).value_or(""); }));
   RETURN_IF_ERROR(MakeFolders(spec.gang.log_folder));
   if (placement.notices.empty() || &first != spec.gang.replicas.data()) return OkStatus();
   ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(spec.LogOf(first.name)));

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -105,6 +106,21 @@ FILE* fopen(const char* path, const char* mode) {
 }
 
 [[gnu::alias("fopen")]] FILE* fopen64(const char* path, const char* mode);
+
+// Google's logging client asks this host where it runs, whatever the environment says. In a replica
+// the name leads to the relay, port and all, and elsewhere to nothing.
+int getaddrinfo(const char* host, const char* port, const addrinfo* hints, addrinfo** found) {
+  if (host != nullptr && std::strcmp(host, "metadata.google.internal.") == 0) {
+    const char* const relay = std::getenv("SHUNTER_METADATA_ADDRESS");
+    const char* const colon = relay == nullptr ? nullptr : std::strchr(relay, ':');
+    if (colon == nullptr) return EAI_NONAME;
+    host = "127.0.0.1";
+    port = colon + 1;
+  }
+  static std::atomic<void*> next = nullptr;
+  if (next == nullptr) next = dlsym(RTLD_NEXT, "getaddrinfo");
+  return reinterpret_cast<decltype(&getaddrinfo)>(next.load())(host, port, hints, found);
+}
 
 // A program with AddressSanitizer otherwise refuses to start behind a preloaded library.
 const char* __asan_default_options() { return "verify_asan_link_order=0"; }

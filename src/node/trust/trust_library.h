@@ -8,6 +8,8 @@
 // says. A preloaded library shows them that bundle with the local authority after it, and changes
 // no file. A mount over the bundle would need a namespace: for an ordinary user that disables sudo
 // and FUSE, for root it hides the command's own mounts, and it makes update-ca-certificates fail.
+//
+// The library also keeps the logging client's request for Google's metadata host on this machine.
 namespace shunter::node {
 
 // The library and the authority that it adds, by name. They must be written to one folder.

@@ -13,6 +13,7 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "node/programs.h"
+#include "node/replica_files.h"
 #include "node/supervisor/metric_history.h"
 #include "node/trust/trust_library.h"
 #include "services/jobs/lifecycle.h"
@@ -185,6 +186,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   ASSIGN_OR_RETURN(const std::vector<int> processes, ProcessesByRank(job, gpus));
   const spec::LaunchMode mode = spec::LaunchModeOf(job);
   const auto variables_of = VertexVariables(job, run);
+  const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
 
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
@@ -207,6 +209,12 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
     replica.restart_limit = gang.has_terminals ? 0 : RestartsInPlace(job.job_spec().scheduling());
     GiveGpus(*machine_, gpus[rank], replica, own);
     Overlay(clients, replica.environment);
+    // So that the entries that it logs are known as its own. Others are taken for the primary's.
+    if (rank > 0) {
+      const std::string file = node::ReplicaFile(replica.name, "credentials.json");
+      gang.files[file] = auth::CredentialsFile(tokens_->ForReplica(attempt, replica.name));
+      replica.environment["GOOGLE_APPLICATION_CREDENTIALS"] = JoinPath(node::FilesFolder(), file);
+    }
     Overlay(own, replica.environment);
     for (const char* listing :
          {"CLUSTER_SPEC", "TF_CONFIG", "no_proxy", "NO_PROXY", "no_grpc_proxy"})
@@ -217,7 +225,6 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   if (roster.size() > 1 || !ReducersOf(job.job_spec()).empty()) {
     ASSIGN_OR_RETURN(const std::string folder, node::UnpackReductionFiles(state_.Programs()));
     // Not the attempt's token itself, which a reducer has no use for.
-    const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
     AddReduction(job, *machine_, folder, Sha256("reduce." + tokens_->ForAttempt(attempt)), gang);
   }
   gang.host_network = machine_->UsesHostNetwork() ||
@@ -259,6 +266,7 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
   StringMap variables = auth::ClientVariables(setup);
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";
+  variables["SHUNTER_METADATA_ADDRESS"] = setup.address;
   return variables;
 }
 

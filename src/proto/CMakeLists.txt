@@ -20,6 +20,7 @@ google_proto_closure(protos
   google/cloud/aiplatform/v1/tensorboard_service.proto
   google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
+  google/iam/admin/v1/iam.proto
   google/logging/v2/logging.proto
   google/rpc/error_details.proto
   google/storage/control/v2/storage_control.proto)
@@ -71,7 +72,7 @@ generate("${GOOGLE_PROTOS}" code_size ${protos})
 generate("${PROJECT_SOURCE_DIR}/src" speed proto/event_file.proto proto/records.proto
          proto/tracking.proto)
 generate("${PROJECT_SOURCE_DIR}/src" code_size proto/config.proto proto/ml_engine.proto
-         proto/recipe.proto proto/tuning.proto)
+         proto/project_policy.proto proto/recipe.proto proto/tuning.proto)
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC "${generated}")

@@ -14,6 +14,7 @@
 #include "google/longrunning/operations.pb.h"
 #include "node/python/python_environment.h"
 #include "services/jobs/roster.h"
+#include "services/logs/entry_files.h"
 #include "services/storage/live_jobs.h"
 #include "services/storage/storage_api.h"
 
@@ -114,7 +115,8 @@ class Collector {
     ASSIGN_OR_RETURN(const Ids owners, IdsOfAllJobs(store));
     Tally tally;
     for (const std::string& path : paths) {
-      if (IsOld(path) && !owners.contains(BaseName(path))) Remove(path, tally);
+      const std::string id = BaseName(path);
+      if (IsOld(path) && !owners.contains(id) && id != logs::kProjectEntries) Remove(path, tally);
     }
     return tally;
   }

@@ -13,9 +13,9 @@
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
-#include "google/logging/v2/log_entry.pb.h"
 #include "net/tunnel.h"
-#include "services/logs/filter_bounds.h"
+#include "services/logs/query.h"
+#include "services/logs/sources.h"
 #include "services/storage/glob.h"
 
 namespace shunter::fuzz {
@@ -70,14 +70,24 @@ void Filter(std::string_view input) {
   const StatusOr<resource::FilterNode> filter = resource::ParseFilter(input);
   if (!filter.ok()) return;
   kJobs.Check(*filter);
-  logs::TimeRangeOf(*filter);
-  logs::JobOf(*filter);
-  google::logging::v2::LogEntry entry;
-  (*entry.mutable_json_payload()->mutable_fields())["step"].set_number_value(1);
-  if (const auto matches =
-          resource::CompileFilter(*filter, google::logging::v2::LogEntry::descriptor());
-      matches.ok())
-    (*matches)(entry);
+}
+
+// The first line is a replica's output, and the rest a query that is tried on it.
+void LogQuery(std::string_view input) {
+  const auto [line, text] = Cut(input, "\n");
+  const supervisor::LogRecord record{.time = kDay, .text = line};
+  const logs::LogEntry entry =
+      logs::EntryOf({.path = "j7-1.a.log", .project_id = "p", .job_id = "7"}, record)
+          .value_or(logs::LogEntry());
+  Require(ParseJsonObject(resource::ToJson(entry)).ok(), "every line can be listed over REST");
+  Require(entry.severity() == logs::SeverityOf(record), "a line has one severity");
+  logs::ShownText(record);
+  logs::ShownText({.stream = supervisor::LogStream::kEntry, .text = line});
+  const StatusOr<logs::Query> query = logs::CompileQuery(text);
+  if (!query.ok() || !query->matches(entry)) return;
+  Require(query->times.earliest <= kDay && kDay <= query->times.latest &&
+              (!query->jobs || std::ranges::count(*query->jobs, "7") > 0),
+          "a query's bounds hold all that it matches");
 }
 
 // The first line is a pattern or a value, and the second a name to match.

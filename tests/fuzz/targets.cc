@@ -12,6 +12,7 @@ std::span<const Target> Targets() {
       {.name = "event_file", .run = EventFile},
       {.name = "filter", .run = Filter},
       {.name = "job_file", .run = JobFile},
+      {.name = "log_query", .run = LogQuery},
       {.name = "reducer_frames", .run = ReducerFrames},
       {.name = "replica_output", .run = ReplicaOutput},
       {.name = "routes", .run = Routes},

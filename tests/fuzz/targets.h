@@ -21,6 +21,7 @@ void JobFile(std::string_view input);
 void Settings(std::string_view input);
 void SearchSpace(std::string_view input);
 void Filter(std::string_view input);
+void LogQuery(std::string_view input);
 void Text(std::string_view input);
 void Routes(std::string_view input);
 void Uploads(std::string_view input);

@@ -31,6 +31,13 @@ std::optional<LogRecord> ParseLogRecord(std::string_view line) {
                    .text = line.substr(kHeaderSize)};
 }
 
+void MaskSecrets(const Strings& secrets, std::string& text) {
+  for (const std::string& secret : secrets) {
+    if (secret.size() >= kShortestSecret && Contains(text, secret))
+      text = ReplaceAll(text, secret, "****");
+  }
+}
+
 StatusOr<LogWriter> LogWriter::Open(const std::string& path) {
   LogWriter log;
   ASSIGN_OR_RETURN(log.file_, shunter::Open(path, O_RDWR | O_CREAT | O_APPEND));
@@ -48,9 +55,9 @@ StatusOr<LogWriter> LogWriter::Open(const std::string& path) {
 
 void LogWriter::Add(LogStream stream, std::string_view line) {
   std::string masked;
-  for (const std::string& secret : secrets_) {
-    if (secret.size() < kShortestSecret || !Contains(line, secret)) continue;
-    masked = ReplaceAll(line, secret, "****");
+  if (!secrets_.empty()) {
+    masked = line;
+    MaskSecrets(secrets_, masked);
     line = masked;
   }
   // Odd times always print with nine decimals in JSON. gcloud compares them as strings.

@@ -16,6 +16,8 @@ namespace shunter::supervisor {
 enum class LogStream : char {
   kStdout = 'o',
   kStderr = 'e',
+  // An entry that came through Cloud Logging's API, which only the service writes and reads.
+  kEntry = 'L',
   // What shunter itself says about the job.
   kInfo = 'I',
   // What an engine is doing about a job that has not started, which `run` shows.
@@ -35,6 +37,9 @@ struct LogRecord {
 
 // `line` is without its newline.
 std::optional<LogRecord> ParseLogRecord(std::string_view line);
+
+// Replaces them wherever `text` holds them. Longer ones must come first.
+void MaskSecrets(const Strings& secrets, std::string& text);
 
 // A file has one writer at a time.
 class LogWriter {

@@ -8,7 +8,7 @@
 #include "services/jobs/roster.h"
 #include "services/logs/file_reader.h"
 #include "services/logs/job_logs.h"
-#include "services/logs/severity.h"
+#include "services/logs/record_content.h"
 #include "services/tracking/experiments/records.h"
 
 namespace shunter::console {

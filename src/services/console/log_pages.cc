@@ -1,12 +1,10 @@
-#include <absl/strings/ascii.h>
-
 #include "base/event.h"
 #include "net/http/stream.h"
 #include "services/console/assets.h"
 #include "services/console/pages.h"
 #include "services/console/shown_job.h"
 #include "services/logs/job_logs.h"
-#include "services/logs/severity.h"
+#include "services/logs/record_content.h"
 
 namespace shunter::console {
 namespace {
@@ -32,8 +30,7 @@ struct Selection {
   std::string search;
 
   bool Takes(const std::string& file, const supervisor::LogRecord& record) const {
-    const auto same = [](char a, char b) { return absl::ascii_tolower(a) == b; };
-    return (search.empty() || !std::ranges::search(record.text, search, same).empty()) &&
+    return (search.empty() || Contains(ToLower(logs::ShownText(record)), search)) &&
            (replica.empty() || logs::TaskOf(file, record.stream) == replica) &&
            (least_severity == type::DEFAULT || logs::SeverityOf(record) >= least_severity);
   }
@@ -88,17 +85,19 @@ StatusOr<logs::Cursor> CursorIn(const Json& body, const Selection& selection) {
 
 std::string AsJson(const std::string& file, const supervisor::LogRecord& record) {
   const std::string trial = logs::TrialOf(file);
+  const std::optional<logs::LoggedMessage> message = logs::MessageIn(record);
   return Format(R"({{"time":"{}","task":{},{}"severity":"{}","text":{}}})",
                 FormatTimestamp(record.time), DumpJson(logs::TaskOf(file, record.stream)),
                 trial.empty() ? "" : Format(R"("trial":{},)", DumpJson(trial)),
-                type::LogSeverity_Name(logs::SeverityOf(record)), DumpJson(record.text));
+                type::LogSeverity_Name(logs::SeverityOf(record)),
+                DumpJson(message ? message->text : record.text));
 }
 
 std::string AsText(const std::string& file, const supervisor::LogRecord& record) {
   const std::string trial = logs::TrialOf(file);
   return Format("{} [{}{}] {}\n", FormatTimestamp(record.time),
                 trial.empty() ? "" : Format("trial {} ", trial), logs::TaskOf(file, record.stream),
-                record.text);
+                logs::ShownText(record));
 }
 
 Status SendWhole(const Selection& selection, bool json, http::Stream& stream) {

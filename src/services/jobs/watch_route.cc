@@ -4,6 +4,7 @@
 
 #include "base/event.h"
 #include "services/logs/job_logs.h"
+#include "services/logs/record_content.h"
 
 namespace shunter::jobs {
 namespace {
@@ -64,7 +65,16 @@ class Lines {
                       });
   }
 
-  void Add(const std::string& file, const supervisor::LogRecord& record) {
+  // A whole entry is shown as the lines that its program would have printed.
+  void Add(const std::string& file, supervisor::LogRecord record) {
+    const std::optional<logs::LoggedMessage> message = logs::MessageIn(record);
+    if (!message) return AddLine(file, record);
+    if (record.stream == LogStream::kEntry) record.stream = LogStream::kStderr;
+    for (const std::string& line : Split(message->WithSeverity(), '\n'))
+      AddLine(file, {.time = record.time, .stream = record.stream, .text = line});
+  }
+
+  void AddLine(const std::string& file, const supervisor::LogRecord& record) {
     const auto& [time, stream, text] = record;
     if (!as_text_) {
       Json& line = list_.emplace_back(Json{{"time", std::to_string(time)},

@@ -11,18 +11,27 @@ namespace shunter::logs {
 
 enum class Direction : uint8_t { kForward, kBackward };
 
+// Gives records in the order of time.
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+
+  // Nothing at the end. The record's text is valid until the next call.
+  virtual StatusOr<std::optional<supervisor::LogRecord>> Next() = 0;
+  virtual int64_t Offset() const = 0;
+};
+
 // Reads a log file's whole records, while it may still be growing. It keeps no descriptor open, so
 // thousands can be merged.
-class FileReader {
+class FileReader final : public RecordReader {
  public:
   // `offset` is that of a record's start, or of the end of the last.
   FileReader(std::string path, Direction direction, int64_t offset)
       : path_(std::move(path)), direction_(direction), offset_(offset), buffer_offset_(offset) {}
 
-  // Nothing at the end. The record's text is valid until the next call.
-  StatusOr<std::optional<supervisor::LogRecord>> Next();
+  StatusOr<std::optional<supervisor::LogRecord>> Next() override;
   // Where a reader in the same direction would go on from.
-  int64_t Offset() const { return offset_; }
+  int64_t Offset() const override { return offset_; }
 
  private:
   std::optional<std::string_view> TakeLine();

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "services/logs/merged_reader.h"
+#include "services/logs/record_content.h"
 
 namespace shunter::logs {
 namespace {
@@ -14,10 +15,6 @@ namespace {
 using supervisor::LogStream;
 
 constexpr std::string_view kTrialPrefix = "trial-";
-
-bool IsReplicaOutput(LogStream stream) {
-  return stream == LogStream::kStdout || stream == LogStream::kStderr;
-}
 
 bool IsLog(std::string_view name) { return name.ends_with(".log"); }
 
@@ -42,6 +39,11 @@ StatusOr<Strings> NamesIn(const std::string& folder) {
 }
 
 }  // namespace
+
+bool IsReplicaOutput(LogStream stream) {
+  return stream == LogStream::kStdout || stream == LogStream::kStderr ||
+         stream == LogStream::kEntry;
+}
 
 std::string JobFolder(const std::string& root, std::string_view project_number,
                       std::string_view job_id) {
@@ -104,8 +106,9 @@ Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes
     const auto record = reader->Next().value_or(std::nullopt);
     if (!record) break;
     if (!IsReplicaOutput(record->stream)) continue;
-    const std::string_view kept = record->text.substr(0, most_bytes);
-    lines.push_back(ToUtf8(kept) + (kept.size() < record->text.size() ? "..." : ""));
+    const std::string text = ShownText(*record);
+    const std::string kept = text.substr(0, most_bytes);
+    lines.push_back(ToUtf8(kept) + (kept.size() < text.size() ? "..." : ""));
     most_bytes -= kept.size();
   }
   std::ranges::reverse(lines);
@@ -114,11 +117,12 @@ Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes
 
 StatusOr<bool> Scan(const std::string& folder, const Strings& files, Direction direction,
                     Cursor& cursor, const RecordVisitor& visit) {
-  std::vector<FileReader> readers;
+  std::vector<std::unique_ptr<RecordReader>> readers;
   std::vector<int64_t*> offsets;
   for (const std::string& file : files) {
     offsets.push_back(&cursor[file]);
-    readers.emplace_back(JoinPath(folder, file), direction, std::max<int64_t>(*offsets.back(), 0));
+    readers.push_back(std::make_unique<FileReader>(JoinPath(folder, file), direction,
+                                                   std::max<int64_t>(*offsets.back(), 0)));
   }
   for (MergedReader reader(std::move(readers), direction);;) {
     ASSIGN_OR_RETURN(const auto line, reader.Next());

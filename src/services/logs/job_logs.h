@@ -11,11 +11,15 @@
 #include "services/logs/file_reader.h"
 
 // A job's log is a folder: a file for each replica of each attempt, written by its supervisor, and
-// one for the service. Nothing is copied into the database, so a crash of the service loses
+// one for the service. Entries that replicas send through the API have files there too
+// (entry_files.h). Nothing is copied into the database, so a crash of the service loses
 // nothing. A tuning job's folder has a link, `trial-ID`, to that of each trial's custom job.
 namespace shunter::logs {
 
 inline constexpr std::string_view kServiceTask = "service";
+
+// As opposed to what shunter says about it.
+bool IsReplicaOutput(supervisor::LogStream stream);
 
 std::string JobFolder(const std::string& root, std::string_view project_number,
                       std::string_view job_id);

@@ -5,7 +5,7 @@
 
 namespace shunter::logs {
 
-MergedReader::MergedReader(std::vector<FileReader> files, Direction direction)
+MergedReader::MergedReader(std::vector<std::unique_ptr<RecordReader>> files, Direction direction)
     : files_(std::move(files)), direction_(direction), to_advance_(files_.size()) {
   std::iota(to_advance_.begin(), to_advance_.end(), 0);
 }
@@ -17,9 +17,9 @@ StatusOr<std::optional<MergedReader::Line>> MergedReader::Next() {
     return direction_ == Direction::kForward ? std::is_gt(order) : std::is_lt(order);
   };
   for (const size_t file : to_advance_) {
-    ASSIGN_OR_RETURN(const auto record, files_[file].Next());
+    ASSIGN_OR_RETURN(const auto record, files_[file]->Next());
     if (!record) continue;
-    heads_.push_back({.file = file, .record = *record, .next_offset = files_[file].Offset()});
+    heads_.push_back({.file = file, .record = *record, .next_offset = files_[file]->Offset()});
     std::ranges::push_heap(heads_, comes_later);
   }
   to_advance_.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,11 +14,11 @@ class MergedReader {
   struct Line {
     size_t file = 0;
     supervisor::LogRecord record;
-    // Where that file's reader stood after this line.
+    // The Offset() of that file's reader after this line.
     int64_t next_offset = 0;
   };
 
-  MergedReader(std::vector<FileReader> files, Direction direction);
+  MergedReader(std::vector<std::unique_ptr<RecordReader>> files, Direction direction);
 
   // Nothing at the end. The line's text is valid until the next call.
   StatusOr<std::optional<Line>> Next();
@@ -25,7 +26,7 @@ class MergedReader {
   void PutBack(const Line& line) { again_ = line; }
 
  private:
-  std::vector<FileReader> files_;
+  std::vector<std::unique_ptr<RecordReader>> files_;
   Direction direction_;
   // A heap of each file's next line.
   std::vector<Line> heads_;

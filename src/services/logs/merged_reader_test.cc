@@ -3,7 +3,6 @@
 #include <random>
 
 #include "base/testing.h"
-#include "services/logs/filter_bounds.h"
 #include "services/logs/job_logs.h"
 
 namespace shunter::logs {
@@ -27,9 +26,11 @@ TEST(MergedReaderTest, ReadsFromAnyTimeInEitherDirection) {
 
   for (Nanos from = 0; from <= kRecords; from += 25) {
     for (const Direction direction : {Direction::kForward, Direction::kBackward}) {
-      std::vector<FileReader> files;
-      for (const char* name : {"0", "1", "2"})
-        files.emplace_back(folder / name, direction, Must(OffsetOfTime(folder / name, from)));
+      std::vector<std::unique_ptr<RecordReader>> files;
+      for (const char* name : {"0", "1", "2"}) {
+        files.push_back(std::make_unique<FileReader>(folder / name, direction,
+                                                     Must(OffsetOfTime(folder / name, from))));
+      }
       MergedReader reader(std::move(files), direction);
       const bool forward = direction == Direction::kForward;
       Nanos next = from;
@@ -63,18 +64,6 @@ TEST(JobLogsTest, AStepThatIsRepeatedIsToldOnce) {
     Must(AppendServiceLines(folder.Path(), {{.text = text}}));
   Cursor cursor;
   EXPECT_THAT(TextsAfter(folder, cursor), ElementsAre("first", "second"));
-}
-
-TEST(FilterBoundsTest, NarrowsOnlyWhereTheFilterDoes) {
-  const auto gcloud = Must(resource::ParseFilter(
-      R"(resource.labels.job_id="7" AND ((timestamp="1970-01-02" AND insertId>"x") OR timestamp>"1970-01-02") AND timestamp<"1970-01-03")"));
-  EXPECT_EQ(JobOf(gcloud), "7");
-  EXPECT_EQ(TimeRangeOf(gcloud).earliest, kDay);
-  EXPECT_EQ(TimeRangeOf(gcloud).latest, 2 * kDay);
-  const auto open = Must(resource::ParseFilter(
-      R"(resource.labels.job_id="7" OR timestamp>"1970-01-02" NOT timestamp>"1970-01-03")"));
-  EXPECT_EQ(JobOf(open), std::nullopt);
-  EXPECT_EQ(TimeRangeOf(open).earliest, 0);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "services/jobs/roster.h"
 #include "services/logs/job_logs.h"
+#include "services/logs/record_content.h"
 
 namespace shunter::tuning {
 namespace {
@@ -91,11 +92,18 @@ bool ReadPrintedMetrics(const std::string& log_folder, const vertex::CustomJob& 
 
   bool changed = false;
   const auto visit = [&](const std::string& file, const supervisor::LogRecord& record) {
-    if (record.stream != LogStream::kStdout && record.stream != LogStream::kStderr) return true;
-    const PrintedLine line{.rank = rank_of_file[file],
-                           .text = record.text,
-                           .elapsed = std::max(record.time, start_time) - start_time};
-    changed = AbsorbLine(line, patterns, spec, reports) || changed;
+    if (!logs::IsReplicaOutput(record.stream)) return true;
+    const auto absorb = [&](std::string_view text) {
+      const PrintedLine line{.rank = rank_of_file[file],
+                             .text = text,
+                             .elapsed = std::max(record.time, start_time) - start_time};
+      changed = AbsorbLine(line, patterns, spec, reports) || changed;
+    };
+    if (const std::optional<logs::LoggedMessage> message = logs::MessageIn(record)) {
+      for (const std::string& line : Split(message->text, '\n')) absorb(line);
+    } else {
+      absorb(record.text);
+    }
     return true;
   };
   logs::Cursor cursor(reports.log_offsets().begin(), reports.log_offsets().end());

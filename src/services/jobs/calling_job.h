@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "api/store/store.h"
+#include "services/jobs/job_service.h"
+#include "services/logs/parts.h"
+
+namespace shunter::jobs {
+
+// The job whose log a caller's entries join. Nothing for a caller that is no job.
+StatusOr<std::optional<logs::CallingJob>> CallingJobOf(const rpc::Caller& caller,
+                                                       const JobService& jobs, store::Store& store);
+
+}  // namespace shunter::jobs

@@ -1,0 +1,216 @@
+#include "services/logs/query_syntax.h"
+
+#include <absl/strings/ascii.h>
+
+#include <array>
+#include <optional>
+
+#include "base/json.h"
+
+namespace shunter::logs {
+namespace {
+
+constexpr size_t kLongestQuery = 20'000;
+constexpr int kDeepestQuery = 32;
+constexpr int kMaxTerms = 2000;
+constexpr std::string_view kEndsValue = " \t\r\n()";
+constexpr std::string_view kEndsName = " \t\r\n().,=!<>:~\"";
+
+class QueryParser {
+ public:
+  explicit QueryParser(std::string_view text) : text_(text), rest_(text) {}
+
+  StatusOr<QueryNode> Parse() {
+    if (AtEnd()) return QueryNode();
+    ASSIGN_OR_RETURN(QueryNode root, ParseAll(nullptr, 0));
+    if (!AtEnd()) return Expected("AND or OR");
+    return root;
+  }
+
+ private:
+  using Kind = QueryNode::Kind;
+
+  // Inside `field=(...)`, `comparison` is what each value completes.
+  StatusOr<QueryNode> ParseAll(const QueryNode* comparison, int depth) {
+    QueryNode all{.kind = Kind::kAll};
+    do {
+      ASSIGN_OR_RETURN(all.children.emplace_back(), ParseAny(comparison, depth));
+    } while (TakeKeyword("AND") || (!AtEnd() && !rest_.starts_with(')')));
+    return all;
+  }
+
+  StatusOr<QueryNode> ParseAny(const QueryNode* comparison, int depth) {
+    QueryNode any{.kind = Kind::kAny};
+    do {
+      ASSIGN_OR_RETURN(any.children.emplace_back(), ParseFactor(comparison, depth));
+    } while (TakeKeyword("OR"));
+    return any;
+  }
+
+  StatusOr<QueryNode> ParseFactor(const QueryNode* comparison, int depth) {
+    RETURN_IF_ERROR(CheckDepth(depth));
+    if (AtEnd() || AtKeyword("AND") || AtKeyword("OR"))
+      return Expected(comparison != nullptr ? "a value" : "a comparison");
+    const bool is_number =
+        comparison != nullptr && rest_.size() > 1 && absl::ascii_isdigit(rest_[1]);
+    if (TakeKeyword("NOT") || (!is_number && Take("-"))) {
+      QueryNode negation{.kind = Kind::kNot};
+      ASSIGN_OR_RETURN(negation.children.emplace_back(), ParseFactor(comparison, depth + 1));
+      return negation;
+    }
+    if (rest_.starts_with('(')) return ParseGroup(comparison, depth);
+    if (++terms_ > kMaxTerms)
+      return InvalidArgument("The filter is over the limit of {} terms.", kMaxTerms);
+    return comparison != nullptr ? ParseValue(*comparison) : ParseTerm(depth);
+  }
+
+  StatusOr<QueryNode> ParseGroup(const QueryNode* comparison, int depth) {
+    rest_.remove_prefix(1);
+    ASSIGN_OR_RETURN(QueryNode inner, ParseAll(comparison, depth + 1));
+    if (!Take(")")) return Expected("\")\"");
+    return inner;
+  }
+
+  StatusOr<QueryNode> ParseTerm(int depth) {
+    QueryNode term{.kind = Kind::kComparison};
+    ASSIGN_OR_RETURN(term.operand, ParseOperand(depth));
+    if (const std::optional<Operator> op = TakeOperator()) {
+      term.op = *op;
+      if (AtEnd()) return Expected("a value");
+      return rest_.starts_with('(') ? ParseGroup(&term, depth) : ParseValue(term);
+    }
+    term.kind = term.operand.is_call ? Kind::kCall : Kind::kGlobal;
+    term.value = term.operand.Text();
+    return term;
+  }
+
+  StatusOr<Operand> ParseOperand(int depth) {
+    RETURN_IF_ERROR(CheckDepth(depth));
+    Operand operand;
+    const bool is_quoted = !AtEnd() && AtQuote();
+    do {
+      ASSIGN_OR_RETURN(operand.path.emplace_back(),
+                       ParseWord(kEndsName, "a field's name, or text in quotes"));
+    } while (ConsumePrefix(rest_, "."));
+    operand.is_call = !is_quoted && ConsumePrefix(rest_, "(");
+    if (!operand.is_call || Take(")")) return operand;
+    do {
+      ASSIGN_OR_RETURN(operand.arguments.emplace_back(), ParseOperand(depth + 1));
+    } while (Take(","));
+    if (!Take(")")) return Expected("\")\"");
+    return operand;
+  }
+
+  std::optional<Operator> TakeOperator() {
+    using enum Operator;
+    static constexpr auto kSymbols =
+        std::to_array<std::pair<std::string_view, Operator>>({{"=~", kMatches},
+                                                              {"!~", kDoesNotMatch},
+                                                              {"!=", kNotEqual},
+                                                              {"<=", kLessOrEqual},
+                                                              {">=", kGreaterOrEqual},
+                                                              {"=", kEqual},
+                                                              {"<", kLess},
+                                                              {">", kGreater},
+                                                              {":", kHas}});
+    for (const auto& [symbol, op] : kSymbols) {
+      if (Take(symbol)) return op;
+    }
+    return std::nullopt;
+  }
+
+  StatusOr<QueryNode> ParseValue(QueryNode comparison) {
+    // As in `a==b`, or `a= AND b`, which would otherwise match nothing without a word.
+    if (Contains("=<>~", rest_.substr(0, 1)) || AtKeyword("AND") || AtKeyword("OR"))
+      return Expected("a value");
+    comparison.is_quoted = AtQuote();
+    ASSIGN_OR_RETURN(comparison.value, ParseWord(kEndsValue, "a value"));
+    if (!comparison.is_quoted && rest_.starts_with('('))
+      return Expected("a value in quotes; a function cannot give one");
+    return comparison;
+  }
+
+  // In quotes, or bare up to one of `stops`.
+  StatusOr<std::string> ParseWord(std::string_view stops, std::string_view what) {
+    if (AtQuote()) return ParseQuoted();
+    std::string word(rest_.substr(0, rest_.find_first_of(stops)));
+    if (word.empty()) return Expected(what);
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+  StatusOr<std::string> ParseQuoted() {
+    const std::string_view quote = rest_.substr(0, 1);
+    rest_.remove_prefix(1);
+    std::string word;
+    while (!ConsumePrefix(rest_, quote)) {
+      if (rest_.empty()) return Expected("a closing quote");
+      if (TakeEscape(word)) continue;
+      word += rest_.front();
+      rest_.remove_prefix(1);
+    }
+    return word;
+  }
+
+  // JSON's escapes, since clients quote values with its libraries. Any other keeps its backslash,
+  // so that a regular expression can have `\d` and `\b`.
+  bool TakeEscape(std::string& word) {
+    if (!rest_.starts_with('\\') || rest_.starts_with("\\b")) return false;
+    if (ConsumePrefix(rest_, "\\'")) {
+      word += '\'';
+      return true;
+    }
+    // `\n`, `\uXXXX`, or a surrogate pair.
+    for (const size_t length : {2, 6, 12}) {
+      const std::string_view escape = rest_.substr(0, length);
+      const Json json = Json::parse(Format("\"{}\"", escape), nullptr, /*allow_exceptions=*/false);
+      if (!json.is_string()) continue;
+      word += json.get<std::string>();
+      rest_.remove_prefix(escape.size());
+      return true;
+    }
+    return false;
+  }
+
+  // It skips white space and comments first.
+  bool AtEnd() {
+    while (true) {
+      rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+      if (!rest_.starts_with("--")) return rest_.empty();
+      rest_ = Cut(rest_, "\n").second;
+    }
+  }
+
+  bool AtQuote() const { return rest_.starts_with('"') || rest_.starts_with('\''); }
+
+  bool AtKeyword(std::string_view keyword) {
+    return !AtEnd() && rest_.substr(0, rest_.find_first_of(" \t\r\n()\"")) == keyword;
+  }
+
+  bool Take(std::string_view symbol) { return !AtEnd() && ConsumePrefix(rest_, symbol); }
+  bool TakeKeyword(std::string_view keyword) { return AtKeyword(keyword) && Take(keyword); }
+
+  static Status CheckDepth(int depth) {
+    if (depth <= kDeepestQuery) return OkStatus();
+    return InvalidArgument("The filter is nested more than {} deep.", kDeepestQuery);
+  }
+
+  Status Expected(std::string_view what) const {
+    return InvalidArgument("Cannot read the filter {} at character {}: expected {}.", Quoted(text_),
+                           CountCodePoints(text_.substr(0, text_.size() - rest_.size())) + 1, what);
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  int terms_ = 0;
+};
+
+}  // namespace
+
+StatusOr<QueryNode> ParseQuery(std::string_view text) {
+  if (CountCodePoints(text) > kLongestQuery)
+    return InvalidArgument("The filter is over the limit of {} characters.", kLongestQuery);
+  return QueryParser(text).Parse();
+}
+
+}  // namespace shunter::logs

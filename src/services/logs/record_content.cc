@@ -1,0 +1,148 @@
+#include "services/logs/record_content.h"
+
+#include <algorithm>
+#include <array>
+
+#include "api/resource/fields.h"
+#include "base/encoding.h"
+#include "base/json.h"
+
+namespace shunter::logs {
+namespace {
+
+namespace type = google::logging::type;
+using supervisor::LogStream;
+
+// The keys that Google's logging agents move out of a line, and the fields that they become.
+constexpr auto kSpecialKeys = std::to_array<std::pair<const char*, const char*>>(
+    {{"logging.googleapis.com/labels", "labels"},
+     {"logging.googleapis.com/operation", "operation"},
+     {"logging.googleapis.com/sourceLocation", "sourceLocation"},
+     {"logging.googleapis.com/spanId", "spanId"},
+     {"logging.googleapis.com/trace", "trace"},
+     {"logging.googleapis.com/trace_sampled", "traceSampled"},
+     {"httpRequest", "httpRequest"}});
+
+bool MayBeWholeEntry(std::string_view text) {
+  return text.starts_with('{') && Contains(text, "\"logging.googleapis.com/");
+}
+
+// Removes the key if it names a severity.
+Severity TakeSeverity(LogStream stream, Json& line) {
+  if (Severity named{}; type::LogSeverity_Parse(ToUpper(JsonString(line, "severity")), &named)) {
+    line.erase("severity");
+    return named;
+  }
+  if (stream == LogStream::kStderr || stream == LogStream::kError) return type::ERROR;
+  return stream == LogStream::kWarning ? type::WARNING : type::INFO;
+}
+
+// Returns them as an entry's fields.
+Json TakeSpecialKeys(Json& line) {
+  Json fields = Json::object();
+  for (const auto& [key, field] : kSpecialKeys) {
+    const auto found = line.find(key);
+    if (found == line.end()) continue;
+    if (!found->empty()) fields[field] = std::move(*found);
+    line.erase(found);
+  }
+  // Python's handler prints labels of any type.
+  if (const auto labels = fields.find("labels"); labels != fields.end() && labels->is_object()) {
+    for (Json& value : *labels) value = value.is_string() ? value : Json(DumpJson(value));
+  }
+  return fields;
+}
+
+bool IsNestedWithin(const Json& value, int depth) {
+  return value.is_primitive() || (depth > 0 && std::ranges::all_of(value, [&](const Json& inner) {
+                                    return IsNestedWithin(inner, depth - 1);
+                                  }));
+}
+
+// False if its special keys do not hold what their fields need.
+bool ReadWholeEntry(Json line, LogEntry& entry) {
+  Json fields = TakeSpecialKeys(line);
+  if (line.size() == 1 && JsonField(line, "message").is_string()) {
+    fields["textPayload"] = std::move(line["message"]);
+  } else {
+    fields["jsonPayload"] = std::move(line);
+  }
+  return resource::FromJson(DumpJson(fields), entry, resource::UnknownFields::kIgnore).ok();
+}
+
+std::string TextOfPayload(Json payload) {
+  if (payload.empty()) return "";
+  if (!JsonField(payload, "message").is_string()) return DumpJson(payload);
+  const std::string message = JsonString(payload, "message");
+  payload.erase("message");
+  return payload.empty() ? message : Format("{} {}", message, DumpJson(payload));
+}
+
+LoggedMessage MessageOfEntry(const LogEntry& entry) {
+  // Python passes a level of the user's own through as a number.
+  const int level = std::clamp<int>(entry.severity(), 0, type::EMERGENCY) / 100 * 100;
+  LoggedMessage message{.severity = static_cast<Severity>(level), .text = entry.text_payload()};
+  google::protobuf::Struct payload = entry.json_payload();
+  if (entry.has_json_payload() || entry.proto_payload().UnpackTo(&payload))
+    message.text = TextOfPayload(ParseJsonObject(resource::ToJson(payload)).value_or(Json()));
+  return message;
+}
+
+}  // namespace
+
+std::string EncodeEntry(const LogEntry& entry) { return Base64Encode(entry.SerializeAsString()); }
+
+bool DecodeEntry(std::string_view text, LogEntry& entry) {
+  const std::optional<std::string> bytes = Base64Decode(text);
+  return bytes && entry.ParseFromString(*bytes) && entry.has_receive_timestamp();
+}
+
+void ReadLine(const supervisor::LogRecord& record, LogEntry& entry) {
+  Json line = record.text.starts_with('{') ? ParseJsonObject(record.text).value_or(Json()) : Json();
+  const Severity severity = TakeSeverity(record.stream, line);
+  const bool is_structured = line.is_object() && IsNestedWithin(line, kDeepestPayload) &&
+                             ((MayBeWholeEntry(record.text) && ReadWholeEntry(line, entry)) ||
+                              resource::FromJson(DumpJson(line), *entry.mutable_json_payload(),
+                                                 resource::UnknownFields::kRefuse)
+                                  .ok());
+  if (!is_structured) entry.set_text_payload(ToUtf8(record.text));
+  entry.set_severity(severity);
+}
+
+Severity SeverityOf(const supervisor::LogRecord& record) {
+  if (const std::optional<LoggedMessage> message = MessageIn(record)) return message->severity;
+  const bool may_name_one = record.text.starts_with('{') && Contains(record.text, "severity");
+  Json line = may_name_one ? ParseJsonObject(record.text).value_or(Json()) : Json();
+  return TakeSeverity(record.stream, line);
+}
+
+std::string LoggedMessage::WithSeverity() const {
+  return severity == type::DEFAULT ? text
+                                   : Format("{}: {}", type::LogSeverity_Name(severity), text);
+}
+
+std::optional<LoggedMessage> MessageIn(const supervisor::LogRecord& record) {
+  LoggedMessage message;
+  if (record.stream == LogStream::kEntry) {
+    LogEntry entry;
+    message = DecodeEntry(record.text, entry)
+                  ? MessageOfEntry(entry)
+                  : LoggedMessage{.text = "(an entry that was cut short)"};
+  } else {
+    if (!MayBeWholeEntry(record.text)) return std::nullopt;
+    StatusOr<Json> line = ParseJsonObject(record.text);
+    if (!line.ok()) return std::nullopt;
+    message.severity = TakeSeverity(record.stream, *line);
+    TakeSpecialKeys(*line);
+    message.text = TextOfPayload(*std::move(line));
+  }
+  if (message.text.ends_with('\n')) message.text.pop_back();
+  return message;
+}
+
+std::string ShownText(const supervisor::LogRecord& record) {
+  const std::optional<LoggedMessage> message = MessageIn(record);
+  return message ? message->WithSeverity() : std::string(record.text);
+}
+
+}  // namespace shunter::logs

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "api/auth/pem.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/file.h"
@@ -58,14 +59,6 @@ StatusOr<Identity> Issue(const std::string& name, const Identity* issuer, Extens
   return made;
 }
 
-std::string Pem(const std::function<void(BIO*)>& write) {
-  const std::shared_ptr<BIO> memory(BIO_new(BIO_s_mem()), BIO_free);
-  write(memory.get());
-  std::string pem(BIO_ctrl_pending(memory.get()), '\0');
-  BIO_read(memory.get(), pem.data(), static_cast<int>(pem.size()));
-  return pem;
-}
-
 StatusOr<Certificates> MakeCertificates() {
   // The random part keeps the authorities of two services apart in one bundle.
   ASSIGN_OR_RETURN(const Identity authority,
@@ -74,12 +67,14 @@ StatusOr<Certificates> MakeCertificates() {
                           {NID_key_usage, "critical,keyCertSign"},
                           {NID_subject_key_identifier, "hash"},
                           {NID_name_constraints, "critical,permitted;DNS:googleapis.com"}}));
-  ASSIGN_OR_RETURN(const Identity server, Issue("shunter", &authority,
-                                                {{NID_basic_constraints, "critical,CA:FALSE"},
-                                                 {NID_key_usage, "critical,digitalSignature"},
-                                                 {NID_ext_key_usage, "serverAuth"},
-                                                 {NID_authority_key_identifier, "keyid"},
-                                                 {NID_subject_alt_name, "DNS:*.googleapis.com"}}));
+  ASSIGN_OR_RETURN(
+      const Identity server,
+      Issue("shunter", &authority,
+            {{NID_basic_constraints, "critical,CA:FALSE"},
+             {NID_key_usage, "critical,digitalSignature"},
+             {NID_ext_key_usage, "serverAuth"},
+             {NID_authority_key_identifier, "keyid"},
+             {NID_subject_alt_name, "DNS:*.googleapis.com,DNS:*.storage.googleapis.com"}}));
   return Certificates{
       .authority_pem = Pem([&](BIO* out) { PEM_write_bio_X509(out, authority.certificate.get()); }),
       .server_pem = Pem([&](BIO* out) { PEM_write_bio_X509(out, server.certificate.get()); }),
@@ -109,9 +104,7 @@ Status StoreAuthority(const std::string& path, const std::string& authority_pem)
 }
 
 std::string FingerprintOf(const std::string& certificate_pem) {
-  const std::shared_ptr<BIO> source(BIO_new_mem_buf(certificate_pem.c_str(), -1), BIO_free);
-  const std::shared_ptr<X509> certificate(
-      PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr), X509_free);
+  const auto certificate = ReadPem(certificate_pem, PEM_read_bio_X509, X509_free);
   if (!certificate) return "";
   const std::string key =
       Pem([&](BIO* out) { i2d_PUBKEY_bio(out, X509_get0_pubkey(certificate.get())); });

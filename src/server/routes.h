@@ -17,6 +17,9 @@ struct Route {
     kWithToken,
     // It needs a token and may wait for news, so a service that is stopping does not wait for it.
     kLongPoll,
+    // Cloud Storage's. A signed URL may stand for the token, and the route itself decodes bodies
+    // and writes errors.
+    kStorage,
   };
   using Matcher = std::function<bool(const http::Request&)>;
 

@@ -14,8 +14,10 @@
 #include "base/crypto.h"
 #include "base/process.h"
 #include "base/version.h"
+#include "net/http/gzip.h"
 #include "node/programs.h"
 #include "server/backup_hold.h"
+#include "server/frontend/key_endpoints.h"
 #include "server/frontend/token_endpoint.h"
 #include "server/garbage.h"
 #include "server/public_setup.h"
@@ -247,6 +249,10 @@ StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
     ASSIGN_OR_RETURN(std::string name, auth::NamedTokens(state_.NamedTokens()).Verify(token));
     return rpc::Caller{.member = std::move(name)};
   }
+  if (auth::ServiceAccountKeys::IsKeyToken(token)) {
+    ASSIGN_OR_RETURN(std::string name, keys_.Verify(token));
+    return rpc::Caller{.member = std::move(name)};
+  }
   ASSIGN_OR_RETURN(const auth::Bearer bearer, tokens_.Verify(token));
   if (bearer.attempt.empty()) return rpc::Caller{.shell = bearer.shell};
   if (std::optional<rpc::Caller> job = jobs_.CallerOfAttempt(bearer.attempt))
@@ -260,6 +266,18 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
   if (!caller.ok() && !authorization.empty()) ++refused_tokens_;
   if (caller.ok()) ConnectionLimiter::NoteTrustedRequest();
   return caller;
+}
+
+StatusOr<rpc::Caller> Service::Admit(const Route& route, const http::Request& request) {
+  if (route.access == Route::Access::kAnyone) return rpc::Caller();
+  if (route.access != Route::Access::kStorage) return Authenticate(request.Header("authorization"));
+  const auto grant = storage_.GrantOfUrl(request, keys_, auth::NamedTokens(state_.NamedTokens()));
+  if (!grant.ok()) ++refused_tokens_;
+  ASSIGN_OR_RETURN(const std::optional<auth::Grant> maker, grant);
+  if (!maker) return Authenticate(request.Header("authorization"));
+  last_busy_ = NowNanos();
+  ConnectionLimiter::NoteTrustedRequest();
+  return rpc::Caller{.member = maker->member};
 }
 
 StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) {
@@ -284,9 +302,16 @@ std::vector<Route> Service::MakeRoutes() {
   const auto add = [&](const Route::Matcher& matches, Route::Access access, auto answer) {
     routes.push_back({.matches = matches, .access = access, .answer = answer});
   };
+  // It comes first, since on its hosts any path names an object.
+  add(storage::StorageApi::Serves, kStorage, [this](Caller caller, Request request) {
+    const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
+    return storage_.Handle(
+        request, {.requester = is_job ? storage::Requester::kJob : storage::Requester::kOther,
+                  .member = caller.member});
+  });
   add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
   add(IsTokenRequest, kAnyone, [this](Caller, Request request) {
-    return AnswerTokenRequest(request,
+    return AnswerTokenRequest(request, keys_,
                               [this](std::string_view token) { return CallerOf(token).status(); });
   });
   add(console::Console::ServesAnyone, kAnyone,
@@ -306,9 +331,8 @@ std::vector<Route> Service::MakeRoutes() {
         return jobs::AnswerVersions(job.name, paths_);
       });
 
-  add(storage::StorageApi::Serves, kWithToken, [this](Caller caller, Request request) {
-    const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
-    return storage_.Handle(request, is_job ? storage::Requester::kJob : storage::Requester::kOther);
+  add(IsKeyRequest, kWithToken, [this](Caller caller, Request request) {
+    return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project()));
   });
   add(Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
@@ -329,22 +353,26 @@ std::vector<Route> Service::MakeRoutes() {
 http::Response Service::Answer(const http::Request& request) {
   const Route& route =
       *std::ranges::find_if(routes_, [&](const Route& row) { return row.matches(request); });
-  StatusOr<rpc::Caller> caller = route.access == Route::Access::kAnyone
-                                     ? rpc::Caller()
-                                     : Authenticate(request.Header("authorization"));
-  if (!caller.ok()) return http::ErrorResponse(caller.status());
+  const bool is_storage = route.access == Route::Access::kStorage;
+  const auto refuse = [&](const Status& error) {
+    return is_storage ? storage::StorageApi::Refuse(request, error) : http::ErrorResponse(error);
+  };
+  StatusOr<rpc::Caller> caller = Admit(route, request);
+  if (!caller.ok()) return refuse(caller.status());
   // The last route is Google's REST gateway, which knows which parameters are lists.
   if (const Status single = request.CheckSingleValues(); !single.ok() && &route != &routes_.back())
-    return http::ErrorResponse(single);
+    return refuse(single);
   caller->secrets = spec::SecretsOfHeader(request.Header(spec::kPassedSecretsHeader));
   if (!caller->shell.empty())
     shell_secrets_.RememberHeader(caller->shell, request.Header(auth::kSecretsHeader));
-  if (route.access == Route::Access::kWithToken) {
+  if (route.access == Route::Access::kWithToken || is_storage) {
     ++requests_under_way_;
     Frontend::KeepUntilAnswered(
         std::shared_ptr<void>(nullptr, [this](void*) { --requests_under_way_; }));
   }
-  StatusOr<http::Response> answer = route.answer(*caller, request);
+  const auto handle = [&](const http::Request& plain) { return route.answer(*caller, plain); };
+  StatusOr<http::Response> answer =
+      is_storage ? handle(request) : http::AnswerDecoded(request, handle);
   return answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
 }
 

@@ -61,6 +61,7 @@ class Service {
 
   StatusOr<rpc::Caller> CallerOf(std::string_view token);
   StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
+  StatusOr<rpc::Caller> Admit(const Route& route, const http::Request& request);
   StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller);
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
@@ -87,6 +88,7 @@ class Service {
 
   // Each part uses only those above it.
   const auth::Tokens tokens_;
+  auth::ServiceAccountKeys keys_{state_};
   const std::unique_ptr<store::Store> store_;
   const std::unique_ptr<Watcher> watcher_;
   WriterProbe writer_probe_{store_.get()};

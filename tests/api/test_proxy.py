@@ -139,7 +139,7 @@ def test_python_clients_that_ignore_the_proxy_still_reach_the_service(shunter, s
 
         print(discovery.build("ml", "v1").projects().jobs().list(parent="projects/p").execute())
         print(httplib2.Http().request("{site}/weights")[1].decode())
-        url = "https://storage.googleapis.com/healthz"
+        url = "https://www.googleapis.com/healthz"
         print(urllib3.request("GET", url).json()["status"])
 
         async def main():

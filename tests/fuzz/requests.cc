@@ -12,6 +12,7 @@
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "net/http/server.h"
 #include "services/logs/logging_service.h"
+#include "services/storage/signed_url.h"
 #include "services/storage/storage_api.h"
 #include "services/studies/vizier_service.h"
 #include "services/tracking/metadata/service.h"
@@ -53,6 +54,8 @@ void Converse(std::string_view input, const http::Handler& handler) {
         Require(response.send(body).ok() && body.written == response.length,
                 "a range lies within its object");
       }
+      // It fails for an object that is damaged gzip, which is no fault.
+      if (Client whole(""); response.relay) response.relay(whole).IgnoreError();
       return response;
     } catch (const std::exception& error) {
       Require(/*holds=*/false, Format("nothing throws: {}", error.what()));
@@ -127,7 +130,7 @@ void ConverseWithIds(std::string_view input, std::string_view marker,
     http::Response response = handler(request);
     const std::string whole = response.Head() + response.body;
     const std::string_view rest = Cut(whole, marker).second;
-    if (response.status == 200 && !rest.empty()) id = rest.substr(0, rest.find_first_of("\"&\r"));
+    if (response.status == 200 && !rest.empty()) id = rest.substr(0, rest.find_first_of("\"&<\r"));
     return response;
   });
 }
@@ -142,7 +145,11 @@ void Routes(std::string_view input) {
 
 void Uploads(std::string_view input) {
   Apis& apis = SharedApis();
-  ConverseWithIds(input, "upload_id=", [&](const http::Request& request) {
+  const auth::ServiceAccountKeys no_keys{StateFolder(apis.folder / "state")};
+  const std::string_view marker = Contains(input, "?uploads") ? "<UploadId>" : "upload_id=";
+  ConverseWithIds(input, marker, [&](const http::Request& request) {
+    Require(!storage::CheckSignedUrl(request, no_keys, /*now=*/0).ok(), "no key, no signature");
+    Require(!no_keys.TradeAssertion(request.Query("assertion")).ok(), "no key, no token");
     return storage::StorageApi::Serves(request) ? apis.storage.Handle(request) : http::Response();
   });
 }

@@ -26,9 +26,11 @@ thread_local std::shared_ptr<void> kept_until_answered;
 
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
-      {"aiplatform", "cloudresourcemanager", "iam", "logging", "ml", "oauth2", "storage", "www"});
+      {"aiplatform", "cloudresourcemanager", "iam", "iamcredentials", "logging", "ml", "oauth2",
+       "storage", "www"});
   const std::string_view api = Cut(host, ".").first;
-  return api.ends_with("-aiplatform") || std::ranges::count(kApis, api) > 0;
+  return api.ends_with("-aiplatform") || host.ends_with(".storage.googleapis.com") ||
+         std::ranges::count(kApis, api) > 0;
 }
 
 StatusOr<http::TlsServer> LoadTls(const StateFolder& state) {

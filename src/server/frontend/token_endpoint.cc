@@ -9,23 +9,20 @@ bool IsTokenRequest(const http::Request& request) {
 }
 
 http::Response AnswerTokenRequest(const http::Request& request,
+                                  const auth::ServiceAccountKeys& keys,
                                   const std::function<Status(std::string_view)>& verify) {
   constexpr size_t kLargestForm = size_t{64} << 10U;
   const std::string body = request.body->ReadAll(kLargestForm).value_or("");
-  const StatusOr<Json> json = ParseJsonObject(body);
-  const std::string token = json.ok() ? JsonString(*json, "refresh_token")
-                                      : Lookup(http::ParseQuery(body), "refresh_token");
-  const Status verified = token.empty()
-                              ? Unauthenticated(
-                                    "shunter takes only the credentials that `shunter env` names, "
-                                    "not a service account's key or another account's.")
-                              : verify(token);
-  if (!verified.ok()) {
+  const Json form = ParseJsonObject(body).value_or(Json(http::ParseQuery(body)));
+  const std::string refresh_token = JsonString(form, "refresh_token");
+  const StatusOr<std::string> token =
+      refresh_token.empty() ? keys.TradeAssertion(JsonString(form, "assertion")) : refresh_token;
+  if (const Status verified = token.ok() ? verify(*token) : token.status(); !verified.ok()) {
     return http::JsonResponse(
         {{"error", "invalid_grant"}, {"error_description", MessageOf(verified)}}, 400);
   }
   return http::JsonResponse(
-      {{"access_token", token}, {"expires_in", 3600}, {"token_type", "Bearer"}});
+      {{"access_token", *token}, {"expires_in", 3600}, {"token_type", "Bearer"}});
 }
 
 }  // namespace shunter::server

@@ -12,6 +12,14 @@
 namespace shunter::storage {
 namespace {
 
+// Stored among an object's attributes: the generation that was uploaded with its MD5.
+constexpr const char* kMd5Generation = "md5Generation";
+
+Json StoredAttributes(const ObjectIndexEntry& facts) {
+  if (facts.attributes_json().empty()) return Json::object();
+  return ParseJsonObject(facts.attributes_json()).value_or(Json::object());
+}
+
 ObjectIndexEntry FactsOf(const Bucket& bucket, std::string_view name, const struct stat& info,
                          Activity activity = Activity::kSettled) {
   ObjectIndexEntry facts;
@@ -112,8 +120,14 @@ StatusOr<struct stat> PlaceFile(const Bucket& bucket, const std::string& path,
 }  // namespace
 
 Json Object::Attributes() const {
-  if (facts.attributes_json().empty()) return Json::object();
-  return ParseJsonObject(facts.attributes_json()).value_or(Json::object());
+  Json attributes = StoredAttributes(facts);
+  attributes.erase(kMd5Generation);
+  return attributes;
+}
+
+bool Object::HasMd5ETag() const {
+  return !facts.md5().empty() &&
+         JsonInt(StoredAttributes(facts), kMd5Generation) == facts.generation();
 }
 
 bool Preconditions::Any() const {
@@ -149,6 +163,8 @@ StatusOr<ObjectStore::Page> ObjectStore::List(const Bucket& bucket, const ListQu
   Page page{.prefixes = std::move(names.prefixes),
             .skipped = std::move(names.skipped),
             .next = std::move(names.next)};
+  if (!page.prefixes.empty()) page.last = page.prefixes.back();
+  if (!names.objects.empty()) page.last = std::max(page.last, names.objects.back());
   const Nanos asked_at = NowNanos();
   for (const std::string& name : names.objects) {
     const MutexLock lock(LockOf(bucket, name));
@@ -231,8 +247,12 @@ StatusOr<Object> ObjectStore::Publish(const Bucket& bucket, const std::string& n
                                                      : PlaceFile(bucket, path, content, expected));
   Object object{.bucket = bucket.Name(), .name = name, .facts = FactsOf(bucket, name, info)};
   object.facts.set_generation(generation);
-  object.facts.set_attributes_json(DumpJson(attributes));
   SetHashes(content.ContentHashes(), object.facts);
+  Json stored = attributes;
+  // The hashes of a file in memory are not given with every answer.
+  if (!object.facts.md5().empty() && bucket.System() != FileSystem::kMemory)
+    stored[kMd5Generation] = generation;
+  object.facts.set_attributes_json(DumpJson(stored));
   RETURN_IF_ERROR(Save(object));
   return object;
 }
@@ -245,6 +265,7 @@ StatusOr<Object> ObjectStore::Update(const Bucket& bucket, const std::string& na
   Object& object = opened.object;
   Json attributes = object.Attributes();
   edit(attributes);
+  if (object.HasMd5ETag()) attributes[kMd5Generation] = object.facts.generation();
   object.facts.set_attributes_json(DumpJson(attributes));
   object.facts.set_metageneration(object.facts.metageneration() + 1);
   RETURN_IF_ERROR(Save(object));

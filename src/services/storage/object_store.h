@@ -25,6 +25,9 @@ struct Object {
 
   // Its writable fields, such as contentType and metadata.
   Json Attributes() const;
+  // Whether its MD5 has been known since its upload. One that is learnt later must not become the
+  // ETag, since readers take a new ETag for a new version.
+  bool HasMd5ETag() const;
 };
 
 struct OpenedObject {
@@ -81,6 +84,8 @@ class ObjectStore {
     Strings prefixes;
     std::vector<Skipped> skipped;
     std::string next;
+    // The last name or prefix that the page covers, even if that object has since gone.
+    std::string last;
   };
   StatusOr<Page> List(const Bucket& bucket, const ListQuery& query, Scrutiny scrutiny);
 

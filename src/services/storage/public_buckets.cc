@@ -6,7 +6,7 @@
 
 #include "base/encoding.h"
 #include "net/http/stream.h"
-#include "services/storage/wire.h"
+#include "services/storage/errors.h"
 
 namespace shunter::storage {
 namespace {
@@ -16,18 +16,38 @@ constexpr std::string_view kGoogle = "https://storage.googleapis.com";
 // By lists of what may pass, so that no token does, in whatever place a client puts it.
 http::ClientRequest Anonymous(const http::Request& request) {
   Strings query;
-  for (const char* name :
-       {"alt", "delimiter", "endOffset", "fields", "generation", "ifGenerationMatch",
-        "ifGenerationNotMatch", "ifMetagenerationNotMatch", "ifMetagenerationMatch",
-        "includeTrailingDelimiter", "matchGlob", "maxResults", "pageToken", "prefix", "projection",
-        "startOffset", "versions"}) {
+  for (const char* name : {"alt",
+                           "delimiter",
+                           "endOffset",
+                           "fields",
+                           "generation",
+                           "ifGenerationMatch",
+                           "ifGenerationNotMatch",
+                           "ifMetagenerationNotMatch",
+                           "ifMetagenerationMatch",
+                           "includeTrailingDelimiter",
+                           "matchGlob",
+                           "maxResults",
+                           "pageToken",
+                           "prefix",
+                           "projection",
+                           "startOffset",
+                           "versions",
+                           "continuation-token",
+                           "encoding-type",
+                           "list-type",
+                           "marker",
+                           "max-keys",
+                           "start-after"}) {
     if (request.query.contains(name))
       query.push_back(Format("{}={}", name, PercentEncode(request.Query(name))));
   }
   http::ClientRequest anonymous{
       .method = request.method,
       .url = Format("{}{}{}{}", kGoogle, request.path, query.empty() ? "" : "?", Join(query, "&"))};
-  for (const char* name : {"range", "if-range", "if-match", "if-none-match", "accept-encoding"}) {
+  for (const char* name : {"range", "if-range", "if-match", "if-none-match", "if-modified-since",
+                           "if-unmodified-since", "x-goog-if-generation-match",
+                           "x-goog-if-metageneration-match", "accept-encoding"}) {
     if (request.headers.contains(name))
       anonymous.headers.push_back(Format("{}: {}", name, request.Header(name)));
   }
@@ -76,8 +96,12 @@ bool PublicBuckets::Has(std::string_view bucket) const {
   return std::ranges::count(names_, bucket) > 0;
 }
 
-StatusOr<http::Response> PublicBuckets::Forward(const http::Request& request,
+StatusOr<http::Response> PublicBuckets::Forward(const std::string& bucket,
+                                                const http::Request& request,
                                                 bool is_content) const {
+  if (request.method != "GET" && request.method != "HEAD")
+    return PermissionDenied("gs://{} is a public bucket at Google, so it can only be read.",
+                            bucket);
   if (Contains(PercentDecode(request.path) + "/", "/../"))
     return InvalidArgument("A path in a public bucket cannot hold \"..\".");
   if (is_content || request.method == "HEAD") {

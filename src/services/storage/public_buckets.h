@@ -17,7 +17,8 @@ class PublicBuckets {
   bool Has(std::string_view bucket) const;
 
   // Answers a GET or HEAD with Google's answer. Content is passed on as it arrives.
-  StatusOr<http::Response> Forward(const http::Request& request, bool is_content) const;
+  StatusOr<http::Response> Forward(const std::string& bucket, const http::Request& request,
+                                   bool is_content) const;
 
   // An object as the source of a copy. Its content is in a file of `folder` that has no name.
   StatusOr<OpenedObject> Fetch(const std::string& bucket, const std::string& name,

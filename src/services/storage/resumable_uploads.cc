@@ -7,15 +7,16 @@
 #include <chrono>
 
 #include "base/clock.h"
-#include "base/crypto.h"
+#include "services/storage/conditions.h"
 #include "services/storage/object_name.h"
+#include "services/storage/settings.h"
+#include "services/storage/upload_id.h"
 #include "services/storage/wire.h"
 
 namespace shunter::storage {
 namespace {
 
 constexpr std::string_view kSessionSuffix = ".session";
-constexpr size_t kIdBytes = 16;
 constexpr Nanos kSessionLifetime = 7 * kDay;
 constexpr Nanos kIdleTime = 10 * kMinute;
 
@@ -50,6 +51,26 @@ Status Skip(http::Reader& body, int64_t count) {
   return OkStatus();
 }
 
+http::Response Progress(int64_t size, const http::Request& request) {
+  http::Response progress{.status = 308};
+  if (size > 0) progress.headers = {{"Range", Format("bytes=0-{}", size - 1)}};
+  // Go's HTTP client would take a 308 for a redirect.
+  if (ToLower(request.Header("x-guploader-no-308")) == "yes") {
+    progress.status = 200;
+    progress.headers.emplace_back("X-Http-Status-Code-Override", "308");
+  }
+  return progress;
+}
+
+// A multipart upload's parts are in a folder.
+int64_t BytesOnDisk(const std::string& path, const struct stat& info) {
+  int64_t bytes = info.st_blocks * 512;
+  for (const std::string& part : S_ISDIR(info.st_mode) ? PathsIn(path) : Strings()) {
+    if (struct stat inner{}; lstat(part.c_str(), &inner) == 0) bytes += inner.st_blocks * 512;
+  }
+  return bytes;
+}
+
 int64_t InodeOf(int file) {
   struct stat info{};
   return fstat(file, &info) == 0 ? static_cast<int64_t>(info.st_ino) : 0;
@@ -74,7 +95,7 @@ std::map<std::string, UploadFiles> FilesByUpload(const Strings& folders,
       if (lstat(path.c_str(), &info) != 0) continue;
       UploadFiles& files = uploads[std::string(Cut(name, ".").first)];
       files.paths.push_back(path);
-      files.bytes += info.st_blocks * 512;
+      files.bytes += BytesOnDisk(path, info);
       // A plain upload has no session that would show that its request is still under way.
       const Nanos grace = name.ends_with(kOneRequestSuffix) ? kHour : 0;
       files.last_written = std::max(files.last_written, NanosOf(info.st_mtim) + grace);
@@ -85,13 +106,16 @@ std::map<std::string, UploadFiles> FilesByUpload(const Strings& folders,
 }
 
 Status NoSuchSession() {
-  return NotFound(
-      "No such upload. It was cancelled, or left for a week, or removed by `shunter gc`.");
+  return WithXmlCode(
+      "NoSuchUpload",
+      NotFound(
+          "No such upload. It was cancelled, or left for a week, or removed by `shunter gc`."));
 }
 
 }  // namespace
 
-StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
+StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order, Api api,
+                                              const std::string& member) {
   DropExpired();
   ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(order.bucket));
   // Checked again at the end; this spares the client from sending it all first.
@@ -100,7 +124,7 @@ StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
       bucket, order.Name(), {}, conditions.Any() ? Scrutiny::kContent : Scrutiny::kExistence);
   RETURN_IF_ERROR(conditions.Check(current.ok() ? &current->object : nullptr));
 
-  std::string id = RandomHex(kIdBytes);
+  std::string id = NewUploadId();
   // While it is held here, DropAbandoned() leaves its files alone.
   const auto session = std::make_shared<Session>();
   {
@@ -112,10 +136,18 @@ StatusOr<std::string> ResumableUploads::Begin(const UploadOrder& order) {
   ASSIGN_OR_RETURN(const auto content,
                    StagedFile::Open(path, StagedFile::Lifetime::kResumable, /*with_md5=*/false));
   session->order = order;
+  session->api = api;
+  session->grant = {.member = member, .time = NowNanos()};
   session->content_path = path;
   session->content_inode = InodeOf(content->File());
   RETURN_IF_ERROR(Save(id, *session));
   return id;
+}
+
+std::optional<auth::Grant> ResumableUploads::GrantOf(const std::string& id) const {
+  const StatusOr<std::shared_ptr<Session>> session = Load(id);
+  if (!session.ok() || (*session)->grant.time == 0) return std::nullopt;
+  return (*session)->grant;
 }
 
 StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
@@ -124,10 +156,10 @@ StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
   const std::unique_lock lock(session->in_use, std::chrono::seconds(10));
   if (!lock) return Unavailable("Another request is still sending to this upload.");
   if (session->dropped) return NoSuchSession();
-  if (!session->result.is_null()) return http::JsonResponse(session->result);
+  if (!session->result.is_null()) return Result(*session);
   if (request.method == "DELETE") {
     Drop(id, *session);
-    return http::Response{.status = 499};
+    return http::Response{.status = session->api == Api::kXml ? 204 : 499};
   }
 
   ASSIGN_OR_RETURN(const Piece piece, PieceOf(request.Header("content-range")));
@@ -145,10 +177,7 @@ StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
     return InvalidArgument("This piece starts at byte {}, but only {} have arrived.",
                            piece.first.value_or(0), content.Size());
   }
-  if (piece.first) {
-    RETURN_IF_ERROR(Skip(*request.body, content.Size() - *piece.first));
-    RETURN_IF_ERROR(content.AppendAll(*request.body));
-  }
+  if (piece.first) RETURN_IF_ERROR(Receive(id, *session, *piece.first, *request.body));
   if (piece.total && *piece.total < content.Size()) {
     return InvalidArgument("The upload is said to have {} bytes, but {} have arrived.",
                            *piece.total, content.Size());
@@ -157,14 +186,21 @@ StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
     return Finish(id, *session, request);
 
   RETURN_IF_ERROR(content.Sync());
-  http::Response progress{.status = 308};
-  if (content.Size() > 0) progress.headers = {{"Range", Format("bytes=0-{}", content.Size() - 1)}};
-  return progress;
+  return Progress(content.Size(), request);
+}
+
+Status ResumableUploads::Receive(const std::string& id, Session& session, int64_t first,
+                                 http::Reader& body) const {
+  RETURN_IF_ERROR(Skip(body, session.content->Size() - first));
+  Status received = session.order.Receive(body, *session.content);
+  // A compressed piece shows at its end that it was damaged, when its bytes have been kept.
+  if (absl::IsInvalidArgument(received)) Drop(id, session);
+  return received;
 }
 
 StatusOr<http::Response> ResumableUploads::Finish(const std::string& id, Session& session,
                                                   const http::Request& request) {
-  session.order.ExpectHashes(request.Header("x-goog-hash"));
+  session.order.ExpectHashes(request);
   const StatusOr<Bucket> bucket = buckets_->Open(session.order.bucket);
   const StatusOr<Object> object =
       bucket.ok() ? session.order.Fulfil(*objects_, *bucket, *session.content) : bucket.status();
@@ -206,10 +242,21 @@ http::Response ResumableUploads::Conclude(const std::string& id, Session& sessio
                                           const Object& object,
                                           const http::Request& request) const {
   session.content.reset();
-  session.result = ObjectJson(object, request.Origin());
+  if (session.api == Api::kXml) {
+    http::Response answer;
+    AddVersionHeaders(object, Api::kXml, answer);
+    session.result = answer.headers;
+  } else {
+    session.result = ObjectJson(object, request.Origin());
+  }
   LogIfError(Save(id, session));
   LogIfError(RemoveTree(session.content_path));  // It is still there if the object is a folder.
-  return http::JsonResponse(session.result);
+  return Result(session);
+}
+
+http::Response ResumableUploads::Result(const Session& session) {
+  if (session.api == Api::kJson) return http::JsonResponse(session.result);
+  return {.headers = session.result.get<decltype(http::Response::headers)>()};
 }
 
 std::string ResumableUploads::FileOf(const std::string& id) const {
@@ -217,23 +264,23 @@ std::string ResumableUploads::FileOf(const std::string& id) const {
 }
 
 Status ResumableUploads::Save(const std::string& id, const Session& session) const {
-  const Json record = {{"bucket", session.order.bucket}, {"resource", session.order.resource},
-                       {"query", session.order.query},   {"content", session.content_path},
-                       {"result", session.result},       {"saved", NowNanos()},
-                       {"inode", session.content_inode}};
+  Json record = {{"content", session.content_path}, {"inode", session.content_inode},
+                 {"result", session.result},        {"saved", NowNanos()},
+                 {"xml", session.api == Api::kXml}, {"member", session.grant.member},
+                 {"started", session.grant.time}};
+  session.order.SaveIn(record);
   return ReplaceFile(FileOf(id), DumpJson(record), Durability::kSurvivesPowerLoss);
 }
 
 StatusOr<std::shared_ptr<ResumableUploads::Session>> ResumableUploads::Load(
     const std::string& id) const {
-  if (id.size() != 2 * kIdBytes || id.find_first_not_of("0123456789abcdef") != std::string::npos)
-    return NoSuchSession();
+  if (!IsUploadId(id)) return NoSuchSession();
   const StatusOr<Json> record = ParseJsonObject(ReadFile(FileOf(id)).value_or(""));
   if (!record.ok()) return NoSuchSession();
   auto session = std::make_shared<Session>();
-  session->order = {.bucket = JsonString(*record, "bucket"),
-                    .resource = JsonField(*record, "resource"),
-                    .query = JsonField(*record, "query").get<StringMap>()};
+  session->order = UploadOrder::SavedIn(*record);
+  session->api = JsonField(*record, "xml") == true ? Api::kXml : Api::kJson;
+  session->grant = {.member = JsonString(*record, "member"), .time = JsonInt(*record, "started")};
   session->content_path = JsonString(*record, "content");
   session->content_inode = JsonInt(*record, "inode");
   session->result = JsonField(*record, "result");

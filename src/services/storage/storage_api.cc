@@ -1,116 +1,66 @@
 #include "services/storage/storage_api.h"
 
-#include <array>
-
-#include "base/encoding.h"
-#include "services/storage/batch.h"
-#include "services/storage/wire.h"
+#include "net/http/gzip.h"
+#include "services/storage/settings.h"
+#include "services/storage/signed_url.h"
+#include "services/storage/xml/address.h"
+#include "services/storage/xml/routes.h"
 
 namespace shunter::storage {
 namespace {
 
-constexpr std::string_view kApiRoot = "/storage/v1/";
-
-// `*` is one segment of the path, and a final `**` all the rest.
-std::optional<Strings> Match(std::string_view pattern, std::string_view path) {
-  Strings names;
-  for (const std::string& expected : Split(pattern, '/')) {
-    const auto [segment, rest] =
-        expected == "**" ? std::pair(path, std::string_view()) : Cut(path, "/");
-    if (segment.empty() || (!expected.starts_with('*') && segment != expected)) return std::nullopt;
-    if (expected.starts_with('*')) names.push_back(PercentDecode(segment));
-    path = rest;
-  }
-  return path.empty() ? std::optional(names) : std::nullopt;
+Api ApiOf(const http::Request& request) {
+  return JsonApi::HasPath(request.path) && xml::BucketInHost(request).empty() ? Api::kJson
+                                                                              : Api::kXml;
 }
 
-// The path after /storage/v1/, whichever of the API's prefixes stands before that.
-std::optional<std::string_view> PathInApi(std::string_view path) {
-  for (const std::string_view prefix : {"/resumable", "/upload", "/download"})
-    ConsumePrefix(path, prefix);
-  return ConsumePrefix(path, kApiRoot) ? std::optional(path) : std::nullopt;
-}
-
-bool IsBatch(const http::Request& request) { return request.path == "/batch/storage/v1"; }
+// "" unless the request goes to a resumable upload's session, whatever else its path says.
+std::string SessionOf(const http::Request& request) { return request.Query("upload_id"); }
 
 }  // namespace
 
 bool StorageApi::Serves(const http::Request& request) {
-  return PathInApi(request.path) || IsBatch(request) ||
-         request.Header("host").starts_with("storage.");
+  return JsonApi::HasPath(request.path) || xml::IsStorageHost(request);
 }
 
-http::Response StorageApi::Handle(const http::Request& request, Requester requester) {
-  Answer answer = Route(request, requester);
-  return answer.ok() ? *std::move(answer) : StorageError(answer.status());
+http::Response StorageApi::Handle(const http::Request& request, const Client& client) {
+  const auto route = [&](const http::Request& plain) { return Route(plain, client); };
+  // In the XML API, and beside this parameter, Content-Encoding says how the object is stored.
+  const bool stays_encoded =
+      ApiOf(request) == Api::kXml ||
+      (!request.Query("contentEncoding").empty() && request.Query("uploadType") != "multipart" &&
+       request.Query("uploadType") != "resumable");
+  StatusOr<http::Response> answer =
+      stays_encoded ? route(request) : http::AnswerDecoded(request, route);
+  return answer.ok() ? *std::move(answer) : Refuse(request, answer.status());
 }
 
-StorageApi::Answer StorageApi::Dispatch(const Call& call,
-                                        Answer (StorageApi::*answer)(const Call&)) {
-  const bool copies = answer == &StorageApi::Copy || answer == &StorageApi::Rewrite;
-  const std::string bucket = call.names.empty() ? "" : call.names[copies ? 2 : 0];
-  // Google shows a bucket's own settings to its owner alone, and clients ask for them.
-  const bool of_bucket = answer == &StorageApi::GetBucket ||
-                         answer == &StorageApi::GetStorageLayout ||
-                         answer == &StorageApi::ListManagedFolders;
-  if (!public_->Has(bucket) || of_bucket) return (this->*answer)(call);
-  if (call.request.method != "GET" && call.request.method != "HEAD")
-    return PermissionDenied("gs://{} is a public bucket at Google, so it can only be read.",
-                            bucket);
-  return public_->Forward(
-      call.request, answer == &StorageApi::GetContent || call.request.Query("alt") == "media");
+http::Response StorageApi::Refuse(const http::Request& request, const Status& error) {
+  return StorageError(error, ApiOf(request));
 }
 
-StorageApi::Answer StorageApi::Route(const http::Request& request, Requester requester) {
-  struct Rule {
-    std::string_view method;
-    std::string_view pattern;
-    Answer (StorageApi::*answer)(const Call&);
-  };
-  // NOLINTBEGIN(modernize-use-designated-initializers): a table.
-  static constexpr auto kRules = std::to_array<Rule>({
-      {"GET", "b", &StorageApi::ListBuckets},
-      {"POST", "b", &StorageApi::CreateBucket},
-      {"GET", "b/*", &StorageApi::GetBucket},
-      {"PATCH", "b/*", &StorageApi::PatchBucket},
-      {"DELETE", "b/*", &StorageApi::DeleteBucket},
-      {"GET", "b/*/storageLayout", &StorageApi::GetStorageLayout},
-      {"GET", "b/*/managedFolders", &StorageApi::ListManagedFolders},
-      {"POST", "b/*/deleteRecursive", &StorageApi::DeleteFolder},
-      {"GET", "b/*/o", &StorageApi::ListObjects},
-      {"POST", "b/*/o", &StorageApi::Upload},
-      {"PUT", "b/*/o", &StorageApi::Upload},
-      {"DELETE", "b/*/o", &StorageApi::Upload},
-      {"GET", "b/*/o/*", &StorageApi::GetObject},
-      {"PATCH", "b/*/o/*", &StorageApi::UpdateObject},
-      {"PUT", "b/*/o/*", &StorageApi::UpdateObject},
-      {"DELETE", "b/*/o/*", &StorageApi::DeleteObject},
-      {"POST", "b/*/o/*/copyTo/b/*/o/*", &StorageApi::Copy},
-      {"POST", "b/*/o/*/rewriteTo/b/*/o/*", &StorageApi::Rewrite},
-      {"POST", "b/*/o/*/moveTo/o/*", &StorageApi::Move},
-      {"POST", "b/*/o/*/compose", &StorageApi::Compose},
-  });
-  // NOLINTEND(modernize-use-designated-initializers)
-  const std::string_view method =
-      request.method == "HEAD" ? "GET" : std::string_view(request.method);
-  if (IsBatch(request) && method == "POST") {
-    return AnswerBatch(request, [&](const http::Request& part) { return Handle(part, requester); });
+StatusOr<std::optional<auth::Grant>> StorageApi::GrantOfUrl(
+    const http::Request& request, const auth::ServiceAccountKeys& keys,
+    const auth::NamedTokens& members) const {
+  if (ApiOf(request) == Api::kXml && IsSignedUrl(request)) {
+    ASSIGN_OR_RETURN(auth::Grant signer, CheckSignedUrl(request, keys, NowNanos()));
+    return signer;
   }
-  if (const std::optional<std::string_view> path = PathInApi(request.path)) {
-    for (const Rule& rule : kRules) {
-      std::optional<Strings> names =
-          rule.method == method ? Match(rule.pattern, *path) : std::nullopt;
-      if (names)
-        return Dispatch({.request = request, .names = *std::move(names), .requester = requester},
-                        rule.answer);
-    }
-  } else if (method == "GET" && request.path.starts_with('/')) {
-    std::optional<Strings> names = Match("*/**", request.path.substr(1));
-    if (names)
-      return Dispatch({.request = request, .names = *std::move(names)}, &StorageApi::GetContent);
+  if (request.headers.contains("authorization")) return std::nullopt;
+  const std::optional<auth::Grant> starter = backend_.resumable.GrantOf(SessionOf(request));
+  return starter && starter->Holds(members) ? starter : std::nullopt;
+}
+
+StatusOr<http::Response> StorageApi::Route(const http::Request& request, const Client& client) {
+  RETURN_IF_ERROR(CheckRequestSettings(request));
+  // This comes before all routes, since a session's id is a credential for nothing else.
+  if (const std::string id = SessionOf(request); !id.empty()) {
+    if (request.method != "PUT" && request.method != "POST" && request.method != "DELETE")
+      return InvalidArgument("An upload's URL takes PUT, POST and DELETE, not {}.", request.method);
+    return backend_.resumable.Continue(id, request);
   }
-  return Unimplemented("shunter's Cloud Storage does not implement {} {}.", request.method,
-                       request.path);
+  return ApiOf(request) == Api::kJson ? json_.Route(request, client)
+                                      : xml::Route(backend_, request, client);
 }
 
 }  // namespace shunter::storage

@@ -1,5 +1,10 @@
 #include "services/storage/wire.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
+
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/encoding.h"
 
@@ -7,27 +12,7 @@ namespace shunter::storage {
 namespace {
 
 constexpr int64_t kUnaskedHashBudget = int64_t{1} << 30U;
-constexpr size_t kLargestAttributes = size_t{16} << 10U;
-
-std::string_view ReasonOf(int http_status) {
-  switch (http_status) {
-    case 400:
-      return "invalid";
-    case 401:
-    case 403:
-      return "forbidden";
-    case 404:
-      return "notFound";
-    case 409:
-      return "conflict";
-    case 412:
-      return "conditionNotMet";
-    case 416:
-      return "requestedRangeNotSatisfiable";
-    default:
-      return "backendError";
-  }
-}
+constexpr const char* kHttpDate = "%a, %d %b %Y %H:%M:%S GMT";
 
 std::string_view Explanation(Obstacle obstacle) {
   switch (obstacle) {
@@ -86,53 +71,51 @@ std::string ETagOf(const Object& object) {
       Format("{:x}.{:x}", object.facts.generation(), object.facts.metageneration()));
 }
 
-StatusOr<Json> WritableAttributes(const Json& resource) {
-  Json attributes = Json::object();
-  for (const std::string name :
-       {"cacheControl", "contentDisposition", "contentEncoding", "contentLanguage", "contentType",
-        "customTime", "metadata", "storageClass"}) {
-    if (!resource.contains(name)) continue;
-    const Json& value = resource[name];
-    if (!value.is_null() && (name == "metadata" ? !value.is_object() : !value.is_string())) {
-      return InvalidArgument("The object's {} must be {}.", name,
-                             name == "metadata" ? "a map" : "a string");
-    }
-    attributes[name] = value;
-  }
-  if (JsonField(attributes, "metadata").is_object()) {
-    for (Json& value : attributes["metadata"]) {
-      if (!value.is_string() && !value.is_null()) value = DumpJson(value);
-    }
-  }
-  if (DumpJson(attributes).size() > kLargestAttributes) {
-    return InvalidArgument("The object's metadata is over the limit of {} bytes.",
-                           kLargestAttributes);
-  }
-  return attributes;
+std::string XmlETagOf(const Object& object) {
+  return Format("\"{}\"", object.HasMd5ETag() ? HexEncode(object.facts.md5()) : ETagOf(object));
 }
 
-StatusOr<std::optional<int64_t>> NumberParameter(const StringMap& query, const std::string& name) {
-  const std::string text = Lookup(query, name);
-  const std::optional<int64_t> number = ParseInt(text);
-  if (text.empty() || number) return number;
-  return InvalidArgument("The parameter {} must be a whole number, not {}.", name, Quoted(text));
+std::string StorageClassOf(const Object& object) {
+  const std::string given = JsonString(object.Attributes(), "storageClass");
+  return given.empty() ? "STANDARD" : given;
 }
 
-StatusOr<Preconditions> PreconditionsOf(const StringMap& query, Subject subject) {
-  const bool source = subject == Subject::kSource;
-  const std::string prefix = source ? "ifSource" : "if";
-  Preconditions conditions;
-  ASSIGN_OR_RETURN(conditions.generation,
-                   NumberParameter(query, source ? "sourceGeneration" : "generation"));
-  if (conditions.generation == 0) conditions.generation.reset();
-  ASSIGN_OR_RETURN(conditions.generation_match, NumberParameter(query, prefix + "GenerationMatch"));
-  ASSIGN_OR_RETURN(conditions.generation_not_match,
-                   NumberParameter(query, prefix + "GenerationNotMatch"));
-  ASSIGN_OR_RETURN(conditions.metageneration_match,
-                   NumberParameter(query, prefix + "MetagenerationMatch"));
-  ASSIGN_OR_RETURN(conditions.metageneration_not_match,
-                   NumberParameter(query, prefix + "MetagenerationNotMatch"));
-  return conditions;
+void AddVersionHeaders(const Object& object, Api api, http::Response& response) {
+  const ObjectIndexEntry& facts = object.facts;
+  const std::string encoding = JsonString(object.Attributes(), "contentEncoding");
+  response.headers.insert(
+      response.headers.end(),
+      {{"ETag", api == Api::kXml ? XmlETagOf(object) : ETagOf(object)},
+       {"X-Goog-Generation", std::to_string(facts.generation())},
+       {"X-Goog-Metageneration", std::to_string(facts.metageneration())},
+       {"X-Goog-Stored-Content-Length", std::to_string(facts.size())},
+       {"X-Goog-Stored-Content-Encoding", encoding.empty() ? "identity" : OneLine(encoding)}});
+  Hashes hashes{.md5 = facts.md5()};
+  if (facts.has_crc32c()) hashes.crc32c = facts.crc32c();
+  if (std::string known = HashHeader(hashes); !known.empty())
+    response.headers.emplace_back("X-Goog-Hash", std::move(known));
+}
+
+std::string HashHeader(const Hashes& hashes) {
+  Strings known;
+  if (hashes.crc32c) known.push_back("crc32c=" + EncodeCrc32c(*hashes.crc32c));
+  if (!hashes.md5.empty()) known.push_back("md5=" + Base64Encode(hashes.md5));
+  return Join(known, ",");
+}
+
+std::string OneLine(std::string text) {
+  std::ranges::replace_if(text, absl::ascii_iscntrl, ' ');
+  return text;
+}
+
+std::string FormatHttpDate(Nanos time) {
+  return absl::FormatTime(kHttpDate, absl::FromUnixNanos(time), absl::UTCTimeZone());
+}
+
+std::optional<Nanos> ParseHttpDate(const std::string& text) {
+  absl::Time time;
+  if (!absl::ParseTime(kHttpDate, text, &time, nullptr)) return std::nullopt;
+  return absl::ToUnixNanos(time);
 }
 
 ObjectStore::HashDemand HashDemandOf(std::string_view fields) {
@@ -142,17 +125,6 @@ ObjectStore::HashDemand HashDemandOf(std::string_view fields) {
     return {.crc32c = true, .md5 = true, .byte_budget = kUnaskedHashBudget};
   }
   return {.crc32c = Contains(fields, "crc32c"), .md5 = Contains(fields, "md5Hash")};
-}
-
-http::Response StorageError(const Status& error) {
-  int status = http::HttpStatusOf(error.code());
-  if (absl::IsFailedPrecondition(error)) status = 412;
-  if (absl::IsOutOfRange(error)) status = 416;
-  if (absl::IsResourceExhausted(error)) status = 507;  // Clients would retry a 429 for minutes.
-  Json body = http::ErrorBody(error, status);
-  body["error"]["errors"] = Json::array(
-      {{{"domain", "global"}, {"reason", ReasonOf(status)}, {"message", MessageOf(error)}}});
-  return http::JsonResponse(body, status);
 }
 
 }  // namespace shunter::storage

@@ -1,8 +1,8 @@
-#include "services/storage/batch.h"
+#include "services/storage/json/batch.h"
 
 #include "base/crypto.h"
 #include "net/http/multipart.h"
-#include "services/storage/wire.h"
+#include "services/storage/errors.h"
 
 namespace shunter::storage {
 namespace {

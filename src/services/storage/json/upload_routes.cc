@@ -1,5 +1,5 @@
 #include "net/http/multipart.h"
-#include "services/storage/storage_api.h"
+#include "services/storage/json/json_api.h"
 #include "services/storage/wire.h"
 
 namespace shunter::storage {
@@ -31,20 +31,31 @@ StatusOr<StringMap> RequiredPart(http::MultipartReader& parts) {
 
 }  // namespace
 
-StorageApi::Answer StorageApi::Upload(const Call& call) {
+StatusOr<UploadOrder> JsonApi::OrderOf(const Bucket& bucket, Json resource,
+                                       const http::Request& request,
+                                       const std::string& content_type) {
+  const auto default_to = [&](const char* key, const std::string& value) {
+    if (JsonString(resource, key).empty() && !value.empty()) resource[key] = value;
+  };
+  if (const std::string name = request.Query("name"); !name.empty()) resource["name"] = name;
+  default_to("contentType", content_type);
+  default_to("contentEncoding", request.Query("contentEncoding"));
+  return UploadOrder::Make(*backend_.buckets, backend_.objects, bucket, std::move(resource),
+                           request);
+}
+
+JsonApi::Answer JsonApi::Upload(const Call& call) {
   const http::Request& request = call.request;
-  if (const std::string id = request.Query("upload_id"); !id.empty())
-    return resumable_.Continue(id, request);
   if (request.method == "DELETE") return InvalidArgument("The object's name is missing.");
-  ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(call.names[0]));
+  ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   const std::string type = request.Query("uploadType");
 
   if (type == "resumable") {
     ASSIGN_OR_RETURN(Json resource, request.ReadJson());
-    ASSIGN_OR_RETURN(const UploadOrder order,
-                     UploadOrder::Make(bucket.Name(), std::move(resource), request.query,
-                                       request.Header("x-upload-content-type")));
-    ASSIGN_OR_RETURN(const std::string id, resumable_.Begin(order));
+    ASSIGN_OR_RETURN(const UploadOrder order, OrderOf(bucket, std::move(resource), request,
+                                                      request.Header("x-upload-content-type")));
+    ASSIGN_OR_RETURN(const std::string id,
+                     backend_.resumable.Begin(order, Api::kJson, call.client.member));
     return http::Response{
         .headers = {
             {"Location", Format("{}/upload/storage/v1/b/{}/o?uploadType=resumable&upload_id={}",
@@ -58,9 +69,8 @@ StorageApi::Answer StorageApi::Upload(const Call& call) {
     RETURN_IF_ERROR(RequiredPart(parts).status());
     ASSIGN_OR_RETURN(Json resource, (http::Request{.body = &parts}.ReadJson()));
     ASSIGN_OR_RETURN(const StringMap headers, RequiredPart(parts));
-    ASSIGN_OR_RETURN(UploadOrder order,
-                     UploadOrder::Make(bucket.Name(), std::move(resource), request.query,
-                                       Lookup(headers, "content-type")));
+    ASSIGN_OR_RETURN(UploadOrder order, OrderOf(bucket, std::move(resource), request,
+                                                Lookup(headers, "content-type")));
     LastPart content(&parts);
     return StoreBody(bucket, std::move(order), content, request);
   }
@@ -69,17 +79,15 @@ StorageApi::Answer StorageApi::Upload(const Call& call) {
                            Quoted(type));
   }
   ASSIGN_OR_RETURN(UploadOrder order,
-                   UploadOrder::Make(bucket.Name(), Json::object(), request.query,
-                                     request.Header("content-type")));
+                   OrderOf(bucket, Json::object(), request, request.Header("content-type")));
   return StoreBody(bucket, std::move(order), *request.body, request);
 }
 
-StorageApi::Answer StorageApi::StoreBody(const Bucket& bucket, UploadOrder order,
-                                         http::Reader& body, const http::Request& request) {
-  order.ExpectHashes(request.Header("x-goog-hash"));
-  ASSIGN_OR_RETURN(const auto content, buckets_->Stage(bucket, order.NeedsMd5()));
-  RETURN_IF_ERROR(content->AppendAll(body));
-  ASSIGN_OR_RETURN(const Object object, order.Fulfil(objects_, bucket, *content));
+JsonApi::Answer JsonApi::StoreBody(const Bucket& bucket, UploadOrder order, http::Reader& body,
+                                   const http::Request& request) {
+  order.ExpectHashes(request);
+  ASSIGN_OR_RETURN(const Object object,
+                   order.FulfilFrom(body, *backend_.buckets, backend_.objects, bucket));
   return http::JsonResponse(ObjectJson(object, request.Origin()));
 }
 

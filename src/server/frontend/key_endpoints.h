@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "api/auth/service_account_keys.h"
+#include "net/http/message.h"
+
+// The part of Google's IAM that signing a URL needs: a service account's keys, signBlob and
+// generateAccessToken.
+namespace shunter::server {
+
+bool IsKeyRequest(const http::Request& request);
+
+// `member` names the caller's token, if it is a team's. `project` goes into new key files.
+StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccountKeys& keys,
+                                const std::string& member, const std::string& project);
+
+}  // namespace shunter::server

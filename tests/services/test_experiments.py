@@ -163,6 +163,21 @@ def test_a_job_may_give_short_names(shunter):
     assert shunter.output(shown) == [call(shunter, "GET", f"{PARENT}/tensorboards/7")["name"]]
 
 
+def test_names_under_which_nothing_could_be_recorded_are_refused(shunter):
+    elsewhere = STORE.replace("default", "other") + "/contexts/e-r"
+    for fields, message in [
+        ({"experiment": "no name"}, "REGION/metadataStores/default/contexts/ID"),
+        ({"experiment": f"{PARENT}/experiments/e"}, "REGION/metadataStores/default/contexts/ID"),
+        ({"experiment": "e" * 120}, "too long"),
+        ({"experiment": "e", "experimentRun": "a b"}, "experimentRun is neither"),
+        ({"experimentRun": "first"}, "needs experiment"),
+        ({"experiment": f"{STORE}/contexts/e", "experimentRun": elsewhere}, "not a run of"),
+        ({"tensorboard": "tensorboards/1", "serviceAccount": "a@b.c"}, "REGION/tensorboards/ID"),
+    ]:
+        job = {"displayName": "j", "jobSpec": {"workerPoolSpecs": [pool("true")], **fields}}
+        assert message in call(shunter, "POST", f"{PARENT}/customJobs", job, status=400)
+
+
 def test_runs_are_compared_as_a_table_as_csv_and_as_json(shunter):
     make_experiment(shunter, "rates", RUNS, "Learning rates")
     (experiment,) = shunter.json("experiments", "list")

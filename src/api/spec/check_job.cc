@@ -14,6 +14,7 @@
 #include "api/spec/legacy_job.h"
 #include "api/spec/metric_patterns.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/tracking_names.h"
 
 namespace shunter::spec {
 namespace {
@@ -160,6 +161,7 @@ void CheckSpec(const vertex::CustomJobSpec& spec, const MachineTable& machines, 
   CheckPools(spec, machines, site.Field("workerPoolSpecs"));
   CheckReducers(spec, machines, site.Field("workerPoolSpecs"));
   CheckSettings(spec, site);
+  CheckTrackingNames(spec, site);
 }
 
 Diagnostics CheckSearch(const AnyJob& job) {

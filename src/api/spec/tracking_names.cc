@@ -40,7 +40,7 @@ void ExpandTrackingNames(const std::string& parent, vertex::CustomJobSpec& spec)
 
 void CheckTrackingNames(const vertex::CustomJobSpec& spec, const Site& site) {
   vertex::CustomJobSpec whole = spec;
-  ExpandTrackingNames("projects/-/locations/-", whole);
+  ExpandTrackingNames("projects/any/locations/any", whole);
   if (!whole.tensorboard().empty())
     StoredName(whole.tensorboard(), kBoardForm, site.Field("tensorboard"));
   const Site of_run = site.Field("experimentRun");

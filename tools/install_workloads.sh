@@ -31,25 +31,27 @@ EOF
   touch "$folder/complete"
 }
 
-# Each front end pins much, so it has an environment of its own. uv installs them far sooner than pip.
-install_front_ends() {
-  local name list uv=build/lock-tools/bin/uv
+# install_environment LIST: for what pins much, an environment in build that is named as the list is.
+# uv installs them far sooner than pip.
+install_environment() {
+  local folder uv=build/lock-tools/bin/uv
+  folder=build/$(basename "$1" .txt)
+  ! cmp --silent "$1" "$folder/installed" || return 0
   install_lock_tools
-  for name in airflow prefect xmanager; do
-    list=tests/workloads/front_ends/$name.txt
-    ! cmp --silent "$list" "build/$name/installed" || continue
-    echo "dev: installing $list" >&2
-    "$uv" venv --quiet --clear --python build/venv/bin/python "build/$name"
-    "$uv" pip install --quiet --system-certs --python "build/$name/bin/python" --requirement "$list"
-    cp "$list" "build/$name/installed"
-  done
+  echo "dev: installing $1" >&2
+  "$uv" venv --quiet --clear --python build/venv/bin/python "$folder"
+  "$uv" pip install --quiet --system-certs --python "$folder/bin/python" --requirement "$1"
+  cp "$1" "$folder/installed"
 }
 
 install_workloads() {
   install_python test
   install_gcloud
   install_garden
-  install_front_ends
+  local list
+  for list in tests/workloads/front_ends/*.txt tests/workloads/sdk-extras.txt; do
+    install_environment "$list"
+  done
   install_model google-t5/t5-small tokenizer.json tokenizer_config.json
   install_model google/bert_uncased_L-2_H-128_A-2 vocab.txt
 }

@@ -2,18 +2,34 @@
 # What tests/workloads needs. Source it after tools/install.sh.
 
 # The Model Garden pins an older TensorFlow than build/venv has, so it and TensorFlow Recommenders
-# share a second environment.
+# share a second environment. Its wheels are kept for the example's image, which builds offline.
 install_garden() {
   local python=/usr/bin/python3 stamp
   local lists=(examples/bert_garden/requirements.txt examples/two_tower/requirements.txt)
   stamp=build/garden/installed-$(cat "${lists[@]}" | sha256sum | cut -c1-16)
-  [[ ! -f $stamp ]] || return 0
+  [[ ! -f $stamp || ! -d build/garden/wheels ]] || return 0
   echo "dev: installing ${lists[*]}" >&2
   [[ -x $python ]] || python=python3
   [[ -x build/garden/bin/pip ]] || "$python" -m venv build/garden
   # The Garden's seqeval does not build in the old way, which is the default of Debian 12's pip.
-  build/garden/bin/pip install --quiet --disable-pip-version-check --no-compile --use-pep517 \
-    "${lists[@]/#/--requirement=}" >&2
+  build/garden/bin/pip wheel --quiet --disable-pip-version-check --use-pep517 \
+    --wheel-dir build/garden/wheels "${lists[@]/#/--requirement=}" >&2
+  build/garden/bin/pip install --quiet --disable-pip-version-check --no-compile \
+    --no-index --find-links build/garden/wheels "${lists[@]/#/--requirement=}" >&2
+  touch "$stamp"
+}
+
+# Tensor2Tensor needs TensorFlow 1, and so a Python that Debian no longer has. Without
+# micromamba its tests skip.
+install_t2t() {
+  local list=examples/ml_engine/requirements.txt stamp
+  stamp=build/t2t/installed-$(sha256sum <$list | cut -c1-16)
+  [[ ! -f $stamp ]] && command -v micromamba >/dev/null || return 0
+  echo "dev: installing Python 3.7 from conda-forge, and $list" >&2
+  [[ -x build/t2t/bin/pip ]] ||
+    micromamba create --quiet --yes --prefix "$PWD/build/t2t" --channel conda-forge python=3.7 pip >&2
+  build/t2t/bin/pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    --requirement $list >&2
   touch "$stamp"
 }
 
@@ -48,6 +64,7 @@ install_workloads() {
   install_python test
   install_gcloud
   install_garden
+  install_t2t
   local list
   for list in tests/workloads/front_ends/*.txt tests/workloads/sdk-extras.txt; do
     install_environment "$list"

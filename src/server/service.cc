@@ -22,11 +22,13 @@
 #include "server/garbage.h"
 #include "server/public_setup.h"
 #include "server/stored_secrets.h"
+#include "services/jobs/calling_job.h"
 #include "services/jobs/versions_route.h"
 #include "services/jobs/watch_route.h"
 #include "services/legacy/ml_service.h"
 #include "services/logs/logging_service.h"
 #include "services/pipelines/pipeline_service.h"
+#include "services/projects/iam.h"
 #include "services/storage/storage_control.h"
 #include "services/studies/vizier_service.h"
 #include "services/tracking/experiments/records.h"
@@ -170,6 +172,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
           state_, &shell_secrets_, [this](const http::Request& request) { return Answer(request); },
           [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
   operations::AddRoutes(rest_);
+  projects::AddVersion1PolicyRoutes(rest_);
 }
 
 tuning::Parts Service::TuningParts() {
@@ -200,13 +203,18 @@ rpc::MethodTable Service::MakeMethods() {
   metadata::AddNodeMethods({.store = store_.get(), .projects = &projects_}, methods);
   metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
+  projects::AddPolicyMethods(store_.get(), &projects_, methods);
+  projects::AddServiceAccountMethods(store_.get(), &projects_, methods);
   storage::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(
-      state_.Logs(), [this](const std::string& project) { return projects_.IdOf(project); },
-      [this](const std::string& project, const std::string& job) {
-        return legacy::BackingJobId(*store_, project, job);
-      },
+      {.root = state_.Logs(),
+       .project_id_of = [this](const std::string& project) { return projects_.IdOf(project); },
+       .job_id_of = std::bind_front(legacy::BackingJobId, std::ref(*store_)),
+       .job_of =
+           [this](const rpc::Caller& caller) {
+             return jobs::CallingJobOf(caller, jobs_, *store_);
+           }},
       methods);
   return methods;
 }
@@ -255,8 +263,10 @@ StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
   }
   ASSIGN_OR_RETURN(const auth::Bearer bearer, tokens_.Verify(token));
   if (bearer.attempt.empty()) return rpc::Caller{.shell = bearer.shell};
-  if (std::optional<rpc::Caller> job = jobs_.CallerOfAttempt(bearer.attempt))
+  if (std::optional<rpc::Caller> job = jobs_.CallerOfAttempt(bearer.attempt)) {
+    job->replica = bearer.replica;
     return *std::move(job);
+  }
   return Unauthenticated("This token was a job's, and ended with it.");
 }
 
@@ -324,6 +334,8 @@ std::vector<Route> Service::MakeRoutes() {
   });
   add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
+  add(Exactly("POST", "/v2/entries:tail"), kLongPoll,
+      [this](Caller caller, Request request) { return rest_.Handle(caller, request); });
   add(Exactly("POST", "/shunter/v1/jobs:versions"), kWithToken,
       [this](Caller, Request request) -> StatusOr<http::Response> {
         ASSIGN_OR_RETURN(const Json body, request.ReadJson());

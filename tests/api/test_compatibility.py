@@ -10,6 +10,7 @@ from tuning_jobs import tuning_job
 PAGE = (ROOT / "docs/compatibility.md").read_text()
 OTHER_APIS = [
     "longrunning/operations.proto",
+    "iam/admin/v1/iam.proto",
     "logging/v2/logging.proto",
     "cloud/resourcemanager/v3/projects.proto",
     "storage/control/v2/storage_control.proto",

@@ -12,6 +12,7 @@
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "net/http/server.h"
 #include "services/logs/logging_service.h"
+#include "services/projects/iam.h"
 #include "services/storage/signed_url.h"
 #include "services/storage/storage_api.h"
 #include "services/studies/vizier_service.h"
@@ -56,6 +57,8 @@ void Converse(std::string_view input, const http::Handler& handler) {
       }
       // It fails for an object that is damaged gzip, which is no fault.
       if (Client whole(""); response.relay) response.relay(whole).IgnoreError();
+      // A tail would go on for an hour.
+      response.relay = nullptr;
       return response;
     } catch (const std::exception& error) {
       Require(/*holds=*/false, Format("nothing throws: {}", error.what()));
@@ -81,10 +84,14 @@ struct Apis {
     metadata::AddNodeMethods({.store = store.get(), .projects = &projects}, table);
     metadata::AddLineageMethods({.store = store.get(), .projects = &projects}, table);
     operations::AddMethods(store.get(), table);
-    const auto same = [](const std::string& project) { return project; };
     logs::AddLoggingMethods(
-        folder / "logs", same, [](const std::string&, const std::string& job) { return job; },
+        {.root = folder / "logs",
+         .project_id_of = [this](const std::string& project) { return projects.IdOf(project); },
+         .job_id_of = [](const std::string&, const std::string&) { return std::string(); },
+         .job_of = [](const rpc::Caller&) { return std::optional<logs::CallingJob>(); }},
         table);
+    projects::AddPolicyMethods(store.get(), &projects, table);
+    projects::AddServiceAccountMethods(store.get(), &projects, table);
     table.Add<vertex::CreateCustomJobRequest>(
         "google.cloud.aiplatform.v1.JobService/CreateCustomJob",
         [this](const rpc::Caller&, const auto& request) -> StatusOr<vertex::CustomJob> {

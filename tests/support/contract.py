@@ -59,6 +59,20 @@ SYSTEM_ROOTS_ONLY = """
         urllib.request.urlopen(request, context=ssl.create_default_context(cafile=bundle))
     print("trusted")
 """
+# What Google's logging client does. With AI_NUMERICHOST no name server is asked, even by mistake.
+LOG_ENTRY = """
+    import json, os, socket, urllib.request
+    lookup = socket.getaddrinfo("metadata.google.internal.", 80, flags=socket.AI_NUMERICHOST)
+    host, port = lookup[0][4]
+    assert host == "127.0.0.1"
+    url = f"http://{host}:{port}/computeMetadata/v1/instance/attributes/cluster-name"
+    entry = {"textPayload": urllib.request.urlopen(url).read().decode(), "severity": "WARNING"}
+    body = json.dumps({"logName": "projects/local-project/logs/own", "entries": [entry]}).encode()
+    token = json.load(open(os.environ["GOOGLE_APPLICATION_CREDENTIALS"]))["refresh_token"]
+    url = "https://logging.googleapis.com/v2/entries:write"
+    urllib.request.urlopen(urllib.request.Request(url, body, {"Authorization": "Bearer " + token}))
+    open("/gcs/out/go", "w").close()
+"""
 # It changes all that it can of what other jobs use.
 MEDDLE = """
     import contextlib, os, pathlib, sys, sysconfig
@@ -200,6 +214,11 @@ class Contract:
         run = service.run(service.pool(python(SYSTEM_ROOTS_ONLY)))
         assert run.stdout.endswith("trusted\n")
         assert "preloaded" not in run.stdout + run.stderr
+
+    def test_a_worker_finds_the_metadata_host_here_and_logs_under_its_own_name(self, service):
+        put(service, "word")
+        run = service.run(service.pool(HOLD), service.pool(python(LOG_ENTRY)))
+        assert re.search(r"workerpool1-0\W+WARNING: shunter\n", run.stderr), run.stderr
 
     def test_arguments_and_variables_arrive_as_they_are(self, service):
         words = ["a b", "$HOME", "$$", "`id`", "", "x,y", "'\"", "$(RANK)", "$$(RANK)", "é\nz"]

@@ -6,6 +6,7 @@
 #include "api/resource/names.h"
 #include "api/spec/dna_spec.h"
 #include "api/spec/nas_shape.h"
+#include "api/spec/training_task.h"
 #include "base/encoding.h"
 #include "base/file.h"
 
@@ -92,9 +93,13 @@ StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
     if (!absl::IsNotFound(job.status()) && !absl::IsUnimplemented(job.status()) && !may_lack_kind)
       return job.status();
   }
-  const std::string literal = ReplaceAll(ReplaceAll(reference, "\\", "\\\\"), "\"", "\\\"");
-  ASSIGN_OR_RETURN(std::vector<spec::AnyJob> named,
-                   List(Format("displayName=\"{}\"", literal), 1, /*with_trials=*/true));
+  std::vector<spec::AnyJob> named;
+  // A pipeline's name stands for its job.
+  for (const std::string& name : {reference, spec::BackingJobName(reference)}) {
+    const std::string literal = ReplaceAll(ReplaceAll(name, "\\", "\\\\"), "\"", "\\\"");
+    ASSIGN_OR_RETURN(named, List(Format("displayName=\"{}\"", literal), 1, /*with_trials=*/true));
+    if (!named.empty()) break;
+  }
   if (named.empty() && IsDigits(reference) && !connection_->IsGoogle()) {
     ASSIGN_OR_RETURN(named, Everywhere().List(Format("name:\"*/{}\"", reference), 1,
                                               /*with_trials=*/true));

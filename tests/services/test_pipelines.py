@@ -26,6 +26,7 @@ def test_the_model_is_registered_unasked_after_a_crash_and_outlasts_the_job(shun
     }
     made = shunter.http("POST", f"/v1/{PARENT}/trainingPipelines", pipeline("custom", inputs)).data
     job = made["trainingTaskMetadata"]["backingCustomJob"]
+    assert shunter.job(made["displayName"])["displayName"] == made["displayName"] + "-custom-job"
     shunter.kill_service()
     (shunter.work / "go").touch()
     shunter("jobs", "wait", job)

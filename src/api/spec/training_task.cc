@@ -47,6 +47,12 @@ void WriteTrainingTask(const AnyJob& job, Json& pipeline) {
   pipeline[kInputs] = job.tuning ? inputs : inputs["jobSpec"];
 }
 
+std::string BackingJobName(const std::string& pipeline) {
+  // With the ending, it stays within the limit of 128.
+  constexpr size_t kLongestStem = 117;
+  return Format("{}-custom-job", FirstCodePoints(pipeline, kLongestStem));
+}
+
 std::string BackingJobKey(const AnyJob& job) {
   return job.tuning ? "backingHyperparameterTuningJob" : "backingCustomJob";
 }

@@ -12,6 +12,8 @@ void ReadTrainingTask(const std::string& definition, const Node& inputs, JobDraf
 // Sets both fields of `pipeline`, a TrainingPipeline's JSON, to run `job`.
 void WriteTrainingTask(const AnyJob& job, Json& pipeline);
 
+// The display name that Vertex gives the custom job of a pipeline that has this one.
+std::string BackingJobName(const std::string& pipeline);
 // The key of a pipeline's trainingTaskMetadata that names its job.
 std::string BackingJobKey(const AnyJob& job);
 

@@ -53,6 +53,7 @@ StatusOr<spec::AnyJob> JobOf(const Parts& parts, const std::string& parent,
     }));
   }
   RETURN_IF_ERROR(operations::Refusal(draft.diagnostics));
+  if (!draft.job.tuning) job.set_display_name(spec::BackingJobName(pipeline.display_name()));
   return std::move(draft.job);
 }
 

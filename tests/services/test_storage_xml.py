@@ -251,6 +251,8 @@ def test_a_multipart_upload_survives_mistakes_and_a_crash(shunter, bucket, xml):
         assert refusal(xml.post(upload, completion(*parts))) == (400, code)
     chosen = completion((1, etags[1]), (3, etags[3]))
     assert refusal(xml.post(upload.replace("big", "other"), chosen)) == (404, "NoSuchUpload")
+    wrong = {"x-goog-hash": "crc32c=" + hashes(b"")["crc32c"]}
+    assert refusal(xml.post(upload, chosen, headers=wrong)) == (400, "BadDigest")
     assert names(shunter) == []
 
     done, again = xml.post(upload, chosen), xml.post(upload, chosen)

@@ -160,12 +160,14 @@ StatusOr<std::vector<MultipartUploads::Part>> MultipartUploads::ListParts(const 
   return parts;
 }
 
-StatusOr<Object> MultipartUploads::Complete(const Name& name, const std::vector<Part>& parts) {
+StatusOr<Object> MultipartUploads::Complete(const Name& name, const std::vector<Part>& parts,
+                                            const http::Request& request) {
   const Turn turn(this, name.id);
   const std::string key = ObjectKey(name.bucket, name.object) + "\n" + name.id;
   if (const auto earlier = completed_.Find(key); earlier && earlier->parts == parts)
     return earlier->object;
-  ASSIGN_OR_RETURN(const Upload upload, Find(name));
+  ASSIGN_OR_RETURN(Upload upload, Find(name));
+  upload.order.ExpectHashes(request);
   RETURN_IF_ERROR(CheckParts(upload, parts));
   ASSIGN_OR_RETURN(const Bucket bucket, buckets_->Open(name.bucket));
   ASSIGN_OR_RETURN(const auto content, buckets_->Stage(bucket, /*with_md5=*/false));

@@ -56,9 +56,10 @@ class MultipartUploads {
   // Up to `limit` parts, from the first whose number is above `after`.
   StatusOr<std::vector<Part>> ListParts(const Name& name, int64_t after, size_t limit) const;
 
-  // Joins the parts, of which only the numbers and ETags are given. If that fails, the upload
-  // stays.
-  StatusOr<Object> Complete(const Name& name, const std::vector<Part>& parts);
+  // Joins the parts, of which only the numbers and ETags are given. `request` may promise hashes of
+  // the whole. If that fails, the upload stays.
+  StatusOr<Object> Complete(const Name& name, const std::vector<Part>& parts,
+                            const http::Request& request);
   Status Abort(const Name& name);
 
  private:

@@ -12,7 +12,7 @@ namespace shunter::storage::xml {
 
 // The namespaces that Google's answers have. Clients that look elements up by name depend on them.
 inline constexpr const char* kNamespace = "http://doc.s3.amazonaws.com/2006-03-01";
-inline constexpr const char* kMultipartNamespace = "http://s3.amazonaws.com/doc/2006-03-01/";
+inline constexpr const char* kS3Namespace = "http://s3.amazonaws.com/doc/2006-03-01/";
 
 using Fields = std::initializer_list<std::pair<const char*, std::string>>;
 

@@ -58,7 +58,7 @@ Answer BeginMultipart(const Call& call) {
   call.backend.resumable.DropExpired();
   ASSIGN_OR_RETURN(const std::string id, call.backend.multipart.Begin(bucket, order));
   pugi::xml_document document;
-  AddRoot(document, "InitiateMultipartUploadResult", kMultipartNamespace,
+  AddRoot(document, "InitiateMultipartUploadResult", kS3Namespace,
           {{"Bucket", call.bucket}, {"Key", call.object}, {"UploadId", id}});
   return Respond(document);
 }
@@ -91,7 +91,7 @@ Answer ListParts(const Call& call) {
   if (truncated) parts.pop_back();
   pugi::xml_document document;
   pugi::xml_node root = AddRoot(
-      document, "ListPartsResult", kMultipartNamespace,
+      document, "ListPartsResult", kS3Namespace,
       {{"Bucket", call.bucket},
        {"Key", call.object},
        {"UploadId", call.request.Query("uploadId")},
@@ -122,9 +122,9 @@ Answer CompleteMultipart(const Call& call) {
   }
   if (parts.empty()) return Malformed("it must list at least one part");
   ASSIGN_OR_RETURN(const Object object,
-                   call.backend.multipart.Complete(UploadNamedBy(call), parts));
+                   call.backend.multipart.Complete(UploadNamedBy(call), parts, call.request));
   pugi::xml_document document;
-  AddRoot(document, "CompleteMultipartUploadResult", kMultipartNamespace,
+  AddRoot(document, "CompleteMultipartUploadResult", kS3Namespace,
           {{"Location", call.request.Origin() + call.request.path},
            {"Bucket", call.bucket},
            {"Key", call.object},
@@ -150,7 +150,7 @@ Answer ListMultipartUploads(const Call& call) {
   const bool truncated = limit > 0 && uploads.size() > limit;
   uploads.resize(std::min(uploads.size(), limit));
   pugi::xml_document document;
-  pugi::xml_node root = AddRoot(document, "ListMultipartUploadsResult", kMultipartNamespace,
+  pugi::xml_node root = AddRoot(document, "ListMultipartUploadsResult", kS3Namespace,
                                 {{"Bucket", call.bucket},
                                  {"KeyMarker", call.request.Query("key-marker")},
                                  {"UploadIdMarker", call.request.Query("upload-id-marker")},

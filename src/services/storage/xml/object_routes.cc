@@ -105,6 +105,7 @@ Answer BeginResumable(const Call& call) {
 Answer Compose(const Call& call) {
   ASSIGN_OR_RETURN(const Bucket bucket, call.OpenBucket());
   ASSIGN_OR_RETURN(UploadOrder order, call.OrderFromHeaders(bucket));
+  order.ExpectHashes(call.request);
   pugi::xml_document document;
   ASSIGN_OR_RETURN(const pugi::xml_node root, ReadBody(call.request, "ComposeRequest", document));
   const auto components = root.children("Component");
@@ -142,7 +143,7 @@ Answer DeleteObjects(const Call& call) {
       count == 0 || count > kMaxDeletions)
     return Malformed(Format("it must list 1 to {} objects", kMaxDeletions));
   pugi::xml_document document;
-  pugi::xml_node results = AddRoot(document, "DeleteResult", kMultipartNamespace);
+  pugi::xml_node results = AddRoot(document, "DeleteResult", kS3Namespace);
   const bool quiet = root.child("Quiet").text().as_bool();
   for (const pugi::xml_node listed : objects) {
     const std::string name = TextOf(listed.child("Key"));

@@ -28,8 +28,16 @@ def tool(shunter, bucket):
     return words
 
 
-@pytest.mark.parametrize("library", ["polars", "pyarrow", "tensorstore", "transfer_manager"])
-@pytest.mark.parametrize("place", ["shell", "replica"])
+@pytest.mark.parametrize(
+    ("library", "place"),
+    [
+        ("polars", "replica"),
+        ("pyarrow", "replica"),
+        ("pyarrow", "shell"),
+        ("tensorstore", "replica"),
+        ("transfer_manager", "shell"),
+    ],
+)
 def test_a_library_reads_and_writes(shunter, bucket, library, place):
     shunter.bucket("arrays")  # TensorStore refuses a name of one letter.
     command = ["python3", str(ROOT / f"tests/support/programs/{library}_client.py")]

@@ -38,6 +38,10 @@
 namespace shunter::server {
 namespace {
 
+// Of this thread's connection. Anyone may reach that address, so it serves no bucket without a
+// credential, not even a public one.
+thread_local bool on_team_address = false;
+
 // The state folder itself may be one that others can enter.
 Status MakePrivateParts(const StateFolder& state) {
   for (const std::string& folder :
@@ -225,7 +229,9 @@ void Service::Serve(Fd connection) {
 }
 
 void Service::ServeTeam(Fd connection) {
+  on_team_address = true;
   frontend_.ServeRemote(std::move(connection), team_tls_.get());
+  on_team_address = false;
 }
 
 Nanos Service::LastBusy() {
@@ -257,7 +263,7 @@ StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
     ASSIGN_OR_RETURN(std::string name, auth::NamedTokens(state_.NamedTokens()).Verify(token));
     return rpc::Caller{.member = std::move(name)};
   }
-  if (auth::ServiceAccountKeys::IsKeyToken(token)) {
+  if (auth::ServiceAccountKeys::IsAssertion(token)) {
     ASSIGN_OR_RETURN(std::string name, keys_.Verify(token));
     return rpc::Caller{.member = std::move(name)};
   }
@@ -281,6 +287,10 @@ StatusOr<rpc::Caller> Service::Authenticate(std::string_view authorization) {
 StatusOr<rpc::Caller> Service::Admit(const Route& route, const http::Request& request) {
   if (route.access == Route::Access::kAnyone) return rpc::Caller();
   if (route.access != Route::Access::kStorage) return Authenticate(request.Header("authorization"));
+  if (!on_team_address && storage_.IsPublicRead(request)) {
+    last_busy_ = NowNanos();
+    return rpc::Caller();
+  }
   const auto grant = storage_.GrantOfUrl(request, keys_, auth::NamedTokens(state_.NamedTokens()));
   if (!grant.ok()) ++refused_tokens_;
   ASSIGN_OR_RETURN(const std::optional<auth::Grant> maker, grant);
@@ -321,7 +331,7 @@ std::vector<Route> Service::MakeRoutes() {
   });
   add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
   add(IsTokenRequest, kAnyone, [this](Caller, Request request) {
-    return AnswerTokenRequest(request, keys_,
+    return AnswerTokenRequest(request,
                               [this](std::string_view token) { return CallerOf(token).status(); });
   });
   add(console::Console::ServesAnyone, kAnyone,

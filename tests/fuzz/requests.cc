@@ -156,7 +156,7 @@ void Uploads(std::string_view input) {
   const std::string_view marker = Contains(input, "?uploads") ? "<UploadId>" : "upload_id=";
   ConverseWithIds(input, marker, [&](const http::Request& request) {
     Require(!storage::CheckSignedUrl(request, no_keys, /*now=*/0).ok(), "no key, no signature");
-    Require(!no_keys.TradeAssertion(request.Query("assertion")).ok(), "no key, no token");
+    Require(!no_keys.Verify(request.Query("assertion")).ok(), "no key, no token");
     return storage::StorageApi::Serves(request) ? apis.storage.Handle(request) : http::Response();
   });
 }

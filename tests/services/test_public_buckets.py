@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import UNTIL_GO, pool, processes_with, python, require, wait_for, write_files
 from stand_in import error
+from xml_api import HOST, session_of, texts
 
 LARGE = random.Random(1).randbytes(5 << 20)
 
@@ -55,6 +56,20 @@ def test_googles_library_lists_reads_and_copies_but_cannot_write(reader, google)
     """)
     assert {request.method for request in google.requests} == {"GET"}
     assert google.seen("unmarked") == []
+
+
+def test_a_download_or_a_listing_needs_no_token_and_nothing_else_is_open(reader):
+    (reader.bucket("own") / "x").touch()
+    with session_of(reader, token=False) as anyone:
+        for base in (f"{HOST}/open-data", "https://open-data.storage.googleapis.com"):
+            assert anyone.get(f"{base}/set/deep/b.txt").text == "beta"
+            page = anyone.get(f"{base}/?list-type=2&start-after=set/a+b.txt")
+            assert texts(page, "Contents/Key") == ["set/deep/b.txt"]
+        assert anyone.get(f"{HOST}/storage/v1/b/open-data/o/empty").json()["size"] == "0"
+        copy = anyone.post(f"{HOST}/storage/v1/b/open-data/o/empty/copyTo/b/own/o/y")
+        refused = anyone.get(f"{HOST}/own/x")
+    assert (copy.status_code, refused.status_code) == (401, 401)
+    assert "public: true" in refused.text
 
 
 def test_gsutil_and_our_own_commands_read_it(reader):

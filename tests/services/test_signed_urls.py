@@ -8,10 +8,12 @@ import subprocess
 import time
 
 import pytest
+from google.auth import jwt
 from google.cloud import storage
 from google.cloud.storage import _signing
 from google.oauth2 import service_account
 from harness import pool, python
+from ranks import free_port
 from xml_api import ACCOUNT, HOST, KEYS, make_key_file, refusal, session_of, texts
 
 HOUR = datetime.timedelta(hours=1)
@@ -159,3 +161,35 @@ def test_what_a_member_made_ends_with_the_members_token(shunter, stranger):
     assert [refusal(stranger.get(url)) for url in urls] == [MISMATCH] * 3
     assert stranger.put(started.headers["Location"], b"overwritten").status_code == 401
     assert stranger.get(owners).text == "secret"
+
+
+def test_a_key_files_own_token_works_only_for_googles_apis_and_for_its_time(shunter):
+    credentials = service_account.Credentials.from_service_account_info(make_key_file(shunter))
+
+    def status(seconds=60, **claims):
+        token = jwt.encode(
+            credentials.signer, {"iss": ACCOUNT, "exp": int(time.time()) + seconds} | claims
+        )
+        header = {"Authorization": f"Bearer {token.decode()}"}
+        return shunter.http("GET", "/storage/v1/b", headers=header).status
+
+    assert status(aud="https://aiplatform.googleapis.com/") == status(scope="any") == 200
+    assert status(aud="https://example.org/googleapis.com") == status() == 401
+    assert status(-600, scope="any") == status(scope="any", iss="other@example.org") == 401
+
+
+def test_a_teams_address_takes_a_signed_url_and_nothing_less(make_shunter):
+    address = f"127.0.0.1:{free_port()}"
+    server = make_shunter(config={"listen": address, "buckets": [{"name": "open", "public": True}]})
+    (server.bucket("b") / "x").write_text("secret")
+    url = bucket_of(make_key_file(server)).blob("x").generate_signed_url(HOUR, version="v4")
+    with session_of(server, token=False) as outsider:
+        outsider.proxies = {"https": f"http://{address}"}
+        assert outsider.get(url).text == "secret"
+        assert refusal(outsider.get(url[:-8] + "0" * 8)) == MISMATCH
+        assert outsider.get(f"{HOST}/b/x").status_code == 401
+        # The service would answer this one itself, so a failure here does not reach Google.
+        assert outsider.get(f"{HOST}/open?location").status_code == 401
+        assert outsider.post(f"https://iam.googleapis.com{KEYS}").status_code == 401
+        signing = f"https://iamcredentials.googleapis.com{KEYS.removesuffix('/keys')}:signBlob"
+        assert outsider.post(signing, json={"payload": "AAAA"}).status_code == 401

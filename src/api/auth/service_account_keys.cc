@@ -6,17 +6,26 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "net/tunnel.h"
 
 namespace shunter::auth {
 namespace {
 
-constexpr std::string_view kKeyTokenPrefix = "key.";
 constexpr size_t kKeyIdBytes = 20;
 // Google's limit. It also bounds the work of refusing a forged signature.
 constexpr int kMaxUserKeys = 10;
 
-// The name of the account's folder, since its own may hold anything.
-std::string AccountHash(std::string_view account) { return Sha256(account).substr(0, 32); }
+// Clients count a token's hour from when it is returned, which is after they signed it.
+constexpr Nanos kAssertionLeeway = 5 * kMinute;
+
+// One that was signed for another party must not let that party in here.
+bool IsForGoogle(const Json& claims) {
+  if (!claims.contains("aud")) return claims.contains("scope");
+  const std::string audience = JsonString(claims, "aud");
+  const std::string_view host = Cut(Cut(audience, "https://").second, "/").first;
+  return !claims.contains("target_audience") &&
+         (IsGoogleApiHost(host) || host == "accounts.google.com");
+}
 
 }  // namespace
 
@@ -25,22 +34,34 @@ StatusOr<ServiceAccountKeys::Key> ServiceAccountKeys::Add(const std::string& acc
   const Key key{.id = RandomHex(kKeyIdBytes),
                 .rsa = std::move(rsa),
                 .grant = {.member = member, .time = NowNanos()},
-                .token = Format("{}{}.{}", kKeyTokenPrefix, AccountHash(account), RandomHex(24))};
+                .is_user_managed = true};
   const MutexLock lock(mutex_);
-  if (std::ranges::count_if(List(account), &Key::IsUserManaged) >= kMaxUserKeys)
+  if (std::ranges::count_if(List(account), &Key::is_user_managed) >= kMaxUserKeys)
     return FailedPrecondition("{} has the most keys, {}. Delete one.", account, kMaxUserKeys);
   RETURN_IF_ERROR(Save(account, key));
   return key;
 }
 
 std::vector<ServiceAccountKeys::Key> ServiceAccountKeys::List(const std::string& account) const {
-  return ListIn(AccountHash(account));
+  std::vector<Key> keys;
+  for (const std::string& path : PathsIn(FolderOf(account))) {
+    const Json record = ParseJsonObject(ReadFile(path).value_or("")).value_or(Json());
+    Key key{.id = JsonString(record, "id"),
+            .rsa = {.public_pem = JsonString(record, "public"),
+                    .private_pem = JsonString(record, "private"),
+                    .expiry = JsonInt(record, "expiry")},
+            .grant = {.member = JsonString(record, "member"), .time = JsonInt(record, "made")},
+            .is_user_managed = JsonString(record, "private").empty()};
+    if (key.id == BaseName(path) && key.rsa.expiry > NowNanos() && key.grant.Holds(members_))
+      keys.push_back(std::move(key));
+  }
+  return keys;
 }
 
 Status ServiceAccountKeys::Delete(const std::string& account, const std::string& id) {
   if (std::ranges::count(List(account), id, &Key::id) == 0)
     return NotFound("{} has no key {}.", account, Quoted(id));
-  const std::string folder = JoinPath(folder_, AccountHash(account));
+  const std::string folder = FolderOf(account);
   RETURN_IF_ERROR(RemoveTree(JoinPath(folder, id)));
   return SyncFolder(folder);
 }
@@ -51,7 +72,7 @@ StatusOr<ServiceAccountKeys::Signature> ServiceAccountKeys::Sign(const std::stri
   const MutexLock lock(mutex_);
   std::vector<Key> keys = List(account);
   std::erase_if(keys,
-                [&](const Key& key) { return key.IsUserManaged() || key.grant.member != member; });
+                [&](const Key& key) { return key.is_user_managed || key.grant.member != member; });
   if (keys.empty()) {
     ASSIGN_OR_RETURN(RsaKey rsa, MakeRsaKey());
     keys.push_back({.id = RandomHex(kKeyIdBytes),
@@ -71,68 +92,46 @@ std::optional<ServiceAccountKeys::Key> ServiceAccountKeys::FindSigner(
   return std::nullopt;
 }
 
-StatusOr<std::string> ServiceAccountKeys::TradeAssertion(std::string_view assertion) const {
+bool ServiceAccountKeys::IsAssertion(std::string_view token) {
+  return token.starts_with("ey") && std::ranges::count(token, '.') == 2;
+}
+
+StatusOr<std::string> ServiceAccountKeys::Verify(std::string_view assertion) const {
   Strings parts = Split(assertion, '.');
   parts.resize(3);
   const Json claims = ParseJsonObject(Base64Decode(parts[1]).value_or("")).value_or(Json());
   const std::optional<Key> key = FindSigner(JsonString(claims, "iss"), parts[0] + "." + parts[1],
                                             Base64Decode(parts[2]).value_or(""));
-  if (!key || !key->IsUserManaged()) {
+  if (!key || !key->is_user_managed) {
     return Unauthenticated(
         "shunter takes only the credentials that `shunter env` names, and a service account's key "
         "that `shunter exec -- gcloud iam service-accounts keys create` has made.");
   }
-  if (JsonInt(claims, "exp") < NowNanos() / kSecond ||
-      !JsonString(claims, "aud").ends_with("/token"))
-    return Unauthenticated("The assertion has expired, or is not one for a token.");
-  return key->token;
+  if (JsonInt(claims, "exp") < (NowNanos() - kAssertionLeeway) / kSecond)
+    return Unauthenticated("The service account's token has expired.");
+  if (!IsForGoogle(claims))
+    return Unauthenticated("The service account's token is not for one of Google's APIs.");
+  return key->grant.member;
 }
 
-bool ServiceAccountKeys::IsKeyToken(std::string_view token) {
-  return token.starts_with(kKeyTokenPrefix);
-}
-
-StatusOr<std::string> ServiceAccountKeys::Verify(std::string_view token) const {
-  const std::string_view hash = Cut(Cut(token, ".").second, ".").first;
-  // It has no dot, so it leads nowhere outside the folder of keys.
-  for (const Key& key : ListIn(hash)) {
-    if (key.IsUserManaged() && SecretsEqual(key.token, token)) return key.grant.member;
-  }
-  return Unauthenticated(
-      "The token's key was deleted, or the token that made the key was revoked.");
-}
-
-std::vector<ServiceAccountKeys::Key> ServiceAccountKeys::ListIn(
-    std::string_view account_hash) const {
-  std::vector<Key> keys;
-  for (const std::string& path : PathsIn(Format("{}/{}", folder_, account_hash))) {
-    const Json record = ParseJsonObject(ReadFile(path).value_or("")).value_or(Json());
-    Key key{.id = JsonString(record, "id"),
-            .rsa = {.public_pem = JsonString(record, "public"),
-                    .private_pem = JsonString(record, "private"),
-                    .expiry = JsonInt(record, "expiry")},
-            .grant = {.member = JsonString(record, "member"), .time = JsonInt(record, "made")},
-            .token = JsonString(record, "token")};
-    if (key.id == BaseName(path) && key.rsa.expiry > NowNanos() && key.grant.Holds(members_))
-      keys.push_back(std::move(key));
-  }
-  return keys;
+// By a hash, since an account's name may hold anything.
+std::string ServiceAccountKeys::FolderOf(std::string_view account) const {
+  return JoinPath(folder_, Sha256(account).substr(0, 32));
 }
 
 Status ServiceAccountKeys::Save(const std::string& account, Key key) const {
   // A job goes on after the token that submitted it is revoked.
   if (!key.grant.Holds(members_))
     return PermissionDenied("The token {} was revoked, so it can have no key.", key.grant.member);
-  if (key.IsUserManaged()) key.rsa.private_pem.clear();
+  if (key.is_user_managed) key.rsa.private_pem.clear();
   const Json record = {{"id", key.id},
                        {"account", account},
                        {"public", key.rsa.public_pem},
                        {"private", key.rsa.private_pem},
                        {"expiry", key.rsa.expiry},
                        {"member", key.grant.member},
-                       {"made", key.grant.time},
-                       {"token", key.token}};
-  const std::string folder = JoinPath(folder_, AccountHash(account));
+                       {"made", key.grant.time}};
+  const std::string folder = FolderOf(account);
   RETURN_IF_ERROR(MakeFolders(folder));
   return ReplaceFile(JoinPath(folder, key.id), DumpJson(record), Durability::kSurvivesPowerLoss);
 }

@@ -21,11 +21,8 @@ class ServiceAccountKeys {
     std::string id;
     RsaKey rsa;
     Grant grant;
-    // What the holder of a key file gets in trade for a signed assertion. It is empty for a key
-    // that the service keeps to itself, for Sign().
-    std::string token;
-
-    bool IsUserManaged() const { return !token.empty(); }
+    // Otherwise the service keeps it to itself, for Sign().
+    bool is_user_managed = false;
   };
 
   explicit ServiceAccountKeys(const StateFolder& state)
@@ -47,15 +44,13 @@ class ServiceAccountKeys {
   std::optional<Key> FindSigner(const std::string& account, std::string_view text,
                                 std::string_view signature) const;
 
-  // The token for a JSON Web Token that a user's key has signed; or else UNAUTHENTICATED.
-  StatusOr<std::string> TradeAssertion(std::string_view assertion) const;
-  // By its form alone.
-  static bool IsKeyToken(std::string_view token);
-  // Returns the member whose key it is, or UNAUTHENTICATED.
-  StatusOr<std::string> Verify(std::string_view token) const;
+  // Whether it has the form of a JSON Web Token, which is what the holder of a key file sends.
+  static bool IsAssertion(std::string_view token);
+  // Returns the member whose key has signed it, or UNAUTHENTICATED.
+  StatusOr<std::string> Verify(std::string_view assertion) const;
 
  private:
-  std::vector<Key> ListIn(std::string_view account_hash) const;
+  std::string FolderOf(std::string_view account) const;
   Status Save(const std::string& account, Key key) const;
 
   std::string folder_;

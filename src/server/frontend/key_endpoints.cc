@@ -26,7 +26,7 @@ Json KeyJson(const KeyCall& call, const Key& key) {
   return {{"name",
            Format("projects/{}/serviceAccounts/{}/keys/{}", call.project, call.account, key.id)},
           {"keyAlgorithm", "KEY_ALG_RSA_2048"},
-          {"keyType", key.IsUserManaged() ? "USER_MANAGED" : "SYSTEM_MANAGED"},
+          {"keyType", key.is_user_managed ? "USER_MANAGED" : "SYSTEM_MANAGED"},
           {"validAfterTime", FormatTimestamp(key.grant.time)},
           {"validBeforeTime",
            key.rsa.expiry == kNever ? "9999-12-31T23:59:59Z" : FormatTimestamp(key.rsa.expiry)}};

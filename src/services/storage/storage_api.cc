@@ -14,6 +14,16 @@ Api ApiOf(const http::Request& request) {
                                                                               : Api::kXml;
 }
 
+bool IsRead(const http::Request& request) {
+  return request.method == "GET" || request.method == "HEAD";
+}
+
+// The first that the request's URL names, or "".
+std::string BucketOf(const http::Request& request) {
+  return ApiOf(request) == Api::kJson ? JsonApi::BucketInPath(request.path)
+                                      : xml::AddressOf(request).bucket;
+}
+
 // "" unless the request goes to a resumable upload's session, whatever else its path says.
 std::string SessionOf(const http::Request& request) { return request.Query("upload_id"); }
 
@@ -36,7 +46,18 @@ http::Response StorageApi::Handle(const http::Request& request, const Client& cl
 }
 
 http::Response StorageApi::Refuse(const http::Request& request, const Status& error) {
-  return StorageError(error, ApiOf(request));
+  if (!absl::IsUnauthenticated(error) || !IsRead(request) || BucketOf(request).empty() ||
+      request.headers.contains("authorization"))
+    return StorageError(error, ApiOf(request));
+  return StorageError(
+      Unauthenticated("{} If {} is a public bucket of Google's, list it under `buckets` in the "
+                      "configuration, with `public: true`.",
+                      MessageOf(error), Quoted(BucketOf(request))),
+      ApiOf(request));
+}
+
+bool StorageApi::IsPublicRead(const http::Request& request) const {
+  return IsRead(request) && backend_.public_buckets->Has(BucketOf(request));
 }
 
 StatusOr<std::optional<auth::Grant>> StorageApi::GrantOfUrl(

@@ -29,6 +29,9 @@ class StorageApi {
                                                   const auth::ServiceAccountKeys& keys,
                                                   const auth::NamedTokens& members) const;
 
+  // Whether it only reads a public bucket, as downloads of data sets do with no token.
+  bool IsPublicRead(const http::Request& request) const;
+
   // For `gc`: see the methods that these call.
   ResumableUploads::Freed DropAbandonedUploads(Nanos cutoff, bool dry_run) {
     return backend_.resumable.DropAbandoned(cutoff, dry_run);

@@ -46,6 +46,11 @@ Status RefusePath(const http::Request& request) {
 
 bool JsonApi::HasPath(std::string_view path) { return PathInApi(path) || path == kBatchPath; }
 
+std::string JsonApi::BucketInPath(std::string_view path) {
+  std::string_view rest = PathInApi(path).value_or("");
+  return ConsumePrefix(rest, "b/") ? PercentDecode(Cut(rest, "/").first) : "";
+}
+
 JsonApi::Answer JsonApi::Dispatch(const Call& call, Answer (JsonApi::*answer)(const Call&)) {
   const bool copies = answer == &JsonApi::Copy || answer == &JsonApi::Rewrite;
   const std::string bucket = call.names.empty() ? "" : call.names[copies ? 2 : 0];

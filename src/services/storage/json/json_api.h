@@ -16,6 +16,8 @@ class JsonApi {
   explicit JsonApi(Backend* backend) : backend_(*backend) {}
 
   static bool HasPath(std::string_view path);
+  // "" if it names none.
+  static std::string BucketInPath(std::string_view path);
   Answer Route(const http::Request& request, const Client& client);
 
  private:

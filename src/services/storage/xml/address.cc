@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
+
 namespace shunter::storage::xml {
 namespace {
 
@@ -27,6 +29,12 @@ std::string BucketInHost(const http::Request& request) {
 std::string PathWithBucket(const http::Request& request) {
   const std::string bucket = BucketInHost(request);
   return bucket.empty() ? request.path : Format("/{}{}", bucket, request.path);
+}
+
+Address AddressOf(const http::Request& request) {
+  const std::string path = PathWithBucket(request);
+  const auto [bucket, object] = Cut(Cut(path, "/").second, "/");
+  return {.bucket = PercentDecode(bucket), .object = PercentDecode(object)};
 }
 
 bool IsReadOption(std::string_view name) {

@@ -15,6 +15,13 @@ std::string BucketInHost(const http::Request& request);
 // /BUCKET/OBJECT, still percent-encoded, wherever the bucket is named.
 std::string PathWithBucket(const http::Request& request);
 
+struct Address {
+  std::string bucket;
+  std::string object;
+};
+// Either part may be empty.
+Address AddressOf(const http::Request& request);
+
 // Whether a parameter only narrows or formats the answer to a read, as `prefix` does.
 bool IsReadOption(std::string_view name);
 // The parameter that makes it a request about something else than the object or the bucket, such

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/encoding.h"
 #include "services/storage/conditions.h"
 #include "services/storage/download.h"
 #include "services/storage/errors.h"
@@ -56,12 +55,12 @@ Level LevelOf(const Call& call) {
 Answer Route(Backend& backend, const http::Request& request, const Client& client) {
   const std::string path = PathWithBucket(request);
   if (!request.path.starts_with('/')) return InvalidArgument("The path must begin with a slash.");
-  const auto [bucket, object] = Cut(std::string_view(path).substr(1), "/");
+  const Address address = AddressOf(request);
   const Call call{.backend = backend,
                   .request = request,
                   .client = client,
-                  .bucket = PercentDecode(bucket),
-                  .object = PercentDecode(object)};
+                  .bucket = address.bucket,
+                  .object = address.object};
   const std::string subresource = SubresourceOf(request);
   const std::string method = request.method == "HEAD" ? "GET" : request.method;
   const auto* rule = std::ranges::find_if(kRules, [&](const Rule& row) {

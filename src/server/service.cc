@@ -208,7 +208,12 @@ rpc::MethodTable Service::MakeMethods() {
   metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
   projects::AddPolicyMethods(store_.get(), &projects_, methods);
-  projects::AddServiceAccountMethods(store_.get(), &projects_, methods);
+  const auto revoke_keys = [this](const std::string& account) {
+    for (const auto& key : keys_.List(account))
+      RETURN_IF_ERROR(UnlessNotFound(keys_.Delete(account, key.id)));
+    return OkStatus();
+  };
+  projects::AddServiceAccountMethods(store_.get(), &projects_, revoke_keys, methods);
   storage::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(

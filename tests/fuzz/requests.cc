@@ -91,7 +91,8 @@ struct Apis {
          .job_of = [](const rpc::Caller&) { return std::optional<logs::CallingJob>(); }},
         table);
     projects::AddPolicyMethods(store.get(), &projects, table);
-    projects::AddServiceAccountMethods(store.get(), &projects, table);
+    projects::AddServiceAccountMethods(
+        store.get(), &projects, [](const std::string&) { return OkStatus(); }, table);
     table.Add<vertex::CreateCustomJobRequest>(
         "google.cloud.aiplatform.v1.JobService/CreateCustomJob",
         [this](const rpc::Caller&, const auto& request) -> StatusOr<vertex::CustomJob> {

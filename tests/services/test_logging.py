@@ -1,5 +1,6 @@
 """Cloud Logging: writing, tailing and deleting. The query language has unit tests."""
 
+import contextlib
 import http.server
 import json
 import os
@@ -9,8 +10,9 @@ import subprocess
 import sys
 import threading
 
+import grpc
 import pytest
-from harness import ROOT, UNTIL_GO, pool, python, require
+from harness import ROOT, UNTIL_GO, pool, python, require, wait_for
 from tuning_jobs import finals
 
 PROJECT = "projects/local-project"
@@ -205,6 +207,33 @@ def test_a_tail_over_rest_follows_a_job_that_starts_later(shunter):
         seen += json.loads(tail.readline().rstrip(b",\n")).get("entries", [])
     assert [entry["textPayload"] for entry in seen] == [f"step {n + 1}" for n in range(20000)]
     connection.close()
+
+
+def test_tails_have_a_limit_and_end_when_their_clients_leave_or_the_service_stops(shunter):
+    address = shunter.variables["SHUNTER_URL"].removeprefix("http://")
+    token = [("authorization", "Bearer " + shunter.variables["SHUNTER_TOKEN"])]
+    # Its resource_names, and a buffer_window of zero.
+    request = b"\x0a" + bytes([len(PROJECT)]) + PROJECT.encode() + b"\x1a\x00"
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        method = channel.stream_stream("/google.logging.v2.LoggingServiceV2/TailLogEntries")
+
+        def open_tail():
+            return method(iter([request]), metadata=token)
+
+        def is_served(tail):
+            write(shunter, {"textPayload": "news"})
+            with contextlib.suppress(grpc.RpcError):
+                return next(tail) is not None
+
+        tails = [open_tail() for _ in range(33)]
+        refused = wait_for(lambda: [tail for tail in tails if tail.done()])
+        assert [tail.code().name for tail in refused] == ["RESOURCE_EXHAUSTED"]
+        for tail in tails:
+            tail.cancel()
+        last = wait_for(lambda: is_served(tail := open_tail()) and tail)
+        shunter("stop")
+        with pytest.raises(grpc.RpcError, match="The service is stopping"):
+            list(last)
 
 
 def nested(depth):

@@ -30,8 +30,17 @@ def test_an_account_is_made_once_and_found_by_email_or_id(shunter):
     assert shunter.http("POST", ACCOUNTS, {"accountId": "No"}).status == 400
     assert shunter.http("GET", ACCOUNTS).data == {"accounts": [made]}
     assert shunter.http("GET", f"/v1/projects/-/serviceAccounts/{made['uniqueId']}").data == made
-    assert shunter.http("DELETE", f"{ACCOUNTS}/{EMAIL}").status == 200
-    assert shunter.http("GET", f"{ACCOUNTS}/{EMAIL}").status == 404
+
+
+def test_deleting_an_account_revokes_its_keys(shunter):
+    account = f"{ACCOUNTS}/{EMAIL}"
+    shunter.http("POST", ACCOUNTS, {"accountId": "trainer"})
+    assert shunter.http("POST", f"{account}/keys", {}).status == 200
+    assert shunter.http("POST", f"{account}:signBlob", {"payload": "eA=="}).status == 200
+    assert len(shunter.http("GET", f"{account}/keys").data["keys"]) == 2
+    assert shunter.http("DELETE", account).status == 200
+    assert shunter.http("GET", account).status == 404
+    assert shunter.http("GET", f"{account}/keys").data == {"keys": []}
 
 
 def test_a_policy_that_is_stale_or_malformed_is_refused(shunter):

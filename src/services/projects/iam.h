@@ -1,15 +1,21 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "api/rpc/method_table.h"
 #include "api/rpc/rest_gateway.h"
 #include "api/store/store.h"
 #include "services/projects/projects.h"
 
 // Service accounts and projects' IAM policies, which launchers such as XManager set up before they
-// submit. They are records only: no role grants or denies anything, and no account has a key.
+// submit. They are records only: no role grants or denies anything.
 namespace shunter::projects {
 
-void AddServiceAccountMethods(store::Store* store, Projects* projects, rpc::MethodTable& methods);
+// `revoke_keys` is given the email of an account that is being deleted.
+void AddServiceAccountMethods(store::Store* store, Projects* projects,
+                              std::function<Status(const std::string&)> revoke_keys,
+                              rpc::MethodTable& methods);
 void AddPolicyMethods(store::Store* store, Projects* projects, rpc::MethodTable& methods);
 // Resource Manager's v1, which gcloud and googleapiclient call, has no .proto file.
 void AddVersion1PolicyRoutes(rpc::RestGateway& rest);

@@ -98,6 +98,31 @@ def cells(rng: Rng) -> Function:
     return f
 
 
+def terraces(rng: Rng) -> Function:
+    """A tilted cone cut into flat rings, along four of 24 axes."""
+    optimum, axes, turn = off_centre(rng, 4), rng.permutation(24)[:4], rotation(rng, 4)
+    slopes = np.array([80, 60, 40, 25])
+    return lambda p: float(np.linalg.norm(slopes * (turn @ (point(p, 24)[axes] - optimum))) // 1)
+
+
+def mistakes(rng: Rng) -> Function:
+    """How many of 300 examples a plane puts on the wrong side. Three of 16 axes set the plane."""
+    optimum, axes, examples = off_centre(rng, 3), rng.permutation(16)[:3], rng.randn(300, 4)
+
+    def f(p: Values) -> float:
+        tilt = examples[:, 1:] @ (point(p, 16)[axes] - optimum)
+        return float(np.sum(examples[:, 0] * (examples[:, 0] + 2 * tilt) < 0))
+
+    return f
+
+
+def ledges(rng: Rng) -> Function:
+    """Each setting is rounded before it is used, and five of 18 matter."""
+    optimum, axes = off_centre(rng, 5), rng.permutation(18)[:5]
+    weights = np.array([1, 0.8, 0.5, 0.3, 0.1])
+    return lambda p: float(weights @ np.abs(np.round(25 * (point(p, 18)[axes] - optimum))) ** 1.3)
+
+
 def goldstein_price(rng: Rng) -> Function:
     shift, turn = rng.uniform(-0.4, 0.4, 2), rotation(rng, 2)
 
@@ -197,6 +222,9 @@ PRACTICE = [
     Problem("edge-7", cube(7), edge),
     Problem("memory-4", MEMORY_SPACE, memory, best=LEAST_SIZE),
     Problem("cells-8", [categorical(f"op{i}", "abcd") for i in range(8)], cells),
+    Problem("terraces-24", cube(24), terraces),
+    Problem("mistakes-16", cube(16), mistakes),
+    Problem("ledges-18", cube(18), ledges),
 ]
 HELD_OUT = [
     Problem("goldstein-2", cube(2), goldstein_price, best=3.0),

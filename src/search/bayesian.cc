@@ -60,6 +60,21 @@ double TrustInRanges(const Space& space, const Point& best) {
   return std::exp(-kSteepness * at_an_end / std::max(numbers, 1.0));
 }
 
+// How many of the newest trials measured `loss` exactly, after an earlier one had.
+int RecentTies(const std::vector<Trial>& trials, double loss) {
+  constexpr size_t kRemembered = 12;
+  int ties = 0;
+  bool seen = false;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    const Trial& trial = trials[i];
+    if (trial.state != State::kSucceeded || !trial.deviations.empty() || trial.losses[0] != loss)
+      continue;
+    if (seen && i + kRemembered >= trials.size()) ++ties;
+    seen = true;
+  }
+  return ties;
+}
+
 // Safe trials first; then by how much of the Pareto front dominates each; then by their losses.
 Trials BestFirst(const Problem& problem, const std::vector<Trial>& trials) {
   std::vector<size_t> front = OptimalTrials(problem, trials);
@@ -110,6 +125,9 @@ class BayesianSearch::Models {
     const Trials succeeded = Modelled(BestFirst(problem, trials));
     const Trials infeasible = Newest(InState(trials, State::kInfeasible), kMaxAssumed);
     FitLosses(succeeded);
+    // With fewer results the model takes chance for a slope. It would send a parameter that matters
+    // to an end, where the trials then crowd and never show that the best lies before it.
+    knows_slopes_ = std::ssize(succeeded) >= 2 * (std::ssize(problem.space) - 3);
     if (!infeasible.empty()) FitFeasibility(succeeded, infeasible, FearOfFailure(trials));
     for (const Trial* trial : succeeded) {
       if (!IsSafe(problem, *trial)) continue;
@@ -120,6 +138,8 @@ class BayesianSearch::Models {
     const size_t leader_count = std::max<size_t>(5, ParetoFront(reached_).size());
     for (size_t i = 0; i < std::min(leader_count, succeeded.size()); ++i)
       leaders_.push_back(succeeded[i]->point);
+    if (problem.objective_count == 1 && !reached_.empty())
+      AimPastPlateau(RecentTies(trials, succeeded.front()->losses[0]));
     for (const Trial* trial : Newest(InState(trials, State::kPending), kMaxAssumed))
       AssumePending(trial->point);
   }
@@ -184,9 +204,20 @@ class BayesianSearch::Models {
     }
   }
 
+  // A smooth model expects small gains all over a flat step, and would stay on it. So each tie with
+  // the best sets the bar further by the gap between the best and the next.
+  void AimPastPlateau(int ties) {
+    const double best = std::ranges::min(reached_)[0];
+    double next = HUGE_VAL;
+    for (const Losses& losses : reached_) {
+      if (losses[0] > best) next = std::min(next, losses[0]);
+    }
+    if (ties > 0 && std::isfinite(next)) reached_.push_back({best - (ties * (next - best))});
+  }
+
   // A model is least sure at the ends of ranges, and would spend its first trials there, though
   // people draw their ranges around what they expect to work. So an end has a cost, unless the
-  // model expects the best trial to gain by moving there.
+  // model knows enough to expect that the best trial gains by moving there.
   void SetEndCosts(double cost) {
     const Vector leader = Encode(problem_->space, leaders_.front());
     const GaussianProcess& model = acquisition_.objectives.front();
@@ -201,8 +232,11 @@ class BayesianSearch::Models {
       };
       const double low = mean_at(0);
       const double high = mean_at(1);
-      acquisition_.low_end_cost[axis] = low <= std::min(high, to_beat) ? 0 : cost;
-      acquisition_.high_end_cost[axis] = high <= std::min(low, to_beat) ? 0 : cost;
+      const auto cost_at = [&](double mean) {
+        return knows_slopes_ && mean <= std::min({low, high, to_beat}) ? 0 : cost;
+      };
+      acquisition_.low_end_cost[axis] = cost_at(low);
+      acquisition_.high_end_cost[axis] = cost_at(high);
     }
   }
 
@@ -248,6 +282,7 @@ class BayesianSearch::Models {
   const Problem* problem_;
   double effort_;
   size_t known_points_;
+  bool knows_slopes_ = false;
   Acquisition acquisition_;
   // The warped objectives of the safe trials. A lucky one sets the bar high, which under noise
   // keeps the search from measuring one place again and again.

@@ -182,6 +182,31 @@ TEST(PolicyTest, FindsABottomInsideOrInACorner) {
   EXPECT_LT(Best(problem, Search(problem, outside, 30)), 1.01);
 }
 
+TEST(PolicyTest, FewResultsOfManyParametersSendNoneToAnEnd) {
+  const Problem problem{.space = Space(20, Double())};
+  const Function three_matter = [](const Point& p) { return Losses{Bowl(p, {0.2, 0.8, 0.25})}; };
+  int64_t at_ends = 0;
+  for (uint64_t seed = 0; seed < 3; ++seed) {
+    for (const Trial& trial : Search(problem, three_matter, 30, seed))
+      at_ends += std::ranges::count(trial.point, 0.0) + std::ranges::count(trial.point, 1.0);
+  }
+  // A model that believed its first slopes would have about 200.
+  EXPECT_LT(at_ends, 20);
+}
+
+TEST(PolicyTest, LooksBeyondAFlatBottom) {
+  const Problem problem{.space = Space(3, Double())};
+  const Function flat = [](const Point& p) {
+    return Losses{std::max(Bowl(p, {0.3, 0.6, 0.4}), 0.05)};
+  };
+  int64_t ties = 0;
+  for (uint64_t seed = 0; seed < 4; ++seed)
+    ties += std::ranges::count(Search(problem, flat, 40, seed), Losses{0.05}, &Trial::losses);
+  // Expected improvement alone would stay there for about 100 of the 160 trials.
+  EXPECT_LT(ties, 80);
+  EXPECT_GT(ties, 20);
+}
+
 TEST(PolicyTest, KeepsOutOfWhatIsInfeasibleOrUnsafe) {
   const auto beyond = [](const Point& point) { return At(point, 0) + At(point, 1) - 1; };
   const auto late_strays = [&](const Problem& problem, const std::vector<Trial>& trials) {

@@ -73,8 +73,11 @@ Evidence::Evidence(const Axes& axes, const Matrix& inputs, Vector losses, Vector
   const Index count = kFirstAxis + (2 * inputs.cols());
   centre_.resize(count);
   spread_.resize(count);
-  descent_ = {
-      .lower = Vector(count), .upper = Vector(count), .most_evaluations = 24, .tolerance = 3e-3};
+  // BFGS needs about a step for each unknown.
+  descent_ = {.lower = Vector(count),
+              .upper = Vector(count),
+              .most_evaluations = static_cast<int>(std::clamp<Index>(count, 24, 48)),
+              .tolerance = 3e-3};
   for (Index slot = 0; slot < count; ++slot) {
     const Belief belief = BeliefOf(slot, axes, noise);
     centre_[slot] = belief.centre;

@@ -7,9 +7,9 @@ import shutil
 import time
 
 import pytest
-from contract import HOLD, Contract, failure, hold, put, reducers, release
+from contract import HOLD, SYSTEM_ROOTS_ONLY, Contract, failure, hold, put, reducers, release
 from engines import CACHE, check_unusual_state_path, running_bed, services_in
-from harness import wait_for, write_files
+from harness import python, wait_for, write_files
 from registries import LOGIN, OPEN, WITH_PASSWORD, Registries, version_run
 
 IMAGE = "example.org/trainer:1"
@@ -165,6 +165,9 @@ def test_an_image_runs_in_apptainer(make):
     run = service.run(service.pool([], imageUri=IMAGE, args=["echo", "$HOME `a` b"]))
     assert run.stdout.endswith("$HOME `a` b\n")
     assert "Pulling" not in run.stderr
+    # The image is read-only.
+    run = service.run(service.pool(python(SYSTEM_ROOTS_ONLY), imageUri=IMAGE))
+    assert run.stdout.endswith("trusted\n")
     assert "cannot pull the image" in failure(service, service.pool("true", imageUri="localhost/x"))
 
 

@@ -7,6 +7,7 @@ import subprocess
 from harness import PROGRAM, ROOT, require
 
 EXAMPLES = ROOT / "examples"
+GARDEN = ROOT / "build/garden"
 
 
 def put_first_on_path(shunter, folder):
@@ -14,8 +15,8 @@ def put_first_on_path(shunter, folder):
 
 
 def use_garden(shunter):
-    require(any(ROOT.glob("build/garden/installed-*")), "./dev examples installs build/garden")
-    put_first_on_path(shunter, ROOT / "build/garden/bin")
+    require(any(GARDEN.glob("installed-*")), "./dev examples installs build/garden")
+    put_first_on_path(shunter, GARDEN / "bin")
 
 
 def require_gcloud(shunter):
@@ -31,7 +32,8 @@ def pretrained(name):
 def run_script(shunter, example, *words):
     (shunter.work / "shunter").symlink_to(PROGRAM)
     put_first_on_path(shunter, shunter.work)
-    command = [EXAMPLES / example / "run.sh", *words]
+    wrapper = shunter.command[:-1]
+    command = [*wrapper, EXAMPLES / example / "run.sh", *words]
     subprocess.run(command, env=shunter.environment, cwd=shunter.work, check=True)
 
 

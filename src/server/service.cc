@@ -42,6 +42,8 @@ namespace {
 // credential, not even a public one.
 thread_local bool on_team_address = false;
 
+bool IsJob(const rpc::Caller& caller) { return caller.shell.starts_with(jobs::RunNameOf("")); }
+
 // The state folder itself may be one that others can enter.
 Status MakePrivateParts(const StateFolder& state) {
   for (const std::string& folder :
@@ -329,10 +331,9 @@ std::vector<Route> Service::MakeRoutes() {
   };
   // It comes first, since on its hosts any path names an object.
   add(storage::StorageApi::Serves, kStorage, [this](Caller caller, Request request) {
-    const bool is_job = caller.shell.starts_with(jobs::RunNameOf(""));
-    return storage_.Handle(
-        request, {.requester = is_job ? storage::Requester::kJob : storage::Requester::kOther,
-                  .member = caller.member});
+    return storage_.Handle(request, {.requester = IsJob(caller) ? storage::Requester::kJob
+                                                                : storage::Requester::kOther,
+                                     .member = caller.member});
   });
   add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
   add(IsTokenRequest, kAnyone, [this](Caller, Request request) {
@@ -358,7 +359,12 @@ std::vector<Route> Service::MakeRoutes() {
         return jobs::AnswerVersions(job.name, paths_);
       });
 
-  add(IsKeyRequest, kWithToken, [this](Caller caller, Request request) {
+  add(IsKeyRequest, kWithToken, [this](Caller caller, Request request) -> StatusOr<http::Response> {
+    if (IsJob(caller) && ChangesKeys(request)) {
+      return PermissionDenied(
+          "A job cannot make or delete keys, since a key would outlast its token. Sign URLs with "
+          "signBlob, or make the key under `shunter exec`.");
+    }
     return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project()));
   });
   add(Exactly("GET", "/metrics"), kWithToken,

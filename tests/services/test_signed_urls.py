@@ -193,3 +193,12 @@ def test_a_teams_address_takes_a_signed_url_and_nothing_less(make_shunter):
         assert outsider.post(f"https://iam.googleapis.com{KEYS}").status_code == 401
         signing = f"https://iamcredentials.googleapis.com{KEYS.removesuffix('/keys')}:signBlob"
         assert outsider.post(signing, json={"payload": "AAAA"}).status_code == 401
+
+
+def test_a_job_cannot_change_keys(shunter):
+    key = make_key_file(shunter)["private_key_id"]
+    calls = [("POST", KEYS), ("POST", f"{KEYS}:upload"), ("DELETE", f"{KEYS}/{key}"), ("GET", KEYS)]
+    curl = """curl -so /dev/null -w '%{http_code} ' -H "Authorization: Bearer $SHUNTER_TOKEN" """
+    script = "".join(f"{curl} -X {method} $SHUNTER_URL{path}\n" for method, path in calls)
+    assert "403 403 403 200" in shunter.run(pool(script + "echo")).stdout
+    assert len(shunter.http("GET", KEYS).data["keys"]) == 1

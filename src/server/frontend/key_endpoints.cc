@@ -125,6 +125,10 @@ const KeyRoute* KeyRouteOf(const http::Request& request) {
 
 bool IsKeyRequest(const http::Request& request) { return KeyRouteOf(request) != nullptr; }
 
+bool ChangesKeys(const http::Request& request) {
+  return request.method != "GET" && KeyRouteOf(request)->rest.starts_with("/keys");
+}
+
 StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccountKeys& keys,
                                 const std::string& member, const std::string& project) {
   constexpr size_t kLongestAddress = 254;

@@ -10,6 +10,8 @@
 namespace shunter::server {
 
 bool IsKeyRequest(const http::Request& request);
+// For such a request: whether it makes, uploads or deletes a key.
+bool ChangesKeys(const http::Request& request);
 
 // `member` names the caller's token, if it is a team's. `project` goes into new key files.
 StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccountKeys& keys,

@@ -23,6 +23,8 @@ SETUP_LOGGING = """
     logging.warning("Loss is flat", extra={"json_fields": {"epoch": 3}})
     logging.error("two\\nlines")
     logging.critical("last words")
+    logging.getLogger("odd").warning({"loss": float("nan"), "a": 'NaN "NaN', "b": [-float("inf")]})
+    logging.getLogger("odd").log(25, "a level of its own")
     os._exit(0)
 """
 
@@ -80,6 +82,9 @@ def test_setup_logging_gives_each_line_its_severity_up_to_an_abrupt_exit(shunter
     assert (starting["labels"]["fold"], starting["sourceLocation"]["line"]) == ("1", "4")
     assert flat["jsonPayload"] == {"message": "Loss is flat", "epoch": 3}
     assert two["textPayload"] == "two\nlines"
+    diverged, own = entries(shunter, "labels.python_logger=odd")
+    assert diverged["jsonPayload"] == {"loss": "NaN", "a": 'NaN "NaN', "b": ["-Infinity"]}
+    assert (diverged["severity"], own.get("severity", "DEFAULT")) == ("WARNING", "DEFAULT")
 
 
 def test_the_clients_request_for_metadata_stays_on_the_machine(

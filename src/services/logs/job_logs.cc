@@ -106,10 +106,14 @@ Strings LastOutput(const std::string& file, size_t most_lines, size_t most_bytes
     const auto record = reader->Next().value_or(std::nullopt);
     if (!record) break;
     if (!IsReplicaOutput(record->stream)) continue;
-    const std::string text = ShownText(*record);
-    const std::string kept = text.substr(0, most_bytes);
-    lines.push_back(ToUtf8(kept) + (kept.size() < text.size() ? "..." : ""));
-    most_bytes -= kept.size();
+    // An entry may have several, as with a traceback.
+    const Strings shown = Split(ShownText(*record), '\n');
+    for (const std::string& text : std::views::reverse(shown)) {
+      if (lines.size() == most_lines || most_bytes == 0) break;
+      const std::string kept = text.substr(0, most_bytes);
+      lines.push_back(ToUtf8(kept) + (kept.size() < text.size() ? "..." : ""));
+      most_bytes -= kept.size();
+    }
   }
   std::ranges::reverse(lines);
   return lines;

@@ -58,6 +58,14 @@ TEST(JobLogsTest, ACursorMissesNoLineEvenOneWithAnEarlierTime) {
   EXPECT_THAT(TextsAfter(folder, cursor), ElementsAre("late"));
 }
 
+TEST(JobLogsTest, TheLastOutputHasTheLinesOfAnEntry) {
+  const TemporaryFolder folder;
+  Must(WriteFile(folder / "log",
+                 Record(1, R"({"message": "a\nb\nc", "logging.googleapis.com/trace": ""})")));
+  EXPECT_THAT(LastOutput(folder / "log", 9, 99), ElementsAre("INFO: a", "b", "c"));
+  EXPECT_THAT(LastOutput(folder / "log", 2, 99), ElementsAre("b", "c"));
+}
+
 TEST(JobLogsTest, AStepThatIsRepeatedIsToldOnce) {
   const TemporaryFolder folder;
   for (const char* text : {"first", "first", "second"})

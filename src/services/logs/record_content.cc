@@ -1,5 +1,7 @@
 #include "services/logs/record_content.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
@@ -27,12 +29,33 @@ bool MayBeWholeEntry(std::string_view text) {
   return text.starts_with('{') && Contains(text, "\"logging.googleapis.com/");
 }
 
+// Python prints a loss that has diverged as a bare NaN or Infinity, which JSON lacks.
+std::string WithOddNumbersQuoted(std::string_view text) {
+  static const RE2 kUpToOne(R"(((?:[^"]|"(?:[^"\\]|\\.)*")*?)(NaN|-?Infinity))", RE2::Latin1);
+  re2::StringPiece rest(text);
+  std::string quoted;
+  for (std::string before, number; RE2::Consume(&rest, kUpToOne, &before, &number);)
+    quoted += Format(R"({}"{}")", before, number);
+  return quoted.append(rest.data(), rest.size());
+}
+
+// Null unless it is a JSON object.
+Json ParseLine(std::string_view text) {
+  if (!text.starts_with('{')) return {};
+  StatusOr<Json> line = ParseJsonObject(text);
+  if (!line.ok() && MayBeWholeEntry(text)) line = ParseJsonObject(WithOddNumbersQuoted(text));
+  return std::move(line).value_or(Json());
+}
+
 // Removes the key if it names a severity.
-Severity TakeSeverity(LogStream stream, Json& line) {
+Severity TakeSeverity(const supervisor::LogRecord& record, Json& line) {
   if (Severity named{}; type::LogSeverity_Parse(ToUpper(JsonString(line, "severity")), &named)) {
     line.erase("severity");
     return named;
   }
+  // A level of the program's own is no error, although Python's handler prints to standard error.
+  if (line.contains("severity") && MayBeWholeEntry(record.text)) return type::DEFAULT;
+  const LogStream stream = record.stream;
   if (stream == LogStream::kStderr || stream == LogStream::kError) return type::ERROR;
   return stream == LogStream::kWarning ? type::WARNING : type::INFO;
 }
@@ -98,8 +121,8 @@ bool DecodeEntry(std::string_view text, LogEntry& entry) {
 }
 
 void ReadLine(const supervisor::LogRecord& record, LogEntry& entry) {
-  Json line = record.text.starts_with('{') ? ParseJsonObject(record.text).value_or(Json()) : Json();
-  const Severity severity = TakeSeverity(record.stream, line);
+  Json line = ParseLine(record.text);
+  const Severity severity = TakeSeverity(record, line);
   const bool is_structured = line.is_object() && IsNestedWithin(line, kDeepestPayload) &&
                              ((MayBeWholeEntry(record.text) && ReadWholeEntry(line, entry)) ||
                               resource::FromJson(DumpJson(line), *entry.mutable_json_payload(),
@@ -111,9 +134,8 @@ void ReadLine(const supervisor::LogRecord& record, LogEntry& entry) {
 
 Severity SeverityOf(const supervisor::LogRecord& record) {
   if (const std::optional<LoggedMessage> message = MessageIn(record)) return message->severity;
-  const bool may_name_one = record.text.starts_with('{') && Contains(record.text, "severity");
-  Json line = may_name_one ? ParseJsonObject(record.text).value_or(Json()) : Json();
-  return TakeSeverity(record.stream, line);
+  Json line = Contains(record.text, "severity") ? ParseLine(record.text) : Json();
+  return TakeSeverity(record, line);
 }
 
 std::string LoggedMessage::WithSeverity() const {
@@ -130,11 +152,11 @@ std::optional<LoggedMessage> MessageIn(const supervisor::LogRecord& record) {
                   : LoggedMessage{.text = "(an entry that was cut short)"};
   } else {
     if (!MayBeWholeEntry(record.text)) return std::nullopt;
-    StatusOr<Json> line = ParseJsonObject(record.text);
-    if (!line.ok()) return std::nullopt;
-    message.severity = TakeSeverity(record.stream, *line);
-    TakeSpecialKeys(*line);
-    message.text = TextOfPayload(*std::move(line));
+    Json line = ParseLine(record.text);
+    if (line.is_null()) return std::nullopt;
+    message.severity = TakeSeverity(record, line);
+    TakeSpecialKeys(line);
+    message.text = TextOfPayload(std::move(line));
   }
   if (message.text.ends_with('\n')) message.text.pop_back();
   return message;

@@ -36,6 +36,10 @@ std::string PercentEncode(std::string_view text) {
   return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
+std::string PercentEncodePath(std::string_view path) {
+  return boost::urls::encode(path, boost::urls::unreserved_chars + '/');
+}
+
 std::string PercentDecode(std::string_view text) {
   std::string decoded;
   for (size_t i = 0; i < text.size(); ++i) {

@@ -15,6 +15,8 @@ std::optional<std::string> Base64Decode(std::string_view text);
 
 // Escapes all but letters, digits and `-._~`; slashes too.
 std::string PercentEncode(std::string_view text);
+// The same, but for slashes.
+std::string PercentEncodePath(std::string_view path);
 // A `%` that starts no escape stays as it is.
 std::string PercentDecode(std::string_view text);
 

@@ -42,7 +42,7 @@ StatusOr<std::vector<Context>> ExperimentClient::Everything() {
 
 StatusOr<Context> ExperimentClient::Find(const std::string& reference) {
   const std::string name = reference.starts_with("projects/")
-                               ? ReplaceAll(PercentEncode(reference), "%2F", "/")
+                               ? PercentEncodePath(reference)
                                : Format("{}/{}", contexts_, PercentEncode(reference));
   const StatusOr<Json> found = connection_->Call("GET", "/v1/" + name);
   if (found.ok() && JsonString(*found, "schemaTitle") == spec::kExperimentSchema)

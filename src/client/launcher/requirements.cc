@@ -57,9 +57,7 @@ std::string_view WithoutComment(std::string_view line) {
   return line.starts_with('#') ? "" : Trim(Cut(Cut(line, " #").first, "\t#").first);
 }
 
-std::string FileUrl(const std::string& path) {
-  return "file://" + ReplaceAll(PercentEncode(path), "%2F", "/");
-}
+std::string FileUrl(const std::string& path) { return "file://" + PercentEncodePath(path); }
 
 void AppendWord(std::string& list, std::string_view word) {
   if (std::ranges::count(Split(list, ' '), word) == 0)

@@ -123,7 +123,7 @@ StringMap Activated(const std::string& folder) {
   environment["PIP_USER"] = "0";
   // pip takes a space for the end of a path, and without /gcs a bucket's path may hold one.
   if (const std::string path = GetEnv("PIP_CONSTRAINT"); Contains(path, " ") && Exists(path))
-    environment["PIP_CONSTRAINT"] = "file://" + ReplaceAll(PercentEncode(path), "%2F", "/");
+    environment["PIP_CONSTRAINT"] = "file://" + PercentEncodePath(path);
   environment.try_emplace("PIP_DISABLE_PIP_VERSION_CHECK", "1");
   environment.try_emplace("PIP_ROOT_USER_ACTION", "ignore");
   return environment;

@@ -59,7 +59,7 @@ class Listing {
  private:
   bool IsEncoded() const { return request_->Query("encoding-type") == "url"; }
   std::string Shown(const std::string& name) const {
-    return IsEncoded() ? ReplaceAll(PercentEncode(name), "%2F", "/") : name;
+    return IsEncoded() ? PercentEncodePath(name) : name;
   }
   std::string Marker() const {
     return request_->Query(is_second_version_ ? "start-after" : "marker");

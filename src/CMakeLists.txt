@@ -69,12 +69,11 @@ shunter_layer(executor NESTED LINKS node net_http)
 shunter_layer(services/scheduler LINKS base)
 shunter_layer(services/projects API LINKS api_rpc api_store deps::re2)
 shunter_layer(services/logs API LINKS api_rpc node deps::re2)
-shunter_layer(services/storage API NESTED LINKS api_auth api_rpc api_spec api_store deps::xml
-                                                "${ISAL}")
+shunter_layer(services/storage API NESTED LINKS api_auth api_rpc api_spec api_store deps::xml)
 shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
                                       services_projects services_scheduler services_storage)
 shunter_layer(services/studies API LINKS api_operations services_projects)
-shunter_layer(services/tracking/events API LINKS base "${ISAL}")
+shunter_layer(services/tracking/events API LINKS api_resource)
 shunter_layer(services/tracking/metadata API LINKS api_operations services_projects)
 shunter_layer(services/tracking/tensorboard API LINKS api_operations services_projects
                                                       services_storage services_tracking_events)

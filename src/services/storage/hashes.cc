@@ -2,10 +2,9 @@
 
 // MD5 is a checksum here. OpenSSL's newer interface refuses it on machines in FIPS mode.
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <isa-l/crc.h>
 #include <openssl/md5.h>
 
-#include "base/encoding.h"
+#include "api/resource/crc32c.h"
 #include "base/file.h"
 
 namespace shunter::storage {
@@ -15,12 +14,6 @@ constexpr size_t kMd5Batch = size_t{2} << 20U;
 
 }  // namespace
 
-std::string EncodeCrc32c(uint32_t crc) {
-  std::string bytes;
-  for (const unsigned shift : {24U, 16U, 8U, 0U}) bytes += static_cast<char>(crc >> shift);
-  return Base64Encode(bytes);
-}
-
 Hasher::Hasher(bool with_md5) {
   if (!with_md5) return;
   md5_ = std::make_shared<MD5_CTX>();
@@ -28,8 +21,7 @@ Hasher::Hasher(bool with_md5) {
 }
 
 void Hasher::Add(std::string_view bytes) {
-  crc_ = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())),
-                     static_cast<int>(bytes.size()), crc_);
+  crc_ = resource::ExtendCrc32c(crc_, bytes);
   if (!md5_) return;
   md5_pending_ += bytes;
   if (md5_pending_.size() < kMd5Batch) return;
@@ -51,7 +43,7 @@ Status Hasher::AddFile(int fd) {
 }
 
 Hashes Hasher::Result() {
-  Hashes hashes{.crc32c = ~crc_};
+  Hashes hashes{.crc32c = crc_};
   if (!md5_) return hashes;
   if (md5_running_.valid()) md5_running_.get();
   MD5_Update(md5_.get(), md5_pending_.data(), md5_pending_.size());

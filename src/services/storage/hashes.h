@@ -19,9 +19,6 @@ struct Hashes {
   std::string md5;
 };
 
-// In base64, most significant byte first, as the API writes it.
-std::string EncodeCrc32c(uint32_t crc);
-
 // CRC32C runs at the speed of memory and is always computed. MD5 is some thirty times slower, and
 // slower than a disk, so it is optional and runs beside the caller.
 class Hasher {
@@ -34,7 +31,7 @@ class Hasher {
   Hashes Result();
 
  private:
-  uint32_t crc_ = UINT32_MAX;
+  uint32_t crc_ = 0;
   std::shared_ptr<MD5state_st> md5_;
   std::string md5_pending_;
   // Holds the buffer that it is hashing, and gives it back for reuse.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "api/resource/crc32c.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "services/storage/conditions.h"
@@ -120,7 +121,7 @@ Status UploadOrder::Verify(StagedFile& content) const {
   if (content.Size() < range.min) return OutsideRange("EntityTooSmall");
   if (content.Size() > range.max) return OutsideRange("EntityTooLarge");
   RETURN_IF_ERROR(CheckHash("CRC32C", JsonString(resource, "crc32c"),
-                            EncodeCrc32c(content.ContentHashes().crc32c.value_or(0))));
+                            resource::EncodeCrc32c(content.ContentHashes().crc32c.value_or(0))));
   if (const std::string promised = JsonString(resource, "md5Hash"); !promised.empty()) {
     ASSIGN_OR_RETURN(const std::string md5, Md5Of(content));
     RETURN_IF_ERROR(CheckHash("MD5 hash", promised, Base64Encode(md5)));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "api/resource/crc32c.h"
 #include "base/clock.h"
 #include "base/encoding.h"
 
@@ -61,7 +62,7 @@ Json ObjectJson(const Object& object, const std::string& origin) {
       {"updated", time},
   };
   json.update(object.Attributes());
-  if (facts.has_crc32c()) json["crc32c"] = EncodeCrc32c(facts.crc32c());
+  if (facts.has_crc32c()) json["crc32c"] = resource::EncodeCrc32c(facts.crc32c());
   if (!facts.md5().empty()) json["md5Hash"] = Base64Encode(facts.md5());
   return json;
 }
@@ -98,7 +99,7 @@ void AddVersionHeaders(const Object& object, Api api, http::Response& response) 
 
 std::string HashHeader(const Hashes& hashes) {
   Strings known;
-  if (hashes.crc32c) known.push_back("crc32c=" + EncodeCrc32c(*hashes.crc32c));
+  if (hashes.crc32c) known.push_back("crc32c=" + resource::EncodeCrc32c(*hashes.crc32c));
   if (!hashes.md5.empty()) known.push_back("md5=" + Base64Encode(hashes.md5));
   return Join(known, ",");
 }

@@ -1,7 +1,6 @@
 #include "services/tracking/events/record_reader.h"
 
 #include <fcntl.h>
-#include <isa-l/crc.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <bit>
 #include <cstring>
 
+#include "api/resource/crc32c.h"
 #include "base/file.h"
 
 namespace shunter::events {
@@ -71,9 +71,7 @@ class Window {
 }  // namespace
 
 uint32_t MaskedChecksum(std::string_view bytes) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): ISA-L only reads it.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  return std::rotr(~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U), 15) + 0xA282EAD8U;
+  return std::rotr(resource::ExtendCrc32c(0, bytes), 15) + 0xA282EAD8U;
 }
 
 std::string FrameRecord(std::string_view data) {

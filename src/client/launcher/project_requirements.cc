@@ -60,8 +60,8 @@ Status AddDeclared(const ProjectFile& project, Strings extras, Requirements& req
   return OkStatus();
 }
 
-Status AddFiles(const ProjectFile& project, const Strings& files, const Strings& extras,
-                Requirements& requirements, Strings& warnings) {
+Status AddFiles(const ProjectFile& project, const Strings& files, const std::string& own_lock,
+                const Strings& extras, Requirements& requirements, Strings& warnings) {
   for (const std::string& file : files) {
     if (!IsLockFile(file)) {
       RETURN_IF_ERROR(requirements.is_locked ? AddBesideLock(file, requirements, warnings)
@@ -71,8 +71,8 @@ Status AddFiles(const ProjectFile& project, const Strings& files, const Strings&
     requirements.is_locked = true;
     // A workspace's lock lies above its members. Any other belongs to the project beside it.
     const std::string path = AbsolutePath(file);
-    const bool is_own = FindLockFile(project).value_or("") == path;
-    ASSIGN_OR_RETURN(const ProjectFile owner, is_own ? project : ProjectFile::Read(ParentOf(path)));
+    ASSIGN_OR_RETURN(const ProjectFile owner,
+                     path == own_lock ? project : ProjectFile::Read(ParentOf(path)));
     RETURN_IF_ERROR(AddLockFile(path, owner, extras, requirements, warnings));
     requirements.python_versions = JsonString(JsonField(owner.table, "project"), "requires-python");
   }
@@ -92,12 +92,13 @@ StatusOr<Requirements> RequirementsOf(const ProjectFile& project, const Strings&
       RETURN_IF_ERROR(requirements.AddList(item));
     }
   }
+  const StatusOr<std::string> lock = FindLockFile(project);
   if (files.empty()) {
-    ASSIGN_OR_RETURN(const std::string lock, FindLockFile(project));
-    files = {lock, project.folder + "/requirements.txt"};
+    RETURN_IF_ERROR(lock.status());
+    files = {*lock, project.folder + "/requirements.txt"};
     std::erase_if(files, [](const std::string& file) { return !Exists(file); });
   }
-  RETURN_IF_ERROR(AddFiles(project, files, extras, requirements, warnings));
+  RETURN_IF_ERROR(AddFiles(project, files, lock.value_or(""), extras, requirements, warnings));
   if (requirements.is_locked) return requirements;
   if (files.empty() && project.has_poetry_dependencies && !project.is_package) {
     return InvalidArgument(

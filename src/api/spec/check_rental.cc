@@ -36,9 +36,8 @@ bool SpansTpuHosts(const vertex::MachineSpec& machine) {
 
 void CheckFlexStart(const vertex::CustomJobSpec& spec, const Site& site) {
   // Google adds new GPUs to its list, so only those that are older than the list are refused.
-  constexpr std::array kTooOld = {vertex::NVIDIA_TESLA_P4,
-                                  vertex::NVIDIA_TESLA_P100, vertex::NVIDIA_TESLA_T4,
-                                  vertex::NVIDIA_TESLA_V100};
+  constexpr std::array kTooOld = {vertex::NVIDIA_TESLA_P4, vertex::NVIDIA_TESLA_P100,
+                                  vertex::NVIDIA_TESLA_T4, vertex::NVIDIA_TESLA_V100};
   const auto& pools = spec.worker_pool_specs();
   if (pools.empty()) return;
   const Site strategy = site.Field("scheduling").Field("strategy");

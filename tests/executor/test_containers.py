@@ -295,3 +295,11 @@ def test_a_share_of_the_machine_is_in_the_container(service, bed):
         assert bed("cat", place / "made").stdout == "rows\n"
     finally:
         bed("umount", "--lazy", place)
+
+
+@pytest.mark.parametrize("engine", ["podman"])
+def test_a_program_that_gives_up_root_starts_without_complaint(service):
+    script = (
+        "import subprocess; subprocess.run(['echo', 'started'], user=65534, cwd='/', check=True)"
+    )
+    assert service.run(service.pool(python(script))).stdout == "started\n"

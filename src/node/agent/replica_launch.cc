@@ -119,8 +119,10 @@ void CompleteFromImage(const AttemptSpec& spec, const Strings& entrypoint, Repli
 
 // Only the agent knows what the image itself preloads.
 Status AddTrustLibrary(const Placement& placement, supervisor::ReplicaPlan& plan) {
-  const StatusOr<std::string> libraries = PreloadTrustLibrary(
-      Lookup(placement.values, FilesFolder()), Lookup(plan.environment, "LD_PRELOAD"));
+  std::string folder = Lookup(placement.values, FilesFolder());
+  if (plan.in_image && getuid() == 0) folder = PublishTrustLibrary(folder);
+  const StatusOr<std::string> libraries =
+      PreloadTrustLibrary(folder, Lookup(plan.environment, "LD_PRELOAD"));
   if (libraries.ok()) {
     plan.environment["LD_PRELOAD"] = *libraries;
     return OkStatus();

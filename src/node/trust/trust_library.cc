@@ -22,6 +22,17 @@ StringMap TrustLibraryFiles(const std::string& authority_pem) {
       {Format("{}.pem", kTrustLibraryFile), authority_pem}};
 }
 
+std::string PublishTrustLibrary(const std::string& folder) {
+  constexpr const char* kPublicFolder = "/var/lib/shunter-trust";
+  if (!MakeFolders(kPublicFolder, 0755).ok()) return folder;
+  for (const std::string& path : PathsIn(folder, kTrustLibraryFile)) {
+    const StatusOr<std::string> bytes = ReadFile(path);
+    if (!bytes.ok() || !WriteFile(JoinPath(kPublicFolder, BaseName(path)), *bytes, 0644).ok())
+      return folder;
+  }
+  return kPublicFolder;
+}
+
 StatusOr<std::string> PreloadTrustLibrary(const std::string& folder, std::string_view preloaded) {
   constexpr std::string_view kLoss =
       "Programs that read only the system's roots, such as TensorFlow 1, will not trust the "

@@ -15,6 +15,10 @@ namespace shunter::node {
 // The library and the authority that it adds, by name. They must be written to one folder.
 StringMap TrustLibraryFiles(const std::string& authority_pem);
 
+// For root in an image, whose programs may become other users, as apt's do. Copies those files to
+// where all can read them, and returns that folder, or `folder` if the image is read-only.
+std::string PublishTrustLibrary(const std::string& folder);
+
 // LD_PRELOAD with the library in `folder` after the user's `preloaded` ones, and no other copy of
 // it.
 StatusOr<std::string> PreloadTrustLibrary(const std::string& folder, std::string_view preloaded);

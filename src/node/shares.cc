@@ -40,7 +40,7 @@ StatusOr<std::string> FindShare(const Share& share) {
   if (std::string folder = MountedFolderOf(share); !folder.empty()) return folder;
   // An empty folder is more likely a mount point whose mount is missing.
   std::error_code error;
-  const std::string own = std::filesystem::canonical(share.target, error);
+  std::string own = std::filesystem::canonical(share.target, error);
   if (IsFolder(own) && (IsLink(share.target) || !std::filesystem::is_empty(own, error))) return own;
   const std::string source = Format("{}:{}", share.server, share.path);
   return InvalidArgument(

@@ -31,10 +31,10 @@ bool IsForGoogle(const Json& claims) {
 
 StatusOr<ServiceAccountKeys::Key> ServiceAccountKeys::Add(const std::string& account, RsaKey rsa,
                                                           const std::string& member) {
-  const Key key{.id = RandomHex(kKeyIdBytes),
-                .rsa = std::move(rsa),
-                .grant = {.member = member, .time = NowNanos()},
-                .is_user_managed = true};
+  Key key{.id = RandomHex(kKeyIdBytes),
+          .rsa = std::move(rsa),
+          .grant = {.member = member, .time = NowNanos()},
+          .is_user_managed = true};
   const MutexLock lock(mutex_);
   if (std::ranges::count_if(List(account), &Key::is_user_managed) >= kMaxUserKeys)
     return FailedPrecondition("{} has the most keys, {}. Delete one.", account, kMaxUserKeys);

@@ -17,7 +17,7 @@ struct BetaField {
   const char* name;
   const char* json_name;
   WireField::Kind kind;
-  std::string_view type = {};
+  std::string_view type;
   bool repeated = false;
 };
 
@@ -25,6 +25,7 @@ constexpr std::string_view kConvexStop = "StudySpec.ConvexStopConfig";
 constexpr std::string_view kTransfer = "StudySpec.TransferLearningConfig";
 
 // tests/api/test_wire_forms.py compares this with the SDK's two versions.
+// NOLINTBEGIN(modernize-use-designated-initializers): a table.
 constexpr auto kBetaFields = std::to_array<BetaField>({
     {"Examples", 1, "gcs_source", "gcsSource", WireField::TYPE_MESSAGE, "GcsSource"},
     {"MachineSpec", 6, "multihost_gpu_node_count", "multihostGpuNodeCount", WireField::TYPE_INT32},
@@ -42,6 +43,7 @@ constexpr auto kBetaFields = std::to_array<BetaField>({
     {kTransfer, 1, "disable_transfer_learning", "disableTransferLearning", WireField::TYPE_BOOL},
     {kTransfer, 2, "prior_study_names", "priorStudyNames", WireField::TYPE_STRING, "", true},
 });
+// NOLINTEND(modernize-use-designated-initializers)
 
 bool BelongsTo(const BetaField& field, std::string_view full_name) {
   return ConsumePrefix(full_name, kVertexPackage) && full_name == field.message;

@@ -59,7 +59,7 @@ int OpenRoots(const char* path) {
 
 int OpenAuthority() {
   Dl_info library;
-  if (dladdr(kSystemBundles.data(), &library) == 0) return -1;
+  if (dladdr(kSystemBundles[0], &library) == 0) return -1;
   Path path;
   std::snprintf(path.data(), path.size(), "%s.pem", library.dli_fname);
   return open(path.data(), O_RDONLY | O_CLOEXEC);

@@ -49,7 +49,7 @@ struct Literal {
       return same ? partial_ordering::equivalent : partial_ordering::unordered;
     }
     if (const auto* held = std::get_if<bool>(&value); held != nullptr && truth)
-      return *held <=> *truth;
+      return static_cast<int>(*held) <=> static_cast<int>(*truth);
     if (const auto* held = std::get_if<int64_t>(&value)) {
       if (whole) return *held <=> *whole;
       if (number) return static_cast<double>(*held) <=> *number;

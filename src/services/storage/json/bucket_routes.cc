@@ -24,7 +24,7 @@ StatusOr<Json> MatchingBucket(const Buckets& buckets, const std::string& name,
 
 }  // namespace
 
-JsonApi::Answer JsonApi::ListBuckets(const Call& call) {
+JsonApi::Answer JsonApi::ListBuckets(const Call& call) const {
   ASSIGN_OR_RETURN(const auto limit, NumberParameter(call.request.query, "maxResults"));
   ASSIGN_OR_RETURN(const Strings names, backend_.buckets->Names());
   Json page = {{"kind", "storage#buckets"}};
@@ -41,18 +41,18 @@ JsonApi::Answer JsonApi::ListBuckets(const Call& call) {
   return http::JsonResponse(page);
 }
 
-JsonApi::Answer JsonApi::CreateBucket(const Call& call) {
+JsonApi::Answer JsonApi::CreateBucket(const Call& call) const {
   ASSIGN_OR_RETURN(const Json resource, call.request.ReadJson());
   const std::string name = JsonString(resource, "name");
   RETURN_IF_ERROR(MakeBucket(*backend_.buckets, name, resource, call.request.Query("project")));
   return http::Respond(BucketJson(*backend_.buckets, name, call.request));
 }
 
-JsonApi::Answer JsonApi::GetBucket(const Call& call) {
+JsonApi::Answer JsonApi::GetBucket(const Call& call) const {
   return http::Respond(MatchingBucket(*backend_.buckets, call.names[0], call.request));
 }
 
-JsonApi::Answer JsonApi::UpdateBucket(const Call& call) {
+JsonApi::Answer JsonApi::UpdateBucket(const Call& call) const {
   const std::string& name = call.names[0];
   ASSIGN_OR_RETURN(const Json resource, call.request.ReadJson());
   ASSIGN_OR_RETURN(const Json patch, BucketAttributes(resource));
@@ -72,19 +72,19 @@ JsonApi::Answer JsonApi::UpdateBucket(const Call& call) {
   return http::Respond(BucketJson(*backend_.buckets, name, call.request));
 }
 
-JsonApi::Answer JsonApi::DeleteBucket(const Call& call) {
+JsonApi::Answer JsonApi::DeleteBucket(const Call& call) const {
   RETURN_IF_ERROR(MatchingBucket(*backend_.buckets, call.names[0], call.request).status());
   RETURN_IF_ERROR(backend_.buckets->Delete(call.names[0]));
   return http::Response{.status = 204};
 }
 
 // None can be made, but `gcloud storage rm -r` asks.
-JsonApi::Answer JsonApi::ListManagedFolders(const Call& call) {
+JsonApi::Answer JsonApi::ListManagedFolders(const Call& call) const {
   RETURN_IF_ERROR(backend_.buckets->Open(call.names[0]).status());
   return http::JsonResponse({{"kind", "storage#managedFolders"}});
 }
 
-JsonApi::Answer JsonApi::GetStorageLayout(const Call& call) {
+JsonApi::Answer JsonApi::GetStorageLayout(const Call& call) const {
   ASSIGN_OR_RETURN(const Json bucket, BucketJson(*backend_.buckets, call.names[0], call.request));
   return http::JsonResponse({{"kind", "storage#storageLayout"},
                              {"bucket", call.names[0]},

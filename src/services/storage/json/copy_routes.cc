@@ -5,7 +5,7 @@
 namespace shunter::storage {
 
 StatusOr<Json> JsonApi::Concatenate(std::span<const Content> sources, const std::string& bucket,
-                                    Json resource, const http::Request& request) {
+                                    Json resource, const http::Request& request) const {
   ASSIGN_OR_RETURN(const Bucket target, backend_.buckets->Open(bucket));
   ASSIGN_OR_RETURN(
       const UploadOrder order,
@@ -14,7 +14,7 @@ StatusOr<Json> JsonApi::Concatenate(std::span<const Content> sources, const std:
   return Describe(target, std::move(object), request);
 }
 
-StatusOr<Content> JsonApi::OpenSource(const Call& call) {
+StatusOr<Content> JsonApi::OpenSource(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(const Preconditions conditions,
                    PreconditionsOf(call.request.query, Subject::kSource));
@@ -22,7 +22,7 @@ StatusOr<Content> JsonApi::OpenSource(const Call& call) {
 }
 
 StatusOr<Json> JsonApi::CopyObject(const Content& source, const std::string& bucket,
-                                   const std::string& name, const http::Request& request) {
+                                   const std::string& name, const http::Request& request) const {
   ASSIGN_OR_RETURN(const std::string text, request.body->ReadAll(http::kLargestRequest));
   // Go's clients write null for a copy that changes nothing.
   const bool is_empty = Trim(text).empty() || Trim(text) == "null";
@@ -34,17 +34,17 @@ StatusOr<Json> JsonApi::CopyObject(const Content& source, const std::string& buc
   return Concatenate({&source, 1}, bucket, std::move(resource), request);
 }
 
-StatusOr<Json> JsonApi::CopyObject(const Call& call) {
+StatusOr<Json> JsonApi::CopyObject(const Call& call) const {
   ASSIGN_OR_RETURN(const Content source, OpenSource(call));
   return CopyObject(source, call.names[2], call.names[3], call.request);
 }
 
-JsonApi::Answer JsonApi::Copy(const Call& call) {
+JsonApi::Answer JsonApi::Copy(const Call& call) const {
   ASSIGN_OR_RETURN(const Json object, CopyObject(call));
   return http::JsonResponse(object);
 }
 
-JsonApi::Answer JsonApi::Rewrite(const Call& call) {
+JsonApi::Answer JsonApi::Rewrite(const Call& call) const {
   ASSIGN_OR_RETURN(const Json object, CopyObject(call));
   return http::JsonResponse({{"kind", "storage#rewriteResponse"},
                              {"done", true},
@@ -53,7 +53,7 @@ JsonApi::Answer JsonApi::Rewrite(const Call& call) {
                              {"resource", object}});
 }
 
-JsonApi::Answer JsonApi::Move(const Call& call) {
+JsonApi::Answer JsonApi::Move(const Call& call) const {
   const std::string& bucket_name = call.names[0];
   const std::string& source = call.names[1];
   if (source == call.names[2]) return InvalidArgument("An object cannot be moved onto itself.");
@@ -66,7 +66,7 @@ JsonApi::Answer JsonApi::Move(const Call& call) {
   return http::JsonResponse(object);
 }
 
-JsonApi::Answer JsonApi::Compose(const Call& call) {
+JsonApi::Answer JsonApi::Compose(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(const Json body, call.request.ReadJson());
   const Json& wanted = JsonField(body, "sourceObjects");

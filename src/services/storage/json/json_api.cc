@@ -51,7 +51,8 @@ std::string JsonApi::BucketInPath(std::string_view path) {
   return ConsumePrefix(rest, "b/") ? PercentDecode(Cut(rest, "/").first) : "";
 }
 
-JsonApi::Answer JsonApi::Dispatch(const Call& call, Answer (JsonApi::*answer)(const Call&)) {
+JsonApi::Answer JsonApi::Dispatch(const Call& call,
+                                  Answer (JsonApi::*answer)(const Call&) const) const {
   const bool copies = answer == &JsonApi::Copy || answer == &JsonApi::Rewrite;
   const std::string bucket = call.names.empty() ? "" : call.names[copies ? 2 : 0];
   // Google shows a bucket's own settings to its owner alone, and clients ask for them.
@@ -62,11 +63,11 @@ JsonApi::Answer JsonApi::Dispatch(const Call& call, Answer (JsonApi::*answer)(co
                                           call.request.Query("alt") == "media");
 }
 
-JsonApi::Answer JsonApi::Route(const http::Request& request, const Client& client) {
+JsonApi::Answer JsonApi::Route(const http::Request& request, const Client& client) const {
   struct Rule {
     std::string_view method;
     std::string_view pattern;
-    Answer (JsonApi::*answer)(const Call&);
+    Answer (JsonApi::*answer)(const Call&) const;
   };
   // NOLINTBEGIN(modernize-use-designated-initializers): a table.
   static constexpr auto kRules = std::to_array<Rule>({

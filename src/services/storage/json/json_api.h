@@ -18,7 +18,7 @@ class JsonApi {
   static bool HasPath(std::string_view path);
   // "" if it names none.
   static std::string BucketInPath(std::string_view path);
-  Answer Route(const http::Request& request, const Client& client);
+  Answer Route(const http::Request& request, const Client& client) const;
 
  private:
   // A request, and what its path names.
@@ -30,46 +30,46 @@ class JsonApi {
   };
 
   // Answers a call that names a public bucket, and passes any other to `answer`.
-  Answer Dispatch(const Call& call, Answer (JsonApi::*answer)(const Call&));
+  Answer Dispatch(const Call& call, Answer (JsonApi::*answer)(const Call&) const) const;
 
-  Answer ListBuckets(const Call& call);
-  Answer CreateBucket(const Call& call);
-  Answer GetBucket(const Call& call);
-  Answer UpdateBucket(const Call& call);
-  Answer DeleteBucket(const Call& call);
-  Answer GetStorageLayout(const Call& call);
-  Answer ListManagedFolders(const Call& call);
+  Answer ListBuckets(const Call& call) const;
+  Answer CreateBucket(const Call& call) const;
+  Answer GetBucket(const Call& call) const;
+  Answer UpdateBucket(const Call& call) const;
+  Answer DeleteBucket(const Call& call) const;
+  Answer GetStorageLayout(const Call& call) const;
+  Answer ListManagedFolders(const Call& call) const;
 
-  Answer ListObjects(const Call& call);
-  Answer GetObject(const Call& call);
-  Answer GetContent(const Call& call);
-  Answer UpdateObject(const Call& call);
-  Answer DeleteObject(const Call& call);
-  Answer DeleteFolder(const Call& call);
+  Answer ListObjects(const Call& call) const;
+  Answer GetObject(const Call& call) const;
+  Answer GetContent(const Call& call) const;
+  Answer UpdateObject(const Call& call) const;
+  Answer DeleteObject(const Call& call) const;
+  Answer DeleteFolder(const Call& call) const;
 
-  Answer Upload(const Call& call);
-  Answer Copy(const Call& call);
-  Answer Rewrite(const Call& call);
-  Answer Move(const Call& call);
-  Answer Compose(const Call& call);
+  Answer Upload(const Call& call) const;
+  Answer Copy(const Call& call) const;
+  Answer Rewrite(const Call& call) const;
+  Answer Move(const Call& call) const;
+  Answer Compose(const Call& call) const;
 
   // With the hashes that the request asks for.
-  Json Describe(const Bucket& bucket, Object object, const http::Request& request);
+  Json Describe(const Bucket& bucket, Object object, const http::Request& request) const;
   StatusOr<UploadOrder> OrderOf(const Bucket& bucket, Json resource, const http::Request& request,
-                                const std::string& content_type);
+                                const std::string& content_type) const;
   Answer StoreBody(const Bucket& bucket, UploadOrder order, http::Reader& body,
-                   const http::Request& request);
+                   const http::Request& request) const;
   // The source that a copy's or a move's path names.
-  StatusOr<Content> OpenSource(const Call& call);
+  StatusOr<Content> OpenSource(const Call& call) const;
   StatusOr<Json> CopyObject(const Content& source, const std::string& bucket,
-                            const std::string& name, const http::Request& request);
-  StatusOr<Json> CopyObject(const Call& call);
+                            const std::string& name, const http::Request& request) const;
+  StatusOr<Json> CopyObject(const Call& call) const;
   StatusOr<Json> Concatenate(std::span<const Content> sources, const std::string& bucket,
-                             Json resource, const http::Request& request);
+                             Json resource, const http::Request& request) const;
 
   Backend& backend_;
   // Held from the check of a bucket's metageneration to its change.
-  Mutex bucket_update_mutex_;
+  mutable Mutex bucket_update_mutex_;
 };
 
 }  // namespace shunter::storage

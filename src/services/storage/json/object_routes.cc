@@ -40,12 +40,12 @@ Scrutiny ScrutinyOf(std::string_view fields) {
 
 }  // namespace
 
-Json JsonApi::Describe(const Bucket& bucket, Object object, const http::Request& request) {
+Json JsonApi::Describe(const Bucket& bucket, Object object, const http::Request& request) const {
   backend_.objects.AddHashes(bucket, {&object, 1}, HashDemandOf(request.Query("fields")));
   return ObjectJson(object, request.Origin());
 }
 
-JsonApi::Answer JsonApi::ListObjects(const Call& call) {
+JsonApi::Answer JsonApi::ListObjects(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(const ListQuery query, ListQueryOf(call.request));
   ASSIGN_OR_RETURN(ObjectStore::Page page,
@@ -62,7 +62,7 @@ JsonApi::Answer JsonApi::ListObjects(const Call& call) {
   return http::JsonResponse(json);
 }
 
-JsonApi::Answer JsonApi::GetObject(const Call& call) {
+JsonApi::Answer JsonApi::GetObject(const Call& call) const {
   if (call.request.Query("alt") == "media") return GetContent(call);
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(auto opened,
@@ -71,12 +71,12 @@ JsonApi::Answer JsonApi::GetObject(const Call& call) {
   return http::JsonResponse(Describe(bucket, std::move(opened->object), call.request));
 }
 
-JsonApi::Answer JsonApi::GetContent(const Call& call) {
+JsonApi::Answer JsonApi::GetContent(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   return Download(backend_.objects, bucket, call.names[1], call.request, Api::kJson);
 }
 
-JsonApi::Answer JsonApi::UpdateObject(const Call& call) {
+JsonApi::Answer JsonApi::UpdateObject(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(const Preconditions conditions,
                    ConditionsForChange(backend_.objects, bucket, call.names[1], call.request));
@@ -92,7 +92,7 @@ JsonApi::Answer JsonApi::UpdateObject(const Call& call) {
   return http::JsonResponse(Describe(bucket, std::move(object), call.request));
 }
 
-JsonApi::Answer JsonApi::DeleteObject(const Call& call) {
+JsonApi::Answer JsonApi::DeleteObject(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   ASSIGN_OR_RETURN(const Preconditions conditions,
                    ConditionsForChange(backend_.objects, bucket, call.names[1], call.request));
@@ -101,7 +101,7 @@ JsonApi::Answer JsonApi::DeleteObject(const Call& call) {
   return http::Response{.status = 204};
 }
 
-JsonApi::Answer JsonApi::DeleteFolder(const Call& call) {
+JsonApi::Answer JsonApi::DeleteFolder(const Call& call) const {
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
   if (!call.request.query.contains("prefix"))
     return InvalidArgument("Name the folder in `prefix`, which is empty for the whole bucket.");

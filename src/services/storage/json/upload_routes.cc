@@ -33,7 +33,7 @@ StatusOr<StringMap> RequiredPart(http::MultipartReader& parts) {
 
 StatusOr<UploadOrder> JsonApi::OrderOf(const Bucket& bucket, Json resource,
                                        const http::Request& request,
-                                       const std::string& content_type) {
+                                       const std::string& content_type) const {
   const auto default_to = [&](const char* key, const std::string& value) {
     if (JsonString(resource, key).empty() && !value.empty()) resource[key] = value;
   };
@@ -44,7 +44,7 @@ StatusOr<UploadOrder> JsonApi::OrderOf(const Bucket& bucket, Json resource,
                            request);
 }
 
-JsonApi::Answer JsonApi::Upload(const Call& call) {
+JsonApi::Answer JsonApi::Upload(const Call& call) const {
   const http::Request& request = call.request;
   if (request.method == "DELETE") return InvalidArgument("The object's name is missing.");
   ASSIGN_OR_RETURN(const Bucket bucket, backend_.buckets->Open(call.names[0]));
@@ -84,7 +84,7 @@ JsonApi::Answer JsonApi::Upload(const Call& call) {
 }
 
 JsonApi::Answer JsonApi::StoreBody(const Bucket& bucket, UploadOrder order, http::Reader& body,
-                                   const http::Request& request) {
+                                   const http::Request& request) const {
   order.ExpectHashes(request);
   ASSIGN_OR_RETURN(const Object object,
                    order.FulfilFrom(body, *backend_.buckets, backend_.objects, bucket));

@@ -27,11 +27,13 @@ struct EdgeTerm {
 const EdgeTerm* EdgeTermOf(const FilterNode& term) {
   using enum Relation;
   static const std::map<std::string, EdgeTerm> kTerms = {
-      {"incontext", {&Contexts(), "contexts", {kMember}}},
-      {"parentcontexts", {&Contexts(), "contexts", {kChild}}},
-      {"childcontexts", {&Contexts(), "contexts", {kParent}}},
-      {"withexecution", {&Executions(), "executions", {kEvent, kContainer}}},
-      {"withartifact", {&Artifacts(), "artifacts", {kEvent, kContainer}}}};
+      {"incontext", {.kind = &Contexts(), .collection = "contexts", .relations = {kMember}}},
+      {"parentcontexts", {.kind = &Contexts(), .collection = "contexts", .relations = {kChild}}},
+      {"childcontexts", {.kind = &Contexts(), .collection = "contexts", .relations = {kParent}}},
+      {"withexecution",
+       {.kind = &Executions(), .collection = "executions", .relations = {kEvent, kContainer}}},
+      {"withartifact",
+       {.kind = &Artifacts(), .collection = "artifacts", .relations = {kEvent, kContainer}}}};
   const auto found = kTerms.find(ToLower(ReplaceAll(Join(term.path, "."), "_", "")));
   return found == kTerms.end() ? nullptr : &found->second;
 }

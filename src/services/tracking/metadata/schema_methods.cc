@@ -17,8 +17,8 @@ struct SystemSchema {
   std::string_view id;
   MetadataSchema::MetadataSchemaType type;
   // The names of its properties, between spaces.
-  std::string_view strings = {};
-  std::string_view numbers = {};
+  std::string_view strings;
+  std::string_view numbers;
 };
 
 constexpr auto kOfArtifact = MetadataSchema::ARTIFACT_TYPE;
@@ -26,6 +26,7 @@ constexpr auto kOfExecution = MetadataSchema::EXECUTION_TYPE;
 constexpr auto kOfContext = MetadataSchema::CONTEXT_TYPE;
 
 // Those that Google's documentation and the SDK name. Only the documented properties are known.
+// NOLINTBEGIN(modernize-use-designated-initializers): a table.
 constexpr auto kSystemSchemas = std::to_array<SystemSchema>({
     {"system.Artifact", "artifact", kOfArtifact},
     {"system.Dataset", "dataset", kOfArtifact, "container_format payload_format"},
@@ -51,6 +52,7 @@ constexpr auto kSystemSchemas = std::to_array<SystemSchema>({
     {"google.VertexModel", "vertex-model", kOfArtifact},
     {"google.VertexTensorboardRun", "vertex-tensorboard-run", kOfArtifact},
 });
+// NOLINTEND(modernize-use-designated-initializers)
 
 MetadataSchema SchemaOf(const SystemSchema& known) {
   std::string properties;

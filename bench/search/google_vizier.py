@@ -12,6 +12,7 @@ import jax
 from spaces import LOG, Spec, bounds, options
 from vizier import algorithms, pyvizier
 from vizier._src.algorithms.designers.gp_ucb_pe import VizierGPUCBPEBandit
+from vizier.pyvizier.converters import padding
 
 
 def problem_of(specs: list[Spec]) -> pyvizier.ProblemStatement:
@@ -33,7 +34,11 @@ def main() -> None:
     # Vizier's own service does the same.
     jax.config.update("jax_enable_x64", True)
     specs, seed = json.loads(sys.stdin.readline())
-    designer = VizierGPUCBPEBandit(problem_of(specs), rng=jax.random.PRNGKey(seed))
+    # Without padding, JAX compiles the model anew for each trial, which takes most of the time.
+    schedule = padding.PaddingSchedule(num_trials=padding.PaddingType.MULTIPLES_OF_10)
+    designer = VizierGPUCBPEBandit(
+        problem_of(specs), rng=jax.random.PRNGKey(seed), padding_schedule=schedule
+    )
     for number, _ in enumerate(iter(sys.stdin.readline, ""), 1):
         trial = designer.suggest(1)[0].to_trial(number)
         print(json.dumps(trial.parameters.as_dict()), flush=True)

@@ -302,4 +302,4 @@ def test_a_program_that_gives_up_root_starts_without_complaint(service):
     script = (
         "import subprocess; subprocess.run(['echo', 'started'], user=65534, cwd='/', check=True)"
     )
-    assert service.run(service.pool(python(script))).stdout == "started\n"
+    assert service.run(service.pool(python(script))).stdout == "[workerpool0-0] started\n"

@@ -131,6 +131,10 @@ void CheckRental(Destination destination, JobDraft& draft) {
   for (size_t i = 0; i < specs.size(); ++i)
     CheckRentalOf(*specs[i],
                   top.Field(i == 0 ? std::string_view(draft.spec_field) : kTrainSpecField));
+  // A legacy job does not name the image of its runtime, and at Vertex it gets another.
+  if (draft.kind == JobDraft::Kind::kLegacy)
+    std::erase_if(found,
+                  [](const Diagnostic& one) { return one.path.ends_with("executorImageUri"); });
   if (destination == Destination::kOwnMachines)
     std::erase_if(found, [](const Diagnostic& one) { return one.severity != Severity::kError; });
   for (Diagnostic& one : found) {

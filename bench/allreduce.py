@@ -66,10 +66,15 @@ def limit_of(case: Case) -> float:
     return fraction * (2 if case.wire == "bfloat16" else 1)
 
 
+def variables(backend: str, wire: str) -> dict[str, str]:
+    """Gloo must be told its interface. Our backend must find its own."""
+    return {"GLOO_SOCKET_IFNAME": "eth0"} if backend == "gloo" else {"SHUNTER_REDUCE_WIRE": wire}
+
+
 def median_times(bed: Bed, backend: str, sizes: tuple[int, ...], wire: str) -> list[float]:
     plan = [f"{size}:{ROUNDS[size]}" for size in sizes]
     command: Words = [sys.executable, HERE / "rank.py", backend, *plan]
-    ranks = bed.run_workers(command, {"SHUNTER_REDUCE_WIRE": wire})
+    ranks = bed.run_workers(command, variables(backend, wire))
     # The hosts share a clock. A round lasts from the last rank's call to the last return.
     return [
         statistics.median(
@@ -126,7 +131,7 @@ def measure_training(program: Path) -> bool:
         trainer: Words = [sys.executable, example / "train.py", data.name, "--model", model]
         trainer += ["--steps", "7"]
         gloo, ours, narrow = (
-            bed.run_workers([*trainer, "--backend", backend], {"SHUNTER_REDUCE_WIRE": wire})[0]
+            bed.run_workers([*trainer, "--backend", backend], variables(backend, wire))[0]
             for backend, wire in (("gloo", ""), ("shunter", ""), ("shunter", "bfloat16"))
         )
     baseline = Figure("Training step, Gloo", [gloo["step_seconds"]], "s")

@@ -96,7 +96,6 @@ class Bed:
             "MASTER_PORT": "29500",
             "WORLD_SIZE": str(workers),
             "SHUNTER_REDUCERS": ",".join(f"{self.address(host)}:{PORT}" for host in hosts),
-            "GLOO_SOCKET_IFNAME": "eth0",
             "OMP_NUM_THREADS": "1",
             "TORCH_CPP_LOG_LEVEL": "ERROR",
             **(variables or {}),

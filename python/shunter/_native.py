@@ -105,6 +105,11 @@ class Meeting:
         weakref.finalize(self, _library().shunter_meeting_free, self.handle).atexit = False
 
 
+def own_host() -> str:
+    """The address at which the other ranks reach this one."""
+    return Meeting().address.rpartition(":")[0].strip("[]")
+
+
 class Request:
     def __init__(self, buffers: object) -> None:
         self.buffers = buffers

@@ -49,7 +49,7 @@ def test_a_worker_refuses_a_reducer_that_lacks_its_secret(cluster):
 
 def test_ipv6(cluster):
     cluster.add_reducer("[::1]")
-    cluster.run(2, SUM, MASTER_ADDR="::1", GLOO_SOCKET_IFNAME="")
+    cluster.run(2, SUM, MASTER_ADDR="::1")
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,6 @@ class Cluster:
             "MASTER_ADDR": "127.0.0.1",
             "MASTER_PORT": str(free_port()),
             "SHUNTER_REDUCERS": ",".join(self.reducers),
-            "GLOO_SOCKET_IFNAME": "lo",
             "OMP_NUM_THREADS": "1",
             "PYTHONUNBUFFERED": "1",
             **variables,

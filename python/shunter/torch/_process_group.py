@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import os
 import weakref
 from collections.abc import Sequence
 from datetime import timedelta
@@ -43,12 +44,24 @@ def _operator_for(tensors: list[torch.Tensor], op: dist.ReduceOp) -> str | None:
     return next((name for known, name in _OPERATORS if op == known), None)
 
 
+def _join_gloo(
+    store: dist.Store, rank: int, size: int, timeout: timedelta
+) -> dist.ProcessGroupGloo:
+    if os.environ.get("GLOO_SOCKET_IFNAME"):
+        return dist.ProcessGroupGloo(store, rank, size, timeout)
+    # Left alone, Gloo listens on whatever the host name means, which on Debian is 127.0.1.1.
+    options = dist.ProcessGroupGloo._Options()
+    options._devices = [dist.ProcessGroupGloo.create_device(hostname=_native.own_host())]
+    options._timeout = timeout
+    return dist.ProcessGroupGloo(store, rank, size, options)
+
+
 class ProcessGroupShunter(dist.ProcessGroup):  # type: ignore[misc]
     """All-reduce, broadcast and barrier go through shunter. PyTorch hands the rest to Gloo."""
 
     def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
         super().__init__(rank, size)
-        self._gloo = dist.ProcessGroupGloo(dist.PrefixStore("gloo", store), rank, size, timeout)
+        self._gloo = _join_gloo(dist.PrefixStore("gloo", store), rank, size, timeout)
         for device in ("cpu", "cuda"):
             self._register_backend(torch.device(device), self.BackendType.GLOO, self._gloo)
         if hasattr(self, "_set_default_backend"):

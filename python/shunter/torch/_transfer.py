@@ -83,7 +83,8 @@ class Transfers:
         # Not detach(): like Gloo's, these writes are hidden from autograd.
         tensor = tensor.data
         if tensor.is_cuda:
-            return self._through_pinned_memory(tensor, start)
+            with torch.cuda.device(tensor.device):
+                return self._through_pinned_memory(tensor, start)
         host = tensor.contiguous()
         transfer = Transfer(self._group, None if host is tensor else lambda: _fill(tensor, host))
         self._in_order(transfer, lambda: [start(host)])
@@ -102,14 +103,16 @@ class Transfers:
         tensor.record_stream(outward)
         copied = outward.record_event()
 
+        # A new thread's current device is GPU 0, where any call would make every rank a context.
         def start_when_copied() -> list[_native.Request]:
-            copied.synchronize()
+            with torch.cuda.device(device):
+                copied.synchronize()
             return [start(host)]
 
         def put_back() -> None:
-            with torch.cuda.stream(inward):
+            with torch.cuda.device(device), torch.cuda.stream(inward):
                 _fill(tensor, host)
-            inward.synchronize()
+                inward.synchronize()
 
         transfer = Transfer(self._group, put_back)
         self._starter.run(lambda: _settle(transfer, start_when_copied))

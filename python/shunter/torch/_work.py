@@ -1,5 +1,6 @@
 """What a collective call returns."""
 
+import contextlib
 from datetime import timedelta
 
 import torch
@@ -70,7 +71,13 @@ class Work(dist.Work):  # type: ignore[misc]
             outcome = torch.futures.Future(devices=devices)
             # To C++, an exception set from Python is a value. One that a callback raises is not.
             self._future = outcome.then(lambda settled: settled.wait())
-            self._finisher.run(lambda: self._settle(outcome))
+
+            def settle() -> None:
+                # The callbacks run on this thread too, and to them "cuda" must not mean GPU 0.
+                with torch.cuda.device(devices[0]) if devices else contextlib.nullcontext():
+                    self._settle(outcome)
+
+            self._finisher.run(settle)
         _held.pop(id(self), None)
         return self._future
 

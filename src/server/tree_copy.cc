@@ -23,6 +23,8 @@ constexpr Nanos kTimeResolution = 50 * kMillisecond;
 // Only a file that was written this lately is checked for a writer.
 constexpr Nanos kLately = kMinute;
 constexpr Nanos kWaitForClose = kSecond;
+// A job may always have some small file open, so those are waited for only this long in all.
+constexpr Nanos kWaitForSmallFiles = 5 * kSecond;
 constexpr Nanos kPatience = 20 * kSecond;
 constexpr int kMaxPasses = 20;
 constexpr int64_t kSmallFile = 4096;
@@ -39,6 +41,8 @@ struct Node {
   Fd held;
   // A small active file is read with each listing, since it may name the latest checkpoint.
   std::optional<std::string> content;
+  // Since when it has been seen small and open for writing.
+  Nanos open_since = kNever;
   std::string link_target;
   std::map<std::string, std::unique_ptr<Node>> children;
 };
@@ -153,13 +157,27 @@ class TreeCopier {
 
   // Lists the active folders until they stand still from one listing to the next.
   Status Settle() {
-    const Nanos deadline = NowNanos() + kPatience;
+    const Nanos start = NowNanos();
     for (int listings = 1;; ++listings) {
-      added_ = removed_ = false;
+      added_ = removed_ = awaits_writer_ = false;
       RETURN_IF_ERROR(Relist(source_, root_));
-      if (listings > 1 && !removed_ && (!added_ || listings > kStrictListings)) return OkStatus();
-      if (listings > kStrictListings && NowNanos() > deadline) return ChangesTooFast();
+      const bool lenient = listings > kStrictListings;
+      if (awaits_writer_ && NowNanos() < start + kWaitForSmallFiles) {
+        SleepFor(kMillisecond);
+        continue;
+      }
+      if (lenient && added_ && !removed_) RETURN_IF_ERROR(ListWhatSmallFilesName());
+      if (listings > 1 && !removed_ && (!added_ || lenient)) return OkStatus();
+      if (lenient && NowNanos() > start + kPatience) return ChangesTooFast();
     }
+  }
+
+  // A small file may name a checkpoint that was made after its folder was listed.
+  Status ListWhatSmallFilesName() {
+    reads_small_files_ = false;
+    Status status = Relist(source_, root_);
+    reads_small_files_ = true;
+    return status;
   }
 
   Status Relist(const OpenFolder& folder, Node& node) {
@@ -214,15 +232,28 @@ class TreeCopier {
   }
 
   Status ReadIfSmall(const struct stat& now, Node& file) {
+    if (!reads_small_files_) return OkStatus();
     if (now.st_size > kSmallFile) file.content.reset();
     const bool known = file.content && IsSameVersion(now, file.info) &&
                        NowNanos() - NanosOf(now.st_ctim) > kTimeResolution;
-    if (now.st_size > kSmallFile || known || MayBeOpenForWriting(file.held)) return OkStatus();
+    if (now.st_size > kSmallFile || known) return OkStatus();
+    if (MayBeOpenForWriting(file.held)) return AwaitWriter(file);
     ASSIGN_OR_RETURN(std::string content, ReadAt(file.held.Get(), 0, kSmallFile + 1));
-    if (std::ssize(content) != now.st_size || MayBeOpenForWriting(file.held)) return OkStatus();
+    if (std::ssize(content) != now.st_size || MayBeOpenForWriting(file.held))
+      return AwaitWriter(file);
     added_ = added_ || file.content != content;
     file.content = std::move(content);
     file.info = now;
+    file.open_since = kNever;
+    return OkStatus();
+  }
+
+  // What was read earlier may name a checkpoint that is gone by now. A file that stays open is
+  // taken for a log.
+  Status AwaitWriter(Node& file) {
+    file.content.reset();
+    file.open_since = std::min(file.open_since, NowNanos());
+    awaits_writer_ = awaits_writer_ || NowNanos() < file.open_since + kWaitForClose;
     return OkStatus();
   }
 
@@ -334,6 +365,8 @@ class TreeCopier {
   // What the current listing of the active folders has found.
   bool added_ = false;
   bool removed_ = false;
+  bool awaits_writer_ = false;
+  bool reads_small_files_ = true;
   std::string last_changed_;
   Nanos wait_for_close_ = 0;
   // The other half of the descriptors is left for the folders of a deep tree.

@@ -164,6 +164,35 @@ def test_it_holds_a_whole_checkpoint_of_a_job_that_rotates_them(shunter):
         assert (copy / "log").read_text().startswith("0\n")
 
 
+def test_a_pointer_that_is_being_rewritten_is_not_copied_as_it_was_earlier(shunter):
+    # The folder mostly stands still while `latest` is open, and by then what it named is gone.
+    program = """
+        import itertools, os, time
+        os.chdir("/gcs/out")
+        for i in range(2000):
+            open(f"sample-{i}", "w").close()
+        for step in itertools.count():
+            open(f"ckpt-{step}", "w").close()
+            with open("latest", "w") as file:
+                if step:
+                    os.remove(f"ckpt-{step - 1}")
+                time.sleep(0.15)
+                file.write(str(step))
+            for i in range(3000):
+                os.utime("latest")
+                os.rename(f"sample-{i % 2000}", f"moved-{i}")
+                os.rename(f"moved-{i}", f"sample-{i % 2000}")
+            time.sleep(0 if step % 6 else 0.2)
+    """
+    out = shunter.bucket("out")
+    shunter.submit(pool(python(program)))
+    wait_for((out / "latest").exists)
+    for turn in range(5):
+        shunter("backup", turn)
+        copy = shunter.work / f"{turn}/buckets/out"
+        assert (copy / f"ckpt-{(copy / 'latest').read_text()}").exists()
+
+
 def test_it_copies_any_tree_with_few_descriptors(shunter):
     out = shunter.bucket("out")
     deep = "for _ in range(25): os.mkdir('d' * 200); os.chdir('d' * 200)"

@@ -34,7 +34,8 @@ struct Hold {
   bool refuses_jobs = false;
 };
 
-// All the parts of the service, wired together. Thread-safe.
+// All the parts of the service, wired together. service_routes.cc has how it answers requests, and
+// service_reports.cc what it tells of itself. Thread-safe.
 class Service {
  public:
   // The caller holds the state folder's lock. `port` is the one that it listens on.

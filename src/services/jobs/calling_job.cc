@@ -7,6 +7,8 @@
 
 namespace shunter::jobs {
 
+bool IsJob(const rpc::Caller& caller) { return caller.shell.starts_with(RunNameOf("")); }
+
 StatusOr<std::optional<logs::CallingJob>> CallingJobOf(const rpc::Caller& caller,
                                                        const JobService& jobs,
                                                        store::Store& store) {

@@ -8,6 +8,8 @@
 
 namespace shunter::jobs {
 
+bool IsJob(const rpc::Caller& caller);
+
 // The job whose log a caller's entries join. Nothing for a caller that is no job.
 StatusOr<std::optional<logs::CallingJob>> CallingJobOf(const rpc::Caller& caller,
                                                        const JobService& jobs, store::Store& store);

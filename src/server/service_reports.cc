@@ -1,0 +1,62 @@
+// What the service tells of itself: its health, its figures and its status.
+
+#include <unistd.h>
+
+#include "api/auth/certificates.h"
+#include "base/version.h"
+#include "server/service.h"
+
+namespace shunter::server {
+
+// An engine's outage is not the service's, and starting it again would not end one.
+http::Response Service::ReportHealth() {
+  // Choosing trials or reading event files can take long without anything being wrong.
+  constexpr Nanos kLongWork = 2 * kMinute;
+  const bool readable = store_->Read([](const store::Snapshot&) { return OkStatus(); }).ok() &&
+                        Exists(state_.Database()) && IsFolder(state_.Attempts());
+  Status health = readable ? writer_probe_.Check() : Unavailable("The state cannot be read.");
+  health.Update(CheckLoop("jobs", reconciler_.StalledFor(), 10 * kSecond));
+  health.Update(CheckLoop("searches", tuning_.Searches().StalledFor(), kLongWork));
+  health.Update(CheckLoop("pipelines", pipelines_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
+  return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
+                            health.ok() ? 200 : 503);
+}
+
+Figures Service::Measure() {
+  return {.executor = config_.executor(),
+          .start_time = start_time_,
+          .jobs = reconciler_.Queue().CountByState(),
+          .tuning_jobs = tuning_.Searches().Count(),
+          .refused_tokens = refused_tokens_,
+          .engines = executors_.All().CheckHealth(),
+          .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};
+}
+
+StatusOr<Json> Service::DescribeCaller(const rpc::Caller& caller) const {
+  ASSIGN_OR_RETURN(const auth::Certificates certificates,
+                   auth::LoadCertificates(state_.Certificates()));
+  return Json{{"name", caller.member}, {"authority", certificates.authority_pem}};
+}
+
+Json Service::DescribeSelf() {
+  Json outages = Json::object();
+  for (const auto& [name, health] : executors_.All().CheckHealth()) {
+    if (!health.outage.ok()) outages[name] = MessageOf(health.outage);
+  }
+  return {{"version", kVersion},
+          {"pid", getpid()},
+          {"url", Format("http://127.0.0.1:{}", port_)},
+          {"state", state_.Path()},
+          {"executor", executors_.Name()},
+          {"outages", outages},
+          {"shared", state_.Shared()},
+          {"listen", config_.listen()},
+          {"fingerprint", Fingerprint()},
+          {"startTime", FormatTimestamp(start_time_)},
+          {"liveJobs", reconciler_.LiveJobCount() + tuning_.Searches().Count()},
+          {"maxReplicas", machine_.Capacity().replicas},
+          {"gpus", machine_.Capacity().gpus}};
+}
+
+}  // namespace shunter::server

@@ -58,12 +58,12 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   RETURN_IF_ERROR(MakePrivateParts(state));
   ASSIGN_OR_RETURN(auto store, store::Store::Open(state.Database()));
   ASSIGN_OR_RETURN(auth::Tokens tokens, auth::Tokens::LoadOrCreate(state.Token()));
-  RETURN_IF_ERROR(auth::EnsureCertificates(state.Certificates()));
+  ASSIGN_OR_RETURN(const auto certificates, auth::EnsureCertificates(state.Certificates()));
   ASSIGN_OR_RETURN(std::string supervisor, node::UnpackSupervisorProgram(state.Programs()));
   ASSIGN_OR_RETURN(auto watcher, Watcher::Start());
   std::unique_ptr<Service> service(new Service(state, config, port, hold, std::move(tokens),
                                                std::move(store), std::move(watcher),
-                                               std::move(supervisor)));
+                                               std::move(supervisor), certificates.authority_pem));
 
   for (const Config::Bucket& bucket : config.buckets()) {
     RETURN_IF_ERROR(bucket.public_() ? service->buckets_.KeepEmpty(bucket.name())
@@ -88,11 +88,12 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
 
 Service::Service(StateFolder state, Config config, int port, const Hold& hold, auth::Tokens tokens,
                  std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
-                 std::string supervisor_program)
+                 std::string supervisor_program, std::string authority_pem)
     : state_(std::move(state)),
       config_(std::move(config)),
       port_(port),
       supervisor_program_(std::move(supervisor_program)),
+      authority_pem_(std::move(authority_pem)),
       hold_(hold),
       tokens_(std::move(tokens)),
       store_(std::move(store)),

@@ -58,7 +58,7 @@ class Service {
  private:
   Service(StateFolder state, Config config, int port, const Hold& hold, auth::Tokens tokens,
           std::unique_ptr<store::Store> store, std::unique_ptr<Watcher> watcher,
-          std::string supervisor_program);
+          std::string supervisor_program, std::string authority_pem);
 
   StatusOr<rpc::Caller> CallerOf(std::string_view token);
   StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
@@ -73,13 +73,14 @@ class Service {
   http::Response ReportHealth();
   StatusOr<Json> CollectGarbage(const http::Request& request);
   Figures Measure();
-  StatusOr<Json> DescribeCaller(const rpc::Caller& caller) const;
+  Json DescribeCaller(const rpc::Caller& caller) const;
   Json DescribeSelf();
 
   const StateFolder state_;
   const Config config_;
   const int port_;
   const std::string supervisor_program_;
+  const std::string authority_pem_;
   const Nanos start_time_ = NowNanos();
   std::atomic<Nanos> last_busy_ = start_time_;
   std::atomic<int> requests_under_way_ = 0;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "api/auth/certificates.h"
 #include "base/version.h"
 #include "server/service.h"
 
@@ -33,10 +32,8 @@ Figures Service::Measure() {
           .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};
 }
 
-StatusOr<Json> Service::DescribeCaller(const rpc::Caller& caller) const {
-  ASSIGN_OR_RETURN(const auth::Certificates certificates,
-                   auth::LoadCertificates(state_.Certificates()));
-  return Json{{"name", caller.member}, {"authority", certificates.authority_pem}};
+Json Service::DescribeCaller(const rpc::Caller& caller) const {
+  return {{"name", caller.member}, {"authority", authority_pem_}};
 }
 
 Json Service::DescribeSelf() {

@@ -1,13 +1,15 @@
 """Programs that read only the system's roots trust the service, and nothing else changes."""
 
+import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from contract import SYSTEM_ROOTS_ONLY
-from harness import PROGRAM, ROOT, pool, python, require
+from harness import PROGRAM, ROOT, pool, python, require, write_files
 
 DEBIAN = Path("/etc/ssl/certs/ca-certificates.crt")
 # Without these variables, curl and OpenSSL read the paths that they were built with.
@@ -76,3 +78,24 @@ def test_other_runtimes_get_the_real_roots_and_then_the_authority(shunter, compi
 
     assert read(DEBIAN) == read("link.pem") == (DEBIAN.read_text() + authority).split()
     assert read("copy.pem") == DEBIAN.read_text().split()
+
+
+def test_a_certificate_without_buckets_hosts_stays_and_gets_a_second(make_shunter):
+    old = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=old", "-keyout", "key"]
+    names = ["-addext", "subjectAltName=DNS:*.googleapis.com"]
+    shunter = make_shunter()
+    subprocess.run(["openssl", *old, *names, "-out", "cert"], cwd=shunter.work, check=True)
+    certificate, key = ((shunter.work / name).read_text() for name in ("cert", "key"))
+    stored = {"authority_pem": certificate, "server_pem": certificate, "server_key_pem": key}
+    write_files(shunter.state, {"certificates.json": json.dumps(stored)})
+    (shunter.bucket("b") / "x").write_text("read\n")
+    curl = 'curl -sS -H "Authorization: Bearer $SHUNTER_TOKEN"'
+    script = f"""
+        {curl} --cacert {shlex.quote(str(shunter.work / "cert"))} https://storage.googleapis.com/b/x
+        {curl} https://b.storage.googleapis.com/x
+    """
+    assert shunter("exec", "--", "sh", "-ec", script).stdout == "read\nread\n"
+    upgraded = (shunter.state / "certificates.json").read_text()
+    shunter("stop")
+    assert shunter.run(pool(script)).stdout.count("read\n") == 2
+    assert (shunter.state / "certificates.json").read_text() == upgraded

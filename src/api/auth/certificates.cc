@@ -14,7 +14,8 @@
 
 namespace shunter::auth {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Certificates, authority_pem, server_pem, server_key_pem)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Certificates, authority_pem, server_pem,
+                                                server_key_pem, bucket_pem, bucket_key_pem)
 
 namespace {
 
@@ -83,24 +84,44 @@ StatusOr<Certificates> MakeCertificates() {
       })};
 }
 
+bool CoversBucketHosts(const Certificates& certificates) {
+  if (!certificates.bucket_pem.empty()) return true;
+  const auto server = ReadPem(certificates.server_pem, PEM_read_bio_X509, X509_free);
+  return server &&
+         X509_check_host(server.get(), "bucket.storage.googleapis.com", 0, 0, nullptr) == 1;
+}
+
+Status Store(const std::string& path, const Certificates& certificates) {
+  return ReplaceFile(path, DumpJson(certificates), Durability::kSurvivesPowerLoss);
+}
+
 }  // namespace
 
 StatusOr<Certificates> LoadCertificates(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   StatusOr<Certificates> certificates = ParseJsonAs<Certificates>(text);
-  if (certificates.ok()) return certificates;
+  if (certificates.ok() && !certificates->authority_pem.empty()) return certificates;
   return DataLoss("{} is damaged. Remove it, then run `shunter stop` and `shunter env`.", path);
 }
 
-Status EnsureCertificates(const std::string& path) {
-  if (Exists(path)) return OkStatus();
-  ASSIGN_OR_RETURN(const Certificates certificates, MakeCertificates());
-  return ReplaceFile(path, DumpJson(certificates), Durability::kSurvivesPowerLoss);
+StatusOr<Certificates> EnsureCertificates(const std::string& path) {
+  if (!Exists(path)) {
+    ASSIGN_OR_RETURN(const Certificates made, MakeCertificates());
+    RETURN_IF_ERROR(Store(path, made));
+  }
+  ASSIGN_OR_RETURN(Certificates stored, LoadCertificates(path));
+  if (CoversBucketHosts(stored)) return stored;
+  ASSIGN_OR_RETURN(const Certificates added, MakeCertificates());
+  stored.authority_pem += added.authority_pem;
+  stored.bucket_pem = added.server_pem;
+  stored.bucket_key_pem = added.server_key_pem;
+  // The service must start on a full disk too, and its next start tries again.
+  LogIfError(Store(path, stored));
+  return LoadCertificates(path);
 }
 
 Status StoreAuthority(const std::string& path, const std::string& authority_pem) {
-  return ReplaceFile(path, DumpJson(Certificates{.authority_pem = authority_pem}),
-                     Durability::kSurvivesPowerLoss);
+  return Store(path, {.authority_pem = authority_pem});
 }
 
 std::string FingerprintOf(const std::string& certificate_pem) {

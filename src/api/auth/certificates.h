@@ -12,11 +12,16 @@ struct Certificates {
   std::string authority_pem;
   std::string server_pem;
   std::string server_key_pem;
+  // For BUCKET.storage.googleapis.com, if `server_pem` does not cover those names. `authority_pem`
+  // then has a second authority, which signed this one.
+  std::string bucket_pem;
+  std::string bucket_key_pem;
 };
 
 StatusOr<Certificates> LoadCertificates(const std::string& path);
-// Makes new ones if `path` does not exist.
-Status EnsureCertificates(const std::string& path);
+// Makes new ones if `path` does not exist, and adds one for buckets' hosts if it has none. What is
+// there stays, since running jobs, prepared shells and a team's logins trust it.
+StatusOr<Certificates> EnsureCertificates(const std::string& path);
 
 // Stores only the authority of another service, which is all that its clients need.
 Status StoreAuthority(const std::string& path, const std::string& authority_pem);

@@ -24,18 +24,21 @@ constexpr Nanos kStallLimit = 10 * kMinute;
 // Each connection has a thread of its own.
 thread_local std::shared_ptr<void> kept_until_answered;
 
+bool IsBucketHost(std::string_view host) { return host.ends_with(".storage.googleapis.com"); }
+
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
       {"aiplatform", "cloudresourcemanager", "iam", "iamcredentials", "logging", "ml", "oauth2",
        "storage", "www"});
   const std::string_view api = Cut(host, ".").first;
-  return api.ends_with("-aiplatform") || host.ends_with(".storage.googleapis.com") ||
-         std::ranges::count(kApis, api) > 0;
+  return api.ends_with("-aiplatform") || IsBucketHost(host) || std::ranges::count(kApis, api) > 0;
 }
 
-StatusOr<http::TlsServer> LoadTls(const StateFolder& state) {
+StatusOr<http::TlsServer> LoadTls(const StateFolder& state, bool for_buckets) {
   ASSIGN_OR_RETURN(const auth::Certificates certificates,
                    auth::LoadCertificates(state.Certificates()));
+  if (for_buckets && !certificates.bucket_pem.empty())
+    return http::TlsServer::Create(certificates.bucket_pem, certificates.bucket_key_pem);
   return http::TlsServer::Create(certificates.server_pem, certificates.server_key_pem);
 }
 
@@ -97,7 +100,7 @@ void Frontend::Serve(Fd connection) {
 
   const StatusOr<Endpoint> target = ReadConnectRequest(socket);
   if (!target.ok()) return RefuseConnection(socket, 400, MessageOf(target.status()));
-  if (IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
+  if (IsGoogleApiHost(target->host)) return ServeAsGoogle(socket, target->host);
   // This also refuses a Unix socket, on which a relay passes on any user's bytes.
   if (PeerUser(socket) != geteuid()) return RefuseStranger(socket);
   TunnelTo(socket, *target, secrets_->UpstreamProxy());
@@ -115,7 +118,7 @@ void Frontend::ServeRemote(Fd connection, TeamTls* team) {
     return ServeTls(socket, team->Current(), CheckOrigin).IgnoreError();
   // This reads any request's head, without which the refusal would be lost in a reset.
   const StatusOr<Endpoint> target = ReadConnectRequest(socket);
-  if (target.ok() && IsGoogleApiHost(target->host)) return ServeAsGoogle(socket);
+  if (target.ok() && IsGoogleApiHost(target->host)) return ServeAsGoogle(socket, target->host);
   RefuseConnection(socket, 403,
                    "From another machine the service takes only HTTPS, and is a proxy only for "
                    "googleapis.com.");
@@ -130,11 +133,15 @@ void Frontend::ServePlainGrpc(int socket) const {
   TEMP_FAILURE_RETRY(poll(&ended, 1, -1));
 }
 
-void Frontend::ServeAsGoogle(int socket) {
-  std::call_once(tls_loaded_, [this] { tls_ = LoadTls(state_); });
-  if (!tls_.ok()) return RefuseConnection(socket, 500, MessageOf(tls_.status()));
+void Frontend::ServeAsGoogle(int socket, std::string_view host) {
+  std::call_once(tls_loaded_, [this] {
+    tls_ = LoadTls(state_, /*for_buckets=*/false);
+    bucket_tls_ = LoadTls(state_, /*for_buckets=*/true);
+  });
+  const StatusOr<http::TlsServer>& tls = IsBucketHost(host) ? bucket_tls_ : tls_;
+  if (!tls.ok()) return RefuseConnection(socket, 500, MessageOf(tls.status()));
   // A client that has gone has its own error.
-  if (AcceptConnectRequest(socket).ok()) ServeTls(socket, *tls_, CheckDestination).IgnoreError();
+  if (AcceptConnectRequest(socket).ok()) ServeTls(socket, *tls, CheckDestination).IgnoreError();
 }
 
 Status Frontend::ServeTls(int socket, const http::TlsServer& tls, Check check) const {

@@ -44,7 +44,7 @@ class Frontend {
 
   static ConnectionLimiter MakeLimiter();
   void ServePlainGrpc(int socket) const;
-  void ServeAsGoogle(int socket);
+  void ServeAsGoogle(int socket, std::string_view host);
   Status ServeTls(int socket, const http::TlsServer& tls, Check check) const;
   void ServeHttp(http::Stream& stream, Check check) const;
 
@@ -57,6 +57,7 @@ class Frontend {
   ConnectionLimiter remote_limiter_ = MakeLimiter();
   std::once_flag tls_loaded_;
   StatusOr<http::TlsServer> tls_;
+  StatusOr<http::TlsServer> bucket_tls_;
 };
 
 // Refuses a request that a web page could have made a browser send, and one for an API of Google's

@@ -115,7 +115,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
       machine_table_(config_),
       machine_(config_, jobs::FindGpus(config_), executors_.OfThisMachine()),
       planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_),
-               ConsoleUrl(config_, port_)),
+               ConsoleUrl(config_, port_), authority_pem_),
       tracker_({.store = store_.get(),
                 .blobs = tensorboard::Blobs(&buckets_),
                 .paths = &paths_,

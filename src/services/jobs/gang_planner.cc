@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "api/auth/certificates.h"
-#include "api/auth/client_setup.h"
 #include "api/auth/gcloud_setup.h"
 #include "api/auth/shell.h"
 #include "api/spec/attached_job.h"
@@ -179,14 +177,14 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
   const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
-  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, on_engine, gang));
+  const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
+  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, attempt, on_engine, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus =
       scheduler::DealGpus({run.gpus().begin(), run.gpus().end()}, GpusWantedByRank(job));
   ASSIGN_OR_RETURN(const std::vector<int> processes, ProcessesByRank(job, gpus));
   const spec::LaunchMode mode = spec::LaunchModeOf(job);
   const auto variables_of = VertexVariables(job, run);
-  const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
 
   for (size_t rank = 0; rank < roster.size(); ++rank) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(roster[rank].pool);
@@ -233,12 +231,13 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
 }
 
 StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const JobRun& run,
-                                             bool on_engine, node::Gang& gang) const {
+                                             const std::string& attempt, bool on_engine,
+                                             node::Gang& gang) const {
   const JobName name(job.name());
   const StringMap shell(run.host_environment().begin(), run.host_environment().end());
   auth::ClientSetup setup{.address = node::RelayAddress(),
                           .remote = machine_->IsCluster(),
-                          .token = tokens_->ForAttempt(AttemptIdOf(name.id, run.attempt())),
+                          .token = tokens_->ForAttempt(attempt),
                           .region = name.region,
                           .files_folder = node::FilesFolder(),
                           .gcloud_folder = node::FilesFolder() + "/gcloud",
@@ -259,15 +258,22 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
 
   gang.upstream_proxy = setup.upstream_proxy;
   gang.files.merge(auth::ClientFiles(setup));
-  ASSIGN_OR_RETURN(const StringMap gcloud, auth::GcloudFiles(setup));
+  ASSIGN_OR_RETURN(const StringMap gcloud, GcloudFilesFor(setup));
   for (const auto& [path, content] : gcloud) gang.binary_files["gcloud/" + path] = content;
-  ASSIGN_OR_RETURN(const auto certificates, auth::LoadCertificates(state_.Certificates()));
-  gang.binary_files.merge(node::TrustLibraryFiles(certificates.authority_pem));
+  gang.binary_files.merge(node::TrustLibraryFiles(authority_pem_));
   StringMap variables = auth::ClientVariables(setup);
   // Output goes to a pipe, where Python would otherwise hold it back for minutes.
   variables["PYTHONUNBUFFERED"] = "1";
   variables["SHUNTER_METADATA_ADDRESS"] = setup.address;
   return variables;
+}
+
+StatusOr<StringMap> GangPlanner::GcloudFilesFor(const auth::ClientSetup& setup) const {
+  const std::string key = Format("{}/{}", setup.project, setup.region);
+  if (std::optional<StringMap> known = gcloud_files_.Find(key)) return *std::move(known);
+  ASSIGN_OR_RETURN(StringMap files, auth::GcloudFiles(setup));
+  gcloud_files_.Put(key, files);
+  return files;
 }
 
 void GangPlanner::SetWebAccessUris(vertex::CustomJob& job) const {

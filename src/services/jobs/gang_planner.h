@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "api/auth/client_setup.h"
 #include "api/auth/tokens.h"
+#include "base/recent_cache.h"
 #include "base/state_folder.h"
 #include "node/gang.h"
 #include "proto/records.pb.h"
@@ -17,13 +19,14 @@ class GangPlanner {
  public:
   GangPlanner(StateFolder state, const Machine* machine, const auth::Tokens* tokens,
               projects::Projects* projects, std::vector<node::Mount> mounts,
-              std::string console_url)
+              std::string console_url, std::string authority_pem)
       : state_(std::move(state)),
         machine_(machine),
         tokens_(tokens),
         projects_(projects),
         mounts_(std::move(mounts)),
-        console_url_(std::move(console_url)) {}
+        console_url_(std::move(console_url)),
+        authority_pem_(std::move(authority_pem)) {}
 
   StatusOr<node::Gang> Plan(const vertex::CustomJob& job, const JobRun& run) const;
 
@@ -32,8 +35,10 @@ class GangPlanner {
 
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.
-  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run, bool on_engine,
+  StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run,
+                                  const std::string& attempt, bool on_engine,
                                   node::Gang& gang) const;
+  StatusOr<StringMap> GcloudFilesFor(const auth::ClientSetup& setup) const;
 
   StateFolder state_;
   JobPaths paths_{state_};
@@ -42,6 +47,9 @@ class GangPlanner {
   projects::Projects* projects_;
   std::vector<node::Mount> mounts_;
   std::string console_url_;
+  std::string authority_pem_;
+  // By project and region, which are all that they depend on.
+  mutable RecentCache<StringMap> gcloud_files_{/*budget=*/16};
 };
 
 }  // namespace shunter::jobs

@@ -1,6 +1,5 @@
 #include "services/jobs/live_job.h"
 
-#include "api/auth/certificates.h"
 #include "base/testing.h"
 #include "executor/testing.h"
 #include "services/jobs/stored_jobs.h"
@@ -12,10 +11,7 @@ namespace {
 // crash.
 class LiveJobTest : public testing::Test {
  protected:
-  void SetUp() override {
-    Must(auth::EnsureCertificates(state.Certificates()));
-    queue.Open({});
-  }
+  void SetUp() override { queue.Open({}); }
 
   void Submit(const std::string& id, int timeout_seconds = 0) {
     JobRecord record;
@@ -53,7 +49,7 @@ class LiveJobTest : public testing::Test {
   Machine machine{Config(), {}, {}};
   auth::Tokens tokens = Must(auth::Tokens::LoadOrCreate(state.Token()));
   projects::Projects projects{store.get()};
-  GangPlanner planner{state, &machine, &tokens, &projects, {}, ""};
+  GangPlanner planner{state, &machine, &tokens, &projects, {}, "", ""};
   JobPaths paths{state};
   JobSecrets secrets{state};
   JobEvents events;

@@ -148,6 +148,27 @@ def test_a_url_that_a_replica_signs_through_iam_outlasts_the_job_and_the_service
     assert [stranger.get(url).text for url in urls] == ["secret", "secret"]
 
 
+def test_a_url_signed_through_iam_lasts_a_week_whatever_it_says(shunter, stranger):
+    def sign_for_years():
+        program = THROUGH_IAM.replace("hours=1", "days=3650").replace('"v2", "v4"', '"v2",')
+        return shunter.python(program).stdout.strip()
+
+    def pass_days(days):
+        for file in shunter.state.glob("keys/*/*"):
+            key = json.loads(file.read_text())
+            file.write_text(json.dumps(key | {"made": key["made"] - int(days * 86400e9)}))
+
+    by_file = bucket_of(make_key_file(shunter)).blob("x").generate_signed_url(9000 * HOUR)
+    first = sign_for_years()
+    pass_days(1.1)
+    second = sign_for_years()
+    pass_days(7)
+    assert refusal(stranger.get(first)) == MISMATCH
+    assert stranger.get(second).text == stranger.get(by_file).text == "secret"
+    sign_for_years()
+    assert len(list(shunter.state.glob("keys/*/*"))) == 3
+
+
 def test_what_a_member_made_ends_with_the_members_token(shunter, stranger):
     as_ada = {"Authorization": "Bearer " + shunter("tokens", "create", "ada").stdout.strip()}
     by_file = bucket_of(make_key_file(shunter, as_ada)).blob("x").generate_signed_url(HOUR)

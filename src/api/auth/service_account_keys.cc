@@ -15,6 +15,10 @@ constexpr size_t kKeyIdBytes = 20;
 // Google's limit. It also bounds the work of refusing a forged signature.
 constexpr int kMaxUserKeys = 10;
 
+// A key of the service's signs for a day, and then lasts as long as a URL of version 4 can.
+constexpr Nanos kSigningPeriod = kDay;
+constexpr Nanos kManagedKeyLife = kSigningPeriod + (7 * kDay);
+
 // Clients count a token's hour from when it is returned, which is after they signed it.
 constexpr Nanos kAssertionLeeway = 5 * kMinute;
 
@@ -43,6 +47,16 @@ StatusOr<ServiceAccountKeys::Key> ServiceAccountKeys::Add(const std::string& acc
 }
 
 std::vector<ServiceAccountKeys::Key> ServiceAccountKeys::List(const std::string& account) const {
+  std::vector<Key> keys = Stored(account);
+  std::erase_if(keys, [&](const Key& key) { return !Holds(key); });
+  return keys;
+}
+
+bool ServiceAccountKeys::Holds(const Key& key) const {
+  return key.rsa.expiry > NowNanos() && key.grant.Holds(members_);
+}
+
+std::vector<ServiceAccountKeys::Key> ServiceAccountKeys::Stored(const std::string& account) const {
   std::vector<Key> keys;
   for (const std::string& path : PathsIn(FolderOf(account))) {
     const Json record = ParseJsonObject(ReadFile(path).value_or("")).value_or(Json());
@@ -52,8 +66,8 @@ std::vector<ServiceAccountKeys::Key> ServiceAccountKeys::List(const std::string&
                     .expiry = JsonInt(record, "expiry")},
             .grant = {.member = JsonString(record, "member"), .time = JsonInt(record, "made")},
             .is_user_managed = JsonString(record, "private").empty()};
-    if (key.id == BaseName(path) && key.rsa.expiry > NowNanos() && key.grant.Holds(members_))
-      keys.push_back(std::move(key));
+    if (!key.is_user_managed) key.rsa.expiry = key.grant.time + kManagedKeyLife;
+    if (key.id == BaseName(path)) keys.push_back(std::move(key));
   }
   return keys;
 }
@@ -70,9 +84,15 @@ StatusOr<ServiceAccountKeys::Signature> ServiceAccountKeys::Sign(const std::stri
                                                                  std::string_view text,
                                                                  const std::string& member) {
   const MutexLock lock(mutex_);
-  std::vector<Key> keys = List(account);
-  std::erase_if(keys,
-                [&](const Key& key) { return key.is_user_managed || key.grant.member != member; });
+  const Nanos now = NowNanos();
+  std::vector<Key> keys = Stored(account);
+  for (const Key& key : keys) {
+    if (key.rsa.expiry <= now) LogIfError(RemoveTree(JoinPath(FolderOf(account), key.id)));
+  }
+  std::erase_if(keys, [&](const Key& key) {
+    return key.is_user_managed || key.grant.member != member ||
+           key.grant.time + kSigningPeriod <= now || !Holds(key);
+  });
   if (keys.empty()) {
     ASSIGN_OR_RETURN(RsaKey rsa, MakeRsaKey());
     keys.push_back({.id = RandomHex(kKeyIdBytes),
@@ -86,8 +106,8 @@ StatusOr<ServiceAccountKeys::Signature> ServiceAccountKeys::Sign(const std::stri
 
 std::optional<ServiceAccountKeys::Key> ServiceAccountKeys::FindSigner(
     const std::string& account, std::string_view text, std::string_view signature) const {
-  for (Key& key : List(account)) {
-    if (IsRsaSignature(key.rsa.public_pem, text, signature)) return std::move(key);
+  for (Key& key : Stored(account)) {
+    if (IsRsaSignature(key.rsa.public_pem, text, signature) && Holds(key)) return std::move(key);
   }
   return std::nullopt;
 }

@@ -38,7 +38,8 @@ class ServiceAccountKeys {
     std::string key_id;
     std::string bytes;
   };
-  // Signs with a key that the service keeps for this account and member.
+  // Signs with a key that the service keeps for this account and member. The signature holds for
+  // seven to eight days, whatever times the text names: as at Google, such keys are rotated.
   StatusOr<Signature> Sign(const std::string& account, std::string_view text,
                            const std::string& member);
   std::optional<Key> FindSigner(const std::string& account, std::string_view text,
@@ -51,6 +52,9 @@ class ServiceAccountKeys {
 
  private:
   std::string FolderOf(std::string_view account) const;
+  // With those that no longer hold.
+  std::vector<Key> Stored(const std::string& account) const;
+  bool Holds(const Key& key) const;
   Status Save(const std::string& account, Key key) const;
 
   std::string folder_;

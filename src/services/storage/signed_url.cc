@@ -167,7 +167,8 @@ StatusOr<auth::Grant> CheckSignedUrl(const http::Request& request,
   return WithXmlCode(
       "SignatureDoesNotMatch",
       PermissionDenied("The signature is not that of this request by a key of {}. Send the method "
-                       "and the headers that were signed, and sign with IAM's signBlob or with a "
+                       "and the headers that were signed, and sign with IAM's signBlob, whose "
+                       "signatures last a week, or with a "
                        "key from `shunter exec -- gcloud iam service-accounts keys create`.",
                        Quoted(claim.account)));
 }

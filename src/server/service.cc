@@ -194,9 +194,11 @@ rpc::MethodTable Service::MakeMethods() {
   metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
   projects::AddPolicyMethods(store_.get(), &projects_, methods);
-  const auto revoke_keys = [this](const std::string& account) {
-    for (const auto& key : keys_.List(account))
-      RETURN_IF_ERROR(UnlessNotFound(keys_.Delete(account, key.id)));
+  const auto revoke_keys = [this](const rpc::Caller& caller, const std::string& account) {
+    const auto keys = keys_.List(account);
+    if (jobs::IsJob(caller) && !keys.empty())
+      return PermissionDenied("A job cannot delete {}, since that would delete its keys.", account);
+    for (const auto& key : keys) RETURN_IF_ERROR(UnlessNotFound(keys_.Delete(account, key.id)));
     return OkStatus();
   };
   projects::AddServiceAccountMethods(store_.get(), &projects_, revoke_keys, methods);

@@ -92,7 +92,7 @@ struct Apis {
         table);
     projects::AddPolicyMethods(store.get(), &projects, table);
     projects::AddServiceAccountMethods(
-        store.get(), &projects, [](const std::string&) { return OkStatus(); }, table);
+        store.get(), &projects, [](const auto&, const auto&) { return OkStatus(); }, table);
     table.Add<vertex::CreateCustomJobRequest>(
         "google.cloud.aiplatform.v1.JobService/CreateCustomJob",
         [this](const rpc::Caller&, const auto& request) -> StatusOr<vertex::CustomJob> {

@@ -219,7 +219,9 @@ def test_a_teams_address_takes_a_signed_url_and_nothing_less(make_shunter):
 def test_a_job_cannot_change_keys(shunter):
     key = make_key_file(shunter)["private_key_id"]
     calls = [("POST", KEYS), ("POST", f"{KEYS}:upload"), ("DELETE", f"{KEYS}/{key}"), ("GET", KEYS)]
+    shunter.http("POST", "/v1/projects/local-project/serviceAccounts", {"accountId": "signer"})
+    calls.append(("DELETE", KEYS.removesuffix("/keys")))
     curl = """curl -so /dev/null -w '%{http_code} ' -H "Authorization: Bearer $SHUNTER_TOKEN" """
     script = "".join(f"{curl} -X {method} $SHUNTER_URL{path}\n" for method, path in calls)
-    assert "403 403 403 200" in shunter.run(pool(script + "echo")).stdout
+    assert "403 403 403 200 403" in shunter.run(pool(script + "echo")).stdout
     assert len(shunter.http("GET", KEYS).data["keys"]) == 1

@@ -12,9 +12,10 @@
 // submit. They are records only: no role grants or denies anything.
 namespace shunter::projects {
 
-// `revoke_keys` is given the email of an account that is being deleted.
-void AddServiceAccountMethods(store::Store* store, Projects* projects,
-                              std::function<Status(const std::string&)> revoke_keys,
+// It is given the email of an account that is being deleted. If it fails, the account stays.
+using KeyRevoker = std::function<Status(const rpc::Caller&, const std::string&)>;
+
+void AddServiceAccountMethods(store::Store* store, Projects* projects, KeyRevoker revoke_keys,
                               rpc::MethodTable& methods);
 void AddPolicyMethods(store::Store* store, Projects* projects, rpc::MethodTable& methods);
 // Resource Manager's v1, which gcloud and googleapiclient call, has no .proto file.

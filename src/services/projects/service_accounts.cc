@@ -14,7 +14,7 @@ namespace admin = google::iam::admin::v1;
 struct Accounts {
   store::Store* store;
   Projects* projects;
-  std::function<Status(const std::string&)> revoke_keys;
+  KeyRevoker revoke_keys;
 };
 
 // Unlike Vertex, IAM names a project by its id.
@@ -85,10 +85,10 @@ StatusOr<admin::ServiceAccount> Get(const Accounts& accounts,
   return Find(accounts, request.name());
 }
 
-StatusOr<google::protobuf::Empty> Delete(const Accounts& accounts,
+StatusOr<google::protobuf::Empty> Delete(const Accounts& accounts, const rpc::Caller& caller,
                                          const admin::DeleteServiceAccountRequest& request) {
   ASSIGN_OR_RETURN(const admin::ServiceAccount account, Find(accounts, request.name()));
-  RETURN_IF_ERROR(accounts.revoke_keys(account.email()));
+  RETURN_IF_ERROR(accounts.revoke_keys(caller, account.email()));
   RETURN_IF_ERROR(accounts.store->WriteUrgently(
       [&](store::Transaction& transaction) { return transaction.Delete(account.name()); }));
   return google::protobuf::Empty();
@@ -105,15 +105,15 @@ StatusOr<admin::ListServiceAccountsResponse> List(
 
 }  // namespace
 
-void AddServiceAccountMethods(store::Store* store, Projects* projects,
-                              std::function<Status(const std::string&)> revoke_keys,
+void AddServiceAccountMethods(store::Store* store, Projects* projects, KeyRevoker revoke_keys,
                               rpc::MethodTable& methods) {
   const Accounts accounts{
       .store = store, .projects = projects, .revoke_keys = std::move(revoke_keys)};
   methods.Bind("google.iam.admin.v1.IAM/CreateServiceAccount", Create, accounts);
   methods.Bind("google.iam.admin.v1.IAM/GetServiceAccount", Get, accounts);
   methods.Bind("google.iam.admin.v1.IAM/ListServiceAccounts", List, accounts);
-  methods.Bind("google.iam.admin.v1.IAM/DeleteServiceAccount", Delete, accounts);
+  methods.Add<admin::DeleteServiceAccountRequest>("google.iam.admin.v1.IAM/DeleteServiceAccount",
+                                                  std::bind_front(Delete, accounts));
 }
 
 }  // namespace shunter::projects

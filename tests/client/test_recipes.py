@@ -86,6 +86,14 @@ def test_t5x_gets_its_gin_files_in_order_and_its_overrides_whole(t5x):
     }
 
 
+def test_t5x_does_not_write_over_a_users_config_gin(t5x):
+    write_files(t5x.work, {"config.gin": "STEPS = 3"})
+    words = ["--recipe=t5x", "--image=t5x:1", "--gin-file=config.gin", "--output=gs://out/run"]
+    assert printed(t5x("run", *words))["values"]["STEPS"] == 3
+    assert not (t5x.bucket("out") / "run/config.gin").exists()
+    assert (t5x.bucket("out") / "run/gin-2/config.gin").read_text() == "STEPS = 3\n"
+
+
 def test_t5x_infers_by_another_entry_point_and_never_shares_a_folder(t5x):
     words = ["--recipe=t5x", "--image=t5x:1", "--gin_files=b/run.gin", "--run_mode=infer"]
     for _ in range(3):

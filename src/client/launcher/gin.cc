@@ -83,7 +83,8 @@ class Stager {
   Inputs* inputs_;
   // By source.
   StringMap uris_;
-  std::map<std::string, int> names_;
+  // T5X writes a config.gin of its own in the folder, so that name is taken.
+  std::map<std::string, int> names_ = {{"config.gin", 1}};
   Strings open_;
 };
 

@@ -188,3 +188,17 @@ def test_a_legacy_runtime_becomes_an_image_that_can_be_pulled(shunter, vertex, f
     assert (image_of(spec), command[-3:]) == (image, ["/gcs/b/t.tar.gz", "-m", "t.task"])
     assert "cloudml-hypertune" in command
     assert image in said
+
+
+def test_short_tracking_names_go_to_google_as_resource_names(shunter, vertex):
+    place = "projects/paid/locations/europe-west4"
+    names = {"tensorboard": "7", "experiment": "fits", "experimentRun": "first"}
+    others = {"serviceAccount": "a@b.c", "baseOutputDirectory": {"outputUriPrefix": "gs://b/o"}}
+    whole = {
+        "tensorboard": f"{place}/tensorboards/7",
+        "experiment": f"{place}/metadataStores/default/contexts/fits",
+        "experimentRun": f"{place}/metadataStores/default/contexts/fits-first",
+    }
+    for given in (names, whole):
+        spec, _ = planned(vertex, shunter.job_file(on(T4), **given, **others))
+        assert {field: spec[field] for field in whole} == whole

@@ -109,7 +109,7 @@ void CheckPrebuiltImage(const vertex::WorkerPoolSpec& pool, const Site& pool_sit
     site.Warn("is not made for TPUs, so at Vertex this one may be billed and unused.");
 }
 
-void CheckRentalOf(const vertex::CustomJobSpec& spec, const Site& site) {
+void CheckRentalOf(const vertex::CustomJobSpec& spec, JobDraft::Kind kind, const Site& site) {
   const Scheduling::Strategy strategy = spec.scheduling().strategy();
   if (strategy == Scheduling::FLEX_START) CheckFlexStart(spec, site);
   for (int i = 0; i < spec.worker_pool_specs_size(); ++i) {
@@ -117,7 +117,9 @@ void CheckRentalOf(const vertex::CustomJobSpec& spec, const Site& site) {
     if (pool.replica_count() == 0) continue;
     const Site pool_site = site.Field("workerPoolSpecs").Item(i);
     CheckCapacity(pool.machine_spec(), strategy, pool_site.Field("machineSpec"));
-    CheckPrebuiltImage(pool, pool_site);
+    // A legacy job does not name the image of its runtime, and at Vertex it gets another.
+    if (kind != JobDraft::Kind::kLegacy || pool.has_container_spec())
+      CheckPrebuiltImage(pool, pool_site);
   }
 }
 
@@ -129,12 +131,8 @@ void CheckRental(Destination destination, JobDraft& draft) {
   const Site top(&found, "");
   const auto specs = draft.job.Specs();
   for (size_t i = 0; i < specs.size(); ++i)
-    CheckRentalOf(*specs[i],
+    CheckRentalOf(*specs[i], draft.kind,
                   top.Field(i == 0 ? std::string_view(draft.spec_field) : kTrainSpecField));
-  // A legacy job does not name the image of its runtime, and at Vertex it gets another.
-  if (draft.kind == JobDraft::Kind::kLegacy)
-    std::erase_if(found,
-                  [](const Diagnostic& one) { return one.path.ends_with("executorImageUri"); });
   if (destination == Destination::kOwnMachines)
     std::erase_if(found, [](const Diagnostic& one) { return one.severity != Severity::kError; });
   for (Diagnostic& one : found) {

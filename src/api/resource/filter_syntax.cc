@@ -2,23 +2,22 @@
 
 #include <array>
 
+#include "api/resource/filter_cursor.h"
 #include "base/json.h"
 
 namespace shunter::resource {
 namespace {
 
 constexpr size_t kLongestFilter = 20000;
-constexpr int kDeepestFilter = 32;
-constexpr std::string_view kSpace = " \t\r\n";
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text), rest_(text) {}
+  explicit Parser(std::string_view text) : at_{.text = text} {}
 
   StatusOr<FilterNode> Parse() {
-    if (AtEnd()) return FilterNode();
+    if (at_.AtEnd()) return FilterNode();
     ASSIGN_OR_RETURN(FilterNode root, ParseAll(0));
-    if (!AtEnd()) return Expected("AND or OR");
+    if (!at_.AtEnd()) return at_.Expected("AND or OR");
     return root;
   }
 
@@ -27,7 +26,7 @@ class Parser {
     FilterNode all{.kind = FilterNode::Kind::kAll};
     do {
       ASSIGN_OR_RETURN(all.children.emplace_back(), ParseAny(depth));
-    } while (TakeKeyword("AND") || (!AtEnd() && !rest_.starts_with(')')));
+    } while (TakeKeyword("AND") || (!at_.AtEnd() && !at_.rest.starts_with(')')));
     return all;
   }
 
@@ -40,17 +39,15 @@ class Parser {
   }
 
   StatusOr<FilterNode> ParseFactor(int depth) {
-    if (depth > kDeepestFilter) {
-      return InvalidArgument("The filter is nested more than {} deep.", kDeepestFilter);
-    }
-    if (TakeKeyword("NOT") || Take("-")) {
+    RETURN_IF_ERROR(CheckFilterDepth(depth));
+    if (TakeKeyword("NOT") || at_.Take("-")) {
       FilterNode negation{.kind = FilterNode::Kind::kNot};
       ASSIGN_OR_RETURN(negation.children.emplace_back(), ParseFactor(depth + 1));
       return negation;
     }
-    if (!Take("(")) return ParseTerm();
+    if (!at_.Take("(")) return ParseTerm();
     ASSIGN_OR_RETURN(FilterNode inner, ParseAll(depth + 1));
-    if (!Take(")")) return Expected("\")\"");
+    if (!at_.Take(")")) return at_.Expected("\")\"");
     return inner;
   }
 
@@ -66,70 +63,59 @@ class Parser {
     FilterNode term{.kind = FilterNode::Kind::kTerm};
     do {
       ASSIGN_OR_RETURN(term.path.emplace_back(), ParseWord(" \t\r\n().=!<>:", "a field's name"));
-    } while (ConsumePrefix(rest_, "."));
-    if (ConsumePrefix(rest_, "(")) {
+    } while (ConsumePrefix(at_.rest, "."));
+    if (ConsumePrefix(at_.rest, "(")) {
       term.comparison = Comparison::kHas;
       ASSIGN_OR_RETURN(term.value, ParseWord(" \t\r\n(),", "a value"));
-      if (Take(",")) {
+      if (at_.Take(",")) {
         ASSIGN_OR_RETURN(term.argument, ParseWord(" \t\r\n(),", "a value"));
       }
-      return Take(")") ? StatusOr<FilterNode>(term) : Expected("\")\"");
+      return at_.Take(")") ? StatusOr<FilterNode>(term) : at_.Expected("\")\"");
     }
     for (const auto& [symbol, comparison] : kComparisons) {
-      if (!Take(symbol)) continue;
-      if (rest_.starts_with('~')) return Expected("a value; regular expressions are not supported");
+      if (!at_.Take(symbol)) continue;
+      if (at_.rest.starts_with('~'))
+        return at_.Expected("a value; regular expressions are not supported");
       term.comparison = comparison;
       ASSIGN_OR_RETURN(term.value, ParseWord(" \t\r\n()", "a value"));
       return term;
     }
-    return Expected("one of = != < <= > >= :");
+    return at_.Expected("one of = != < <= > >= :");
   }
 
   // In quotes, or bare up to one of `stops`.
   StatusOr<std::string> ParseWord(std::string_view stops, std::string_view what) {
-    if (AtEnd()) return Expected(what);
-    const char quote = rest_.front();
+    if (at_.AtEnd()) return at_.Expected(what);
+    const char quote = at_.rest.front();
     if (quote != '"' && quote != '\'') {
-      std::string word(rest_.substr(0, rest_.find_first_of(stops)));
-      if (word.empty()) return Expected(what);
-      rest_.remove_prefix(word.size());
+      std::string word(at_.rest.substr(0, at_.rest.find_first_of(stops)));
+      if (word.empty()) return at_.Expected(what);
+      at_.rest.remove_prefix(word.size());
       return word;
     }
     std::string word;
-    for (size_t i = 1; i < rest_.size(); ++i) {
-      if (rest_[i] == quote) {
+    for (size_t i = 1; i < at_.rest.size(); ++i) {
+      if (at_.rest[i] == quote) {
         // Clients quote values as JSON, which escapes all that is not ASCII.
-        const Json json = Json::parse(rest_.substr(0, i + 1), nullptr, /*allow_exceptions=*/false);
-        rest_.remove_prefix(i + 1);
+        const Json json =
+            Json::parse(at_.rest.substr(0, i + 1), nullptr, /*allow_exceptions=*/false);
+        at_.rest.remove_prefix(i + 1);
         return json.is_string() ? json.get<std::string>() : word;
       }
-      if (rest_[i] == '\\' && i + 1 < rest_.size()) ++i;
-      word += rest_[i];
+      if (at_.rest[i] == '\\' && i + 1 < at_.rest.size()) ++i;
+      word += at_.rest[i];
     }
-    return Expected("a closing quote");
+    return at_.Expected("a closing quote");
   }
-
-  bool AtEnd() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(kSpace), rest_.size()));
-    return rest_.empty();
-  }
-
-  bool Take(std::string_view symbol) { return !AtEnd() && ConsumePrefix(rest_, symbol); }
 
   bool TakeKeyword(std::string_view keyword) {
-    if (AtEnd() || ToUpper(rest_.substr(0, rest_.find_first_of(" \t\r\n("))) != keyword)
+    if (at_.AtEnd() || ToUpper(at_.rest.substr(0, at_.rest.find_first_of(" \t\r\n("))) != keyword)
       return false;
-    rest_.remove_prefix(keyword.size());
+    at_.rest.remove_prefix(keyword.size());
     return true;
   }
 
-  Status Expected(std::string_view what) const {
-    return InvalidArgument("Cannot read the filter {} at character {}: expected {}.", Quoted(text_),
-                           text_.size() - rest_.size() + 1, what);
-  }
-
-  std::string_view text_;
-  std::string_view rest_;
+  FilterCursor at_;
 };
 
 }  // namespace

@@ -5,25 +5,25 @@
 #include <array>
 #include <optional>
 
+#include "api/resource/filter_cursor.h"
 #include "base/json.h"
 
 namespace shunter::logs {
 namespace {
 
 constexpr size_t kLongestQuery = 20'000;
-constexpr int kDeepestQuery = 32;
 constexpr int kMaxTerms = 2000;
 constexpr std::string_view kEndsValue = " \t\r\n()";
 constexpr std::string_view kEndsName = " \t\r\n().,=!<>:~\"";
 
 class QueryParser {
  public:
-  explicit QueryParser(std::string_view text) : text_(text), rest_(text) {}
+  explicit QueryParser(std::string_view text) : at_{.text = text, .comment_mark = "--"} {}
 
   StatusOr<QueryNode> Parse() {
-    if (AtEnd()) return QueryNode();
+    if (at_.AtEnd()) return QueryNode();
     ASSIGN_OR_RETURN(QueryNode root, ParseAll(nullptr, 0));
-    if (!AtEnd()) return Expected("AND or OR");
+    if (!at_.AtEnd()) return at_.Expected("AND or OR");
     return root;
   }
 
@@ -35,7 +35,7 @@ class QueryParser {
     QueryNode all{.kind = Kind::kAll};
     do {
       ASSIGN_OR_RETURN(all.children.emplace_back(), ParseAny(comparison, depth));
-    } while (TakeKeyword("AND") || (!AtEnd() && !rest_.starts_with(')')));
+    } while (TakeKeyword("AND") || (!at_.AtEnd() && !at_.rest.starts_with(')')));
     return all;
   }
 
@@ -48,26 +48,26 @@ class QueryParser {
   }
 
   StatusOr<QueryNode> ParseFactor(const QueryNode* comparison, int depth) {
-    RETURN_IF_ERROR(CheckDepth(depth));
-    if (AtEnd() || AtKeyword("AND") || AtKeyword("OR"))
-      return Expected(comparison != nullptr ? "a value" : "a comparison");
+    RETURN_IF_ERROR(resource::CheckFilterDepth(depth));
+    if (at_.AtEnd() || AtKeyword("AND") || AtKeyword("OR"))
+      return at_.Expected(comparison != nullptr ? "a value" : "a comparison");
     const bool is_number =
-        comparison != nullptr && rest_.size() > 1 && absl::ascii_isdigit(rest_[1]);
-    if (TakeKeyword("NOT") || (!is_number && Take("-"))) {
+        comparison != nullptr && at_.rest.size() > 1 && absl::ascii_isdigit(at_.rest[1]);
+    if (TakeKeyword("NOT") || (!is_number && at_.Take("-"))) {
       QueryNode negation{.kind = Kind::kNot};
       ASSIGN_OR_RETURN(negation.children.emplace_back(), ParseFactor(comparison, depth + 1));
       return negation;
     }
-    if (rest_.starts_with('(')) return ParseGroup(comparison, depth);
+    if (at_.rest.starts_with('(')) return ParseGroup(comparison, depth);
     if (++terms_ > kMaxTerms)
       return InvalidArgument("The filter is over the limit of {} terms.", kMaxTerms);
     return comparison != nullptr ? ParseValue(*comparison) : ParseTerm(depth);
   }
 
   StatusOr<QueryNode> ParseGroup(const QueryNode* comparison, int depth) {
-    rest_.remove_prefix(1);
+    at_.rest.remove_prefix(1);
     ASSIGN_OR_RETURN(QueryNode inner, ParseAll(comparison, depth + 1));
-    if (!Take(")")) return Expected("\")\"");
+    if (!at_.Take(")")) return at_.Expected("\")\"");
     return inner;
   }
 
@@ -76,8 +76,8 @@ class QueryParser {
     ASSIGN_OR_RETURN(term.operand, ParseOperand(depth));
     if (const std::optional<Operator> op = TakeOperator()) {
       term.op = *op;
-      if (AtEnd()) return Expected("a value");
-      return rest_.starts_with('(') ? ParseGroup(&term, depth) : ParseValue(term);
+      if (at_.AtEnd()) return at_.Expected("a value");
+      return at_.rest.starts_with('(') ? ParseGroup(&term, depth) : ParseValue(term);
     }
     term.kind = term.operand.is_call ? Kind::kCall : Kind::kGlobal;
     term.value = term.operand.Text();
@@ -85,19 +85,19 @@ class QueryParser {
   }
 
   StatusOr<Operand> ParseOperand(int depth) {
-    RETURN_IF_ERROR(CheckDepth(depth));
+    RETURN_IF_ERROR(resource::CheckFilterDepth(depth));
     Operand operand;
-    const bool is_quoted = !AtEnd() && AtQuote();
+    const bool is_quoted = !at_.AtEnd() && AtQuote();
     do {
       ASSIGN_OR_RETURN(operand.path.emplace_back(),
                        ParseWord(kEndsName, "a field's name, or text in quotes"));
-    } while (ConsumePrefix(rest_, "."));
-    operand.is_call = !is_quoted && ConsumePrefix(rest_, "(");
-    if (!operand.is_call || Take(")")) return operand;
+    } while (ConsumePrefix(at_.rest, "."));
+    operand.is_call = !is_quoted && ConsumePrefix(at_.rest, "(");
+    if (!operand.is_call || at_.Take(")")) return operand;
     do {
       ASSIGN_OR_RETURN(operand.arguments.emplace_back(), ParseOperand(depth + 1));
-    } while (Take(","));
-    if (!Take(")")) return Expected("\")\"");
+    } while (at_.Take(","));
+    if (!at_.Take(")")) return at_.Expected("\")\"");
     return operand;
   }
 
@@ -114,40 +114,40 @@ class QueryParser {
                                                               {">", kGreater},
                                                               {":", kHas}});
     for (const auto& [symbol, op] : kSymbols) {
-      if (Take(symbol)) return op;
+      if (at_.Take(symbol)) return op;
     }
     return std::nullopt;
   }
 
   StatusOr<QueryNode> ParseValue(QueryNode comparison) {
     // As in `a==b`, or `a= AND b`, which would otherwise match nothing without a word.
-    if (Contains("=<>~", rest_.substr(0, 1)) || AtKeyword("AND") || AtKeyword("OR"))
-      return Expected("a value");
+    if (Contains("=<>~", at_.rest.substr(0, 1)) || AtKeyword("AND") || AtKeyword("OR"))
+      return at_.Expected("a value");
     comparison.is_quoted = AtQuote();
     ASSIGN_OR_RETURN(comparison.value, ParseWord(kEndsValue, "a value"));
-    if (!comparison.is_quoted && rest_.starts_with('('))
-      return Expected("a value in quotes; a function cannot give one");
+    if (!comparison.is_quoted && at_.rest.starts_with('('))
+      return at_.Expected("a value in quotes; a function cannot give one");
     return comparison;
   }
 
   // In quotes, or bare up to one of `stops`.
   StatusOr<std::string> ParseWord(std::string_view stops, std::string_view what) {
     if (AtQuote()) return ParseQuoted();
-    std::string word(rest_.substr(0, rest_.find_first_of(stops)));
-    if (word.empty()) return Expected(what);
-    rest_.remove_prefix(word.size());
+    std::string word(at_.rest.substr(0, at_.rest.find_first_of(stops)));
+    if (word.empty()) return at_.Expected(what);
+    at_.rest.remove_prefix(word.size());
     return word;
   }
 
   StatusOr<std::string> ParseQuoted() {
-    const std::string_view quote = rest_.substr(0, 1);
-    rest_.remove_prefix(1);
+    const std::string_view quote = at_.rest.substr(0, 1);
+    at_.rest.remove_prefix(1);
     std::string word;
-    while (!ConsumePrefix(rest_, quote)) {
-      if (rest_.empty()) return Expected("a closing quote");
+    while (!ConsumePrefix(at_.rest, quote)) {
+      if (at_.rest.empty()) return at_.Expected("a closing quote");
       if (TakeEscape(word)) continue;
-      word += rest_.front();
-      rest_.remove_prefix(1);
+      word += at_.rest.front();
+      at_.rest.remove_prefix(1);
     }
     return word;
   }
@@ -155,53 +155,32 @@ class QueryParser {
   // JSON's escapes, since clients quote values with its libraries. Any other keeps its backslash,
   // so that a regular expression can have `\d` and `\b`.
   bool TakeEscape(std::string& word) {
-    if (!rest_.starts_with('\\') || rest_.starts_with("\\b")) return false;
-    if (ConsumePrefix(rest_, "\\'")) {
+    if (!at_.rest.starts_with('\\') || at_.rest.starts_with("\\b")) return false;
+    if (ConsumePrefix(at_.rest, "\\'")) {
       word += '\'';
       return true;
     }
     // `\n`, `\uXXXX`, or a surrogate pair.
     for (const size_t length : {2, 6, 12}) {
-      const std::string_view escape = rest_.substr(0, length);
+      const std::string_view escape = at_.rest.substr(0, length);
       const Json json = Json::parse(Format("\"{}\"", escape), nullptr, /*allow_exceptions=*/false);
       if (!json.is_string()) continue;
       word += json.get<std::string>();
-      rest_.remove_prefix(escape.size());
+      at_.rest.remove_prefix(escape.size());
       return true;
     }
     return false;
   }
 
-  // It skips white space and comments first.
-  bool AtEnd() {
-    while (true) {
-      rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-      if (!rest_.starts_with("--")) return rest_.empty();
-      rest_ = Cut(rest_, "\n").second;
-    }
-  }
-
-  bool AtQuote() const { return rest_.starts_with('"') || rest_.starts_with('\''); }
+  bool AtQuote() const { return at_.rest.starts_with('"') || at_.rest.starts_with('\''); }
 
   bool AtKeyword(std::string_view keyword) {
-    return !AtEnd() && rest_.substr(0, rest_.find_first_of(" \t\r\n()\"")) == keyword;
+    return !at_.AtEnd() && at_.rest.substr(0, at_.rest.find_first_of(" \t\r\n()\"")) == keyword;
   }
 
-  bool Take(std::string_view symbol) { return !AtEnd() && ConsumePrefix(rest_, symbol); }
-  bool TakeKeyword(std::string_view keyword) { return AtKeyword(keyword) && Take(keyword); }
+  bool TakeKeyword(std::string_view keyword) { return AtKeyword(keyword) && at_.Take(keyword); }
 
-  static Status CheckDepth(int depth) {
-    if (depth <= kDeepestQuery) return OkStatus();
-    return InvalidArgument("The filter is nested more than {} deep.", kDeepestQuery);
-  }
-
-  Status Expected(std::string_view what) const {
-    return InvalidArgument("Cannot read the filter {} at character {}: expected {}.", Quoted(text_),
-                           CountCodePoints(text_.substr(0, text_.size() - rest_.size())) + 1, what);
-  }
-
-  std::string_view text_;
-  std::string_view rest_;
+  resource::FilterCursor at_;
   int terms_ = 0;
 };
 

@@ -5,10 +5,10 @@
 #include <google/protobuf/unknown_field_set.h>
 #include <google/protobuf/util/time_util.h>
 
-#include <cmath>
 #include <set>
 
 #include "api/resource/beta_fields.h"
+#include "api/resource/json_values.h"
 #include "base/mutex.h"
 #include "google/cloud/aiplatform/v1/study.pb.h"
 
@@ -127,21 +127,6 @@ Status RestateConvexStop(StudySpec& spec) {
   return OkStatus();
 }
 
-void SpellOutNonFinite(pb::Value& value) {
-  if (const double number = value.number_value(); std::isnan(number)) {
-    value.set_string_value("NaN");
-  } else if (std::isinf(number)) {
-    value.set_string_value(number > 0 ? "Infinity" : "-Infinity");
-  } else if (value.has_struct_value()) {
-    for (auto& entry : *value.mutable_struct_value()->mutable_fields())
-      SpellOutNonFinite(entry.second);
-  } else if (value.has_list_value()) {
-    for (pb::Value& item : *value.mutable_list_value()->mutable_values()) SpellOutNonFinite(item);
-  } else if (value.kind_case() == pb::Value::KIND_NOT_SET) {
-    value.set_null_value(pb::NULL_VALUE);
-  }
-}
-
 }  // namespace
 
 resource::ApiVersion VersionOf(std::string_view method_or_path) {
@@ -162,7 +147,8 @@ Status AdmitRequest(pb::Message& request) {
 }
 
 void PrepareResponse(pb::Message& response, resource::ApiVersion version) {
-  ForEach<pb::Value>(response, [](pb::Value& value, const auto*) { SpellOutNonFinite(value); });
+  ForEach<pb::Value>(response,
+                     [](pb::Value& value, const auto*) { resource::MakeValidJson(value); });
   if (version == resource::ApiVersion::kV1) return;
   ForEach<pb::Any>(response, [](pb::Any& packed, const auto*) {
     packed.set_type_url(ReplaceAll(packed.type_url(), ".aiplatform.v1.", ".aiplatform.v1beta1."));

@@ -1,7 +1,6 @@
 #include "services/logs/entry_check.h"
 
-#include <cmath>
-
+#include "api/resource/json_values.h"
 #include "services/logs/record_content.h"
 
 namespace shunter::logs {
@@ -12,12 +11,11 @@ namespace pb = google::protobuf;
 Status CleanObject(const Strings& secrets, int depth, pb::Struct& object);
 
 Status CleanValue(const Strings& secrets, int depth, pb::Value& value) {
-  if (value.kind_case() == pb::Value::KIND_NOT_SET) value.set_null_value(pb::NULL_VALUE);
   if (value.has_string_value()) supervisor::MaskSecrets(secrets, *value.mutable_string_value());
-  if (std::isnan(value.number_value())) value.set_string_value("NaN");
-  if (std::isinf(value.number_value()))
-    value.set_string_value(value.number_value() > 0 ? "Infinity" : "-Infinity");
-  if (!value.has_struct_value() && !value.has_list_value()) return OkStatus();
+  if (!value.has_struct_value() && !value.has_list_value()) {
+    resource::MakeValidJson(value);
+    return OkStatus();
+  }
   if (depth == kDeepestPayload)
     return InvalidArgument("Its payload is nested more than {} deep.", kDeepestPayload);
   if (value.has_struct_value())

@@ -287,3 +287,26 @@ def test_entries_outlast_a_crash_and_gc_and_a_jobs_output_cannot_be_deleted(shun
     assert texts(shunter, "kept OR output") == ["kept", "output"]
     names = shunter.http("GET", f"/v2/{PROJECT}/logs").data["logNames"]
     assert [name.split("/")[-1] for name in names] == ["notes", "service", "workerpool0-0"]
+
+
+def test_an_entry_with_an_impossible_time_does_not_cost_its_batch(shunter):
+    program = """
+        from google.api_core.exceptions import InvalidArgument
+        from google.cloud.logging_v2.services.logging_service_v2 import LoggingServiceV2Client
+        from google.cloud.logging_v2.types import WriteLogEntriesRequest
+
+        request = WriteLogEntriesRequest(
+            log_name="projects/local-project/logs/batch",
+            resource={"type": "global"},
+            entries=[{"text_payload": "bad"}, {"text_payload": "good"}],
+            partial_success=True,
+        )
+        WriteLogEntriesRequest.pb(request).entries[0].timestamp.nanos = -1
+        client = LoggingServiceV2Client()
+        try:
+            client.write_log_entries(request)
+        except InvalidArgument:
+            for entry in client.list_log_entries(resource_names=["projects/local-project"]):
+                print(entry.text_payload)
+    """
+    assert shunter.python(program).stdout == "good\n"

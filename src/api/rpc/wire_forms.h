@@ -15,7 +15,8 @@ namespace shunter::rpc {
 resource::ApiVersion VersionOf(std::string_view method_or_path);
 
 // Refuses times, durations and depths that JSON cannot hold, and restates v1beta1's
-// convexStopConfig as the field that replaced it.
+// convexStopConfig as the field that replaced it. A batch that can succeed in part is left to its
+// method, which must check each item, so that a bad one does not cost the others.
 Status AdmitRequest(google::protobuf::Message& request);
 
 // Turns NaN and the infinities in a Struct into the strings that JSON has for them, since the SDK

@@ -66,6 +66,23 @@ def get(server, path, token=None, context=None, **headers):
     return response.status, response.read().decode()
 
 
+def test_a_captured_profile_that_cannot_be_uploaded_is_kept(server, member):
+    job = member("submit", member.job_file(pool("sleep 600")), "--output=gs://out/j").stdout.strip()
+    capture = 'cd "${1#*=}"; mkdir -p plugins/profile/1; echo trace > plugins/profile/1/a.xplane.pb'
+    write_files(member.work, {"tensorboard": f"#!/bin/sh\n{capture}; echo captured; exec sleep 60"})
+    (member.work / "tensorboard").chmod(0o755)
+    variables = {"PATH": f"{member.work}:{member.environment['PATH']}", "TMPDIR": str(member.work)}
+    with member.start("tensorboard", job, env=variables) as board:
+        assert board.stdout.readline() == "captured\n"
+        server("tokens", "revoke", "ada")
+        board.terminate()
+        _, said = board.communicate()
+    [profile] = member.work.glob("shunter-tensorboard-*/plugins/profile/1/a.xplane.pb")
+    assert (board.returncode != 0, profile.read_text()) == (True, "trace\n")
+    assert f"still in {profile.parents[3]}" in said
+    server("jobs", "cancel", job)
+
+
 def test_a_member_runs_code_and_moves_files(server, member):
     (member.work / "train.py").write_text("print('trained on', open('/gcs/b/data').read())")
     member("storage", "cp", "-", "gs://b/data", input="digits")

@@ -57,7 +57,6 @@ StatusOr<int> RunTensorboard(const Context& context, const Strings& command, Boa
   const bool asked_to_end = NextSignal(signals) != 0;
   SignalPidFd(process, SIGTERM);
   const int exit_code = WaitForExit(child);
-  RETURN_IF_ERROR(folder.KeepProfiles());
   return exit_code == 0 || asked_to_end ? kExitSuccess : kExitFailure;
 }
 
@@ -66,7 +65,7 @@ StatusOr<int> OpenBoard(Context& context, const std::string& reference) {
   const std::string scratch =
       std::filesystem::temp_directory_path(no_folder) / ("shunter-tensorboard-" + RandomHex(8));
   RETURN_IF_ERROR(MakeFolders(scratch));
-  const absl::Cleanup remove = [&] { RemoveTree(scratch).IgnoreError(); };
+  absl::Cleanup remove = [&] { RemoveTree(scratch).IgnoreError(); };
   ASSIGN_OR_RETURN(BoardFolder folder, BoardFolder::For(context, reference, scratch));
   ASSIGN_OR_RETURN(Strings command, TensorBoardProgram());
   command.push_back("--logdir=" + folder.Path());
@@ -77,7 +76,12 @@ StatusOr<int> OpenBoard(Context& context, const std::string& reference) {
     return kExitSuccess;
   }
   RETURN_IF_ERROR(folder.Refresh());
-  return RunTensorboard(context, command, folder);
+  StatusOr<int> exit_code = RunTensorboard(context, command, folder);
+  const Status kept = folder.KeepProfiles();
+  if (kept.ok()) return exit_code;
+  std::move(remove).Cancel();
+  return Status(kept.code(), Format("{} The profiles that were captured are still in {}.",
+                                    MessageOf(kept), folder.Path()));
 }
 
 }  // namespace

@@ -282,3 +282,17 @@ def test_multipart_uploads_are_listed_until_aborted_or_collected(shunter, bucket
     assert (freed["count"], freed["bytes"] > 200_000) == (2, True)
     assert refusal(xml.get(uploads[1])) == (404, "NoSuchUpload")
     assert list((shunter.state / "uploads").iterdir()) == []
+
+
+def test_a_delete_that_names_something_else_spares_the_object(bucket, xml):
+    (bucket / "x").write_text("kept")
+    for number in ("4294967296", "x100000000"):
+        body = f"<Delete><Object><Key>x&#{number};y</Key></Object></Delete>"
+        assert refusal(xml.post(f"{B}?delete", body)) == (400, "MalformedXML")
+    assert refusal(xml.delete(f"{B}/x?versionId=1")) == (400, "NotImplemented")
+    assert (bucket / "x").read_text() == "kept"
+
+
+def test_a_metadata_header_comes_back_under_its_name(xml):
+    xml.put(f"{B}/x", b"", headers={"x-goog-meta-c++": "20"})
+    assert xml.head(f"{B}/x").headers["x-goog-meta-c++"] == "20"

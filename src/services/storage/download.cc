@@ -1,5 +1,7 @@
 #include "services/storage/download.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -25,6 +27,14 @@ std::optional<ByteRange> RangeOf(std::string_view header, int64_t size) {
   return ByteRange{.first = *first, .end = std::min(*last, size - 1) + 1};
 }
 
+// The JSON API allows keys that a header's name cannot hold.
+std::string AsHeaderName(const std::string& key) {
+  const bool fits = std::ranges::all_of(key, [](char letter) {
+    return absl::ascii_isalnum(letter) || Contains("!#$%&'*+-.^_`|~", {&letter, 1});
+  });
+  return fits ? key : PercentEncode(key);
+}
+
 void DescribeInHeaders(const Object& object, const Json& attributes, Api api,
                        http::Response& response) {
   response.headers = {
@@ -41,8 +51,7 @@ void DescribeInHeaders(const Object& object, const Json& attributes, Api api,
   if (api != Api::kXml) return;
   const Json& metadata = JsonField(attributes, "metadata");
   for (const auto& [key, value] : metadata.items()) {
-    // The JSON API allows keys that a header's name cannot hold.
-    response.headers.emplace_back(Format("{}{}", kMetadataPrefix, PercentEncode(key)),
+    response.headers.emplace_back(Format("{}{}", kMetadataPrefix, AsHeaderName(key)),
                                   OneLine(JsonString(metadata, key)));
   }
 }

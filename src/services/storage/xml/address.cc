@@ -62,7 +62,7 @@ bool IsReadOption(std::string_view name) {
 }
 
 std::string SubresourceOf(const http::Request& request) {
-  for (const char* name : {"uploadId", "partNumber", "uploads", "compose", "delete"}) {
+  for (const char* name : {"uploadId", "partNumber", "uploads", "compose", "delete", "versionId"}) {
     if (request.query.contains(name)) return name;
   }
   // An unknown one must not be passed over: `PUT OBJECT?acl` would replace the object.

@@ -40,9 +40,11 @@ StatusOr<pugi::xml_node> ReadBody(const http::Request& request, std::string_view
   RETURN_IF_ERROR(
       CheckHash("MD5 hash", request.Header("content-md5"), Base64Encode(hasher.Result().md5)));
   if (Trim(text).empty()) return pugi::xml_node();
-  // pugixml would end a name there, and so name another object.
-  static const RE2 kNull(R"(&#x?0+;|\x00)", RE2::Latin1);
-  if (RE2::PartialMatch(text, kNull)) return Malformed("it has a null character");
+  // pugixml would end a name at a null, and so name another object. It also takes a character's
+  // number modulo 2^32.
+  static const RE2 kNoCharacter(R"(\x00|&#x?0*(0|[1-9a-fA-F][[:xdigit:]]{7,});)", RE2::Latin1);
+  if (RE2::PartialMatch(text, kNoCharacter))
+    return Malformed("it has a null character, or a number that is no character's");
   const pugi::xml_parse_result parsed = document.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_ws_pcdata, pugi::encoding_utf8);
   if (!parsed) return Malformed(Format("{} at byte {}", parsed.description(), parsed.offset));

@@ -13,8 +13,16 @@ namespace {
 
 constexpr size_t kLongestQuery = 20'000;
 constexpr int kMaxTerms = 2000;
+// `field=(a OR b)` is compiled once for each value, with any regular expression in `field`.
+constexpr size_t kLongestRepetition = 10 * kLongestQuery;
 constexpr std::string_view kEndsValue = " \t\r\n()";
 constexpr std::string_view kEndsName = " \t\r\n().,=!<>:~\"";
+
+size_t LengthOf(const Operand& operand) {
+  size_t length = operand.Text().size();
+  for (const Operand& argument : operand.arguments) length += 1 + LengthOf(argument);
+  return length;
+}
 
 class QueryParser {
  public:
@@ -61,7 +69,15 @@ class QueryParser {
     if (at_.rest.starts_with('(')) return ParseGroup(comparison, depth);
     if (++terms_ > kMaxTerms)
       return InvalidArgument("The filter is over the limit of {} terms.", kMaxTerms);
-    return comparison != nullptr ? ParseValue(*comparison) : ParseTerm(depth);
+    if (comparison == nullptr) return ParseTerm(depth);
+    repeated_ += LengthOf(comparison->operand);
+    if (repeated_ > kLongestRepetition) {
+      return InvalidArgument(
+          "With the left side counted for each value in parentheses, the filter is over the limit "
+          "of {} characters.",
+          kLongestRepetition);
+    }
+    return ParseValue(*comparison);
   }
 
   StatusOr<QueryNode> ParseGroup(const QueryNode* comparison, int depth) {
@@ -182,6 +198,7 @@ class QueryParser {
 
   resource::FilterCursor at_;
   int terms_ = 0;
+  size_t repeated_ = 0;
 };
 
 }  // namespace

@@ -142,6 +142,9 @@ TEST(QueryTest, RefusesWhatCouldNeverMatch) {
       {std::string(5000, '('), "nested more than 32"},
       {Join(Strings(5000, "f"), "("), "nested more than 32"},
       {Join(Strings(2001, "x"), " "), "limit of 2000 terms"},
+      {Format("REGEXP_EXTRACT(trace, \"({})\")=({})", std::string(9000, 'x'),
+              Join(Strings(1900, "y"), " ")),
+       "limit of 200000 characters"},
       {std::string(20'001, 'x'), "limit of 20000 characters"}};
   for (const auto& [query, error] : cases)
     EXPECT_THAT(Outcome(QueryMatches(query)), HasSubstr(error)) << query.substr(0, 80);

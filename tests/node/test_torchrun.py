@@ -89,6 +89,30 @@ def test_accelerate_is_refused_where_each_replica_would_train_alone(shunter, cod
     plan("--workers=2 --accelerator=2")
 
 
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [
+        ("import os, lib.loop as loop", 2),
+        ("def main():\n    from lib import (  # Why (not)\n        loop,\n    )", 2),
+        ("from lib.relative import *", 2),
+        ("from lib.hugging import Mine", 2),
+        ("from lib import own  # import lib.loop", 0),
+    ],
+)
+def test_accelerate_is_found_in_the_modules_that_a_script_imports(shunter, statement, status):
+    modules = {
+        "__init__": "",
+        "loop": "from . import relative\n" + FRAMEWORKS["accelerate"],
+        "relative": "from .loop import *",
+        "hugging": "from transformers import (\n    Trainer,\n)\nclass Mine(Trainer): pass",
+        "own": "from transformers import AutoModel\nclass Trainer(object): pass",
+    }
+    write_files(shunter.work / "code/src/lib", {f"{n}.py": text for n, text in modules.items()})
+    write_files(shunter.work, {"code/train.py": statement})
+    words = ["--dry-run", "code", "-m", "train", "--workers=2", "--accelerator=2"]
+    assert ("Add --torchrun" in shunter("submit", *words, status=status).stderr) == bool(status)
+
+
 def test_the_same_script_forms_its_group_at_vertex(vertex, shunter):
     write_files(shunter.work, {"code/train.py": FRAMEWORKS["jax"]})
     run = vertex("--json", "run", "code/train.py", "--workers=2", "--timeout=3m", "--yes")

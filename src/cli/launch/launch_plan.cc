@@ -46,6 +46,16 @@ StatusOr<std::string> StagingOf(const Context& context, const Config& config,
   return staging;
 }
 
+// The folders of this machine from which the packaged code can import.
+Strings ImportRootsOf(const launcher::Code& code, const launcher::CodeOptions& options) {
+  Strings roots = {code.folder, JoinPath(code.folder, "src")};
+  for (const std::string& folder : code.import_folders)
+    roots.push_back(JoinPath(code.folder, folder));
+  for (const std::string& folder : options.extra_folders)
+    roots.push_back(ParentOf(AbsolutePath(folder)));
+  return roots;
+}
+
 class Planner {
  public:
   Planner(Context* context, const Config* config, LaunchFlags flags, std::string staging)
@@ -70,7 +80,7 @@ class Planner {
       RETURN_IF_ERROR(launcher::RecordWorkingFolder(draft.job, plan_.inputs));
     WarnOfFilesLeftBehind();
     if (!flags_.code.path.empty() && !flags_.recipe) spec::AskForGroup(draft.job.common);
-    RETURN_IF_ERROR(launcher::CheckReplicasFormGroup(draft.job.common, program_));
+    RETURN_IF_ERROR(launcher::CheckReplicasFormGroup(draft.job.common, program_, import_roots_));
     if (context_->IsVertex()) RETURN_IF_ERROR(FitToVertex());
     spec::Complete(draft, default_name_, machines);
     // GPUs that a flag names for one's own machine are rented from nobody.
@@ -241,6 +251,7 @@ class Planner {
     }
     start_folder_ = code.start_folder;
     program_ = code.ProgramFile();
+    import_roots_ = ImportRootsOf(code, flags_.code);
     launcher::RecordRevision(code.folder, plan_.draft.job, plan_.inputs);
     const std::string module = code.module;
     const std::string image = ConfiguredImage().value_or(
@@ -304,6 +315,7 @@ class Planner {
   std::string start_folder_;
   // The file of this machine that the job starts, if that is known.
   std::string program_;
+  Strings import_roots_;
   // Those that the code imports, if it is to get a default image.
   Strings frameworks_;
   // The names of the packaged files, each between NULs. A set of thousands takes longer to make

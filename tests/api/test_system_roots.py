@@ -62,6 +62,29 @@ def test_the_users_own_libraries_come_first_and_shunters_once(shunter):
         assert libraries == [*own.split(), "libshunter-trust.so"]
 
 
+def test_a_command_that_replaces_ld_preload_keeps_the_library(shunter):
+    starter = """
+        import os, subprocess
+        show, own = ["/usr/bin/printenv", "LD_PRELOAD"], {"LD_PRELOAD": "libm.so.6"}
+        subprocess.run(show, env=own)
+        os.waitpid(os.posix_spawn(show[0], show, own), 0)
+        os.waitpid(os.posix_spawnp("printenv", show, own), 0)
+        os.environ.update(own)
+        os.execv(show[0], show)
+    """
+    script = f"""
+        LD_PRELOAD=libm.so.6 printenv LD_PRELOAD
+        env LD_PRELOAD=libm.so.6 printenv LD_PRELOAD
+        {shlex.join(python(starter))}
+        LD_PRELOAD= printenv LD_PRELOAD
+    """
+    *kept, emptied = shunter("exec", "--", "sh", "-ec", script).stdout.splitlines()
+    names = [[Path(path).name for path in line.split(":")] for line in kept]
+    assert (names, emptied) == ([["libm.so.6", "libshunter-trust.so"]] * 6, "")
+    replica = shunter.run(pool(f"LD_PRELOAD=libm.so.6 {shlex.join(python(SYSTEM_ROOTS_ONLY))}"))
+    assert replica.stdout.endswith("trusted\n")
+
+
 @pytest.mark.parametrize("compiler", ["musl-gcc", "gcc -fsanitize=address"])
 def test_other_runtimes_get_the_real_roots_and_then_the_authority(shunter, compiler):
     require(shutil.which(compiler.split()[0]), f"needs {compiler}")

@@ -3,9 +3,11 @@
 // It is preloaded into every program of any image, so it is linked against no C library and calls
 // only functions that musl and every glibc have.
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <netdb.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -57,11 +59,59 @@ int OpenRoots(const char* path) {
   return roots;
 }
 
+// What the loader knows. It is asked at the start, since that is not safe after fork() or vfork().
+struct Loaded {
+  const char* own_path;
+  decltype(&::execve) execve;
+  decltype(&::execvpe) execvpe;
+  decltype(&::posix_spawn) posix_spawn;
+  decltype(&::posix_spawnp) posix_spawnp;
+};
+
+// Another library's constructor may come before this one's, so every user calls it.
+const Loaded& Load() {
+  static constinit Loaded loaded{};
+  if (loaded.own_path != nullptr) return loaded;
+  Dl_info library{};
+  loaded = {
+      .own_path = dladdr(kSystemBundles[0], &library) == 0 ? "" : library.dli_fname,
+      .execve = reinterpret_cast<decltype(&execve)>(dlsym(RTLD_NEXT, "execve")),
+      .execvpe = reinterpret_cast<decltype(&execvpe)>(dlsym(RTLD_NEXT, "execvpe")),
+      .posix_spawn = reinterpret_cast<decltype(&posix_spawn)>(dlsym(RTLD_NEXT, "posix_spawn")),
+      .posix_spawnp = reinterpret_cast<decltype(&posix_spawnp)>(dlsym(RTLD_NEXT, "posix_spawnp"))};
+  return loaded;
+}
+
+[[gnu::constructor]] void LoadAtStart() { Load(); }
+
+// An LD_PRELOAD that names other libraries and not this one. An empty one is a wish for none.
+bool LeavesUsOut(const char* variable) {
+  constexpr std::string_view kName = "LD_PRELOAD=";
+  return std::strncmp(variable, kName.data(), kName.size()) == 0 &&
+         variable[kName.size()] != '\0' && std::strstr(variable, "libshunter-trust.so") == nullptr;
+}
+
+// Calls `start` with `variables`, and this library put back if they leave it out, as
+// `LD_PRELOAD=libtcmalloc.so python train.py` does. After vfork() only the stack may be used.
+template <typename Start>
+int WithThisLibrary(char* const* variables, const Start& start) {
+  size_t count = 0;
+  const char* replaced = nullptr;
+  for (; variables != nullptr && variables[count] != nullptr; ++count) {
+    if (LeavesUsOut(variables[count])) replaced = variables[count];
+  }
+  if (replaced == nullptr) return start(variables);
+  char* const joined =
+      static_cast<char*>(alloca(std::strlen(replaced) + std::strlen(Load().own_path) + 2));
+  stpcpy(stpcpy(stpcpy(joined, replaced), ":"), Load().own_path);
+  char** const copy = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
+  for (size_t i = 0; i <= count; ++i) copy[i] = variables[i] == replaced ? joined : variables[i];
+  return start(copy);
+}
+
 int OpenAuthority() {
-  Dl_info library;
-  if (dladdr(kSystemBundles[0], &library) == 0) return -1;
   Path path;
-  std::snprintf(path.data(), path.size(), "%s.pem", library.dli_fname);
+  std::snprintf(path.data(), path.size(), "%s.pem", Load().own_path);
   return open(path.data(), O_RDONLY | O_CLOEXEC);
 }
 
@@ -120,6 +170,33 @@ int getaddrinfo(const char* host, const char* port, const addrinfo* hints, addri
   static std::atomic<void*> next = nullptr;
   if (next == nullptr) next = dlsym(RTLD_NEXT, "getaddrinfo");
   return reinterpret_cast<decltype(&getaddrinfo)>(next.load())(host, port, hints, found);
+}
+
+int execve(const char* path, char* const* words, char* const* variables) noexcept {
+  return WithThisLibrary(variables,
+                         [&](char* const* all) { return Load().execve(path, words, all); });
+}
+
+int execvpe(const char* name, char* const* words, char* const* variables) noexcept {
+  return WithThisLibrary(variables,
+                         [&](char* const* all) { return Load().execvpe(name, words, all); });
+}
+
+int execv(const char* path, char* const* words) noexcept { return execve(path, words, environ); }
+int execvp(const char* name, char* const* words) noexcept { return execvpe(name, words, environ); }
+
+int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
+                const posix_spawnattr_t* options, char* const* words, char* const* variables) {
+  return WithThisLibrary(variables, [&](char* const* all) {
+    return Load().posix_spawn(child, path, actions, options, words, all);
+  });
+}
+
+int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
+                 const posix_spawnattr_t* options, char* const* words, char* const* variables) {
+  return WithThisLibrary(variables, [&](char* const* all) {
+    return Load().posix_spawnp(child, name, actions, options, words, all);
+  });
 }
 
 // A program with AddressSanitizer otherwise refuses to start behind a preloaded library.

@@ -9,7 +9,8 @@
 // no file. A mount over the bundle would need a namespace: for an ordinary user that disables sudo
 // and FUSE, for root it hides the command's own mounts, and it makes update-ca-certificates fail.
 //
-// The library also keeps the logging client's request for Google's metadata host on this machine.
+// The library also keeps the logging client's request for Google's metadata host on this machine,
+// and stays in LD_PRELOAD when a program sets that for another.
 namespace shunter::node {
 
 // The library and the authority that it adds, by name. They must be written to one folder.

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/short_path.h"
+#include "base/syscalls.h"
 
 namespace shunter {
 namespace {
@@ -134,7 +135,7 @@ Status WriteFile(const std::string& path, std::string_view bytes, mode_t mode) {
 Status ReplaceFile(const std::string& path, std::string_view bytes, Durability durability,
                    mode_t mode) {
   const bool sync = durability == Durability::kSurvivesPowerLoss;
-  const std::string temporary = Format("{}.{}.tmp", path, gettid());
+  const std::string temporary = Format("{}.{}.tmp", path, ThreadId());
   const Status status = [&]() -> Status {
     ASSIGN_OR_RETURN(Fd file, Open(temporary, O_WRONLY | O_CREAT | O_TRUNC, mode));
     RETURN_IF_ERROR(Naming(path, WriteAll(file.Get(), bytes)));

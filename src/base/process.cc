@@ -1,4 +1,5 @@
 #include "base/process.h"
+#include "base/syscalls.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -97,7 +98,7 @@ bool PrepareChild(const Child& child) {
   for (const Fd& fd : child.fds) {
     if (dup2(fd.Get(), target++) < 0) return false;
   }
-  close_range(target, ~0U, 0);
+  CloseFrom(target);
   ResetSignals();
   return true;
 }
@@ -219,8 +220,14 @@ int NextSignal(const Fd& signals) {
 }
 
 std::string SignalName(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name == nullptr ? Format("signal {}", signal) : Format("SIG{}", name);
+  // In the order of their numbers, from 1. glibc has no such table before 2.32.
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+       "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+       "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"});
+  static_assert(kNames.size() == SIGSYS);
+  if (signal < 1 || signal > SIGSYS) return Format("signal {}", signal);
+  return Format("SIG{}", kNames[signal - 1]);
 }
 
 Status EnterUserNamespace() {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/syscalls.h"
 #include "net/socket.h"
 #include "node/relay.h"
 
@@ -22,7 +23,7 @@ namespace {
   for (const int standard : {0, 1, 2}) dup2(null, standard);
   dup2(moved_listener, kListenerFd);
   dup2(moved_user, kUserFd);
-  close_range(kUserFd + 1, ~0U, 0);
+  CloseFrom(kUserFd + 1);
   if (setsid() < 0 || chdir("/") != 0) _exit(1);
 
   std::vector<Fd> listeners;

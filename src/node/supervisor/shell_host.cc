@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/network_folders.h"
+#include "base/syscalls.h"
 #include "node/supervisor/shell_session.h"
 
 namespace shunter::supervisor {
@@ -61,7 +62,7 @@ void ShellHost::Look() {
     const pid_t child = fork();
     if (child < 0) started_.erase(name);
     if (child != 0) continue;
-    close_range(STDERR_FILENO + 1, ~0U, 0);
+    CloseFrom(STDERR_FILENO + 1);
     SeeFilesAs(command_, plan_->working_folder);
     RunShell(folder, plan_->name, EnvironmentOf(*plan_, command_));
     _exit(0);

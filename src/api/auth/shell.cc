@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/secrets.h"
+#include "net/http/system_roots.h"
 
 namespace shunter::auth {
 namespace {
@@ -75,12 +76,7 @@ Strings TrustedFiles(const StringMap& environment) {
     if (!path.empty() && std::ranges::count(files, path) == 0) files.push_back(path);
   }
   if (!Lookup(environment, "SSL_CERT_FILE").empty()) return files;
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (!Exists(path)) continue;
-    files.emplace_back(path);
-    break;
-  }
+  if (std::string path = http::SystemRootsFile(); !path.empty()) files.push_back(std::move(path));
   return files;
 }
 

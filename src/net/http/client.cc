@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include "base/process.h"
 #include "base/short_path.h"
+#include "net/http/system_roots.h"
 
 namespace shunter::http {
 namespace {
@@ -91,8 +92,9 @@ void ConfigureTls(CURL* easy, const Network& network) {
         .data = const_cast<char*>(pem.data()), .len = pem.size(), .flags = CURL_BLOB_NOCOPY};
     if (!pem.empty()) curl_easy_setopt(easy, option, &blob);
   };
-  if (!network.trust_file.empty())
-    curl_easy_setopt(easy, CURLOPT_CAINFO, network.trust_file.c_str());
+  // libcurl's own default is a path on the machine that it was built for.
+  const std::string roots = network.trust_file.empty() ? SystemRootsFile() : network.trust_file;
+  if (!roots.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, roots.c_str());
   if (!network.trust_pem.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   set_pem(CURLOPT_CAINFO_BLOB, network.trust_pem);
   set_pem(CURLOPT_SSLCERT_BLOB, network.certificate_pem);

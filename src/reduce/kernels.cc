@@ -8,8 +8,9 @@
 #include "reduce/wire.h"
 
 // Summing waits for memory and is a tenth of a reducer's work, so wider vectors would gain little.
+// Those of x86 have the bits below AVX2's.
 #define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+  (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX2 - 1) | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "reduce/kernels.cc"
 #include <hwy/foreach_target.h>

@@ -9,12 +9,12 @@ LEARNING_RATE = 0.5
 
 random.seed(0)
 xs = [random.uniform(-1, 1) for _ in range(1000)]
-ys = [3 * x + 1 + random.gauss(0, 0.1) for x in xs]
+points = [(x, 3 * x + 1 + random.gauss(0, 0.1)) for x in xs]
 
 weight, bias = 0.0, 0.0
 for step in range(50):
-    errors = [weight * x + bias - y for x, y in zip(xs, ys, strict=True)]
-    weight -= LEARNING_RATE * fmean(error * x for error, x in zip(errors, xs, strict=True))
+    errors = [weight * x + bias - y for x, y in points]
+    weight -= LEARNING_RATE * fmean((weight * x + bias - y) * x for x, y in points)
     bias -= LEARNING_RATE * fmean(errors)
     if step % 10 == 0:
         print(f"step {step} loss {fmean(error**2 for error in errors):.3f}")

@@ -5,6 +5,7 @@ set(SHUNTER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/GlibcFloor.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)

@@ -81,6 +81,11 @@ function(shunter_static_program name source)
   target_link_libraries(${name} PRIVATE ${ARGN})
   if(NOT SHUNTER_SANITIZE)
     target_link_options(${name} PRIVATE -static -s)
+    set_target_properties(${name} PROPERTIES SHUNTER_STATIC ON)
+  endif()
+  if(SHUNTER_STATIC_SYSROOT)
+    target_link_options(${name} PRIVATE "--sysroot=${SHUNTER_STATIC_SYSROOT}"
+                        "-B${SHUNTER_STATIC_SYSROOT}/usr/lib64")
   endif()
 endfunction()
 

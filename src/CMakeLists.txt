@@ -44,10 +44,11 @@ shunter_layer(api/resource API LINKS base "${ISAL}")
 shunter_layer(api/store API LINKS api_resource SQLite::SQLite3)
 shunter_layer(api/rpc API LINKS api_resource net_http deps::grpc ZLIB::ZLIB)
 shunter_embed(embedded_ranks_script "${CMAKE_CURRENT_SOURCE_DIR}/api/spec/embedded/shunter_ranks.py")
-shunter_layer(api/spec API LINKS api_resource net search deps::re2 deps::yaml embedded_ranks_script)
+shunter_layer(api/spec API LINKS api_resource net search deps::re2 deps::yaml Iconv::Iconv
+                                 embedded_ranks_script)
 shunter_layer(api/operations API LINKS api_rpc api_spec api_store)
 shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedded/sitecustomize.py")
-shunter_layer(api/auth LINKS net_http deps::ini SQLite::SQLite3 embedded_python_hook)
+shunter_layer(api/auth LINKS net_http SQLite::SQLite3 embedded_python_hook)
 
 shunter_embed(embedded_inspector "${CMAKE_CURRENT_SOURCE_DIR}/node/python/inspect_packages.py")
 set(version_lister "${CMAKE_CURRENT_SOURCE_DIR}/node/python/shunter_versions.py")
@@ -60,6 +61,7 @@ target_compile_options(shunter-trust PRIVATE ${SHUNTER_WARNINGS} -O2 -fno-except
 target_link_options(shunter-trust PRIVATE -nostdlib -fno-sanitize=all -s
                     -Wl,--no-as-needed,-l:libdl.so.2,--as-needed)
 set_target_properties(shunter-trust PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+shunter_no_rpath(shunter-trust)
 shunter_embed(embedded_trust_library "${PROJECT_BINARY_DIR}/libshunter-trust.so" shunter-trust)
 shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_trust_library
                                 embedded_version_lister)
@@ -85,7 +87,7 @@ shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
 
-shunter_layer(client API LINKS api_spec net_http deps::ini)
+shunter_layer(client API LINKS api_auth api_spec net_http)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
                                            client/launcher/embedded/*.yaml)
 shunter_embed_texts(embedded_launcher_files ${launcher_files} "${version_lister}")
@@ -121,11 +123,13 @@ add_executable(shunter-echo EXCLUDE_FROM_ALL reduce/echo_main.cc)
 target_compile_options(shunter-echo PRIVATE ${SHUNTER_WARNINGS})
 target_link_libraries(shunter-echo PRIVATE reduce)
 
-# The C library and the NCCL plugin are one file. It needs only glibc and shows only its own names,
-# so that it suits any Python and any PyTorch. Python cannot load a sanitized one, so such a build
-# carries the ordinary build's.
+# The C library and the NCCL plugin are one file. It needs only glibc 2.28 and shows only its own
+# names, so that it suits any Python and any PyTorch. Python cannot load a sanitized one, so such a
+# build carries the ordinary build's.
 set(library "${PROJECT_SOURCE_DIR}/python/shunter/libshunter-reduce.so")
-if(NOT SHUNTER_SANITIZE)
+if(SHUNTER_SANITIZE)
+  shunter_embed(embedded_library "${library}")
+else()
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/reduce/library/exports.map")
   add_library(shunter-reduce SHARED $<TARGET_OBJECTS:reduce_library>)
   # By file, to leave out Abseil, whose archives cannot go into a shared library.
@@ -133,17 +137,18 @@ if(NOT SHUNTER_SANITIZE)
                         $<TARGET_FILE:net> $<TARGET_FILE:base> boost_url deps::nettle)
   add_dependencies(shunter-reduce reduce_client)
   # NCCL unloads its plugins, and this one may still have threads.
-  target_link_options(shunter-reduce PRIVATE "-Wl,--version-script=${exports}" -Wl,-z,nodelete
-                      -static-libstdc++ -static-libgcc -Wl,-z,defs -s)
+  target_link_options(shunter-reduce PRIVATE "-Wl,--version-script=${exports}" -Wl,-z,nodelete -s)
+  shunter_link_for_old_glibc(shunter-reduce)
   set_target_properties(shunter-reduce PROPERTIES
                         LINK_DEPENDS "${exports}" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
   add_custom_command(OUTPUT "${library}" DEPENDS shunter-reduce VERBATIM
                      COMMAND install $<TARGET_FILE:shunter-reduce> "${library}")
+  shunter_embed(embedded_library "${PROJECT_BINARY_DIR}/libshunter-reduce.so" shunter-reduce
+                "${library}")
 endif()
 
 shunter_embed(embedded_supervisor "${PROJECT_BINARY_DIR}/shunter-supervisor" shunter-supervisor)
 shunter_embed(embedded_reducer "${PROJECT_BINARY_DIR}/shunter-reducer" shunter-reducer)
-shunter_embed(embedded_library "${library}")
 shunter_embed(embedded_header "${CMAKE_CURRENT_SOURCE_DIR}/reduce/library/shunter_reduce.h")
 set(embedded embedded_supervisor embedded_reducer embedded_library embedded_header)
 target_link_libraries(unit_tests PRIVATE ${embedded})

@@ -1,10 +1,14 @@
 # shellcheck shell=bash
-# What ./dev installs on Debian 12. Each function returns at once when there is nothing to do.
+# What ./dev installs. Each function returns at once when there is nothing to do.
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
 
 install_debian() {
-  local package missing=() as_root=()
+  local package missing=()
   if ! command -v dpkg-query >/dev/null; then
-    echo "dev: this is not Debian, so it is up to you to have: $*" >&2
+    echo "dev: there is no apt here, so it is up to you to have what Debian calls: $*" >&2
     return
   fi
   local installed
@@ -14,26 +18,81 @@ install_debian() {
   done
   ((${#missing[@]} > 0)) || return 0
   echo "dev: installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# What jobs need at run time. Debian, Ubuntu and RHEL have the same names for them.
+RUN_TIME_PACKAGES=(bubblewrap ca-certificates fuse3 python3-pip slirp4netns)
+
+# The code is written for the versions of Debian 12's libraries. Other systems get them from conda-forge.
+is_debian_12() {
+  grep -qsx ID=debian /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
 install_build_tools() {
+  if ! is_debian_12; then
+    [[ -d build/conda-forge ]] || install_run_time_packages
+    install_conda_toolchain
+    return
+  fi
   local packages=(
-    ca-certificates ccache cmake g++ mold ninja-build protobuf-compiler
+    ccache cmake g++ mold ninja-build protobuf-compiler
     libabsl-dev libarchive-dev libboost1.81-dev libc-ares-dev libcli11-dev
-    libcpp-jwt-dev libcurl4-openssl-dev libnl-3-dev nettle-dev
-    libeigen3-dev libfmt-dev libfuse3-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev libinih-dev
+    libcurl4-openssl-dev libnl-3-dev nettle-dev
+    libeigen3-dev libfmt-dev libfuse3-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev
     libisal-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutfcpp-dev
     libpugixml-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
-    # What jobs need at run time.
-    bubblewrap fuse3 slirp4netns
+    "${RUN_TIME_PACKAGES[@]}"
   )
   # It fetches Google's .proto files and builds the console. Debian's would clash with a Node.js from elsewhere.
   command -v npm >/dev/null || packages+=(npm)
   install_debian "${packages[@]}"
+}
+
+# Building needs none of these, so a user who may not install them can go on.
+install_run_time_packages() {
+  if command -v apt-get >/dev/null; then
+    install_debian "${RUN_TIME_PACKAGES[@]}"
+  else
+    rpm --quiet --query "${RUN_TIME_PACKAGES[@]}" 2>/dev/null ||
+      as_root dnf install --quiet --assumeyes "${RUN_TIME_PACKAGES[@]}" >&2
+  fi || echo "dev: could not install ${RUN_TIME_PACKAGES[*]}." \
+    "After the build, \`shunter doctor\` says what jobs lack without them." >&2
+}
+
+# conda_create FOLDER ARGS...: makes a new environment of conda-forge's packages.
+conda_create() {
+  local program
+  # A shell that was opened before micromamba was installed does not have it on PATH.
+  for program in micromamba "${MAMBA_EXE:-}" ~/.local/bin/micromamba mamba "${CONDA_EXE:-conda}"; do
+    command -v "$program" >/dev/null || continue
+    rm -rf "$1"
+    # Whatever this machine has, the packages must suit the oldest glibc that shunter runs on.
+    CONDA_OVERRIDE_GLIBC=2.28 "$program" create --quiet --yes --prefix "$PWD/$1" \
+      --override-channels --channel conda-forge "${@:2}" >&2
+    return
+  done
+  # shellcheck disable=SC2016  # The user's shell expands it.
+  echo 'dev: this needs micromamba, mamba or conda, to get packages from conda-forge.' \
+    'To install micromamba: "$SHELL" <(curl -L https://micro.mamba.pm/install.sh)' >&2
+  return 1
+}
+
+# For cmake/CondaForge.cmake.
+install_conda_toolchain() {
+  local stamp=build/conda-forge/installed
+  [[ ! -f $stamp || $(<$stamp) != "$(<requirements/conda-forge.txt)" ]] || return 0
+  if [[ $(uname -m) != x86_64 ]]; then
+    echo "dev: on $(uname -m), shunter can be built only with Debian 12's packages." >&2
+    return 1
+  fi
+  echo "dev: installing a compiler and libraries from conda-forge into build/, 2 GB in all" >&2
+  rm -rf build/portable
+  conda_create build/conda-forge-static sysroot_linux-64=2.34
+  conda_create build/conda-forge --file requirements/conda-forge.txt
+  cp requirements/conda-forge.txt $stamp
 }
 
 # install_python SET: adds requirements/SET.txt, and the shunter package, to build/venv.
@@ -121,6 +180,16 @@ install_lock_tools() {
   fi
 }
 
+# The loader and libraries of glibc 2.28, and the oldest Python that the package takes, to run under them.
+install_old_glibc() {
+  local folder=build/old-glibc
+  if [[ ! -f $folder/complete ]] && command -v micromamba >/dev/null; then
+    echo "dev: installing glibc 2.28 and Python 3.10 from conda-forge" >&2
+    conda_create $folder sysroot_linux-64=2.28 python=3.10 numpy
+    touch $folder/complete
+  fi
+}
+
 install_test_tools() {
   # To try the preloaded library with Alpine's C library.
   install_debian musl-tools
@@ -131,4 +200,5 @@ install_test_tools() {
   install_encoder
   install_beds
   install_object_store
+  install_old_glibc
 }

@@ -1,8 +1,8 @@
 #include "client/credentials.h"
 
 #include <algorithm>
-#include <jwt/jwt.hpp>
 
+#include "api/auth/rsa.h"
 #include "api/spec/document.h"
 #include "api/spec/source_text.h"
 #include "base/encoding.h"
@@ -32,18 +32,19 @@ std::string TokenUrlOf(const Json& file) {
 
 StatusOr<std::string> AssertionOf(const Json& file) {
   const int64_t now = NowNanos() / kSecond;
-  const std::string key = JsonString(file, "private_key");
-  jwt::jwt_object token(jwt::params::algorithm("RS256"), jwt::params::secret(key));
-  token.header().add_header("kid", JsonString(file, "private_key_id"));
-  token.add_claim("iss", JsonString(file, "client_email"))
-      .add_claim("scope", kScope)
-      .add_claim("aud", TokenUrlOf(file))
-      .add_claim("iat", now)
-      .add_claim("exp", now + 3600);
-  std::error_code error;
-  std::string assertion = token.signature(error);
-  if (error) return Unauthenticated("Its private_key cannot be read. Download the key again.");
-  return assertion;
+  const Json header = {
+      {"alg", "RS256"}, {"typ", "JWT"}, {"kid", JsonString(file, "private_key_id")}};
+  const Json claims = {{"iss", JsonString(file, "client_email")},
+                       {"scope", kScope},
+                       {"aud", TokenUrlOf(file)},
+                       {"iat", now},
+                       {"exp", now + 3600}};
+  const std::string text =
+      Format("{}.{}", Base64UrlEncode(DumpJson(header)), Base64UrlEncode(DumpJson(claims)));
+  const auto signature = auth::SignWithRsa(JsonString(file, "private_key"), text);
+  if (!signature.ok())
+    return Unauthenticated("Its private_key cannot be read. Download the key again.");
+  return Format("{}.{}", text, Base64UrlEncode(*signature));
 }
 
 StatusOr<Json> Ask(const http::Network& network, http::ClientRequest request,

@@ -1,7 +1,6 @@
 #include "client/gcloud_config.h"
 
-#include <INIReader.h>
-
+#include "api/auth/ini.h"
 #include "api/spec/document.h"
 #include "api/spec/source_text.h"
 #include "base/file.h"
@@ -31,7 +30,7 @@ std::string GcloudProperty(std::string_view section, std::string_view name) {
   if (active.empty()) active = std::string(Trim(TextOf(GcloudFolder() + "/active_config")));
   const std::string text = TextOf(
       Format("{}/configurations/config_{}", GcloudFolder(), active.empty() ? "default" : active));
-  return INIReader(text.data(), text.size()).Get(std::string(section), std::string(name), "");
+  return auth::IniValue(text, section, name).value_or("");
 }
 
 }  // namespace shunter::client

@@ -1,5 +1,6 @@
 // Filters, patterns, names and the like, which come in flags and parameters.
 
+#include "api/auth/ini.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/resource/order.h"
@@ -101,6 +102,7 @@ void Text(std::string_view input) {
   rules.Ignores(Split(name, '/'), /*is_folder=*/false);
   launcher::Requirements().AddList(first).IgnoreError();
   launcher::AsGinValue(first);
+  auth::IniValue(input, "core", "project");
   resource::ParseName(first).IgnoreError();
   resource::ParseObjectUri(first).IgnoreError();
   if (const std::optional<Endpoint> endpoint = Endpoint::Parse(first))

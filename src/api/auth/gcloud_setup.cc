@@ -1,10 +1,10 @@
 #include "api/auth/gcloud_setup.h"
 
-#include <INIReader.h>
 #include <sqlite3.h>
 
 #include <memory>
 
+#include "api/auth/ini.h"
 #include "base/file.h"
 #include "base/json.h"
 
@@ -26,11 +26,10 @@ std::string AccountOf(const ClientSetup& setup) {
 
 // `config` with each default that it does not set. gcloud refuses a section that comes twice.
 std::string WithDefaults(std::string_view config, const ClientSetup& setup) {
-  const INIReader present(config.data(), config.size());
   std::string text = Format("\n{}\n", config);
   const auto add = [&](const std::string& section, const std::string& name,
                        const std::string& value) {
-    if (present.HasValue(section, name)) return;
+    if (IniValue(config, section, name)) return;
     const std::string heading = Format("\n[{}]\n", section);
     if (!Contains(text, heading)) text += heading;
     text.insert(text.find(heading) + heading.size(), Format("{} = {}\n", name, value));

@@ -1,6 +1,6 @@
 """Puts the program into the wheel. All else is in pyproject.toml."""
 
-import os
+import shutil
 import sys
 import sysconfig
 import tempfile
@@ -28,8 +28,12 @@ class WheelWithProgram(bdist_wheel):
                 staging.stage_forwarder(prefix, obstacle)
             else:
                 staging.stage_program(prefix)
-                if os.environ.get("SHUNTER_CARRY_LIBRARIES"):
+                if staging.IS_PORTABLE:
                     self.plat_name = staging.carry_libraries(prefix)
+                # The copy in python/ is that of whichever build came last.
+                self.run_command("build")
+                package = Path(self.get_finalized_command("build").build_lib, "shunter")
+                shutil.copy(staging.BUILD / "libshunter-reduce.so", package)
             self.distribution.data_files = [
                 (str(file.parent.relative_to(prefix)), [str(file.relative_to(ROOT))])
                 for file in sorted(prefix.rglob("*"))

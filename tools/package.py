@@ -1,7 +1,6 @@
-"""Builds the wheel that carries its libraries, and the .deb, into build/dist."""
+"""Builds the wheel and the .deb into build/dist. Both carry every library but glibc's."""
 
 import gzip
-import os
 import shutil
 import subprocess
 import sys
@@ -9,15 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from staging import (
-    BUILT_IN_PACKAGES,
-    PROGRAM,
-    ROOT,
-    output_of,
-    stage_licences,
-    stage_program,
-    write,
-)
+from staging import PROGRAM, ROOT, carry_libraries, output_of, stage_program, write
 
 DIST = ROOT / "build/dist"
 
@@ -26,18 +17,9 @@ def build_wheel() -> Path:
     # setuptools would pack whatever an earlier build left there.
     shutil.rmtree(ROOT / "build/lib", ignore_errors=True)
     command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir"]
-    environment = {**os.environ, "SHUNTER_CARRY_LIBRARIES": "1"}
-    subprocess.run([*command, str(DIST), str(ROOT)], env=environment, check=True)
+    subprocess.run([*command, str(DIST), str(ROOT)], check=True)
     [wheel] = DIST.glob("*manylinux*.whl")
     return wheel
-
-
-def libraries_needed(program: Path) -> str:
-    with tempfile.TemporaryDirectory() as name:
-        write(Path(name, "debian/control"), "")
-        command = ["dpkg-shlibdeps", "-O", str(program)]
-        listing = subprocess.check_output(command, cwd=name, text=True, stderr=subprocess.DEVNULL)
-    return listing.strip().removeprefix("shlibs:Depends=")
 
 
 def stage_documents(usr: Path) -> None:
@@ -46,7 +28,6 @@ def stage_documents(usr: Path) -> None:
     manual.unlink()
     # Where Debian's zsh looks.
     (usr / "share/zsh/site-functions").rename(usr / "share/zsh/vendor-completions")
-    stage_licences(usr, BUILT_IN_PACKAGES)
     shutil.copytree(ROOT / "docs", usr / "share/doc/shunter/docs")
     shutil.copyfile(ROOT / "README.md", usr / "share/doc/shunter/README.md")
     shutil.copyfile(ROOT / "LICENSE", usr / "share/doc/shunter/copyright")
@@ -55,6 +36,7 @@ def stage_documents(usr: Path) -> None:
 def build_deb(wheel: Path, root: Path) -> None:
     usr = root / "usr"
     stage_program(usr)
+    carry_libraries(usr)
     stage_documents(usr)
     unit = output_of(usr / "bin/shunter", "systemd-unit").replace(str(root), "")
     write(usr / "lib/systemd/user/shunter.service", unit)
@@ -70,7 +52,7 @@ def build_deb(wheel: Path, root: Path) -> None:
         "Architecture": output_of("dpkg", "--print-architecture").strip(),
         "Maintainer": "The shunter project <root@localhost>",
         "Installed-Size": output_of("du", "-sk", root).split()[0],
-        "Depends": f"{libraries_needed(usr / 'bin/shunter')}, bubblewrap, ca-certificates",
+        "Depends": "libc6 (>= 2.28), bubblewrap, ca-certificates",
         "Recommends": "fuse3, python3-numpy, python3-pip, python3-venv, slirp4netns",
         "Section": "science",
         "Priority": "optional",

@@ -1,4 +1,4 @@
-"""A Debian 12 that has only what debootstrap's minimal variant installs, and one ordinary user."""
+"""Fresh systems, each with one ordinary user."""
 
 import os
 import shutil
@@ -6,18 +6,40 @@ import subprocess
 import textwrap
 from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, require
 
-PRISTINE = ROOT / "build/clean-root"
-# So that apt, pip and npm reach their registries as they do on this machine.
+PRISTINE = ROOT / "build/clean-roots"
+# So that apt, pip, npm and micromamba reach their registries as they do on this machine.
 SITE_FILES = ["/etc/resolv.conf", "/etc/hosts", "/etc/pip.conf"]
 SITE_ROOTS = "/etc/ssl/certs/ca-certificates.crt"
+ROOTS_VARIABLES = ["MAMBA_SSL_VERIFY", "NODE_EXTRA_CA_CERTS", "PIP_CERT"]
 # In a chroot nobody can make a user namespace, so the root is changed for good.
 ENTER = """
     mount --rbind "$0" "$0" && cd "$0"
     mount -t proc proc proc && mount --rbind /dev dev && mount -t tmpfs tmpfs dev/shm
     mkdir -p old && pivot_root . old && umount -l /old
     exec "$@"
+"""
+OLD_GLIBC_PACKAGES = [
+    "sysroot_linux-64=2.28",
+    "bash",
+    "bubblewrap",
+    "coreutils",
+    "findutils",
+    "grep",
+    "sed",
+    "util-linux",
+]
+LAY_OUT_OLD_GLIBC = """
+    mkdir -p dev proc etc/pki/tls/certs home/stranger && mkdir -m 1777 tmp
+    chown 1000:1000 home/stranger && chmod 755 . && ln -s usr/bin bin
+    sysroot=usr/x86_64-conda-linux-gnu/sysroot
+    mv $sysroot/lib64 lib64 && cp $sysroot/usr/bin/ldd usr/bin
+    mkdir usr/lib64 && mv $sysroot/usr/lib64/gconv usr/lib64 && rm -r $sysroot
+    cp "$0" etc/pki/tls/certs/ca-bundle.crt
+    printf '%s\\n' root:x:0:0::/:/bin/sh stranger:x:1000:1000::/home/stranger:/bin/sh >etc/passwd
+    printf '%s\\n' root:x:0: stranger:x:1000: >etc/group
+    echo 'hosts: files dns' >etc/nsswitch.conf
 """
 
 
@@ -28,23 +50,16 @@ def debian_mirror():
 
 
 class CleanRoot:
-    def __init__(self, folder):
-        if not (PRISTINE / "complete").exists():
-            shutil.rmtree(PRISTINE, ignore_errors=True)
-            command = ["debootstrap", "--variant=minbase", "bookworm", PRISTINE, debian_mirror()]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            (PRISTINE / "complete").touch()
+    def __init__(self, pristine, folder):
         self.path = folder / "root"
-        subprocess.run(["cp", "-a", PRISTINE, self.path], check=True)
+        subprocess.run(["cp", "-a", pristine, self.path], check=True)
         for file in filter(os.path.exists, SITE_FILES):
             shutil.copyfile(file, self.path / file[1:])
         shutil.copyfile(SITE_ROOTS, self.path / "etc/site-roots.pem")
-        (self.path / "etc/dpkg/dpkg.cfg.d/quick").write_text("force-unsafe-io\n")
-        self.as_root("useradd --create-home --uid 1000 stranger; apt-get update -qq")
         self.home = self.path / "home/stranger"
 
     def _run(self, wrapper, script, status, offline):
-        variables = dict.fromkeys(["PIP_CERT", "NODE_EXTRA_CA_CERTS"], "/etc/site-roots.pem")
+        variables = dict.fromkeys(ROOTS_VARIABLES, "/etc/site-roots.pem")
         variables |= {k: v for k, v in os.environ.items() if k.lower().endswith("_proxy")}
         variables |= {"PATH": "/usr/sbin:/usr/bin", "DEBIAN_FRONTEND": "noninteractive"}
         apart = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
@@ -67,12 +82,9 @@ class CleanRoot:
 
     def as_user(self, script, status=0, offline=True):
         """Every process that it starts ends with it."""
-        user = ["setpriv", "--reuid=1000", "--regid=1000", "--clear-groups"]
+        user = ["chroot", "--userspec=1000:1000", "--groups=", "/"]
         home = ["env", "--chdir=/home/stranger", "HOME=/home/stranger", "PATH=/usr/bin"]
         return self._run([*user, *home], script, status, offline)
-
-    def install(self, *packages):
-        self.as_root(f"apt-get install -y -qq --no-install-recommends {' '.join(packages)}")
 
     def give(self, source: Path, name=None):
         """Copies a file or a folder into the user's home."""
@@ -80,3 +92,58 @@ class CleanRoot:
         subprocess.run(["cp", "-r", source, target], check=True)
         subprocess.run(["chown", "-R", "1000:1000", target], check=True)
         return f"/home/stranger/{target.name}"
+
+    def give_checkout(self):
+        """What git has or would add, as a repository of its own."""
+        copy = self.path.with_name("checkout")
+        copy.mkdir()
+        script = """
+            git ls-files -z --cached --others --exclude-standard |
+              tar --null --ignore-failed-read -T - -c | tar -x -C "$0"
+            cd "$0" && git init -q && git add -A
+            git -c user.name=t -c user.email=t@t commit -qm t
+        """
+        subprocess.run(["sh", "-ec", script, copy], cwd=ROOT, check=True)
+        return self.give(copy)
+
+    def give_compiler_cache(self):
+        """This machine's, if it has one, saves most of a build."""
+        ask = [ROOT / "build/conda-forge/bin/ccache", "--get-config", "cache_dir"]
+        if (cache := Path(subprocess.check_output(ask, text=True).strip())).is_dir():
+            self.give(cache, ".ccache")
+
+
+class DebianRoot(CleanRoot):
+    """Only what debootstrap's minimal variant installs."""
+
+    def __init__(self, folder, suite="bookworm"):
+        require(os.geteuid() == 0, "a clean root needs root")
+        pristine = PRISTINE / suite
+        if not (pristine / "complete").exists():
+            shutil.rmtree(pristine, ignore_errors=True)
+            command = ["debootstrap", "--variant=minbase", suite, pristine, debian_mirror()]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            (pristine / "complete").touch()
+        super().__init__(pristine, folder)
+        (self.path / "etc/dpkg/dpkg.cfg.d/quick").write_text("force-unsafe-io\n")
+        self.as_root("useradd --create-home --uid 1000 stranger; apt-get update -qq")
+
+    def install(self, *packages):
+        self.as_root(f"apt-get install -y -qq --no-install-recommends {' '.join(packages)}")
+
+
+class OldGlibcRoot(CleanRoot):
+    """The nearest thing to RHEL 8 that conda-forge has: its glibc 2.28 and a few programs, with
+    RHEL's place for the trusted roots. There is no package manager, and no other C library.
+    """
+
+    def __init__(self, folder, *packages):
+        require(os.geteuid() == 0, "a clean root needs root")
+        pristine = folder / "pristine"
+        create = ["micromamba", "create", "--quiet", "--yes", "--override-channels"]
+        place = ["--prefix", pristine / "usr", "--relocate-prefix", "/usr"]
+        wanted = ["--channel", "conda-forge", *OLD_GLIBC_PACKAGES, *packages]
+        environment = {**os.environ, "CONDA_OVERRIDE_GLIBC": "2.28"}
+        subprocess.run([*create, *place, *wanted], env=environment, check=True)
+        subprocess.run(["sh", "-ec", LAY_OUT_OLD_GLIBC, SITE_ROOTS], cwd=pristine, check=True)
+        super().__init__(pristine, folder)

@@ -1,62 +1,19 @@
 """Each way to install, as a stranger meets it. `./dev package` runs these."""
 
-import os
-import subprocess
+import shutil
+from pathlib import Path
 
 import pytest
-from clean_root import CleanRoot
-from harness import ROOT, require
+from clean_root import DebianRoot, OldGlibcRoot
+from elf import GLIBC
+from trying import DIST, assert_it_works
 
 pytestmark = pytest.mark.timeout(3600)
-DIST = ROOT / "build/dist"
-TRY_IT = """
-    test "$(id -u)" = 1000
-    shunter --version
-    echo content | shunter storage cp - gs://data/x
-    shunter run --workers 2 --reducers 1 -- sh -c \\
-      'echo "rank $RANK of $WORLD_SIZE: $(cat /gcs/data/x)"; touch $RANK
-       until test -e 0 -a -e 1; do sleep 0.1; done'
-    shunter backup copy
-    shunter stop
-    shunter --state copy jobs list
-"""
-ALL_REDUCE = """
-    cat >sum.py <<'END'
-    import numpy
-    from shunter.collective import Group
-    with Group() as group:
-        values = numpy.ones(3, "float32")
-        group.allreduce(values)
-    print("sum", values[0])
-    END
-    shunter run --workers 2 --reducers 1 -- python3 sum.py
-"""
 
 
 @pytest.fixture
 def root(folder):
-    require(os.geteuid() == 0, "a clean root needs root")
-    return CleanRoot(folder)
-
-
-def assert_it_works(root, setup=""):
-    said = root.as_user(f"    {setup}{TRY_IT}")
-    for text in ("shunter 0.", "rank 0 of 2: content", "rank 1 of 2: content", "SUCCEEDED"):
-        assert text in said
-    assert root.as_user(f"    {setup}{ALL_REDUCE}").count("sum 2.0") == 2
-
-
-def give_checkout(root, folder):
-    """What git has or would add, as a repository of its own."""
-    copy = folder / "checkout"
-    copy.mkdir()
-    script = """
-        git ls-files -z --cached --others --exclude-standard |
-          tar --null --ignore-failed-read -T - -c | tar -x -C "$0"
-        cd "$0" && git init -q && git add -A && git -c user.name=t -c user.email=t@t commit -qm t
-    """
-    subprocess.run(["sh", "-ec", script, copy], cwd=ROOT, check=True)
-    return root.give(copy)
+    return DebianRoot(folder)
 
 
 def test_the_wheel_needs_no_compiler_and_no_library(root):
@@ -65,11 +22,7 @@ def test_the_wheel_needs_no_compiler_and_no_library(root):
     root.as_user(f"python3 -m venv env; env/bin/pip install {root.give(wheel)}", offline=False)
     root.as_user("command -v cc c++ cmake", status=1)
     foreign = root.as_user("ldd env/bin/shunter | grep '=>' | grep -v /env/bin/../lib/shunter/")
-    assert {line.split()[0] for line in foreign.splitlines()} <= {
-        "libc.so.6",
-        "libm.so.6",
-        "libresolv.so.2",
-    }
+    assert {line.split()[0] for line in foreign.splitlines()} <= GLIBC
     assert_it_works(root, "source env/bin/activate")
     root.as_user("env/bin/pip uninstall -y shunter; test ! -e env/bin/shunter")
 
@@ -102,9 +55,9 @@ def test_the_deb_brings_its_needs_and_its_manual_completion_and_unit(root):
     root.as_root("apt-get purge -y -qq shunter; test ! -e /usr/lib/python3/dist-packages/shunter")
 
 
-def test_without_a_compiler_pip_installs_the_python_package_and_says_so(root, folder):
+def test_without_a_compiler_pip_installs_the_python_package_and_says_so(root):
     root.install("python3-venv")
-    source = give_checkout(root, folder)
+    source = root.give_checkout()
     root.as_user(f"python3 -m venv env; env/bin/pip install {source}", offline=False)
     root.as_user("env/bin/python -c 'import shunter.collective'")
     assert "there was no cmake" in root.as_user("PATH=~/env/bin:$PATH shunter", status=127)
@@ -112,17 +65,45 @@ def test_without_a_compiler_pip_installs_the_python_package_and_says_so(root, fo
     assert "shunter 0." in root.as_user("PATH=~/env/bin:$PATH shunter --version")
 
 
-def test_pip_builds_it_from_a_folder_and_from_git(root, folder):
-    source = give_checkout(root, folder)
+def test_pip_builds_it_from_a_folder_and_from_git(root):
+    source = root.give_checkout()
     root.as_root(f"{source}/dev tools")
     root.install("git", "python3-venv")
-    # This machine's compiler cache, if it has one, saves most of two builds.
-    cache = subprocess.check_output(["ccache", "--get-config", "cache_dir"], text=True).strip()
-    if os.path.isdir(cache):
-        root.give(ROOT / cache, ".ccache")
+    root.give_compiler_cache()
     for requirement in (f"git+file://{source}", source):
         root.as_user(
             f"rm -rf env copy 0 1 .local; python3 -m venv env; env/bin/pip install {requirement}",
             offline=False,
         )
         assert_it_works(root, "source env/bin/activate")
+
+
+def debian_13(folder):
+    root = DebianRoot(folder, "trixie")
+    root.install("sudo")
+    root.as_root("echo 'stranger ALL=NOPASSWD: ALL' >/etc/sudoers.d/stranger")
+    return root
+
+
+def like_rhel(folder):
+    """With the Python of RHEL 9, and no way to install the system's packages."""
+    return OldGlibcRoot(folder, "python=3.9", "pip")
+
+
+@pytest.mark.parametrize("make_root", [debian_13, like_rhel])
+def test_the_readmes_commands_work_on_other_systems(folder, make_root):
+    root = make_root(folder)
+    source = root.give_checkout()
+    root.give_compiler_cache()
+    assert "To install micromamba:" in root.as_user(f"{source}/dev build", status=1, offline=False)
+    # Where its installer puts it.
+    root.as_user("mkdir -p .local/bin")
+    root.give(Path(shutil.which("micromamba")).resolve(), ".local/bin/micromamba")
+    root.as_user(f"cd {source}; ./dev build", offline=False)
+    said = root.as_user(f"""
+        cd {source}; export PATH=$PWD/build:$PATH
+        shunter run examples/quickstart/train.py
+        shunter jobs download train out; cat out/workdir/workerpool0-0/model.json
+    """)
+    assert '{"weight": ' in said
+    root.as_user(f"cd; PATH={source}/build:$PATH; shunter doctor")

@@ -6,6 +6,7 @@ import ctypes
 import functools
 import math
 import os
+import sys
 import threading
 import time
 import weakref
@@ -13,6 +14,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
+
+# pip refuses an older Python, but the .deb and PYTHONPATH cannot.
+if sys.version_info < (3, 10):  # noqa: UP036
+    raise ImportError(f"shunter needs Python 3.10 or later, and this is {sys.version.split()[0]}.")
 
 TYPES = ("float32", "float64", "float16", "bfloat16", "int32", "int64", "int8", "uint8")
 OPERATORS = ("sum", "average", "product", "min", "max")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from clean_root import DebianRoot, OldGlibcRoot
 from elf import GLIBC
+from harness import ROOT
 from trying import DIST, assert_it_works
 
 pytestmark = pytest.mark.timeout(3600)
@@ -76,6 +77,13 @@ def test_pip_builds_it_from_a_folder_and_from_git(root):
             offline=False,
         )
         assert_it_works(root, "source env/bin/activate")
+
+
+def test_the_python_package_says_that_it_needs_a_later_python(folder):
+    root = like_rhel(folder)
+    root.give(ROOT / "python/shunter")
+    said = root.as_user("python3 -c 'import shunter._native'", status=1)
+    assert "needs Python 3.10 or later, and this is 3.9." in said
 
 
 def debian_13(folder):

@@ -1,4 +1,4 @@
-# The service, for deploy/kubernetes.yaml. From the repository's top:
+# The service, for deploy/kubernetes.yaml. From the repository's top, on Debian 12:
 #   ./dev build && docker build -f deploy/Dockerfile -t REGISTRY/shunter .
 ARG BASE=docker.io/library/debian:12-slim
 FROM $BASE

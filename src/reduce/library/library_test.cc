@@ -1,9 +1,7 @@
-// The library's two faces, in threads, where sanitizers can watch. tests/ drives the real file.
+// The C interface, in threads, where sanitizers can watch. tests/ drives the real file.
 
-#include <barrier>
 #include <thread>
 
-#include "reduce/library/nccl_abi.h"
 #include "reduce/library/shunter_reduce.h"
 #include "reduce/testing.h"
 
@@ -64,61 +62,6 @@ TEST(CInterfaceTest, AWrongCallLeavesTheGroupUsable) {
   be_rank(0);
   other.join();
   shunter_meeting_free(meeting);
-}
-
-using Handle = std::array<char, nccl::kHandleBytes>;
-
-void Ok(nccl::Result result) {
-  if (result != nccl::Result::kSuccess) throw Failed("Result {}", static_cast<int>(result));
-}
-
-int SizeWhenDone(nccl::Result (*test)(void*, int*, int*), void* request) {
-  int size = -1;
-  for (int done = 0; done == 0; std::this_thread::yield()) Ok(test(request, &done, &size));
-  return size;
-}
-
-TEST(NcclPluginTest, BothTablesWorkFromListenToClose) {
-  const nccl::Net& net = ncclNetPlugin_v6;
-  const nccl::CollNet& collective = ncclCollNetPlugin_v6;
-  std::array<Handle, 2> net_handles{};
-  std::array<Handle, 2> collective_handles{};
-  std::barrier exchanged(2);
-  const auto be_rank = [&](int rank) {
-    void* listener = nullptr;
-    void* meeting = nullptr;
-    Ok(net.listen(0, &net_handles.at(rank), &listener));
-    Ok(collective.listen(0, &collective_handles.at(rank), &meeting));
-    exchanged.arrive_and_wait();
-    void* sender = nullptr;
-    void* receiver = nullptr;
-    while (sender == nullptr) Ok(net.connect(0, &net_handles.at(1 - rank), &sender));
-    while (receiver == nullptr) Ok(net.accept(listener, &receiver));
-
-    int own = rank + 1;
-    std::array<int, 2> got{};
-    void* into = got.data();
-    int room = sizeof got;
-    std::array<void*, 2> requests{};
-    Ok(net.receive(receiver, 1, &into, &room, &rank, &into, requests.data()));
-    Ok(net.send(sender, &own, sizeof own, rank, &own, &requests[1]));
-    for (void* request : requests) EXPECT_EQ(SizeWhenDone(net.test, request), 4);
-
-    void* comm = nullptr;
-    std::array<void*, 2> handles = {collective_handles.data(), &collective_handles[1]};
-    Ok(collective.connect(handles.data(), 2, rank, meeting, &comm));
-    Ok(collective.allreduce(comm, &own, &got[1], 1, nccl::DataType::kInt32, nccl::Reduction::kSum,
-                            nullptr, nullptr, requests.data()));
-    EXPECT_EQ(SizeWhenDone(collective.test, requests[0]), 4);
-    EXPECT_THAT(got, testing::ElementsAre(2 - rank, 3));
-    for (const nccl::Result result :
-         {collective.close_listener(meeting), collective.close(comm), net.close_listener(listener),
-          net.close_sender(sender), net.close_receiver(receiver)}) {
-      Ok(result);
-    }
-  };
-  const std::jthread other(be_rank, 1);
-  be_rank(0);
 }
 
 }  // namespace

@@ -1,11 +1,16 @@
 #include "reduce/library/nccl_device.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
+#include "base/mutex.h"
+#include "base/process.h"
 #include "reduce/client/own_address.h"
+#include "reduce/library/nccl_rdma.h"
 
 namespace shunter::reduce::nccl {
 namespace {
@@ -17,10 +22,26 @@ constexpr int kMaxConnections = 65536;
 
 std::atomic<Logger> nccl_logger = nullptr;
 
+// One stream cannot fill a link in Amazon's or Google's cloud, so NCCL knows their cards.
+Helpers HelpersFor(std::string_view vendor) {
+  const bool is_amazons = vendor == "0x1d0f";
+  const int64_t usual_threads = is_amazons ? 2 : (vendor == "0x1ae0" ? 4 : 0);
+  const size_t threads = std::clamp<int64_t>(
+      ParseInt(GetEnv("NCCL_SOCKET_NTHREADS")).value_or(usual_threads), 0, kMaxHelperThreads);
+  if (threads == 0) return {};
+  const size_t each =
+      std::clamp<int64_t>(ParseInt(GetEnv("NCCL_NSOCKS_PERTHREAD")).value_or(is_amazons ? 8 : 1), 1,
+                          static_cast<int64_t>(kMaxHelperSockets / threads));
+  return {.threads = threads, .sockets = threads * each};
+}
+
 struct Device {
   Interface interface = OwnInterface();
   std::string pci_path;
   int speed = 0;
+  Helpers helpers;
+  // NCCL takes CollNet only with the same plugin's network, and ours is slower than RDMA.
+  std::string rdma_instead = ToLower(GetEnv("NCCL_NET")) == kPluginName ? "" : RdmaDeviceOfNccl();
 
   Device() {
     const std::string folder = "/sys/class/net/" + interface.name;
@@ -28,6 +49,9 @@ struct Device {
     pci_path = std::filesystem::canonical(folder + "/device", virtual_interface);
     std::ifstream(folder + "/speed") >> speed;
     if (speed <= 0) speed = kUnknownSpeed;
+    std::string vendor;
+    std::ifstream(folder + "/device/vendor") >> vendor;
+    helpers = HelpersFor(vendor);
   }
 };
 
@@ -44,20 +68,41 @@ void Log(LogLevel level, const std::string& text) {
     logger(level, kInitAndNetTopics, kPluginName, 0, "NET/shunter: %s", text.c_str());
 }
 
+void Record(std::string_view finding, std::string_view detail) {
+  static Mutex mutex;
+  static auto& recorded = *new std::set<std::string_view>();
+  const std::string file = GetEnv(finding::kFileVariable);
+  const MutexLock lock(mutex);
+  if (file.empty() || !recorded.insert(finding).second) return;
+  std::ofstream(file, std::ios::app) << Format("{} {}\n", finding, ReplaceAll(detail, "\n", " "));
+}
+
 Result Init(Logger logger) {
   nccl_logger = logger;
-  return Guarded([] {
-    const Interface& interface = TheDevice().interface;
-    Log(LogLevel::kInfo, Format("Using {} at {}.", interface.name, interface.address));
+  return GuardedStart([] {
+    Record(finding::kOpened);
+    const Device& own = TheDevice();
+    if (!own.rdma_instead.empty()) {
+      Record(finding::kRdma, own.rdma_instead);
+      return Log(LogLevel::kInfo,
+                 Format("Leaving all traffic to NCCL's own transport over {}, without the "
+                        "reducers. NCCL_NET=shunter uses them and TCP instead.",
+                        own.rdma_instead));
+    }
+    if (ParseInt(GetEnv("NCCL_COLLNET_ENABLE")) != 1) Record(finding::kCollNetOff);
+    Log(LogLevel::kInfo,
+        Format("Using {} at {}, with {} and {} for each connection.", own.interface.name,
+               own.interface.address, Counted(static_cast<int64_t>(own.helpers.threads), "thread"),
+               Counted(static_cast<int64_t>(1 + own.helpers.sockets), "socket")));
   });
 }
 
 Result Devices(int* count) {
-  *count = 1;
-  return Result::kSuccess;
+  return Guarded([&] { *count = TheDevice().rdma_instead.empty() ? 1 : 0; });
 }
 
-Result GetProperties(int device, Properties* properties) {
+template <typename AnyProperties>
+Result GetProperties(int device, AnyProperties* properties) {
   if (device != 0) return Result::kInvalidArgument;
   return Guarded([&] {
     const Device& own = TheDevice();
@@ -70,10 +115,10 @@ Result GetProperties(int device, Properties* properties) {
   });
 }
 
-Result RegisterMemory(void*, void* data, int, int kind, void** memory) {
-  *memory = data;
-  return kind == kHostMemory ? Result::kSuccess : Result::kInternalError;
-}
+template Result GetProperties(int, Properties*);
+template Result GetProperties(int, Properties8*);
+
+Helpers HelpersOfAConnection() { return TheDevice().helpers; }
 
 Result DeregisterMemory(void*, void*) { return Result::kSuccess; }
 

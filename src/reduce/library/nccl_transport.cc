@@ -1,5 +1,5 @@
-// The point-to-point transport without which NCCL ignores CollNet: one TCP stream for each
-// connection. NCCL polls it from a thread of its own, so it has none.
+// The point-to-point transport without which NCCL ignores CollNet. It takes the place of NCCL's
+// own sockets, so it opens as many sockets and threads as they would.
 
 #include <poll.h>
 
@@ -9,142 +9,95 @@
 
 #include "base/crypto.h"
 #include "base/mutex.h"
+#include "reduce/library/nccl_connection.h"
 #include "reduce/library/nccl_device.h"
 
 namespace shunter::reduce::nccl {
 namespace {
 
-constexpr size_t kMaxCallers = 64;
+constexpr size_t kMaxCallers = 2 * kMaxHelperSockets;
 
-class Stream;
+// What each socket of a connection opens with. The sender's settings decide the counts.
+struct Greeting {
+  Token token{};
+  uint8_t index = 0;
+  uint8_t helper_sockets = 0;
+  uint8_t threads = 0;
 
-// On the wire: its size in four bytes, then itself.
-struct Message {
-  Stream* stream = nullptr;
-  std::byte* data = nullptr;
-  uint32_t capacity = 0;
-  uint32_t size = 0;
-  size_t moved = 0;
-
-  bool IsDone() const { return moved == sizeof size + size; }
+  bool IsValid() const {
+    return helper_sockets <= kMaxHelperSockets && index <= helper_sockets &&
+           threads <= helper_sockets && (threads == 0) == (helper_sockets == 0);
+  }
 };
 
-// One direction of a connection. Messages are matched in the order posted.
-class Stream {
- public:
-  Stream(Fd socket, bool sends)
-      : socket_(std::move(socket)), sends_(sends), peer_(RemoteEndpoint(socket_.Get()).host) {}
-
-  Message* Post(void* data, int size) {
-    if (size < 0) throw Invalid("A message has {} bytes.", size);
-    const auto bytes = static_cast<uint32_t>(size);
-    Message& message = messages_.emplace_back(Message{.stream = this,
-                                                      .data = static_cast<std::byte*>(data),
-                                                      .capacity = bytes,
-                                                      .size = sends_ ? bytes : 0});
-    if (sends_) AdvanceTo(message);
-    return &message;
-  }
-
-  // Moves what can be moved of `last` and the messages before it.
-  void AdvanceTo(const Message& last) {
-    for (Message& message : messages_) {
-      while (!message.IsDone()) {
-        if (!Move(message)) return;
-      }
-      if (&message == &last) return;
-    }
-  }
-
-  void Forget(const Message* message) {
-    messages_.remove_if([&](const Message& other) { return &other == message; });
-  }
-
- private:
-  bool Move(Message& message) {
-    constexpr size_t kPrefix = sizeof message.size;
-    const size_t of_prefix = std::min(message.moved, kPrefix);
-    const size_t of_data = message.moved - of_prefix;
-    const bool size_known = sends_ || of_prefix == kPrefix;
-    if (size_known && message.size > message.capacity) {
-      throw Invalid(
-          "{} sent {} bytes where at most {} were expected. The ranks may disagree on a "
-          "collective's size, or on NCCL's settings.",
-          peer_, message.size, message.capacity);
-    }
-    std::array pieces = {iovec{.iov_base = reinterpret_cast<char*>(&message.size) + of_prefix,
-                               .iov_len = kPrefix - of_prefix},
-                         iovec{.iov_base = message.data + of_data,
-                               .iov_len = size_known ? message.size - of_data : 0}};
-    msghdr header{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-    const ssize_t count =
-        sends_ ? sendmsg(socket_.Get(), &header, MSG_NOSIGNAL) : recvmsg(socket_.Get(), &header, 0);
-    if (count < 0 && errno == EAGAIN) return false;
-    if (count == 0) errno = ECONNRESET;
-    if (count <= 0) throw FailedCall("Lost the rank on {}", peer_);
-    message.moved += count;
-    return true;
-  }
-
-  Fd socket_;
-  bool sends_;
-  std::string peer_;
-  std::list<Message> messages_;
-};
-
-// The one who was given the handle opens with its token. Anyone else is dropped.
+// The one who was given the handle knows its token. Anyone else is dropped.
 class Listener {
  public:
   explicit Listener(Meeting meeting) : meeting_(std::move(meeting)) {}
 
-  // Not open until that one has come.
-  Fd Accept() {
+  // Null until all of that one's sockets have come.
+  Connection* Accept() {
     if (Fd socket = AcceptIfAny(meeting_.listener.Get()); socket.IsOpen()) {
       if (callers_.size() == kMaxCallers) callers_.pop_front();
       callers_.push_back({.socket = std::move(socket)});
     }
-    Fd admitted;
-    callers_.remove_if([&](Caller& caller) {
-      const ssize_t count = recv(caller.socket.Get(), caller.token.data() + caller.received,
-                                 sizeof(Token) - caller.received, 0);
-      if (count <= 0) return count == 0 || errno != EAGAIN;
-      caller.received += count;
-      if (caller.received < sizeof(Token)) return false;
-      if (SecretsEqual(BytesOf(caller.token), BytesOf(meeting_.address.token)))
-        admitted = std::move(caller.socket);
-      return true;
-    });
-    return admitted;
+    callers_.remove_if([&](Caller& caller) { return IsDoneWith(caller); });
+    if (admitted_.empty() || !std::ranges::all_of(admitted_, &Fd::IsOpen)) return nullptr;
+    return new Connection(std::exchange(admitted_, {}), threads_, /*sends=*/false);
   }
 
  private:
   struct Caller {
     Fd socket;
-    Token token{};
+    Greeting greeting;
     size_t received = 0;
   };
 
+  bool IsDoneWith(Caller& caller) {
+    Greeting& greeting = caller.greeting;
+    const ssize_t count =
+        recv(caller.socket.Get(), reinterpret_cast<char*>(&greeting) + caller.received,
+             sizeof greeting - caller.received, 0);
+    if (count <= 0) return count == 0 || errno != EAGAIN;
+    caller.received += count;
+    if (caller.received < sizeof greeting) return false;
+    if (SecretsEqual(BytesOf(greeting.token), BytesOf(meeting_.address.token)) &&
+        greeting.IsValid()) {
+      admitted_.resize(1 + greeting.helper_sockets);
+      admitted_[greeting.index] = std::move(caller.socket);
+      threads_ = greeting.threads;
+    }
+    return true;
+  }
+
   Meeting meeting_;
   std::list<Caller> callers_;
+  std::vector<Fd> admitted_;
+  size_t threads_ = 0;
 };
 
 // NCCL calls connect again and again with a copy of one handle, and keeps no state for it.
-Fd ConnectWithoutWaiting(const MeetingAddress& address) {
+Connection* ConnectWithoutWaiting(const MeetingAddress& address) {
   static Mutex mutex;
-  static std::map<Token, Fd> attempts;
+  static std::map<Token, std::vector<Fd>> attempts;
+  const Helpers helpers = HelpersOfAConnection();
   const MutexLock lock(mutex);
-  if (!attempts.contains(address.token))
-    attempts.emplace(address.token, StartConnecting(address.endpoint));
-  pollfd writable{.fd = attempts[address.token].Get(), .events = POLLOUT};
-  if (poll(&writable, 1, 0) <= 0) return {};
-  Fd socket = std::move(attempts.extract(address.token).mapped());
-  if (!SendExactly(socket.Get(), BytesOf(address.token), 0))
-    throw FailedCall("Cannot connect to the rank at {}", address.endpoint.Text());
-  return socket;
-}
-
-void* StreamOver(Fd socket, bool sends) {
-  return socket.IsOpen() ? new Stream(std::move(socket), sends) : nullptr;
+  std::vector<Fd>& attempt = attempts[address.token];
+  while (attempt.size() < 1 + helpers.sockets) attempt.push_back(StartConnecting(address.endpoint));
+  for (const Fd& socket : attempt) {
+    pollfd writable{.fd = socket.Get(), .events = POLLOUT};
+    if (poll(&writable, 1, 0) <= 0) return nullptr;
+  }
+  std::vector<Fd> sockets = std::move(attempts.extract(address.token).mapped());
+  Greeting greeting{.token = address.token,
+                    .helper_sockets = static_cast<uint8_t>(helpers.sockets),
+                    .threads = static_cast<uint8_t>(helpers.threads)};
+  for (const Fd& socket : sockets) {
+    if (!SendExactly(socket.Get(), BytesOf(greeting), 0))
+      throw FailedCall("Cannot connect to the rank at {}", address.endpoint.Text());
+    ++greeting.index;
+  }
+  return new Connection(std::move(sockets), helpers.threads, /*sends=*/true);
 }
 
 Result Listen(int, void* handle, void** listener) {
@@ -153,25 +106,24 @@ Result Listen(int, void* handle, void** listener) {
 
 Result Connect(int, void* handle, void** sender) {
   *sender = nullptr;
-  return Guarded([&] { *sender = StreamOver(ConnectWithoutWaiting(AddressIn(handle)), true); });
+  return Guarded([&] { *sender = ConnectWithoutWaiting(AddressIn(handle)); });
 }
 
 Result Accept(void* listener, void** receiver) {
   *receiver = nullptr;
-  return Guarded(
-      [&] { *receiver = StreamOver(static_cast<Listener*>(listener)->Accept(), false); });
+  return Guarded([&] { *receiver = static_cast<Listener*>(listener)->Accept(); });
 }
 
 Result Send(void* sender, void* data, int size, int, void*, void** request) {
   *request = nullptr;
-  return Guarded([&] { *request = static_cast<Stream*>(sender)->Post(data, size); });
+  return Guarded([&] { *request = static_cast<Connection*>(sender)->Post(data, size); });
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is NCCL's.
 Result Receive(void* receiver, int count, void** data, int* sizes, int*, void**, void** request) {
   *request = nullptr;
   if (count != 1) return Result::kInternalError;
-  return Guarded([&] { *request = static_cast<Stream*>(receiver)->Post(data[0], sizes[0]); });
+  return Guarded([&] { *request = static_cast<Connection*>(receiver)->Post(data[0], sizes[0]); });
 }
 
 Result Flush(void*, int, void**, int*, void**, void** request) {
@@ -183,11 +135,10 @@ Result Test(void* request, int* done, int* sizes) {
   *done = 0;
   return Guarded([&] {
     const auto* message = static_cast<Message*>(request);
-    message->stream->AdvanceTo(*message);
-    if (!message->IsDone()) return;
+    if (!message->connection->Advance(*message)) return;
     *done = 1;
     if (sizes != nullptr) *sizes = static_cast<int>(message->size);
-    message->stream->Forget(message);
+    message->connection->Forget(message);
   });
 }
 
@@ -210,6 +161,6 @@ const nccl::Net ncclNetPlugin_v6 = {.name = nccl::kPluginName,
                                     .receive = nccl::Receive,
                                     .flush = nccl::Flush,
                                     .test = nccl::Test,
-                                    .close_sender = nccl::Close<nccl::Stream>,
-                                    .close_receiver = nccl::Close<nccl::Stream>,
+                                    .close_sender = nccl::Close<nccl::Connection>,
+                                    .close_receiver = nccl::Close<nccl::Connection>,
                                     .close_listener = nccl::Close<nccl::Listener>};

@@ -136,8 +136,9 @@ Status ProcessExecutor::Remove(const AttemptId& id) {
     Attempt& attempt = *found.mapped();
     const MutexLock own(attempt.mutex);
     if (attempt.record) rmdir(attempt.record->Spec().gang.work_folder.c_str());
+    constexpr auto kByPidfd = static_cast<idtype_t>(3);  // P_PIDFD, which glibc 2.28 lacks.
     siginfo_t ignored{};  // Fails, harmlessly, for an agent that an earlier service started.
-    waitid(P_PIDFD, attempt.agent.Get(), &ignored, WEXITED);
+    waitid(kByPidfd, attempt.agent.Get(), &ignored, WEXITED);
   }
   node::DetachDeadMounts(folder.Mounts());
   return RemoveTree(folder.Path());

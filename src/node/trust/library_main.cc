@@ -182,8 +182,16 @@ int execvpe(const char* name, char* const* words, char* const* variables) noexce
                          [&](char* const* all) { return Load().execvpe(name, words, all); });
 }
 
-int execv(const char* path, char* const* words) noexcept { return execve(path, words, environ); }
-int execvp(const char* name, char* const* words) noexcept { return execvpe(name, words, environ); }
+// These two do not call those above by name, which could lead to a library before this one again.
+int execv(const char* path, char* const* words) noexcept {
+  return WithThisLibrary(environ,
+                         [&](char* const* all) { return Load().execve(path, words, all); });
+}
+
+int execvp(const char* name, char* const* words) noexcept {
+  return WithThisLibrary(environ,
+                         [&](char* const* all) { return Load().execvpe(name, words, all); });
+}
 
 int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
                 const posix_spawnattr_t* options, char* const* words, char* const* variables) {

@@ -25,7 +25,8 @@ std::atomic<Logger> nccl_logger = nullptr;
 // One stream cannot fill a link in Amazon's or Google's cloud, so NCCL knows their cards.
 Helpers HelpersFor(std::string_view vendor) {
   const bool is_amazons = vendor == "0x1d0f";
-  const int64_t usual_threads = is_amazons ? 2 : (vendor == "0x1ae0" ? 4 : 0);
+  int64_t usual_threads = is_amazons ? 2 : 0;
+  if (vendor == "0x1ae0") usual_threads = 4;
   const size_t threads = std::clamp<int64_t>(
       ParseInt(GetEnv("NCCL_SOCKET_NTHREADS")).value_or(usual_threads), 0, kMaxHelperThreads);
   if (threads == 0) return {};

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "reduce/client/meeting.h"
 #include "reduce/library/nccl_abi.h"
 #include "reduce/library/nccl_connection.h"
 #include "reduce/sockets.h"
@@ -66,6 +67,30 @@ TEST(NcclPluginTest, BothTablesWorkFromListenToClose) {
   };
   const std::jthread other(be_rank, 1);
   be_rank(0);
+}
+
+TEST(NcclPluginTest, ACallerWithAWrongTokenOrImpossibleCountsIsDropped) {
+  const nccl::Net& net = ncclNetPlugin_v6;
+  Handle handle{};
+  void* listener = nullptr;
+  Ok(net.listen(0, &handle, &listener));
+  const MeetingAddress address = MeetingAddress::Parse(handle.data());
+  // A socket's index, the number of helpers' sockets, and the number of threads.
+  const auto greeting = [](const Token& token, std::array<char, 3> counts) {
+    return std::string(BytesOf(token)).append(counts.data(), counts.size());
+  };
+  for (const std::string& wrong :
+       {greeting(RandomToken(), {0, 0, 0}), greeting(address.token, {1, 0, 0}),
+        greeting(address.token, {0, 0, 1}), greeting(address.token, {0, 1, 0}),
+        greeting(address.token, {0, 65, 1})}) {
+    const Fd caller = Connect(address.endpoint, SteadyNanos() + kMinute);
+    ASSERT_TRUE(SendExactly(caller.Get(), wrong, SteadyNanos() + kMinute));
+    void* receiver = nullptr;
+    while (receiver == nullptr && !AwaitReadable(caller.Get(), SteadyNanos() + kMillisecond))
+      Ok(net.accept(listener, &receiver));
+    EXPECT_EQ(receiver, nullptr);
+  }
+  Ok(net.close_listener(listener));
 }
 
 TEST(NcclTunerTest, ChoosesAmongWhatCanRun) {

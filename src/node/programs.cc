@@ -26,7 +26,7 @@ std::array<EmbeddedFile, 4> ReductionFiles() {
   const std::string_view library(embedded_library_begin, embedded_library_end);
   return {{{.name = kReducerFile, .content = {embedded_reducer_begin, embedded_reducer_end}},
            {.name = kReduceLibraryFile, .content = library},
-           {.name = "libnccl-net-shunter.so", .content = library},
+           {.name = kNcclPluginFile, .content = library},
            {.name = "shunter_reduce.h",
             .content = {embedded_header_begin, embedded_header_end},
             .mode = 0644}}};

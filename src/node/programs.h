@@ -10,6 +10,7 @@ namespace shunter::node {
 
 inline constexpr std::string_view kReducerFile = "shunter-reducer";
 inline constexpr std::string_view kReduceLibraryFile = "libshunter-reduce.so";
+inline constexpr std::string_view kNcclPluginFile = "libnccl-net-shunter.so";
 
 // Returns the program's path, below `folder`.
 StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder);

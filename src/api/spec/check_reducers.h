@@ -6,6 +6,9 @@
 
 namespace shunter::spec {
 
+// How the warning begins that ends the log of a job that has not used its reducers.
+inline constexpr std::string_view kAboutReducers = "The job's reducers";
+
 // `site` is that of workerPoolSpecs.
 void CheckReducers(const vertex::CustomJobSpec& spec, const MachineTable& machines,
                    const Site& site);

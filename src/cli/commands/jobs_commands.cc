@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "api/resource/fields.h"
+#include "api/spec/check_reducers.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
@@ -120,6 +121,26 @@ StatusOr<std::string> WhyPending(client::JobClient& jobs, const spec::AnyJob& jo
   return last;
 }
 
+// What the service said, as the job ended, of reducers that it had not used; "" if nothing.
+StatusOr<std::string> WarningAboutReducers(client::JobClient& jobs, const spec::AnyJob& job) {
+  // The nodes' clocks may put some of their lines after the service's last.
+  constexpr int64_t kLastLines = 200;
+  std::string warning;
+  if (job.tuning || !spec::HasEnded(job.common.state()) ||
+      std::ranges::none_of(job.common.job_spec().worker_pool_specs(), spec::IsReducerPool))
+    return warning;
+  client::JobClient::Progress progress{.job = job};
+  const auto take = [&](const std::vector<client::LogLine>& lines) {
+    for (const client::LogLine& line : lines) {
+      if (line.task == "service" && line.text.starts_with(spec::kAboutReducers))
+        warning = line.text;
+    }
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines = take, .tail = kLastLines, .follow = false}));
+  return warning;
+}
+
 StatusOr<int> PrintPackages(client::JobClient& jobs, const spec::AnyJob& job) {
   ASSIGN_OR_RETURN(const std::string versions, VersionsOf(jobs, job));
   if (versions.empty()) {
@@ -157,6 +178,9 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
   DescribeWork(job, rows);
   if (const std::string versions = VersionsOf(jobs, any).value_or(""); !versions.empty())
     rows.push_back({"versions", SummarizeVersions(versions) + "; --packages lists them"});
+  const std::string warning =
+      context.IsVertex() ? "" : WarningAboutReducers(jobs, any).value_or("");
+  if (!warning.empty()) rows.push_back({"warning", warning});
   RETURN_IF_ERROR(PrintTable(rows));
   if (job.has_error()) RETURN_IF_ERROR(Print("\n" + job.error().message()));
   return kExitSuccess;

@@ -16,9 +16,11 @@
 #include "node/replica_files.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/log_file.h"
+#include "node/supervisor/reduction_watch.h"
 #include "node/supervisor/stop_rules.h"
 #include "node/supervisor/supervisor.h"
 #include "node/trust/trust_library.h"
+#include "reduce/library/nccl_findings.h"
 
 namespace shunter::node {
 
@@ -197,6 +199,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
     ASSIGN_OR_RETURN(const std::string libraries, ColonFreePath(replica.library_folder));
     std::string& path = plan.environment["LD_LIBRARY_PATH"];
     path += (path.empty() ? "" : ":") + libraries;
+    plan.environment[reduce::finding::kFileVariable] = supervisor::FindingsFileOf(plan.log_file);
   }
   const auto complete = [&](std::string& text) {
     if (!placement.gcs_substitute.empty())

@@ -18,6 +18,7 @@
 #include "node/supervisor/memory_kills.h"
 #include "node/supervisor/metric_history.h"
 #include "node/supervisor/output_sync.h"
+#include "node/supervisor/reduction_watch.h"
 #include "node/supervisor/replica_status.h"
 #include "node/supervisor/shell_host.h"
 #include "node/supervisor/stop_rules.h"
@@ -208,9 +209,10 @@ class Supervisor {
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(std::min(
-               {memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(), metrics_.NextLook(),
-                kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
+           MillisecondsUntil(
+               std::min({memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(),
+                         metrics_.NextLook(), reduction_.NextLook(),
+                         kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
       }
@@ -238,6 +240,7 @@ class Supervisor {
     if (NowNanos() >= kill_time_.value_or(kNever)) Kill();
     if (NowNanos() >= memory_kills_->NextLook()) memory_kills_->Look();
     if (NowNanos() >= metrics_.NextLook()) metrics_.Look();
+    if (NowNanos() >= reduction_.NextLook()) reduction_.Look();
     if (NowNanos() >= usage.NextLook()) usage.Look();
     if (NowNanos() >= shells.NextLook() && !Stopping()) shells.Look();
   }
@@ -344,6 +347,7 @@ class Supervisor {
   Nanos continued_at_ = 0;
   WorkingFiles files_{plan_.files};
   MetricHistory metrics_{plan_.environment};
+  ReductionWatch reduction_{&plan_.environment};
   StopRules rules_{&plan_, NowNanos()};
   // Made anew for each run of the command.
   std::unique_ptr<MemoryKills> memory_kills_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "services/jobs/idle_reducers.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {
@@ -88,7 +89,13 @@ StatusOr<Step> LiveJob::Decide() {
   const Evidence evidence = std::bind_front(&LiveJob::EvidenceOf, this);
   Step sum;
   for (bool changed = true; changed;) {
+    const bool had_ended = spec::HasEnded(record_.job.state());
     Step step = Advance(record_, seen, now, evidence);
+    if (!had_ended && spec::HasEnded(record_.job.state())) {
+      if (const auto warning = WarningAboutReducers(
+              record_.job, parts_->paths->LogFolderOf(record_.job.name()), observed))
+        sum.lines.push_back({.stream = supervisor::LogStream::kWarning, .text = *warning});
+    }
     changed = step.changed;
     sum.changed |= changed;
     std::ranges::move(step.lines, std::back_inserter(sum.lines));

@@ -14,6 +14,8 @@ namespace {
 constexpr Nanos kFineTick = 20 * kMillisecond;
 // Lustre, some NFS servers and ext4 with small inodes keep whole seconds.
 constexpr Nanos kCoarseTick = kSecond + kFineTick;
+// FUSE_SUPER_MAGIC, which the headers of Linux lack before 5.17.
+constexpr int kFuseMagic = 0x65735546;
 
 // Writing a page out also write-protects it, so the next write through a map sets the times.
 Status CleanMappedPages(int fd, FileSystem system) {
@@ -56,7 +58,7 @@ FileSystem FileSystemOf(int fd) {
   struct statfs disk{};
   if (fstatfs(fd, &disk) != 0) return FileSystem::kOrdinary;
   switch (disk.f_type) {
-    case FUSE_SUPER_MAGIC:
+    case kFuseMagic:
       return FileSystem::kFuse;
     case OVERLAYFS_SUPER_MAGIC:
       return FileSystem::kOverlay;

@@ -172,7 +172,8 @@ def test_a_job_runs_the_software_of_the_shell_that_submitted_it(shunter):
     assert "no such program on PATH" in shunter("run", "--", "only-here", status=1).stderr
 
 
-def test_an_ordinary_user_gets_gcs_and_a_private_network(make_shunter, folder):
+@pytest.fixture
+def unprivileged(make_shunter, folder):
     require(os.geteuid() == 0, "needs root, to become another user")
     folder.chmod(0o755)
     program = shutil.copy(PROGRAM, folder)
@@ -180,11 +181,28 @@ def test_an_ordinary_user_gets_gcs_and_a_private_network(make_shunter, folder):
     shunter = make_shunter(wrapper=become, program=program)
     shunter.environment["PATH"] = "/usr/bin:/bin"
     subprocess.run(["chown", "-R", "54321:54321", shunter.work.parent], check=True)
+    return shunter
 
+
+def test_an_ordinary_user_gets_gcs_and_a_private_network(unprivileged):
+    shunter = unprivileged
     assert "54321" in shunter.run(pool("id -u | tee /gcs/out/who"), **OUTPUT).stdout
     assert (shunter.state / "buckets/out/who").stat().st_uid == 54321
     assert shunter.run(pool(MEET), pool(MEET, 2)).stdout.count(":2222") == 2
     assert not os.path.exists("/gcs/out")
+
+
+def test_where_only_bubblewrap_may_have_a_user_namespace_distributed_jobs_run(unprivileged):
+    """As under Ubuntu's AppArmor, the agent can enter one, and then cannot write `setgroups`."""
+    shunter = unprivileged
+    shunter.run(pool("true"), **OUTPUT)
+    # The files in /proc of a program that cannot be read are root's.
+    (supervisor,) = shunter.state.glob("programs/**/shunter-supervisor*")
+    supervisor.chmod(0o111)
+    run = shunter.run(pool(MEET), pool(MEET, 2))
+    assert run.stdout.count("127.0.0.1:") == 2
+    assert re.search("no private network.*setgroups", run.stderr)
+    assert "there is no /gcs" not in run.stderr
 
 
 def test_without_user_namespaces_jobs_still_run_and_say_what_differs(shunter):

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/short_path.h"
+#include "node/sandbox/try_in_child.h"
 
 namespace shunter::node {
 namespace {
@@ -33,14 +34,13 @@ bool EnterMountNamespace() {
   if (unshare(CLONE_NEWNS) == 0) return StopPropagation();
   // In a user namespace root would lose its power over other users' files.
   if (geteuid() == 0) return false;
-  // A child tries first. AppArmor may let a process in and then refuse it an identity, and there is
-  // no way back out.
   const auto enter = [] {
-    return EnterUserNamespace().ok() && unshare(CLONE_NEWNS) == 0 && StopPropagation();
+    RETURN_IF_ERROR(EnterUserNamespace());
+    return unshare(CLONE_NEWNS) == 0 && StopPropagation()
+               ? OkStatus()
+               : SystemError("Cannot make a mount namespace");
   };
-  const pid_t child = fork();
-  if (child == 0) _exit(enter() ? 0 : 1);
-  return child > 0 && WaitForExit(child) == 0 && enter();
+  return TryInChild(enter).ok() && enter().ok();
 }
 
 Status MountOverlay(const Overlay& overlay) {

@@ -11,6 +11,7 @@
 
 #include "base/process.h"
 #include "net/socket.h"
+#include "node/sandbox/try_in_child.h"
 
 namespace shunter::node {
 namespace {
@@ -53,7 +54,13 @@ StatusOr<Fd> MoveThreadToNewNetwork() {
 }  // namespace
 
 StatusOr<PrivateNetwork> PrivateNetwork::Create(size_t host_count) {
-  if (!MayManageNetworks()) RETURN_IF_ERROR(EnterUserNamespace());
+  if (!MayManageNetworks()) {
+    RETURN_IF_ERROR(TryInChild([] {
+      RETURN_IF_ERROR(EnterUserNamespace());
+      return MoveThreadToNewNetwork().status();
+    }));
+    RETURN_IF_ERROR(EnterUserNamespace());
+  }
   // A thread can leave the machine's network by itself, and sockets stay where they were made.
   PrivateNetwork network;
   Status status;

@@ -3,6 +3,7 @@
 #   slurm.sh prepare|up|down STATE_DIR
 #   slurm.sh exec STATE_DIR COMMAND...
 # Each node claims 8 CPUs and 32 GB; n3 and n4 also claim two pretend GPUs of type t4.
+# Those two have a /dev of their own, kept in /run/NODE/dev, with pretend devices and a pretend driver.
 # A job in the partition `urgent` preempts the others. Apptainer is on PATH.
 # `exec STATE_DIR runuser -u trainer -- sbatch ...` submits as an ordinary user.
 # shellcheck source=tests/beds/containers.sh
@@ -16,7 +17,7 @@ install_bed() {
 }
 
 start_bed() {
-  local i
+  local i driver
   id trainer &>/dev/null || useradd -md /var/lib/trainer trainer
   install -d -o munge -g munge /run/munge
   head -c 128 /dev/urandom | install -o munge -g munge -m 400 /dev/stdin /etc/munge/munge.key
@@ -81,9 +82,22 @@ END
   retry 30 sinfo
   for i in 1 2 3 4; do
     mkdir /var/lib/slurm/n$i
-    daemon slurmd-n$i nsenter --net=/run/netns/n$i unshare -u sh -c "hostname n$i && exec slurmd -D -N n$i"
+    driver=true
+    ((i < 3)) || driver=$(pretend_driver /run/n$i)
+    daemon slurmd-n$i nsenter --net=/run/netns/n$i unshare -u -m --propagation unchanged \
+      sh -c "mount --make-rslave / && $driver && hostname n$i && exec slurmd -D -N n$i"
   done
   retry 60 all_idle
+}
+
+pretend_driver() { # FOLDER: fills it, and prints the commands that show it to a node
+  local name
+  mkdir -p "$1/local/nvidia/lib64"
+  touch "$1/local/nvidia/lib64/libcuda.so.1"
+  cp -ax /dev "$1/dev"
+  for name in nvidiactl nvidia0 nvidia1; do mknod -m 666 "$1/dev/$name" c 1 3; done
+  for name in pts shm; do printf 'mount --rbind /dev/%s %s && ' "$name" "$1/dev/$name"; done
+  echo "mount --rbind $1/dev /dev && mount -t overlay -o lowerdir=$1/local:/usr/local overlay /usr/local"
 }
 
 all_idle() { [[ $(sinfo -hp all -o '%t %D') == "idle 4" ]]; }

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from gpus import install_cards
 from harness import python, wait_for, write_files
 
 SAVE_VARIABLES = python("import json, os; json.dump(dict(os.environ), open('seen.json', 'w'))")
@@ -114,21 +115,17 @@ def test_a_wrong_value_is_refused(shunter, flag, complaint):
 
 def test_gpus_are_asked_for_by_count_or_by_card_with_a_stand_in_for_nvidia_smi(shunter):
     cards = ["NVIDIA GeForce GT 1030", "NVIDIA GeForce RTX 4090", "NVIDIA GeForce RTX 4090"]
-    rows = "\n".join(f"{index}, GPU-{index}, {card}" for index, card in enumerate(cards))
-    listing = f'case $1 in *name) echo "{rows}";; *=uuid) printf "GPU-%s\\n" 0 1 2;; esac'
-    write_files(shunter.work, {"nvidia-smi": f"#!/bin/sh\n{listing}\n"})
-    (shunter.work / "nvidia-smi").chmod(0o755)
-    shunter.environment["PATH"] = f"{shunter.work}:{shunter.environment['PATH']}"
+    install_cards(shunter, cards)
 
     def run(*flags):
         notices = shunter("run", *flags, "--", *SAVE_VARIABLES).stderr
         return seen(shunter)["CUDA_VISIBLE_DEVICES"], notices.partition("warning: ")[2]
 
-    assert run("--accelerator=2") == ("0,1", "")
-    assert run("--accelerator=rtx4090:2", "--name=cards") == ("1,2", "")
+    assert run("--accelerator=2") == ("GPU-0,GPU-1", "")
+    assert run("--accelerator=rtx4090:2", "--name=cards") == ("GPU-1,GPU-2", "")
     assert "with 2 rtx4090" in shunter("jobs", "describe", "cards").stdout
     gpus, notice = run("--accelerator=a10")
-    assert (gpus, "GPUs are NVIDIA GeForce GT 1030" in notice) == ("0", True)
+    assert (gpus, "GPUs are NVIDIA GeForce GT 1030" in notice) == ("GPU-0", True)
     gpus, notice = run()
     assert (gpus, "has 3. Add --accelerator 1" in notice) == ("", True)
 

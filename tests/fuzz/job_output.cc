@@ -2,6 +2,7 @@
 
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
+#include "node/gpus/nvidia_smi.h"
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/replica_status.h"
 #include "services/tracking/events/entry.h"
@@ -62,6 +63,10 @@ void ReplicaOutput(std::string_view input) {
   Require(supervisor::LogWriter::Open(Folder().Write("log", input)).ok(),
           "any log can be continued");
   Needed(supervisor::ReadStatus(path)).exit.Describe();
+
+  // An image brings its own nvidia-smi.
+  for (const node::Gpu& gpu : node::ParseGpus(input, input))
+    Require(gpu.IsNamed(gpu.index) && gpu.IsNamed(gpu.uuid), "a GPU answers to its names");
 
   vertex::StudySpec study;
   study.add_metrics()->set_metric_id("loss");

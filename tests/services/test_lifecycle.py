@@ -211,16 +211,6 @@ def test_gpus_are_handed_out_exclusively(make_shunter):
     assert shunter.output(waiting) == ["0:5"]
 
 
-@pytest.mark.parametrize(
-    ("visible", "found"), [({}, ["0", "1"]), ({"CUDA_VISIBLE_DEVICES": "1"}, ["1"])]
-)
-def test_gpus_are_found_through_a_stand_in_for_nvidia_smi(shunter, visible, found):
-    (shunter.work / "nvidia-smi").write_text("#!/bin/sh\necho GPU-aaaa; echo GPU-bbbb\n")
-    (shunter.work / "nvidia-smi").chmod(0o755)
-    shunter("jobs", "list", env={"PATH": f"{shunter.work}:/usr/bin:/bin", **visible})
-    assert shunter.json("status")["gpus"] == found
-
-
 def test_missing_accelerators_get_one_notice_or_with_strict_a_refusal(make_shunter):
     pools = [pool("true", machine=gpus(2)), pool("true", 2, machine=gpus(2))]
     lenient = make_shunter(config={"gpus": ["0"]})

@@ -16,6 +16,7 @@ from contract import put
 from harness import PARENT, ROOT, Shunter, pool, processes_with, require, wait_for
 
 BASE = "localhost/shunter-base:latest"
+ROOTLESS = 4322
 REGISTRY = "127.0.0.1:5000"
 CACHE = Path(os.environ.get("SHUNTER_TESTBED_CACHE", "/var/cache/shunter-testbeds"))
 
@@ -32,6 +33,11 @@ class Bed:
         run = subprocess.run(command, capture_output=True, text=True, **options)
         assert status in (None, run.returncode), run.stdout + run.stderr
         return run
+
+    def extend(self):
+        """Adds what only some tests need: a rootless podman, or a second node."""
+        os.chmod(self.folder, 0o755)
+        subprocess.run([self.script, "extend", self.state], check=True)
 
     def daemon(self, *words):
         self("sh", "-c", 'setsid -f "$@" </dev/null >/dev/null 2>&1', "sh", *words)
@@ -180,6 +186,33 @@ def services_in(folder, bed, image, config, **options):
     finally:
         for service in made:
             service.close()
+
+
+@contextlib.contextmanager
+def rootless_service(folder, bed):
+    """In the extended containers bed. Its `podman` runs that program as the service's user."""
+    config = {"executor": "container", "container": {"engine": "podman"}}
+    with services_in(folder, bed, BASE, config, user=ROOTLESS) as make:
+        service = make()
+        service.environment["XDG_RUNTIME_DIR"] = f"/run/user/{ROOTLESS}"
+        become = service.command[len(bed.prefix) : -1]
+        service.podman = lambda *words: bed(
+            *become, "podman", *words, env=service.environment, cwd="/"
+        )
+        yield service
+
+
+def spread_over_nodes(folder):
+    """The settings that put each job's pods on both nodes of the extended Kubernetes bed."""
+    rule = {
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {},
+        "matchLabelKeys": ["shunter/attempt"],
+    }
+    (folder / "spread.json").write_text(json.dumps({"spec": {"topologySpreadConstraints": [rule]}}))
+    return {"hostPath": True, "podTemplate": str(folder / "spread.json")}
 
 
 def check_unusual_state_path(make, **container):

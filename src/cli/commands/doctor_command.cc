@@ -15,8 +15,9 @@
 #include "net/http/client.h"
 #include "node/sandbox/private_network.h"
 #include "node/sandbox/sandbox.h"
+#include "node/sandbox/try_in_child.h"
 #include "server/executors.h"
-#include "services/jobs/machine.h"
+#include "services/jobs/gpu_inventory.h"
 
 namespace shunter::cli {
 namespace {
@@ -82,32 +83,29 @@ Status AskForHealth(const StateFolder& state) {
   return Unavailable("{}", JsonString(ParseJsonObject(answer->body).value_or(Json()), "status"));
 }
 
-// In a child, since making a network may move the process into a user namespace for good.
 Status TryNetwork(bool with_outside) {
-  ASSIGN_OR_RETURN(Pipe report, MakePipe());
-  const pid_t child = fork();
-  if (child < 0) return SystemError("Cannot start a process");
-  if (child == 0) {
+  return node::TryInChild([&] {
     StatusOr<node::PrivateNetwork> network = node::PrivateNetwork::Create(1);
-    const Status status =
-        network.ok() && with_outside ? network->ConnectToOutside() : network.status();
-    WriteAll(report.write.Get(), MessageOf(status)).IgnoreError();
-    _exit(0);
-  }
-  report.write.Close();
-  ASSIGN_OR_RETURN(const std::string complaint, ReadToEnd(report.read.Get()));
-  WaitForExit(child);
-  return complaint.empty() ? OkStatus() : FailedPrecondition("{}", complaint);
+    return network.ok() && with_outside ? network->ConnectToOutside() : network.status();
+  });
+}
+
+std::string HowToAllowUserNamespaces() {
+  // Ubuntu has this on since 23.10.
+  if (ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").value_or("") != "1\n")
+    return "Allow user namespaces.";
+  return "AppArmor restricts user namespaces here: run `sudo sysctl "
+         "kernel.apparmor_restrict_unprivileged_userns=0`, and keep that in /etc/sysctl.d.";
 }
 
 void CheckIsolation(const StateFolder& state, std::vector<Finding>& findings) {
   const node::IsolationProbe probe = node::ProbeIsolation("/dev");
   if (probe.isolation == node::Isolation::kNone) {
-    findings.emplace_back("sandbox", kLimited,
-                          Format("None, so replicas have no /gcs and no names of their own: {}. "
-                                 "Install bubblewrap and allow user "
-                                 "namespaces, or have an administrator run `ln -s {} /gcs`.",
-                                 probe.obstacle, ShellQuoted(state.Buckets())));
+    findings.emplace_back(
+        "sandbox", kLimited,
+        Format("None, so replicas have no /gcs and no names of their own: {}. "
+               "Install bubblewrap. {} Or have an administrator run `ln -s {} /gcs`.",
+               probe.obstacle, HowToAllowUserNamespaces(), ShellQuoted(state.Buckets())));
     struct statvfs memory{};
     const uint64_t mebibytes =
         statvfs("/dev/shm", &memory) == 0 ? (memory.f_blocks * memory.f_frsize) >> 20U : 0;
@@ -121,9 +119,9 @@ void CheckIsolation(const StateFolder& state, std::vector<Finding>& findings) {
   }
   findings.emplace_back("sandbox", kOk, "bubblewrap gives each replica /gcs and a large /dev/shm");
   const Status network = TryNetwork(/*with_outside=*/false);
-  findings.push_back(Judged("private network", network, kLimited,
-                            "each replica of a distributed job has its own name",
-                            "Replicas get ports on 127.0.0.1 instead. Allow user namespaces."));
+  findings.push_back(Judged(
+      "private network", network, kLimited, "each replica of a distributed job has its own name",
+      "Replicas get ports on 127.0.0.1 instead. " + HowToAllowUserNamespaces()));
   if (!network.ok()) return;
   findings.push_back(Judged("way out of it", TryNetwork(/*with_outside=*/true), kLimited,
                             "through slirp4netns",
@@ -178,9 +176,10 @@ StatusOr<int> Doctor(Context& context) {
         "it can write to its store, and is following its jobs",
         Format("See {}. `shunter stop` ends it; its jobs go on.", context.State().ServiceLog())));
   }
-  const Strings gpus = jobs::FindGpus(config.ok() ? **config : Config());
-  findings.emplace_back(
-      "GPUs", kOk, gpus.empty() ? "none; jobs that ask for them run without" : Join(gpus, ", "));
+  const jobs::GpuInventory found = jobs::FindGpus(config.ok() ? **config : Config());
+  findings.push_back(Judged(
+      "GPUs", found.fault, kLimited,
+      found.gpus.empty() ? "none; jobs that ask for them run without" : Join(found.Ids(), ", ")));
   CheckPython(findings);
   if (config.ok()) CheckEngine(context.State(), **config, findings);
 

@@ -15,6 +15,7 @@
 #include "node/agent/claims.h"
 #include "node/agent/identity.h"
 #include "node/agent/replica_launch.h"
+#include "node/gpus/gpu_check.h"
 #include "node/relay.h"
 #include "node/supervisor/descendants.h"
 
@@ -40,10 +41,14 @@ class Agent {
         signals_(std::move(signals)) {}
 
   StatusOr<int> Run(const Strings& entrypoint) {
-    const Status claimed = ClaimReplicas(spec_, own_.front(), placement_);
+    // Before the claim, which is what lets the peers' commands start.
+    const Status usable = CheckGpusOf(spec_, own_);
+    const Status claimed = usable.ok() || spec_.IsLocal()
+                               ? ClaimReplicas(spec_, own_.front(), placement_)
+                               : MakeClaim(folder_, own_.front().name, {});
     if (absl::IsAlreadyExists(claimed)) return 0;
     RETURN_IF_ERROR(claimed);
-    if (const Status started = Start(entrypoint); !started.ok()) {
+    if (const Status started = usable.ok() ? Start(entrypoint) : usable; !started.ok()) {
       for (const Replica& replica : own_) RecordRefusal(replica, started);
     }
     Monitor();
@@ -97,12 +102,21 @@ class Agent {
     if (ShouldStop()) shutdown(lifeline_.Get(), SHUT_WR);
   }
 
+  // A replica whose claim has no address will not start, and a stop is on its way.
+  bool AnyPeerDeclined() const {
+    return std::ranges::any_of(spec_.gang.replicas, [&](const Replica& peer) {
+      if (peer.resources.gpus == 0) return false;
+      const StatusOr<Claim> claim = ReadClaim(folder_, peer.name);
+      return claim.ok() && claim->address.empty();
+    });
+  }
+
   // False if the attempt is stopped first. The service claims replicas only after it has said stop.
   bool AwaitGang() {
     for (Nanos pause = kMillisecond;; pause = std::min(pause + (pause / 8), LongestPause())) {
       const size_t arrived = ClaimedReplicas(folder_).value_or(Strings()).size();
       if (ShouldStop()) return false;
-      if (arrived == spec_.gang.replicas.size()) return true;
+      if (arrived == spec_.gang.replicas.size() && !AnyPeerDeclined()) return true;
       WaitUntilReadable(signals_.Get(), NowNanos() + pause);
     }
   }

@@ -10,7 +10,7 @@
 namespace shunter::node {
 
 struct Claim {
-  // Empty in the service's claims.
+  // Empty in the service's claims, and in that of a replica that cannot use its GPUs.
   std::string address;
   int port = 0;
 };

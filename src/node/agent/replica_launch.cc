@@ -12,6 +12,7 @@
 #include "base/secrets.h"
 #include "node/agent/image_digest.h"
 #include "node/colon_free_path.h"
+#include "node/gpus/gpu_variables.h"
 #include "node/python/python_environment.h"
 #include "node/replica_files.h"
 #include "node/supervisor/command_terminal.h"
@@ -100,6 +101,7 @@ Status CheckNotNeeded(const Replica& replica, const std::string& bucket, std::st
 // take their ranks from them, which are not Vertex's.
 StringMap InheritedVariables(const Replica& replica) {
   StringMap variables = CurrentEnvironment();
+  TakeOwnGpus(variables);
   std::erase_if(variables, [](const auto& variable) {
     return std::ranges::any_of(
         std::array{"SLURM", "SRUN_", "PMI_", "PMIX_"},
@@ -267,6 +269,7 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
     options.environment = InheritedVariables(replica);
     replica.environment.insert(options.environment->begin(), options.environment->end());
   }
+  if (replica.resources.gpus > 0) AddDriverFolders(replica.environment);
   if (!replica.image.empty()) CompleteFromImage(spec, entrypoint, replica);
   ASSIGN_OR_RETURN(options.command, PrepareSupervisor(spec, replica, placement));
   ASSIGN_OR_RETURN(StringMap shares, SharesToBind(spec.gang, replica, placement));

@@ -219,6 +219,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       node::ShareStart(listing, replica, gang);
     gang.replicas.push_back(std::move(replica));
   }
+  RETURN_IF_ERROR(machine_->Gpus().Complete(gang));
   if (mode == spec::LaunchMode::kTorchrun) StartProcessForEachGpu(gang);
   if (roster.size() > 1 || !ReducersOf(job.job_spec()).empty()) {
     ASSIGN_OR_RETURN(const std::string folder, node::UnpackReductionFiles(state_.Programs()));

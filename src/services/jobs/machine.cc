@@ -12,20 +12,11 @@
 #include "api/spec/ignored_fields.h"
 #include "base/file.h"
 #include "base/gpu_names.h"
-#include "base/process.h"
 #include "services/jobs/resources.h"
 #include "services/jobs/roster.h"
 
 namespace shunter::jobs {
 namespace {
-
-Strings Words(std::string_view text, char separator) {
-  Strings words;
-  for (const std::string& piece : Split(text, separator)) {
-    if (!Trim(piece).empty()) words.emplace_back(Trim(piece));
-  }
-  return words;
-}
 
 // One for each half gigabyte of memory. A cluster has a queue of its own.
 int DefaultReplicaLimit(const Config& config) {
@@ -35,23 +26,6 @@ int DefaultReplicaLimit(const Config& config) {
   if (spec::IsCluster(config)) return kOnCluster;
   const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kMin, kMax));
-}
-
-// `gpus` are indexes or UUIDs.
-StringMap ModelsOf(const Strings& gpus) {
-  StringMap models;
-  if (gpus.empty()) return models;
-  const StatusOr<Captured> listing =
-      Capture({.command = {"nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader"}});
-  if (!listing.ok() || listing->exit_code != 0) return models;
-  for (const std::string& line : Words(listing->output, '\n')) {
-    const Strings fields = Words(line, ',');
-    if (fields.size() != 3) continue;
-    for (const std::string& gpu : gpus) {
-      if (gpu == fields[0] || gpu == fields[1]) models[gpu] = fields[2];
-    }
-  }
-  return models;
 }
 
 // The one card that all of the job's GPUs are to be, or "".
@@ -65,38 +39,22 @@ std::string CardOf(const vertex::CustomJobSpec& spec) {
 
 }  // namespace
 
-Strings FindGpus(const Config& config) {
-  if (spec::IsCluster(config)) return {};
-  if (!config.gpus().empty()) return {config.gpus().begin(), config.gpus().end()};
-  const StringMap environment = CurrentEnvironment();
-  const StatusOr<Captured> listing =
-      Capture({.command = {"nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"}});
-  if (!listing.ok() || listing->exit_code != 0) return {};
-  if (const auto visible = environment.find("CUDA_VISIBLE_DEVICES"); visible != environment.end()) {
-    return visible->second.starts_with('-') ? Strings() : Words(visible->second, ',');
-  }
-  // Indexes, since some frameworks read the variable themselves and take nothing else.
-  Strings gpus;
-  for (const std::string& line : Words(listing->output, '\n')) {
-    if (line.starts_with("GPU-")) gpus.push_back(std::to_string(gpus.size()));
-  }
-  return gpus;
-}
-
-Machine::Machine(Config config, Strings gpus, Containers containers)
-    : config_(std::move(config)),
-      gpus_(std::move(gpus)),
-      gpu_models_(ModelsOf(gpus_)),
-      containers_(std::move(containers)) {
+Machine::Machine(Config config, GpuInventory gpus, Containers containers)
+    : config_(std::move(config)), gpus_(std::move(gpus)), containers_(std::move(containers)) {
   if (config_.max_replicas() == 0) config_.set_max_replicas(DefaultReplicaLimit(config_));
 }
 
 scheduler::Demand Machine::DemandFor(const vertex::CustomJobSpec& spec) const {
   scheduler::Demand demand = DemandOf(spec);
   const std::string card = CardOf(spec);
-  for (const auto& [gpu, model] : gpu_models_) {
-    if (NamesCard(model, card)) demand.among.push_back(gpu);
+  Strings whole;
+  for (const OfferedGpu& gpu : gpus_.gpus) {
+    if (!gpu.is_slice) whole.push_back(gpu.id);
+    if (!gpu.is_slice && NamesCard(gpu.model, card)) demand.among.push_back(gpu.id);
   }
+  // A process can use only one slice, and NCCL cannot join them.
+  if (demand.among.empty() && demand.gpus > 1 && demand.gpus <= std::ssize(whole))
+    demand.among = whole;
   return demand;
 }
 
@@ -231,7 +189,7 @@ Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
         Format("The job asks for no GPU, so it sees none, although this machine has {}. Add "
                "--accelerator 1 "
                "to give each replica one.",
-               gpus_.size()));
+               gpus_.gpus.size()));
   }
   for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
     const std::string& image = spec::ImageOf(pool);
@@ -269,16 +227,23 @@ std::string Machine::Shortfall(const vertex::CustomJobSpec& spec) const {
     return "The job asks for a TPU, and this service has none";
   }
   const scheduler::Demand demand = DemandFor(spec);
-  if (const std::string card = CardOf(spec); !card.empty() && !gpu_models_.empty()) {
-    if (demand.gpus <= std::ssize(demand.among)) return "";
+  if (const std::string card = CardOf(spec); !card.empty() && gpus_.has_driver && HasGpus()) {
     Strings models;
-    for (const auto& [gpu, model] : gpu_models_) models.push_back(model);
+    int matching = 0;
+    for (const OfferedGpu& gpu : gpus_.gpus) {
+      models.push_back(gpu.model.empty() ? gpu.id : gpu.model);
+      matching += !gpu.is_slice && NamesCard(gpu.model, card) ? 1 : 0;
+    }
+    if (demand.gpus <= matching) return "";
     return Format("The job asks for {} of {}, and this machine's GPUs are {}", demand.gpus, card,
                   Join(models, ", "));
   }
-  if (demand.gpus <= std::ssize(gpus_)) return "";
-  return Format("The job asks for {}, and this machine has {}", Counted(demand.gpus, "GPU"),
-                gpus_.empty() ? "none" : std::to_string(gpus_.size()));
+  const int64_t slices = std::ranges::count(gpus_.gpus, true, &OfferedGpu::is_slice);
+  const int64_t whole = std::ssize(gpus_.gpus) - slices;
+  if (demand.gpus <= whole || (demand.gpus == 1 && slices > 0)) return "";
+  return Format("The job asks for {}, and this machine has {}{}", Counted(demand.gpus, "GPU"),
+                whole == 0 ? "none" : std::to_string(whole),
+                slices == 0 ? "" : " beside MIG slices, which cannot work together");
 }
 
 }  // namespace shunter::jobs

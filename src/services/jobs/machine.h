@@ -8,14 +8,11 @@
 #include "base/status.h"
 #include "node/gang.h"
 #include "proto/config.pb.h"
+#include "services/jobs/gpu_inventory.h"
 #include "services/jobs/job_shares.h"
 #include "services/scheduler/admission.h"
 
 namespace shunter::jobs {
-
-// The GPUs that this machine offers: those in the configuration, else those that
-// CUDA_VISIBLE_DEVICES names, else all that nvidia-smi lists.
-Strings FindGpus(const Config& config);
 
 // What this machine has to run images with.
 struct Containers {
@@ -37,18 +34,20 @@ struct Software {
 // How the machine or cluster that runs jobs differs from what they ask of Vertex.
 class Machine {
  public:
-  Machine(Config config, Strings gpus, Containers containers);
+  Machine(Config config, GpuInventory gpus, Containers containers);
 
   scheduler::Capacity Capacity() const {
-    return {.replicas = config_.max_replicas(), .gpus = gpus_};
+    return {.replicas = config_.max_replicas(), .gpus = gpus_.Ids()};
   }
   // An engine decides what runs when and where.
   bool IsCluster() const { return spec::IsCluster(config_); }
   bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
   Nanos StopGrace() const;
-  bool HasGpus() const { return !gpus_.empty(); }
+  bool HasGpus() const { return !gpus_.gpus.empty(); }
+  const GpuInventory& Gpus() const { return gpus_; }
 
-  // What the job needs of the capacity. One that names a card of this machine gets only such cards.
+  // What the job needs of the capacity. One that names a card of this machine gets only such cards,
+  // and one that needs several GPUs gets no slices if there are enough whole cards.
   scheduler::Demand DemandFor(const vertex::CustomJobSpec& spec) const;
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
@@ -71,9 +70,7 @@ class Machine {
   std::string Shortfall(const vertex::CustomJobSpec& spec) const;
 
   Config config_;
-  Strings gpus_;
-  // The names of those of them that nvidia-smi knows.
-  StringMap gpu_models_;
+  GpuInventory gpus_;
   Containers containers_;
 };
 

@@ -141,8 +141,11 @@ bool Executors::AreClearing() const {
 
 std::string Executors::Choose(const node::Gang& gang) {
   if (spec::IsCluster(parts_.config)) return parts_.config.executor();
-  const bool has_image = !gang.replicas.empty() && !gang.replicas.front().image.empty();
-  return has_image ? containers_.For(gang.replicas.front().image) : "";
+  if (gang.replicas.empty() || gang.replicas.front().image.empty()) return "";
+  const auto with_gpu = std::ranges::find_if(
+      gang.replicas, [](const node::Replica& replica) { return !replica.gpus.empty(); });
+  return containers_.For(gang.replicas.front().image,
+                         with_gpu == gang.replicas.end() ? "" : with_gpu->gpus.front());
 }
 
 StatusOr<std::unique_ptr<executor::EngineExecutor>> Executors::Open(

@@ -4,8 +4,16 @@ import json
 import os
 
 import pytest
-from contract import HOLD, Contract, failure, hold, put, release
-from engines import BASE, REGISTRY, check_unusual_state_path, running_bed, services_in
+from contract import HOLD, MEET, Contract, failure, hold, put, release
+from engines import (
+    BASE,
+    REGISTRY,
+    check_unusual_state_path,
+    rootless_service,
+    running_bed,
+    services_in,
+)
+from gpus import install_cards
 from harness import python, signal_all, wait_for, write_files
 from registries import OPEN, Registries, version_run
 
@@ -222,10 +230,44 @@ def test_a_container_killed_from_outside_restarts_the_job(bed, service, engine):
 
 @only_podman
 def test_each_replica_gets_its_own_gpu(make):
-    service = make(gpus=["0", "1"])
+    service = make(gpus=["0", "1"], container={})
     script = 'echo "gpu $RANK:$BED_GPU_0:$BED_GPU_1"; sleep 0.5'
     out = service.run(service.pool(script, 1, T4), service.pool(script, 1, T4)).stdout
     assert sorted(line.split()[-1] for line in out.splitlines()) == ["0:1:", "1::1"]
+
+
+@only_podman
+def test_a_container_that_gets_no_device_for_its_gpu_fails_before_its_code(service):
+    install_cards(service, ["Tesla T4"])
+    run = service.run(service.pool("echo ran", 1, T4), status=1)
+    assert "/dev/nvidiactl is missing. Install NVIDIA's Container Toolkit" in run.stderr
+    assert run.stdout == ""
+
+
+@only_podman
+def test_a_gpu_that_podman_cannot_name_is_asked_of_docker_or_explained(bed, make):
+    edits = {"env": ["BED_GPU_2=1"], "additionalGids": [44]}
+    devices = [{"name": "2", "containerEdits": edits}]
+    newer = {"cdiVersion": "0.7.0", "kind": "nvidia.com/gpu", "devices": devices}
+    bed("tee", "/etc/cdi/newer.json", input=json.dumps(newer))
+    try:
+        service = make(gpus=["2"], container={})
+        # The bed's docker has no GPUs either, and these are its words.
+        assert "could not select device driver" in failure(service, service.pool("true", 1, T4))
+        bed("podman", "tag", BASE, "only-in-podman")
+        message = failure(service, service.pool("true", 1, T4, imageUri="only-in-podman"))
+        assert "no-additional-gids-for-device-nodes" in message
+    finally:
+        bed("rm", "/etc/cdi/newer.json")
+
+
+def test_replicas_meet_on_rootless_podman(bed, folder):
+    """`./dev examples` holds it to the whole contract."""
+    bed.extend()
+    with rootless_service(folder, bed) as service:
+        put(service, "word")
+        service.run(service.pool(python(MEET)), service.pool(python(MEET), 2))
+        assert (service.state / "buckets/out/heard").stat().st_uid == service.state.stat().st_uid
 
 
 @only_docker

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 
+#include "executor/container/podman_gpus.h"
 #include "node/agent/agent.h"
 #include "node/agent/claims.h"
 #include "node/agent/image_digest.h"
@@ -96,8 +97,7 @@ StatusOr<Strings> ContainerEngine::RunCommand(const node::AttemptSpec& spec, siz
   for (const node::Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   Append(words, Limits(replica.resources));
   if (tool_.IsPodman()) {
-    for (const std::string& gpu : replica.gpus)
-      Append(words, {"--device", "nvidia.com/gpu=" + gpu});
+    for (const std::string& gpu : replica.gpus) Append(words, {"--device", CdiNameOf(gpu)});
   } else if (!replica.gpus.empty()) {
     Append(words, {"--gpus", Format("\"device={}\"", Join(replica.gpus, ","))});
   }
@@ -151,7 +151,13 @@ Status ContainerEngine::Submit(const node::AttemptSpec& spec, const Submission& 
   if (submission.abandoned()) return absl::CancelledError("The job was stopped.");
   if (submission.repeated) RETURN_IF_ERROR(RemoveContainers(names));
   if (spec.addressing == node::Addressing::kNames) RETURN_IF_ERROR(MakeNetwork(spec));
-  return RunAll(commands);
+  Status ran = RunAll(commands);
+  if (LacksCdiDevice(MessageOf(ran))) return FailedPrecondition("{} {}", MessageOf(ran), CdiCure());
+  if (Contains(MessageOf(ran), "could not select device driver")) {
+    return FailedPrecondition("{} Install NVIDIA's Container Toolkit, and restart docker.",
+                              MessageOf(ran));
+  }
+  return ran;
 }
 
 Exit ContainerEngine::Explain(const std::string& container, std::string_view state) {

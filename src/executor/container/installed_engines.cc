@@ -1,6 +1,7 @@
 #include "executor/container/installed_engines.h"
 
 #include "executor/container/image_store.h"
+#include "executor/container/podman_gpus.h"
 
 namespace shunter::executor {
 namespace {
@@ -21,9 +22,23 @@ InstalledEngines::InstalledEngines(const std::string& wanted)
   }
 }
 
-std::string InstalledEngines::For(const std::string& image) {
-  const std::string holder = installed_.size() > 1 ? HolderOf(image) : "";
-  return holder.empty() ? First() : holder;
+std::string InstalledEngines::For(const std::string& image, const std::string& gpu) {
+  if (installed_.size() < 2) return First();
+  const std::string holder = HolderOf(image);
+  if (holder == "docker") return "docker";
+  if (gpu.empty() || PodmanKnows(gpu)) return "podman";
+  const ContainerTool docker("docker", ContainerTool::CurrentContext("docker"));
+  const Status found = InspectImage(docker, image, 5 * kSecond).status();
+  // podman's copy may have been built here, and docker would pull another build.
+  return found.ok() || (absl::IsNotFound(found) && holder.empty()) ? "docker" : "podman";
+}
+
+bool InstalledEngines::PodmanKnows(const std::string& gpu) {
+  if (NowNanos() < podman_trusted_until_) return true;
+  if (!PodmanKnowsGpu(ContainerTool("podman", ContainerTool::CurrentContext("podman")), gpu))
+    return false;
+  podman_trusted_until_ = NowNanos() + kMinute;
+  return true;
 }
 
 std::string InstalledEngines::HolderOf(const std::string& image) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <string>
 
@@ -19,7 +20,8 @@ class InstalledEngines {
   // podman, unless only docker is there or is wanted.
   std::string First() const { return Any() ? installed_.front() : fallback_; }
   // The first that has the image, or else one that cannot say just now, or else the first.
-  std::string For(const std::string& image);
+  // A job with a `gpu` that podman does not know goes to docker, unless only podman has its image.
+  std::string For(const std::string& image, const std::string& gpu = "");
   // Also true while an engine cannot say, so that the job waits for it instead of running
   // elsewhere.
   bool Has(const std::string& image) { return !HolderOf(image).empty(); }
@@ -30,6 +32,7 @@ class InstalledEngines {
     Nanos expiry = 0;
   };
 
+  bool PodmanKnows(const std::string& gpu);
   std::string HolderOf(const std::string& image);
   Finding Search(const std::string& image, const std::string& last_holder) const;
 
@@ -37,6 +40,8 @@ class InstalledEngines {
   Strings installed_;
   Mutex mutex_;
   std::map<std::string, Finding> findings_ ABSL_GUARDED_BY(mutex_);
+  // Until when podman's last good answer about GPUs holds.
+  std::atomic<Nanos> podman_trusted_until_ = 0;
 };
 
 }  // namespace shunter::executor

@@ -28,11 +28,14 @@ metadata: {name: shunter, namespace: shunter}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: shunter}
 subjects: [{kind: ServiceAccount, name: shunter, namespace: shunter}]
 ---
-# To fit requests to the nodes. Without it, jobs ask for the whole of their machine type.
+# To fit requests to the nodes. Without it, jobs ask for the whole of their machine type, and pods
+# get no runtime class unless the template names one.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: shunter-nodes}
-rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], resourceNames: [nvidia], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

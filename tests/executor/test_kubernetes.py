@@ -1,4 +1,4 @@
-"""The Kubernetes executor, on a real cluster of one node."""
+"""The Kubernetes executor, on a real cluster of one node, and at the end of two."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import time
 
 import pytest
 import yaml
-from contract import HOLD, READ_OBJECT, Contract, failure, hold, put, reducers, release
+from contract import HOLD, MEET, READ_OBJECT, Contract, failure, hold, put, reducers, release
 from engines import BASE, check_unusual_state_path, derive_image, running_bed, services_in
 from harness import PROGRAM, ROOT, make_certificate, python, wait_for, write_files
 from registries import LOGIN, OPEN, WITH_PASSWORD, WITH_TOKEN, Registries, version_run
@@ -140,6 +140,19 @@ def test_a_gang_is_indexed_jobs_behind_a_headless_service(bed, service):
     assert log.count(f".{headless['metadata']['name']}.default.svc") == 3
     sizes = [line.split()[1] for line in service.output(job) if line.endswith("/dev/shm")]
     assert min(int(size.removesuffix("M")) for size in sizes) > 1000
+
+
+def test_a_pod_gets_nvidias_runtime_and_driver_or_fails_before_its_code(bed, make, folder):
+    template = folder / "pod.yaml"
+    template.write_text("spec: {}")
+    service = make(kubernetes={"podTemplate": str(template)}, resources=SMALL)
+    own = [{"name": "LD_LIBRARY_PATH", "value": "/own"}]
+    pool = service.pool('echo "$LD_LIBRARY_PATH"', 1, gpus(1), env=own)
+    assert service.run(pool).stdout.endswith(" /own:/usr/local/nvidia/lib64\n")
+    template.write_text("spec: {runtimeClassName: null}")
+    run = service.run(service.pool("echo ran"), pool, status=1)
+    assert re.search("/dev/nvidiactl is missing.*RuntimeClass `nvidia`", run.stderr)
+    assert run.stdout == ""
 
 
 def test_a_large_machine_is_capped_and_a_tpu_is_asked_for(bed, service):
@@ -444,3 +457,14 @@ def test_calls_do_not_grow_with_the_queue(bed, make, objects):
     # Each of three watches may be renewed.
     assert service.metric("shunter_engine_calls_total") - before <= 3
     assert service.metric('shunter_jobs{state="pending"}') == 200
+
+
+def test_pods_without_gpus_are_sized_for_the_small_node_and_meet_the_large_one(bed, make):
+    """It comes last, since the node stays. `./dev examples` has the whole contract on two."""
+    bed.extend()
+    bed("kubectl", "taint", "node", "bed", "nvidia.com/gpu=present:NoSchedule")
+    service = make(kubernetes={"hostPath": True})
+    put(service, "word")
+    large = {"machineType": "n1-highcpu-96"}
+    service.run(service.pool(python(MEET), 1, gpus(1)), service.pool(python(MEET), 2, large))
+    assert (service.state / "buckets/out/heard").read_text() == "1 2"

@@ -13,6 +13,30 @@ from harness import python, wait_for, write_files
 from registries import LOGIN, OPEN, WITH_PASSWORD, Registries, version_run
 
 IMAGE = "example.org/trainer:1"
+# An srun with pyxis, whose image is the machine's files with the folder `etc` laid over its own.
+PYXIS = """#!/usr/bin/python3
+import os, pathlib, sys
+here = pathlib.Path(__file__).parent
+words = [word for word in sys.argv[1:] if "-container-" not in word]
+if words == ["--help"]:
+    print("--container-image")
+    sys.exit()
+program = next(i for i, word in enumerate(words) if not word.startswith("--"))
+buckets = next(word for word in sys.argv if "-mounts=" in word).split("=")[1].split(":")[0]
+root = ["bwrap", "--dev-bind", "/dev", "/dev", "--proc", "/proc", "--bind", here / "etc", "/etc"]
+for folder in ("/bin", "/lib", "/lib64", "/tmp", "/usr"):
+    root += ["--bind-try", folder, folder]
+root += ["--bind", buckets, "/gcs", "--ro-bind", "/etc/hosts", "/etc/hosts"]
+os.execv("/usr/bin/srun", ["srun", *words[:program], *root, *words[program:]])
+"""
+# The two files as enroot and pyxis leave them, for an image whose ENTRYPOINT is `echo entry`.
+ENROOT_FILES = {
+    "etc/rc": """
+        if [ -s /etc/rc.local ]; then . /etc/rc.local; fi
+        if [ $# -gt 0 ]; then exec echo entry "$@"; else exec echo entry default; fi
+    """,
+    "etc/rc.local": 'exec "$@"',
+}
 
 
 def machine(name="n1-standard-4", gpus=0):
@@ -269,3 +293,36 @@ def test_a_count_takes_any_gpus_and_a_card_that_no_node_has_is_refused(service):
     assert sorted(service.output("any")) == ["0 0 0,1", "1 1 0,1"]
     refusal = service("run", file, "--accelerator=rtx4090:2", status=1).stderr
     assert "gpu:rtx4090:2, which no node has. The nodes have gpu:2, gpu:t4:2" in refusal
+
+
+def test_replicas_on_one_node_get_different_gpus(service):
+    script = 'echo "$(uname -n) $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER"; sleep 1'
+    run = service.run(*(service.pool(script, count, machine(gpus=1)) for count in (1, 3)))
+    seen = sorted(re.findall(r"] (.*) PCI_BUS_ID\n", run.stdout))
+    assert seen == ["n3 0", "n3 1", "n4 0", "n4 1"]
+
+
+def test_no_code_runs_if_one_node_lacks_its_gpus_device(bed, service):
+    bed("mv", "/run/n4/dev/nvidiactl", "/run/n4/dev/away")
+    try:
+        run = service.run(*[service.pool("echo ran", 1, machine(gpus=2))] * 2, status=1)
+    finally:
+        bed("mv", "/run/n4/dev/away", "/run/n4/dev/nvidiactl")
+    assert re.search("could not start. It was given 2 GPUs.*/dev/nvidiactl is missing", run.stderr)
+    assert run.stdout == ""
+
+
+def test_pyxis_runs_the_entry_point_and_asks_enroot_for_gpus_where_there_are_some(bed, service):
+    site = service.work / "site"
+    write_files(site, {"srun": PYXIS, **ENROOT_FILES})
+    (site / "srun").chmod(0o755)
+    bed("chown", "-R", "trainer", site)
+    service.environment["PATH"] = f"{site}:{service.environment['PATH']}"
+    image = {"imageUri": "/images/trainer.sqsh"}
+    assert service.run(service.pool([], args=["--lr", "a b"], **image)).stdout.endswith(
+        "entry --lr a b\n"
+    )
+    script = 'echo "$RANK $NVIDIA_VISIBLE_DEVICES $NVIDIA_DRIVER_CAPABILITIES"; sleep 1'
+    run = service.run(*(service.pool(script, 1, machine(gpus=n), **image) for n in (0, 1)))
+    assert "] 0 void " in run.stdout
+    assert "] 1 all compute,utility" in run.stdout

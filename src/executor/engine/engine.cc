@@ -1,5 +1,4 @@
 #include "executor/engine/engine.h"
-#include "base/gpu_names.h"
 
 namespace shunter::executor {
 
@@ -8,14 +7,6 @@ EngineStatus Unreachable(std::string_view reason) {
                             "it. It is followed through its files, and can be cancelled. {}",
                             reason),
           .placed = true};
-}
-
-bool NamesAccelerator(std::string_view name, const node::Resources& wanted) {
-  if (wanted.accelerator == kAnyGpu) return false;
-  if (IsCardName(wanted.accelerator)) return NamesCard(name, wanted.accelerator);
-  const std::string bare = ReplaceAll(ReplaceAll(wanted.accelerator, "NVIDIA_", ""), "TESLA_", "");
-  const std::string words = Format("_{}_", ReplaceAll(ToUpper(name), "-", "_"));
-  return Contains(words, Format("_{}_", Cut(bare, "_").first));
 }
 
 std::string CappingNotice(const node::Resources& asked, double cpus, int64_t memory_mib) {

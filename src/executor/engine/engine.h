@@ -101,9 +101,6 @@ inline supervisor::Exit Refused(std::string detail) {
 // For an attempt whose cluster or daemon cannot be asked, although the engine has no outage.
 EngineStatus Unreachable(std::string_view reason);
 
-// Whether a site's name for a GPU, such as "tesla_t4" or "NVIDIA-A100-SXM4", is of that model.
-bool NamesAccelerator(std::string_view name, const node::Resources& wanted);
-
 // For a request that no node could meet, which is made smaller.
 std::string CappingNotice(const node::Resources& asked, double cpus, int64_t memory_mib);
 

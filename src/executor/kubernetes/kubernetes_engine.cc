@@ -109,6 +109,10 @@ StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
                                              facts.nodes.push_back(*std::move(parsed));
                                          })
                                    .status()));
+  // On k3s NVIDIA's runtime is not the default, and a pod without it gets no GPU and no error.
+  const Status runtime = api_.Get("/apis/node.k8s.io/v1/runtimeclasses/nvidia").status();
+  RETURN_IF_ERROR(UnlessHidden(runtime));
+  if (runtime.ok()) facts.gpu_runtime = "nvidia";
   ASSIGN_OR_RETURN(facts.queue, FindQueue());
   if (!facts.queue.empty()) {
     const Status jobsets = api_.Get("/apis/jobset.x-k8s.io/v1alpha2").status();
@@ -128,15 +132,17 @@ Status KubernetesEngine::Submit(const node::AttemptSpec& spec, const Submission&
         "if every node has that folder.",
         facts.nodes.size(), options_.shared_folder);
   }
-  Strings notices;
-  ASSIGN_OR_RETURN(const std::vector<PodSize> sizes, SizePods(spec, facts.nodes, notices));
-  for (const std::string& notice : notices) submission.warn(notice);
   ClusterSite site{.service_id = options_.service_id,
                    .claim = options_.claim,
                    .shared_folder = options_.shared_folder,
                    .queue = facts.queue,
-                   .has_jobsets = facts.has_jobsets};
+                   .has_jobsets = facts.has_jobsets,
+                   .gpu_runtime = facts.gpu_runtime};
   ASSIGN_OR_RETURN(site.pod_template, LoadPodTemplate());
+  Strings notices;
+  ASSIGN_OR_RETURN(const std::vector<PodSize> sizes,
+                   SizePods(spec, facts.nodes, site.pod_template, notices));
+  for (const std::string& notice : notices) submission.warn(notice);
   ASSIGN_OR_RETURN(const std::vector<PodImage> images,
                    images_.Choose(spec, site.pod_template, submission));
   for (const auto& [path, object] : ManifestsFor(spec, sizes, images, site)) {
@@ -174,7 +180,12 @@ StatusOr<std::map<std::string, AttemptObjects>> KubernetesEngine::Gather() {
   };
   RETURN_IF_ERROR(pods_->ForEach(into(&AttemptObjects::pods)));
   RETURN_IF_ERROR(jobs_->ForEach(into(&AttemptObjects::jobs)));
-  warnings_->ForEach(into(&AttemptObjects::warnings)).IgnoreError();
+  warnings_
+      ->ForEach([&](const std::string& name, const Json& event) {
+        into(event.contains("failed_pulls") ? &AttemptObjects::failed_pulls
+                                            : &AttemptObjects::warnings)(name, event);
+      })
+      .IgnoreError();
   return all;
 }
 

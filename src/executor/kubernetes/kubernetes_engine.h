@@ -55,6 +55,7 @@ class KubernetesEngine final : public Engine {
     std::vector<ClusterNode> nodes;
     std::string queue;
     bool has_jobsets = false;
+    std::string gpu_runtime;
     Nanos time = 0;
   };
 

@@ -105,8 +105,9 @@ Json JobOf(const node::AttemptSpec& spec, const node::Group& group, const PodSiz
                    {"enableServiceLinks", false},
                    {"securityContext", {{"runAsUser", 0}}}};
   AddVolumes(spec, site, pod_spec, container);
-  if (size.devices > 0)
-    pod_spec["tolerations"].push_back({{"key", size.device}, {"operator", "Exists"}});
+  if (!size.tolerations.empty()) pod_spec["tolerations"] = size.tolerations;
+  if (size.device.starts_with("nvidia.com/") && !site.gpu_runtime.empty())
+    pod_spec["runtimeClassName"] = site.gpu_runtime;
   pod_spec["containers"] = Json::array({container});
   Json pod = {{"spec", pod_spec}};
   if (site.pod_template.is_object()) Merge(site.pod_template, pod);

@@ -26,6 +26,8 @@ struct ClusterSite {
   // Kueue's LocalQueue, or "".
   std::string queue;
   bool has_jobsets = false;
+  // The RuntimeClass that gives pods NVIDIA's GPUs, or "" if the cluster has none.
+  std::string gpu_runtime;
 };
 
 // What a group's pods run.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/image_names.h"
 #include "executor/engine/tool.h"
 #include "executor/kubernetes/manifests.h"
 
@@ -11,8 +12,9 @@ namespace {
 
 using supervisor::Exit;
 
-// The kubelet tries a pull again after ten seconds, so this is two failures.
 constexpr Nanos kPatienceWithErrors = 15 * kSecond;
+// The kubelet waits 10 seconds after the first, and 20 after the second.
+constexpr int64_t kMaxFailedPulls = 3;
 
 Json Identity(const Json& object) {
   const Json& metadata = JsonField(object, "metadata");
@@ -53,6 +55,13 @@ Exit ExplainEnd(const Json& pod, bool arrived) {
     return Lost(std::string(Trim(Format("The pod {} ended. {}", name, message))));
   return Refused(Format("The pod {} exited with status {} before its command could run. {}", name,
                         code, LastWords(JsonString(end, "message"))));
+}
+
+// No node is merely full or away, so waiting would not help.
+bool IsKeptOutByTaints(const Json& pod) {
+  const std::string why = JsonString(pod, "unschedulable");
+  return Contains(why, "untolerated taint") &&
+         !HasAny(why, {"Insufficient", "Too many pods", "unschedulable", "node.kubernetes.io/"});
 }
 
 // The reason for which one of the attempt's objects is held up, if it has one.
@@ -101,14 +110,21 @@ Json DigestPod(const Json& pod) {
 
 Json DigestEvent(const Json& event) {
   // An object's name begins with its attempt's: jJOB-NUMBER.
-  const Strings parts = Split(JsonString(JsonField(event, "involvedObject"), "name"), '-');
+  const std::string name = JsonString(JsonField(event, "involvedObject"), "name");
+  const Strings parts = Split(name, '-');
+  if (parts.size() < 2 || !parts[0].starts_with('j')) return nullptr;
   const std::string reason = JsonString(event, "reason");
+  const std::string message = JsonString(event, "message");
+  Json digest = {{"attempt", Format("{}-{}", parts[0], parts[1])}, {"message", message}};
+  if (message.starts_with("Failed to pull image") && !Contains(message, "QPS exceeded")) {
+    digest["pod"] = name;
+    digest["failed_pulls"] = std::max<int64_t>(JsonInt(event, "count"), 1);
+    return digest;
+  }
   // The others are told by the pod's own status.
   const bool useful = reason == "FailedCreate" || reason == "FailedMount" ||
                       reason == "FailedAttachVolume" || reason == "FailedCreatePodSandBox";
-  if (parts.size() < 2 || !parts[0].starts_with('j') || !useful) return nullptr;
-  return {{"attempt", Format("{}-{}", parts[0], parts[1])},
-          {"message", JsonString(event, "message")}};
+  return useful ? digest : Json();
 }
 
 size_t ReplicaIndexOf(const Json& pod) { return JsonInt(pod, "first") + JsonInt(pod, "index"); }
@@ -121,8 +137,22 @@ Nanos PodJudge::Lasting(const std::string& state, Nanos now) {
   return now - (still_[state] = since_.contains(state) ? since_[state] : now);
 }
 
-std::optional<Exit> PodJudge::JudgePod(const node::Replica& replica, const Json& pod, bool arrived,
-                                       Nanos now) {
+bool PodJudge::HasGivenUp(const node::Replica& replica, const Json& pod,
+                          const AttemptObjects& objects, Nanos now) {
+  const Nanos lasted = Lasting(replica.name + " fails", now);
+  if (!FailsToPull(pod)) return lasted >= kPatienceWithErrors;
+  // A pod shows a pull's error all through the next try, however long that takes. Only its events
+  // tell whether that one failed too, and the service may not be allowed to see them.
+  int64_t failures = 0;
+  for (const Json& event : objects.failed_pulls) {
+    if (event["pod"] == pod["name"]) failures += JsonInt(event, "failed_pulls");
+  }
+  if (failures == 0) return lasted >= std::max(start_deadline_, kPatienceWithErrors);
+  return failures >= (IsLocalOnly(replica.image) ? 1 : kMaxFailedPulls);
+}
+
+std::optional<Exit> PodJudge::JudgePod(const node::Replica& replica, const Json& pod,
+                                       const AttemptObjects& objects, bool arrived, Nanos now) {
   // A node that is lost never confirms the end of its pods. The time is that of the grace's end.
   const Nanos deleted = ParseTimestamp(JsonString(pod, "deleted")).value_or(kNever);
   if (pod.contains("terminated") || JsonString(pod, "phase") == "Failed" || now > deleted)
@@ -135,11 +165,35 @@ std::optional<Exit> PodJudge::JudgePod(const node::Replica& replica, const Json&
     return std::nullopt;
   const bool hopeless = HasAny(reason, {"Invalid", "NeverPull"}) ||
                         HasAny(message, {"not found", "denied", "nauthorized"});
-  if (!hopeless && Lasting(replica.name + " fails", now) < kPatienceWithErrors) return std::nullopt;
+  if (!hopeless && !HasGivenUp(replica, pod, objects, now)) return std::nullopt;
   return Refused(FailsToPull(pod)
                      ? Format("The node does not have the image {}, and cannot pull it. {}",
                               replica.image, message)
                      : Format("The pod {} cannot start. {}", JsonString(pod, "name"), message));
+}
+
+std::optional<Exit> PodJudge::JudgePlacement(const node::AttemptSpec& spec,
+                                             const AttemptObjects& objects, size_t placed,
+                                             Nanos now) {
+  const std::vector<node::Replica>& replicas = spec.gang.replicas;
+  // An autoscaler may take any time to meet a mapped request.
+  const auto kept_out = std::ranges::find_if(objects.pods, [&](const Json& pod) {
+    return IsKeptOutByTaints(pod) && ReplicaIndexOf(pod) < replicas.size() &&
+           !replicas[ReplicaIndexOf(pod)].resources.mapped;
+  });
+  const bool is_kept_out = kept_out != objects.pods.end();
+  if ((placed == 0 && !is_kept_out) || Lasting("not placed", now) <= start_deadline_)
+    return std::nullopt;
+  if (is_kept_out) {
+    return Refused(Format(
+        "No node has taken {} in {}. Add `tolerations` to kubernetes.podTemplate. Kubernetes says: "
+        "{}",
+        replicas[ReplicaIndexOf(*kept_out)].name, FormatDuration(start_deadline_),
+        JsonString(*kept_out, "unschedulable")));
+  }
+  return Exit{.cause = Exit::Cause::kWithdrawn,
+              .detail = Format("Only {} of its {} pods had a node after {}.", placed,
+                               replicas.size(), FormatDuration(start_deadline_))};
 }
 
 EngineStatus PodJudge::Look(const node::AttemptSpec& spec, const AttemptObjects& objects,
@@ -156,7 +210,7 @@ EngineStatus PodJudge::Look(const node::AttemptSpec& spec, const AttemptObjects&
     if (index >= replicas.size()) continue;
     if (!has_pod[index] && JsonField(pod, "placed") == true) ++placed;
     has_pod[index] = true;
-    if (std::optional<Exit> exit = JudgePod(replicas[index], pod, has_arrived(index), now))
+    if (std::optional<Exit> exit = JudgePod(replicas[index], pod, objects, has_arrived(index), now))
       engine_status.ended[replicas[index].name] = *std::move(exit);
   }
   engine_status.placed = placed == replicas.size();
@@ -179,12 +233,8 @@ EngineStatus PodJudge::Look(const node::AttemptSpec& spec, const AttemptObjects&
     if (objects.pods.empty() && HasAny(message, {"PodSecurity", "is invalid", "must specify"}))
       engine_status.whole = Refused("Kubernetes refuses the job's pods. " + message);
   }
-  if (placed > 0 && !engine_status.placed && arrived.size() < replicas.size() &&
-      Lasting("partly placed", now) > start_deadline_) {
-    engine_status.whole = {.cause = Exit::Cause::kWithdrawn,
-                           .detail = Format("Only {} of its {} pods had a node after {}.", placed,
-                                            replicas.size(), FormatDuration(start_deadline_))};
-  }
+  if (!engine_status.whole && !engine_status.placed && arrived.size() < replicas.size())
+    engine_status.whole = JudgePlacement(spec, objects, placed, now);
   since_ = std::exchange(still_, {});
   return engine_status;
 }

@@ -24,6 +24,8 @@ struct AttemptObjects {
   std::vector<Json> jobs;
   std::vector<Json> pods;
   std::vector<Json> warnings;
+  // The events that have "failed_pulls".
+  std::vector<Json> failed_pulls;
 };
 
 // Judges one attempt, look after look: some states are faults only when they last.
@@ -39,7 +41,14 @@ class PodJudge {
   // For how long `state` has been seen at every look.
   Nanos Lasting(const std::string& state, Nanos now);
   std::optional<supervisor::Exit> JudgePod(const node::Replica& replica, const Json& pod,
-                                           bool arrived, Nanos now);
+                                           const AttemptObjects& objects, bool arrived, Nanos now);
+  // Whether the error that the pod waits with has lasted too long to be a passing one.
+  bool HasGivenUp(const node::Replica& replica, const Json& pod, const AttemptObjects& objects,
+                  Nanos now);
+  // The end of an attempt whose pods have waited too long for nodes.
+  std::optional<supervisor::Exit> JudgePlacement(const node::AttemptSpec& spec,
+                                                 const AttemptObjects& objects, size_t placed,
+                                                 Nanos now);
 
   Nanos start_deadline_;
   std::map<std::string, Nanos> since_;

@@ -16,6 +16,8 @@ struct ClusterNode {
   StringMap labels;
   // What pods can be given: cores of "cpu", bytes of "memory", and counts of devices.
   std::map<std::string, double> allocatable;
+  // Those that keep pods away for good, each with a "key", a "value" and an "effect".
+  std::vector<Json> taints;
 };
 
 // Nothing for one that takes no jobs.
@@ -30,11 +32,15 @@ struct PodSize {
   std::string device;
   int devices = 0;
   StringMap node_selector;
+  // Those that shunter adds.
+  Json tolerations = Json::array();
 };
 
 // One for each of the spec's groups. Without `nodes`, which the service may not be allowed to
 // list, every request stands as it is. The error says why no node could ever meet one.
+// `pod_template` is the site's, or null.
 StatusOr<std::vector<PodSize>> SizePods(const node::AttemptSpec& spec,
-                                        const std::vector<ClusterNode>& nodes, Strings& notices);
+                                        const std::vector<ClusterNode>& nodes,
+                                        const Json& pod_template, Strings& notices);
 
 }  // namespace shunter::executor

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/gpu_names.h"
 #include "executor/engine/engine.h"
+#include "executor/engine/gpu_types.h"
 
 namespace shunter::executor {
 namespace {
@@ -46,23 +46,6 @@ int CountOf(const SlurmNode& node, const std::string& gres) {
   return found == node.gres.end() ? 0 : found->second;
 }
 
-// The accelerator's own type where the cluster has it by that name, as "t4" for NVIDIA_TESLA_T4.
-std::string GresFor(const node::Resources& wanted, const std::vector<SlurmNode>& nodes) {
-  if (wanted.gpus == 0) return "";
-  if (!wanted.device.empty()) return wanted.device;
-  bool has_types = false;
-  for (const SlurmNode& node : nodes) {
-    for (const auto& [name, count] : node.gres) {
-      has_types |= name.starts_with("gpu:");
-      if (name.starts_with("gpu:") && count >= wanted.gpus &&
-          NamesAccelerator(Cut(name, ":").second, wanted))
-        return name;
-    }
-  }
-  // Any GPU stands in for one that Vertex rents, but not for a card that the user has named.
-  return has_types && IsCardName(wanted.accelerator) ? "gpu:" + wanted.accelerator : "gpu";
-}
-
 Nodes Eligible(const Component& component, const std::vector<SlurmNode>& nodes) {
   const Strings partitions = Split(component.partition, ',');
   Nodes eligible;
@@ -77,23 +60,77 @@ Nodes Eligible(const Component& component, const std::vector<SlurmNode>& nodes) 
   return eligible;
 }
 
-// The default one, unless only another has the GPUs.
-std::string ChoosePartition(const Component& component, const std::vector<SlurmNode>& nodes) {
-  std::string chosen;
-  for (const SlurmNode& node : nodes) {
-    if (CountOf(node, component.gres) < component.group.like->resources.gpus) continue;
-    if (node.in_default_partition) return node.partition;
-    if (chosen.empty()) chosen = node.partition;
-  }
-  return chosen;
-}
-
 int MostPerNode(const Component& component, const Nodes& eligible) {
   const int gpus = component.group.like->resources.gpus;
   int most = INT32_MAX;
   for (const SlurmNode* node : eligible)
     most = std::min(most, gpus == 0 ? node->cpus : CountOf(*node, component.gres) / gpus);
   return most;
+}
+
+// Whether its partition could hold all of its replicas at once.
+bool HasRoom(const Component& component, const std::vector<SlurmNode>& nodes) {
+  const Nodes eligible = Eligible(component, nodes);
+  return !eligible.empty() &&
+         std::ssize(eligible) * MostPerNode(component, eligible) >= component.nodes;
+}
+
+// The one that is asked for, or else all, with the default first.
+Strings PartitionsToTry(const std::string& asked, const std::vector<SlurmNode>& nodes) {
+  if (!asked.empty()) return {asked};
+  Strings names;
+  for (const SlurmNode& node : nodes) {
+    if (std::ranges::count(names, node.partition) == 0)
+      names.insert(node.in_default_partition ? names.begin() : names.end(), node.partition);
+  }
+  return names;
+}
+
+// "t4" for gpu:t4.
+std::set<std::string> GpuTypesIn(const std::string& partitions,
+                                 const std::vector<SlurmNode>& nodes) {
+  const Strings names = Split(partitions, ',');
+  std::set<std::string> types;
+  for (const SlurmNode& node : nodes) {
+    if (!partitions.empty() && std::ranges::count(names, node.partition) == 0) continue;
+    for (const auto& [name, count] : node.gres) {
+      if (name.starts_with("gpu:")) types.emplace(Cut(name, ":").second);
+    }
+  }
+  return types;
+}
+
+Strings GresToTry(const node::Resources& wanted, const std::set<std::string>& types) {
+  if (wanted.gpus == 0) return {""};
+  if (!wanted.device.empty()) return {wanted.device};
+  Strings names = GpuTypesToTry(types, wanted);
+  if (names.empty()) names.push_back(wanted.accelerator);
+  for (std::string& name : names) name = name.empty() ? "gpu" : Format("gpu:{}", name);
+  return names;
+}
+
+// The best GPU that has room in some partition. Without any, it is the request that comes nearest,
+// for the error to name.
+Component ChooseNodes(const node::Group& group, const std::string& partition,
+                      const std::vector<SlurmNode>& nodes, Strings& notices) {
+  const node::Resources& wanted = group.like->resources;
+  const std::set<std::string> types = GpuTypesIn(partition, nodes);
+  const Strings partitions = PartitionsToTry(partition, nodes);
+  Component tried{.group = group, .nodes = static_cast<int>(group.count)};
+  std::optional<Component> nearest;
+  for (const std::string& gres : GresToTry(wanted, types)) {
+    tried.gres = gres;
+    for (const std::string& name : partitions) {
+      tried.partition = name;
+      if (!nearest && !Eligible(tried, nodes).empty()) nearest = tried;
+      if (!HasRoom(tried, nodes)) continue;
+      const std::string notice = StandInNotice(types, Cut(gres, ":").second, wanted);
+      if (!gres.empty() && wanted.device.empty() && !notice.empty()) notices.push_back(notice);
+      return tried;
+    }
+  }
+  tried.partition = partition;
+  return nearest.value_or(tried);
 }
 
 Status NoNodeFor(const Component& component, const std::vector<SlurmNode>& nodes) {
@@ -256,11 +293,8 @@ StatusOr<Allocation> PlanAllocation(const node::AttemptSpec& spec,
           "{} asks for a TPU. Map its machine type under `resources` in the configuration.",
           group.like->name);
     }
-    Component component{.group = group,
-                        .partition = wanted.partition.empty() ? partition : wanted.partition,
-                        .nodes = static_cast<int>(group.count),
-                        .gres = GresFor(wanted, nodes)};
-    if (component.partition.empty()) component.partition = ChoosePartition(component, nodes);
+    Component component = ChooseNodes(
+        group, wanted.partition.empty() ? partition : wanted.partition, nodes, allocation.notices);
     eligible.push_back(Eligible(component, nodes));
     if (eligible.back().empty()) return NoNodeFor(component, nodes);
     LimitTime(allocation, eligible.back());

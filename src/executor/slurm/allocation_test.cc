@@ -73,6 +73,45 @@ TEST(Allocation, MemoryThatIsNoLimitGrowsToTheNodesOrToItsGpusShare) {
   EXPECT_THAT(CommandFor(SpecOf({unnamed}), nodes), HasSubstr("--mem=180000M"));
 }
 
+TEST(Allocation, AGpuIsChosenAmongThoseThatCanHoldTheJob) {
+  const std::vector<SlurmNode> nodes = ParseNodes(
+      {"m1|gpu*|64|1|gpu:a100_3g.40gb:8|infinite|n/a", "s1|gpu*|64|1|gpu:a100_40gb:4|infinite|n/a",
+       "l1|gpu*|64|1|gpu:a100_80gb:2|infinite|n/a", "l2|big|64|1|gpu:a100_80gb:8|infinite|n/a",
+       "t1|old|64|1|gpu:t4:4|infinite|n/a"});
+  const struct {
+    const char* accelerator;
+    size_t replicas;
+    std::string partition;
+    std::string_view want;
+    bool stands_in = false;
+  } cases[] = {
+      {"NVIDIA_A100_80GB", 1, "", "gpu gpu:a100_80gb"},
+      {"NVIDIA_A100_80GB", 2, "", "big gpu:a100_80gb"},
+      {"NVIDIA_A100_80GB", 2, "gpu", "gpu gpu:a100_40gb", true},
+      {"NVIDIA_A100_80GB", 1, "old", "old gpu", true},
+      {"NVIDIA_TESLA_A100", 1, "", "gpu gpu:a100_40gb"},
+      {"NVIDIA_TESLA_A100", 3, "", "big gpu:a100_80gb"},
+      {"NVIDIA_TESLA_T4", 1, "big", "big gpu", true},
+      {"GPU", 1, "", "gpu gpu:a100_40gb"},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(Format("{} of {} in {}", c.replicas, c.accelerator, c.partition));
+    const node::AttemptSpec spec =
+        SpecOf(std::vector(c.replicas, node::Resources{.accelerator = c.accelerator, .gpus = 2}));
+    const Allocation allocation = Must(PlanAllocation(spec, nodes, c.partition));
+    EXPECT_EQ(allocation.components[0].partition + " " + allocation.components[0].gres, c.want);
+    EXPECT_EQ(allocation.notices.size(), c.stands_in ? 1 : 0);
+  }
+}
+
+TEST(Allocation, TasksThatShareANodeAreNotHiddenFromEachOthersGpus) {
+  const node::Resources a100{.accelerator = "NVIDIA_TESLA_A100", .gpus = 4};
+  const node::AttemptSpec spec = SpecOf({a100, a100});
+  const std::string script = BatchScript(spec, Must(PlanAllocation(spec, Site(), "")), {});
+  EXPECT_THAT(script, HasSubstr("SHUNTER_GPUS_OF_TASK=4"));
+  EXPECT_THAT(script, testing::Not(HasSubstr("--gpu-bind")));
+}
+
 TEST(Allocation, GivesPyxisTheImageAndItsFolders) {
   node::AttemptSpec spec = SpecOf({{}});
   spec.gang.replicas[0].image = "nvcr.io/a:1";

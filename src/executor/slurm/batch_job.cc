@@ -3,6 +3,7 @@
 #include "executor/engine/tool.h"
 #include "node/agent/agent.h"
 #include "node/agent/image_digest.h"
+#include "node/gpus/gpu_variables.h"
 
 namespace shunter::executor {
 namespace {
@@ -45,28 +46,52 @@ Strings InPyxis(const node::AttemptSpec& spec, const node::Replica& replica,
           "--no-container-entrypoint", "--container-writable"};
 }
 
+// enroot keeps the image's ENTRYPOINT and CMD at the end of /etc/rc, which first reads
+// /etc/rc.local. pyxis has written `exec "$@"` there, to keep the entry point from running before
+// the agent.
+Strings PyxisEntrypoint() {
+  return {"/bin/sh", "-c", R"(: >/etc/rc.local && exec /bin/sh /etc/rc "$@")", "sh"};
+}
+
+// As `env` takes them.
+Strings StepVariables(const Component& component, const SlurmImages& images) {
+  const node::Replica& replica = *component.group.like;
+  Strings words;
+  if (!replica.image.empty()) {
+    words.push_back(
+        Format("{}={}", node::kImageDigestVariable, images.files.at(replica.image).digest));
+  }
+  // A CUDA image asks enroot for GPUs with this, and would fail on a node that has none.
+  if (component.gres.empty()) {
+    words.emplace_back("NVIDIA_VISIBLE_DEVICES=void");
+    return words;
+  }
+  // Slurm numbers GPUs as nvidia-smi does.
+  words.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");
+  // Slurm's own --gpu-bind would put each task in a cgroup that hides its neighbours' GPUs, and
+  // NCCL then fails between them.
+  if (component.tasks_per_node > 1 && Cut(component.gres, ":").first == "gpu")
+    words.push_back(Format("{}={}", node::kGpusOfTaskVariable, replica.resources.gpus));
+  return words;
+}
+
 Strings Step(const node::AttemptSpec& spec, const Allocation& allocation, size_t index,
              const SlurmImages& images) {
   const Component& component = allocation.components[index];
   const node::Replica& replica = *component.group.like;
-  Strings words;
-  if (!replica.image.empty())
-    words = {"env",
-             Format("{}={}", node::kImageDigestVariable, images.files.at(replica.image).digest)};
+  Strings words = {"env"};
+  Append(words, StepVariables(component, images));
   // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
   Append(words, {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none",
                  "--chdir=" + spec.path});
   if (allocation.components.size() > 1) words.push_back(Format("--het-group={}", index));
   Append(words, Shape(component));
-  if (!component.gres.empty() && component.tasks_per_node > 1)
-    words.push_back(Format("--gpu-bind=per_task:{}", replica.resources.gpus));
   const bool pyxis = images.program.empty();
   if (!replica.image.empty())
     Append(words, pyxis ? InPyxis(spec, replica, images) : InApptainer(spec, replica, images));
   Append(words, node::AgentCommand(spec, component.group.first, "SLURM_PROCID"));
-  // Each runtime keeps the image's ENTRYPOINT and CMD in a script.
   if (replica.uses_entrypoint)
-    Append(words, pyxis ? Strings{"/bin/sh", "/etc/rc"} : Strings{"/.singularity.d/runscript"});
+    Append(words, pyxis ? PyxisEntrypoint() : Strings{"/.singularity.d/runscript"});
   return words;
 }
 
@@ -106,6 +131,14 @@ std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocat
                               ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));
   // These are the first component's, and a step that has no GPUs would keep them.
   script += "unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL\n";
+  // Without these, enroot gives a plain image no GPU. Where the GPUs are another maker's they would
+  // make it fail; the script runs on a node of the first component, which has GPUs if any has.
+  // `all` capabilities would need a display's device, which servers lack.
+  if (images.program.empty() && !images.files.empty()) {
+    script +=
+        "test -e /dev/nvidiactl && export NVIDIA_VISIBLE_DEVICES=all "
+        "NVIDIA_DRIVER_CAPABILITIES=compute,utility,video,graphics\n";
+  }
   // When one step fails the script exits, and Slurm ends the others.
   for (size_t index = 0; index < allocation.components.size(); ++index) {
     script +=

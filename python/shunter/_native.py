@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 # pip refuses an older Python, but the .deb and PYTHONPATH cannot.
 if sys.version_info < (3, 10):  # noqa: UP036
@@ -21,6 +21,7 @@ if sys.version_info < (3, 10):  # noqa: UP036
 
 TYPES = ("float32", "float64", "float16", "bfloat16", "int32", "int64", "int8", "uint8")
 OPERATORS = ("sum", "average", "product", "min", "max")
+Collective = Literal["allreduce", "reduce_scatter", "allgather"]
 
 _OK, _PENDING, _INVALID = 0, 1, 2
 # Python handles Ctrl-C only between calls.
@@ -28,7 +29,7 @@ _SECONDS_PER_CALL = 0.2
 
 
 class CollectiveError(RuntimeError):
-    """The group is lost. The message names the rank or reducer at fault."""
+    """The group is lost. The message names the rank at fault."""
 
 
 class _Options(ctypes.Structure):
@@ -70,6 +71,8 @@ def _library() -> ctypes.CDLL:
         "group_close": [None, handle],
         "group_free": [None, handle],
         "allreduce": [number, handle, handle, handle, ctypes.c_uint64, number, number, handle],
+        "reduce_scatter": [number, handle, handle, handle, ctypes.c_uint64, number, number, handle],
+        "allgather": [number, handle, handle, handle, ctypes.c_uint64, number, handle],
         "request_wait": [number, handle, ctypes.c_double],
         "request_free": [None, handle],
     }
@@ -135,7 +138,7 @@ class Request:
             if _checked(status) == _OK:
                 return
             if left == 0:
-                raise TimeoutError(f"The all-reduce is still under way after {seconds:g} s.")
+                raise TimeoutError(f"The operation is still under way after {seconds:g} s.")
 
 
 class Group:
@@ -179,22 +182,30 @@ class Group:
         _interruptibly(join)
         self.rank: int = library.shunter_group_rank(self._handle)
         self.size: int = library.shunter_group_size(self._handle)
-        self.description: str = library.shunter_group_describe(self._handle).decode()
+
+    def describe(self) -> str:
+        return str(_library().shunter_group_describe(self._handle).decode())
 
     def start(
-        self, source: int, target: int, count: int, type_name: str, operator: str, buffers: object
+        self,
+        collective: Collective,
+        source: int,
+        target: int,
+        count: int,
+        type_name: str,
+        operator: str | None,
+        buffers: object,
     ) -> Request:
         """`buffers` is whatever keeps the memory at the two addresses alive."""
         request = Request(buffers)
-        codes = TYPES.index(type_name), OPERATORS.index(operator)
+        codes = [TYPES.index(type_name), *([OPERATORS.index(operator)] if operator else [])]
+        call = getattr(_library(), f"shunter_{collective}")
         with self._lock:
             self._forget_ended()
             # Listed before it starts, so that no interrupt can come between the two.
             self._open.append(request)
             _checked(
-                _library().shunter_allreduce(
-                    self._handle, source, target, count, *codes, ctypes.byref(request.handle)
-                )
+                call(self._handle, source, target, count, *codes, ctypes.byref(request.handle))
             )
         return request
 
@@ -208,7 +219,7 @@ class Group:
             self._forget_ended()
 
     def start_barrier(self) -> Request:
-        return self.start(0, 0, 0, "uint8", "sum", None)
+        return self.start("allreduce", 0, 0, 0, "uint8", "sum", None)
 
     def unfinished(self) -> list[Request]:
         with self._lock:

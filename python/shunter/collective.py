@@ -76,8 +76,8 @@ class Group:
         self.close()
 
     def describe(self) -> str:
-        """The bandwidths that the group measured, and who sums what share of each array."""
-        return self._group.description
+        """The bandwidths that the group last measured, and who sums what share of each array."""
+        return self._group.describe()
 
     def allreduce(
         self, array: np.ndarray, op: str = "sum", *, out: np.ndarray | None = None
@@ -90,11 +90,36 @@ class Group:
     ) -> Request:
         """As `allreduce`, but returns at once. Only arrays that are not C-contiguous are copied."""
         out = array if out is None else out
-        _check(array, op, out)
+        _check(array, op)
+        _check_out(array, out)
+        return self._start("allreduce", array, op, out)
+
+    def reduce_scatter(self, array: np.ndarray, op: str = "sum") -> np.ndarray:
+        """`array` has a row for each rank. Returns this rank's row of the result."""
+        _check(array, op)
+        if array.shape[:1] != (self.size,):
+            raise ValueError(
+                f"The shape is {array.shape}. It must start with {self.size}, the size."
+            )
+        return self._start(
+            "reduce_scatter", array, op, np.empty(array.shape[1:], array.dtype)
+        ).wait()
+
+    def allgather(self, array: np.ndarray) -> np.ndarray:
+        """Returns every rank's `array`, as the rows of a new one."""
+        _check(array, "sum")
+        out = np.empty((self.size, *array.shape), array.dtype)
+        return self._start("allgather", array, None, out).wait()
+
+    def _start(
+        self, collective: _native.Collective, array: np.ndarray, op: str | None, out: np.ndarray
+    ) -> Request:
         source = array if array.flags.c_contiguous else np.ascontiguousarray(array)
         result = out if out.flags.c_contiguous else np.empty(out.shape, out.dtype)
-        addresses = source.ctypes.data, result.ctypes.data
-        request = self._group.start(*addresses, array.size, array.dtype.name, op, (source, result))
+        ends, count = (source.ctypes.data, result.ctypes.data), min(array.size, out.size)
+        request = self._group.start(
+            collective, *ends, count, array.dtype.name, op, (source, result)
+        )
         return Request(self._group, request, result, out)
 
     def barrier(self) -> None:
@@ -106,14 +131,21 @@ class Group:
         self._group.close()
 
 
-def _check(array: np.ndarray, op: str, out: np.ndarray) -> None:
-    for given in (array, out):
-        if not isinstance(given, np.ndarray):
-            raise TypeError(f"Got a {type(given).__name__}. Pass a numpy.ndarray.")
+def _require_array(given: object) -> None:
+    if not isinstance(given, np.ndarray):
+        raise TypeError(f"Got a {type(given).__name__}. Pass a numpy.ndarray.")
+
+
+def _check(array: np.ndarray, op: str) -> None:
+    _require_array(array)
     if op not in _native.OPERATORS:
         raise ValueError(f"The op is {op!r}. Use one of {', '.join(_native.OPERATORS)}.")
     if array.dtype.name not in _native.TYPES or not array.dtype.isnative:
         raise TypeError(f"The dtype is {array.dtype}. Use one of {', '.join(_native.TYPES)}.")
+
+
+def _check_out(array: np.ndarray, out: np.ndarray) -> None:
+    _require_array(out)
     if (out.shape, out.dtype) != (array.shape, array.dtype):
         raise ValueError(f"`out` is {out.dtype}{out.shape}. It must be {array.dtype}{array.shape}.")
     if not out.flags.writeable:

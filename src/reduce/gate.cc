@@ -14,8 +14,8 @@ constexpr int kAcceptsPerTurn = 64;
 constexpr Nanos kRecheck = 100 * kMillisecond;
 
 bool IsSensible(const Hello& hello) {
-  return hello.purpose <= Purpose::kDirectLane && hello.rank < hello.size &&
-         hello.size <= kMaxRanks && hello.lane < kMaxLanes;
+  return hello.purpose <= Purpose::kCheck && hello.rank < hello.size && hello.size <= kMaxRanks &&
+         hello.lane < kMaxLanes;
 }
 
 }  // namespace

@@ -24,10 +24,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // A codec reads stored elements into lanes of the type that they are combined in, and writes them
 // back.
-template <typename T>
+template <typename T, typename Lanes = hn::ScalableTag<T>>
 struct Plain {
   using Stored = T;
-  using Tag = hn::ScalableTag<T>;
+  using Tag = Lanes;
   static HWY_INLINE auto Load(const Stored* from) { return hn::LoadU(Tag(), from); }
   static HWY_INLINE void Store(hn::Vec<Tag> value, Stored* to) { hn::StoreU(value, Tag(), to); }
 };
@@ -113,11 +113,11 @@ HWY_INLINE hn::Vec<Tag> Apply(Tag tag, hn::Vec<Tag> a, hn::Vec<Tag> b) {
 }
 
 template <Operator kOp, typename Tag>
-HWY_INLINE hn::Vec<Tag> Finish(Tag tag, hn::Vec<Tag> total, size_t ranks) {
+HWY_INLINE hn::Vec<Tag> Finish(Tag tag, hn::Vec<Tag> total, uint32_t divisor) {
   using T = hn::TFromD<Tag>;
   if constexpr (hwy::IsFloat<T>()) {
     if constexpr (kOp == Operator::kAverage)
-      total = hn::Div(total, hn::Set(tag, static_cast<T>(ranks)));
+      total = hn::Div(total, hn::Set(tag, static_cast<T>(divisor)));
     // Which NaN survives an operation differs between processors.
     total =
         hn::IfThenElse(hn::IsNaN(total), hn::Set(tag, std::numeric_limits<T>::quiet_NaN()), total);
@@ -128,7 +128,7 @@ HWY_INLINE hn::Vec<Tag> Finish(Tag tag, hn::Vec<Tag> total, size_t ranks) {
 using Inputs = std::span<const std::byte* const>;
 
 template <typename Codec, Operator kOp>
-void Fold(Inputs inputs, std::byte* output, size_t bytes) {
+void Fold(uint32_t divisor, Inputs inputs, std::byte* output, size_t bytes) {
   using Stored = Codec::Stored;
   const typename Codec::Tag tag;
   const size_t lanes = hn::Lanes(tag);
@@ -145,60 +145,61 @@ void Fold(Inputs inputs, std::byte* output, size_t bytes) {
       first = Apply<kOp>(tag, first, Codec::Load(from));
       second = Apply<kOp>(tag, second, Codec::Load(from + lanes));
     }
-    Codec::Store(Finish<kOp>(tag, first, inputs.size()), to + i);
-    Codec::Store(Finish<kOp>(tag, second, inputs.size()), to + i + lanes);
+    Codec::Store(Finish<kOp>(tag, first, divisor), to + i);
+    Codec::Store(Finish<kOp>(tag, second, divisor), to + i + lanes);
   }
 }
 
 // Vector units do not divide integers. The sum is wide enough never to wrap.
 template <typename T>
-void AverageIntegers(Inputs inputs, std::byte* output, size_t bytes) {
+void AverageIntegers(uint32_t divisor, Inputs inputs, std::byte* output, size_t bytes) {
   using Wide = std::conditional_t<sizeof(T) == 8, __int128, int64_t>;
   for (size_t i = 0; i < bytes / sizeof(T); ++i) {
     Wide total = 0;
     for (const std::byte* input : inputs) total += reinterpret_cast<const T*>(input)[i];
-    reinterpret_cast<T*>(output)[i] = static_cast<T>(total / std::ssize(inputs));
+    reinterpret_cast<T*>(output)[i] = static_cast<T>(total / int64_t{divisor});
   }
 }
 
 template <typename Codec>
-void CombineAs(Operator op, Inputs inputs, std::byte* output, size_t bytes) {
+void CombineAs(Operator op, uint32_t divisor, Inputs inputs, std::byte* output, size_t bytes) {
   switch (op) {
     case Operator::kSum:
-      return Fold<Codec, Operator::kSum>(inputs, output, bytes);
+      return Fold<Codec, Operator::kSum>(divisor, inputs, output, bytes);
     case Operator::kProduct:
-      return Fold<Codec, Operator::kProduct>(inputs, output, bytes);
+      return Fold<Codec, Operator::kProduct>(divisor, inputs, output, bytes);
     case Operator::kMin:
-      return Fold<Codec, Operator::kMin>(inputs, output, bytes);
+      return Fold<Codec, Operator::kMin>(divisor, inputs, output, bytes);
     case Operator::kMax:
-      return Fold<Codec, Operator::kMax>(inputs, output, bytes);
+      return Fold<Codec, Operator::kMax>(divisor, inputs, output, bytes);
     case Operator::kAverage:
       if constexpr (hwy::IsFloat<hn::TFromD<typename Codec::Tag>>()) {
-        return Fold<Codec, Operator::kAverage>(inputs, output, bytes);
+        return Fold<Codec, Operator::kAverage>(divisor, inputs, output, bytes);
       } else {
-        return AverageIntegers<typename Codec::Stored>(inputs, output, bytes);
+        return AverageIntegers<typename Codec::Stored>(divisor, inputs, output, bytes);
       }
   }
 }
 
-void Combine(Type type, Operator op, Inputs inputs, std::byte* output, size_t bytes) {
+void Combine(Type type, Operator op, uint32_t divisor, Inputs inputs, std::byte* output,
+             size_t bytes) {
   switch (type) {
     case Type::kFloat32:
-      return CombineAs<Plain<float>>(op, inputs, output, bytes);
+      return CombineAs<Plain<float>>(op, divisor, inputs, output, bytes);
     case Type::kFloat64:
-      return CombineAs<Plain<double>>(op, inputs, output, bytes);
+      return CombineAs<Plain<double>>(op, divisor, inputs, output, bytes);
     case Type::kFloat16:
-      return CombineAs<Float16>(op, inputs, output, bytes);
+      return CombineAs<Float16>(op, divisor, inputs, output, bytes);
     case Type::kBfloat16:
-      return CombineAs<Bfloat16>(op, inputs, output, bytes);
+      return CombineAs<Bfloat16>(op, divisor, inputs, output, bytes);
     case Type::kInt32:
-      return CombineAs<Plain<int32_t>>(op, inputs, output, bytes);
+      return CombineAs<Plain<int32_t>>(op, divisor, inputs, output, bytes);
     case Type::kInt64:
-      return CombineAs<Plain<int64_t>>(op, inputs, output, bytes);
+      return CombineAs<Plain<int64_t>>(op, divisor, inputs, output, bytes);
     case Type::kInt8:
-      return CombineAs<Byte<int8_t>>(op, inputs, output, bytes);
+      return CombineAs<Byte<int8_t>>(op, divisor, inputs, output, bytes);
     case Type::kUint8:
-      return CombineAs<Byte<uint8_t>>(op, inputs, output, bytes);
+      return CombineAs<Byte<uint8_t>>(op, divisor, inputs, output, bytes);
   }
 }
 
@@ -214,7 +215,7 @@ HWY_INLINE void ConvertVector(const std::byte* from, std::byte* to, size_t count
 }
 
 template <typename From, typename To>
-void Convert(const std::byte* from, std::byte* to, size_t count) {
+void ConvertAll(const std::byte* from, std::byte* to, size_t count) {
   constexpr size_t kLanes = hn::MaxLanes(typename From::Tag());
   for (; count >= kLanes; count -= kLanes) {
     ConvertVector<From, To>(from, to, kLanes);
@@ -224,6 +225,24 @@ void Convert(const std::byte* from, std::byte* to, size_t count) {
   if (count > 0) ConvertVector<From, To>(from, to, count);
 }
 
+template <typename Half>
+void ConvertHalves(bool narrows, const std::byte* from, std::byte* to, size_t count) {
+  using Float32 = Plain<float, typename Half::Tag>;
+  if (narrows) return ConvertAll<Float32, Half>(from, to, count);
+  ConvertAll<Half, Float32>(from, to, count);
+}
+
+void Convert(Type from_type, const std::byte* from, Type to_type, std::byte* to, size_t count) {
+  const bool narrows = from_type == Type::kFloat32;
+  if (from_type == to_type) {
+    std::memcpy(to, from, count * SizeOf(to_type));
+  } else if ((narrows ? to_type : from_type) == Type::kFloat16) {
+    ConvertHalves<Float16>(narrows, from, to, count);
+  } else {
+    ConvertHalves<Bfloat16>(narrows, from, to, count);
+  }
+}
+
 }  // namespace
 }  // namespace shunter::reduce::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -231,12 +250,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace shunter::reduce {
 
-#define SHUNTER_KERNELS(label, target)                                 \
-  Kernels {                                                            \
-    .name = (label), .combine = target::Combine,                       \
-    .narrow = target::Convert<target::Plain<float>, target::Bfloat16>, \
-    .widen = target::Convert<target::Bfloat16, target::Plain<float>>   \
-  }
+#define SHUNTER_KERNELS(label, target) \
+  Kernels { .name = (label), .combine = target::Combine, .convert = target::Convert }
 
 // Highway's own dispatch lives in a shared library, which a static reducer cannot link.
 std::span<const Kernels> AvailableKernels() {

@@ -11,7 +11,7 @@ Bytes Combined(const Kernels& kernels, Type type, Operator op, const std::vector
   pointers.reserve(inputs.size());
   for (const Bytes& input : inputs) pointers.push_back(input.data());
   Bytes output(inputs[0].size());
-  kernels.combine(type, op, pointers, output.data(), output.size());
+  kernels.combine(type, op, inputs.size(), pointers, output.data(), output.size());
   return output;
 }
 
@@ -34,7 +34,7 @@ TEST(KernelsTest, EveryInstructionSetGivesThePlainBits) {
       const size_t count = (1 + random() % 40) * kUnit / SizeOf(type);
       std::vector<Bytes> inputs(ranks);
       for (Bytes& input : inputs) input = RandomElements(type, count, random);
-      const Bytes expected = PlainReduce(type, op, inputs);
+      const Bytes expected = PlainReduce(type, op, inputs, ranks);
       for (const Kernels& kernels : AvailableKernels()) {
         EXPECT_TRUE(Combined(kernels, type, op, inputs) == expected)
             << kernels.name << ", " << ranks << " ranks, "
@@ -71,11 +71,14 @@ TEST(KernelsTest, NarrowingRoundsEveryKindOfNumberToNearestEven) {
   const Bytes widened = PlainConvert<PlainBfloat16, float>(halves);
   for (const Kernels& kernels : AvailableKernels()) {
     Bytes result(halves.size());
-    kernels.narrow(floats.data(), result.data(), count);
+    kernels.convert(Type::kFloat32, floats.data(), Type::kBfloat16, result.data(), count);
     EXPECT_TRUE(result == halves) << kernels.name;
     result.resize(floats.size());
-    kernels.widen(halves.data(), result.data(), count);
+    kernels.convert(Type::kBfloat16, halves.data(), Type::kFloat32, result.data(), count);
     EXPECT_TRUE(result == widened) << kernels.name;
+    result.resize(halves.size());
+    kernels.convert(Type::kFloat32, floats.data(), Type::kFloat16, result.data(), count);
+    EXPECT_TRUE((result == PlainConvert<float, _Float16>(floats))) << kernels.name;
   }
 }
 

@@ -8,55 +8,25 @@
 namespace shunter::reduce {
 namespace {
 
-// The window waits in the kernel's socket buffers. The rings need only make system calls worth
-// their cost, and are kept small enough to stay in the cache together.
-size_t RingCapacity(uint32_t ranks) {
-  constexpr size_t kAllRings = size_t{2} << 20U;
-  return std::clamp(std::bit_floor(kAllRings / ranks), size_t{64} << 10U, size_t{256} << 10U);
-}
-
 constexpr int kRoundsPerTurn = 8;
 constexpr uint64_t kLargestShard = uint64_t{1} << 60U;
 
-// The bytes from one stream position to another: two pieces if they wrap around.
-class RingRange {
- public:
-  RingRange(std::byte* ring, size_t capacity, uint64_t from, uint64_t to) {
-    const size_t start = from % capacity;
-    const size_t first = std::min(to - from, capacity - start);
-    pieces_ = {iovec{.iov_base = ring + start, .iov_len = first},
-               iovec{.iov_base = ring, .iov_len = to - from - first}};
-  }
-
-  std::span<const iovec> Pieces() const {
-    return std::span(pieces_).first(pieces_[1].iov_len == 0 ? 1 : 2);
-  }
-
- private:
-  std::array<iovec, 2> pieces_{};
-};
-
 }  // namespace
 
-Lane::Lane(Loop& loop, uint32_t size, std::optional<uint32_t> only_to, std::function<void()> on_end)
+Lane::Lane(Loop& loop, uint32_t size, std::function<void()> on_end)
     : Task(loop),
       capacity_(RingCapacity(size)),
-      only_to_(only_to),
       on_end_(std::move(on_end)),
       members_(size),
-      sums_(NewRing()),
+      sums_(capacity_),
       inputs_(size) {}
 
-Lane::Ring Lane::NewRing() const {
-  return {static_cast<std::byte*>(std::aligned_alloc(kUnit, capacity_)), std::free};
-}
-
-void Lane::Join(uint32_t rank, Fd connection) {
+void Lane::Join(uint32_t rank, const NewStream& connection) {
   Member& member = members_.at(rank);
   Schedule();
-  if (member.socket) return;
-  member.ring = NewRing();
-  if (member.ring && sums_) member.socket = std::make_unique<Socket>(*this, std::move(connection));
+  if (member.stream) return;
+  member.ring = Ring(capacity_);
+  member.stream = connection(*this);
 }
 
 void Lane::Run() {
@@ -67,18 +37,15 @@ void Lane::Run() {
     if (round == kRoundsPerTurn) return Schedule();
   }
   // One that leaves early may have all its sums, while the others are still getting theirs.
-  if (std::ranges::all_of(members_,
-                          [](const Member& m) { return !m.socket || m.socket->HungUp(); }))
-    std::exchange(on_end_, nullptr)();
+  if (std::ranges::none_of(members_, &Member::IsPresent)) std::exchange(on_end_, nullptr)();
 }
 
 bool Lane::Receive() {
   const uint64_t limit = summed_ + capacity_;
   bool moved = false;
   for (Member& member : members_) {
-    if (!member.socket || !member.socket->MayReceive() || member.received == limit) continue;
-    const size_t count = member.socket->Receive(
-        RingRange(member.ring.get(), capacity_, member.received, limit).Pieces());
+    if (!member.stream || !member.stream->MayReceive() || member.received == limit) continue;
+    const size_t count = member.stream->Receive(member.ring.Range(member.received, limit));
     member.received += count;
     moved = moved || count > 0;
   }
@@ -92,16 +59,17 @@ bool Lane::Sum() {
 
   const uint64_t start = summed_;
   while (summed_ < limit && !jammed_) {
-    const size_t at = summed_ % capacity_;
     for (size_t rank = 0; rank < members_.size(); ++rank)
-      inputs_[rank] = members_[rank].ring.get() + at;
+      inputs_[rank] = members_[rank].ring.At(summed_);
     if (summed_ == shard_end_) {
       jammed_ = !StartShard();
       continue;
     }
-    const size_t bytes = std::min(std::min(limit, shard_end_) - summed_, capacity_ - at);
-    BestKernels().combine(signature_.wire_type, signature_.op, inputs_, sums_.get() + at, bytes);
+    const size_t bytes = std::min(std::min(limit, shard_end_) - summed_, sums_.ToWrap(summed_));
+    BestKernels().combine(signature_.wire_type, signature_.op, signature_.divisor, inputs_,
+                          sums_.At(summed_), bytes);
     summed_ += bytes;
+    if (signature_.sequence > 0 && signature_.count > 0) tensor_bytes_ += bytes;
   }
   return summed_ > start;
 }
@@ -116,7 +84,7 @@ bool Lane::StartShard() {
       header.bytes > kLargestShard) {
     return false;
   }
-  std::memcpy(sums_.get() + summed_ % capacity_, &header, kUnit);
+  std::memcpy(sums_.At(summed_), &header, kUnit);
   signature_ = header.signature;
   summed_ += kUnit;
   shard_end_ = summed_ + Padded(header.bytes);
@@ -125,26 +93,19 @@ bool Lane::StartShard() {
 
 bool Lane::Send() {
   bool moved = false;
-  for (size_t rank = 0; rank < members_.size(); ++rank) {
-    Member& member = members_[rank];
-    if (member.sent == summed_ || !IsOwedSums(rank)) continue;
-    const size_t count =
-        member.socket->Send(RingRange(sums_.get(), capacity_, member.sent, summed_).Pieces());
+  for (Member& member : members_) {
+    if (member.sent == summed_ || !member.IsPresent()) continue;
+    const size_t count = member.stream->Send(sums_.Range(member.sent, summed_));
     member.sent += count;
     moved = moved || count > 0;
   }
   return moved;
 }
 
-bool Lane::IsOwedSums(size_t rank) const {
-  const Socket* socket = members_[rank].socket.get();
-  return socket != nullptr && !socket->HungUp() && only_to_.value_or(rank) == rank;
-}
-
 uint64_t Lane::LeastSent() const {
   uint64_t least = summed_;
-  for (size_t rank = 0; rank < members_.size(); ++rank) {
-    if (IsOwedSums(rank)) least = std::min(least, members_[rank].sent);
+  for (const Member& member : members_) {
+    if (member.IsPresent()) least = std::min(least, member.sent);
   }
   return least;
 }

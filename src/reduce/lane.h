@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstdlib>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "reduce/loop.h"
+#include "reduce/ring.h"
 #include "reduce/wire.h"
 
 namespace shunter::reduce {
@@ -18,41 +17,37 @@ namespace shunter::reduce {
 // come from every rank can be summed, however each rank cut it up.
 class Lane : public Task {
  public:
-  // With `only_to`, that rank alone gets the sums. `on_end` is called once all ranks have hung up,
-  // and destroys the lane.
-  Lane(Loop& loop, uint32_t size, std::optional<uint32_t> only_to, std::function<void()> on_end);
+  // `on_end` is called once all ranks have hung up, and destroys the lane.
+  Lane(Loop& loop, uint32_t size, std::function<void()> on_end);
 
   // Drops the connection if the rank is taken.
-  void Join(uint32_t rank, Fd connection);
+  void Join(uint32_t rank, const NewStream& connection);
   void Run() override;
 
   // Every sum so far is in the kernel's hands.
   bool IsFlushed() const { return LeastSent() == summed_; }
-  uint64_t BytesSummed() const { return summed_; }
+  // Of each rank's tensors, and not of barriers or of measuring the network.
+  uint64_t BytesSummed() const { return tensor_bytes_; }
   // The ranks sent different headers. Nothing more is summed; the ranks work out who is to blame.
   bool IsJammed() const { return jammed_; }
 
  private:
-  using Ring = std::unique_ptr<std::byte, void (*)(void*)>;
-
   struct Member {
-    std::unique_ptr<Socket> socket;
-    Ring ring{nullptr, std::free};
+    std::unique_ptr<Stream> stream;
+    Ring ring;
     uint64_t received = 0;
     uint64_t sent = 0;
+
+    bool IsPresent() const { return stream && !stream->HungUp(); }
   };
 
-  Ring NewRing() const;
   bool Receive();
   bool Sum();
   bool StartShard();
   bool Send();
-  bool IsOwedSums(size_t rank) const;
   uint64_t LeastSent() const;
 
-  // Byte p of a stream lies at p % capacity_ in its ring.
   size_t capacity_;
-  std::optional<uint32_t> only_to_;
   std::function<void()> on_end_;
   std::vector<Member> members_;
   Ring sums_;
@@ -60,6 +55,7 @@ class Lane : public Task {
   Signature signature_;
   uint64_t summed_ = 0;
   uint64_t shard_end_ = 0;
+  uint64_t tensor_bytes_ = 0;
   bool jammed_ = false;
 };
 

@@ -2,26 +2,27 @@
 
 namespace shunter::reduce {
 
-void Lanes::Add(const Hello& hello, Fd connection) {
-  // A group's id is random, so the first lanes of different groups fall on different loops.
-  const size_t first = own_rank_ ? 0 : hello.group.front();
-  const size_t loop = (first + hello.lane) % loops_.size();
-  loops_[loop]->Post([this, loop, hello, held = std::make_shared<Fd>(std::move(connection))] {
-    AddOnLoop(loop, hello, std::move(*held));
-  });
+// A group's id is random, so the first lanes of different groups fall on different loops.
+size_t Lanes::LoopOf(const Hello& hello) const {
+  return (hello.group.front() + hello.lane) % loops_.size();
 }
 
-void Lanes::AddOnLoop(size_t loop, const Hello& hello, Fd connection) {
-  const Key key(hello.group, hello.size, hello.purpose, hello.lane);
+void Lanes::Add(const Hello& hello, NewStream connection) {
+  const size_t loop = LoopOf(hello);
+  loops_[loop]->Post(
+      [this, loop, hello, held = std::move(connection)] { AddOnLoop(loop, hello, held); });
+}
+
+void Lanes::AddOnLoop(size_t loop, const Hello& hello, const NewStream& connection) {
+  const Key key(hello.group, hello.size, hello.epoch, hello.lane);
   std::unique_ptr<Lane>& lane = lanes_[loop][key];
   if (!lane) {
-    const auto only_to = hello.purpose == Purpose::kDirectLane ? own_rank_ : std::nullopt;
-    lane = std::make_unique<Lane>(*loops_[loop], hello.size, only_to, [this, loop, key, hello] {
+    lane = std::make_unique<Lane>(*loops_[loop], hello.size, [this, loop, key, hello] {
       const auto ended = lanes_[loop].extract(key);
       if (on_end_) on_end_(hello, *ended.mapped());
     });
   }
-  lane->Join(hello.rank, std::move(connection));
+  lane->Join(hello.rank, connection);
 }
 
 bool Lanes::AreFlushed() const {
@@ -32,6 +33,14 @@ bool Lanes::AreFlushed() const {
     });
   }
   return flushed;
+}
+
+uint64_t Lanes::BytesSummed() const {
+  uint64_t bytes = 0;
+  for (const auto& of_loop : lanes_) {
+    for (const auto& [key, lane] : of_loop) bytes += lane->BytesSummed();
+  }
+  return bytes;
 }
 
 }  // namespace shunter::reduce

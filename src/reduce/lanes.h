@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -18,23 +17,24 @@ class Lanes {
   // Called on the lane's loop, with the hello of the first rank to join it.
   using OnEnd = std::function<void(const Hello&, const Lane&)>;
 
-  // `own_rank` is for a worker: it gets the sums of direct lanes. The loops must be stopped before
-  // this is destroyed.
-  Lanes(const Loops& loops, std::optional<uint32_t> own_rank, OnEnd on_end)
-      : loops_(loops), own_rank_(own_rank), on_end_(std::move(on_end)), lanes_(loops.size()) {}
+  // The loops must be stopped before this is destroyed.
+  Lanes(const Loops& loops, OnEnd on_end)
+      : loops_(loops), on_end_(std::move(on_end)), lanes_(loops.size()) {}
 
+  size_t LoopOf(const Hello& hello) const;
   // From any thread.
-  void Add(const Hello& hello, Fd connection);
+  void Add(const Hello& hello, NewStream connection);
   // From a thread that is not a loop's.
   bool AreFlushed() const;
+  // Of the lanes that have not ended, once the loops are stopped.
+  uint64_t BytesSummed() const;
 
  private:
-  using Key = std::tuple<Token, uint32_t, Purpose, uint32_t>;
+  using Key = std::tuple<Token, uint32_t, uint32_t, uint32_t>;
 
-  void AddOnLoop(size_t loop, const Hello& hello, Fd connection);
+  void AddOnLoop(size_t loop, const Hello& hello, const NewStream& connection);
 
   const Loops& loops_;
-  std::optional<uint32_t> own_rank_;
   OnEnd on_end_;
   std::vector<std::map<Key, std::unique_ptr<Lane>>> lanes_;
 };

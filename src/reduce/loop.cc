@@ -34,6 +34,8 @@ msghdr MessageOver(std::span<const iovec> pieces) {
   return {.msg_iov = const_cast<iovec*>(pieces.data()), .msg_iovlen = pieces.size()};
 }
 
+}  // namespace
+
 void PrepareThread() {
   pthread_setname_np(pthread_self(), "shunter-reduce");
   // Signals are for the program that loaded this library.
@@ -43,8 +45,6 @@ void PrepareThread() {
   // A new thread inherits flush-to-zero, which would make a sum depend on who computes it.
   std::fesetenv(FE_DFL_ENV);
 }
-
-}  // namespace
 
 int UsableCores() {
   cpu_set_t cores;
@@ -160,6 +160,12 @@ void Task::Schedule() {
   if (!std::exchange(scheduled_, true)) loop_.ready_.push_back(this);
 }
 
+NewStream StreamOver(Fd socket) {
+  return [held = std::make_shared<Fd>(std::move(socket))](Task& owner) {
+    return std::make_unique<Socket>(owner, std::move(*held));
+  };
+}
+
 Socket::Socket(Task& owner, Fd fd) : owner_(owner), fd_(std::move(fd)) {
   epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.ptr = this}};
   if (epoll_ctl(owner_.loop_.epoll_.Get(), EPOLL_CTL_ADD, fd_.Get(), &event) != 0)
@@ -176,8 +182,10 @@ size_t Socket::Receive(std::span<const iovec> pieces) {
   if (count <= 0) {
     ended_ = count == 0 || errno != EAGAIN;
     readable_ = false;
+    waiting_ = 0;
     return 0;
   }
+  waiting_ -= std::min<size_t>(waiting_, count);
   // After a hang-up no further event will come, so the end must be read for.
   if (std::cmp_less(count, TotalOf(pieces)) && !hung_up_) readable_ = false;
   return count;
@@ -203,6 +211,18 @@ size_t Socket::Send(std::span<const iovec> pieces) {
 size_t Socket::Send(std::string_view bytes) {
   return Send(
       std::array{iovec{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()}});
+}
+
+size_t Socket::Waiting() {
+  int waiting = 0;
+  if (std::exchange(readable_, false) && ioctl(Get(), SIOCINQ, &waiting) == 0) waiting_ = waiting;
+  return ended_ ? 0 : waiting_;
+}
+
+void Socket::HangUp() {
+  // A forked child may hold a copy of the socket.
+  shutdown(Get(), SHUT_RDWR);
+  Release();
 }
 
 Fd Socket::Release() {

@@ -13,11 +13,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 
 // The cores that this process may run on.
 int UsableCores();
+// Each thread of this library calls it first.
+void PrepareThread();
 
 class Socket;
 class Task;
@@ -87,25 +90,51 @@ class Task {
   bool scheduled_ = false;
 };
 
-// A socket that never blocks, and schedules its owner when it changes. It remembers running dry or
-// full, so asking again costs no system call.
-class Socket {
+// One end of a connection. It never blocks, and schedules its owner when it changes.
+class Stream {
  public:
-  Socket(Task& owner, Fd fd);
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
-  ~Socket() { Release(); }
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
 
   // These return the bytes moved: 0 if none can be now, or ever.
-  size_t Receive(std::span<const iovec> pieces);
-  size_t Receive(void* to, size_t bytes);
-  size_t Send(std::span<const iovec> pieces);
-  size_t Send(std::string_view bytes);
+  virtual size_t Receive(std::span<const iovec> pieces) = 0;
+  virtual size_t Send(std::span<const iovec> pieces) = 0;
+  // A Receive of up to this many bytes will get them all.
+  virtual size_t Waiting() = 0;
 
-  bool MayReceive() const { return readable_ && !ended_; }
-  bool MaySend() const { return writable_ && !refused_; }
+  virtual bool MayReceive() const = 0;
+  virtual bool MaySend() const = 0;
   // The other side has gone, though what it sent may still be unread.
-  bool HungUp() const { return hung_up_ || ended_; }
+  virtual bool HungUp() const = 0;
+
+  virtual void HangUp() = 0;
+  // Whether packets were dropped since the last call.
+  virtual bool SawLoss() = 0;
+};
+
+// A stream that has no owner yet. Call it once, on the owner's loop.
+using NewStream = std::function<std::unique_ptr<Stream>(Task& owner)>;
+NewStream StreamOver(Fd socket);
+
+// It remembers running dry or full, so asking again costs no system call.
+class Socket final : public Stream {
+ public:
+  Socket(Task& owner, Fd fd);
+  ~Socket() override { Release(); }
+
+  size_t Receive(std::span<const iovec> pieces) override;
+  size_t Receive(void* to, size_t bytes);
+  size_t Send(std::span<const iovec> pieces) override;
+  size_t Send(std::string_view bytes);
+  size_t Waiting() override;
+
+  bool MayReceive() const override { return (readable_ || waiting_ > 0) && !ended_; }
+  bool MaySend() const override { return writable_ && !refused_; }
+  bool HungUp() const override { return hung_up_ || ended_; }
+  void HangUp() override;
+  bool SawLoss() override { return losses_.SawLoss(Get()); }
   // All that it sent has been read.
   bool Ended() const { return ended_; }
 
@@ -121,6 +150,8 @@ class Socket {
 
   Task& owner_;
   Fd fd_;
+  LossWatch losses_;
+  size_t waiting_ = 0;
   bool readable_ = true;
   bool writable_ = true;
   bool hung_up_ = false;

@@ -1,5 +1,6 @@
 #include "reduce/operation.h"
 
+#include <array>
 #include <string_view>
 
 #include "base/text.h"
@@ -31,14 +32,17 @@ size_t SizeOf(Type type) { return FactsOf(type).size; }
 
 bool Signature::IsValid() const {
   return static_cast<int>(type) < kTypes && static_cast<int>(wire_type) < kTypes &&
-         static_cast<int>(op) < kOperators;
+         static_cast<int>(op) < kOperators && collective <= Collective::kAllgather && divisor > 0;
 }
 
 std::string Describe(const Signature& signature) {
   if (!signature.IsValid()) return "an unknown operation";
   if (signature.count == 0) return Format("a barrier or an empty {}", FactsOf(signature.type).name);
-  return Format("the {} of {} {}", kOperatorNames.at(static_cast<size_t>(signature.op)),
-                signature.count, FactsOf(signature.type).name);
+  const std::string elements = Format("{} {}", signature.count, FactsOf(signature.type).name);
+  if (signature.collective == Collective::kAllgather) return "the all-gather of " + elements;
+  return Format("the {}{} of {}",
+                signature.collective == Collective::kReduceScatter ? "scattered " : "",
+                kOperatorNames.at(static_cast<size_t>(signature.op)), elements);
 }
 
 }  // namespace shunter::reduce

@@ -1,35 +1,13 @@
 #include "reduce/reducer.h"
 
-#include <array>
-
 #include "base/encoding.h"
 
 namespace shunter::reduce {
 
-// Returns a worker's heartbeats, by which it tells a hung reducer from a slow rank.
-class Reducer::Echo : public Task {
- public:
-  Echo(Reducer& reducer, Fd connection)
-      : Task(*reducer.loops_.front()), reducer_(reducer), socket_(*this, std::move(connection)) {}
-
-  void Run() override {
-    std::array<char, 256> beats{};
-    if (const size_t count = socket_.Receive(beats.data(), beats.size()))
-      socket_.Send({beats.data(), count});
-    if (socket_.MayReceive()) Schedule();
-    if (socket_.Ended()) reducer_.echoes_.erase(this);
-  }
-
- private:
-  Reducer& reducer_;
-  Socket socket_;
-};
-
 Reducer::Reducer(Options options)
     : options_(std::move(options)),
       loops_(StartLoops(options_.threads)),
-      lanes_(loops_, std::nullopt,
-             [this](const Hello& hello, const Lane& lane) { Report(hello, lane); }) {
+      lanes_(loops_, [this](const Hello& hello, const Lane& lane) { Report(hello, lane); }) {
   Fd listener = Listen(options_.listen);
   address_ = LocalEndpoint(listener.Get());
   loops_.front()->Call([&] {
@@ -43,27 +21,29 @@ Reducer::Reducer(Options options)
   });
 }
 
-Reducer::~Reducer() {
+Reducer::Totals Reducer::Stop() {
   for (const auto& loop : loops_) loop->Stop();
+  return {.groups = groups_, .bytes = bytes_of_ended_lanes_ + lanes_.BytesSummed()};
 }
 
 void Reducer::Admit(const Hello& hello, Fd connection) {
-  if (hello.purpose == Purpose::kLane) {
-    lanes_.Add(hello, std::move(connection));
-  } else if (hello.purpose == Purpose::kControl) {
-    auto echo = std::make_unique<Echo>(*this, std::move(connection));
-    const Echo* key = echo.get();
-    echoes_[key] = std::move(echo);
+  if (hello.purpose == Purpose::kLane) lanes_.Add(hello, StreamOver(std::move(connection)));
+  if (hello.purpose != Purpose::kCheck || hello.rank != 0) return;
+  ++groups_;
+  if (hello.size == 1) {
+    options_.inform(Format("Group {:.8} is on one machine, and sums through shared memory.",
+                           HexEncode(BytesOf(hello.group))));
   }
 }
 
-void Reducer::Report(const Hello& hello, const Lane& lane) const {
+void Reducer::Report(const Hello& hello, const Lane& lane) {
+  bytes_of_ended_lanes_ += lane.BytesSummed();
   const std::string name =
       Format("Lane {} of group {:.8}", hello.lane, HexEncode(BytesOf(hello.group)));
   if (lane.IsJammed()) options_.warn(name + " stopped, because its ranks disagreed.");
   options_.inform(Format("{} summed {:.1f} MB from each of {}.", name,
                          static_cast<double>(lane.BytesSummed()) / 1e6,
-                         Counted(hello.size, "worker")));
+                         Counted(hello.size, "machine")));
 }
 
 }  // namespace shunter::reduce

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 
@@ -26,24 +26,30 @@ class Reducer {
     Log warn = [](const std::string&) {};
   };
 
+  struct Totals {
+    uint64_t groups = 0;
+    // Of one worker's tensors in each group.
+    uint64_t bytes = 0;
+  };
+
   explicit Reducer(Options options);
   Reducer(const Reducer&) = delete;
   Reducer& operator=(const Reducer&) = delete;
-  ~Reducer();
+  ~Reducer() { Stop(); }
 
   const Endpoint& Address() const { return address_; }
+  Totals Stop();
 
  private:
-  class Echo;
-
   void Admit(const Hello& hello, Fd connection);
-  void Report(const Hello& hello, const Lane& lane) const;
+  void Report(const Hello& hello, const Lane& lane);
 
   Options options_;
   Endpoint address_;
+  std::atomic<uint64_t> groups_ = 0;
+  std::atomic<uint64_t> bytes_of_ended_lanes_ = 0;
   Loops loops_;
   Lanes lanes_;
-  std::map<const Echo*, std::unique_ptr<Echo>> echoes_;
   std::unique_ptr<Gate> gate_;
 };
 

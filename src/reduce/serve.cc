@@ -55,11 +55,14 @@ void Serve(std::string_view address, int threads) {
         "{} to the same random text here and on the workers, or listen on 127.0.0.1.",
         address, kSecretVariable);
   }
-  const Reducer reducer(options);
+  Reducer reducer(options);
   options.inform(Format("Reducing on {} with {} and {} kernels.", reducer.Address().Text(),
                         Counted(threads, "thread"), BestKernels().name));
   int signal = 0;
   sigwait(&endings, &signal);
+  const Reducer::Totals totals = reducer.Stop();
+  options.inform(Format("Served {}, {} bytes.",
+                        Counted(static_cast<int64_t>(totals.groups), "group"), totals.bytes));
 }
 
 }  // namespace shunter::reduce

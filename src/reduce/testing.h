@@ -48,7 +48,7 @@ struct PlainBfloat16 {
 
 // NOLINTBEGIN(bugprone-signed-char-misuse): int8 is a number here.
 template <typename Stored, typename Wide>
-Stored PlainElement(Operator op, const std::vector<Bytes>& inputs, size_t index) {
+Stored PlainElement(Operator op, const std::vector<Bytes>& inputs, size_t divisor, size_t index) {
   constexpr bool kIsFloat = std::is_floating_point_v<Wide>;
   auto total = static_cast<Wide>(ElementOf<Stored>(inputs[0], index));
   for (size_t rank = 1; rank < inputs.size(); ++rank) {
@@ -63,7 +63,7 @@ Stored PlainElement(Operator op, const std::vector<Bytes>& inputs, size_t index)
       total = static_cast<Stored>(total);
     }
   }
-  if (op == Operator::kAverage) total /= static_cast<Wide>(inputs.size());
+  if (op == Operator::kAverage) total /= static_cast<Wide>(divisor);
   if constexpr (kIsFloat) {
     if (std::isnan(total)) total = std::numeric_limits<Wide>::quiet_NaN();
   }
@@ -72,20 +72,20 @@ Stored PlainElement(Operator op, const std::vector<Bytes>& inputs, size_t index)
 // NOLINTEND(bugprone-signed-char-misuse)
 
 template <typename Stored, typename Wide>
-Bytes PlainReduceAs(Operator op, const std::vector<Bytes>& inputs) {
+Bytes PlainReduceAs(Operator op, const std::vector<Bytes>& inputs, size_t divisor) {
   Bytes result;
   for (size_t i = 0; i < inputs[0].size() / sizeof(Stored); ++i)
-    Append(PlainElement<Stored, Wide>(op, inputs, i), result);
+    Append(PlainElement<Stored, Wide>(op, inputs, divisor, i), result);
   return result;
 }
 
-inline Bytes PlainReduce(Type type, Operator op, const std::vector<Bytes>& inputs) {
+inline Bytes PlainReduce(Type type, Operator op, const std::vector<Bytes>& inputs, size_t divisor) {
   static constexpr std::array kByType = {
       PlainReduceAs<float, float>,      PlainReduceAs<double, double>,
       PlainReduceAs<_Float16, float>,   PlainReduceAs<PlainBfloat16, float>,
       PlainReduceAs<int32_t, __int128>, PlainReduceAs<int64_t, __int128>,
       PlainReduceAs<int8_t, __int128>,  PlainReduceAs<uint8_t, __int128>};
-  return kByType.at(static_cast<size_t>(type))(op, inputs);
+  return kByType.at(static_cast<size_t>(type))(op, inputs, divisor);
 }
 
 template <typename From, typename To>

@@ -14,7 +14,7 @@ namespace shunter::reduce {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr uint32_t kWireVersion = 2;
+inline constexpr uint32_t kWireVersion = 3;
 inline constexpr uint32_t kMaxRanks = 1024;
 inline constexpr uint32_t kMaxLanes = 16;
 
@@ -40,10 +40,16 @@ struct Greeting {
 enum class Purpose : uint32_t {  // NOLINT(performance-enum-size): its size is the wire's.
   kMeeting,
   kControl,
-  // Shards whose sums go to every rank.
+  // Shards whose sums go to every machine.
   kLane,
-  // Whole small tensors, whose sums go only to the rank that listens.
-  kDirectLane,
+  // Blocks that two machines send each other.
+  kExchange,
+  // An exchange for what the machines' leaders agree on, apart from the user's operations.
+  kAgreement,
+  // A rank asks its leader for the machine's shared memory.
+  kMemory,
+  // It shows that a reducer is there and has the secret, and then ends.
+  kCheck,
 };
 
 // The answer to a greeting.
@@ -51,9 +57,12 @@ struct Hello {
   Preamble preamble;
   Purpose purpose = Purpose::kControl;
   Token group{};
+  // On a lane or an exchange these two count machines.
   uint32_t rank = 0;
   uint32_t size = 0;
   uint32_t lane = 0;
+  // A group opens new lanes each time it changes its plan.
+  uint32_t epoch = 0;
   // The listener's proof covers this, so that an overheard one is of no use.
   Token challenge{};
   Proof proof{};
@@ -72,18 +81,18 @@ struct Reply {
 // ring, and kernels have no tails.
 inline constexpr uint64_t kUnit = 64;
 
-// Precedes each shard on a lane, both ways.
+// Precedes each shard on a lane, both ways, and each block on an exchange.
 struct ShardHeader {
   Signature signature;
-  // Within the tensor as it is on the wire.
-  uint64_t offset = 0;
+  // As if all that the group sends this way lay end to end.
+  uint64_t position = 0;
   uint64_t bytes = 0;
   std::array<uint64_t, 3> reserved{};
 
   bool operator==(const ShardHeader&) const = default;
 };
 
-static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 92 && sizeof(Reply) == 33 &&
+static_assert(sizeof(Greeting) == 32 && sizeof(Hello) == 96 && sizeof(Reply) == 33 &&
               sizeof(ShardHeader) == kUnit);
 static_assert(std::has_unique_object_representations_v<Hello> &&
               std::has_unique_object_representations_v<ShardHeader>);

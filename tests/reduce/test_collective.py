@@ -1,6 +1,5 @@
 """shunter.collective, and what each rank is told when something goes wrong."""
 
-import re
 import signal
 import subprocess
 import sys
@@ -26,11 +25,13 @@ def once_joined(ranks):
     return ranks
 
 
-@pytest.mark.parametrize(("size", "reducers"), [(1, 0), (2, 0), (3, 2)])
-def test_results_are_numpys_to_the_bit(cluster, size, reducers):
+@pytest.mark.parametrize(
+    ("hosts", "reducers"), [("a", 0), ("ab", 0), ("abc", 2), ("aaa", 1), ("aab", 1)]
+)
+def test_results_are_numpys_to_the_bit(cluster, hosts, reducers):
     for _ in range(reducers):
         cluster.add_reducer()
-    cluster.run(size, ROOT / "tests/support/programs/numpy_ranks.py")
+    cluster.run(len(hosts), ROOT / "tests/support/programs/numpy_ranks.py", hosts=hosts)
 
 
 def test_more_than_two_gibibytes_and_as_many_elements(cluster):
@@ -60,35 +61,67 @@ def test_bfloat16_on_the_wire_touches_only_sums_of_float32(cluster):
     assert cluster.run(2, program, SHUNTER_REDUCE_WIRE="bfloat16") == ["512.0\n257.0\n514.0\n"] * 2
 
 
-@pytest.mark.parametrize("culprit", ["rank 0", "rank 2", "reducer"])
+@pytest.mark.parametrize(("hosts", "culprit"), [("abc", 0), ("aab", 0), ("abb", 2)])
 @pytest.mark.parametrize(
     ("blow", "cause"), [(signal.SIGKILL, "its process ended"), (signal.SIGSTOP, "silent for 6s")]
 )
-def test_a_dead_or_hung_process_is_named_to_every_rank(cluster, culprit, blow, cause):
-    addresses = [cluster.add_reducer() for _ in range(2)]
-    ranks = once_joined(cluster.start(3, FOR_EVER, SHUNTER_REDUCE_SILENCE="6"))
-    if culprit == "reducer":
-        culprit, victim = f"reducer {addresses[1]}", cluster.reducers[addresses[1]]
-    else:
-        victim = ranks.pop(int(culprit[-1]))
-    victim.send_signal(blow)
+def test_a_dead_or_hung_rank_is_named_to_every_other(cluster, hosts, culprit, blow, cause):
+    cluster.add_reducer()
+    ranks = once_joined(cluster.start(3, FOR_EVER, hosts=hosts, SHUNTER_REDUCE_SILENCE="6"))
+    ranks.pop(culprit).send_signal(blow)
     for rank in ranks:
-        assert f"CollectiveError: Lost {culprit}: {cause}" in error_of(rank)
-    # The first reducer is none the worse.
-    cluster.run(2, "from shunter.collective import Group; Group()", SHUNTER_REDUCERS=addresses[0])
+        assert f"CollectiveError: Lost rank {culprit}: {cause}" in error_of(rank)
+    # The reducer is none the worse.
+    cluster.run(2, "from shunter.collective import Group; Group()")
 
 
-@pytest.mark.parametrize(
-    ("cut", "message"),
-    [(True, "The connection from rank . to {} was cut"), (False, "between rank . and {} for 6s")],
-)
-def test_a_path_that_fails_for_tensors_and_not_for_heartbeats_is_named(cluster, cut, message):
+UNTIL_LOST = """
+    import numpy as np
+    from shunter.collective import Group
+    inputs = np.random.default_rng(0).standard_normal((3, 1_000_000), np.float32)
+    with Group() as group:
+        print("joined")
+        while not group.allreduce(np.int8([": lost" in group.describe()]), "min")[0]:
+            total = group.allreduce(inputs[group.rank].copy())
+            assert (total == inputs[0] + inputs[1] + inputs[2]).all()
+"""
+
+
+def expect_to_go_on_without(reducer, ranks):
+    errors = [rank.communicate()[1] for rank in ranks]
+    assert [rank.returncode for rank in ranks] == [0] * 3, errors
+    assert f"shunter: Lost reducer {reducer}. The group goes on without it.\n" in errors[0]
+    assert errors[1:] == ["", ""]
+
+
+@pytest.mark.parametrize("hosts", ["abc", "aab"])
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_hung_reducer_fails_no_operation(cluster, hosts, blow):
+    addresses = [cluster.add_reducer() for _ in range(2)]
+    ranks = once_joined(cluster.start(3, UNTIL_LOST, hosts=hosts))
+    cluster.reducers[addresses[1]].send_signal(blow)
+    expect_to_go_on_without(addresses[1], ranks)
+
+
+def test_a_slow_reducer_gets_a_smaller_share(cluster):
+    program = """
+        import re
+        import numpy as np
+        from shunter.collective import Group
+        with Group() as group:
+            print("joined")
+            while True:
+                assert (group.allreduce(np.ones(250_000)) == 2).all()
+                speed = float(re.search(r"reducer \\S+ (\\d+) Mbit", group.describe())[1])
+                if group.allreduce(np.float32([speed]), "max")[0] < 30:
+                    break
+    """
     with Middlebox(cluster.add_reducer()) as box:
-        variables = {"SHUNTER_REDUCERS": box.address, "SHUNTER_REDUCE_SILENCE": "6"}
-        ranks = once_joined(cluster.start(3, FOR_EVER, **variables))
-        box.spoil_lanes(cut)
-        for rank in ranks:
-            assert re.search(message.format(f".*reducer {box.address}.*"), error_of(rank))
+        ranks = once_joined(cluster.start(2, program, SHUNTER_REDUCERS=box.address))
+        box.bytes_per_second = 500_000
+        errors = [rank.communicate()[1] for rank in ranks]
+    assert [rank.returncode for rank in ranks] == [0, 0], errors
+    assert f"The link of reducer {box.address} went from" in errors[0]
 
 
 def test_a_whole_job_may_be_suspended_for_longer_than_the_silence_limit(cluster):

@@ -134,5 +134,7 @@ def test_a_c_program_needs_only_the_exported_files(shunter, cluster, folder):
     needed = subprocess.check_output(["ldd", kit / "libshunter-reduce.so"], text=True)
     assert {line.split()[0] for line in needed.splitlines() if "=>" in line} <= {
         "libc.so.6",
+        "libdl.so.2",
         "libm.so.6",
+        "libpthread.so.0",
     }

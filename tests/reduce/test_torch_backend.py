@@ -21,8 +21,8 @@ TRAINING = """
 
 def test_collectives_subgroups_and_ddp_agree_with_gloo(cluster, folder):
     addresses = [cluster.add_reducer() for _ in range(2)]
-    plans = cluster.run(3, ROOT / "tests/support/programs/torch_ranks.py", folder)
-    assert plans == plans[:1] * 3
+    plans = cluster.run(3, ROOT / "tests/support/programs/torch_ranks.py", folder, hosts="aba")
+    assert all(plan.startswith("3 workers on 2 machines: ") for plan in plans)
     assert all(f"reducer {address}: " in plans[0] for address in addresses)
 
 

@@ -44,8 +44,8 @@ class Cluster:
         self.reducers[address] = process
         return address
 
-    def start(self, size, program, *arguments, **variables):
-        """Starts a Python file, or Python code, as each rank."""
+    def start(self, size, program, *arguments, hosts="abcdefgh", **variables):
+        """Starts a Python file, or Python code, as each rank. A letter names each one's machine."""
         source = ["-c", textwrap.dedent(program)] if isinstance(program, str) else [program]
         shared = {
             "WORLD_SIZE": str(size),
@@ -57,7 +57,10 @@ class Cluster:
             **variables,
         }
         command = [sys.executable, *source, *map(str, arguments)]
-        return [self.spawn(command, RANK=str(rank), **shared) for rank in range(size)]
+        return [
+            self.spawn(command, RANK=str(rank), SHUNTER_REDUCE_HOSTID=hosts[rank], **shared)
+            for rank in range(size)
+        ]
 
     def run(self, size, program, *arguments, **variables):
         """Returns what each rank printed. All must succeed."""

@@ -27,6 +27,7 @@ _OPERATORS = (
 _LONGEST_ADDRESS = 100
 
 Tensors: TypeAlias = torch.Tensor | Sequence[torch.Tensor]
+ScatterOptions: TypeAlias = dist.ReduceScatterOptions | dist.ReduceOp
 
 
 def _as_list(tensors: Tensors) -> list[torch.Tensor]:
@@ -44,6 +45,16 @@ def _operator_for(tensors: list[torch.Tensor], op: dist.ReduceOp) -> str | None:
     return next((name for known, name in _OPERATORS if op == known), None)
 
 
+def _are_blocks(whole: list[torch.Tensor], block: torch.Tensor, size: int) -> bool:
+    """Whether `whole` is one tensor of `size` such blocks, or a tensor for each."""
+    if len(whole) not in (1, size) or block.is_quantized:
+        return False
+    wanted = block.dtype, block.device, block.numel() * size // len(whole)
+    return all(map(_is_dense, [*whole, block])) and all(
+        (tensor.dtype, tensor.device, tensor.numel()) == wanted for tensor in whole
+    )
+
+
 def _join_gloo(
     store: dist.Store, rank: int, size: int, timeout: timedelta
 ) -> dist.ProcessGroupGloo:
@@ -57,7 +68,7 @@ def _join_gloo(
 
 
 class ProcessGroupShunter(dist.ProcessGroup):  # type: ignore[misc]
-    """All-reduce, broadcast and barrier go through shunter. PyTorch hands the rest to Gloo."""
+    """The collectives defined here go through shunter. PyTorch hands the rest to Gloo."""
 
     def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
         super().__init__(rank, size)
@@ -90,8 +101,8 @@ class ProcessGroupShunter(dist.ProcessGroup):  # type: ignore[misc]
         return "shunter"
 
     def describe(self) -> str:
-        """The bandwidths that the group measured, and who sums what share of each tensor."""
-        return self._group.description
+        """The bandwidths that the group last measured, and who sums what share of each tensor."""
+        return self._group.describe()
 
     def _work(self, transfers: list[Transfer], tensors: list[torch.Tensor]) -> Work:
         return Work(transfers, tensors, self._finisher)
@@ -115,6 +126,81 @@ class ProcessGroupShunter(dist.ProcessGroup):  # type: ignore[misc]
             return super().allreduce_coalesced(tensors, opts)
         transfers = [self._transfers.reduce(t, _TYPES[t.dtype], operator) for t in tensors]
         return self._work(transfers, tensors)
+
+    def _gather(self, whole: list[torch.Tensor], block: torch.Tensor) -> Work | None:
+        """None for what is left to Gloo, which also has the words for a mistake."""
+        if not _are_blocks(whole, block, self._group.size):
+            return None
+        return self._work([self._transfers.gather(block, whole)], whole)
+
+    def _scatter(
+        self, block: torch.Tensor, whole: list[torch.Tensor], opts: ScatterOptions
+    ) -> Work | None:
+        operator = _operator_for([block], getattr(opts, "reduceOp", opts))
+        if operator is None or not _are_blocks(whole, block, self._group.size):
+            return None
+        return self._work(
+            [self._transfers.scatter(whole, block, _TYPES[block.dtype], operator)], [block]
+        )
+
+    def _together(self, works: list[dist.Work], tensors: list[torch.Tensor]) -> Work:
+        for work in works:
+            if not isinstance(work, Work):
+                work.wait()
+        return self._work(
+            [t for work in works if isinstance(work, Work) for t in work.transfers], tensors
+        )
+
+    def allgather(self, targets: list[Tensors], sources: Tensors, *opts: object) -> dist.Work:
+        whole = targets if isinstance(sources, torch.Tensor) else targets[0]
+        return self._gather(list(whole), _as_list(sources)[0]) or self._gloo.allgather(
+            targets, sources, *opts
+        )
+
+    def all_gather_single(
+        self, target: torch.Tensor, source: torch.Tensor, *opts: object
+    ) -> dist.Work:
+        return self._gather([target], source) or self._gloo._allgather_base(target, source, *opts)
+
+    def all_gather_single_coalesced(
+        self, targets: list[torch.Tensor], sources: list[torch.Tensor], *opts: object
+    ) -> dist.Work:
+        pairs = zip(targets, sources, strict=True)
+        return self._together([self.all_gather_single(*pair, *opts) for pair in pairs], targets)
+
+    def reduce_scatter(
+        self, targets: Tensors, sources: list[Tensors], opts: ScatterOptions = dist.ReduceOp.SUM
+    ) -> dist.Work:
+        whole = sources if isinstance(targets, torch.Tensor) else sources[0]
+        return self._scatter(_as_list(targets)[0], list(whole), opts) or self._gloo.reduce_scatter(
+            targets, sources, opts
+        )
+
+    def reduce_scatter_single(
+        self,
+        target: torch.Tensor,
+        source: torch.Tensor,
+        opts: dist.ReduceScatterOptions | None = None,
+    ) -> dist.Work:
+        opts = opts or dist.ReduceScatterOptions()
+        return self._scatter(target, [source], opts) or self._gloo._reduce_scatter_base(
+            target, source, opts
+        )
+
+    def reduce_scatter_single_coalesced(
+        self,
+        targets: list[torch.Tensor],
+        sources: list[torch.Tensor],
+        opts: dist.ReduceScatterOptions | None = None,
+    ) -> dist.Work:
+        pairs = zip(targets, sources, strict=True)
+        return self._together([self.reduce_scatter_single(t, s, opts) for t, s in pairs], targets)
+
+    # Releases of PyTorch differ in which names they call.
+    _allgather_base = all_gather_single
+    _reduce_scatter_base = reduce_scatter_single
+    allgather_into_tensor_coalesced = all_gather_single_coalesced
+    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced
 
     def broadcast(self, tensors: Tensors, opts: dist.BroadcastOptions | int = 0) -> dist.Work:
         tensors = _as_list(tensors)

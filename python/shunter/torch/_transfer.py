@@ -1,4 +1,4 @@
-"""Takes tensors to the library, through a copy only if they are not plain host memory."""
+"""Starts the library's operations on tensors, in order."""
 
 import threading
 from collections.abc import Callable
@@ -8,8 +8,10 @@ import torch
 
 from shunter import _native
 from shunter.torch._errand import Errand
+from shunter.torch._staging import Stager
 
-Start = Callable[[torch.Tensor], _native.Request]
+# Takes the source and the result.
+Start = Callable[[torch.Tensor, torch.Tensor], _native.Request]
 
 
 class Transfer:
@@ -45,25 +47,49 @@ class Transfers:
     def __init__(self, group: _native.Group) -> None:
         self._group = group
         self._starter = Errand("shunter-start")
-        self._streams: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.Stream]] = {}
+        self._stager = Stager()
 
     def reduce(self, tensor: torch.Tensor, type_name: str, operator: str) -> Transfer:
-        def start(host: torch.Tensor) -> _native.Request:
+        def start(host: torch.Tensor, _: torch.Tensor) -> _native.Request:
             at = host.data_ptr()
-            return self._group.start(at, at, host.numel(), type_name, operator, host)
+            return self._group.start("allreduce", at, at, host.numel(), type_name, operator, host)
 
-        return self._through_host(tensor, start)
+        return self._through_host(tensors := [tensor], tensors, start)
 
     def copy(self, tensor: torch.Tensor, is_source: bool) -> Transfer:
         """A broadcast is a sum of bytes to which the others add zeros. No link carries it twice."""
 
-        def start(host: torch.Tensor) -> _native.Request:
+        def start(host: torch.Tensor, _: torch.Tensor) -> _native.Request:
             if not is_source:
                 host.reshape(-1).view(torch.uint8).zero_()
-            at, size = host.data_ptr(), host.numel() * host.element_size()
-            return self._group.start(at, at, size, "uint8", "sum", host)
+            at = host.data_ptr()
+            return self._group.start("allreduce", at, at, host.nbytes, "uint8", "sum", host)
 
-        return self._through_host(tensor, start)
+        return self._through_host(tensors := [tensor], tensors, start)
+
+    def scatter(
+        self, sources: list[torch.Tensor], target: torch.Tensor, type_name: str, operator: str
+    ) -> Transfer:
+        def start(source: torch.Tensor, result: torch.Tensor) -> _native.Request:
+            if self._clash(block=result, whole=source):
+                source = source.clone()
+            ends = source.data_ptr(), result.data_ptr()
+            return self._group.start(
+                "reduce_scatter", *ends, result.numel(), type_name, operator, (source, result)
+            )
+
+        return self._through_host(sources, [target], start)
+
+    def gather(self, tensor: torch.Tensor, targets: list[torch.Tensor]) -> Transfer:
+        def start(source: torch.Tensor, result: torch.Tensor) -> _native.Request:
+            if self._clash(block=source, whole=result):
+                source = source.clone()
+            ends = source.data_ptr(), result.data_ptr()
+            return self._group.start(
+                "allgather", *ends, source.nbytes, "uint8", None, (source, result)
+            )
+
+        return self._through_host([tensor], targets, start)
 
     def barrier(self) -> Transfer:
         """As Gloo's, it ends only after the operations before it."""
@@ -79,43 +105,28 @@ class Transfers:
     def stop(self) -> None:
         self._starter.stop()
 
-    def _through_host(self, tensor: torch.Tensor, start: Start) -> Transfer:
-        # Not detach(): like Gloo's, these writes are hidden from autograd.
-        tensor = tensor.data
-        if tensor.is_cuda:
-            with torch.cuda.device(tensor.device):
-                return self._through_pinned_memory(tensor, start)
-        host = tensor.contiguous()
-        transfer = Transfer(self._group, None if host is tensor else lambda: _fill(tensor, host))
-        self._in_order(transfer, lambda: [start(host)])
-        return transfer
+    def _clash(self, block: torch.Tensor, whole: torch.Tensor) -> bool:
+        """Gloo lets the two overlap anywhere, and the library only at this rank's own block."""
+        offset = block.data_ptr() - whole.data_ptr()
+        return bool(-block.nbytes < offset < whole.nbytes) and (
+            offset != self._group.rank * block.nbytes
+        )
 
-    def _through_pinned_memory(self, tensor: torch.Tensor, start: Start) -> Transfer:
-        """Copies on streams of its own, so that the backward pass never waits for one."""
-        device = tensor.device
-        if device not in self._streams:
-            self._streams[device] = torch.cuda.Stream(device), torch.cuda.Stream(device)
-        outward, inward = self._streams[device]
-        host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
-        outward.wait_stream(torch.cuda.current_stream(device))
-        with torch.cuda.stream(outward):
-            host.copy_(tensor, non_blocking=True)
-        tensor.record_stream(outward)
-        copied = outward.record_event()
+    def _through_host(
+        self, sources: list[torch.Tensor], targets: list[torch.Tensor], start: Start
+    ) -> Transfer:
+        staged = self._stager.stage(sources, targets)
 
-        # A new thread's current device is GPU 0, where any call would make every rank a context.
-        def start_when_copied() -> list[_native.Request]:
-            with torch.cuda.device(device):
-                copied.synchronize()
-            return [start(host)]
+        def start_when_filled() -> list[_native.Request]:
+            if staged.await_source:
+                staged.await_source()
+            return [start(staged.source, staged.result)]
 
-        def put_back() -> None:
-            with torch.cuda.device(device), torch.cuda.stream(inward):
-                _fill(tensor, host)
-                inward.synchronize()
-
-        transfer = Transfer(self._group, put_back)
-        self._starter.run(lambda: _settle(transfer, start_when_copied))
+        transfer = Transfer(self._group, staged.put_back)
+        if staged.await_source:
+            self._starter.run(lambda: _settle(transfer, start_when_filled))
+        else:
+            self._in_order(transfer, start_when_filled)
         return transfer
 
     def _in_order(self, transfer: Transfer, start: Callable[[], list[_native.Request]]) -> None:
@@ -130,9 +141,3 @@ def _settle(transfer: Transfer, start: Callable[[], list[_native.Request]]) -> N
         transfer.started.set_result(start())
     except Exception as error:
         transfer.started.set_exception(error)
-
-
-def _fill(tensor: torch.Tensor, host: torch.Tensor) -> None:
-    # Another thread may run this, and the tensor may have been made in inference mode.
-    with torch.inference_mode():
-        tensor.copy_(host, non_blocking=True)

@@ -23,7 +23,7 @@ class Work(dist.Work):  # type: ignore[misc]
         self, transfers: list[Transfer], tensors: list[torch.Tensor], finisher: Errand
     ) -> None:
         super().__init__()
-        self._transfers, self._tensors, self._finisher = transfers, tensors, finisher
+        self.transfers, self._tensors, self._finisher = transfers, tensors, finisher
         self._future: torch.futures.Future[list[torch.Tensor]] | None = None
         # Functional collectives wait once for each tensor.
         self._waits_left = len(tensors)
@@ -42,11 +42,11 @@ class Work(dist.Work):  # type: ignore[misc]
         return True
 
     def _finish(self, seconds: float | None = None) -> None:
-        for transfer in self._transfers:
+        for transfer in self.transfers:
             transfer.finish(seconds)
 
     def is_completed(self) -> bool:
-        return all(transfer.has_ended() for transfer in self._transfers) and (
+        return all(transfer.has_ended() for transfer in self.transfers) and (
             self._future is None or self._future.done()
         )
 

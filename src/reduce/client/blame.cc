@@ -36,4 +36,8 @@ std::string Disagreement(const std::map<uint32_t, std::string>& by_rank) {
   return Join(parts, "; ");
 }
 
+std::string GarbledBy(const Strings& names) {
+  return Format("The answer from {} was not the sum that was asked for.", Listed(names));
+}
+
 }  // namespace shunter::reduce

@@ -16,5 +16,6 @@ std::string Listed(Strings names);
 std::string RanksNamed(const std::vector<uint32_t>& ranks);
 // "rank 2 has B; ranks 0 and 1 have A", the fewest first. Empty if all have the same.
 std::string Disagreement(const std::map<uint32_t, std::string>& by_rank);
+std::string GarbledBy(const Strings& names);
 
 }  // namespace shunter::reduce

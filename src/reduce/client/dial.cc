@@ -10,11 +10,9 @@
 #include "reduce/serve.h"
 
 namespace shunter::reduce {
-namespace {
 
-// Absent if the other side hung up or said nothing.
 std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
-                                 std::string_view secret, Nanos deadline) {
+                                 const Settings& settings, Nanos deadline) {
   Greeting greeting;
   if (!ReceiveExactly(socket, &greeting.preamble, sizeof(Preamble), deadline)) return std::nullopt;
   if (greeting.preamble.magic != Preamble().magic) {
@@ -25,40 +23,38 @@ std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
     throw Failed(
         "Cannot use {}: it speaks wire version {}, and rank {} speaks {}. Give both the "
         "same release of shunter.",
-        target.name, greeting.preamble.version, hello.rank, kWireVersion);
+        target.name, greeting.preamble.version, settings.rank, kWireVersion);
   }
   if (!ReceiveExactly(socket, reinterpret_cast<char*>(&greeting) + sizeof(Preamble),
                       sizeof greeting - sizeof(Preamble), deadline)) {
     return std::nullopt;
   }
   hello.challenge = RandomToken();
-  hello.proof = Prove(secret, greeting.challenge, hello);
+  hello.proof = Prove(settings.secret, greeting.challenge, hello);
   Reply reply;
   if (!SendExactly(socket, BytesOf(hello), deadline) ||
       !ReceiveExactly(socket, &reply, sizeof reply, deadline)) {
     return std::nullopt;
   }
   if (reply.admission == Admission::kWrongSecret) {
-    throw Failed("The secret of rank {} was refused by {}. Give both the same {}.", hello.rank,
+    throw Failed("The secret of rank {} was refused by {}. Give both the same {}.", settings.rank,
                  target.name, kSecretVariable);
   }
   if (reply.admission != Admission::kAdmitted) {
     throw Failed("Cannot use {}: {} belongs to another group.", target.name,
                  target.endpoint.Text());
   }
-  const Proof expected = ProveListener(secret, greeting.challenge, hello);
+  const Proof expected = ProveListener(settings.secret, greeting.challenge, hello);
   if (!SecretsEqual(BytesOf(expected), BytesOf(reply.proof))) {
     throw Failed(
         "Cannot use {}: it cannot prove that it knows the secret of rank {}. Give both the same "
         "{}.",
-        target.name, hello.rank, kSecretVariable);
+        target.name, settings.rank, kSecretVariable);
   }
   return std::clamp(greeting.threads, 1U, kMaxLanes);
 }
 
-}  // namespace
-
-Dialled Dial(const Target& target, Hello hello, std::string_view secret, Nanos patience,
+Dialled Dial(const Target& target, const Hello& hello, const Settings& settings, Nanos patience,
              const std::function<void()>& check) {
   const Nanos deadline = SteadyNanos() + patience;
   std::string obstacle;
@@ -71,14 +67,14 @@ Dialled Dial(const Target& target, Hello hello, std::string_view secret, Nanos p
       obstacle = error.what();
     }
     if (socket.IsOpen()) {
-      if (const auto threads = PassGate(target, socket.Get(), hello, secret, deadline))
+      if (const auto threads = PassGate(target, socket.Get(), hello, settings, deadline))
         return {.socket = std::move(socket), .threads = *threads};
       obstacle = Format("{} took the connection and did not answer.", target.endpoint.Text());
     }
     if (!target.may_start_late || SteadyNanos() + pause >= deadline) break;
     std::this_thread::sleep_for(std::chrono::nanoseconds(pause));
   }
-  throw Failed("Rank {} could not reach {}{}. {}", hello.rank, target.name,
+  throw Failed("Rank {} could not reach {}{}. {}", settings.rank, target.name,
                target.may_start_late ? " within " + FormatDuration(patience) : "", obstacle);
 }
 

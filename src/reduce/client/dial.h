@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "reduce/client/settings.h"
 #include "reduce/sockets.h"
 #include "reduce/wire.h"
 
@@ -22,10 +24,15 @@ struct Dialled {
   uint32_t threads = 1;
 };
 
+// Has both sides of a connection prove the secret, and returns the listener's threads. Absent if it
+// hung up or said nothing.
+std::optional<uint32_t> PassGate(const Target& target, int socket, Hello hello,
+                                 const Settings& settings, Nanos deadline);
+
 // Connects, and has both sides prove the secret. `check` is called between tries, and throws to end
 // them.
 Dialled Dial(
-    const Target& target, Hello hello, std::string_view secret, Nanos patience,
+    const Target& target, const Hello& hello, const Settings& settings, Nanos patience,
     const std::function<void()>& check = [] {});
 
 }  // namespace shunter::reduce

@@ -6,7 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "reduce/client/survey.h"
+#include "reduce/client/ledger.h"
+#include "reduce/client/meeting.h"
+#include "reduce/client/network.h"
+#include "reduce/client/operands.h"
 
 namespace shunter::reduce {
 
@@ -14,7 +17,7 @@ namespace shunter::reduce {
 class Group {
  public:
   // Waits for every rank. Rank 0 passes the meeting if it has opened it already. With `network` the
-  // survey is skipped.
+  // first survey is skipped.
   Group(const Settings& settings, const MeetingAddress& address, std::optional<Meeting> meeting,
         const std::optional<Network>& network = std::nullopt);
   Group(const Group&) = delete;
@@ -22,22 +25,21 @@ class Group {
   ~Group();
 
   // Returns at once. The buffers are in use until the request is done.
-  std::shared_ptr<Request> Allreduce(const Operands& operands);
+  std::shared_ptr<Request> Start(const Operands& operands);
   // Fails what is under way. From any thread, any number of times.
   void Close();
 
   const Settings& Setup() const { return settings_; }
-  const std::string& Description() const { return description_; }
+  // The bandwidths and shares as they are now.
+  std::string Description() const;
 
  private:
-  void Connect(const std::optional<Network>& known);
+  class Member;
 
   Settings settings_;
   pid_t process_;
   // Null for a group of one.
-  std::unique_ptr<Mesh> mesh_;
-  Plan plan_;
-  std::string description_ = "1 worker";
+  std::unique_ptr<Member> member_;
 };
 
 }  // namespace shunter::reduce

@@ -4,13 +4,14 @@
 
 namespace shunter::reduce {
 
-void Request::EndShard(const std::string* failure) {
+void Request::LetGo(const std::string* failure) {
   {
     const MutexLock lock(mutex_);
     if (failure != nullptr) failure_ = *failure;
-    if (--shards_ > 0) return;
+    if (--holds_ > 0) return;
   }
   done_.NotifyAll();
+  if (on_done_) on_done_();
 }
 
 bool Request::Wait(Nanos patience) const {
@@ -48,14 +49,17 @@ void Ledger::Fail(const std::string& reason) {
   if (!failure_) failure_ = reason;
 }
 
-void Ledger::ThrowIfFailed() const {
+std::optional<std::string> Ledger::Failure() const {
   const MutexLock lock(mutex_);
-  if (failure_) throw Failed("{}", *failure_);
+  return failure_;
 }
 
-std::string Ledger::NameOf(uint64_t sequence) const {
-  return sequence < uncounted_ ? "the first measurement of the network"
-                               : Format("operation {}", sequence - uncounted_ + 1);
+void Ledger::ThrowIfFailed() const {
+  if (const std::optional<std::string> failure = Failure()) throw Failed("{}", *failure);
+}
+
+std::string OperationNamed(uint64_t sequence) {
+  return sequence == 0 ? "the first measurement of the network" : Format("operation {}", sequence);
 }
 
 }  // namespace shunter::reduce

@@ -2,43 +2,48 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/clock.h"
 #include "base/mutex.h"
-#include "reduce/operation.h"
+#include "reduce/wire.h"
 
 namespace shunter::reduce {
 
-// One all-reduce under way. It is done once no link touches its buffers any more.
+// One operation under way, or a segment of one. Whatever uses its buffers holds it, and it is done
+// once nothing does. Its maker has the first hold.
 class Request {
  public:
-  Request(const Signature& signature, int shards) : signature_(signature), shards_(shards) {}
+  // `on_done` is called on the thread that lets go last.
+  explicit Request(const Signature& signature, std::function<void()> on_done = nullptr)
+      : signature_(signature), on_done_(std::move(on_done)) {}
 
   const Signature& Asked() const { return signature_; }
 
-  // `failure` is null for a shard that was summed.
-  void EndShard(const std::string* failure);
+  void Hold(int times = 1) { holds_ += times; }
+  void Release() { LetGo(nullptr); }
+  // Releases it too.
+  void Fail(const std::string& reason) { LetGo(&reason); }
 
-  bool IsDone() const { return shards_ == 0; }
+  bool IsDone() const { return holds_ == 0; }
   // False if it is still under way after `patience`. Throws if it failed.
   bool Wait(Nanos patience = kNever) const;
   bool HasSucceeded() const { return IsDone() && !failure_; }
 
-  // For a small tensor, whose sum may come back before every rank has been sent it.
-  std::vector<std::byte> input_copy;
-  // Of the shards that leave this machine. Each link compares its progress with theirs.
-  uint64_t wire_bytes = 0;
-  std::atomic<uint64_t> wire_bytes_back = 0;
+  // The payload of a barrier.
+  std::array<std::byte, kUnit> spare_unit{};
 
  private:
+  void LetGo(const std::string* failure);
+
   Signature signature_;
+  std::function<void()> on_done_;
   mutable Mutex mutex_;
   mutable CondVar done_;
-  std::atomic<int> shards_;
+  std::atomic<int> holds_ = 1;
   std::optional<std::string> failure_;
 };
 
@@ -58,11 +63,8 @@ class Ledger {
 
   // The first reason stands.
   void Fail(const std::string& reason);
+  std::optional<std::string> Failure() const;
   void ThrowIfFailed() const;
-
-  // Users count operations from 1, and not those that measured the network.
-  void StartCounting() { uncounted_ = started_.load(); }
-  std::string NameOf(uint64_t sequence) const;
 
  private:
   void ForgetSucceeded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -71,7 +73,9 @@ class Ledger {
   std::deque<std::shared_ptr<const Request>> open_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::string> failure_ ABSL_GUARDED_BY(mutex_);
   std::atomic<uint64_t> started_ = 0;
-  std::atomic<uint64_t> uncounted_ = UINT64_MAX;
 };
+
+// Operation 0 is the forming of the group.
+std::string OperationNamed(uint64_t sequence);
 
 }  // namespace shunter::reduce

@@ -3,95 +3,111 @@
 #include <atomic>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "reduce/client/ledger.h"
+#include "reduce/client/carrier.h"
+#include "reduce/client/recovery.h"
 #include "reduce/client/window.h"
 #include "reduce/loop.h"
-#include "reduce/sockets.h"
+#include "reduce/ring.h"
 #include "reduce/wire.h"
 
 namespace shunter::reduce {
 
-// The part of a request that one link carries.
+// The shards that were sent off together, and leave this machine. Each link compares its progress
+// with theirs.
+struct Batch {
+  uint64_t bytes = 0;
+  std::atomic<uint64_t> bytes_back = 0;
+};
+
+// The part of a transfer that one link carries. It holds the request once.
 struct Shard {
   std::shared_ptr<Request> request;
   ShardHeader header;
-  // Of this shard, in the user's type.
   const std::byte* input = nullptr;
   std::byte* output = nullptr;
+  // Null for a shard that stays on this machine.
+  std::shared_ptr<Batch> batch;
+
+  Interval Positions() const {
+    return {.from = header.position, .to = header.position + Padded(header.bytes)};
+  }
+  // What lies at those of its positions.
+  Shard Part(Interval positions) const;
 };
 
-// A rank's end of a lane. It sends shards from the user's buffer and receives their sums into it.
+// A machine's end of a lane. It sends shards from their input and receives their sums into their
+// output, which may be the same buffer.
 class Link : public Task {
  public:
-  // What other threads may read.
-  struct Vitals {
-    std::atomic<uint64_t> bytes_moved = 0;
-    std::atomic<bool> busy = false;
-    // Its connection ended with work left.
-    std::atomic<bool> broken = false;
+  struct LinkVitals : Vitals {
+    // It was answered with another shard's header, or with more than it had sent.
+    std::atomic<bool> garbled = false;
+    // Of the oldest shard, while it is busy.
+    std::atomic<uint64_t> position = 0;
+    // The time between sums of one shard, and their bytes. A wait for a late rank is not in it.
+    std::atomic<Nanos> flow_time = 0;
+    std::atomic<uint64_t> flow_bytes = 0;
   };
 
-  struct Role {
-    // Of a direct lane, on which only this rank's own sums come back.
-    bool direct = false;
-    // It leads to this rank's own lanes, and takes nothing of the wire.
-    bool to_self = false;
-  };
+  Link(Loop& loop, const NewStream& connection, Nanos round_trip, Crowding& crowding);
 
-  Link(Loop& loop, Fd connection, Role role, Crowding& crowding);
-
+  // Fixes the window. With `keeps_sums` it keeps a copy of those that another machine may lack.
+  void Follow(const Window& window, bool keeps_sums);
   void Add(Shard shard);
   void Run() override;
-  // Fails its shards, present and future, and hangs up.
-  void Abort(const std::string& reason);
-  void Expect(double rate) { window_.Expect(rate); }
+  // Stops for good. Adds the copies to `held`, and returns what is left of its shards.
+  std::vector<Shard> Stop(HeldSums& held);
+  void HangUp() { stream_->HangUp(); }
 
-  const Vitals& Look() const { return vitals_; }
+  const LinkVitals& Look() const { return vitals_; }
 
  private:
-  // A shard and where it lies in the stream: header, payload, padding.
-  struct Placed : Shard {
+  // Where a shard lies in the stream: header, payload, padding.
+  struct Extent {
     uint64_t start = 0;
-    ShardHeader echo;
+    uint64_t position = 0;
+    uint64_t bytes = 0;
 
     uint64_t Payload() const { return start + kUnit; }
-    uint64_t End() const { return Payload() + Padded(header.bytes); }
-    bool IsNarrowed() const { return header.signature.wire_type != header.signature.type; }
+    uint64_t End() const { return Payload() + Padded(bytes); }
+  };
+
+  struct Placed : Shard {
+    Extent extent;
+    ShardHeader echo;
   };
 
   class Stretch;
 
-  bool GetsSums() const { return !role_.direct || role_.to_self; }
   uint64_t SendLimit() const;
   bool Send();
+  bool MayReceive();
   bool Receive();
   void Pace(const Placed& shard, uint64_t bytes);
-  void Widen(const Placed& shard, uint64_t from, uint64_t to);
+  void KeepSums(const Placed& shard, uint64_t from, uint64_t to, uint64_t end);
   void FinishOldest();
-  std::byte* Staging(uint64_t bytes);
 
-  Socket socket_;
-  Role role_;
+  std::unique_ptr<Stream> stream_;
   Crowding& crowding_;
   Window window_;
-  LossWatch losses_;
   std::deque<Placed> shards_;
   // The first of shards_ that is not wholly sent.
   size_t sending_ = 0;
   uint64_t sent_ = 0;
   uint64_t received_ = 0;
+  // What has come beyond that.
+  std::array<std::byte, kUnit> partial_unit_{};
+  uint64_t partial_bytes_ = 0;
   uint64_t end_ = 0;
   int64_t lead_ = 0;
-  // A chunk of bfloat16 on its way in or out.
-  std::vector<std::byte> staging_;
-  // The first byte of a bfloat16 whose second has not arrived.
-  std::byte half_element_{};
-  std::optional<std::string> failure_;
-  Vitals vitals_;
+  Nanos last_sum_ = 0;
+  // The end of the stream so far, and the finished shards that lie in it.
+  Ring kept_;
+  std::deque<Extent> kept_shards_;
+  LinkVitals vitals_;
 };
 
 }  // namespace shunter::reduce

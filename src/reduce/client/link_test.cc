@@ -17,17 +17,15 @@ class LinkTest : public testing::Test {
     other = Fd(ends[1]);
     const int tiny = 1;
     setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &tiny, sizeof tiny);
-    loop.Call([&] { link = std::make_unique<Link>(loop, Fd(ends[0]), Link::Role(), crowding); });
+    loop.Call([&] { link = std::make_unique<Link>(loop, StreamOver(Fd(ends[0])), 0, crowding); });
   }
   ~LinkTest() override { loop.Stop(); }
 
-  std::shared_ptr<Request> Start(Bytes& buffer, Type wire_type) {
-    const Signature signature{.count = buffer.size() / sizeof(float), .wire_type = wire_type};
-    auto request = std::make_shared<Request>(signature, 1);
-    request->wire_bytes = signature.WireBytes();
+  std::shared_ptr<Request> Start(Bytes& buffer) {
+    auto request = std::make_shared<Request>(Signature{.count = buffer.size() / sizeof(float)});
     loop.Call([&] {
       link->Add({.request = request,
-                 .header = {.signature = signature, .bytes = signature.WireBytes()},
+                 .header = {.signature = request->Asked(), .bytes = buffer.size()},
                  .input = buffer.data(),
                  .output = buffer.data()});
     });
@@ -54,14 +52,11 @@ class LinkTest : public testing::Test {
 
 TEST_F(LinkTest, AStreamMayBeCutAtAnyByte) {
   std::mt19937_64 random(5);
-  for (const Type wire_type : {Type::kBfloat16, Type::kFloat32, Type::kBfloat16}) {
+  for (int shard = 0; shard < 3; ++shard) {
     Bytes buffer = RandomElements(Type::kFloat32, 9000 + random() % 100, random);
-    const Bytes expected =
-        wire_type == Type::kFloat32
-            ? buffer
-            : PlainConvert<PlainBfloat16, float>(PlainConvert<float, PlainBfloat16>(buffer));
-    const auto request = Start(buffer, wire_type);
-    for (size_t left = kUnit + Padded(request->Asked().WireBytes()); left > 0;) {
+    const Bytes expected = buffer;
+    const auto request = Start(buffer);
+    for (size_t left = kUnit + Padded(buffer.size()); left > 0;) {
       const size_t bytes = std::min(left, 1 + random() % (random() % 2 == 0 ? 3 : 200));
       Give(Take(bytes));
       left -= bytes;
@@ -71,16 +66,29 @@ TEST_F(LinkTest, AStreamMayBeCutAtAnyByte) {
   }
 }
 
+TEST_F(LinkTest, ALaneThatEndsWithinAUnitLeavesItsInputWhole) {
+  loop.Call([&] { link->Follow(Window::Planned(1e6, 0), true); });
+  Bytes buffer(3 * kUnit, std::byte{'i'});
+  Start(buffer);
+  Give(Take(4 * kUnit).substr(0, kUnit) + std::string(kUnit + 3, 's'));
+  other = Fd();
+  HeldSums held;
+  std::vector<Shard> left;
+  loop.Call([&] { left = link->Stop(held); });
+  ASSERT_EQ(left.size(), 1);
+  EXPECT_EQ(left[0].Positions(), (Interval{.from = kUnit, .to = 3 * kUnit}));
+  EXPECT_EQ(std::ranges::count(buffer, std::byte{'i'}), 2 * kUnit);
+  EXPECT_EQ(held.Read(std::array{Interval{.to = kUnit}}), std::string(kUnit, 's'));
+}
+
 TEST_F(LinkTest, AnAnswerToAnotherShardIsNeverTakenForTheSum) {
   Bytes buffer(kUnit);
-  const auto request = Start(buffer, Type::kFloat32);
+  const auto request = Start(buffer);
   std::string answer = Take(2 * kUnit);
   ++answer[0];
   Give(answer);
   EXPECT_FALSE(request->IsDone());
-  EXPECT_TRUE(link->Look().broken);
-  loop.Call([&] { link->Abort("Why."); });
-  EXPECT_EQ(ErrorOf([&] { request->Wait(); }), "Why.");
+  EXPECT_TRUE(link->Look().garbled);
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ Json CardOf(const Settings& settings, const Endpoint& own) {
   Strings reducers;
   for (const Endpoint& reducer : settings.reducers) reducers.push_back(reducer.Text());
   return {{"address", own.Text()},
+          // Ranks that reach each other at one address share a network namespace and a kernel.
+          {"host", Format("{} {}", own.host, settings.host_id)},
           {"size", Format("a size of {}", settings.size)},
           {"reducers", reducers.empty() ? "no reducers" : "the reducers " + Join(reducers, ",")},
           {"wire", settings.narrow_wire ? "the wire bfloat16" : "the wire float32"}};
@@ -45,7 +47,8 @@ Directory ReadAnswer(const Json& answer, const Settings& settings) {
   Directory directory{.group = ParseToken(JsonString(answer, "group"))};
   for (const std::string& address : Split(JsonString(answer, "workers"), ','))
     directory.workers.push_back(ParseEndpoint(address, "Rank 0's directory"));
-  if (directory.workers.size() != settings.size)
+  for (const Json& host : JsonField(answer, "hosts")) directory.hosts.push_back(DumpJson(host));
+  if (directory.workers.size() != settings.size || directory.hosts.size() != settings.size)
     throw Failed("The directory of rank 0 is damaged.");
   return directory;
 }
@@ -131,8 +134,14 @@ class Host : public Task {
       if (const std::string views = DisagreementOn(field); !views.empty()) return Refusal(views);
     }
     Strings addresses;
-    for (const auto& [rank, card] : cards_) addresses.push_back(JsonString(card, "address"));
-    return {{"group", HexEncode(BytesOf(RandomToken()))}, {"workers", Join(addresses, ",")}};
+    Strings hosts;
+    for (const auto& [rank, card] : cards_) {
+      addresses.push_back(JsonString(card, "address"));
+      hosts.push_back(JsonString(card, "host"));
+    }
+    return {{"group", HexEncode(BytesOf(RandomToken()))},
+            {"workers", Join(addresses, ",")},
+            {"hosts", hosts}};
   }
 
   std::string DisagreementOn(const std::string& field) const {
@@ -236,7 +245,7 @@ Directory AttendMeeting(const MeetingAddress& address, const Settings& settings,
                     .group = address.token,
                     .rank = settings.rank,
                     .size = settings.size};
-  Fd connection = Dial(host, hello, settings.secret, settings.timeout).socket;
+  Fd connection = Dial(host, hello, settings, settings.timeout).socket;
   return ReadAnswer(AnswerOf<Visitor>(std::move(connection), CardOf(settings, own),
                                       settings.timeout + kTimeToAnswer),
                     settings);

@@ -33,6 +33,8 @@ struct Directory {
   Token group{};
   // Where each rank listens.
   std::vector<Endpoint> workers;
+  // The same for ranks on one machine.
+  Strings hosts;
 };
 
 // Both wait for every rank, and throw unless all have the same size, reducers and wire.

@@ -1,24 +1,25 @@
 #include "reduce/client/mesh.h"
 
 #include <algorithm>
-#include <map>
 
+#include "reduce/client/blame.h"
 #include "reduce/error.h"
 
 namespace shunter::reduce {
 namespace {
 
-constexpr std::chrono::milliseconds kPollInterval(1);
+Target TargetOf(uint32_t rank, const Directory& directory) {
+  return {.name = RanksNamed({rank}), .endpoint = directory.workers[rank]};
+}
 
-std::vector<Target> TargetsOf(const Settings& settings, const Directory& directory) {
+std::vector<Target> TargetsOf(const Settings& settings, const Directory& directory,
+                              const Placement& placement) {
   std::vector<Target> targets;
-  targets.reserve(directory.workers.size() + settings.reducers.size());
-  for (const Endpoint& worker : directory.workers)
-    targets.push_back({.name = Format("rank {}", targets.size()), .endpoint = worker});
-  for (const Endpoint& reducer : settings.reducers) {
-    targets.push_back(
-        {.name = "reducer " + reducer.Text(), .endpoint = reducer, .may_start_late = true});
-  }
+  targets.reserve(placement.Machines() + settings.reducers.size());
+  for (uint32_t machine = 0; machine < placement.Machines(); ++machine)
+    targets.push_back(TargetOf(placement.LeaderOf(machine), directory));
+  for (const Endpoint& reducer : settings.reducers)
+    targets.push_back({.name = "reducer " + reducer.Text(), .endpoint = reducer});
   return targets;
 }
 
@@ -26,168 +27,134 @@ std::vector<Target> TargetsOf(const Settings& settings, const Directory& directo
 
 Mesh::Mesh(Settings settings, const Directory& directory, Fd listener)
     : settings_(std::move(settings)),
-      group_(directory.group),
-      targets_(TargetsOf(settings_, directory)),
-      lanes_offered_(targets_.size(), 1),
-      loops_(StartLoops(settings_.threads)),
-      lanes_(loops_, settings_.rank, nullptr) {
+      directory_(directory),
+      placement_(directory.hosts, settings_.rank),
+      targets_(TargetsOf(settings_, directory, placement_)),
+      lanes_offered_(targets_.size(), std::min<uint32_t>(settings_.threads, kMaxLanes)),
+      loops_(
+          StartLoops(placement_.IsLeader() && placement_.Machines() > 1 ? settings_.threads : 1)),
+      lanes_(loops_, nullptr) {
   Loop& loop = *loops_.front();
   loop.Call([&] {
     monitor_ = std::make_unique<Monitor>(
-        loop, settings_, targets_, ledger_,
-        Monitor::Hooks{.traffic = [this] { return LookAtLinks(); },
-                       .abort = [this](const std::string& reason) { AbortLinks(reason); }});
+        loop, settings_, ledger_,
+        Monitor::Hooks{.traffic = [this] { return LookAtCarriers(); },
+                       .abort = [this](const std::string& reason) { AbortCarriers(reason); }});
     gate_ = std::make_unique<Gate>(
         loop, std::move(listener),
         Gate::Options{
             .secret = settings_.secret,
-            .group = group_,
+            .group = GroupId(),
             .threads = static_cast<uint32_t>(settings_.threads),
             .on_admitted = [this](const Hello& hello, Fd fd) { Admit(hello, std::move(fd)); }});
   });
 }
 
-Mesh::~Mesh() { Close(); }
-
 void Mesh::Admit(const Hello& hello, Fd connection) {
-  if (hello.size != settings_.size || hello.purpose == Purpose::kMeeting) return;
-  if (hello.purpose == Purpose::kControl)
+  if (hello.purpose == Purpose::kControl && hello.size == settings_.size)
     return monitor_->Attach(hello.rank, std::move(connection));
-  lanes_.Add(hello, std::move(connection));
+  if (hello.size != placement_.Machines()) return;
+  if (hello.purpose == Purpose::kLane) return lanes_.Add(hello, StreamOver(std::move(connection)));
+  const MutexLock lock(mutex_);
+  callers_.emplace(Caller(hello.purpose, hello.lane, hello.rank), std::move(connection));
 }
 
-Dialled Mesh::Reach(size_t target, Purpose purpose, uint32_t lane) {
-  const Hello hello{.purpose = purpose,
-                    .group = group_,
-                    .rank = settings_.rank,
-                    .size = settings_.size,
-                    .lane = lane};
-  return Dial(targets_[target], hello, settings_.secret, settings_.silence,
-              [this] { ledger_.ThrowIfFailed(); });
+Dialled Mesh::Call(const Target& target, const Hello& hello, Nanos patience) {
+  return Dial(target, hello, settings_, patience, [this] { ledger_.ThrowIfFailed(); });
 }
 
 void Mesh::ConnectMonitor() {
-  const auto attach = [this](size_t target) {
-    Fd connection = Reach(target, Purpose::kControl, 0).socket;
-    loops_.front()->Call([&] { monitor_->Attach(target, std::move(connection)); });
-  };
+  const Hello hello{.purpose = Purpose::kControl,
+                    .group = GroupId(),
+                    .rank = settings_.rank,
+                    .size = settings_.size};
   // Of two ranks, the higher calls the lower.
-  for (size_t rank = 0; rank < settings_.rank; ++rank) attach(rank);
-  // All ranks first, so that all can be told of trouble with a reducer.
-  for (bool whole = false; !whole; std::this_thread::sleep_for(kPollInterval)) {
+  for (uint32_t rank = 0; rank < settings_.rank; ++rank) {
+    Fd connection = Call(TargetOf(rank, directory_), hello, settings_.silence).socket;
+    loops_.front()->Call([&] { monitor_->Attach(rank, std::move(connection)); });
+  }
+  // All must be there, to be told of any later trouble.
+  for (bool whole = false; !whole; SleepFor(kMillisecond)) {
     ledger_.ThrowIfFailed();
     loops_.front()->Call([&] { whole = monitor_->HasAllRanks(); });
   }
-  for (size_t target = settings_.size; target < targets_.size(); ++target) attach(target);
 }
 
-void Mesh::ConnectDirectLanes() {
-  for (size_t rank = 0; rank < settings_.size; ++rank)
-    direct_links_.push_back(Open(rank, Purpose::kDirectLane, 0));
+void Mesh::AwaitReducer(size_t target) {
+  Target awaited = targets_[target];
+  awaited.may_start_late = true;
+  Call(awaited, MachineHello(Purpose::kCheck, 0), settings_.silence);
 }
 
-size_t Mesh::LinkTo(size_t target, uint32_t lane) {
-  MutexLock lock(mutex_);
-  const auto found = std::ranges::find_if(links_, [&](const Opened& link) {
-    return link.target == target && link.lane == lane && link.purpose == Purpose::kLane;
-  });
-  if (found != links_.end()) return found - links_.begin();
-  lock.Unlock();
-  return Open(target, Purpose::kLane, lane);
+bool Mesh::Answers(size_t target, Nanos patience) {
+  try {
+    return Call(targets_[target], MachineHello(Purpose::kCheck, 0), patience).socket.IsOpen();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
-size_t Mesh::Open(size_t target, Purpose purpose, uint32_t lane) {
-  Dialled dialled = Reach(target, purpose, lane);
+Hello Mesh::MachineHello(Purpose purpose, uint32_t lane) const {
+  return {.purpose = purpose,
+          .group = GroupId(),
+          .rank = placement_.OwnMachine(),
+          .size = placement_.Machines(),
+          .lane = lane};
+}
+
+Fd Mesh::Reach(size_t target, const Hello& hello) {
+  Dialled dialled = Call(targets_[target], hello,
+                         IsReducer(target) ? settings_.ReducerSilence() : settings_.silence);
   lanes_offered_[target] = dialled.threads;
-  // Small tensors stay on one thread, which spares them the wake-ups of the others.
-  const bool direct = purpose == Purpose::kDirectLane;
-  const size_t loop = direct ? 0 : (target + lane) % loops_.size();
-  const Link::Role role{.direct = direct, .to_self = target == settings_.rank};
-  loops_[loop]->Call([&] {
-    auto link = std::make_unique<Link>(*loops_[loop], std::move(dialled.socket), role, crowding_);
+  return std::move(dialled.socket);
+}
+
+Loop& Mesh::JoinOwnLane(const Hello& hello, NewStream connection) {
+  lanes_.Add(hello, std::move(connection));
+  return LoopFor(lanes_.LoopOf(hello));
+}
+
+std::vector<Fd> Mesh::ConnectMachines(Purpose purpose, uint32_t lane) {
+  std::vector<Fd> connections(placement_.Machines());
+  const uint32_t own = placement_.OwnMachine();
+  for (uint32_t machine = 0; machine < own; ++machine)
+    connections[machine] = Reach(machine, MachineHello(purpose, lane));
+  for (uint32_t machine = own + 1; machine < connections.size();) {
+    ledger_.ThrowIfFailed();
+    MutexLock lock(mutex_);
+    auto caller = callers_.extract(Caller(purpose, lane, machine));
+    lock.Unlock();
+    if (caller) {
+      connections[machine++] = std::move(caller.mapped());
+    } else {
+      SleepFor(kMillisecond);
+    }
+  }
+  return connections;
+}
+
+void Mesh::Watch(Carrier& carrier) {
+  {
     const MutexLock lock(mutex_);
-    links_.push_back({.target = target,
-                      .purpose = purpose,
-                      .lane = lane,
-                      .loop = loop,
-                      .link = std::move(link)});
-  });
+    carriers_.push_back(&carrier);
+  }
+  // The others may have been aborted already.
+  if (const std::optional<std::string> failure = ledger_.Failure()) carrier.Abort(*failure);
+}
+
+std::vector<Carrier*> Mesh::Carriers() const {
   const MutexLock lock(mutex_);
-  return links_.size() - 1;
+  return carriers_;
 }
 
-void Mesh::Expect(size_t link, double rate) {
-  const MutexLock lock(mutex_);
-  const Opened& opened = links_[link];
-  loops_[opened.loop]->Post([&opened, rate] { opened.link->Expect(rate); });
-}
-
-std::vector<Piece> Mesh::PiecesOf(const Plan& plan, const Signature& signature) const {
-  std::vector<Piece> pieces;
-  if (!direct_links_.empty() && signature.WireBytes() <= plan.direct_limit) {
-    for (const size_t link : direct_links_)
-      pieces.push_back({.link = link, .bytes = signature.WireBytes()});
-  } else {
-    pieces = Divide(plan, signature);
-  }
-  // Each rank starts with another target, so that their first chunks do not queue at one port.
-  std::ranges::rotate(pieces, pieces.begin() + (settings_.rank + 1) % pieces.size());
-  return pieces;
-}
-
-std::shared_ptr<Request> Mesh::Start(const Plan& plan, const Operands& operands, Type wire_type) {
-  const MutexLock lock(mutex_);
-  const Signature signature{.sequence = ledger_.Started(),
-                            .count = operands.count,
-                            .type = operands.type,
-                            .wire_type = wire_type,
-                            .op = operands.op};
-  const std::vector<Piece> pieces = PiecesOf(plan, signature);
-  auto request = std::make_shared<Request>(signature, static_cast<int>(pieces.size()));
-  const auto* input = static_cast<const std::byte*>(operands.input);
-  if (links_[pieces.front().link].purpose == Purpose::kDirectLane && input == operands.output) {
-    request->input_copy.assign(input, input + operands.count * SizeOf(operands.type));
-    input = request->input_copy.data();
-  }
-  std::map<size_t, std::vector<std::pair<Link*, Shard>>> by_loop;
-  for (const Piece& piece : pieces) {
-    const uint64_t at = piece.offset / SizeOf(wire_type) * SizeOf(operands.type);
-    const Opened& opened = links_[piece.link];
-    if (opened.target != settings_.rank) request->wire_bytes += kUnit + Padded(piece.bytes);
-    by_loop[opened.loop].emplace_back(
-        opened.link.get(),
-        Shard{.request = request,
-              .header = {.signature = signature, .offset = piece.offset, .bytes = piece.bytes},
-              .input = input + at,
-              .output = static_cast<std::byte*>(operands.output) + at});
-  }
-  ledger_.Add(request);
-  for (auto& [loop, shards] : by_loop) {
-    loops_[loop]->Post([batch = std::move(shards)]() mutable {
-      for (auto& [link, shard] : batch) link->Add(std::move(shard));
-    });
-  }
-  return request;
-}
-
-Traffic Mesh::LookAtLinks() const {
+Traffic Mesh::LookAtCarriers() const {
   Traffic traffic;
-  const MutexLock lock(mutex_);
-  for (const Opened& opened : links_) {
-    const Link::Vitals& vitals = opened.link->Look();
-    const std::string& name = targets_[opened.target].name;
-    traffic.bytes_moved += vitals.bytes_moved;
-    if (!vitals.busy) continue;
-    Strings& names = vitals.broken ? traffic.broken : traffic.awaited;
-    if (names.empty() || names.back() != name) names.push_back(name);
-  }
+  for (const Carrier* carrier : Carriers()) carrier->Look(traffic);
   return traffic;
 }
 
-void Mesh::AbortLinks(const std::string& reason) {
-  const MutexLock lock(mutex_);
-  for (const Opened& opened : links_)
-    loops_[opened.loop]->Post([&opened, reason] { opened.link->Abort(reason); });
+void Mesh::AbortCarriers(const std::string& reason) {
+  for (Carrier* carrier : Carriers()) carrier->Abort(reason);
 }
 
 void Mesh::Fail(const std::string& reason) {
@@ -198,17 +165,18 @@ void Mesh::Fail(const std::string& reason) {
   });
 }
 
-void Mesh::Close() {
-  std::call_once(closed_, [this] {
-    const bool finished_all = !ledger_.Look().oldest;
-    const Nanos deadline = SteadyNanos() + settings_.silence;
-    while (finished_all && !lanes_.AreFlushed() && SteadyNanos() < deadline)
-      std::this_thread::sleep_for(kPollInterval);
-    loops_.front()->Call([this] { monitor_->Leave(); });
-    for (const auto& loop : loops_) loop->Stop();
-    gate_.reset();
-    monitor_.reset();
-  });
+void Mesh::Flush(Nanos deadline) const {
+  while (!lanes_.AreFlushed() && SteadyNanos() < deadline) SleepFor(kMillisecond);
+}
+
+void Mesh::Leave() {
+  loops_.front()->Call([this] { monitor_->Leave(); });
+}
+
+void Mesh::Stop() {
+  for (const auto& loop : loops_) loop->Stop();
+  gate_.reset();
+  monitor_.reset();
 }
 
 }  // namespace shunter::reduce

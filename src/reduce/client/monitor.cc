@@ -21,7 +21,8 @@ Json ToJson(const Ledger::Standing& standing) {
     note["oldest"] = {{"sequence", oldest->sequence},
                       {"count", oldest->count},
                       {"type", static_cast<int>(oldest->type)},
-                      {"op", static_cast<int>(oldest->op)}};
+                      {"op", static_cast<int>(oldest->op)},
+                      {"collective", static_cast<int>(oldest->collective)}};
   }
   return note;
 }
@@ -32,40 +33,36 @@ Ledger::Standing StandingIn(const Json& note) {
     standing.oldest = {.sequence = static_cast<uint64_t>(JsonInt(oldest, "sequence")),
                        .count = static_cast<uint64_t>(JsonInt(oldest, "count")),
                        .type = static_cast<Type>(JsonInt(oldest, "type")),
-                       .op = static_cast<Operator>(JsonInt(oldest, "op"))};
+                       .op = static_cast<Operator>(JsonInt(oldest, "op")),
+                       .collective = static_cast<Collective>(JsonInt(oldest, "collective"))};
   }
   return standing;
 }
 
 }  // namespace
 
-Monitor::Monitor(Loop& loop, const Settings& settings, std::span<const Target> targets,
-                 Ledger& ledger, Hooks hooks)
+Monitor::Monitor(Loop& loop, const Settings& settings, Ledger& ledger, Hooks hooks)
     : Task(loop),
       settings_(settings),
       ledger_(ledger),
       hooks_(std::move(hooks)),
       beat_interval_(std::min(kSecond, settings.silence / 8)) {
-  for (size_t i = 0; i < targets.size(); ++i) {
-    // Until a reducer is attached, whoever dials it keeps the time.
-    const bool is_awaited = i < settings.size && i != settings.rank;
-    peers_.push_back({.name = targets[i].name,
-                      .is_rank = i < settings.size,
-                      .heard = is_awaited ? last_tick_ : kNever});
-  }
+  for (uint32_t rank = 0; rank < settings.size; ++rank)
+    peers_.push_back(
+        {.name = RanksNamed({rank}), .heard = rank == settings.rank ? kNever : last_tick_});
   Schedule();
 }
 
-void Monitor::Attach(size_t target, Fd connection) {
-  Peer& peer = peers_.at(target);
+void Monitor::Attach(uint32_t rank, Fd connection) {
+  Peer& peer = peers_.at(rank);
   if (peer.notes) return;
   peer.notes = std::make_unique<Notes>(*this, std::move(connection));
   peer.heard = SteadyNanos();
-  if (failure_ && peer.is_rank) peer.notes->Send({{"failed", *failure_}});
+  if (failure_) peer.notes->Send({{"failed", *failure_}});
 }
 
 bool Monitor::HasAllRanks() const {
-  const auto attached = [](const Peer& peer) { return peer.is_rank && peer.notes; };
+  const auto attached = [](const Peer& peer) { return peer.notes != nullptr; };
   return std::ranges::count_if(peers_, attached) + 1 == settings_.size;
 }
 
@@ -86,7 +83,6 @@ void Monitor::Hear(Peer& peer) {
   peer.notes->Flush();
   std::vector<Json> notes;
   if (peer.notes->Receive(notes)) peer.heard = SteadyNanos();
-  if (!peer.is_rank) return;
   for (const Json& note : notes) {
     if (note.contains("started")) peer.standing = StandingIn(note);
     if (note.contains("left")) peer.left_after = JsonInt(note, "left");
@@ -125,26 +121,24 @@ void Monitor::TrackProgress(const Traffic& traffic, Nanos now) {
 
 void Monitor::Beat() {
   last_beat_ = last_tick_;
-  const Json note = ToJson(standing_);
-  for (const Peer& peer : peers_) {
-    if (peer.notes) peer.notes->Send(peer.is_rank ? note : Json::object());
-  }
+  TellRanks(ToJson(standing_));
 }
 
 void Monitor::TellRanks(const Json& note) {
   for (const Peer& peer : peers_) {
-    if (peer.notes && peer.is_rank) peer.notes->Send(note);
+    if (peer.notes) peer.notes->Send(note);
   }
 }
 
 std::string Monitor::Diagnose(const Traffic& traffic, Nanos now) {
   if (std::string silence = Silence(settings_.silence, now); !silence.empty()) return silence;
+  if (!traffic.garbled.empty()) return GarbledBy(traffic.garbled);
   if (!standing_.oldest) return "";
   const Signature own = *standing_.oldest;
   for (const Peer& peer : peers_) {
     if (peer.left_after && *peer.left_after <= own.sequence) {
       return Format("Lost {}: it left the group before {}.", peer.name,
-                    ledger_.NameOf(own.sequence));
+                    OperationNamed(own.sequence));
     }
   }
   const bool out_of_patience = now >= last_progress_ + kTimeForNews;
@@ -180,7 +174,7 @@ std::string Monitor::Mismatch(const Signature& own, bool out_of_patience) const 
   }
   const std::string camps = Disagreement(views);
   if (camps.empty() || (views.size() < settings_.size && !out_of_patience)) return "";
-  return Format("The ranks disagree on {}: {}.", ledger_.NameOf(own.sequence), camps);
+  return Format("The ranks disagree on {}: {}.", OperationNamed(own.sequence), camps);
 }
 
 std::string Monitor::Stall(const Signature& own, const Traffic& traffic, Nanos now) {
@@ -189,19 +183,21 @@ std::string Monitor::Stall(const Signature& own, const Traffic& traffic, Nanos n
     if (rank != settings_.rank && peers_[rank].standing.started <= own.sequence)
       late.push_back(rank);
   }
-  if (!late.empty()) last_excuse_ = now;
+  // A rank that waits for no connection waits for its leader or for a new plan, and those are
+  // watched by the leader.
+  if (!late.empty() || traffic.awaited.empty()) last_excuse_ = now;
   const Nanos since = late.empty() ? std::max(last_progress_, last_excuse_) : last_progress_;
   if (now < since + (late.empty() ? settings_.silence : settings_.timeout)) return "";
 
   if (std::string silence = Silence(settings_.silence / 2, now); !silence.empty()) return silence;
   if (!late.empty()) {
     return Format("The group waited {} for {} to start {}, {}.", FormatDuration(settings_.timeout),
-                  RanksNamed(late), ledger_.NameOf(own.sequence), Describe(own));
+                  RanksNamed(late), OperationNamed(own.sequence), Describe(own));
   }
   return Format(
       "Nothing has moved between rank {} and {} for {}, though all ranks have started {}.",
       settings_.rank, Listed(traffic.awaited), FormatDuration(settings_.silence),
-      ledger_.NameOf(own.sequence));
+      OperationNamed(own.sequence));
 }
 
 void Monitor::Fail(const std::string& reason) {

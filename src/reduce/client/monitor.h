@@ -6,22 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "reduce/client/dial.h"
-#include "reduce/client/ledger.h"
+#include "reduce/client/carrier.h"
 #include "reduce/client/notes.h"
 #include "reduce/client/settings.h"
 
 namespace shunter::reduce {
 
-// What a rank's links are doing.
-struct Traffic {
-  uint64_t bytes_moved = 0;
-  // The names of those that it waits for, and of those whose connection has ended.
-  Strings awaited;
-  Strings broken;
-};
-
-// Watches every other rank and every reducer, over connections that carry no tensors, and turns
+// Watches every other rank, over connections that carry no tensors, and turns
 // each way of being stuck into an error that names the culprit. The first rank to know tells the
 // others, so that nobody blames a rank that merely gave up first.
 class Monitor : public Task {
@@ -32,11 +23,9 @@ class Monitor : public Task {
     std::function<void(const std::string&)> abort;
   };
 
-  // `targets` are the ranks in order, then the reducers.
-  Monitor(Loop& loop, const Settings& settings, std::span<const Target> targets, Ledger& ledger,
-          Hooks hooks);
+  Monitor(Loop& loop, const Settings& settings, Ledger& ledger, Hooks hooks);
 
-  void Attach(size_t target, Fd connection);
+  void Attach(uint32_t rank, Fd connection);
   bool HasAllRanks() const;
   void Run() override;
 
@@ -47,7 +36,6 @@ class Monitor : public Task {
  private:
   struct Peer {
     std::string name;
-    bool is_rank = false;
     std::unique_ptr<Notes> notes;
     Nanos heard = 0;
     Ledger::Standing standing;
@@ -77,7 +65,7 @@ class Monitor : public Task {
   Nanos last_tick_ = SteadyNanos();
   Nanos last_beat_ = 0;
   Nanos last_progress_ = last_tick_;
-  // When some rank had last not started this rank's oldest operation.
+  // When there was last a good reason for this rank's oldest operation to stand still.
   Nanos last_excuse_ = last_tick_;
   std::optional<std::string> failure_;
   Nanos failed_at_ = 0;

@@ -19,11 +19,11 @@ uint64_t TotalWeight(std::span<const Route> routes) {
 }
 
 // Deals `count` equal parts to routes with chances that follow their weights. The deal turns with
-// the sequence number, so that a run of small tensors loads all of them.
-std::vector<Route> Sample(std::span<const Route> routes, uint64_t count, uint64_t sequence) {
+// the position, so that a run of small tensors loads all of them.
+std::vector<Route> Sample(std::span<const Route> routes, uint64_t count, uint64_t position) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const uint64_t total = TotalWeight(routes);
-  uint64_t point = Scaled(total, (sequence * kGoldenRatio) >> 32U, uint64_t{1} << 32U);
+  uint64_t point = Scaled(total, (position / kUnit * kGoldenRatio) >> 32U, uint64_t{1} << 32U);
   uint64_t reach = 0;
   std::vector<Route> chosen;
   for (const Route& route : routes) {
@@ -37,11 +37,10 @@ std::vector<Route> Sample(std::span<const Route> routes, uint64_t count, uint64_
 
 }  // namespace
 
-std::vector<Piece> Divide(const Plan& plan, const Signature& signature) {
-  const uint64_t bytes = signature.WireBytes();
+std::vector<Piece> Divide(const Plan& plan, uint64_t position, uint64_t bytes) {
   const uint64_t parts = std::max<uint64_t>(bytes / plan.least_shard, 1);
   const std::vector<Route> routes =
-      parts < plan.routes.size() ? Sample(plan.routes, parts, signature.sequence) : plan.routes;
+      parts < plan.routes.size() ? Sample(plan.routes, parts, position) : plan.routes;
   const uint64_t total = TotalWeight(routes);
   std::vector<Piece> pieces;
   uint64_t weight = 0;
@@ -57,16 +56,17 @@ std::vector<Piece> Divide(const Plan& plan, const Signature& signature) {
   return pieces;
 }
 
-// With a share x on the reducers, their links carry ranks * x between them, and a worker's carries
-// x + ring * (1 - x). The best x makes both take the same time.
-Shares BestShares(uint32_t ranks, double worker_bandwidth, std::span<const double> reducers) {
-  const double ring = RingFactor(ranks);
+// With a share x on the reducers, their links carry machines * x between them, and a worker's
+// carries x + ring * (1 - x). The best x makes both take the same time.
+Shares BestShares(uint32_t machines, double worker_bandwidth, std::span<const double> reducers) {
+  const double ring = RingFactor(machines);
   const double total = std::accumulate(reducers.begin(), reducers.end(), 0.0);
   constexpr double kRoundingError = 1e-9;
-  double x = ring * total / (ranks * worker_bandwidth + (ring - 1) * total);
+  double x = ring * total / (machines * worker_bandwidth + (ring - 1) * total);
   if (x > 1 - kRoundingError) x = 1;
   Shares shares{.workers = 1 - x, .rate = worker_bandwidth / (x + ring * (1 - x))};
-  for (const double bandwidth : reducers) shares.reducers.push_back(x * bandwidth / total);
+  for (const double bandwidth : reducers)
+    shares.reducers.push_back(x == 0 ? 0 : x * bandwidth / total);
   return shares;
 }
 

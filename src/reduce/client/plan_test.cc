@@ -19,26 +19,25 @@ TEST(PlanTest, PiecesCoverTheTensorOnceAndSplitNoElement) {
       const auto weight = static_cast<uint32_t>(1 + random() % (uint64_t{1} << random() % 31));
       plan.routes.push_back({.link = link, .weight = weight});
     }
-    const Signature signature{.sequence = sequence, .count = random() >> (16 + random() % 48)};
+    const uint64_t bytes = random() >> (14 + random() % 50);
     uint64_t end = 0;
     std::optional<size_t> last_link;
-    for (const Piece& piece : Divide(plan, signature)) {
+    for (const Piece& piece : Divide(plan, sequence * kUnit, bytes)) {
       ASSERT_TRUE(piece.offset == end && end % kUnit == 0 && last_link < piece.link);
       end += piece.bytes;
       last_link = piece.link;
     }
-    ASSERT_TRUE(last_link && end == signature.WireBytes());
+    ASSERT_TRUE(last_link && end == bytes);
   }
 }
 
 TEST(PlanTest, LargeAndSmallTensorsBothFollowTheWeights) {
   const Plan plan{.routes = {{.link = 0, .weight = 300}, {.link = 1, .weight = 100}}};
-  EXPECT_THAT(Divide(plan, {.count = 1024}),
-              ElementsAre(Piece{.link = 0, .offset = 0, .bytes = 3072},
-                          Piece{.link = 1, .offset = 3072, .bytes = 1024}));
+  EXPECT_THAT(Divide(plan, 0, 4096), ElementsAre(Piece{.link = 0, .offset = 0, .bytes = 3072},
+                                                 Piece{.link = 1, .offset = 3072, .bytes = 1024}));
   size_t to_second = 0;
   for (uint64_t sequence = 0; sequence < 1000; ++sequence)
-    to_second += Divide(plan, {.sequence = sequence, .count = 1}).front().link;
+    to_second += Divide(plan, sequence * kUnit, 4).front().link;
   EXPECT_NEAR(to_second, 250, 5);
 }
 
@@ -99,16 +98,14 @@ TEST(WindowTest, GrowsToFillAnyLinkAndNoFurther) {
 }
 
 TEST(WindowTest, ALeaderIsHeldBackButNeverStopped) {
-  Window window(0);
-  window.Expect(1e8);
+  const Window window = Window::Planned(1e8, 0);
   EXPECT_EQ(window.Bytes(1000), window.Bytes());
   EXPECT_EQ(window.Bytes(INT32_MAX), window.Chunk());
   EXPECT_EQ(window.Bytes(INT32_MIN), 2 * window.Bytes());
 }
 
 TEST(WindowTest, ASmallShardIsCutFinerButNotIntoCrumbs) {
-  Window window(0);
-  window.Expect(1e8);
+  const Window window = Window::Planned(1e8, 0);
   EXPECT_EQ(window.Chunk(1U << 30U), window.Chunk());
   EXPECT_EQ(window.Chunk(1U << 20U), window.Chunk() / 8);
   EXPECT_EQ(window.Chunk(1), window.Chunk() / 16);

@@ -88,6 +88,7 @@ Settings ReadSettings(const Choices& choices) {
                     .size = static_cast<uint32_t>(size),
                     .reducers = ParseReducers(choices.reducers.value_or(GetEnv(kReducersVariable))),
                     .secret = choices.secret.value_or(GetEnv(kSecretVariable)),
+                    .host_id = GetEnv("SHUNTER_REDUCE_HOSTID"),
                     .narrow_wire = IsNarrow(choices.wire.value_or(GetEnv("SHUNTER_REDUCE_WIRE"))),
                     .threads = ThreadsFromEnvironment(DefaultThreads())};
   settings.timeout = choices.timeout_seconds

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Settings {
   uint32_t size = 1;
   std::vector<Endpoint> reducers;
   std::string secret;
+  // Ranks with one address are on one machine, unless this differs.
+  std::string host_id;
   // Sums and averages of float32 travel as bfloat16.
   bool narrow_wire = false;
   // How long to wait for a rank that is alive and late.
@@ -24,6 +27,9 @@ struct Settings {
   // How long to wait for a rank or reducer that says nothing.
   Nanos silence = 30 * kSecond;
   int threads = 1;
+
+  // How long to wait for a reducer that says nothing. It is short, since the group does without.
+  Nanos ReducerSilence() const { return std::min(3 * kSecond, silence / 3); }
 };
 
 // What a caller may give in place of the environment.

@@ -55,10 +55,12 @@ uint64_t Window::Chunk(uint64_t shard_bytes) const {
   return chunk;
 }
 
-void Window::Expect(double rate) {
-  planned_ = true;
-  rate_ = rate;
-  Resize();
+Window Window::Planned(double rate, Nanos round_trip) {
+  Window window(round_trip);
+  window.planned_ = true;
+  window.rate_ = rate;
+  window.Resize();
+  return window;
 }
 
 bool Window::Received(uint64_t bytes, Nanos now) {

@@ -28,6 +28,8 @@ class Crowding {
 class Window {
  public:
   explicit Window(Nanos round_trip) : round_trip_(round_trip) { Resize(); }
+  // For a fixed rate, in bytes a second.
+  static Window Planned(double rate, Nanos round_trip);
 
   // Links that share a wire share it as their windows do. So that they finish together, one that is
   // `lead` bytes ahead of the others gets less, and one that is behind gets more.
@@ -36,8 +38,9 @@ class Window {
   // places.
   uint64_t Chunk(uint64_t shard_bytes = UINT64_MAX) const;
 
-  // Fixes the rate, in bytes a second.
-  void Expect(double rate);
+  // No lead makes it larger.
+  uint64_t MostBytes() const { return 2 * bytes_; }
+
   // True if that completed a sample of the rate, which happens every few windows.
   bool Received(uint64_t bytes, Nanos now);
   // The link ran out of work, so the time until its next sum tells nothing.

@@ -88,6 +88,25 @@ std::unique_ptr<shunter_group> JoinWith(const shunter_options& options) {
   return std::make_unique<shunter_group>(settings, address, std::move(meeting));
 }
 
+int StartOperation(Collective collective, shunter_group* group, const void* input, void* output,
+                   uint64_t count, int type, int op, shunter_request** request) {
+  return Guarded([&] {
+    shunter_request*& result = Required(request, "request");
+    if (type < 0 || type >= kTypes) throw Invalid("The type {} is not a shunter_type.", type);
+    if (op < 0 || op >= kOperators) throw Invalid("The operator {} is not a shunter_op.", op);
+    auto started = std::make_unique<shunter_request>();
+    started->request = Required(group, "group")
+                           .Start({.input = input,
+                                   .output = output,
+                                   .count = count,
+                                   .type = static_cast<Type>(type),
+                                   .op = static_cast<Operator>(op),
+                                   .collective = collective});
+    result = started.release();
+    return SHUNTER_OK;
+  });
+}
+
 }  // namespace
 }  // namespace shunter::reduce
 
@@ -128,7 +147,9 @@ int32_t shunter_group_size(const shunter_group* group) {
 }
 
 const char* shunter_group_describe(const shunter_group* group) {
-  return group->Description().c_str();
+  thread_local std::string description;
+  description = group->Description();
+  return description.c_str();
 }
 
 void shunter_group_close(shunter_group* group) {
@@ -139,20 +160,18 @@ void shunter_group_free(shunter_group* group) { delete group; }
 
 int shunter_allreduce(shunter_group* group, const void* input, void* output, uint64_t count,
                       int type, int op, shunter_request** request) {
-  return Guarded([&] {
-    shunter_request*& result = Required(request, "request");
-    if (type < 0 || type >= kTypes) throw Invalid("The type {} is not a shunter_type.", type);
-    if (op < 0 || op >= kOperators) throw Invalid("The operator {} is not a shunter_op.", op);
-    auto started = std::make_unique<shunter_request>();
-    started->request = Required(group, "group")
-                           .Allreduce({.input = input,
-                                       .output = output,
-                                       .count = count,
-                                       .type = static_cast<Type>(type),
-                                       .op = static_cast<Operator>(op)});
-    result = started.release();
-    return SHUNTER_OK;
-  });
+  return StartOperation(Collective::kAllreduce, group, input, output, count, type, op, request);
+}
+
+int shunter_reduce_scatter(shunter_group* group, const void* input, void* output, uint64_t count,
+                           int type, int op, shunter_request** request) {
+  return StartOperation(Collective::kReduceScatter, group, input, output, count, type, op, request);
+}
+
+int shunter_allgather(shunter_group* group, const void* input, void* output, uint64_t count,
+                      int type, shunter_request** request) {
+  return StartOperation(Collective::kAllgather, group, input, output, count, type, SHUNTER_SUM,
+                        request);
 }
 
 int shunter_request_wait(const shunter_request* request, double seconds) {

@@ -49,9 +49,11 @@ Result CollectiveConnect(void** handles, int size, int rank, void* listener, voi
   return GuardedStart([&] {
     // Taken in any case: after a failure NCCL does not close the listener.
     Meeting own = std::move(*static_cast<Meeting*>(listener));
-    auto group =
-        std::make_unique<Group>(ReadSettings({.rank = rank, .size = size}), AddressIn(handles[0]),
-                                rank == 0 ? std::optional(std::move(own)) : std::nullopt);
+    Settings settings = ReadSettings({.rank = rank, .size = size});
+    // NCCL has already summed within what it takes for a machine.
+    settings.host_id = std::to_string(rank);
+    auto group = std::make_unique<Group>(settings, AddressIn(handles[0]),
+                                         rank == 0 ? std::optional(std::move(own)) : std::nullopt);
     Log(LogLevel::kInfo, ReplaceAll(group->Description(), "\n", "; "));
     Record(finding::kJoined);
     *comm = group.release();
@@ -65,7 +67,7 @@ Result Supports(DataType type, Reduction reduction, int* supported) {
 
 Pending* Start(void* comm, const Operands& operands, Pending pending) {
   pending.bytes = operands.count * SizeOf(operands.type);
-  pending.request = static_cast<Group*>(comm)->Allreduce(operands);
+  pending.request = static_cast<Group*>(comm)->Start(operands);
   return new Pending(std::move(pending));
 }
 

@@ -74,17 +74,28 @@ void shunter_meeting_free(shunter_meeting* meeting);
 int shunter_group_join(const shunter_options* options, shunter_group** group);
 int32_t shunter_group_rank(const shunter_group* group);
 int32_t shunter_group_size(const shunter_group* group);
-/* The measured bandwidths and the shares that follow, for people to read. */
+/* The bandwidths and shares as they are now, for people to read. The text lasts until this thread
+ * calls it again. */
 const char* shunter_group_describe(const shunter_group* group);
 /* Leaves the group, and fails the operations under way. */
 void shunter_group_close(shunter_group* group);
 /* Closes it too. Its requests stay valid. */
 void shunter_group_free(shunter_group* group);
 
-/* Starts an all-reduce and returns at once. Every rank starts the same ones in the same order.
- * `output` may be `input`; both are in use until the request ends. A count of 0 is a barrier. */
+/* These three start an operation and return at once. Every rank starts the same ones in the same
+ * order. Both buffers are in use until the request ends. */
+
+/* `output` may be `input`. A count of 0 is a barrier. */
 int shunter_allreduce(shunter_group* group, const void* input, void* output, uint64_t count,
                       int type, int op, shunter_request** request);
+/* The input has a block of `count` elements for each rank, and the output gets the result of this
+ * rank's block. The output may be that block of the input. */
+int shunter_reduce_scatter(shunter_group* group, const void* input, void* output, uint64_t count,
+                           int type, int op, shunter_request** request);
+/* The output gets the `count` elements of each rank in turn. The input may be this rank's block of
+ * the output. */
+int shunter_allgather(shunter_group* group, const void* input, void* output, uint64_t count,
+                      int type, shunter_request** request);
 /* Waits at most `seconds`: not at all if 0, and to the end if negative. */
 int shunter_request_wait(const shunter_request* request, double seconds);
 /* Does not cancel it. */

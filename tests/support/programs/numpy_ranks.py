@@ -61,6 +61,13 @@ def check_layouts(group):
     group.barrier()
 
 
+def check_blocks(group):
+    rows = np.arange(group.size * 30_000.0).reshape(group.size, 100, 300)
+    assert (group.allgather(rows[group.rank, :, ::2]) == rows[:, :, ::2]).all()
+    assert (group.reduce_scatter(rows) == rows[group.rank] * group.size).all()
+    assert group.reduce_scatter(np.arange(group.size), "max") == group.rank
+
+
 def check_refusals(group):
     values = np.ones(8)
     refusals = [
@@ -71,6 +78,7 @@ def check_refusals(group):
         (lambda: group.allreduce(values, out=np.ones(9)), ValueError, r"must be float64\(8,\)"),
         (lambda: group.allreduce(np.broadcast_to(1.0, 3)), ValueError, "read-only"),
         (lambda: group.allreduce(values[1:], out=values[:-1]), ValueError, "overlap"),
+        (lambda: group.reduce_scatter(values), ValueError, f"must start with {group.size}"),
     ]
     for call, kind, message in refusals:
         with pytest.raises(kind, match=message):
@@ -83,4 +91,5 @@ with Group() as first:
     check_arithmetic(first)
 with Group() as second:
     check_layouts(second)
+    check_blocks(second)
     check_refusals(second)

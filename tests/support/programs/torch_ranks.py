@@ -6,12 +6,15 @@ import threading
 import time
 from pathlib import Path
 
-import shunter.torch  # noqa: F401
+import pytest
 import torch
 import torch.distributed as dist
+from shunter.torch._work import Work
 from torch import nn
 from torch.distributed import _functional_collectives as functional
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
+from torch.distributed.device_mesh import DeviceMesh
+from torch.distributed.fsdp import fully_shard
 from torch.nn.parallel import DistributedDataParallel
 
 MARKS = Path(sys.argv[1])
@@ -77,12 +80,7 @@ def check_other_collectives():
         dist.broadcast(tensor, 1)
         assert tensor.numpy().tobytes() == source.numpy().tobytes()
 
-    gathered = torch.empty(SIZE)
-    dist.all_gather_into_tensor(gathered, own(1))
-    assert gathered.tolist() == [0, 1, 2]
-    part = torch.empty(1)
-    dist.reduce_scatter_tensor(part, own(SIZE))
-    assert part == 3 + 3 * RANK
+    gathered, part = torch.arange(3.0), torch.empty(1)
     dist.scatter(part, list(gathered.split(1)) if RANK == 2 else None, 2)
     assert part == RANK
     dist.all_to_all_single(gathered, torch.full((SIZE,), float(RANK * 2)))
@@ -100,6 +98,56 @@ def check_other_collectives():
     assert part == (RANK - 1) % SIZE
 
 
+def every_way_to_gather_and_scatter(group, dtype, count):
+    block, whole = own(count, dtype), own(SIZE * count, dtype)
+    results = [torch.empty_like(whole), torch.empty_like(block), torch.empty_like(block)]
+    dist.all_gather_into_tensor(results[0], block, group)
+    dist.reduce_scatter_tensor(results[1], whole, group=group)
+    dist.reduce_scatter(results[2], list(whole.view(SIZE, count)), dist.ReduceOp.MAX, group)
+    columns = torch.empty(count, SIZE, dtype=dtype)
+    dist.all_gather(list(columns.t()), block, group)
+    results += [columns, functional.all_gather_tensor(block, 0, group).clone()]
+    results.append(functional.reduce_scatter_tensor(whole, "sum", 0, group).clone())
+    # In place, and then overlapping at another rank's block.
+    for place in (RANK, 0):
+        rows = whole.clone().view(SIZE, count)
+        dist.reduce_scatter_tensor(rows[place], rows.view(-1), group=group)
+        dist.all_gather_into_tensor(rows.view(-1), rows[place], group)
+        results.append(rows)
+    return results
+
+
+def check_all_gather_and_reduce_scatter():
+    for dtype in (torch.float32, torch.bfloat16, torch.int64, torch.bool):
+        for count in (1, 100_001):
+            ours = every_way_to_gather_and_scatter(dist.group.WORLD, dtype, count)
+            theirs = every_way_to_gather_and_scatter(GLOO, dtype, count)
+            assert list(map(torch.equal, ours, theirs))[:-1] == [True] * 7, (dtype, count)
+            assert torch.equal(ours[-1], ours[-2])
+    works = [
+        dist.all_gather_into_tensor(torch.empty(0), torch.empty(0), async_op=True),
+        dist.reduce_scatter_tensor(
+            mean := torch.empty(1), own(SIZE), dist.ReduceOp.AVG, async_op=True
+        ),
+    ]
+    assert all(isinstance(work, Work) and work.wait() for work in works)
+    assert mean == 1 + RANK
+    with pytest.raises(RuntimeError, match="ProcessGroupGloo::allgather"):
+        dist.all_gather_into_tensor(torch.empty(SIZE + 1), own(1))
+
+
+def check_fsdp():
+    def sharded(group):
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(300, 901), nn.Linear(901, 400))
+        for module in (*model, model):
+            fully_shard(module, mesh=DeviceMesh.from_group(group, "cpu"))
+        train(model)
+        return torch.cat([p.detach().full_tensor().flatten() for p in model.parameters()])
+
+    torch.testing.assert_close(sharded(dist.group.WORLD), sharded(GLOO))
+
+
 def check_subgroups():
     for members in ([1, 2], [0], [0, 1, 2]):
         group = dist.new_group(members)
@@ -112,16 +160,20 @@ def check_subgroups():
             dist.destroy_process_group(group)
 
 
-def trained(model, group, hook=None, **options):
-    model = DistributedDataParallel(copy.deepcopy(model), process_group=group, **options)
-    if hook:
-        model.register_comm_hook(group, hook)
+def train(model):
     optimiser = torch.optim.SGD(model.parameters(), lr=0.1)
     data = torch.Generator().manual_seed(RANK)
     for _ in range(5):
         optimiser.zero_grad()
         model(torch.randn(8, 300, generator=data)).square().mean().backward()
         optimiser.step()
+
+
+def trained(model, group, hook=None, **options):
+    model = DistributedDataParallel(copy.deepcopy(model), process_group=group, **options)
+    if hook:
+        model.register_comm_hook(group, hook)
+    train(model)
     return torch.cat([parameter.flatten() for parameter in model.parameters()]).detach()
 
 

@@ -1,0 +1,157 @@
+#include "reduce/client/rebalancer.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "reduce/error.h"
+
+namespace shunter::reduce {
+namespace {
+
+constexpr Nanos kRoundInterval = 100 * kMillisecond;
+// A round is a message to every machine, so a large group has fewer.
+constexpr Nanos kIntervalForEachMachine = kMillisecond;
+constexpr Nanos kTimeToCheck = 200 * kMillisecond;
+
+// What a leader wants for a subject. The strongest wish stands.
+enum Wish : uint8_t { kKeep, kMeasure, kDrop };
+
+void Announce(const Strings& changes, const Settings& settings) {
+  if (settings.rank != 0) return;
+  for (const std::string& change : changes) std::fprintf(stderr, "shunter: %s\n", change.c_str());
+}
+
+}  // namespace
+
+Rebalancer::Rebalancer(Mesh& mesh, Router& router, Agreement& agreement, Surveyor& surveyor,
+                       Network network, OnChange on_change)
+    : mesh_(mesh),
+      router_(router),
+      agreement_(agreement),
+      surveyor_(surveyor),
+      watch_(mesh.Where().Machines(), mesh.Where().OwnMachine(), network.size(),
+             mesh.Setup().ReducerSilence()),
+      schedule_(network, SteadyNanos()),
+      network_(std::move(network)),
+      on_change_(std::move(on_change)) {
+  // One may have been lost while it was first measured.
+  Network all_there = network_;
+  for (Capacity& capacity : all_there) capacity.bandwidth = std::max(capacity.bandwidth, 1.0);
+  Announce(ChangesBetween(all_there, network_, mesh_.Setup()), mesh_.Setup());
+  watch_.Restart(router_.Read(), true);
+  thread_ = std::thread([this] { Run(); });
+}
+
+void Rebalancer::Finish(Nanos patience) {
+  const MutexLock lock(mutex_);
+  leaving_ = true;
+  changed_.NotifyAll();
+  changed_.Await(
+      mutex_,
+      [this] {
+        mutex_.AssumeHeld();
+        return ended_;
+      },
+      patience);
+}
+
+void Rebalancer::Stop() {
+  Finish(0);
+  if (thread_.joinable()) thread_.join();
+}
+
+void Rebalancer::Run() {
+  PrepareThread();
+  const Nanos interval =
+      std::max(kRoundInterval, mesh_.Where().Machines() * kIntervalForEachMachine);
+  try {
+    // Each round counts as one interval, so time in which the job was suspended counts for nothing.
+    while (Round(interval)) {
+      const MutexLock lock(mutex_);
+      changed_.Wait(mutex_, leaving_ ? kMillisecond : interval);
+    }
+  } catch (const std::exception& error) {
+    mesh_.Fail(error.what());
+  }
+  const MutexLock lock(mutex_);
+  ended_ = true;
+  changed_.NotifyAll();
+}
+
+bool Rebalancer::Round(Nanos elapsed) {
+  MutexLock lock(mutex_);
+  const bool leaving = leaving_;
+  lock.Unlock();
+  const auto started = static_cast<int64_t>(router_.Started());
+  const std::vector<Router::Reading> links = router_.Read();
+  int64_t finished = started;
+  for (const Router::Reading& link : links)
+    finished = std::min(finished, static_cast<int64_t>(link.position.value_or(started)));
+  const std::set<size_t> lost = watch_.Lost(links, started_everywhere_, elapsed);
+  const std::set<size_t> to_measure = SubjectsToMeasure(links);
+
+  // The largest of negated numbers is the least of them.
+  const std::vector<int64_t> all = agreement_.Largest(
+      {-started, -finished, leaving ? started : -1, std::ssize(lost) + std::ssize(to_measure)});
+  started_everywhere_ = -all[0];
+  if (const int64_t left_at = all[2]; left_at >= 0 && -all[1] >= left_at) return false;
+  if (all[3] > 0) Replan(lost, to_measure);
+  return true;
+}
+
+// All leaders get the same sums at about the same rate, so the first one judges rates for all.
+std::set<size_t> Rebalancer::SubjectsToMeasure(std::span<const Router::Reading> links) {
+  if (mesh_.Where().OwnMachine() != 0) return {};
+  schedule_.Suspect(watch_.Slowed(links));
+  if (const std::optional<size_t> subject = schedule_.LostToCheck(SteadyNanos())) {
+    const Nanos patience = kTimeToCheck + 3 * network_[*subject].round_trip;
+    if (mesh_.Answers(FirstTargetOf(*subject, mesh_.Where().Machines()), patience))
+      schedule_.Suspect({*subject});
+  }
+  return schedule_.Due(SteadyNanos());
+}
+
+void Rebalancer::Replan(const std::set<size_t>& lost, const std::set<size_t>& to_measure) {
+  const Nanos start = SteadyNanos();
+  const Network before = network_;
+  std::vector<int64_t> wishes(before.size(), kKeep);
+  for (const size_t subject : to_measure) wishes[subject] = kMeasure;
+  for (const size_t subject : lost) wishes[subject] = kDrop;
+  wishes = agreement_.Largest(std::move(wishes));
+  SettleSumsUnderWay();
+
+  Network after = before;
+  std::set<size_t> measured;
+  for (size_t subject = 0; subject < wishes.size(); ++subject) {
+    if (wishes[subject] == kDrop) after[subject].bandwidth = 0;
+    if (wishes[subject] == kMeasure) measured.insert(subject);
+  }
+  surveyor_.Measure(measured, after);
+  Plan plan = surveyor_.PlanFor(after);
+
+  const Strings changes = ChangesBetween(before, after, mesh_.Setup());
+  Announce(changes, mesh_.Setup());
+  watch_.Restart(router_.Read(), !changes.empty());
+  schedule_.Update(after, start, SteadyNanos());
+  network_ = std::move(after);
+  on_change_(network_);
+  router_.Resume(std::move(plan));
+}
+
+// Afterwards each sum is on every machine or on none, and no link is open.
+void Rebalancer::SettleSumsUnderWay() {
+  HeldSums held;
+  std::vector<Progress> machines;
+  for (const std::string& account : agreement_.Gather(router_.Pause(held).Bytes()))
+    machines.push_back(Progress::From(account));
+  // All have paused by now, so none takes this for a fault.
+  router_.CloseLinks();
+  const std::vector<std::vector<Interval>> handovers = Handovers(machines);
+  const Strings handed = agreement_.Gather(held.Read(handovers[mesh_.Where().OwnMachine()]));
+  HeldSums received;
+  for (size_t machine = 0; machine < handed.size(); ++machine)
+    received.Add(handovers[machine], handed[machine]);
+  router_.Fill(received);
+}
+
+}  // namespace shunter::reduce

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 from harness import pool, processes_with, python, wait_for
@@ -64,25 +65,32 @@ def test_what_the_user_sets_stands(shunter):
     assert "reducer " in seen["plan"]
 
 
-def test_a_reducer_that_dies_is_named_and_the_job_is_retried(shunter):
-    program = """
+@pytest.mark.parametrize("victim", ["reducer", "its supervisor"])
+def test_a_job_goes_on_without_a_reducer_that_dies(shunter, victim):
+    restarts = victim == "reducer"
+    program = f"""
         import numpy as np
         from shunter.collective import Group
-        group = Group()
-        print("joined")
-        while True:
-            group.allreduce(np.ones(100_000))
+        with Group() as group:
+            print("joined")
+            for lost in (True, False)[: {1 + restarts}]:
+                while not group.allreduce(np.int8([(": lost" in group.describe()) == lost]))[0]:
+                    assert (group.allreduce(np.ones(100_000)) == 2).all()
     """
     name = shunter.submit(pool(python(program)), pool(python(program)), reducers(1))
     wait_for(lambda: shunter.output(name).count("joined") == 2)
     [reducer] = set(processes_with("/shunter-reducer --listen")) & set(
         processes_with(f"{shunter.state}/")
     )
-    os.kill(reducer, signal.SIGKILL)
-    wait_for(lambda: shunter.output(name).count("joined") == 4)
+    if restarts:
+        os.kill(reducer, signal.SIGSEGV)
+    else:
+        os.kill(int(Path(f"/proc/{reducer}/stat").read_text().split()[3]), signal.SIGKILL)
+    assert shunter.wait(name)["state"] == "JOB_STATE_SUCCEEDED"
     log = shunter.log(name)
-    assert "CollectiveError: Lost reducer " in log
-    assert "workerpool2-0 was killed by SIGKILL; restarting the whole job" in log
+    assert "shunter: Lost reducer " in log
+    assert ("shunter: The group uses reducer " in log) == restarts
+    assert log.count("joined") == 2
 
 
 @pytest.mark.parametrize(

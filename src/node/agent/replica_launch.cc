@@ -307,7 +307,11 @@ Status RecordEndOf(const AttemptSpec& spec, const std::string& replica,
   status.end_time = NowNanos();
   status.exit = exit;
   status.stopped = Exists(folder.Stop());
-  LogIfError(supervisor::RequestStop(folder.Stop(), NowNanos() + spec.gang.stop_grace));
+  const bool is_reducer = std::ranges::any_of(spec.gang.replicas, [&](const Replica& one) {
+    return one.name == replica && one.serves_others;
+  });
+  if (!is_reducer || !exit.WasStruckDown() || status.start_time == 0)
+    LogIfError(supervisor::RequestStop(folder.Stop(), NowNanos() + spec.gang.stop_grace));
   const auto files =
       supervisor::ReadWorkingFilesPlan(Format("{}/{}", spec.gang.work_folder, replica));
   if (std::string warning; files.ok() && files->attempt == folder.Id()) {

@@ -35,6 +35,11 @@ bool Exit::Crashed() const {
          status == 128 + SIGSEGV;
 }
 
+bool Exit::WasStruckDown() const {
+  return cause == Cause::kSignalled || cause == Cause::kOutOfMemory || cause == Cause::kLost ||
+         cause == Cause::kPreempted;
+}
+
 bool Exit::Interrupted() const {
   if (cause == Cause::kSignalled) return !Crashed();
   // A shell reports its child's signal so. Other high codes, such as 255, are the program's own.

@@ -33,6 +33,8 @@ struct Exit {
   bool Crashed() const;
   // Ended by some other signal, and so not by its own choice.
   bool Interrupted() const;
+  // It neither exited by itself nor failed to start. A job goes on without a reducer that ends so.
+  bool WasStruckDown() const;
   // "exited with status 3", "was killed by SIGTERM".
   std::string Describe() const;
 };

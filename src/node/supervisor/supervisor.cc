@@ -102,11 +102,15 @@ class Supervisor {
   }
 
  private:
+  bool IsStruckReducer() const {
+    return !plan_.served_status_files.empty() && status_.exit.WasStruckDown();
+  }
+
   void ReportFailure() {
     if (rules_.PrimaryHasSucceeded()) {
       Warn(Format("{} {} after the primary had succeeded. Check that its output is whole.",
                   plan_.name, status_.exit.Describe()));
-    } else if (plan_.has_peers) {
+    } else if (plan_.has_peers && !IsStruckReducer()) {
       LogIfError(RequestStop(plan_.stop_file, NowNanos() + plan_.stop_grace));
     }
   }
@@ -154,8 +158,8 @@ class Supervisor {
         return RecordExit({.cause = Exit::Cause::kSignalled, .code = SIGTERM});
       }
       if (const Status started = RunOnce(); !started.ok()) return RecordStartError(started);
-      if (Stopping() || !status_.exit.Interrupted() || status_.restarts >= plan_.restart_limit ||
-          rules_.PrimaryHasSucceeded()) {
+      if (Stopping() || !(status_.exit.Interrupted() || IsStruckReducer()) ||
+          status_.restarts >= plan_.restart_limit || rules_.PrimaryHasSucceeded()) {
         return;
       }
       ++status_.restarts;

@@ -46,14 +46,24 @@ bool ReplicaHasEnded(const ReplicaObservation& replica) {
   return replica.status.phase == Phase::kEnded;
 }
 
+bool IsReducer(const vertex::CustomJob& job, const ReplicaObservation& replica) {
+  return std::ranges::count(ReducersOf(job.job_spec()), replica.name, &Member::Name) > 0;
+}
+
+bool IsDoneWithout(const vertex::CustomJob& job, const ReplicaObservation& replica) {
+  return replica.status.exit.WasStruckDown() && replica.status.start_time != 0 &&
+         IsReducer(job, replica);
+}
+
 // The earliest exit that settles the attempt: the primary's, or any failure. Later ones are
 // usually its consequence.
-const ReplicaObservation* DecisiveExit(const Observation& seen) {
+const ReplicaObservation* DecisiveExit(const vertex::CustomJob& job, const Observation& seen) {
   const ReplicaObservation* first = nullptr;
   for (const ReplicaObservation& replica : seen.replicas) {
     const auto& status = replica.status;
     const bool decisive = &replica == &seen.replicas.front() || !status.exit.Succeeded();
-    if (status.end_time == 0 || status.stopped || !decisive) continue;
+    if (status.end_time == 0 || status.stopped || !decisive || IsDoneWithout(job, replica))
+      continue;
     if (first == nullptr || status.end_time < first->status.end_time) first = &replica;
   }
   return first;
@@ -61,11 +71,13 @@ const ReplicaObservation* DecisiveExit(const Observation& seen) {
 
 // The replica, and its exit, that `failed` failed because of: one that the kernel killed for
 // memory, or that a signal from outside killed and its supervisor then restarted.
-std::optional<std::pair<std::string, Exit>> KilledPeer(const Observation& seen,
+std::optional<std::pair<std::string, Exit>> KilledPeer(const vertex::CustomJob& job,
+                                                       const Observation& seen,
                                                        const ReplicaObservation& failed) {
   const ReplicaObservation* first = nullptr;
   for (const ReplicaObservation& replica : seen.replicas) {
     const supervisor::ReplicaStatus& status = replica.status;
+    if (&replica != &failed && IsReducer(job, replica)) continue;
     if (status.exit.cause == Exit::Cause::kOutOfMemory) return {{replica.name, status.exit}};
     if (status.interruption_time == 0 ||
         status.interruption_time < failed.status.end_time - kLongestWaitForPeer)
@@ -171,7 +183,7 @@ Step JudgeFailure(JobRecord& record, const Observation& seen, const ReplicaObser
       seen.replicas.size() > 1 &&
       (exit.cause == Exit::Cause::kExited || exit.cause == Exit::Cause::kSignalled);
   if (may_be_a_consequence) {
-    if (const auto killed = KilledPeer(seen, failed))
+    if (const auto killed = KilledPeer(record.job, seen, failed))
       return Judge(record, killed->first, killed->second, evidence);
     if (std::optional<Step> step = RestartForLostPeer(record, seen)) return *std::move(step);
   }
@@ -201,7 +213,7 @@ std::optional<Step> NoteStart(JobRecord& record, const Observation& seen, Nanos 
 
 Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
   const bool all_ended = std::ranges::all_of(seen.replicas, ReplicaHasEnded);
-  const ReplicaObservation* decisive = DecisiveExit(seen);
+  const ReplicaObservation* decisive = DecisiveExit(record.job, seen);
   if (decisive != nullptr && ReplicaHasEnded(*decisive)) {
     if (decisive->status.exit.Succeeded())
       return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
@@ -236,8 +248,7 @@ Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
   const auto running = std::ranges::find_if_not(seen.replicas, ReplicaHasEnded);
   if (running != seen.replicas.end()) {
     // Reducers come last, and never end by themselves.
-    const std::vector<Member> reducers = ReducersOf(record.job.job_spec());
-    const bool only_reducers = std::ranges::count(reducers, running->name, &Member::Name) > 0;
+    const bool only_reducers = IsReducer(record.job, *running);
     const bool may_finish = record.run.verdict().state() == vertex::JOB_STATE_SUCCEEDED &&
                             !only_reducers && record.job.state() != vertex::JOB_STATE_CANCELLING;
     const Nanos stop_time = may_finish ? seen.replicas.front().status.end_time + kTimeToFinish : 0;

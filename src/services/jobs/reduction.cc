@@ -2,11 +2,14 @@
 
 #include "node/programs.h"
 #include "reduce/serve.h"
-#include "services/jobs/lifecycle.h"
+#include "services/jobs/roster.h"
 #include "services/jobs/vertex_variables.h"
 
 namespace shunter::jobs {
 namespace {
+
+// A reducer holds nothing of the job's, so the job's rules on retries do not bind it.
+constexpr int kMaxReducerRestarts = 100;
 
 std::string AddressOf(const Member& reducer) {
   return Format("{}:{}", node::HostOf(reducer.Name()), node::PortOf(reducer.Name()));
@@ -18,7 +21,7 @@ node::Replica PlanReducer(const vertex::CustomJob& job, const Member& member,
       .name = member.Name(),
       .hostname = HostnameOf(job, member),
       .command = {Format("{}/{}", folder, node::kReducerFile), "--listen", AddressOf(member)},
-      .restart_limit = RestartsInPlace(job.job_spec().scheduling()),
+      .restart_limit = kMaxReducerRestarts,
       .serves_others = true};
   StringMap& variables = replica.environment;
   for (const auto& variable : spec::EnvOf(job.job_spec().worker_pool_specs(member.pool)))

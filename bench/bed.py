@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ Process = subprocess.Popen[str]
 
 @dataclass(frozen=True)
 class Network:
+    # Both count machines.
     workers: int
     reducers: int
     # Of each link, each way; 0 leaves them unshaped.
@@ -28,6 +29,18 @@ class Network:
     queue_ms: int = 50
     # Those of the first reducers, where they differ.
     reducer_megabits: tuple[int, ...] = ()
+    # Of each link, each way.
+    delay_ms: int = 0
+    ranks_per_worker: int = 1
+
+    def without_reducers(self) -> "Network":
+        return replace(self, reducers=0, reducer_megabits=())
+
+    def limit(self) -> float:
+        """The most of one link's goodput that any split between reducers and workers reaches."""
+        n, unlike = self.workers, self.reducer_megabits
+        links = sum(unlike) / self.megabits + self.reducers - len(unlike)
+        return min(1, (n * n + links * n - 2 * links) / (2 * n * (n - 1)))
 
 
 @dataclass
@@ -39,31 +52,31 @@ class Bed:
 
     def __enter__(self) -> "Bed":
         network = self.network
-        shape = {
-            "TESTBED_CONGESTION": network.congestion,
-            "TESTBED_QUEUE_MS": f"{network.queue_ms}",
-        }
         rate = f"{network.megabits}mbit" if network.megabits else "none"
-        command = self._command("up", str(network.workers + network.reducers), rate)
-        subprocess.run(command, env=os.environ | shape, check=True)
-        for host, megabits in enumerate(network.reducer_megabits, network.workers):
-            self._reshape(host, megabits)
+        self._change("up", str(network.workers + network.reducers), rate)
+        for reducer, megabits in enumerate(network.reducer_megabits):
+            self.reshape_reducer(reducer, megabits)
         return self
 
     def __exit__(self, *_: object) -> None:
         for process in self.processes:
             process.kill()
             process.wait()
-        subprocess.run(self._command("down"), check=True)
+        self._change("down")
 
     def _command(self, verb: str, *arguments: str | Path) -> Words:
         return [HERE / "network.sh", verb, self.name, *arguments]
 
-    def _reshape(self, host: int, megabits: int) -> None:
-        limit = f"root tbf rate {megabits}mbit burst 32768 latency {self.network.queue_ms}ms"
-        for space, device in ((host, "eth0"), ("switch", f"port{host}")):
-            command = f"tc -n bed-{self.name}-{space} qdisc replace dev {device} {limit}"
-            subprocess.run(command.split(), check=True)
+    def _change(self, verb: str, *arguments: str) -> None:
+        shape = {
+            "TESTBED_CONGESTION": self.network.congestion,
+            "TESTBED_QUEUE_MS": f"{self.network.queue_ms}",
+            "TESTBED_DELAY_MS": f"{self.network.delay_ms}",
+        }
+        subprocess.run(self._command(verb, *arguments), env=os.environ | shape, check=True)
+
+    def reshape_reducer(self, reducer: int, megabits: int) -> None:
+        self._change("rate", str(self.network.workers + reducer), f"{megabits}mbit")
 
     @staticmethod
     def address(host: int) -> str:
@@ -88,19 +101,40 @@ class Bed:
         ]
 
     def run_workers(self, command: Words, variables: dict[str, str] | None = None) -> list[Any]:
-        """Runs it on every worker, and returns the JSON on the last line of each."""
+        """Runs it as every rank, and returns the JSON on the last line of each."""
+        return results(self.start_workers(command, variables))
+
+    def start_workers(
+        self, command: Words, variables: dict[str, str] | None = None
+    ) -> list[Process]:
+        each = self.network.ranks_per_worker
         workers, reducers = self.network.workers, self.network.reducers
         hosts = range(workers, workers + reducers)
         shared = {
             "MASTER_ADDR": self.address(0),
             "MASTER_PORT": "29500",
-            "WORLD_SIZE": str(workers),
+            "WORLD_SIZE": str(workers * each),
             "SHUNTER_REDUCERS": ",".join(f"{self.address(host)}:{PORT}" for host in hosts),
             "OMP_NUM_THREADS": "1",
             "TORCH_CPP_LOG_LEVEL": "ERROR",
             **(variables or {}),
         }
-        return results([self.start(r, command, shared | {"RANK": str(r)}) for r in range(workers)])
+        return [
+            self.start(r // each, command, shared | {"RANK": str(r)}) for r in range(workers * each)
+        ]
+
+    def await_traffic(self, process: Process, size: float, ranks: list[Process]) -> None:
+        """Returns once the host of `process` has received `size` more bytes."""
+
+        def received() -> int:
+            devices = Path(f"/proc/{process.pid}/net/dev").read_text()
+            return int(devices.split("eth0:")[1].split()[0])
+
+        enough = received() + size
+        while received() < enough:
+            if any(rank.poll() is not None for rank in ranks):
+                raise RuntimeError(f"{ranks[0].args!r} ended before it had sent {size:g} bytes")
+            time.sleep(0.05)
 
     def goodput(self) -> float:
         """The payload bytes a second that one TCP stream carries between two workers."""
@@ -112,6 +146,11 @@ class Bed:
             source = self.start(sender, [*script, "source", address])
             rates.append(statistics.median(results([sink, source])[0]))
         return float(max(rates))
+
+
+def variables_of(backend: str, wire: str = "float32") -> dict[str, str]:
+    """Gloo must be told its interface. Our backend must find its own."""
+    return {"GLOO_SOCKET_IFNAME": "eth0"} if backend == "gloo" else {"SHUNTER_REDUCE_WIRE": wire}
 
 
 def results(processes: list[Process], seconds: float = 1800) -> list[Any]:

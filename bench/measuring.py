@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import math
 import statistics
 import subprocess
 import time
@@ -33,13 +34,17 @@ class Figure:
         return self.median() / (self.baseline.median() if self.baseline else 1)
 
     def met(self) -> bool:
-        return (self.at_least or 0) <= self.judged() <= (self.at_most or float("inf"))
+        return (
+            (self.at_least or -math.inf)
+            <= self.judged()
+            <= (math.inf if self.at_most is None else self.at_most)
+        )
 
     def row(self) -> str:
         suffix = "×" if self.baseline else f" {self.unit}"
         target = ""
-        if bound := self.at_most or self.at_least:
-            target = f"{'≤' if self.at_most else '≥'} {bound:g}{suffix}, "
+        if (bound := self.at_least or self.at_most) is not None:
+            target = f"{'≥' if self.at_least else '≤'} {bound:g}{suffix}, "
             target += "met" if self.met() else "MISSED"
         ends = (min(self.samples), max(self.samples)) if self.samples[1:] else ()
         spread = " to ".join(map(rounded, ends))

@@ -43,7 +43,9 @@ def reduce(program: Path, workers: int) -> tuple[float, float]:
     rounds = TENSORS // workers
     with Bed(Network(workers, 1, 0)) as bed:
         [reducer] = bed.start_reducers(pinned(0, program.with_name("shunter-reducer")))
-        bed.run_workers(pinned(1, sys.executable, HERE / "rank.py", "load", f"{TENSOR}:{rounds}"))
+        bed.run_workers(
+            pinned(1, sys.executable, HERE / "rank.py", "load", f"all_reduce:{TENSOR}:{rounds}")
+        )
         seconds = cpu_seconds(reducer)
         status = Path(f"/proc/{reducer.pid}/status").read_text()
         reducer.terminate()
@@ -56,7 +58,7 @@ def measure(program: Path, runs: int = 7) -> list[Figure]:
     unit, figures = "GB per CPU-second", []
     for workers in (4, 8):
         baseline = Figure(f"Echo, {workers} clients", [], unit)
-        reducer = Figure(f"Reducer, {workers} workers", [], unit, baseline, at_least=0.85)
+        reducer = Figure(f"Reducer, {workers} workers", [], unit, baseline, at_least=0.9)
         memory = Figure("Its peak resident memory", [], "MB")
         for _ in range(runs):
             baseline.samples.append(echo(program, workers))

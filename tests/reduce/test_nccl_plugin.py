@@ -19,13 +19,13 @@ def test_the_tables_and_the_tuner(cluster, folder, variables, size, reducers, ta
     assert (
         cluster.run(size, DRIVER, folder, "tuner", "ring", table, **variables) == ["done\n"] * size
     )
-    assert all(megabytes > 0 for megabytes in cluster.megabytes_summed())
+    assert all(cluster.bytes_served())
 
 
 def test_all_gather_and_reduce_scatter_go_through_the_reducers(cluster, folder, variables):
     cluster.add_reducer()
     assert cluster.run(3, DRIVER, folder, "windows", **variables) == ["done\n"] * 3
-    assert cluster.megabytes_summed()[0] > 0
+    assert cluster.bytes_served()[0] > 0
 
 
 def test_it_has_the_threads_and_sockets_that_nccl_is_told_to_have(cluster, folder, variables):

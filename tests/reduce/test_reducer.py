@@ -30,7 +30,7 @@ def connect(address):
 def test_a_reducer_without_a_secret_serves_on_loopback(cluster, host):
     cluster.add_reducer(host, SHUNTER_REDUCE_SECRET="")
     cluster.run(2, SUM, SHUNTER_REDUCE_SECRET="")
-    assert cluster.megabytes_summed()[0] > 0
+    assert cluster.bytes_served()[0] > 0
 
 
 @pytest.mark.parametrize("program", [(PROGRAM, "reduce"), (ROOT / "build/shunter-reducer",)])

@@ -69,16 +69,13 @@ class Cluster:
         assert [rank.returncode for rank in ranks] == [0] * size, "\n".join(e for _, e in outputs)
         return [out for out, _ in outputs]
 
-    def megabytes_summed(self):
-        """Ends the reducers, and returns how much of one worker's data each has summed."""
+    def bytes_served(self):
+        """Ends the reducers, and returns how many bytes of tensors each has summed."""
         totals = []
         for reducer in self.reducers.values():
-            # The report of a group's first lane comes once the last rank has hung up.
-            lines = reducer.stdout.readline()
             reducer.terminate()
-            lines += reducer.stdout.read()
+            totals.append(int(re.search(r"Served .*, (\d+) bytes", reducer.stdout.read())[1]))
             assert reducer.wait() == 0
-            totals.append(sum(map(float, re.findall(r"summed (\S+) MB", lines))))
         return totals
 
     def close(self):

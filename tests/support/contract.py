@@ -299,6 +299,10 @@ class Contract:
         assert len(set(re.findall(r"reducer (\S+): ", out))) == 2
         wait_for(lambda: not leftovers())
 
+    def test_a_job_that_leaves_its_reducers_idle_says_why(self, service):
+        job = service.wait(service.submit(service.pool("true"), {}, reducers(1)))["name"]
+        assert "reducers got no traffic. All ranks ran on one machine" in service.log(job)
+
     def test_a_python_package_is_run_and_changes_nothing_for_the_next_job(self, service):
         pool = package_pool(service, MEDDLE)
         for _ in range(2):

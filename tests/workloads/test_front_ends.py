@@ -59,17 +59,17 @@ def airflow_test(shunter):
 def test_airflow_follows_each_kind_of_job_to_its_end(shunter, airflow_test, dag):
     airflow_test(dag)
     # The DAG has checked the model and the trials, and deleted the container's job.
-    names = ["package", "script", "plain", "search"]
+    names = ["package-custom-job", "script-custom-job", "plain", "search"]
     assert ended_jobs(shunter) == dict.fromkeys(names, "SUCCEEDED")
-    assert shunter.output("package")[-1] == "trained from a package"
-    assert shunter.output("script")[-1] == "trained from a script"
+    assert shunter.output("package-custom-job")[-1] == "trained from a package"
+    assert shunter.output("script-custom-job")[-1] == "trained from a script"
     assert sorted(finals(shunter.job("search"))) == [1, 2]
     assert shunter.output("plain") == ["from a plain job"]
 
 
 def test_airflow_cancels_the_job_of_a_task_that_it_kills(shunter, airflow_test):
     airflow_test("killed", status=1)
-    names = ["container", "plain", "tuning"]
+    names = ["container-custom-job", "plain", "tuning"]
     assert ended_jobs(shunter) == dict.fromkeys(names, "CANCELLED")
 
 

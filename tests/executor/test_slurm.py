@@ -297,7 +297,10 @@ def test_a_count_takes_any_gpus_and_a_card_that_no_node_has_is_refused(service):
 
 def test_replicas_on_one_node_get_different_gpus(service):
     script = 'echo "$(uname -n) $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER"; sleep 1'
-    run = service.run(*(service.pool(script, count, machine(gpus=1)) for count in (1, 3)))
+    # The workers pick the first of their own.
+    first = [{"name": "CUDA_VISIBLE_DEVICES", "value": "0"}]
+    one = machine(gpus=1)
+    run = service.run(service.pool(script, 1, one), service.pool(script, 3, one, env=first))
     seen = sorted(re.findall(r"] (.*) PCI_BUS_ID\n", run.stdout))
     assert seen == ["n3 0", "n3 1", "n4 0", "n4 1"]
 
@@ -308,7 +311,7 @@ def test_no_code_runs_if_one_node_lacks_its_gpus_device(bed, service):
         run = service.run(*[service.pool("echo ran", 1, machine(gpus=2))] * 2, status=1)
     finally:
         bed("mv", "/run/n4/dev/away", "/run/n4/dev/nvidiactl")
-    assert re.search("could not start. It was given 2 GPUs.*/dev/nvidiactl is missing", run.stderr)
+    assert re.search("could not start. The job cannot use.*/dev/nvidiactl is missing", run.stderr)
     assert run.stdout == ""
 
 

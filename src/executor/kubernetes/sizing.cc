@@ -236,6 +236,7 @@ StatusOr<std::vector<PodSize>> SizePods(const node::AttemptSpec& spec,
   const std::vector<node::Group> groups = spec.Groups();
   std::vector<PodSize> sizes;
   std::vector<std::vector<const ClusterNode*>> places;
+  places.reserve(groups.size());
   for (const node::Group& group : groups)
     places.push_back(NodesFor(sizes.emplace_back(AsAsked(group, usable, notices)), usable));
   for (size_t i = 0; i < groups.size(); ++i) {

@@ -26,9 +26,9 @@ bool HasOtherKindOfGpu(const std::string& root) {
 Status CheckDeviceFiles(const GpuNeed& need) {
   const StatusOr<Fd> control = Open(need.root + kControlDevice, O_RDWR);
   if (absl::IsNotFound(control.status()))
-    return NotFound("It has no GPU device: {} is missing.", kControlDevice);
+    return NotFound("The device {} is missing.", kControlDevice);
   RETURN_IF_ERROR(control.status());
-  Status last = NotFound("It has no GPU device: there is no /dev/nvidia0 or the like.");
+  Status last = NotFound("There is no /dev/nvidia0, or the device of any other card.");
   for (const std::string& path : PathsIn(need.root + "/dev", "nvidia")) {
     if (!IsDigits(Cut(BaseName(path), "nvidia").second)) continue;
     last = Open(path, O_RDWR).status();
@@ -43,7 +43,7 @@ Status CheckListed(const GpuNeed& need, const std::vector<Gpu>& gpus) {
       return NotFound("nvidia-smi does not list the GPU {}.", name);
   }
   if (std::ssize(gpus) >= need.count) return OkStatus();
-  return NotFound("nvidia-smi lists only {}.", Counted(std::ssize(gpus), "GPU"));
+  return NotFound("nvidia-smi lists only {} of {}.", gpus.size(), Counted(need.count, "GPU"));
 }
 
 // Wherever the loader would look. NixOS builds the last folder into its programs.
@@ -85,7 +85,7 @@ Status FindGpuFault(const GpuNeed& need) {
   }
   if (FindsCudaLibrary(need)) return OkStatus();
   return FailedPrecondition(
-      "It has the GPU's device, but not the driver's library {}. Put its folder in "
+      "The devices are there, but not the driver's library {}. Put its folder in "
       "LD_LIBRARY_PATH. In a container, NVIDIA_DRIVER_CAPABILITIES must include `compute`.",
       kCudaLibrary);
 }
@@ -126,10 +126,9 @@ Status CheckGpus(const GpuNeed& need) {
   const Status fault = FindGpuFault(need);
   if (fault.ok()) return OkStatus();
   return FailedPrecondition(
-      "It was given {}, and cannot use {}. {} To run anyway, set {}=off in "
-      "the job's variables.",
-      Counted(need.count, "GPU"), need.count == 1 ? "it" : "them", MessageOf(fault),
-      kGpuCheckVariable);
+      "The job cannot use the GPUs that it was given. {} To run anyway, set {}=off in its "
+      "variables.",
+      MessageOf(fault), kGpuCheckVariable);
 }
 
 Status CheckGpusOf(const AttemptSpec& spec, std::span<const Replica> replicas) {

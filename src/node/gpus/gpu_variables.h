@@ -1,12 +1,19 @@
 #pragma once
 
+#include <string>
+
 #include "base/text.h"
 
-// What an agent changes in the variables of a replica that has GPUs.
+// The variables of a replica that has GPUs.
 namespace shunter::node {
+
+inline constexpr const char* kVisibleGpusVariable = "CUDA_VISIBLE_DEVICES";
 
 // Set for Slurm's tasks that share a node. Each is shown the GPUs of them all, and takes this many.
 inline constexpr const char* kGpusOfTaskVariable = "SHUNTER_GPUS_OF_TASK";
+
+// On Vertex a replica numbers its own GPUs from 0, so that is what a user's choice refers to.
+std::string ChosenGpus(const Strings& own, const std::string& choice);
 
 // Narrows the list of visible GPUs to the task's own, by its SLURM_LOCALID.
 void TakeOwnGpus(StringMap& variables);

@@ -48,7 +48,7 @@ TEST(GpuCheck, SaysWhatIsMissing) {
       {"no library", devices, one, "not the driver's library libcuda.so.1"},
       {"an upgrade", whole, "echo Driver/library version mismatch; exit 18", "Restart the machine"},
       {"a lost card", whole, "echo No devices were found; exit 6", "No devices were found"},
-      {"too few", whole, one, "2 GPUs, and cannot use them. nvidia-smi lists only 1 GPU.", 2},
+      {"too few", whole, one, "nvidia-smi lists only 1 of 2 GPUs.", 2},
       {"another card", whole, one, "does not list the GPU 1.", 1, {"1"}},
   };
   for (const auto& c : cases) {

@@ -10,6 +10,7 @@
 #include "api/spec/process_group.h"
 #include "base/crypto.h"
 #include "base/file.h"
+#include "node/gpus/gpu_variables.h"
 #include "node/programs.h"
 #include "node/replica_files.h"
 #include "node/supervisor/metric_history.h"
@@ -21,7 +22,6 @@
 namespace shunter::jobs {
 namespace {
 
-constexpr const char* kVisibleGpus = "CUDA_VISIBLE_DEVICES";
 constexpr const char* kThreads = "OMP_NUM_THREADS";
 // To start in and to stop in, so that an engine's limit comes after the job's own timeout.
 constexpr Nanos kTimeAroundJob = 10 * kMinute;
@@ -42,26 +42,16 @@ node::PythonSetup PythonOf(const vertex::WorkerPoolSpec& pool, const node::Repli
   return python;
 }
 
-// On Vertex a replica numbers its own GPUs from 0, so that is what a user's choice refers to.
-std::string ChosenGpus(const Strings& own, const std::string& choice) {
-  Strings chosen;
-  for (const std::string& word : Split(choice, ',')) {
-    const int64_t index = ParseInt(Trim(word)).value_or(-1);
-    if (index < 0 || index >= std::ssize(own)) break;
-    chosen.push_back(own[index]);
-  }
-  return Join(chosen, ",");
-}
-
 // A container is shown only its own GPUs. Any other replica is told which are its own.
 void GiveGpus(const Machine& machine, const Strings& gpus, node::Replica& replica,
               StringMap& variables) {
   if (!replica.image.empty()) {
     replica.gpus = gpus;
   } else if (machine.HasGpus()) {
-    variables[kVisibleGpus] = variables.contains(kVisibleGpus)
-                                  ? ChosenGpus(gpus, variables[kVisibleGpus])
-                                  : Join(gpus, ",");
+    variables[node::kVisibleGpusVariable] =
+        variables.contains(node::kVisibleGpusVariable)
+            ? node::ChosenGpus(gpus, variables[node::kVisibleGpusVariable])
+            : Join(gpus, ",");
   }
 }
 

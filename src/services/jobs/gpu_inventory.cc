@@ -7,12 +7,11 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "node/gpus/gpu_check.h"
+#include "node/gpus/gpu_variables.h"
 #include "node/gpus/nvidia_smi.h"
 
 namespace shunter::jobs {
 namespace {
-
-constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
 
 bool HasNvidiaCard() {
   return std::ranges::any_of(PathsIn("/sys/bus/pci/devices"), [](const std::string& device) {
@@ -31,7 +30,7 @@ Strings NamesToOffer(const Config& config, const std::vector<node::Gpu>& listed)
   Strings names(config.gpus().begin(), config.gpus().end());
   if (!names.empty() || listed.empty()) return names;
   const StringMap environment = CurrentEnvironment();
-  const auto visible = environment.find(kVisibleDevices);
+  const auto visible = environment.find(node::kVisibleGpusVariable);
   if (visible == environment.end()) {
     for (const node::Gpu& gpu : listed) names.push_back(gpu.index);
     return names;
@@ -61,13 +60,13 @@ Status GpuInventory::Complete(node::Gang& gang) const {
     if (gpus.empty()) continue;
     if (on_trust) variables.try_emplace(node::kGpuCheckVariable, "off");
     // A container is shown only its own, by their ids.
-    const std::string dealt = Lookup(variables, kVisibleDevices);
+    const std::string dealt = Lookup(variables, node::kVisibleGpusVariable);
     if (!replica.image.empty() || dealt.empty()) continue;
     for (const std::string& id : Split(dealt, ',')) {
       const auto found = std::ranges::find(gpus, id, &OfferedGpu::id);
       replica.gpus.push_back(found == gpus.end() ? id : found->cuda_name);
     }
-    variables[kVisibleDevices] = Join(replica.gpus, ",");
+    variables[node::kVisibleGpusVariable] = Join(replica.gpus, ",");
     variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
   }
   return OkStatus();

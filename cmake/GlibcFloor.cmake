@@ -6,7 +6,9 @@ function(shunter_no_rpath target)
   set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON)
   if(SHUNTER_CONDA_PREFIX)
     find_program(PATCHELF patchelf REQUIRED)
+    # Removing alone would leave its text in the file.
     add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+                       COMMAND "${PATCHELF}" --set-rpath - $<TARGET_FILE:${target}>
                        COMMAND "${PATCHELF}" --remove-rpath $<TARGET_FILE:${target}>)
   endif()
 endfunction()

@@ -86,6 +86,17 @@ function(shunter_static_program name source)
   if(SHUNTER_STATIC_SYSROOT)
     target_link_options(${name} PRIVATE "--sysroot=${SHUNTER_STATIC_SYSROOT}"
                         "-B${SHUNTER_STATIC_SYSROOT}/usr/lib64")
+    # conda-forge's libstdc++ refers to these weakly, and a static link would leave them null.
+    set(weak once getspecific setspecific key_create key_delete create join detach equal self cancel
+        mutex_init mutex_destroy mutex_lock mutex_trylock mutex_timedlock mutex_unlock
+        mutexattr_init mutexattr_settype mutexattr_destroy
+        cond_init cond_destroy cond_signal cond_broadcast cond_wait cond_timedwait
+        rwlock_init rwlock_destroy rwlock_rdlock rwlock_tryrdlock rwlock_timedrdlock
+        rwlock_wrlock rwlock_trywrlock rwlock_timedwrlock rwlock_unlock)
+    list(TRANSFORM weak PREPEND pthread_)
+    list(APPEND weak __pthread_key_create sched_yield)
+    list(TRANSFORM weak PREPEND "-Wl,--undefined=")
+    target_link_options(${name} PRIVATE ${weak})
   endif()
 endfunction()
 

@@ -24,8 +24,10 @@ Fd Tuned(Fd socket) {
   if (!socket.IsOpen()) return socket;
   SetSocketOption(socket.Get(), IPPROTO_TCP, TCP_NODELAY);
   // A window of a few packets has no later ones to reveal a loss, and all ranks wait for its timer,
-  // which is otherwise 200 ms. Kernels before 6.15 refuse this.
-  SetSocketOption(socket.Get(), IPPROTO_TCP, kLeastRetransmitDelayOption, 20'000);
+  // which is otherwise 200 ms. Kernels before 6.15 refuse this. On a long path it would only make
+  // a short pause end in slow start.
+  if (LeastRoundTrip(socket.Get()) <= kLongRoundTrip)
+    SetSocketOption(socket.Get(), IPPROTO_TCP, kLeastRetransmitDelayOption, 20'000);
   // A reducer lets go of a machine that has vanished after about two minutes.
   SetSocketOption(socket.Get(), IPPROTO_TCP, TCP_KEEPIDLE, 30);
   SetSocketOption(socket.Get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);

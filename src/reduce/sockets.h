@@ -21,6 +21,9 @@ Fd Connect(const Endpoint& endpoint, Nanos deadline);
 // To a numeric address. The socket is writable once the outcome is known.
 Fd StartConnecting(const Endpoint& endpoint);
 
+// From here on, most of what a connection has in flight is on the path and not in a queue.
+inline constexpr Nanos kLongRoundTrip = 2 * kMillisecond;
+
 // As the kernel has measured it; 0 if it has not.
 Nanos LeastRoundTrip(int socket);
 

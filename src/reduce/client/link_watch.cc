@@ -5,7 +5,9 @@
 namespace shunter::reduce {
 namespace {
 
-constexpr Nanos kSampleTime = 500 * kMillisecond;
+constexpr Nanos kSampleTime = 400 * kMillisecond;
+// So that TCP's slow start is a small part of a sample.
+constexpr int kRoundTripsInSample = 40;
 constexpr double kSlow = 0.75;
 
 }  // namespace
@@ -30,15 +32,19 @@ std::set<size_t> LinkWatch::Slowed(std::span<const Router::Reading> links) {
     const Router::Reading& link = links[i];
     Seen& seen = seen_[i];
     const Nanos time = link.flow_time - seen.flow_time;
-    if (time < kSampleTime || link.planned_rate == 0 || link.target == own_machine_) continue;
+    if (time < std::max(kSampleTime, kRoundTripsInSample * link.round_trip) ||
+        link.planned_rate == 0 || link.target == own_machine_)
+      continue;
     const double reached = static_cast<double>(link.flow_bytes - seen.flow_bytes) * kSecond /
                            static_cast<double>(time) / link.planned_rate;
     seen.flow_time = link.flow_time;
     seen.flow_bytes = link.flow_bytes;
     const size_t subject = SubjectOf(link.target, machines_);
     double& usual = usual_[subject];
-    if (reached < kSlow * usual) slowed.insert(subject);
-    if (reached < kSlow * usual || reached > usual) usual = std::min(reached, 1.0);
+    const bool is_slow = reached < kSlow * usual;
+    const bool twice = std::exchange(seen.was_slow, is_slow) && is_slow;
+    if (twice) slowed.insert(subject);
+    if (twice || reached > usual) usual = std::min(reached, 1.0);
   }
   return slowed;
 }

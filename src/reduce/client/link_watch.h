@@ -18,8 +18,11 @@ class LinkWatch {
   // Every machine has started the transfers before `started`, so only the reducer can hold those
   // up. `elapsed` is the time since the last call.
   std::set<size_t> Lost(std::span<const Router::Reading> links, uint64_t started, Nanos elapsed);
-  // A subject is not named again unless it slows further, or has recovered in between.
+  // It takes two slow samples in a row. A subject is not named again unless it slows further, or
+  // has recovered in between.
   std::set<size_t> Slowed(std::span<const Router::Reading> links);
+  // The share of its planned rate that a subject has been reaching.
+  double Usual(size_t subject) const { return usual_[subject]; }
 
   // The links are new. With `other_rates`, so is what is expected of them.
   void Restart(std::span<const Router::Reading> links, bool other_rates);
@@ -31,13 +34,13 @@ class LinkWatch {
     // When the current sample began.
     Nanos flow_time = 0;
     uint64_t flow_bytes = 0;
+    bool was_slow = false;
   };
 
   uint32_t machines_;
   uint32_t own_machine_;
   Nanos silence_;
   std::vector<Seen> seen_;
-  // For each subject, the share of its planned rate that it has been reaching.
   std::vector<double> usual_;
 };
 

@@ -88,12 +88,28 @@ std::pair<double, uint64_t> Settled(double bytes_per_second, Nanos round_trip, b
 
 TEST(WindowTest, GrowsToFillAnyLinkAndNoFurther) {
   for (const double rate : {5e6, 1e8, 1e9}) {
-    for (const Nanos round_trip : {20 * kMicrosecond, kMillisecond, 10 * kMillisecond}) {
+    for (const Nanos round_trip : {20 * kMicrosecond, kMillisecond, 2 * kMillisecond}) {
       const auto [used, bytes] = Settled(rate, round_trip, false);
       EXPECT_EQ(used, 1) << rate << " " << round_trip;
       EXPECT_LT(bytes, rate * static_cast<double>(5 * round_trip + 20 * kMillisecond) / kSecond);
       EXPECT_EQ(Settled(rate, round_trip, true), std::pair(1.0, bytes / 2));
     }
+  }
+}
+
+TEST(WindowTest, OnALongPathItMakesUpForALowPlanAndKeepsItsBound) {
+  constexpr Nanos kRoundTrip = 40 * kMillisecond;
+  for (const double capacity : {1e7, 1e9}) {
+    Window window = Window::Planned(6e6, kRoundTrip);
+    window.SetHalved(capacity < 1e8);
+    double rate = 0;
+    for (Nanos now = 0; now < 3 * kSecond; now += kRoundTrip) {
+      rate = std::min(capacity, static_cast<double>(window.Bytes()) * kSecond / kRoundTrip);
+      window.Received(static_cast<uint64_t>(rate * kRoundTrip / kSecond), now);
+      ASSERT_LE(window.Bytes(INT32_MIN), window.MostBytes());
+    }
+    EXPECT_GE(rate, 1e7);
+    EXPECT_LT(10 * window.Chunk(), window.Bytes());
   }
 }
 

@@ -127,6 +127,7 @@ void Rebalancer::Replan(const std::set<size_t>& lost, const std::set<size_t>& to
     if (wishes[subject] == kMeasure) measured.insert(subject);
   }
   surveyor_.Measure(measured, after);
+  RaiseToWhatFlowed(measured, after);
   Plan plan = surveyor_.PlanFor(after);
 
   const Strings changes = ChangesBetween(before, after, mesh_.Setup());
@@ -136,6 +137,24 @@ void Rebalancer::Replan(const std::set<size_t>& lost, const std::set<size_t>& to
   network_ = std::move(after);
   on_change_(network_);
   router_.Resume(std::move(plan));
+}
+
+// A probe on new connections can fall far short on a long path, and the traffic cannot have erred.
+void Rebalancer::RaiseToWhatFlowed(const std::set<size_t>& measured, Network& network) {
+  const uint32_t machines = mesh_.Where().Machines();
+  const Shares shares = SharesOf(network_, machines);
+  std::vector<int64_t> flowed(network.size());
+  for (const size_t subject : measured) {
+    const double load = subject == kWorkers ? shares.workers * RingFactor(machines)
+                                            : shares.reducers[subject - 1] * machines;
+    if (mesh_.Where().OwnMachine() == 0)
+      flowed[subject] = static_cast<int64_t>(watch_.Usual(subject) * load * shares.rate);
+  }
+  flowed = agreement_.Largest(std::move(flowed));
+  for (size_t subject = 0; subject < network.size(); ++subject) {
+    double& bandwidth = network[subject].bandwidth;
+    if (bandwidth > 0) bandwidth = std::max(bandwidth, static_cast<double>(flowed[subject]));
+  }
 }
 
 // Afterwards each sum is on every machine or on none, and no link is open.

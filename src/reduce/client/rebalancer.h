@@ -34,6 +34,7 @@ class Rebalancer {
   bool Round(Nanos elapsed);
   std::set<size_t> SubjectsToMeasure(std::span<const Router::Reading> links);
   void Replan(const std::set<size_t>& lost, const std::set<size_t>& to_measure);
+  void RaiseToWhatFlowed(const std::set<size_t>& measured, Network& network);
   void SettleSumsUnderWay();
 
   Mesh& mesh_;

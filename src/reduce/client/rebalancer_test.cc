@@ -189,11 +189,11 @@ struct WatchedLinks {
 
 TEST(LinkWatchTest, ASlowLinkIsNamedOnceForEachFall) {
   WatchedLinks watched;
-  EXPECT_THAT(watched.AfterASecondAt(900, 1000), testing::IsEmpty());
-  EXPECT_THAT(watched.AfterASecondAt(1000, 500), testing::ElementsAre(2));
-  EXPECT_THAT(watched.AfterASecondAt(1000, 450), testing::IsEmpty());
-  EXPECT_THAT(watched.AfterASecondAt(1000, 2000), testing::IsEmpty());
-  EXPECT_THAT(watched.AfterASecondAt(800, 500), testing::ElementsAre(2));
+  std::vector<uint64_t> named_at;
+  for (const uint64_t rate : {900, 100, 1000, 600, 500, 450, 440, 2000, 700, 690}) {
+    if (watched.AfterASecondAt(800, rate) == std::set<size_t>{2}) named_at.push_back(rate);
+  }
+  EXPECT_THAT(named_at, testing::ElementsAre(500, 690));
 }
 
 TEST(LinkWatchTest, AReducerIsNotBlamedForALateMachine) {

@@ -89,6 +89,7 @@ std::vector<Router::Reading> Router::Read() const {
     readings.push_back(
         {.target = opened.target,
          .planned_rate = opened.planned_rate,
+         .round_trip = opened.round_trip,
          .bytes_moved = vitals.bytes_moved,
          .position = vitals.busy ? std::optional(vitals.position.load()) : std::nullopt,
          .broken = vitals.broken,

@@ -19,6 +19,7 @@ class Router : public Carrier {
     size_t target = 0;
     // In bytes a second; 0 if the plan does not use it.
     double planned_rate = 0;
+    Nanos round_trip = 0;
     uint64_t bytes_moved = 0;
     // Of its oldest shard, if it has one.
     std::optional<uint64_t> position;

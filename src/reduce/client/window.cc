@@ -22,6 +22,8 @@ constexpr uint64_t kLeastChunk = 4;
 constexpr uint64_t kMaxChunk = 256;
 // A window's worth can arrive at once after a pause, so a sample must span several.
 constexpr uint64_t kWindowsInSample = 4;
+// A long path is hard to measure, and its window has little to spare. So it follows the traffic.
+constexpr double kMostOverPlan = 2;
 // A lone loss is more often a packet that was overtaken than a full queue.
 constexpr int kLossesInASecond = 3;
 constexpr Nanos kTimeCrowded = 30 * kSecond;
@@ -57,7 +59,11 @@ uint64_t Window::Chunk(uint64_t shard_bytes) const {
 
 Window Window::Planned(double rate, Nanos round_trip) {
   Window window(round_trip);
-  window.planned_ = true;
+  window.planned_rate_ = rate;
+  // First as large as it may ever become.
+  window.rate_ = window.IsLong() ? kMostOverPlan * rate : rate;
+  window.Resize();
+  window.most_bytes_ = 2 * window.bytes_;
   window.rate_ = rate;
   window.Resize();
   return window;
@@ -67,10 +73,15 @@ bool Window::Received(uint64_t bytes, Nanos now) {
   const bool sampling = sample_start_ != kNever;
   if (sampling) {
     sample_bytes_ += bytes;
-    if (sample_bytes_ < kWindowsInSample * bytes_ || now == sample_start_) return false;
-    const double sample =
-        static_cast<double>(sample_bytes_) * kSecond / static_cast<double>(now - sample_start_);
-    if (!planned_) rate_ = std::max(sample, rate_);
+    const Nanos time = now - sample_start_;
+    if (IsLong() ? time < round_trip_ : sample_bytes_ < kWindowsInSample * bytes_ || time == 0)
+      return false;
+    const double sample = static_cast<double>(sample_bytes_) * kSecond / static_cast<double>(time);
+    if (planned_rate_ == 0) {
+      rate_ = std::max(sample, rate_);
+    } else if (IsLong()) {
+      rate_ = std::clamp((3 * rate_ + sample) / 4, planned_rate_, kMostOverPlan * planned_rate_);
+    }
     Resize();
   }
   sample_start_ = now;
@@ -87,14 +98,19 @@ void Window::Resize() {
   const double slack = rate_ * kSlack / kSecond;
   const double for_processor =
       std::min(slack * rate_ / kFastLink, static_cast<double>(4 * kMaxChunk * kPacket));
-  const double wanted =
-      rate_ * static_cast<double>(5 * round_trip_) / kSecond + std::max(slack, for_processor);
-  const auto packets = static_cast<uint64_t>(std::min<double>(wanted, kMaxWindow)) / kPacket + 1;
+  const double travel = IsLong() ? 0 : rate_ * static_cast<double>(5 * round_trip_) / kSecond;
+  const auto packets_for = [](double wanted) {
+    return static_cast<uint64_t>(std::min<double>(wanted, kMaxWindow)) / kPacket + 1;
+  };
+  const uint64_t packets = packets_for(travel + std::max(slack, for_processor));
   chunk_ = std::clamp(std::bit_floor(packets / 2), kLeastChunk, kMaxChunk) * kPacket;
   bytes_ = std::max(packets * kPacket, 2 * chunk_);
-  if (!halved_) return;
-  bytes_ /= 2;
+  if (halved_) bytes_ /= 2;
   if (bytes_ < 2 * chunk_) chunk_ = std::max(chunk_ / 2, kLeastChunk * kPacket);
+  if (!IsLong()) return;
+  // What is on the path fills no queue. The rest lets the rate rise.
+  const double round_trips = planned_rate_ == 0 ? 2 : halved_ ? 1.25 : 1.5;
+  bytes_ += packets_for(round_trips * rate_ * static_cast<double>(round_trip_) / kSecond) * kPacket;
 }
 
 }  // namespace shunter::reduce

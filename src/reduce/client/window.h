@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/clock.h"
+#include "reduce/sockets.h"
 
 namespace shunter::reduce {
 
@@ -38,8 +39,8 @@ class Window {
   // places.
   uint64_t Chunk(uint64_t shard_bytes = UINT64_MAX) const;
 
-  // No lead makes it larger.
-  uint64_t MostBytes() const { return 2 * bytes_; }
+  // No lead or traffic makes a planned one larger.
+  uint64_t MostBytes() const { return most_bytes_; }
 
   // True if that completed a sample of the rate, which happens every few windows.
   bool Received(uint64_t bytes, Nanos now);
@@ -48,11 +49,14 @@ class Window {
   void SetHalved(bool halved);
 
  private:
+  bool IsLong() const { return round_trip_ > kLongRoundTrip; }
   void Resize();
 
   Nanos round_trip_;
   double rate_ = 0;
-  bool planned_ = false;
+  // 0 while the network is being measured.
+  double planned_rate_ = 0;
+  uint64_t most_bytes_ = 0;
   bool halved_ = false;
   uint64_t bytes_ = 0;
   uint64_t chunk_ = 0;

@@ -61,6 +61,8 @@ class CleanRoot:
     def _run(self, wrapper, script, status, offline):
         variables = dict.fromkeys(ROOTS_VARIABLES, "/etc/site-roots.pem")
         variables |= {k: v for k, v in os.environ.items() if k.lower().endswith("_proxy")}
+        # It is part of ccache's key.
+        variables |= {k: v for k, v in os.environ.items() if k == "LANG" or k.startswith("LC_")}
         variables |= {"PATH": "/usr/sbin:/usr/bin", "DEBIAN_FRONTEND": "noninteractive"}
         apart = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
         if offline:
@@ -94,17 +96,23 @@ class CleanRoot:
         return f"/home/stranger/{target.name}"
 
     def give_checkout(self):
-        """What git has or would add, as a repository of its own."""
-        copy = self.path.with_name("checkout")
-        copy.mkdir()
+        """What git has or would add, as a repository of its own.
+
+        It has this checkout's path, since ccache takes a precompiled header only from the same one.
+        """
+        copy = self.path / ROOT.relative_to("/")
+        copy.mkdir(parents=True)
+        for above in ROOT.parents:
+            subprocess.run(["chmod", "a+rx", self.path / above.relative_to("/")], check=True)
         script = """
             git ls-files -z --cached --others --exclude-standard |
               tar --null --ignore-failed-read -T - -c | tar -x -C "$0"
             cd "$0" && git init -q && git add -A
             git -c user.name=t -c user.email=t@t commit -qm t
+            chown -R 1000:1000 .
         """
         subprocess.run(["sh", "-ec", script, copy], cwd=ROOT, check=True)
-        return self.give(copy)
+        return str(ROOT)
 
     def give_compiler_cache(self):
         """This machine's, if it has one, saves most of a build."""

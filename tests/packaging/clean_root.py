@@ -32,7 +32,7 @@ OLD_GLIBC_PACKAGES = [
 ]
 LAY_OUT_OLD_GLIBC = """
     mkdir -p dev proc etc/pki/tls/certs home/stranger && mkdir -m 1777 tmp
-    chown 1000:1000 home/stranger && chmod 755 . && ln -s usr/bin bin
+    chown 1000:1000 home/stranger && chmod 755 . && ln -s usr/bin bin && ln -sf bash usr/bin/sh
     sysroot=usr/x86_64-conda-linux-gnu/sysroot
     mv $sysroot/lib64 lib64 && cp $sysroot/usr/bin/ldd usr/bin
     mkdir usr/lib64 && mv $sysroot/usr/lib64/gconv usr/lib64 && rm -r $sysroot

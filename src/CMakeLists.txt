@@ -101,7 +101,7 @@ shunter_layer(server API LINKS client server_frontend services_console services_
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 
-shunter_layer(../tests/fuzz API LINKS client_launcher reduce services_tracking_experiments
+shunter_layer(../tests/fuzz API LINKS client_launcher reduce_client services_tracking_experiments
                                       services_tuning)
 target_include_directories(tests_fuzz PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 

@@ -10,9 +10,12 @@ namespace shunter::fuzz {
 std::span<const Target> Targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {.name = "event_file", .run = EventFile},
+      {.name = "exchange_frames", .run = ExchangeFrames},
       {.name = "filter", .run = Filter},
       {.name = "job_file", .run = JobFile},
+      {.name = "link_frames", .run = LinkFrames},
       {.name = "log_query", .run = LogQuery},
+      {.name = "recovery_accounts", .run = RecoveryAccounts},
       {.name = "reducer_frames", .run = ReducerFrames},
       {.name = "replica_output", .run = ReplicaOutput},
       {.name = "routes", .run = Routes},

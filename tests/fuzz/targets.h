@@ -28,5 +28,8 @@ void Uploads(std::string_view input);
 void EventFile(std::string_view input);
 void ReplicaOutput(std::string_view input);
 void ReducerFrames(std::string_view input);
+void LinkFrames(std::string_view input);
+void ExchangeFrames(std::string_view input);
+void RecoveryAccounts(std::string_view input);
 
 }  // namespace shunter::fuzz

@@ -148,7 +148,7 @@ class ProcessGroupShunter(dist.ProcessGroup):  # type: ignore[misc]
             if not isinstance(work, Work):
                 work.wait()
         return self._work(
-            [t for work in works if isinstance(work, Work) for t in work.transfers], tensors
+            [t for work in works if isinstance(work, Work) for t in work.hand_over()], tensors
         )
 
     def allgather(self, targets: list[Tensors], sources: Tensors, *opts: object) -> dist.Work:

@@ -23,16 +23,21 @@ class Work(dist.Work):  # type: ignore[misc]
         self, transfers: list[Transfer], tensors: list[torch.Tensor], finisher: Errand
     ) -> None:
         super().__init__()
-        self.transfers, self._tensors, self._finisher = transfers, tensors, finisher
+        self._transfers, self._tensors, self._finisher = transfers, tensors, finisher
         self._future: torch.futures.Future[list[torch.Tensor]] | None = None
-        # Functional collectives wait once for each tensor.
-        self._waits_left = len(tensors)
+        # Functional collectives wait once for each operation that they have coalesced.
+        self._waits_left = len(transfers)
         if any(transfer.is_staged() for transfer in transfers):
             self.get_future()
         if _MUST_HOLD:
             _held[id(self)] = self
             for forgotten in list(_held)[:-_MOST_HELD]:
                 _held.pop(forgotten, None)
+
+    def hand_over(self) -> list[Transfer]:
+        """For another Work, which is waited for in its place."""
+        _held.pop(id(self), None)
+        return self._transfers
 
     def wait(self, timeout: timedelta | None = None) -> bool:
         self._finish(timeout.total_seconds() if timeout else None)
@@ -42,11 +47,11 @@ class Work(dist.Work):  # type: ignore[misc]
         return True
 
     def _finish(self, seconds: float | None = None) -> None:
-        for transfer in self.transfers:
+        for transfer in self._transfers:
             transfer.finish(seconds)
 
     def is_completed(self) -> bool:
-        return all(transfer.has_ended() for transfer in self.transfers) and (
+        return all(transfer.has_ended() for transfer in self._transfers) and (
             self._future is None or self._future.done()
         )
 

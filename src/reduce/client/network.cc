@@ -35,19 +35,24 @@ std::string Describe(const Network& network, const Settings& settings, const Pla
   Strings lines = {
       Format("{}: {}", workers, alone ? "shared memory" : Load(network[kWorkers], shares.workers))};
   for (size_t subject = 1; subject <= settings.reducers.size(); ++subject) {
-    lines.push_back(Format("{}: {}", ReducerNamed(subject, settings),
-                           alone ? "not needed on one machine"
-                                 : Load(network[subject], shares.reducers[subject - 1])));
+    lines.push_back(Format(
+        "{}: {}", ReducerNamed(subject, settings),
+        alone ? "not needed on one machine" : Load(network[subject], ShareOf(subject, shares))));
   }
   return Join(lines, "\n");
 }
 
-Strings ChangesBetween(const Network& before, const Network& after, const Settings& settings) {
+Strings ChangesBetween(const Network& before, const Network& after, const Settings& settings,
+                       uint32_t machines) {
+  const Shares shares_before = SharesOf(before, machines);
+  const Shares shares_after = SharesOf(after, machines);
   Strings changes;
   for (size_t subject = 0; subject < before.size(); ++subject) {
     const double was = before[subject].bandwidth;
     const double is = after[subject].bandwidth;
-    if (std::min(was, is) >= kLikeBandwidth * std::max(was, is)) continue;
+    if (!Differ(was, is) ||
+        !Differ(ShareOf(subject, shares_before), ShareOf(subject, shares_after)))
+      continue;
     const std::string name = subject == kWorkers ? "the workers" : ReducerNamed(subject, settings);
     if (is == 0) {
       changes.push_back(Format("Lost {}. The group goes on without it.", name));

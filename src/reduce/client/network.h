@@ -30,11 +30,22 @@ inline size_t FirstTargetOf(size_t subject, uint32_t machines) {
 }
 
 Shares SharesOf(const Network& network, uint32_t machines);
+inline double ShareOf(size_t subject, const Shares& shares) {
+  return subject == kWorkers ? shares.workers : shares.reducers[subject - 1];
+}
+// What the subject's link carries for each byte that the subject sums.
+inline double LoadOf(size_t subject, uint32_t machines) {
+  return subject == kWorkers ? RingFactor(machines) : machines;
+}
 
 // A line for each subject: its bandwidth, lanes and share. On one machine `network` is empty.
 std::string Describe(const Network& network, const Settings& settings, const Placement& placement);
 
-// A sentence for each subject whose bandwidth differs by more than a measurement's noise.
-Strings ChangesBetween(const Network& before, const Network& after, const Settings& settings);
+// By more than a measurement's noise.
+inline bool Differ(double a, double b) { return std::min(a, b) < kLikeBandwidth * std::max(a, b); }
+
+// A sentence for each subject whose bandwidth differs, and its share with it.
+Strings ChangesBetween(const Network& before, const Network& after, const Settings& settings,
+                       uint32_t machines);
 
 }  // namespace shunter::reduce

@@ -16,9 +16,11 @@ constexpr Nanos kTimeToCheck = 200 * kMillisecond;
 // What a leader wants for a subject. The strongest wish stands.
 enum Wish : uint8_t { kKeep, kMeasure, kDrop };
 
-void Announce(const Strings& changes, const Settings& settings) {
-  if (settings.rank != 0) return;
-  for (const std::string& change : changes) std::fprintf(stderr, "shunter: %s\n", change.c_str());
+void Announce(const Network& before, const Network& after, const Mesh& mesh) {
+  if (mesh.Setup().rank != 0) return;
+  for (const std::string& change :
+       ChangesBetween(before, after, mesh.Setup(), mesh.Where().Machines()))
+    std::fprintf(stderr, "shunter: %s\n", change.c_str());
 }
 
 }  // namespace
@@ -37,7 +39,7 @@ Rebalancer::Rebalancer(Mesh& mesh, Router& router, Agreement& agreement, Surveyo
   // One may have been lost while it was first measured.
   Network all_there = network_;
   for (Capacity& capacity : all_there) capacity.bandwidth = std::max(capacity.bandwidth, 1.0);
-  Announce(ChangesBetween(all_there, network_, mesh_.Setup()), mesh_.Setup());
+  Announce(all_there, network_, mesh_);
   watch_.Restart(router_.Read(), true);
   thread_ = std::thread([this] { Run(); });
 }
@@ -113,14 +115,13 @@ std::set<size_t> Rebalancer::SubjectsToMeasure(std::span<const Router::Reading> 
 
 void Rebalancer::Replan(const std::set<size_t>& lost, const std::set<size_t>& to_measure) {
   const Nanos start = SteadyNanos();
-  const Network before = network_;
-  std::vector<int64_t> wishes(before.size(), kKeep);
+  std::vector<int64_t> wishes(network_.size(), kKeep);
   for (const size_t subject : to_measure) wishes[subject] = kMeasure;
   for (const size_t subject : lost) wishes[subject] = kDrop;
   wishes = agreement_.Largest(std::move(wishes));
   SettleSumsUnderWay();
 
-  Network after = before;
+  Network after = network_;
   std::set<size_t> measured;
   for (size_t subject = 0; subject < wishes.size(); ++subject) {
     if (wishes[subject] == kDrop) after[subject].bandwidth = 0;
@@ -130,9 +131,10 @@ void Rebalancer::Replan(const std::set<size_t>& lost, const std::set<size_t>& to
   RaiseToWhatFlowed(measured, after);
   Plan plan = surveyor_.PlanFor(after);
 
-  const Strings changes = ChangesBetween(before, after, mesh_.Setup());
-  Announce(changes, mesh_.Setup());
-  watch_.Restart(router_.Read(), !changes.empty());
+  Announce(network_, after, mesh_);
+  const bool alike = std::ranges::equal(network_, after, std::not_fn(Differ), &Capacity::bandwidth,
+                                        &Capacity::bandwidth);
+  watch_.Restart(router_.Read(), !alike);
   schedule_.Update(after, start, SteadyNanos());
   network_ = std::move(after);
   on_change_(network_);
@@ -145,8 +147,7 @@ void Rebalancer::RaiseToWhatFlowed(const std::set<size_t>& measured, Network& ne
   const Shares shares = SharesOf(network_, machines);
   std::vector<int64_t> flowed(network.size());
   for (const size_t subject : measured) {
-    const double load = subject == kWorkers ? shares.workers * RingFactor(machines)
-                                            : shares.reducers[subject - 1] * machines;
+    const double load = ShareOf(subject, shares) * LoadOf(subject, machines);
     if (mesh_.Where().OwnMachine() == 0)
       flowed[subject] = static_cast<int64_t>(watch_.Usual(subject) * load * shares.rate);
   }

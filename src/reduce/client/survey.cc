@@ -101,8 +101,7 @@ double Surveyor::Bandwidth(size_t subject, uint32_t lanes, Capacity& capacity) {
     rising = rate > kWorthwhileGain * best;
     best = std::max(best, rate);
   }
-  // What the subject's link carried for each byte.
-  return best * (subject == kWorkers ? RingFactor(machines_) : machines_);
+  return best * LoadOf(subject, machines_);
 }
 
 std::vector<Route> Surveyor::Open(size_t subject, uint32_t lanes, Capacity& capacity) {
@@ -164,8 +163,7 @@ Plan Surveyor::PlanFor(Network& network) {
   for (size_t subject = 0; subject < network.size(); ++subject) {
     Capacity& capacity = network[subject];
     const double share =
-        (subject == kWorkers ? shares.workers / machines_ : shares.reducers[subject - 1]) /
-        capacity.lanes;
+        ShareOf(subject, shares) / (subject == kWorkers ? machines_ : 1) / capacity.lanes;
     const auto weight = static_cast<uint32_t>(std::lround(share * kWholeWeight));
     if (weight == 0) continue;
     std::vector<Route> routes;

@@ -26,8 +26,8 @@ std::set<size_t> LinkWatch::Lost(std::span<const Router::Reading> links, uint64_
   return lost;
 }
 
-std::set<size_t> LinkWatch::Slowed(std::span<const Router::Reading> links) {
-  std::set<size_t> slowed;
+RateChanges LinkWatch::Changes(std::span<const Router::Reading> links) {
+  RateChanges changes;
   for (size_t i = 0; i < links.size(); ++i) {
     const Router::Reading& link = links[i];
     Seen& seen = seen_[i];
@@ -41,12 +41,16 @@ std::set<size_t> LinkWatch::Slowed(std::span<const Router::Reading> links) {
     seen.flow_bytes = link.flow_bytes;
     const size_t subject = SubjectOf(link.target, machines_);
     double& usual = usual_[subject];
-    const bool is_slow = reached < kSlow * usual;
-    const bool twice = std::exchange(seen.was_slow, is_slow) && is_slow;
-    if (twice) slowed.insert(subject);
-    if (twice || reached > usual) usual = std::min(reached, 1.0);
+    const bool is_slow = reached < kSlow * std::min(usual, 1.0);
+    const bool is_fast = kSlow * reached > std::max(usual, 1.0);
+    const int trend = int{is_fast} - int{is_slow};
+    if (std::exchange(seen.trend, trend) == trend && trend != 0) {
+      (is_slow ? changes.slower : changes.faster).insert(subject);
+      usual = reached;
+    }
+    usual = std::max(usual, std::min(reached, 1.0));
   }
-  return slowed;
+  return changes;
 }
 
 void LinkWatch::Restart(std::span<const Router::Reading> links, bool other_rates) {

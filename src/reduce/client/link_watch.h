@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <span>
 #include <vector>
@@ -9,7 +10,12 @@
 
 namespace shunter::reduce {
 
-// Tells from readings of a leader's links which subjects have failed or slowed.
+struct RateChanges {
+  std::set<size_t> slower;
+  std::set<size_t> faster;
+};
+
+// Tells from readings of a leader's links which subjects have failed, or changed their rate.
 class LinkWatch {
  public:
   LinkWatch(uint32_t machines, uint32_t own_machine, size_t subjects, Nanos silence)
@@ -18,11 +24,11 @@ class LinkWatch {
   // Every machine has started the transfers before `started`, so only the reducer can hold those
   // up. `elapsed` is the time since the last call.
   std::set<size_t> Lost(std::span<const Router::Reading> links, uint64_t started, Nanos elapsed);
-  // It takes two slow samples in a row. A subject is not named again unless it slows further, or
-  // has recovered in between.
-  std::set<size_t> Slowed(std::span<const Router::Reading> links);
-  // The share of its planned rate that a subject has been reaching.
-  double Usual(size_t subject) const { return usual_[subject]; }
+  // It takes two samples in a row. A subject is not named again unless its rate changes again.
+  RateChanges Changes(std::span<const Router::Reading> links);
+  // The share of its planned rate that a subject has been reaching. More than all of it may be
+  // only a burst.
+  double Usual(size_t subject) const { return std::min(usual_[subject], 1.0); }
 
   // The links are new. With `other_rates`, so is what is expected of them.
   void Restart(std::span<const Router::Reading> links, bool other_rates);
@@ -34,7 +40,8 @@ class LinkWatch {
     // When the current sample began.
     Nanos flow_time = 0;
     uint64_t flow_bytes = 0;
-    bool was_slow = false;
+    // Of the last sample: -1 if it was slow, and 1 if it was fast.
+    int trend = 0;
   };
 
   uint32_t machines_;

@@ -104,7 +104,9 @@ bool Rebalancer::Round(Nanos elapsed) {
 // All leaders get the same sums at about the same rate, so the first one judges rates for all.
 std::set<size_t> Rebalancer::SubjectsToMeasure(std::span<const Router::Reading> links) {
   if (mesh_.Where().OwnMachine() != 0) return {};
-  schedule_.Suspect(watch_.Slowed(links));
+  const RateChanges changes = watch_.Changes(links);
+  schedule_.Suspect(changes.slower);
+  for (const size_t subject : changes.faster) schedule_.SuspectRecovery(subject);
   if (const std::optional<size_t> subject = schedule_.LostToCheck(SteadyNanos())) {
     const Nanos patience = kTimeToCheck + 3 * network_[*subject].round_trip;
     if (mesh_.Answers(FirstTargetOf(*subject, mesh_.Where().Machines()), patience))

@@ -175,11 +175,11 @@ TEST(RecoveryTest, EachSumThatSomeLackComesFromItsFirstHolder) {
 struct WatchedLinks {
   WatchedLinks() { watch.Restart(links, true); }
 
-  std::set<size_t> AfterASecondAt(uint64_t first, uint64_t second) {
+  RateChanges AfterASecondAt(uint64_t first, uint64_t second) {
     for (Router::Reading& link : links) link.flow_time += kSecond;
     links[0].flow_bytes += first;
     links[1].flow_bytes += second;
-    return watch.Slowed(links);
+    return watch.Changes(links);
   }
 
   std::vector<Router::Reading> links = {{.target = 2, .planned_rate = 1000},
@@ -187,13 +187,18 @@ struct WatchedLinks {
   LinkWatch watch{2, 0, 3, 3 * kSecond};
 };
 
-TEST(LinkWatchTest, ASlowLinkIsNamedOnceForEachFall) {
+TEST(LinkWatchTest, ALinkIsNamedOnceForEachLastingChange) {
   WatchedLinks watched;
-  std::vector<uint64_t> named_at;
-  for (const uint64_t rate : {900, 100, 1000, 600, 500, 450, 440, 2000, 700, 690}) {
-    if (watched.AfterASecondAt(800, rate) == std::set<size_t>{2}) named_at.push_back(rate);
+  Strings named;
+  for (const uint64_t rate :
+       {900, 100, 1000, 600, 500, 450, 440, 2000, 700, 690, 1500, 1600, 1700, 900, 900}) {
+    const RateChanges changes = watched.AfterASecondAt(800, rate);
+    for (const size_t subject : changes.slower)
+      named.push_back(Format("{} down to {}", subject, rate));
+    for (const size_t subject : changes.faster)
+      named.push_back(Format("{} up to {}", subject, rate));
   }
-  EXPECT_THAT(named_at, testing::ElementsAre(500, 690));
+  EXPECT_THAT(named, testing::ElementsAre("2 down to 500", "2 down to 690", "2 up to 1600"));
 }
 
 TEST(LinkWatchTest, AReducerIsNotBlamedForALateMachine) {

@@ -27,6 +27,11 @@ Nanos SurveySchedule::InHand(Nanos now) const {
   return kMostInHand - std::max<Nanos>(repaid_ - now, 0) / kTimeToEarnEach;
 }
 
+void SurveySchedule::SuspectRecovery(size_t subject) {
+  const double bandwidth = network_[subject].bandwidth;
+  if (bandwidth > 0 && Differ(bandwidth, best_[subject])) suspects_.insert(subject);
+}
+
 std::optional<size_t> SurveySchedule::LostToCheck(Nanos now) {
   if (now < next_check_) return std::nullopt;
   next_check_ = now + kCheckInterval;
@@ -40,10 +45,7 @@ std::optional<size_t> SurveySchedule::LostToCheck(Nanos now) {
 std::set<size_t> SurveySchedule::Due(Nanos now) {
   // Half is kept for a subject that slows.
   if (now >= next_retry_ && InHand(now) > kMostInHand / 2) {
-    for (size_t subject = 0; subject < network_.size(); ++subject) {
-      const double bandwidth = network_[subject].bandwidth;
-      if (bandwidth > 0 && bandwidth < kLikeBandwidth * best_[subject]) suspects_.insert(subject);
-    }
+    for (size_t subject = 0; subject < network_.size(); ++subject) SuspectRecovery(subject);
     retry_interval_ =
         suspects_.empty() ? kFirstRetry : std::min(2 * retry_interval_, kLongestRetry);
     next_retry_ = now + retry_interval_;

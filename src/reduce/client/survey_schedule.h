@@ -17,9 +17,11 @@ class SurveySchedule {
   void Suspect(const std::set<size_t>& subjects) {
     suspects_.insert(subjects.begin(), subjects.end());
   }
+  // It counts only for a subject that is below its best.
+  void SuspectRecovery(size_t subject);
   // A lost reducer that may be back. They take turns.
   std::optional<size_t> LostToCheck(Nanos now);
-  // The suspects; or now and then those below their best, whose recovery no traffic would show.
+  // The suspects; or now and then those below their best, whose recovery the traffic may not show.
   std::set<size_t> Due(Nanos now);
   // After each change of plan.
   void Update(const Network& network, Nanos start, Nanos end);

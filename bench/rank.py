@@ -2,7 +2,7 @@
 
 `rank.py gloo|shunter COLLECTIVE:BYTES:ROUNDS...` prints when each round of PyTorch's collective
 began and ended, and the processor time that it took. With `steady:BYTES:SECONDS` it sums the same
-numbers again and again, and prints when each sum came. `rank.py load all_reduce:BYTES:ROUNDS` only
+numbers again and again, and prints the times of each sum. `rank.py load all_reduce:BYTES:ROUNDS` only
 keeps a reducer busy.
 """
 
@@ -64,7 +64,7 @@ def time_rounds(collective: str, size: int, rounds: int) -> list[tuple[float, fl
     return spans[WARM_UP:]
 
 
-def time_steadily(size: int, seconds: int) -> list[float]:
+def time_steadily(size: int, seconds: int) -> list[tuple[float, float]]:
     import torch
     import torch.distributed as dist
 
@@ -72,14 +72,18 @@ def time_steadily(size: int, seconds: int) -> list[float]:
     values = torch.randn(size // 4, generator=torch.Generator().manual_seed(RANK))
     dist.all_reduce(first := values.clone())
     print("steady", flush=True)
-    ends, over = [time.monotonic()], torch.zeros(1)
+    spans, over = [], torch.zeros(1)
     while not over:
-        dist.all_reduce(tensor := values.clone())
-        ends.append(time.monotonic())
+        tensor = values.clone()
+        dist.barrier()
+        start = time.monotonic()
+        dist.all_reduce(tensor)
+        spans.append((start, time.monotonic()))
+        dist.barrier()
         if not torch.equal(tensor, first):
-            sys.exit(f"rank {RANK} has other bits in round {len(ends)}")
-        dist.all_reduce(over.fill_(ends[-1] > ends[0] + seconds))
-    return ends
+            sys.exit(f"rank {RANK} has other bits in round {len(spans)}")
+        dist.all_reduce(over.fill_(start > spans[0][0] + seconds))
+    return spans
 
 
 def measure(backend: str, plan: list[tuple[str, int, int]]) -> None:

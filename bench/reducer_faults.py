@@ -1,6 +1,5 @@
 """What it costs when a reducer is killed, or its link slows, in a run of all-reduces."""
 
-import itertools
 import statistics
 import sys
 import time
@@ -33,8 +32,8 @@ def rounds_after(
         struck = time.monotonic()
         if fault:
             fault(bed, reducers[0])
-        ends = [end - struck for end in results(ranks)[0][0]]
-    return [(start, end) for start, end in itertools.pairwise(ends) if end > 0]
+        spans = results(ranks)[0][0]
+    return [(start - struck, end - struck) for start, end in spans if end > struck]
 
 
 def lengths(rounds: list[tuple[float, float]]) -> list[float]:

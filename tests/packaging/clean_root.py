@@ -27,6 +27,8 @@ OLD_GLIBC_PACKAGES = [
     "coreutils",
     "findutils",
     "grep",
+    "libstdcxx",
+    "libzlib",
     "sed",
     "util-linux",
 ]
@@ -36,6 +38,8 @@ LAY_OUT_OLD_GLIBC = """
     sysroot=usr/x86_64-conda-linux-gnu/sysroot
     mv $sysroot/lib64 lib64 && cp $sysroot/usr/bin/ldd usr/bin
     mkdir usr/lib64 && mv $sysroot/usr/lib64/gconv usr/lib64 && rm -r $sysroot
+    # NumPy's wheel expects these of the system.
+    ln -s /usr/lib/libstdc++.so.6 /usr/lib/libgcc_s.so.1 /usr/lib/libz.so.1 lib64
     cp "$0" etc/pki/tls/certs/ca-bundle.crt
     printf '%s\\n' root:x:0:0::/:/bin/sh stranger:x:1000:1000::/home/stranger:/bin/sh >etc/passwd
     printf '%s\\n' root:x:0: stranger:x:1000: >etc/group

@@ -2,8 +2,8 @@
 
 `rank.py gloo|shunter COLLECTIVE:BYTES:ROUNDS...` prints when each round of PyTorch's collective
 began and ended, and the processor time that it took. With `steady:BYTES:SECONDS` it sums the same
-numbers again and again, and prints the times of each sum. `rank.py load all_reduce:BYTES:ROUNDS` only
-keeps a reducer busy.
+numbers again and again, and prints the times of each sum. `rank.py load all_reduce:BYTES:ROUNDS`
+only keeps a reducer busy.
 """
 
 import json

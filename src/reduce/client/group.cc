@@ -33,13 +33,23 @@ SharedMemory::Shape ShapeFor(const Network& network, const Placement& placement)
   return shape;
 }
 
+// Open on a leader that is to have a local stage. All have one or none has, so that all cut an
+// operation into the same transfers.
+Fd LocalListenerFor(const Settings& settings, const Directory& directory) {
+  const Placement placement(directory.hosts, settings.rank);
+  const bool staged = placement.AnyShareAMachine() || settings.narrow_wire;
+  return staged && placement.IsLeader() ? ListenForLocalRanks(directory.group, settings.rank)
+                                        : Fd();
+}
+
 }  // namespace
 
 // An operation goes through the local stage, or straight to the leader if there is none.
 class Group::Member {
  public:
   Member(const Settings& settings, const Directory& directory, Fd listener)
-      : mesh_(settings, directory, std::move(listener)) {}
+      : local_listener_(LocalListenerFor(settings, directory)),
+        mesh_(settings, directory, std::move(listener)) {}
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
   ~Member() { Close(); }
@@ -85,11 +95,9 @@ class Group::Member {
  private:
   void Assemble(const std::optional<Network>& known) {
     const Placement& placement = mesh_.Where();
-    const bool staged = placement.AnyShareAMachine() || mesh_.Setup().narrow_wire;
-    Fd listener = staged && placement.IsLeader() ? ListenForLocalRanks(mesh_) : Fd();
     mesh_.ConnectMonitor();
     if (placement.IsLeader()) {
-      Lead(known, std::move(listener));
+      Lead(known);
     } else {
       memory_.emplace(AskForMemory(mesh_));
     }
@@ -99,17 +107,16 @@ class Group::Member {
     mesh_.Watch(stage_.emplace(*memory_, placement, std::move(exchanger)));
   }
 
-  // `listener` is for the machine's other ranks, and is open if there is to be a local stage.
-  void Lead(const std::optional<Network>& known, Fd listener) {
+  void Lead(const std::optional<Network>& known) {
     const Placement& placement = mesh_.Where();
     // A reducer that was never there is a mistake in the job, and not a fault to ride out.
     for (size_t i = 0; i < mesh_.Setup().reducers.size(); ++i)
       mesh_.AwaitReducer(placement.Machines() + i);
     const Network network =
         placement.Machines() > 1 ? leader_.emplace(mesh_).Connect(known) : Network();
-    if (listener.IsOpen()) {
+    if (local_listener_.IsOpen()) {
       const SharedMemory& memory = memory_.emplace(ShapeFor(network, placement));
-      memory_gate_ = OfferMemory(mesh_, std::move(listener), memory.File());
+      memory_gate_ = OfferMemory(mesh_, std::move(local_listener_), memory.File());
     }
     Publish(network);
     if (leader_) leader_->KeepBalanced(network, std::bind_front(&Member::Publish, this));
@@ -141,6 +148,7 @@ class Group::Member {
     request->Release();
   }
 
+  Fd local_listener_;
   Mesh mesh_;
   std::optional<SharedMemory> memory_;
   std::optional<Leader> leader_;

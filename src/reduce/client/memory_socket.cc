@@ -6,16 +6,14 @@
 #include <cstring>
 
 #include "base/crypto.h"
-#include "reduce/client/blame.h"
 #include "reduce/error.h"
 
 namespace shunter::reduce {
 namespace {
 
 // Any process can list these names, so it does not give the group's id away.
-sockaddr_un LocalAddressOf(const Mesh& mesh) {
-  const std::string name = "shunter-reduce-" + Sha256(Format("{}{}", mesh.Where().OwnMachine(),
-                                                             BytesOf(mesh.GroupId())));
+sockaddr_un LocalAddressOf(const Token& group, uint32_t leader) {
+  const std::string name = "shunter-reduce-" + Sha256(Format("{}{}", leader, BytesOf(group)));
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
   return address;
@@ -58,12 +56,12 @@ class Parcel {
 
 }  // namespace
 
-Fd ListenForLocalRanks(const Mesh& mesh) {
+Fd ListenForLocalRanks(const Token& group, uint32_t rank) {
   Fd listener = LocalSocket();
-  const sockaddr_un address = LocalAddressOf(mesh);
+  const sockaddr_un address = LocalAddressOf(group, rank);
   if (bind(listener.Get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(listener.Get(), kMaxRanks) != 0) {
-    throw FailedCall("Rank {} cannot listen for the other ranks of its machine", mesh.Setup().rank);
+    throw FailedCall("Rank {} cannot listen for the other ranks of its machine", rank);
   }
   return listener;
 }
@@ -83,7 +81,8 @@ Fd AskForMemory(Mesh& mesh) {
   const Settings& settings = mesh.Setup();
   const Target leader{.name = mesh.NameOf(mesh.Where().OwnMachine())};
   const Fd socket = LocalSocket();
-  const sockaddr_un address = LocalAddressOf(mesh);
+  const sockaddr_un address =
+      LocalAddressOf(mesh.GroupId(), mesh.Where().LeaderOf(mesh.Where().OwnMachine()));
   Fd memory;
   if (connect(socket.Get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
     while (!AwaitReadable(socket.Get(), SteadyNanos() + 100 * kMillisecond))

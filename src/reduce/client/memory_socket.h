@@ -8,8 +8,8 @@
 // processes in its network namespace can reach that, and they must prove the secret as anywhere.
 namespace shunter::reduce {
 
-// Call it before the mesh's ConnectMonitor(), after which the others take it for open.
-Fd ListenForLocalRanks(const Mesh& mesh);
+// Call it before making the mesh, since a rank that has reached that takes this for open.
+Fd ListenForLocalRanks(const Token& group, uint32_t rank);
 
 // Gives `memory` to the ranks that call. Destroy it on the mesh's first loop, or after Stop().
 std::unique_ptr<Gate> OfferMemory(const Mesh& mesh, Fd listener, const Fd& memory);

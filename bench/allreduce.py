@@ -13,7 +13,7 @@ from pathlib import Path
 import collectives
 import reducer_cost
 import reducer_faults
-from bed import HERE, Bed, Network, results, variables_of
+from bed import HERE, Bed, Network, await_traffic, results, variables_of
 from measuring import Figure, Words, print_table
 
 
@@ -55,7 +55,7 @@ def through_a_kill(program: Path, trainer: Words) -> list[Figure]:
         )
         ranks = bed.start_workers([*trainer, "shunter"])
         # Several steps into the training, and in the middle of an all-reduce.
-        bed.await_traffic(reducers[0], 330e6, ranks)
+        await_traffic(reducers[0], 330e6, ranks)
         reducers[0].kill()
         struck = results(ranks)[0]
     baseline = Figure("Training step on 2 machines of 2 ranks, Gloo", [gloo["step_seconds"]], "s")

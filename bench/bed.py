@@ -123,19 +123,6 @@ class Bed:
             self.start(r // each, command, shared | {"RANK": str(r)}) for r in range(workers * each)
         ]
 
-    def await_traffic(self, process: Process, size: float, ranks: list[Process]) -> None:
-        """Returns once the host of `process` has received `size` more bytes."""
-
-        def received() -> int:
-            devices = Path(f"/proc/{process.pid}/net/dev").read_text()
-            return int(devices.split("eth0:")[1].split()[0])
-
-        enough = received() + size
-        while received() < enough:
-            if any(rank.poll() is not None for rank in ranks):
-                raise RuntimeError(f"{ranks[0].args!r} ended before it had sent {size:g} bytes")
-            time.sleep(0.05)
-
     def goodput(self) -> float:
         """The payload bytes a second that one TCP stream carries between two workers."""
         script: Words = [sys.executable, HERE / "stream.py"]
@@ -146,6 +133,19 @@ class Bed:
             source = self.start(sender, [*script, "source", address])
             rates.append(statistics.median(results([sink, source])[0]))
         return float(max(rates))
+
+
+def bytes_received(process: Process) -> int:
+    """By the host that it runs on, headers included."""
+    return int(Path(f"/proc/{process.pid}/net/dev").read_text().split("eth0:")[1].split()[0])
+
+
+def await_traffic(process: Process, size: float, ranks: list[Process]) -> None:
+    enough = bytes_received(process) + size
+    while bytes_received(process) < enough:
+        if any(rank.poll() is not None for rank in ranks):
+            raise RuntimeError(f"{ranks[0].args!r} ended before it had sent {size:g} bytes")
+        time.sleep(0.05)
 
 
 def variables_of(backend: str, wire: str = "float32") -> dict[str, str]:

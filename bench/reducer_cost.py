@@ -1,11 +1,10 @@
 """What a reducer costs in processor and memory, beside a bare TCP echo, on unshaped links."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
-from bed import HERE, Bed, Network, Process, results
+from bed import HERE, Bed, Network, Process, bytes_received, results
 from measuring import Figure, Words
 from stream import PORT
 
@@ -20,9 +19,10 @@ def pinned(core: int, *command: str | Path) -> Words:
     return ["taskset", "-c", str(cores[core % len(cores)]), *command]
 
 
-def cpu_seconds(process: Process) -> float:
+def efficiency_of(process: Process) -> float:
+    """Gigabytes received for each second of processor."""
     threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    return bytes_received(process) / sum(int(t.read_text().split()[0]) for t in threads)
 
 
 def echo(program: Path, workers: int) -> float:
@@ -35,23 +35,19 @@ def echo(program: Path, workers: int) -> float:
         server = bed.start(workers, command)
         load = pinned(1, sys.executable, HERE / "stream.py", "echo", address, str(rounds * TENSOR))
         results([bed.start(host, load) for host in range(workers)])
-        return workers * rounds * TENSOR / cpu_seconds(server) / 1e9
+        return efficiency_of(server)
 
 
 def reduce(program: Path, workers: int) -> tuple[float, float]:
-    """Gigabytes received for each second of processor, and the peak of resident megabytes."""
+    """Its efficiency, and the peak of resident megabytes."""
     rounds = TENSORS // workers
     with Bed(Network(workers, 1, 0)) as bed:
         [reducer] = bed.start_reducers(pinned(0, program.with_name("shunter-reducer")))
         bed.run_workers(
             pinned(1, sys.executable, HERE / "rank.py", "load", f"all_reduce:{TENSOR}:{rounds}")
         )
-        seconds = cpu_seconds(reducer)
         status = Path(f"/proc/{reducer.pid}/status").read_text()
-        reducer.terminate()
-        megabytes = re.findall(r"summed (\S+) MB", reducer.communicate()[0])
-    peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
-    return workers * sum(map(float, megabytes)) / seconds / 1e3, peak
+        return efficiency_of(reducer), int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def measure(program: Path, runs: int = 7) -> list[Figure]:

@@ -91,8 +91,29 @@ bool Lane::StartShard() {
   return true;
 }
 
+// To the members that are level with each other, which is usually all of them.
+bool Lane::SendSharedPages() {
+  constexpr size_t kLeastMembers = 4;
+  constexpr uint64_t kLeastBytes = uint64_t{32} << 10U;
+  const uint64_t from = LeastSent();
+  const auto is_level = [from](const Member& member) {
+    return member.sent == from && member.IsPresent() && member.stream->MaySend();
+  };
+  if (summed_ - from < kLeastBytes ||
+      std::cmp_less(std::ranges::count_if(members_, is_level), kLeastMembers))
+    return false;
+  thread_local FanOut shared;
+  if (shared.Hold(sums_.Range(from, summed_)) == 0) return false;
+  for (Member& member : members_) {
+    if (is_level(member)) member.sent += member.stream->SendShared(shared);
+  }
+  return true;
+}
+
 bool Lane::Send() {
-  bool moved = false;
+  const uint64_t least = LeastSent();
+  for (uint64_t reached = least; SendSharedPages() && reached < LeastSent();) reached = LeastSent();
+  bool moved = LeastSent() > least;
   for (Member& member : members_) {
     if (member.sent == summed_ || !member.IsPresent()) continue;
     const size_t count = member.stream->Send(sums_.Range(member.sent, summed_));

@@ -45,6 +45,7 @@ class Lane : public Task {
   bool Sum();
   bool StartShard();
   bool Send();
+  bool SendSharedPages();
   uint64_t LeastSent() const;
 
   size_t capacity_;

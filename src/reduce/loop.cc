@@ -203,7 +203,7 @@ size_t Socket::Send(std::span<const iovec> pieces) {
                             ? send(Get(), pieces[0].iov_base, pieces[0].iov_len, kFlags)
                             : sendmsg(Get(), &message, kFlags);
   if (count < 0) refused_ = errno != EAGAIN;
-  if (!std::exchange(quiet_nudges_, 0)) owner_.loop_.senders_.push_back(this);
+  NoteSend();
   if (std::cmp_less(count, TotalOf(pieces))) writable_ = false;
   return std::max<ssize_t>(count, 0);
 }
@@ -211,6 +211,17 @@ size_t Socket::Send(std::span<const iovec> pieces) {
 size_t Socket::Send(std::string_view bytes) {
   return Send(
       std::array{iovec{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()}});
+}
+
+// If it falls short, the ordinary send that follows finds out why.
+size_t Socket::SendShared(FanOut& shared) {
+  if (!MaySend()) return 0;
+  NoteSend();
+  return shared.SendTo(Get());
+}
+
+void Socket::NoteSend() {
+  if (!std::exchange(quiet_nudges_, 0)) owner_.loop_.senders_.push_back(this);
 }
 
 size_t Socket::Waiting() {

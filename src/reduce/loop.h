@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "reduce/fan_out.h"
 #include "reduce/sockets.h"
 
 namespace shunter::reduce {
@@ -101,6 +102,8 @@ class Stream {
   // These return the bytes moved: 0 if none can be now, or ever.
   virtual size_t Receive(std::span<const iovec> pieces) = 0;
   virtual size_t Send(std::span<const iovec> pieces) = 0;
+  // Sends what `shared` holds, if this kind of stream can.
+  virtual size_t SendShared(FanOut& /*shared*/) { return 0; }
   // A Receive of up to this many bytes will get them all.
   virtual size_t Waiting() = 0;
 
@@ -128,6 +131,7 @@ class Socket final : public Stream {
   size_t Receive(void* to, size_t bytes);
   size_t Send(std::span<const iovec> pieces) override;
   size_t Send(std::string_view bytes);
+  size_t SendShared(FanOut& shared) override;
   size_t Waiting() override;
 
   bool MayReceive() const override { return (readable_ || waiting_ > 0) && !ended_; }
@@ -144,6 +148,7 @@ class Socket final : public Stream {
  private:
   friend class Loop;
 
+  void NoteSend();
   void Notice(uint32_t events);
   // False once it needs no more looking after.
   bool Nudge();

@@ -104,21 +104,29 @@ TEST_F(ReducerTest, SumsComeBackWhileTheRestIsStillToBeSent) {
 }
 
 TEST_F(ReducerTest, ARankThatReadsLateGetsEverySum) {
-  constexpr size_t kMoreThanAllBuffers = size_t{80} << 20U;
-  const std::array ranks = {Enter(OfRank(0)), Enter(OfRank(1))};
-  const std::string stream = Stream(kMoreThanAllBuffers, 1);
-  std::array<std::string, 2> sums;
+  constexpr size_t kMoreThanAllBuffers = size_t{40} << 20U;
+  // Enough of them to share pages.
+  std::array<Fd, 5> ranks;
+  for (uint32_t rank = 0; rank < ranks.size(); ++rank)
+    ranks.at(rank) = Enter({.purpose = Purpose::kLane, .rank = rank, .size = ranks.size()});
+  std::string stream = Stream(kMoreThanAllBuffers, 0);
+  std::string expected = stream;
+  for (size_t i = kUnit; i < stream.size(); i += 61) {
+    stream[i] = static_cast<char>(i % 23);
+    expected[i] = static_cast<char>(i % 23 * ranks.size());
+  }
+  std::array<std::string, 5> sums;
   {
     std::vector<std::jthread> threads;
-    for (const int rank : {0, 1}) {
+    for (const int rank : {0, 1, 2, 3, 4}) {
       threads.emplace_back([&, rank] { SendExactly(ranks.at(rank).Get(), stream, Soon()); });
       threads.emplace_back([&, rank] {
-        SleepFor(200 * kMillisecond * rank);
+        SleepFor(50 * kMillisecond * rank);
         sums.at(rank) = Read(ranks.at(rank), stream.size());
       });
     }
   }
-  EXPECT_TRUE(sums[0] == Stream(kMoreThanAllBuffers, 2) && sums[1] == sums[0]);
+  EXPECT_TRUE(std::ranges::count(sums, expected) == 5);
 }
 
 TEST_F(ReducerTest, StrangersAreDroppedAndHarmNoGroup) {

@@ -256,6 +256,11 @@ Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
   }
   const JobRun::Verdict& verdict = record.run.verdict();
   if (verdict.state() != kAnotherAttempt) {
+    // The primary can succeed before the last of the others has started.
+    if (verdict.state() == vertex::JOB_STATE_SUCCEEDED && !record.job.has_start_time() &&
+        !seen.absent)
+      *record.job.mutable_start_time() =
+          resource::ToTimestamp(seen.replicas.front().status.start_time);
     Step step = Finish(record, now);
     // The service may have been away at the time.
     if (const Nanos end = LastEndOf(seen); end != 0) {

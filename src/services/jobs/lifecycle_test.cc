@@ -70,6 +70,13 @@ TEST_F(LifecycleTest, RunsOnceEveryReplicaDoesAndEndsWithThePrimary) {
   EXPECT_EQ(Settle({}), Action::kForget);
 }
 
+TEST_F(LifecycleTest, AJobThatSucceedsBeforeAllHaveStartedHasAStartTime) {
+  Settle({Ended({}),
+          {.phase = ReplicaStatus::Phase::kEnded, .end_time = kStart + 2, .stopped = true}});
+  EXPECT_EQ(record.job.state(), vertex::JOB_STATE_SUCCEEDED);
+  EXPECT_EQ(record.job.start_time().seconds(), kStart / kSecond);
+}
+
 TEST_F(LifecycleTest, BlamesTheEarliestFailureEvenWhenAllAreSeenAtOnce) {
   Settle({Ended({.code = 1}, 9), Ended(Killed(SIGSEGV), 8), Ended({.code = 7}, 5)});
   EXPECT_EQ(

@@ -1,6 +1,5 @@
 """What it costs when a reducer is killed, or its link slows, in a run of all-reduces."""
 
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -57,8 +56,8 @@ def measure(program: Path) -> list[Figure]:
         peer,
         Figure("A round after one of 4 reducers is killed", killed[1:], "s", peer),
         Figure(
-            "What the kill added to its own round",
-            [killed[0] - statistics.median(killed[1:])],
+            "The round with the kill, less the wire's time",
+            [killed[0] - wire_seconds],
             "s",
             at_most=5,
         ),

@@ -39,7 +39,7 @@ class Peer {
   // Sends in pieces whose sizes the input also gives, and returns what it sent.
   std::string Send(std::string right, std::string_view input) const {
     right.resize(input.size());
-    std::ranges::transform(right, input, right.begin(), std::bit_xor<char>());
+    std::ranges::transform(right, input, right.begin(), std::bit_xor<>());
     for (std::string_view rest = right; !rest.empty();) {
       Settle();
       const std::string_view piece =

@@ -6,6 +6,7 @@ namespace shunter::executor {
 namespace {
 
 TEST(GpuTypes, AModelIsNotItsSliceNorItsSmallerKind) {
+  // NOLINTBEGIN(modernize-*): a table.
   const struct {
     const char* accelerator;
     Strings are;
@@ -30,6 +31,7 @@ TEST(GpuTypes, AModelIsNotItsSliceNorItsSmallerKind) {
       {"a30", {"a30", "NVIDIA-A30"}, {"a30_1g.6gb"}},
       {"GPU", {}, {"t4", "gpu"}},
   };
+  // NOLINTEND(modernize-*)
   for (const auto& c : cases) {
     const node::Resources wanted{.accelerator = c.accelerator};
     for (const std::string& type : c.are)

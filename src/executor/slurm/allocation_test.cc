@@ -78,6 +78,7 @@ TEST(Allocation, AGpuIsChosenAmongThoseThatCanHoldTheJob) {
       {"m1|gpu*|64|1|gpu:a100_3g.40gb:8|infinite|n/a", "s1|gpu*|64|1|gpu:a100_40gb:4|infinite|n/a",
        "l1|gpu*|64|1|gpu:a100_80gb:2|infinite|n/a", "l2|big|64|1|gpu:a100_80gb:8|infinite|n/a",
        "t1|old|64|1|gpu:t4:4|infinite|n/a"});
+  // NOLINTBEGIN(modernize-*): a table.
   const struct {
     const char* accelerator;
     size_t replicas;
@@ -94,6 +95,7 @@ TEST(Allocation, AGpuIsChosenAmongThoseThatCanHoldTheJob) {
       {"NVIDIA_TESLA_T4", 1, "big", "big gpu", true},
       {"GPU", 1, "", "gpu gpu:a100_40gb"},
   };
+  // NOLINTEND(modernize-*)
   for (const auto& c : cases) {
     SCOPED_TRACE(Format("{} of {} in {}", c.replicas, c.accelerator, c.partition));
     const node::AttemptSpec spec =

@@ -24,13 +24,14 @@ TEST(GpuCheck, SaysWhatIsMissing) {
   const std::string one = "echo 0, GPU-aa, T4";
   const Strings devices = {"dev/nvidiactl", "dev/nvidia3"};
   const Strings whole = {"dev/nvidiactl", "dev/nvidia3", "driver/libcuda.so.1"};
+  // NOLINTBEGIN(modernize-*): a table.
   const struct {
     std::string_view name;
     Strings files;
     std::string nvidia_smi;
     std::string_view want;
     int count = 1;
-    Strings names = {};
+    Strings names;
   } cases[] = {
       {"all is there", whole, one, "OK", 1, {"0", "GPU-aa"}},
       {"no nvidia-smi", whole, "", "OK"},
@@ -51,6 +52,7 @@ TEST(GpuCheck, SaysWhatIsMissing) {
       {"too few", whole, one, "nvidia-smi lists only 1 of 2 GPUs.", 2},
       {"another card", whole, one, "does not list the GPU 1.", 1, {"1"}},
   };
+  // NOLINTEND(modernize-*)
   for (const auto& c : cases) {
     SCOPED_TRACE(c.name);
     const TemporaryFolder root;

@@ -106,7 +106,7 @@ TEST(RebalancerTest, ReducersMayFailAtAnyByteAndTheBitsStayTheSame) {
 TEST(RebalancerTest, AMachineThatLeavesFirstHandsOverItsLastSums) {
   std::mt19937_64 random(10);
   Cluster cluster("ab", 1);
-  cluster.network->back().bandwidth = 1e9;
+  cluster.network = {{.bandwidth = 1e8}, {.bandwidth = 1e9}};
   Endpoint& reducer = cluster.settings.reducers.front();
   const FailingPath path(reducer, {UINT32_MAX, 1000}, true);
   reducer = path.Address();
@@ -219,7 +219,7 @@ TEST(SurveyScheduleTest, EndlessSuspicionTakesAHundredthOfTheTime) {
     schedule.Update(network, now, now + kSecond / 2);
     taken += kSecond / 2;
   }
-  EXPECT_NEAR(taken / kSecond, 106, 2);
+  EXPECT_NEAR(static_cast<double>(taken) / kSecond, 106, 2);
 }
 
 TEST(SurveyScheduleTest, ASlowedReducerIsMeasuredAgainEverMoreRarely) {

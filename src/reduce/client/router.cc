@@ -46,7 +46,8 @@ void Router::Send(const Plan& plan, const Shard& whole) {
   std::vector<Piece> pieces = Divide(plan, position, whole.header.bytes);
   // Each machine starts with another target, so that their first chunks do not queue at one port.
   const uint32_t machine = mesh_.Where().OwnMachine();
-  std::ranges::rotate(pieces, pieces.begin() + std::ptrdiff_t((machine + 1) % pieces.size()));
+  std::ranges::rotate(pieces,
+                      pieces.begin() + static_cast<std::ptrdiff_t>((machine + 1) % pieces.size()));
   const auto batch = std::make_shared<Batch>();
   std::map<Loop*, std::vector<std::pair<Link*, Shard>>> by_loop;
   for (const Piece& piece : pieces) {

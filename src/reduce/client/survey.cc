@@ -72,7 +72,8 @@ void Surveyor::MeasureWithLanes(size_t subject, Capacity& capacity) {
   capacity.bandwidth = Bandwidth(subject, 1, capacity);
   const int64_t offered =
       -agreement_.Largest(-int64_t{mesh_.LanesOf(FirstTargetOf(subject, machines_))});
-  while (capacity.lanes < offered && capacity.bandwidth > kBusyLane * capacity.lanes) {
+  while (std::cmp_less(capacity.lanes, offered) &&
+         capacity.bandwidth > kBusyLane * capacity.lanes) {
     const uint32_t lanes = std::min(static_cast<uint32_t>(offered), 2 * capacity.lanes);
     const double bandwidth = Bandwidth(subject, lanes, capacity);
     if (bandwidth < kWorthwhileGain * capacity.bandwidth) break;

@@ -9,17 +9,12 @@ namespace {
 constexpr Nanos kMostInHand = 6 * kSecond;
 constexpr int kTimeToEarnEach = 100;
 constexpr Nanos kCheckInterval = kSecond;
-constexpr Nanos kFirstRetry = 30 * kSecond;
 constexpr Nanos kLongestRetry = 10 * kMinute;
 
 }  // namespace
 
 SurveySchedule::SurveySchedule(const Network& network, Nanos now)
-    : best_(network.size()),
-      repaid_(now),
-      next_check_(now),
-      retry_interval_(kFirstRetry),
-      next_retry_(now) {
+    : best_(network.size()), repaid_(now), next_check_(now), next_retry_(now) {
   Update(network, now, now);
 }
 

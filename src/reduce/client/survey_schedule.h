@@ -27,6 +27,8 @@ class SurveySchedule {
   void Update(const Network& network, Nanos start, Nanos end);
 
  private:
+  static constexpr Nanos kFirstRetry = 30 * kSecond;
+
   Nanos InHand(Nanos now) const;
 
   Network network_;
@@ -36,7 +38,7 @@ class SurveySchedule {
   Nanos repaid_;
   Nanos next_check_;
   size_t last_checked_ = 0;
-  Nanos retry_interval_;
+  Nanos retry_interval_ = kFirstRetry;
   Nanos next_retry_;
 };
 

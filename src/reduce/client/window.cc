@@ -109,7 +109,8 @@ void Window::Resize() {
   if (bytes_ < 2 * chunk_) chunk_ = std::max(chunk_ / 2, kLeastChunk * kPacket);
   if (!IsLong()) return;
   // What is on the path fills no queue. The rest lets the rate rise.
-  const double round_trips = planned_rate_ == 0 ? 2 : halved_ ? 1.25 : 1.5;
+  double round_trips = halved_ ? 1.25 : 1.5;
+  if (planned_rate_ == 0) round_trips = 2;
   bytes_ += packets_for(round_trips * rate_ * static_cast<double>(round_trip_) / kSecond) * kPacket;
 }
 

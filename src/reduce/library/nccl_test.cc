@@ -107,6 +107,7 @@ TEST(NcclTunerTest, ChoosesAmongWhatCanRun) {
     std::array<float, 4> costs;
     int want;
   };
+  // NOLINTBEGIN(modernize-use-designated-initializers): a table.
   const std::vector<Case> cases = {
       {"reducers over a ring", kAllReduce, 2, {60, 50, kNo, 9000}, kChain},
       {"never Chain where Direct can run", kAllReduce, 2, {60, 50, 9000, 1}, kDirect},
@@ -119,6 +120,7 @@ TEST(NcclTunerTest, ChoosesAmongWhatCanRun) {
       {"a scatter if the user allows no ring", kReduceScatter, 2, {kNo, kNo, 20, kNo}, kDirect},
       {"a broadcast", kBroadcast, 2, {kNo, 50, kNo, kNo}, kRing},
   };
+  // NOLINTEND(modernize-use-designated-initializers)
   for (Case c : cases) {
     SCOPED_TRACE(c.name);
     void* context = nullptr;
@@ -132,8 +134,8 @@ TEST(NcclTunerTest, ChoosesAmongWhatCanRun) {
 }
 
 struct ConnectedPair {
-  std::optional<nccl::Connection> sender;
-  std::optional<nccl::Connection> receiver;
+  std::unique_ptr<nccl::Connection> sender;
+  std::unique_ptr<nccl::Connection> receiver;
 
   ConnectedPair(size_t helper_sockets, size_t threads) {
     const Fd listener = Listen({.host = "127.0.0.1"});
@@ -143,8 +145,8 @@ struct ConnectedPair {
       AwaitReadable(listener.Get(), SteadyNanos() + kMinute);
       ends[1].push_back(AcceptIfAny(listener.Get()));
     }
-    sender.emplace(std::move(ends[0]), threads, /*sends=*/true);
-    receiver.emplace(std::move(ends[1]), threads, /*sends=*/false);
+    sender = std::make_unique<nccl::Connection>(std::move(ends[0]), threads, /*sends=*/true);
+    receiver = std::make_unique<nccl::Connection>(std::move(ends[1]), threads, /*sends=*/false);
   }
 };
 
@@ -157,6 +159,7 @@ TEST(NcclConnectionTest, MessagesOfAnySizeArriveInOrderOverAnyNumberOfSockets) {
     std::vector<std::string> rooms(kSizes.size(), std::string(3'000'001, '\0'));
     ConnectedPair pair(sockets, threads);
     std::vector<std::pair<nccl::Message*, nccl::Message*>> posted;
+    posted.reserve(kSizes.size());
     for (size_t i = 0; i < kSizes.size(); ++i) {
       posted.emplace_back(pair.sender->Post(&source[i], kSizes.at(i)),
                           pair.receiver->Post(rooms[i].data(), static_cast<int>(rooms[i].size())));

@@ -16,10 +16,12 @@ google_proto_closure(protos
   google/cloud/aiplatform/v1/job_service.proto
   google/cloud/aiplatform/v1/metadata_service.proto
   google/cloud/aiplatform/v1/model_service.proto
+  google/cloud/aiplatform/v1/persistent_resource_service.proto
   google/cloud/aiplatform/v1/pipeline_service.proto
   google/cloud/aiplatform/v1/tensorboard_service.proto
   google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
+  google/cloud/secretmanager/v1/service.proto
   google/iam/admin/v1/iam.proto
   google/logging/v2/logging.proto
   google/rpc/error_details.proto

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "api/rpc/method_table.h"
@@ -23,6 +24,14 @@ struct Route {
   };
   using Matcher = std::function<bool(const http::Request&)>;
 
+  // Who may use a route. With kOwner, the handler finds out whose the thing is and passes that to
+  // rpc::Authorize(). `shunter tokens rules` lists these.
+  struct Rule {
+    std::string name;
+    rpc::Allowed allowed = rpc::Allowed::kAdministrators;
+  };
+
+  Rule rule;
   Matcher matches;
   Access access = Access::kWithToken;
   std::function<StatusOr<http::Response>(const rpc::Caller&, const http::Request&)> answer;

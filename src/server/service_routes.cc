@@ -77,62 +77,74 @@ StatusOr<rpc::Caller> Service::Admit(const Route& route, const http::Request& re
 
 std::vector<Route> Service::MakeRoutes() {
   using enum Route::Access;
+  using enum rpc::Allowed;
   using Caller = const rpc::Caller&;
   using Request = const http::Request&;
   std::vector<Route> routes;
-  const auto add = [&](const Route::Matcher& matches, Route::Access access, auto answer) {
-    routes.push_back({.matches = matches, .access = access, .answer = answer});
+  const auto add = [&](const char* name, rpc::Allowed allowed, const Route::Matcher& matches,
+                       Route::Access access, auto answer) {
+    routes.push_back({.rule = {.name = name, .allowed = allowed},
+                      .matches = matches,
+                      .access = access,
+                      .answer = answer});
   };
   // It comes first, since on its hosts any path names an object.
-  add(storage::StorageApi::Serves, kStorage, [this](Caller caller, Request request) {
-    return storage_.Handle(request, {.requester = jobs::IsJob(caller) ? storage::Requester::kJob
-                                                                      : storage::Requester::kOther,
-                                     .member = caller.member});
-  });
-  add(Exactly("GET", "/healthz"), kAnyone, [this](Caller, Request) { return ReportHealth(); });
-  add(IsTokenRequest, kAnyone, [this](Caller, Request request) {
+  add("Cloud Storage", kOwner, storage::StorageApi::Serves, kStorage,
+      [this](Caller caller, Request request) {
+        return storage_.Handle(request,
+                               {.requester = jobs::IsJob(caller) ? storage::Requester::kJob
+                                                                 : storage::Requester::kOther,
+                                .member = caller.member});
+      });
+  add("GET /healthz", kMembers, Exactly("GET", "/healthz"), kAnyone,
+      [this](Caller, Request) { return ReportHealth(); });
+  add("POST /token", kMembers, IsTokenRequest, kAnyone, [this](Caller, Request request) {
     return AnswerTokenRequest(request,
                               [this](std::string_view token) { return CallerOf(token).status(); });
   });
-  add(console::Console::ServesAnyone, kAnyone,
+  add("The console's files", kMembers, console::Console::ServesAnyone, kAnyone,
       [this](Caller, Request request) { return console_.AnswerAnyone(request); });
 
-  add(console::Console::Serves, kLongPoll,
+  add("The console's pages", kMembers, console::Console::Serves, kLongPoll,
       [this](Caller, Request request) { return console_.Answer(request); });
-  add(jobs::ShellRoute::Serves, kLongPoll, [this](Caller caller, Request request) {
-    return http::Respond(shells_.Answer(caller, request));
-  });
-  add(Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
+  add("Shells in jobs", kOwner, jobs::ShellRoute::Serves, kLongPoll,
+      [this](Caller caller, Request request) {
+        return http::Respond(shells_.Answer(caller, request));
+      });
+  add("POST /shunter/v1/jobs:watch", kMembers, Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
-  add(Exactly("POST", "/v2/entries:tail"), kLongPoll,
+  add("POST /v2/entries:tail", kMembers, Exactly("POST", "/v2/entries:tail"), kLongPoll,
       [this](Caller caller, Request request) { return rest_.Handle(caller, request); });
-  add(Exactly("POST", "/shunter/v1/jobs:versions"), kWithToken,
-      [this](Caller, Request request) -> StatusOr<http::Response> {
+  add("POST /shunter/v1/jobs:versions", kMembers, Exactly("POST", "/shunter/v1/jobs:versions"),
+      kWithToken, [this](Caller, Request request) -> StatusOr<http::Response> {
         ASSIGN_OR_RETURN(const Json body, request.ReadJson());
         ASSIGN_OR_RETURN(const jobs::JobSnapshot job, SnapshotOf(body));
         return jobs::AnswerVersions(job.name, paths_);
       });
 
-  add(IsKeyRequest, kWithToken, [this](Caller caller, Request request) -> StatusOr<http::Response> {
-    if (jobs::IsJob(caller) && ChangesKeys(request)) {
-      return PermissionDenied(
-          "A job cannot make or delete keys, since a key would outlast its token. Sign URLs with "
-          "signBlob, or make the key under `shunter exec`.");
-    }
-    return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project()));
-  });
-  add(Exactly("GET", "/metrics"), kWithToken,
+  add("Service accounts' keys", kOwner, IsKeyRequest, kWithToken,
+      [this](Caller caller, Request request) -> StatusOr<http::Response> {
+        if (jobs::IsJob(caller) && ChangesKeys(request)) {
+          return PermissionDenied(
+              "A job cannot make or delete keys, since a key would outlast its token. Sign URLs "
+              "with "
+              "signBlob, or make the key under `shunter exec`.");
+        }
+        return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project()));
+      });
+  add("GET /metrics", kMembers, Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
-  add(Exactly("GET", "/shunter/v1/status"), kWithToken,
+  add("GET /shunter/v1/status", kMembers, Exactly("GET", "/shunter/v1/status"), kWithToken,
       [this](Caller, Request) { return http::Respond(DescribeSelf()); });
-  add(Exactly("GET", "/shunter/v1/caller"), kWithToken,
+  add("GET /shunter/v1/caller", kMembers, Exactly("GET", "/shunter/v1/caller"), kWithToken,
       [this](Caller caller, Request) { return http::Respond(DescribeCaller(caller)); });
-  add(Exactly("POST", "/shunter/v1/gc"), kWithToken,
+  add("POST /shunter/v1/gc", kAdministrators, Exactly("POST", "/shunter/v1/gc"), kWithToken,
       [this](Caller, Request request) { return http::Respond(CollectGarbage(request)); });
-  add(projects::Projects::IsVersion1Request, kWithToken,
+  add("GET /v1/projects", kMembers, projects::Projects::IsVersion1Request, kWithToken,
       [this](Caller, Request request) { return projects_.AnswerVersion1(request); });
   // Google's REST routes come last, and also answer a request that nothing serves.
-  add([](Request) { return true; }, kWithToken,
+  add(
+      "Google's REST methods", kOwner, [](Request) { return true; }, kWithToken,
       [this](Caller caller, Request request) { return rest_.Handle(caller, request); });
   return routes;
 }
@@ -146,6 +158,11 @@ http::Response Service::Answer(const http::Request& request) {
   };
   StatusOr<rpc::Caller> caller = Admit(route, request);
   if (!caller.ok()) return refuse(caller.status());
+  if (route.rule.allowed != rpc::Allowed::kOwner) {
+    const Status allowed =
+        rpc::Authorize(*caller, {.allowed = route.rule.allowed, .what = route.rule.name});
+    if (!allowed.ok()) return refuse(allowed);
+  }
   // The last route is Google's REST gateway, which knows which parameters are lists.
   if (const Status single = request.CheckSingleValues(); !single.ok() && &route != &routes_.back())
     return refuse(single);

@@ -201,7 +201,7 @@ class GrpcGateway::Server {
     RETURN_IF_ERROR(Parse(call.request, *request));
     try {
       if (method->open_feed) {
-        ASSIGN_OR_RETURN(call.feed, method->open_feed(*request));
+        ASSIGN_OR_RETURN(call.feed, method->open_feed(call.caller, *request));
         return "";
       }
       ASSIGN_OR_RETURN(const MethodTable::MessagePointer response,

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/message.h>
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -24,12 +25,37 @@ struct Caller {
   StringMap secrets;
   // If the caller is a job: the replica that its credentials name, if they name one.
   std::string replica;
+  // The member's token was made with `--admin`. Its jobs, keys and signed URLs do not inherit that.
+  bool admin = false;
+
+  // The service's own user is one too.
+  bool IsAdministrator() const { return admin || member.empty(); }
 };
+
+// Who may do something.
+enum class Allowed : uint8_t { kAdministrators, kOwner, kMembers };
+
+// What a caller asks to do.
+struct Act {
+  Allowed allowed = Allowed::kAdministrators;
+  // It completes "ada may not ...", as "cancel the job 123" does.
+  std::string what;
+  // For kOwner: the member who owns it, or "" for the service's own user.
+  std::string owner;
+};
+
+// The one function that decides what a caller may do. PERMISSION_DENIED says whose the thing is.
+// Administrators may do all.
+Status Authorize(const Caller& caller, const Act& act);
 
 // Takes the value of an Authorization header.
 using Authenticator = std::function<StatusOr<Caller>(std::string_view)>;
 
 // The methods behind both gRPC and REST. Fill it before serving; it is then safe to share.
+//
+// Give each new method a row in server/method_rules.cc, which says who may call it. Without one,
+// Get* and List* are for all members, and any other is for administrators and fails a test. What a
+// method stores under "projects/" becomes the caller's by itself: see api/store/owners.h.
 class MethodTable {
  public:
   using MessagePointer = std::unique_ptr<google::protobuf::Message>;
@@ -45,7 +71,7 @@ class MethodTable {
   struct Method {
     const google::protobuf::Message* request_prototype = nullptr;
     std::function<StatusOr<MessagePointer>(const Caller&, const google::protobuf::Message&)> call;
-    std::function<StatusOr<Feed>(const google::protobuf::Message&)> open_feed;
+    std::function<StatusOr<Feed>(const Caller&, const google::protobuf::Message&)> open_feed;
   };
 
   // `name` is "package.Service/Method". `handler` takes a Caller and a Request, and returns a
@@ -75,7 +101,7 @@ class MethodTable {
   template <typename Request, typename Opener>
   void AddFeed(const std::string& name, const Opener& open) {
     methods_[name] = {.request_prototype = &Request::default_instance(),
-                      .open_feed = [open](const google::protobuf::Message& request) {
+                      .open_feed = [open](const Caller&, const google::protobuf::Message& request) {
                         return open(static_cast<const Request&>(request));
                       }};
   }
@@ -84,6 +110,9 @@ class MethodTable {
   StatusOr<const Method*> Find(std::string_view name) const;
   // The full names of the services that have a method here.
   Strings Services() const;
+  // For putting a check before each method.
+  std::map<std::string, Method, std::less<>>& All() { return methods_; }
+  const std::map<std::string, Method, std::less<>>& All() const { return methods_; }
 
  private:
   std::map<std::string, Method, std::less<>> methods_;

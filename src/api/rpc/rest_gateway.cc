@@ -165,7 +165,7 @@ StatusOr<http::Response> RestGateway::Call(const Caller& caller,
     RETURN_IF_ERROR(SetParameters(*message, *variables));
     RETURN_IF_ERROR(AdmitRequest(*message));
     if (method->open_feed) {
-      ASSIGN_OR_RETURN(MethodTable::Feed feed, method->open_feed(*message));
+      ASSIGN_OR_RETURN(MethodTable::Feed feed, method->open_feed(caller, *message));
       return http::Response{.relay = std::bind_front(SendFeed, std::move(feed))};
     }
     ASSIGN_OR_RETURN(const MethodTable::MessagePointer response, method->call(caller, *message));

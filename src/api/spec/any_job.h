@@ -23,6 +23,8 @@ inline constexpr std::string_view kSubmissionLabel = "shunter_submission";
 
 // The name of the token that a job was submitted with. Only the service sets it.
 inline constexpr std::string_view kSubmitterLabel = "shunter_submitter";
+// The name of the token that a job was cancelled with. Only the service sets it.
+inline constexpr std::string_view kCancellerLabel = "shunter_cancelled_by";
 
 // The API requires a machine type, so the launcher fills one in for a user who names none. It then
 // gives the job this label, by which the service knows that the machine's memory is no limit.

@@ -183,6 +183,18 @@ Status Buckets::Unmark(const std::string& name) const {
   });
 }
 
+StatusOr<Strings> Buckets::HiddenFrom(const std::string& member) const {
+  Strings hidden;
+  if (member.empty()) return hidden;
+  ASSIGN_OR_RETURN(const auto owners, store_->ReadFor([](const store::Snapshot& snapshot) {
+    return snapshot.All<BucketOwner>("bucketOwners");
+  }));
+  for (const BucketOwner& owner : owners) {
+    if (owner.is_private() && owner.member() != member) hidden.push_back(BaseName(owner.name()));
+  }
+  return hidden;
+}
+
 Json Buckets::Attributes(const std::string& name) const {
   const auto entry = store_->Get<ObjectIndexEntry>(BucketKey(name)).value_or(ObjectIndexEntry());
   return ParseJsonObject(entry.attributes_json()).value_or(Json::object());

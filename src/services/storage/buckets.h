@@ -42,6 +42,11 @@ class Buckets {
   // Removes the folders and buckets that were deleted while jobs were live, if none is now.
   Status RemoveDeletedFolders();
 
+  // The private buckets of others than `member`. None for "", the service's own user.
+  StatusOr<Strings> HiddenFrom(const std::string& member) const;
+  // Where the records of owners.h are.
+  store::Store& Records() const { return *store_; }
+
   Json Attributes(const std::string& name) const;
   Status SetAttributes(const std::string& name, const Json& attributes);
 

@@ -24,6 +24,10 @@ class AttemptFolder {
   std::string Errors() const { return path_ + "/errors"; }
   // All that nobody reads after the attempt's end.
   std::string Scratch() const { return path_ + "/scratch"; }
+  // What the agent mounts in its replicas. A confined one cannot reach it by this path.
+  std::string MountSources() const { return path_ + "/sources"; }
+  // Holds a file for each stored secret that the job has read, which its logs must not show.
+  std::string Masks() const { return Scratch() + "/masks"; }
   // Holds a supervisor::ShellFolder for each open shell.
   std::string ShellsOf(std::string_view replica) const {
     return In(Scratch(), replica) + ".shells";

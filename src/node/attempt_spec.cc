@@ -22,16 +22,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, 
                                                 serves_others, launcher)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, server, path, target, folder)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Confinement, member, is_trusted, buckets,
+                                                program_path, shown_folders, hidden_folders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
                                                 upstream_proxy, log_folder, work_folder,
                                                 kept_folder, timeout, deadline, stop_grace, secrets,
                                                 output_folders, program_folders, time_limit,
-                                                shared_starts, own_hostname, has_terminals, shares)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only)
+                                                shared_starts, own_hostname, has_terminals, shares,
+                                                confinement)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only, is_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
-                                                program, buckets_folder, environments_folder,
-                                                endpoint_folder, binds, isolation, addressing,
-                                                ignores_image_folder, lane)
+                                                program, buckets_folder, buckets_check_access,
+                                                environments_folder, endpoint_folder, binds,
+                                                isolation, addressing, ignores_image_folder, lane)
 
 namespace {
 

@@ -27,6 +27,7 @@ struct Bind {
   std::string source;
   std::string target;
   bool read_only = false;
+  bool is_file = false;
 
   // As `--mount` takes it in podman, docker and Apptainer.
   std::string AsMountOption() const;
@@ -50,6 +51,8 @@ struct AttemptSpec {
   Gang gang;
   std::string program;
   std::string buckets_folder;
+  // That folder is a client's mount, through which the service decides what the job may reach.
+  bool buckets_check_access = false;
   std::string environments_folder;
   // Holds the service's socket, or a file with its address.
   std::string endpoint_folder;

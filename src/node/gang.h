@@ -92,6 +92,23 @@ struct Mount {
   StringMap environment;
 };
 
+// Keeps a member's job from the files and processes of others. docs/isolation.md has the rules.
+struct Confinement {
+  // "" for a job that sees all that the service's user does.
+  std::string member;
+  // The owner lets it run unconfined on a machine that cannot confine it.
+  bool is_trusted = false;
+  // The only ones at its /gcs.
+  Strings buckets;
+  // Folders of programs to show beside those on the agent's own PATH, and other folders to show.
+  Strings program_path;
+  Strings shown_folders;
+  // Left out even of a folder that is shown.
+  Strings hidden_folders;
+
+  bool Applies() const { return !member.empty(); }
+};
+
 // Replicas that start together or not at all. Plain data.
 struct Gang {
   std::vector<Replica> replicas;
@@ -104,6 +121,7 @@ struct Gang {
   StringMap shared_starts;
   std::vector<Mount> mounts;
   std::vector<Share> shares;
+  Confinement confinement;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
   // Its replicas get the primary's host name even on the machine's network. Trials share folders,

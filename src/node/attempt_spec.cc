@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, m
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, uses_entrypoint,
                                                 command, environment, library_folder, resources,
                                                 gpus, working_folder, python, restart_limit,
-                                                serves_others, launcher)
+                                                serves_others, launcher, machine)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, server, path, target, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Confinement, member, is_trusted, buckets,
@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, h
                                                 kept_folder, timeout, deadline, stop_grace, secrets,
                                                 output_folders, program_folders, time_limit,
                                                 shared_starts, own_hostname, has_terminals, shares,
-                                                confinement)
+                                                machine_group, confinement)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only, is_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
                                                 program, buckets_folder, buckets_check_access,

@@ -73,6 +73,8 @@ struct Replica {
   Resources resources;
   // Those of this machine that it was dealt.
   Strings gpus;
+  // The machine of a cluster that the queue has chosen for it, or "" if the engine chooses.
+  std::string machine;
   // If unset, the image's, or a folder of its own.
   std::string working_folder;
   PythonSetup python;
@@ -124,6 +126,8 @@ struct Gang {
   Confinement confinement;
   // Keeps the replicas on the machine's network even where they could have a private one.
   bool host_network = false;
+  // The group of machines that it must run on, or "" for any.
+  std::string machine_group;
   // Its replicas get the primary's host name even on the machine's network. Trials share folders,
   // and the name of an event file holds that of the host that wrote it.
   bool own_hostname = false;

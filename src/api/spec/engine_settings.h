@@ -14,6 +14,7 @@ inline constexpr std::string_view kProcessExecutor = "process";
 inline constexpr std::string_view kContainerExecutor = "container";
 inline constexpr std::string_view kSlurmExecutor = "slurm";
 inline constexpr std::string_view kKubernetesExecutor = "kubernetes";
+inline constexpr std::string_view kRayExecutor = "ray";
 
 Status CheckExecutor(std::string_view name);
 bool IsCluster(const Config& config);

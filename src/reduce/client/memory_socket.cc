@@ -3,9 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <cstring>
-
 #include "base/crypto.h"
+#include "net/parcel.h"
 #include "reduce/error.h"
 
 namespace shunter::reduce {
@@ -21,39 +20,6 @@ sockaddr_un LocalAddressOf(const Token& group, uint32_t leader) {
 
 Fd LocalSocket() { return Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
 
-// One byte, with room for a descriptor.
-class Parcel {
- public:
-  Parcel() = default;
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
-  ~Parcel() = default;
-
-  void Send(const Fd& socket, int file) {
-    cmsghdr* header = CMSG_FIRSTHDR(&message_);
-    *header = {
-        .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(header), &file, sizeof file);
-    sendmsg(socket.Get(), &message_, MSG_NOSIGNAL);
-  }
-
-  Fd Receive(const Fd& socket) {
-    int file = -1;
-    if (recvmsg(socket.Get(), &message_, MSG_CMSG_CLOEXEC) == 1 && message_.msg_controllen > 0)
-      std::memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(&message_)), sizeof file);
-    return Fd(file);
-  }
-
- private:
-  char byte_ = 0;
-  iovec piece_{.iov_base = &byte_, .iov_len = 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
-  msghdr message_{.msg_iov = &piece_,
-                  .msg_iovlen = 1,
-                  .msg_control = control_.data(),
-                  .msg_controllen = control_.size()};
-};
-
 }  // namespace
 
 Fd ListenForLocalRanks(const Token& group, uint32_t rank) {
@@ -67,7 +33,9 @@ Fd ListenForLocalRanks(const Token& group, uint32_t rank) {
 }
 
 std::unique_ptr<Gate> OfferMemory(const Mesh& mesh, Fd listener, const Fd& memory) {
-  const auto give = [&memory](const Hello&, const Fd& rank) { Parcel().Send(rank, memory.Get()); };
+  const auto give = [&memory](const Hello&, const Fd& rank) {
+    Parcel().Send(rank.Get(), memory.Get());
+  };
   std::unique_ptr<Gate> gate;
   mesh.LoopFor(0).Call([&] {
     gate = std::make_unique<Gate>(
@@ -91,7 +59,7 @@ Fd AskForMemory(Mesh& mesh) {
     if (PassGate(leader, socket.Get(), mesh.MachineHello(Purpose::kMemory, 0), settings,
                  deadline) &&
         AwaitReadable(socket.Get(), deadline)) {
-      memory = Parcel().Receive(socket);
+      memory = Fd(Parcel().Receive(socket.Get()));
     }
   }
   if (memory.IsOpen()) return memory;

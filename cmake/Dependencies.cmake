@@ -51,6 +51,8 @@ list(TRANSFORM absl_libraries REPLACE "^lib(.*)\\.a$" "\\1")
 
 shunter_archives(archive archive)
 shunter_archives(nettle nettle)
+# For the static programs. The rest take the shared OpenSSL, with the system's updates.
+shunter_archives(tls ssl crypto)
 shunter_archives(netlink nl-3)
 find_path(LIBNL netlink/msg.h PATH_SUFFIXES libnl3 REQUIRED)
 target_include_directories(deps::netlink INTERFACE "${LIBNL}")

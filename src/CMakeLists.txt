@@ -116,7 +116,9 @@ add_executable(shunter-fuzz EXCLUDE_FROM_ALL ../tests/fuzz/main.cc)
 target_link_libraries(shunter-fuzz PRIVATE tests_fuzz)
 target_link_options(shunter-fuzz PRIVATE -fsanitize=fuzzer)
 
-shunter_static_program(shunter-supervisor node/supervisor_main.cc node)
+shunter_static_program(shunter-supervisor node/supervisor_main.cc node deps::tls)
+shunter_static_program(shunter-bootstrap node/remote/bootstrap_main.cc deps::nettle)
+target_include_directories(shunter-bootstrap PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
 
 add_executable(shunter-echo EXCLUDE_FROM_ALL reduce/echo_main.cc)
@@ -148,9 +150,10 @@ else()
 endif()
 
 shunter_embed(embedded_supervisor "${PROJECT_BINARY_DIR}/shunter-supervisor" shunter-supervisor)
+shunter_embed(embedded_bootstrap "${PROJECT_BINARY_DIR}/shunter-bootstrap" shunter-bootstrap)
 shunter_embed(embedded_reducer "${PROJECT_BINARY_DIR}/shunter-reducer" shunter-reducer)
 shunter_embed(embedded_header "${CMAKE_CURRENT_SOURCE_DIR}/reduce/library/shunter_reduce.h")
-set(embedded embedded_supervisor embedded_reducer embedded_library embedded_header)
+set(embedded embedded_supervisor embedded_bootstrap embedded_reducer embedded_library embedded_header)
 target_link_libraries(unit_tests PRIVATE ${embedded})
 target_link_libraries(shunter-fuzz PRIVATE ${embedded})
 

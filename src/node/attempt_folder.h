@@ -56,6 +56,13 @@ class AttemptFolder {
   std::string Claims() const { return path_ + "/claims"; }
   std::string ClaimOf(std::string_view replica) const { return In(Claims(), replica); }
 
+  // The last are for agents that have a copy of this folder. This admits them to the service.
+  std::string Secret() const { return path_ + "/secret"; }
+  // A link that names the one agent which may run the replica.
+  std::string AgentOf(std::string_view replica) const { return In(Scratch(), replica) + ".agent"; }
+  // In such a copy: the service has accepted every replica's claim.
+  std::string Gathered() const { return path_ + "/gathered"; }
+
  private:
   static std::string In(const std::string& folder, std::string_view name) {
     return Format("{}/{}", folder, name);

@@ -34,7 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Bind, source, target, read_only,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttemptSpec, engine, path, create_time, gang,
                                                 program, buckets_folder, buckets_check_access,
                                                 environments_folder, endpoint_folder, binds,
-                                                isolation, addressing, ignores_image_folder, lane)
+                                                isolation, addressing, ignores_image_folder, lane,
+                                                remote, own_address)
 
 namespace {
 

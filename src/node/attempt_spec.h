@@ -67,6 +67,11 @@ struct AttemptSpec {
   // each could hold a part of what the others need. Empty where the engine starts gangs whole.
   std::string lane;
 
+  // These are set in the copy on a machine that shares no folder with the service.
+  bool remote = false;
+  // The address from which the machine reaches the service, and by which its peers will know it.
+  std::string own_address;
+
   bool IsLocal() const { return engine.empty(); }
   AttemptFolder Folder() const { return AttemptFolder(path); }
   std::string Id() const { return BaseName(path); }
@@ -81,6 +86,7 @@ struct AttemptSpec {
 
 inline constexpr std::string_view kEndpointSocket = "service.sock";
 inline constexpr std::string_view kEndpointAddress = "address";
+inline constexpr std::string_view kEndpointAuthority = "authority.pem";
 
 // Makes the attempt's folders and files. The gang's files and variables move out of `spec`.
 Status StoreAttemptSpec(AttemptSpec& spec);

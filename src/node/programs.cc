@@ -8,6 +8,7 @@
 // NOLINTBEGIN(modernize-avoid-c-arrays, readability-identifier-naming): see cmake/Embed.cmake.
 #define SHUNTER_EMBEDDED(name) extern "C" const char name##_begin[], name##_end[], name##_sha256[]
 SHUNTER_EMBEDDED(embedded_supervisor);
+SHUNTER_EMBEDDED(embedded_bootstrap);
 SHUNTER_EMBEDDED(embedded_reducer);
 SHUNTER_EMBEDDED(embedded_library);
 SHUNTER_EMBEDDED(embedded_header);
@@ -49,13 +50,19 @@ Status WriteIfMissing(const std::string& folder, const EmbeddedFile& file) {
 
 }  // namespace
 
-StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder) {
-  const std::string own = Format("{}/{:.16}", folder, embedded_supervisor_sha256);
-  const EmbeddedFile program{.name = "shunter-supervisor",
-                             .content = {embedded_supervisor_begin, embedded_supervisor_end}};
-  RETURN_IF_ERROR(WriteIfMissing(own, program));
-  return Format("{}/{}", own, program.name);
+std::string SupervisorPath(const std::string& folder, std::string_view sha256) {
+  return Format("{}/{:.16}/{}", folder, sha256, kSupervisorFile);
 }
+
+StatusOr<std::string> UnpackSupervisorProgram(const std::string& folder) {
+  std::string path = SupervisorPath(folder, embedded_supervisor_sha256);
+  RETURN_IF_ERROR(WriteIfMissing(
+      ParentOf(path),
+      {.name = kSupervisorFile, .content = {embedded_supervisor_begin, embedded_supervisor_end}}));
+  return path;
+}
+
+std::string_view BootstrapProgram() { return {embedded_bootstrap_begin, embedded_bootstrap_end}; }
 
 StatusOr<std::string> UnpackReductionFiles(const std::string& folder) {
   std::string own =

@@ -1,4 +1,4 @@
-// shunter-supervisor: the small static program behind every job. The service carries a copy and
+// shunter-supervisor: the static program behind every job. The service carries a copy and
 // unpacks it into the state folder; users never run it.
 
 #include <nss.h>
@@ -16,6 +16,7 @@
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
 #include "node/python/versions.h"
+#include "node/remote/remote_agent.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/supervisor.h"
 
@@ -41,6 +42,7 @@ Status RunMode(const Strings& words) {
   }
   const Strings arguments(words.begin() + 2, words.end());
   if (mode == "tunnel") return RunTunnel(words[2]);
+  if (mode == "tied") return remote::ExecTiedToParent(arguments);
   if (mode == "packages") return ExecWithPackages(arguments);
   if (mode == "snapshot") return ExecWithSnapshot(arguments);
   if (mode == "versions") return ExecAfterListingVersions(arguments);
@@ -50,7 +52,11 @@ Status RunMode(const Strings& words) {
 
 StatusOr<int> Dispatch(const Strings& words) {
   if (words.size() < 3) return InvalidArgument("This program is started by shunter itself.");
-  if (words[1] == "agent") return RunAgent({words.begin() + 2, words.end()});
+  if (words[1] == "agent" || words[1] == "remote") {
+    ASSIGN_OR_RETURN(const AgentArguments arguments,
+                     ParseAgentArguments({words.begin() + 2, words.end()}));
+    return words[1] == "agent" ? RunAgent(arguments) : remote::RunRemoteAgent(arguments);
+  }
   if (words[1] == "terminal") return supervisor::RunOnTerminal({words.begin() + 2, words.end()});
   RETURN_IF_ERROR(RunMode(words));
   return 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/auth/certificates.h"
 #include "api/resource/fields.h"
 #include "api/spec/typed_file.h"
 #include "executor/container/container_engine.h"
@@ -46,7 +47,7 @@ std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::K
       .service_id = service_id,
       .shared_folder = state.Shared(),
       .claim = site.claim(),
-      .host_path = site.host_path(),
+      .host_path = site.has_host_path() ? std::optional(site.host_path()) : std::nullopt,
       .pod_template = site.pod_template(),
       .queue = site.queue(),
       .start_deadline = resource::FromDuration(site.start_deadline()),
@@ -72,6 +73,17 @@ std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& s
 std::unique_ptr<Engine> MakeChosenEngine(const StateFolder& state, const Config& config) {
   if (spec::IsCluster(config)) return MakeEngine(config.executor(), state, config);
   return MakeEngine(executor::InstalledEngines(config.container().engine()).First(), state, config);
+}
+
+// Agents that share no folder with the service know only the port that it had when they started.
+StatusOr<Fd> ListenForReplicas(int asked_port, const std::string& address_file) {
+  if (const auto last = Endpoint::Parse(ReadFile(address_file).value_or(""));
+      asked_port == 0 && last) {
+    StatusOr<Fd> listener = ListenOn({.port = last->port});
+    if (listener.ok()) return listener;
+    LogIfError(listener.status());
+  }
+  return ListenOn({.port = asked_port});
 }
 
 }  // namespace
@@ -164,11 +176,15 @@ Status Executors::OpenEndpoint(const std::string& folder, bool remote) const {
   std::vector<Fd> listeners;
   if (remote) {
     ASSIGN_OR_RETURN(Endpoint address, spec::ParseAdvertisedAddress(parts_.config.advertise()));
-    ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOn({.port = address.port}));
+    const std::string address_file = JoinPath(folder, node::kEndpointAddress);
+    ASSIGN_OR_RETURN(listeners.emplace_back(), ListenForReplicas(address.port, address_file));
     if (address.host.empty()) address.host = OwnAddress();
     address.port = LocalEndpoint(listeners.back().Get()).port;
-    RETURN_IF_ERROR(ReplaceFile(Format("{}/{}", folder, node::kEndpointAddress), address.Text(),
-                                Durability::kSurvivesProcess));
+    RETURN_IF_ERROR(ReplaceFile(address_file, address.Text(), Durability::kSurvivesProcess));
+    ASSIGN_OR_RETURN(const auth::Certificates certificates,
+                     auth::LoadCertificates(parts_.state.Certificates()));
+    RETURN_IF_ERROR(ReplaceFile(JoinPath(folder, node::kEndpointAuthority),
+                                certificates.authority_pem, Durability::kSurvivesProcess));
   } else {
     ASSIGN_OR_RETURN(listeners.emplace_back(),
                      ListenOnPath(Format("{}/{}", folder, node::kEndpointSocket)));

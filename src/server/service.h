@@ -8,6 +8,7 @@
 #include "api/rpc/rest_gateway.h"
 #include "base/state_folder.h"
 #include "base/watcher.h"
+#include "executor/remote/agent_routes.h"
 #include "proto/config.pb.h"
 #include "server/executors.h"
 #include "server/frontend/frontend.h"
@@ -110,6 +111,7 @@ class Service {
   jobs::Reconciler reconciler_;
   jobs::JobService jobs_;
   jobs::ShellRoute shells_;
+  executor::AgentRoutes agent_routes_{state_.Attempts(), state_.Programs()};
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
   pipelines::Follower pipelines_;

@@ -102,6 +102,10 @@ std::vector<Route> Service::MakeRoutes() {
     return AnswerTokenRequest(request,
                               [this](std::string_view token) { return CallerOf(token).status(); });
   });
+  add("Agents on other machines, each with its attempt's ticket", kOwner,
+      executor::AgentRoutes::Serves, kAnyone, [this](Caller, Request request) {
+        return agent_routes_.Answer(request, ConnectionLimiter::NoteTrustedRequest);
+      });
   add("The console's files", kMembers, console::Console::ServesAnyone, kAnyone,
       [this](Caller, Request request) { return console_.AnswerAnyone(request); });
 

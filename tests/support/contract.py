@@ -268,7 +268,7 @@ class Contract:
     def test_a_killed_replica_restarts_the_job(self, service):
         job = hold(service, 1, f"echo $RANK >> runs; {HOLD}")
         folder = next(service.state.glob("attempts/*"))
-        signal_all(processes_with(f"replica {folder}/scratch/workerpool1-0.plan"))
+        signal_all(processes_with(f"/{folder.name}/scratch/workerpool1-0.plan"))
         service.await_log(job, "started", 4)
         assert "was lost; restarting the whole job (retry 1 of 3)" in release(service, job)
         assert kept(service, job)["workerpool1-0/runs"] == "1\n1\n"

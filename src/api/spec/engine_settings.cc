@@ -120,6 +120,7 @@ void CheckEngineSettings(const Config& config, const Site& top) {
   const Site slurm = top.Field("slurm");
   CheckChoice(config.slurm().images(), {"apptainer", "pyxis"}, slurm.Field("images"));
   CheckOptions(config.slurm().options(), slurm.Field("options"));
+  CheckPath(config.slurm().scratch(), slurm.Field("scratch"));
   if (resource::FromDuration(config.slurm().poll()) < kSecond)
     slurm.Field("poll").Error("must be 1s or more.");
 

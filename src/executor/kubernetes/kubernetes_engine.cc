@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "net/tcp.h"
 #include "node/agent/claims.h"
 #include "node/agent/image_digest.h"
 
@@ -24,6 +25,22 @@ Strings WorkloadsOf(const node::AttemptSpec& spec) {
   for (const node::Group& group : spec.Groups())
     paths.push_back(Format("{}/{}", kJobsPath, JobNameOf(spec, group)));
   return paths;
+}
+
+// The bootstrap has no room for a resolver.
+StatusOr<node::RemoteLaunch> LaunchByAddress(const node::AttemptSpec& spec) {
+  ASSIGN_OR_RETURN(node::RemoteLaunch launch, node::RemoteLaunchOf(spec));
+  Endpoint service = Endpoint::Parse(launch.address).value_or(Endpoint());
+  for (const std::string& address : AddressesOf(service.host)) {
+    if (Contains(address, ":")) continue;
+    service.host = address;
+    launch.address = service.Text();
+    return launch;
+  }
+  return FailedPrecondition(
+      "Pods are to reach the service at {}, which has no IPv4 address here. Set `advertise` in the "
+      "configuration to one that they can reach.",
+      service.host);
 }
 
 // Only a replica that installs packages waits for this.
@@ -125,13 +142,6 @@ StatusOr<KubernetesEngine::Facts> KubernetesEngine::Learn() {
 
 Status KubernetesEngine::Submit(const node::AttemptSpec& spec, const Submission& submission) {
   ASSIGN_OR_RETURN(const Facts facts, Learn());
-  if (options_.claim.empty() && !options_.host_path && facts.nodes.size() > 1) {
-    return FailedPrecondition(
-        "The cluster has {} nodes, so pods need a volume that holds {}. In the configuration, set "
-        "kubernetes.claim to a ReadWriteMany claim that is mounted there, or kubernetes.hostPath "
-        "if every node has that folder.",
-        facts.nodes.size(), options_.shared_folder);
-  }
   ClusterSite site{.service_id = options_.service_id,
                    .claim = options_.claim,
                    .shared_folder = options_.shared_folder,
@@ -139,6 +149,9 @@ Status KubernetesEngine::Submit(const node::AttemptSpec& spec, const Submission&
                    .has_jobsets = facts.has_jobsets,
                    .gpu_runtime = facts.gpu_runtime};
   ASSIGN_OR_RETURN(site.pod_template, LoadPodTemplate());
+  if (options_.claim.empty() && !options_.host_path.value_or(facts.nodes.size() <= 1)) {
+    ASSIGN_OR_RETURN(site.remote, LaunchByAddress(spec));
+  }
   Strings notices;
   ASSIGN_OR_RETURN(const std::vector<PodSize> sizes,
                    SizePods(spec, facts.nodes, site.pod_template, notices));
@@ -261,6 +274,8 @@ Status KubernetesEngine::Release(const node::AttemptSpec& spec) {
   for (const std::string& path : WorkloadsOf(spec)) RETURN_IF_ERROR(api_.Delete(path));
   if (spec.gang.replicas.size() > 1)
     RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kServicesPath, spec.Id())));
+  if (Exists(spec.Folder().Secret()))
+    RETURN_IF_ERROR(api_.Delete(Format("{}/{}", kSecretsPath, spec.Id())));
   AwaitPods(spec);
   return OkStatus();
 }

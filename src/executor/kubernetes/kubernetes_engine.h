@@ -29,8 +29,8 @@ class KubernetesEngine final : public Engine {
     std::string service_id;
     std::string shared_folder;
     std::string claim;
-    // Every node has `shared_folder` by that path.
-    bool host_path = false;
+    // Every node has `shared_folder` by that path. If unset, a cluster of one node has.
+    std::optional<bool> host_path;
     std::string pod_template;
     std::string queue;
     Nanos start_deadline = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/engine/tool.h"
+#include "executor/kubernetes/remote_pods.h"
 #include "node/agent/agent.h"
 #include "node/agent/image_digest.h"
 
@@ -51,10 +52,11 @@ void AddVolumes(const node::AttemptSpec& spec, const ClusterSite& site, Json& po
   // It counts towards the container's memory, and has no other limit.
   Json volumes = Json::array({{{"name", "shm"}, {"emptyDir", {{"medium", "Memory"}}}}});
   Json mounts = Json::array({{{"name", "shm"}, {"mountPath", "/dev/shm"}}});
+  if (site.remote) AddRemoteVolumes(volumes, mounts);
   if (!site.claim.empty())
     volumes.push_back(
         {{"name", "shunter"}, {"persistentVolumeClaim", {{"claimName", site.claim}}}});
-  for (const node::Bind& bind : spec.binds) {
+  for (const node::Bind& bind : site.remote ? std::vector<node::Bind>() : spec.binds) {
     Json mount = {{"name", "shunter"}, {"mountPath", bind.target}, {"readOnly", bind.read_only}};
     if (site.claim.empty()) {
       mount["name"] = Format("shunter-{}", volumes.size());
@@ -77,8 +79,10 @@ void AddVolumes(const node::AttemptSpec& spec, const ClusterSite& site, Json& po
 }
 
 void AddAgent(const node::AttemptSpec& spec, const node::Group& group, const PodImage& image,
-              Json& container) {
-  Strings command = node::AgentCommand(spec, group.first, kIndexVariable);
+              const ClusterSite& site, Json& container) {
+  Strings command = site.remote ? BootstrapCommand(*site.remote, group.first, kIndexVariable)
+                                : node::AgentCommand(spec, group.first, kIndexVariable);
+  if (site.remote) container["env"].push_back(TicketVariable(spec));
   Append(command, image.entrypoint);
   for (const std::string& word : command) container["command"].push_back(Literal(word));
   StringMap variables;
@@ -115,10 +119,11 @@ Json JobOf(const node::AttemptSpec& spec, const node::Group& group, const PodSiz
   container = {{"name", kReplicaContainer},
                {"image", image.name},
                {"resources", ResourcesOf(group.like->resources, size)}};
-  AddAgent(spec, group, image, container);
+  AddAgent(spec, group, image, site, container);
   pod_spec = {{"restartPolicy", "Never"},
               {"nodeSelector", size.node_selector},
               {"containers", Json::array({container})}};
+  if (site.remote) pod_spec["containers"].push_back(MounterContainer(image.name));
   if (spec.gang.replicas.size() > 1) pod_spec["subdomain"] = spec.Id();
   Merge({{"metadata", {{"labels", labels}}}, {"spec", pod_spec}}, pod);
 
@@ -153,6 +158,14 @@ std::vector<Manifest> ManifestsFor(const node::AttemptSpec& spec, const std::vec
                                    const std::vector<PodImage>& images, const ClusterSite& site) {
   const std::vector<node::Group> groups = spec.Groups();
   const Json metadata = {{"labels", LabelsOf(spec, site)}};
+  std::vector<Manifest> manifests;
+  if (site.remote) {
+    const Json secret = {{"metadata", metadata},
+                         {"stringData", {{kTicketKey, site.remote->ticket}}}};
+    manifests = {{.path = kConfigMapsPath,
+                  .object = Named(BootstrapConfigMap(), "v1", "ConfigMap", BootstrapName())},
+                 {.path = kSecretsPath, .object = Named(secret, "v1", "Secret", spec.Id())}};
+  }
   if (groups.size() > 1 && !site.queue.empty() && site.has_jobsets) {
     // It makes the headless Service itself.
     Json set = {{"metadata", metadata}, {"spec", {{"network", {{"subdomain", spec.Id()}}}}}};
@@ -162,10 +175,11 @@ std::vector<Manifest> ManifestsFor(const node::AttemptSpec& spec, const std::vec
            {"replicas", 1},
            {"template", JobOf(spec, groups[i], sizes[i], images[i], site)}});
     }
-    return {{.path = kJobSetsPath,
-             .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", spec.Id(), site.queue)}};
+    manifests.push_back(
+        {.path = kJobSetsPath,
+         .object = Named(set, "jobset.x-k8s.io/v1alpha2", "JobSet", spec.Id(), site.queue)});
+    return manifests;
   }
-  std::vector<Manifest> manifests;
   if (spec.gang.replicas.size() > 1) {
     const Json service = {{"metadata", metadata},
                           {"spec",

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
 #include "executor/kubernetes/sizing.h"
+#include "node/remote/launch.h"
 
 // The objects of one attempt. Nothing here does any I/O.
 namespace shunter::executor {
@@ -21,6 +23,8 @@ struct ClusterSite {
   // The claim that holds `shared_folder`, or "" where nodes have that by its path.
   std::string claim;
   std::string shared_folder;
+  // Set if pods get no volume of the service's.
+  std::optional<node::RemoteLaunch> remote;
   // A PodTemplateSpec, or null.
   Json pod_template;
   // Kueue's LocalQueue, or "".
@@ -47,14 +51,16 @@ struct Manifest {
 };
 
 inline constexpr const char* kServicesPath = "/api/v1/namespaces/{ns}/services";
+inline constexpr const char* kSecretsPath = "/api/v1/namespaces/{ns}/secrets";
+inline constexpr const char* kConfigMapsPath = "/api/v1/namespaces/{ns}/configmaps";
 inline constexpr const char* kJobsPath = "/apis/batch/v1/namespaces/{ns}/jobs";
 inline constexpr const char* kJobSetsPath =
     "/apis/jobset.x-k8s.io/v1alpha2/namespaces/{ns}/jobsets";
 
 std::string JobNameOf(const node::AttemptSpec& spec, const node::Group& group);
 
-// In the order in which to make them: a headless Service and an Indexed Job for each group, or a
-// JobSet where Kueue is to admit several groups as one.
+// In the order in which to make them: what pods with no volume need, and then a headless Service
+// and an Indexed Job for each group, or a JobSet where Kueue is to admit several groups as one.
 std::vector<Manifest> ManifestsFor(const node::AttemptSpec& spec, const std::vector<PodSize>& sizes,
                                    const std::vector<PodImage>& images, const ClusterSite& site);
 

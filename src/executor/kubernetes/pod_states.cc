@@ -51,10 +51,12 @@ Exit ExplainEnd(const Json& pod, bool arrived) {
   // The reason is also given if only a child of the command was killed, however long ago.
   if (JsonString(end, "reason") == "OOMKilled" && code == 128 + SIGKILL)
     return {.cause = Exit::Cause::kOutOfMemory};
+  const std::string said = LastWords(JsonString(end, "message"));
   if (arrived || end.is_null() || code > 128)
-    return Lost(std::string(Trim(Format("The pod {} ended. {}", name, message))));
+    return Lost(
+        std::string(Trim(Format("The pod {} ended. {}", name, message.empty() ? said : message))));
   return Refused(Format("The pod {} exited with status {} before its command could run. {}", name,
-                        code, LastWords(JsonString(end, "message"))));
+                        code, said));
 }
 
 // No node is merely full or away, so waiting would not help.

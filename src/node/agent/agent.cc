@@ -115,8 +115,9 @@ class Agent {
   bool AwaitGang() {
     for (Nanos pause = kMillisecond;; pause = std::min(pause + (pause / 8), LongestPause())) {
       const size_t arrived = ClaimedReplicas(folder_).value_or(Strings()).size();
+      const bool accepted = !spec_.remote || Exists(folder_.Gathered());
       if (ShouldStop()) return false;
-      if (arrived == spec_.gang.replicas.size() && !AnyPeerDeclined()) return true;
+      if (arrived == spec_.gang.replicas.size() && accepted && !AnyPeerDeclined()) return true;
       WaitUntilReadable(signals_.Get(), NowNanos() + pause);
     }
   }
@@ -202,20 +203,25 @@ Strings AgentCommand(const AttemptSpec& spec, size_t first, const std::string& i
   return {spec.program, "agent", spec.path, std::to_string(first), "@" + index_variable};
 }
 
-StatusOr<int> RunAgent(const Strings& arguments) {
-  constexpr size_t kOwnArguments = 3;
-  if (arguments.size() < kOwnArguments) return InvalidArgument("The agent lacks its arguments.");
+StatusOr<AgentArguments> ParseAgentArguments(const Strings& words) {
+  constexpr size_t kOwnWords = 3;
+  if (words.size() < kOwnWords) return InvalidArgument("The agent lacks its arguments.");
+  const std::string variable = words[2].substr(1);
+  const int64_t offset = variable.empty() ? 0 : ParseInt(GetEnv(variable.c_str())).value_or(-1);
+  if (offset < 0) return InvalidArgument("{} does not name a replica.", variable);
+  return AgentArguments{.folder = words[0],
+                        .index = ParseInt(words[1]).value_or(0) + offset,
+                        .entrypoint = {words.begin() + kOwnWords, words.end()}};
+}
+
+StatusOr<int> RunAgent(const AgentArguments& arguments) {
   supervisor::AdoptOrphans();
   ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
-  RETURN_IF_ERROR(BecomeOwnerOf(arguments[0]));
-  ASSIGN_OR_RETURN(AttemptSpec spec, LoadAttemptSpec(AttemptFolder(arguments[0])));
-  const std::string variable = arguments[2].substr(1);
-  const int64_t offset = variable.empty() ? 0 : ParseInt(GetEnv(variable.c_str())).value_or(-1);
-  const int64_t index = ParseInt(arguments[1]).value_or(0) + offset;
-  if (offset < 0 || index >= std::ssize(spec.gang.replicas))
-    return InvalidArgument("{} does not name a replica of {}.", variable, spec.Id());
-  return Agent(std::move(spec), index, std::move(signals))
-      .Run({arguments.begin() + kOwnArguments, arguments.end()});
+  RETURN_IF_ERROR(BecomeOwnerOf(arguments.folder));
+  ASSIGN_OR_RETURN(AttemptSpec spec, LoadAttemptSpec(AttemptFolder(arguments.folder)));
+  if (arguments.index >= std::ssize(spec.gang.replicas))
+    return InvalidArgument("{} has no replica {}.", spec.Id(), arguments.index);
+  return Agent(std::move(spec), arguments.index, std::move(signals)).Run(arguments.entrypoint);
 }
 
 }  // namespace shunter::node

@@ -16,8 +16,19 @@ inline constexpr int kAttemptLockFd = 3;
 // that is named. The image's entry point may be appended.
 Strings AgentCommand(const AttemptSpec& spec, size_t first = 0,
                      const std::string& index_variable = "");
-// `arguments` are the words of that command after the mode. The exit code is 0 whatever the
-// replica's command did, so that an engine acts only when a replica is lost.
-StatusOr<int> RunAgent(const Strings& arguments);
+
+struct AgentArguments {
+  std::string folder;
+  // Of its first replica in the gang.
+  int64_t index = 0;
+  Strings entrypoint;
+};
+
+// Takes the words of that command after the mode.
+StatusOr<AgentArguments> ParseAgentArguments(const Strings& words);
+
+// The exit code is 0 whatever the replica's command did, so that an engine acts only when a replica
+// is lost.
+StatusOr<int> RunAgent(const AgentArguments& arguments);
 
 }  // namespace shunter::node

@@ -19,6 +19,10 @@ Status ReportImageDigest(const AttemptFolder& folder, const std::string& replica
   return ReplaceFile(ReportOf(folder, replica), digest, Durability::kSurvivesProcess);
 }
 
+std::string ReportedImageDigest(const AttemptFolder& folder, const std::string& replica) {
+  return ReadFile(ReportOf(folder, replica)).value_or("");
+}
+
 void AwaitImageDigest(const AttemptFolder& folder, const std::string& replica) {
   if (!GetEnv(kImageDigestVariable).empty()) return;
   const std::string report = ReportOf(folder, replica);
@@ -29,7 +33,7 @@ void AwaitImageDigest(const AttemptFolder& folder, const std::string& replica) {
   };
   const Nanos deadline = NowNanos() + (10 * kSecond);
   while (!has_come() && NowNanos() < deadline) SleepFor(50 * kMillisecond);
-  const std::string digest = ReadFile(report).value_or("");
+  const std::string digest = ReportedImageDigest(folder, replica);
   setenv(kImageDigestVariable, (digest.empty() ? folder.Id() : digest).c_str(), 1);
 }
 

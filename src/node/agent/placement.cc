@@ -205,7 +205,8 @@ Status ClaimReplicas(const AttemptSpec& spec, const Replica& first, Placement& p
     return OkStatus();
   }
   const bool on_loopback = spec.addressing == Addressing::kLoopback;
-  Claim claim{.address = on_loopback ? "127.0.0.1" : OwnAddress(), .port = kVertexPort};
+  Claim claim{.address = on_loopback ? "127.0.0.1" : spec.own_address, .port = kVertexPort};
+  if (claim.address.empty()) claim.address = OwnAddress();
   if (SharesAddress(spec)) {
     ASSIGN_OR_RETURN(claim.port, ReservePort(placement));
   }

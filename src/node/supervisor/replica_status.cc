@@ -69,24 +69,31 @@ std::string Exit::Describe() const {
   }
 }
 
+std::string StatusLine(const ReplicaStatus& status) {
+  // The first newline parts it from a line that an earlier writer left unfinished.
+  return Format("\n{}\n", DumpJson(status));
+}
+
+ReplicaStatus LastStatusIn(std::string_view text) {
+  const Strings lines = Split(text, '\n');
+  for (const std::string& line : std::views::reverse(lines)) {
+    if (!line.ends_with('}')) continue;
+    if (StatusOr<ReplicaStatus> status = ParseJsonAs<ReplicaStatus>(line); status.ok())
+      return *std::move(status);
+  }
+  return {};
+}
+
 Status AppendStatus(const std::string& path, const ReplicaStatus& status) {
   ASSIGN_OR_RETURN(const Fd file, Open(path, O_WRONLY | O_CREAT | O_APPEND));
-  // The first newline parts it from a line that an earlier writer left unfinished.
-  return WriteAll(file.Get(), Format("\n{}\n", DumpJson(status)));
+  return WriteAll(file.Get(), StatusLine(status));
 }
 
 StatusOr<ReplicaStatus> ReadStatus(const std::string& path) {
   const StatusOr<std::string> text = ReadFile(path);
   if (absl::IsNotFound(text.status())) return ReplicaStatus();
   RETURN_IF_ERROR(text.status());
-  const Strings lines = Split(*text, '\n');
-  for (const std::string& line : std::views::reverse(lines)) {
-    if (!line.ends_with('}')) continue;
-    if (StatusOr<ReplicaStatus> status = ParseJsonAs<ReplicaStatus>(line); status.ok()) {
-      return status;
-    }
-  }
-  return ReplicaStatus();
+  return LastStatusIn(*text);
 }
 
 }  // namespace shunter::supervisor

@@ -60,6 +60,8 @@ struct ReplicaStatus {
 };
 
 // A status file holds a line of JSON for each change, of which the last whole one counts.
+std::string StatusLine(const ReplicaStatus& status);
+ReplicaStatus LastStatusIn(std::string_view text);
 Status AppendStatus(const std::string& path, const ReplicaStatus& status);
 // A missing file is a pending replica.
 StatusOr<ReplicaStatus> ReadStatus(const std::string& path);

@@ -10,6 +10,10 @@ namespace shunter::supervisor {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ShellRequest, command, rows, columns)
 
+StatusOr<ShellRequest> ParseShellRequest(std::string_view text) {
+  return ParseJsonAs<ShellRequest>(text);
+}
+
 StatusOr<std::vector<int64_t>> Mailbox::Numbers() const {
   ASSIGN_OR_RETURN(const Strings names, ListFolder(path_));
   std::vector<int64_t> numbers;
@@ -38,14 +42,14 @@ Status ShellFolder::Create(const ShellRequest& request) const {
        {draft.Path(), draft.ToShell().Path(), draft.FromShell().Path()}) {
     if (mkdir(folder.c_str(), 0700) != 0) return SystemError("Cannot make {}", folder);
   }
-  RETURN_IF_ERROR(WriteFile(draft.Path() + "/request", DumpJson(request)));
+  RETURN_IF_ERROR(WriteFile(draft.RequestFile(), DumpJson(request)));
   if (rename(draft.Path().c_str(), path_.c_str()) == 0) return OkStatus();
   return SystemError("Cannot make {}", path_);
 }
 
 StatusOr<ShellRequest> ShellFolder::Request() const {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path_ + "/request"));
-  return ParseJsonAs<ShellRequest>(text);
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(RequestFile()));
+  return ParseShellRequest(text);
 }
 
 }  // namespace shunter::supervisor

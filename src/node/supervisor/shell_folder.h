@@ -19,6 +19,8 @@ struct ShellRequest {
   int columns = 0;
 };
 
+StatusOr<ShellRequest> ParseShellRequest(std::string_view text);
+
 struct Letter {
   enum class Kind : char {
     kInput = 'i',
@@ -70,6 +72,7 @@ class ShellFolder {
   // It appears whole. NOT_FOUND if the folder above it is missing.
   Status Create(const ShellRequest& request) const;
   StatusOr<ShellRequest> Request() const;
+  std::string RequestFile() const { return path_ + "/request"; }
   Mailbox ToShell() const { return Mailbox(path_ + "/in"); }
   Mailbox FromShell() const { return Mailbox(path_ + "/out"); }
   // Its content changes while somebody is listening.

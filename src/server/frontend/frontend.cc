@@ -13,6 +13,7 @@
 #include "net/peer_user.h"
 #include "net/socket.h"
 #include "net/tunnel.h"
+#include "node/remote/protocol.h"
 
 namespace shunter::server {
 namespace {
@@ -46,6 +47,14 @@ Status CheckOrigin(const http::Request& request) {
   const std::string origin = request.Header("origin");
   if (origin.empty() || origin == request.Origin()) return OkStatus();
   return PermissionDenied("Requests from the origin {} are not allowed.", Quoted(origin));
+}
+
+// A pod has no TLS until it has fetched the agent, which is no secret and is checked by its hash.
+Status CheckAsksForProgram(const http::Request& request) {
+  if (request.method == "GET" && request.path.starts_with(remote::kProgramsPath) &&
+      request.Header("host") == "shunter")
+    return OkStatus();
+  return PermissionDenied("From another machine the service takes only HTTPS.");
 }
 
 ConnectionLimiter::Slot TakeSlot(ConnectionLimiter& limiter, int socket) {
@@ -116,6 +125,10 @@ void Frontend::ServeRemote(Fd connection, TeamTls* team) {
   if (recv(socket, &first, 1, MSG_PEEK) <= 0) return;
   if (first == kTlsHandshake && team != nullptr)
     return ServeTls(socket, team->Current(), CheckOrigin).IgnoreError();
+  if (PeerStartsWith(socket, Format("GET {}", remote::kProgramsPath))) {
+    http::PlainStream stream(socket);
+    return ServeHttp(stream, CheckAsksForProgram);
+  }
   // This reads any request's head, without which the refusal would be lost in a reset.
   const StatusOr<Endpoint> target = ReadConnectRequest(socket);
   if (target.ok() && IsGoogleApiHost(target->host)) return ServeAsGoogle(socket, target->host);

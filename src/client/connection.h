@@ -32,6 +32,8 @@ class Connection {
   virtual const StateFolder* State() const { return nullptr; }
   // Google has none of shunter's own routes.
   virtual bool IsGoogle() const { return false; }
+  // The team's member that it speaks for; "" for the service's own user, and at Google.
+  virtual std::string Member() const { return ""; }
   // By the service's clock.
   virtual Nanos Now() const { return NowNanos(); }
 

@@ -93,13 +93,7 @@ StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
     if (!absl::IsNotFound(job.status()) && !absl::IsUnimplemented(job.status()) && !may_lack_kind)
       return job.status();
   }
-  std::vector<spec::AnyJob> named;
-  // A pipeline's name stands for its job.
-  for (const std::string& name : {reference, spec::BackingJobName(reference)}) {
-    const std::string literal = ReplaceAll(ReplaceAll(name, "\\", "\\\\"), "\"", "\\\"");
-    ASSIGN_OR_RETURN(named, List(Format("displayName=\"{}\"", literal), 1, /*with_trials=*/true));
-    if (!named.empty()) break;
-  }
+  ASSIGN_OR_RETURN(std::vector<spec::AnyJob> named, NewestNamed(reference));
   if (named.empty() && IsDigits(reference) && !connection_->IsGoogle()) {
     ASSIGN_OR_RETURN(named, Everywhere().List(Format("name:\"*/{}\"", reference), 1,
                                               /*with_trials=*/true));
@@ -109,6 +103,26 @@ StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
     return NotFound("There is no job {} in {}.", Quoted(reference), parent_);
   return NotFound("There is no job {}. `shunter jobs list --all` shows those of every project.",
                   Quoted(reference));
+}
+
+StatusOr<std::vector<spec::AnyJob>> JobClient::NewestNamed(const std::string& display_name) {
+  const std::string member = connection_->Member();
+  Strings circles = {""};
+  if (!connection_->IsGoogle()) {
+    circles.insert(circles.begin(),
+                   member.empty() ? Format(" AND NOT labels.{}:*", spec::kSubmitterLabel)
+                                  : Format(" AND labels.{}=\"{}\"", spec::kSubmitterLabel, member));
+  }
+  for (const std::string& circle : circles) {
+    // A pipeline's name stands for its job.
+    for (const std::string& name : {display_name, spec::BackingJobName(display_name)}) {
+      const std::string literal = ReplaceAll(ReplaceAll(name, "\\", "\\\\"), "\"", "\\\"");
+      ASSIGN_OR_RETURN(auto named, List(Format("displayName=\"{}\"{}", literal, circle), 1,
+                                        /*with_trials=*/true));
+      if (!named.empty()) return named;
+    }
+  }
+  return std::vector<spec::AnyJob>();
 }
 
 StatusOr<spec::AnyJob> JobClient::Whole(const spec::AnyJob& job) {

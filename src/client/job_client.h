@@ -44,7 +44,8 @@ class JobClient {
   Connection& Api() const { return *connection_; }
   const std::string& Parent() const { return parent_; }
 
-  // By resource name, by id in any project, or the newest with that display name.
+  // By resource name, by id in any project, or the newest with that display name: of one's own if
+  // there is any.
   StatusOr<spec::AnyJob> Find(const std::string& reference);
   // Newest first. The custom jobs of trials are left out unless `with_trials`.
   StatusOr<std::vector<spec::AnyJob>> List(const std::string& filter, size_t limit,
@@ -71,6 +72,8 @@ class JobClient {
   Status Watch(Progress& progress, const WatchOptions& options);
 
  private:
+  // At most one.
+  StatusOr<std::vector<spec::AnyJob>> NewestNamed(const std::string& display_name);
   Status ListKind(std::string_view kind, const std::string& filter, size_t limit,
                   std::vector<spec::AnyJob>& jobs);
   Status WatchHere(Progress& progress, const WatchOptions& options);

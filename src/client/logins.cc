@@ -1,5 +1,6 @@
 #include "client/logins.h"
 
+#include "api/auth/named_tokens.h"
 #include "base/process.h"
 
 namespace shunter::client {
@@ -45,6 +46,8 @@ Status StoreLogin(const std::string& name, const Login& login) {
 }
 
 TeamConnection::TeamConnection(Login login) : login_(std::move(login)), http_(NetworkOf(login_)) {}
+
+std::string TeamConnection::Member() const { return auth::NamedTokens::NameIn(login_.token); }
 
 StatusOr<http::ClientResponse> TeamConnection::Send(http::ClientRequest request) {
   request.url.insert(0, login_.url);

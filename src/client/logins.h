@@ -28,6 +28,7 @@ class TeamConnection final : public Connection {
   explicit TeamConnection(Login login);
 
   StatusOr<http::ClientResponse> Send(http::ClientRequest request) override;
+  std::string Member() const override;
 
  private:
   Login login_;

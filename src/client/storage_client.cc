@@ -103,6 +103,25 @@ Status StorageClient::DeleteBucket(const std::string& bucket) {
   return connection_->Call("DELETE", "/storage/v1/b/" + bucket).status();
 }
 
+Status StorageClient::SetPrivate(const std::string& bucket, bool is_private,
+                                 const std::string& owner) {
+  const Status made =
+      connection_
+          ->Call("POST", is_private ? "/storage/v1/b?predefinedAcl=private" : "/storage/v1/b",
+                 DumpJson({{"name", bucket}}))
+          .status();
+  if (!absl::IsAlreadyExists(made) && (!made.ok() || owner.empty())) return made;
+  Json bindings = Json::array();
+  const auto bind = [&](const char* role, const std::string& member) {
+    bindings.push_back({{"role", role}, {"members", Json::array({member})}});
+  };
+  if (!owner.empty()) bind("roles/storage.admin", "user:" + owner);
+  if (!is_private) bind("roles/storage.objectAdmin", "allAuthenticatedUsers");
+  return connection_
+      ->Call("PUT", Format("/storage/v1/b/{}/iam", bucket), DumpJson({{"bindings", bindings}}))
+      .status();
+}
+
 Status StorageClient::List(const std::string& bucket, const Query& query,
                            const std::function<Status(const ObjectSummary&)>& visit) {
   std::string token;

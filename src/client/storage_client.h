@@ -41,6 +41,9 @@ class StorageClient {
   // Says whether it was new. At Google, where a typo would be billed, it makes none.
   StatusOr<bool> EnsureBucket(const std::string& bucket);
   Status DeleteBucket(const std::string& bucket);
+  // For a shunter service. A bucket that is missing is made. Unless `owner` is empty, the bucket
+  // becomes that member's.
+  Status SetPrivate(const std::string& bucket, bool is_private, const std::string& owner);
 
   struct Query {
     std::string prefix;

@@ -25,7 +25,7 @@ struct Route {
   using Matcher = std::function<bool(const http::Request&)>;
 
   // Who may use a route. With kOwner, the handler finds out whose the thing is and passes that to
-  // rpc::Authorize(). `shunter tokens rules` lists these.
+  // rpc::Authorize(). GET /shunter/v1/rules lists these.
   struct Rule {
     std::string name;
     rpc::Allowed allowed = rpc::Allowed::kAdministrators;

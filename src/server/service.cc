@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "node/programs.h"
 #include "server/backup_hold.h"
+#include "server/method_rules.h"
 #include "server/public_setup.h"
 #include "server/stored_secrets.h"
 #include "services/jobs/calling_job.h"
@@ -152,7 +153,8 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                 .paths = &paths_,
                 .state = &state_,
                 .events = &job_events_,
-                .watcher = watcher_.get()},
+                .watcher = watcher_.get(),
+                .buckets = &buckets_},
                [this](const http::Request& request) { return Answer(request); }),
       methods_(MakeMethods()),
       rest_(&methods_),
@@ -198,6 +200,7 @@ rpc::MethodTable Service::MakeMethods() {
     const auto keys = keys_.List(account);
     if (jobs::IsJob(caller) && !keys.empty())
       return PermissionDenied("A job cannot delete {}, since that would delete its keys.", account);
+    for (const auto& key : keys) RETURN_IF_ERROR(MayDeleteKey(caller, key));
     for (const auto& key : keys) RETURN_IF_ERROR(UnlessNotFound(keys_.Delete(account, key.id)));
     return OkStatus();
   };
@@ -213,6 +216,7 @@ rpc::MethodTable Service::MakeMethods() {
              return jobs::CallingJobOf(caller, jobs_, *store_);
            }},
       methods);
+  GuardMethods(store_.get(), methods);
   return methods;
 }
 

@@ -64,6 +64,7 @@ class Service {
   StatusOr<rpc::Caller> CallerOf(std::string_view token);
   StatusOr<rpc::Caller> Authenticate(std::string_view authorization);
   StatusOr<rpc::Caller> Admit(const Route& route, const http::Request& request);
+  static Status MayDeleteKey(const rpc::Caller& caller, const auth::ServiceAccountKeys::Key& key);
   StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller);
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
@@ -75,6 +76,7 @@ class Service {
   StatusOr<Json> CollectGarbage(const http::Request& request);
   Figures Measure();
   Json DescribeCaller(const rpc::Caller& caller) const;
+  Json DescribeRules() const;
   Json DescribeSelf();
 
   const StateFolder state_;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/version.h"
+#include "server/method_rules.h"
 #include "server/service.h"
 
 namespace shunter::server {
@@ -33,7 +34,14 @@ Figures Service::Measure() {
 }
 
 Json Service::DescribeCaller(const rpc::Caller& caller) const {
-  return {{"name", caller.member}, {"authority", authority_pem_}};
+  return {
+      {"name", caller.member}, {"admin", caller.IsAdministrator()}, {"authority", authority_pem_}};
+}
+
+Json Service::DescribeRules() const {
+  Json routes = Json::object();
+  for (const Route& route : routes_) routes[route.rule.name] = NameOf(route.rule.allowed);
+  return {{"methods", DescribeMethodRules(methods_)}, {"routes", routes}};
 }
 
 Json Service::DescribeSelf() {

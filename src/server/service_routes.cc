@@ -35,8 +35,8 @@ void Service::ServeTeam(Fd connection) {
 StatusOr<rpc::Caller> Service::CallerOf(std::string_view token) {
   last_busy_ = NowNanos();
   if (auth::NamedTokens::IsOne(token)) {
-    ASSIGN_OR_RETURN(std::string name, auth::NamedTokens(state_.NamedTokens()).Verify(token));
-    return rpc::Caller{.member = std::move(name)};
+    ASSIGN_OR_RETURN(const auto named, auth::NamedTokens(state_.NamedTokens()).Verify(token));
+    return rpc::Caller{.member = named.name, .admin = named.admin};
   }
   if (auth::ServiceAccountKeys::IsAssertion(token)) {
     ASSIGN_OR_RETURN(std::string name, keys_.Verify(token));
@@ -75,6 +75,12 @@ StatusOr<rpc::Caller> Service::Admit(const Route& route, const http::Request& re
   return rpc::Caller{.member = maker->member};
 }
 
+Status Service::MayDeleteKey(const rpc::Caller& caller, const auth::ServiceAccountKeys::Key& key) {
+  return rpc::Authorize(caller, {.allowed = rpc::Allowed::kOwner,
+                                 .what = "delete the key " + key.id,
+                                 .owner = key.grant.member});
+}
+
 std::vector<Route> Service::MakeRoutes() {
   using enum Route::Access;
   using enum rpc::Allowed;
@@ -94,7 +100,8 @@ std::vector<Route> Service::MakeRoutes() {
         return storage_.Handle(request,
                                {.requester = jobs::IsJob(caller) ? storage::Requester::kJob
                                                                  : storage::Requester::kOther,
-                                .member = caller.member});
+                                .member = caller.member,
+                                .admin = caller.admin});
       });
   add("GET /healthz", kMembers, Exactly("GET", "/healthz"), kAnyone,
       [this](Caller, Request) { return ReportHealth(); });
@@ -110,7 +117,7 @@ std::vector<Route> Service::MakeRoutes() {
       [this](Caller, Request request) { return console_.AnswerAnyone(request); });
 
   add("The console's pages", kMembers, console::Console::Serves, kLongPoll,
-      [this](Caller, Request request) { return console_.Answer(request); });
+      [this](Caller caller, Request request) { return console_.Answer(caller, request); });
   add("Shells in jobs", kOwner, jobs::ShellRoute::Serves, kLongPoll,
       [this](Caller caller, Request request) {
         return http::Respond(shells_.Answer(caller, request));
@@ -134,7 +141,8 @@ std::vector<Route> Service::MakeRoutes() {
               "with "
               "signBlob, or make the key under `shunter exec`.");
         }
-        return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project()));
+        return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project(),
+                                              std::bind_front(MayDeleteKey, caller)));
       });
   add("GET /metrics", kMembers, Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
@@ -142,6 +150,8 @@ std::vector<Route> Service::MakeRoutes() {
       [this](Caller, Request) { return http::Respond(DescribeSelf()); });
   add("GET /shunter/v1/caller", kMembers, Exactly("GET", "/shunter/v1/caller"), kWithToken,
       [this](Caller caller, Request) { return http::Respond(DescribeCaller(caller)); });
+  add("GET /shunter/v1/rules", kMembers, Exactly("GET", "/shunter/v1/rules"), kWithToken,
+      [this](Caller, Request) { return http::Respond(DescribeRules()); });
   add("POST /shunter/v1/gc", kAdministrators, Exactly("POST", "/shunter/v1/gc"), kWithToken,
       [this](Caller, Request request) { return http::Respond(CollectGarbage(request)); });
   add("GET /v1/projects", kMembers, projects::Projects::IsVersion1Request, kWithToken,
@@ -164,7 +174,7 @@ http::Response Service::Answer(const http::Request& request) {
   if (!caller.ok()) return refuse(caller.status());
   if (route.rule.allowed != rpc::Allowed::kOwner) {
     const Status allowed =
-        rpc::Authorize(*caller, {.allowed = route.rule.allowed, .what = route.rule.name});
+        rpc::Authorize(*caller, {.allowed = route.rule.allowed, .what = "use " + route.rule.name});
     if (!allowed.ok()) return refuse(allowed);
   }
   // The last route is Google's REST gateway, which knows which parameters are lists.

@@ -245,18 +245,35 @@ def test_following_a_job_outlasts_a_restart_of_the_service(host, make_shunter):
     assert run.returncode == 0
 
 
-def test_a_member_enters_their_own_jobs_and_those_that_allow_it(server, member):
+def test_a_member_enters_only_their_own_jobs(server, member):
     hold = ["--", "sleep", "600"]
     own = member("submit", "--env=API_KEY", *hold, env={"API_KEY": "adas-key"}).stdout.strip()
-    closed = server("submit", *hold).stdout.strip()
-    shared = server("submit", "--web-access", *hold).stdout.strip()
-    wait_for(lambda: {server.state_of(job) for job in (own, closed, shared)} == {"RUNNING"})
+    theirs = server("submit", "--web-access", *hold).stdout.strip()
+    wait_for(lambda: {server.state_of(job) for job in (own, theirs)} == {"RUNNING"})
     assert member("jobs", "shell", own, input="echo $API_KEY").stdout == "adas-key\n"
     assert "adas-key" not in json.dumps(server.job(own))
-    assert "--web-access" in member("jobs", "shell", closed, status=1).stderr
-    member("jobs", "shell", shared, "--", "true")
+    assert "ada may not enter" in member("jobs", "shell", theirs, status=1).stderr
     server("jobs", "shell", own, "--", "true")
-    server("jobs", "cancel", own, closed, shared)
+    server("jobs", "cancel", own, theirs)
+
+
+def test_a_name_means_ones_own_job_first(server, member):
+    hold = ["submit", "--name=train", "--", "sleep", "600"]
+    first, own, last = (who(*hold).stdout.strip() for who in (server, member, server))
+    rows = [line.split()[:2] for line in member("jobs", "list").stdout.splitlines()]
+    assert [owner for _, owner in rows] == ["OWNER", "(service)", "ada", "(service)"]
+    member("jobs", "cancel", "train")
+    assert [server.state_of(job) == "CANCELLED" for job in (first, own, last)] == [
+        False,
+        True,
+        False,
+    ]
+    member("jobs", "delete", "train", "--yes")
+    assert "belongs to the service's own user" in member("jobs", "cancel", "train", status=1).stderr
+    member(*hold)
+    assert server.job("train")["name"].endswith(last)
+    assert "administrator" in member("gc", "--jobs", "--older-than=0", "--yes", status=1).stderr
+    server("jobs", "cancel", *(job["name"] for job in server.json("jobs", "list")))
 
 
 def test_a_member_gets_a_shell_a_console_and_a_jobs_event_files(server, member):

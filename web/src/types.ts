@@ -19,6 +19,8 @@ export interface JobSummary {
   replicaCount: number;
   machine: string;
   error: string;
+  /** Whether the viewer may cancel, delete and enter it. */
+  mayChange: boolean;
 }
 
 export interface JobList {

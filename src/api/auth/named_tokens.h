@@ -16,19 +16,22 @@ class NamedTokens {
   struct Entry {
     std::string name;
     Nanos create_time = 0;
+    bool admin = false;
   };
 
   explicit NamedTokens(std::string folder) : folder_(std::move(folder)) {}
 
+  static Status CheckName(std::string_view name);
   // By its form alone.
   static bool IsOne(std::string_view token);
+  static std::string NameIn(std::string_view token);
 
   // Returns the token, which cannot be had again.
-  StatusOr<std::string> Create(const std::string& name) const;
+  StatusOr<std::string> Create(const std::string& name, bool admin = false) const;
   Status Revoke(const std::string& name) const;
   std::vector<Entry> List() const;
-  // Returns its name, or UNAUTHENTICATED.
-  StatusOr<std::string> Verify(std::string_view token) const;
+  // UNAUTHENTICATED unless it is one of these.
+  StatusOr<Entry> Verify(std::string_view token) const;
 
  private:
   std::string FileOf(std::string_view name) const { return Format("{}/{}", folder_, name); }

@@ -55,6 +55,7 @@ Json Exported(AnyJob job) {
   labels.erase(std::string(kTuningJobLabel));
   labels.erase(std::string(kSubmissionLabel));
   labels.erase(std::string(kSubmitterLabel));
+  labels.erase(std::string(kCancellerLabel));
   if (job.tuning && !job.common.name().empty())
     labels.insert({std::string(kSeedLabel), BaseName(job.common.name())});
   const Json whole = ParseJsonObject(job.ToJson()).value_or(Json::object());

@@ -6,6 +6,7 @@
 
 #include "api/store/database_file.h"
 #include "api/store/job_index.h"
+#include "api/store/owners.h"
 #include "base/file.h"
 
 namespace shunter::store {
@@ -131,6 +132,7 @@ Status Transaction::Put(const Message& resource) {
       resource, resource.GetDescriptor()->FindFieldByName("name"));
   const std::string collection = ParentOf(name);
   const std::string body = resource.SerializeAsString();
+  RETURN_IF_ERROR(RecordOwnerIfNew(*this, name, resource));
   const auto put = [&] {
     return Sql()->Run(
         "INSERT INTO resources (name, collection, body) VALUES (?, ?, ?) "
@@ -142,6 +144,7 @@ Status Transaction::Put(const Message& resource) {
 }
 
 Status Transaction::Delete(std::string_view name) {
+  if (!OwnerRowOf(name).empty()) RETURN_IF_ERROR(SetOwner(*this, std::string(name), ""));
   const auto erase = [&] { return Sql()->Run("DELETE FROM resources WHERE name = ?", {name}); };
   const Message* type = IndexedType(ParentOf(name));
   return type == nullptr ? erase() : Reindexing(*Sql(), *type, name, std::nullopt, erase);
@@ -149,7 +152,11 @@ Status Transaction::Delete(std::string_view name) {
 
 Status Transaction::DeleteBelow(std::string_view name) {
   // '0' is the character after '/'.
-  return Sql()->Run("DELETE FROM resources WHERE name >= ?1 || '/' AND name < ?1 || '0'", {name});
+  constexpr const char* kErase =
+      "DELETE FROM resources WHERE name >= ?1 || '/' AND name < ?1 || '0'";
+  if (const std::string owners = OwnerRowOf(name); !owners.empty())
+    RETURN_IF_ERROR(Sql()->Run(kErase, {owners}));
+  return Sql()->Run(kErase, {name});
 }
 
 bool AffectsWholeStore(const Status& status) {
@@ -183,7 +190,13 @@ Status Store::Read(const std::function<Status(const Snapshot&)>& read) {
 }
 
 Status Store::Write(const std::function<Status(Transaction&)>& write) {
-  PendingWrite mine{.write = &write};
+  // Another thread may be the one that commits.
+  const std::function<Status(Transaction&)> as_member =
+      [&write, member = ActingFor::Member()](Transaction& transaction) {
+        const ActingFor acting(member);
+        return write(transaction);
+      };
+  PendingWrite mine{.write = &as_member};
   MutexLock lock(mutex_);
   pending_.push_back(&mine);
   while (!mine.done && committing_) committed_.Wait(mutex_);

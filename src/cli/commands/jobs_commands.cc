@@ -3,6 +3,7 @@
 
 #include "api/resource/fields.h"
 #include "api/spec/check_reducers.h"
+#include "api/spec/owners.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
@@ -43,6 +44,14 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
   return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
 }
 
+// No member's name has brackets.
+std::string ShownMember(const std::string& member) { return member.empty() ? "(service)" : member; }
+
+// Somebody who has a service to themselves is not told of owners.
+bool IsOfATeam(const client::JobClient& jobs, const spec::AnyJob& job) {
+  return !jobs.Api().Member().empty() || !spec::OwnerOf(job.common).empty();
+}
+
 StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.all && context.IsVertex())
     return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
@@ -55,11 +64,15 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
   if (more) found.pop_back();
   Json all = Json::array();
   std::vector<Strings> rows = {{"ID", "STATE", "CREATED", "RAN FOR", "NAME"}};
+  const bool shows_owners =
+      std::ranges::any_of(found, [&](const spec::AnyJob& job) { return IsOfATeam(jobs, job); });
+  if (shows_owners) rows[0].insert(rows[0].begin() + 1, "OWNER");
   for (const spec::AnyJob& any : found) {
     const vertex::CustomJob& job = any.common;
     if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
     rows.push_back({BaseName(job.name()), spec::StateName(job.state()), TimeOf(job.create_time()),
                     RunningTimeOf(job), job.display_name()});
+    if (shows_owners) rows.back().insert(rows.back().begin() + 1, ShownMember(spec::OwnerOf(job)));
   }
   if (context.Flags().json) {
     RETURN_IF_ERROR(Print(DumpJson(all, 2)));
@@ -78,6 +91,13 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
 Status PrintWholeJob(client::JobClient& jobs, const spec::AnyJob& job) {
   ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
   return PrintJobJson(whole);
+}
+
+void DescribeMembers(const client::JobClient& jobs, const spec::AnyJob& job,
+                     std::vector<Strings>& rows) {
+  if (IsOfATeam(jobs, job)) rows.push_back({"owner", ShownMember(spec::OwnerOf(job.common))});
+  if (const std::optional<std::string> member = spec::CancellerOf(job.common))
+    rows.push_back({"cancelled by", ShownMember(*member)});
 }
 
 void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Strings>& rows) {
@@ -168,6 +188,7 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
                                {"display name", job.display_name()},
                                {"state", spec::StateName(job.state())},
                                {"created", TimeOf(job.create_time())}};
+  DescribeMembers(jobs, any, rows);
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
   if (job.state() == vertex::JOB_STATE_PENDING && !any.tuning && !context.IsVertex()) {
     ASSIGN_OR_RETURN(const std::string why, WhyPending(jobs, any));

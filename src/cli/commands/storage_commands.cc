@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "api/auth/named_tokens.h"
 #include "cli/commands/commands.h"
 #include "cli/context.h"
 #include "cli/storage/storage_paths.h"
@@ -15,6 +16,8 @@ struct StorageFlags {
   Strings paths;
   bool recursive = false;
   bool long_form = false;
+  std::string bucket;
+  std::string owner;
 };
 
 // Prints as it goes, so that a listing of millions takes no memory.
@@ -139,6 +142,23 @@ Status Remove(Context& context, StorageClient& storage, const StorageFlags& flag
   return OkStatus();
 }
 
+Status SetPrivate(bool is_private, Context& context, StorageClient& storage,
+                  const StorageFlags& flags) {
+  RETURN_IF_ERROR(context.RefuseDryRun());
+  if (storage.IsGoogle())
+    return InvalidArgument(
+        "This is for a shunter service. At Google, use `gcloud storage buckets`.");
+  ASSIGN_OR_RETURN(const resource::ObjectUri uri, resource::ParseObjectUri(flags.bucket));
+  if (!uri.object.empty())
+    return InvalidArgument("Only a whole bucket is private or shared. Give gs://{}.", uri.bucket);
+  if (!flags.owner.empty()) RETURN_IF_ERROR(auth::NamedTokens::CheckName(flags.owner));
+  RETURN_IF_ERROR(storage.SetPrivate(uri.bucket, is_private, flags.owner));
+  Notice(Format("gs://{} is {}.", uri.bucket,
+                is_private ? "private: only its owner and administrators can use it"
+                           : "shared with all members"));
+  return OkStatus();
+}
+
 }  // namespace
 
 void AddStorageCommands(const Command& top) {
@@ -168,6 +188,13 @@ void AddStorageCommands(const Command& top) {
   const Command remove = add("rm", "Remove objects", Remove);
   remove.Add("PATH", flags->paths, "gs://BUCKET/OBJECT, which may hold *, ** and ?");
   remove.Add("-r,-R,--recursive", flags->recursive, "Remove folders, or a whole bucket");
+
+  for (const Command& command :
+       {add("private", "Keep other members out of a bucket", std::bind_front(SetPrivate, true)),
+        add("share", "Let all members use a bucket", std::bind_front(SetPrivate, false))}) {
+    command.Add("BUCKET", flags->bucket, "gs://BUCKET, which is made if it is missing");
+    command.Add("--owner", flags->owner, "Give it to this member; for administrators", "NAME");
+  }
 }
 
 }  // namespace shunter::cli

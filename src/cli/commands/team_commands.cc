@@ -29,23 +29,24 @@ StatusOr<auth::NamedTokens> TokensOf(const Context& context) {
   return auth::NamedTokens(context.State().NamedTokens());
 }
 
-StatusOr<int> CreateToken(Context& context, const std::string& name) {
+StatusOr<int> CreateToken(Context& context, const std::string& name, bool admin) {
   ASSIGN_OR_RETURN(const auth::NamedTokens tokens, TokensOf(context));
   RETURN_IF_ERROR(client::PrepareStateFolder(context.State()));
-  ASSIGN_OR_RETURN(const std::string token, tokens.Create(name));
+  ASSIGN_OR_RETURN(const std::string token, tokens.Create(name, admin));
   RETURN_IF_ERROR(
       Print(context.Flags().json ? DumpJson({{"name", name}, {"token", token}}, 2) : token));
-  Notice("It is shown only now. Its holder can run any code as the service's user.");
+  Notice(admin ? "It is shown only now. Its holder may change and delete all that anybody has here."
+               : "It is shown only now. Its holder can run jobs, and see everybody's.");
   return kExitSuccess;
 }
 
 StatusOr<int> ListTokens(Context& context) {
   ASSIGN_OR_RETURN(const auth::NamedTokens tokens, TokensOf(context));
   Json all = Json::array();
-  std::vector<Strings> rows = {{"NAME", "CREATED"}};
-  for (const auto& [name, time] : tokens.List()) {
-    all.push_back({{"name", name}, {"createTime", FormatTimestamp(time)}});
-    rows.push_back({name, FormatTimestamp(time)});
+  std::vector<Strings> rows = {{"NAME", "ROLE", "CREATED"}};
+  for (const auto& [name, time, admin] : tokens.List()) {
+    all.push_back({{"name", name}, {"admin", admin}, {"createTime", FormatTimestamp(time)}});
+    rows.push_back({name, admin ? "administrator" : "member", FormatTimestamp(time)});
   }
   RETURN_IF_ERROR(context.Flags().json ? Print(DumpJson(all, 2)) : PrintTable(rows));
   return kExitSuccess;
@@ -151,8 +152,13 @@ void AddTeamCommands(const Command& top) {
     command.Runs([name, run](Context& context) { return run(context, *name); });
   };
   const Command tokens = top.Subcommand("tokens", "Manage the tokens of a team's service");
-  takes_name(tokens.Subcommand("create", "Make a token and print it"),
-             "Whose it is; it is recorded on their jobs", CreateToken);
+  const Command create = tokens.Subcommand("create", "Make a token and print it");
+  const auto admin = std::make_shared<bool>();
+  create.Add("--admin", *admin, "Its holder may do all, to anybody's jobs and buckets");
+  takes_name(create, "Whose it is; they own what is made with it",
+             [admin](Context& context, const std::string& member) {
+               return CreateToken(context, member, *admin);
+             });
   tokens.Subcommand("list", "List the tokens").Runs(ListTokens);
   takes_name(tokens.Subcommand("revoke", "End a token at once"), "The token's name", RevokeToken);
 

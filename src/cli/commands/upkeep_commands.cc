@@ -98,12 +98,18 @@ StatusOr<int> CollectGarbage(Context& context, const UpkeepFlags& flags) {
   const int64_t days = flags.days.value_or(kDefaultDays);
   if (days > server::kMaxGarbageDays)
     return InvalidArgument("--older-than must be at most {}.", server::kMaxGarbageDays);
+  ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   std::optional<int64_t> jobs;
   if (flags.jobs) {
+    // A member who may not collect must hear so before any job has gone.
+    if (!context.IsLocal())
+      RETURN_IF_ERROR(connection
+                          ->Call("POST", "/shunter/v1/gc",
+                                 DumpJson({{"olderThanDays", days}, {"dryRun", true}}))
+                          .status());
     ASSIGN_OR_RETURN(jobs, DeleteOldJobs(context, days));
     if (!jobs) return kExitFailure;
   }
-  ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   const Json request = {{"olderThanDays", days}, {"dryRun", context.Flags().dry_run}};
   ASSIGN_OR_RETURN(Json answer, connection->Call("POST", "/shunter/v1/gc", DumpJson(request)));
   if (jobs) answer["removed"]["jobs"] = {{"count", *jobs}};

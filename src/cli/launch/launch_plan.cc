@@ -1,6 +1,8 @@
 #include "cli/launch/launch_plan.h"
 
 #include <algorithm>
+#include "api/auth/named_tokens.h"
+#include "api/spec/owners.h"
 
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/any_job.h"
@@ -19,6 +21,7 @@
 #include "client/launcher/rerun.h"
 #include "client/launcher/staging.h"
 #include "client/launcher/vertex_launch.h"
+#include "client/logins.h"
 #include "services/jobs/vertex_variables.h"
 
 namespace shunter::cli {
@@ -46,6 +49,19 @@ StatusOr<std::string> StagingOf(const Context& context, const Config& config,
   return staging;
 }
 
+// On a team's service, a folder for packages that no other member can change. Otherwise "".
+std::string GuardedCodeFolder(const Context& context, const LaunchFlags& flags) {
+  if (context.IsVertex() || !flags.staging.empty()) return "";
+  std::string member;
+  if (!context.IsLocal()) {
+    const auto login = client::LoadLogin(context.Flags().target).value_or(client::Login());
+    member = auth::NamedTokens::NameIn(login.token);
+  } else if (auth::NamedTokens(context.State().NamedTokens()).List().empty()) {
+    return "";
+  }
+  return Format("gs://{}/{}", spec::kCodeBucket, spec::CodeFolderOf(member));
+}
+
 // The folders of this machine from which the packaged code can import.
 Strings ImportRootsOf(const launcher::Code& code, const launcher::CodeOptions& options) {
   Strings roots = {code.folder, JoinPath(code.folder, "src")};
@@ -63,7 +79,9 @@ class Planner {
         config_(config),
         flags_(std::move(flags)),
         arguments_(flags_.trainer_flags.value_or(context->Flags().command.value_or(Strings()))),
-        plan_{.source = "the job", .inputs = launcher::Inputs(std::move(staging))} {}
+        plan_{.source = "the job",
+              .inputs = launcher::Inputs(std::move(staging), GuardedCodeFolder(*context, flags_))} {
+  }
 
   StatusOr<LaunchPlan> Run(Nanos now) {
     RETURN_IF_ERROR(SortSources());

@@ -6,6 +6,7 @@
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/attached_job.h"
 #include "api/spec/export.h"
+#include "api/spec/owners.h"
 #include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/terminal.h"
@@ -48,7 +49,10 @@ int ReportEnd(const vertex::CustomJob& job) {
     return kExitSuccess;
   }
   if (job.error().code() == static_cast<int>(StatusCode::kCancelled)) {
-    Notice(Format("Job {} was cancelled.", id));
+    const std::string member = spec::CancellerOf(job).value_or(spec::OwnerOf(job));
+    const std::string other = member.empty() ? "the service's own user" : Printable(member);
+    Notice(
+        Format("Job {} was cancelled{}.", id, member == spec::OwnerOf(job) ? "" : " by " + other));
   } else {
     Failure(Format("Job {} {}. {}", id,
                    job.state() == vertex::JOB_STATE_FAILED ? "failed" : "was cancelled",
@@ -63,8 +67,10 @@ int ReportEnd(const vertex::CustomJob& job) {
 void DescribeWork(const vertex::CustomJob& job, std::vector<Strings>& rows) {
   if (job.job_spec().has_base_output_directory())
     rows.push_back({"output", spec::OutputOf(job.job_spec())});
-  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end()))
-    rows.push_back({"label", Format("{}={}", key, value)});
+  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end())) {
+    if (key != spec::kSubmitterLabel && key != spec::kCancellerLabel)
+      rows.push_back({"label", Format("{}={}", key, value)});
+  }
   for (int i = 0; i < job.job_spec().worker_pool_specs_size(); ++i) {
     const vertex::WorkerPoolSpec& pool = job.job_spec().worker_pool_specs(i);
     if (pool.replica_count() == 0) continue;

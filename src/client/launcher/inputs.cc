@@ -52,7 +52,7 @@ bool Inputs::Has(std::string_view uri) const { return uris_.contains(uri); }
 StatusOr<std::string> Inputs::AddArchive(std::string_view name, std::string label,
                                          Members members) {
   ASSIGN_OR_RETURN(const std::string hash, Digest(members));
-  std::string uri = JoinPath(staging_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
+  std::string uri = JoinPath(code_, Format("shunter/packages/{}-{}.tar.gz", name, hash));
   Add({.uri = uri, .label = std::move(label), .members = std::move(members), .is_archive = true});
   return uri;
 }
@@ -71,7 +71,7 @@ StatusOr<std::string> Inputs::AddProject(const ProjectFile& project, Members fil
 StatusOr<std::string> Inputs::AddText(std::string_view name, std::string label, std::string text) {
   Members file = {{.text = std::move(text)}};
   ASSIGN_OR_RETURN(const std::string hash, Digest(file));
-  std::string uri = JoinPath(staging_, Format("shunter/packages/{}/{}", hash, name));
+  std::string uri = JoinPath(code_, Format("shunter/packages/{}/{}", hash, name));
   Add({.uri = uri, .label = std::move(label), .members = std::move(file)});
   return MountedPath(uri);
 }
@@ -95,7 +95,7 @@ StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
     return InvalidArgument("{} is no package. Give a .whl or .tar.gz file, or a folder.", path);
   // pip reads a wheel's name, so that stays.
   ASSIGN_OR_RETURN(const std::string hash, Digest(file));
-  std::string uri = JoinPath(staging_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
+  std::string uri = JoinPath(code_, Format("shunter/packages/{}/{}", hash, BaseName(path)));
   Add({.uri = uri, .label = path, .members = std::move(file)});
   return uri;
 }

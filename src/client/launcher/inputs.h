@@ -31,7 +31,9 @@ struct Upload {
 class Inputs {
  public:
   // `staging` is the gs:// folder for what has no other place.
-  explicit Inputs(std::string staging) : staging_(std::move(staging)) {}
+  // So is `code` for packages, if it is given.
+  explicit Inputs(std::string staging, const std::string& code = "")
+      : staging_(std::move(staging)), code_(code.empty() ? staging_ : code) {}
 
   const std::string& Staging() const { return staging_; }
   const std::vector<Upload>& Uploads() const { return uploads_; }
@@ -55,6 +57,7 @@ class Inputs {
 
  private:
   std::string staging_;
+  std::string code_;
   std::vector<Upload> uploads_;
   std::set<std::string, std::less<>> uris_;
   Strings warnings_;

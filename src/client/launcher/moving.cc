@@ -1,6 +1,7 @@
 #include "client/launcher/moving.h"
 
 #include <unistd.h>
+#include "api/spec/owners.h"
 
 #include <algorithm>
 #include <set>
@@ -45,10 +46,14 @@ Strings InputsOf(vertex::CustomJobSpec& spec) {
 
 // At Google that name is some stranger's.
 std::string OutOfLocalBucket(std::string_view text, const std::string& staging) {
-  const std::string local = Format("gs://{}/", spec::kDefaultBucket);
   const std::string other = JoinPath(staging, "");
-  if (Format("{}/", text) == local) return staging;
-  return ReplaceAll(ReplaceAll(text, local, other), MountedPath(local), MountedPath(other));
+  std::string moved(text);
+  for (const std::string_view bucket : {spec::kDefaultBucket, spec::kCodeBucket}) {
+    const std::string local = Format("gs://{}/", bucket);
+    if (Format("{}/", text) == local) return staging;
+    moved = ReplaceAll(ReplaceAll(moved, local, other), MountedPath(local), MountedPath(other));
+  }
+  return moved;
 }
 
 Status TakeLocalInputs(const StateFolder& local, Strings pending, Inputs& inputs) {

@@ -18,6 +18,7 @@ struct KeyCall {
   auth::ServiceAccountKeys& keys;
   const std::string& member;
   const std::string& project;
+  const KeyCheck& may_delete;
   std::string account;
   Json body;
 };
@@ -76,7 +77,11 @@ StatusOr<Json> ListKeys(const KeyCall& call) {
 }
 
 StatusOr<Json> DeleteKey(const KeyCall& call) {
-  RETURN_IF_ERROR(call.keys.Delete(call.account, BaseName(call.request.path)));
+  const std::string id = BaseName(call.request.path);
+  for (const Key& key : call.keys.List(call.account)) {
+    if (key.id == id) RETURN_IF_ERROR(call.may_delete(key));
+  }
+  RETURN_IF_ERROR(call.keys.Delete(call.account, id));
   return Json::object();
 }
 
@@ -130,7 +135,8 @@ bool ChangesKeys(const http::Request& request) {
 }
 
 StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccountKeys& keys,
-                                const std::string& member, const std::string& project) {
+                                const std::string& member, const std::string& project,
+                                const KeyCheck& may_delete) {
   constexpr size_t kLongestAddress = 254;
   const std::string_view tail = Cut(request.path, "/serviceAccounts/").second;
   const std::string account = PercentDecode(tail.substr(0, tail.find_first_of("/:")));
@@ -145,6 +151,7 @@ StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccou
                                       .keys = keys,
                                       .member = member,
                                       .project = project,
+                                      .may_delete = may_delete,
                                       .account = account,
                                       .body = std::move(body)});
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "api/auth/service_account_keys.h"
@@ -13,8 +14,12 @@ bool IsKeyRequest(const http::Request& request);
 // For such a request: whether it makes, uploads or deletes a key.
 bool ChangesKeys(const http::Request& request);
 
+// Says whether the caller may delete a key.
+using KeyCheck = std::function<Status(const auth::ServiceAccountKeys::Key&)>;
+
 // `member` names the caller's token, if it is a team's. `project` goes into new key files.
 StatusOr<Json> AnswerKeyRequest(const http::Request& request, auth::ServiceAccountKeys& keys,
-                                const std::string& member, const std::string& project);
+                                const std::string& member, const std::string& project,
+                                const KeyCheck& may_delete);
 
 }  // namespace shunter::server

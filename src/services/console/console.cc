@@ -1,5 +1,6 @@
 #include "services/console/console.h"
 
+#include "api/spec/any_job.h"
 #include "net/tunnel.h"
 #include "services/console/assets.h"
 #include "services/console/pages.h"
@@ -18,6 +19,20 @@ http::Response Uncached(StatusOr<http::Response> answer) {
   http::Response response = answer.ok() ? *std::move(answer) : http::ErrorResponse(answer.status());
   response.headers.emplace_back("Cache-Control", "no-store");
   return response;
+}
+
+// Tells a page whether to offer the buttons that only the job's owner can use.
+void AddWhetherOwn(const rpc::Caller& caller, Json& job) {
+  const std::string owner =
+      JsonString(JsonField(job, "labels"), std::string(spec::kSubmitterLabel));
+  job["mayChange"] = rpc::Authorize(caller, {.allowed = rpc::Allowed::kOwner, .owner = owner}).ok();
+}
+
+StatusOr<Json> DescribeJobTo(const rpc::Caller& caller, const Parts& parts,
+                             const StringMap& query) {
+  ASSIGN_OR_RETURN(Json job, DescribeJob(parts, query));
+  AddWhetherOwn(caller, job);
+  return job;
 }
 
 }  // namespace
@@ -66,9 +81,11 @@ StatusOr<http::Response> Console::Redeem(const std::string& id, bool to_sign_in)
 
 bool Console::Serves(const http::Request& request) { return request.path.starts_with(kRoutes); }
 
-http::Response Console::Answer(const http::Request& request) { return Uncached(Route(request)); }
+http::Response Console::Answer(const rpc::Caller& caller, const http::Request& request) {
+  return Uncached(Route(caller, request));
+}
 
-StatusOr<http::Response> Console::Route(const http::Request& request) {
+StatusOr<http::Response> Console::Route(const rpc::Caller& caller, const http::Request& request) {
   const std::string route = Format("{} {}", request.method, request.path.substr(kRoutes.size()));
   ASSIGN_OR_RETURN(const Json body, request.ReadJson());
   if (route == "POST tickets") {
@@ -80,8 +97,9 @@ StatusOr<http::Response> Console::Route(const http::Request& request) {
   }
   if (route == "POST logs") return RespondWithText(ReadLogPage(parts_, body));
   if (route == "GET logs:download") return DownloadLog(parts_, request.query);
-  if (route == "GET job") return http::Respond(DescribeJob(parts_, request.query));
-  if (route == "GET curves") return RespondWithText(DrawCurves(parts_, curves_, request.query));
+  if (route == "GET job") return http::Respond(DescribeJobTo(caller, parts_, request.query));
+  if (route == "GET curves")
+    return RespondWithText(DrawCurves(parts_, caller, curves_, request.query));
   if (route == "GET importance") return http::Respond(WeighParameters(parts_, request.query));
 
   // The rest show only what is stored, so while nothing is written a poll costs nothing.
@@ -96,6 +114,9 @@ StatusOr<http::Response> Console::Route(const http::Request& request) {
   if (request.Query("seen") == version) return http::JsonResponse({{"unchanged", true}});
   ASSIGN_OR_RETURN(Json answer, page == kPages.end() ? jobs_.Page(request.query)
                                                      : page->second(parts_, request.query));
+  if (page == kPages.end()) {
+    for (Json& job : answer["jobs"]) AddWhetherOwn(caller, job);
+  }
   answer["version"] = version;
   return http::JsonResponse(answer);
 }

@@ -23,7 +23,7 @@ class Console {
   http::Response AnswerAnyone(const http::Request& request);
   static bool Serves(const http::Request& request);
   // For a caller whose token is good. It may wait for some seconds.
-  http::Response Answer(const http::Request& request);
+  http::Response Answer(const rpc::Caller& caller, const http::Request& request);
 
   // Frees what nobody has looked at lately.
   void Tidy() {
@@ -32,7 +32,7 @@ class Console {
   }
 
  private:
-  StatusOr<http::Response> Route(const http::Request& request);
+  StatusOr<http::Response> Route(const rpc::Caller& caller, const http::Request& request);
   StatusOr<http::Response> Redeem(const std::string& id, bool to_sign_in);
 
   Parts parts_;

@@ -26,7 +26,7 @@ void Halve(events::Curve& curve) {
 void FolderCurves::Refresh() {
   const auto is_gone = [&](const auto& file) { return !Exists(folder + "/" + file.first); };
   if (std::ranges::any_of(reader.Progress(), is_gone)) {
-    reader = events::FolderReader(folder);
+    reader = events::FolderReader(folder, {}, fence);
     runs.clear();
     version = NowNanos();
   }
@@ -61,10 +61,10 @@ void FolderCurves::Refresh() {
   was_thinned = was_thinned || thin;
 }
 
-std::shared_ptr<FolderCurves> CurveCache::Get(const std::string& folder) {
+std::shared_ptr<FolderCurves> CurveCache::Get(const std::string& folder, const std::string& fence) {
   const MutexLock lock(mutex_);
-  std::shared_ptr<FolderCurves>& entry = folders_[folder];
-  if (!entry) entry = std::make_shared<FolderCurves>(folder);
+  std::shared_ptr<FolderCurves>& entry = folders_[{folder, fence}];
+  if (!entry) entry = std::make_shared<FolderCurves>(folder, fence);
   entry->last_used = NowNanos();
   std::shared_ptr<FolderCurves> wanted = entry;
 

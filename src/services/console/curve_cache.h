@@ -14,13 +14,15 @@ namespace shunter::console {
 
 // The curves in the event files below one folder. Hold `mutex` to use it.
 struct FolderCurves {
-  explicit FolderCurves(const std::string& path) : folder(path), reader(path) {}
+  FolderCurves(const std::string& path, const std::string& within)
+      : folder(path), fence(within), reader(path, {}, within) {}
 
   // Reads what is new, for a second or so at most.
   void Refresh();
 
   Mutex mutex;
   std::string folder;
+  std::string fence;
   events::FolderReader reader;
   // By run, and then by tag.
   std::map<std::string, std::map<std::string, events::Curve, std::less<>>, std::less<>> runs;
@@ -36,12 +38,14 @@ struct FolderCurves {
 // Thread-safe.
 class CurveCache {
  public:
-  std::shared_ptr<FolderCurves> Get(const std::string& folder);
+  // `fence` is as for events::FolderReader.
+  std::shared_ptr<FolderCurves> Get(const std::string& folder, const std::string& fence = "");
   void DropIdle();
 
  private:
   Mutex mutex_;
-  std::map<std::string, std::shared_ptr<FolderCurves>> folders_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<FolderCurves>> folders_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace shunter::console

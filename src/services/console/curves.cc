@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "services/console/pages.h"
 #include "services/console/shown_job.h"
+#include "services/storage/bucket_access.h"
 #include "services/tracking/metadata/graph.h"
 #include "services/tracking/tensorboard/points.h"
 
@@ -26,6 +27,7 @@ struct Line {
 
 // The curves that a page could show. None is read until it is drawn.
 struct Catalogue {
+  const rpc::Caller* viewer = nullptr;
   std::map<std::string, std::vector<Line>> by_tag;
   std::string version;
   std::set<std::string> notices;
@@ -65,9 +67,18 @@ void AddJob(const Parts& parts, CurveCache& cache, const ShownJob& job, const st
             Catalogue& catalogue) {
   const Strings folders = spec::OutputFoldersOf(job.job_spec());
   for (const std::string& uri : folders) {
+    const Status allowed = storage::AuthorizeUse(*parts.buckets, *catalogue.viewer,
+                                                 storage::BucketOfUri(uri), storage::Use::kRead);
+    if (!allowed.ok()) {
+      catalogue.notices.insert(MessageOf(allowed));
+      continue;
+    }
     const std::string folder = parts.paths->FolderOfUri(uri);
-    AddFolder(cache.Get(folder), uri == folders[0] ? prefix : RunName(prefix, BaseName(folder)),
-              catalogue);
+    // A job could link to the event files in a private bucket.
+    const std::string fence =
+        catalogue.viewer->IsAdministrator() ? "" : parts.paths->BucketFolderOf(uri);
+    AddFolder(cache.Get(folder, fence),
+              uri == folders[0] ? prefix : RunName(prefix, BaseName(folder)), catalogue);
   }
 }
 
@@ -113,8 +124,9 @@ Status AddRun(const Parts& parts, CurveCache& cache, const std::string& name,
   return OkStatus();
 }
 
-StatusOr<Catalogue> CatalogueFor(const Parts& parts, CurveCache& cache, const StringMap& query) {
-  Catalogue catalogue;
+StatusOr<Catalogue> CatalogueFor(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
+                                 const StringMap& query) {
+  Catalogue catalogue{.viewer = &caller};
   if (query.contains("job")) {
     ASSIGN_OR_RETURN(const ShownJob job, FindJob(parts, Lookup(query, "job")));
     AddJob(parts, cache, job, "", catalogue);
@@ -163,8 +175,9 @@ std::string Drawn(const std::string& run, const Curve& curve, const StringMap& q
 
 }  // namespace
 
-StatusOr<std::string> DrawCurves(const Parts& parts, CurveCache& cache, const StringMap& query) {
-  ASSIGN_OR_RETURN(Catalogue catalogue, CatalogueFor(parts, cache, query));
+StatusOr<std::string> DrawCurves(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
+                                 const StringMap& query) {
+  ASSIGN_OR_RETURN(Catalogue catalogue, CatalogueFor(parts, caller, cache, query));
   const std::string version = Sha256(catalogue.version + DumpJson(catalogue.notices)).substr(0, 16);
   if (version == Lookup(query, "seen") && !catalogue.loading) return R"({"unchanged":true})";
 

@@ -20,7 +20,8 @@ StatusOr<http::Response> DownloadLog(const Parts& parts, const StringMap& query)
 
 // Of a `job`, or of some `runs` of an `experiment`; by `search`, `offset`, and `from` and `to`
 // steps.
-StatusOr<std::string> DrawCurves(const Parts& parts, CurveCache& cache, const StringMap& query);
+StatusOr<std::string> DrawCurves(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
+                                 const StringMap& query);
 
 StatusOr<Json> ListTrials(const Parts& parts, const StringMap& query);
 // For one `metric`.

@@ -5,6 +5,7 @@
 #include "services/jobs/job_events.h"
 #include "services/jobs/job_paths.h"
 #include "services/projects/projects.h"
+#include "services/storage/buckets.h"
 
 namespace shunter::console {
 
@@ -15,6 +16,7 @@ struct Parts {
   const StateFolder* state;
   jobs::JobEvents* events;
   Watcher* watcher;
+  const storage::Buckets* buckets;
 };
 
 }  // namespace shunter::console

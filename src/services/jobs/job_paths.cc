@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "services/logs/job_logs.h"
+#include "services/storage/bucket_access.h"
 
 namespace shunter::jobs {
 
@@ -22,6 +23,10 @@ std::string JobPaths::FolderOfUri(std::string_view uri) const {
   ConsumePrefix(uri, "gs://");
   // Made absolute first, so that no `..` leads out of the buckets.
   return state_.Buckets() + AbsolutePath(Format("/{}", uri));
+}
+
+std::string JobPaths::BucketFolderOf(std::string_view uri) const {
+  return JoinPath(state_.Buckets(), storage::BucketOfUri(uri));
 }
 
 std::string JobPaths::WorkFolderOf(const std::string& job_name) const {

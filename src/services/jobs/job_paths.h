@@ -22,6 +22,8 @@ class JobPaths {
   std::string WorkFolderOf(const std::string& job_name) const;
   // The folder of the objects below a gs:// path.
   std::string FolderOfUri(std::string_view uri) const;
+  // The folder of its bucket.
+  std::string BucketFolderOf(std::string_view uri) const;
 
  private:
   StateFolder state_;

@@ -5,6 +5,7 @@
 #include "api/spec/check_job.h"
 #include "api/spec/tracking_names.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
+#include "services/jobs/job_access.h"
 #include "services/jobs/roster.h"
 
 namespace shunter::jobs {
@@ -41,6 +42,7 @@ void RecordSubmitter(const rpc::Caller& caller,
                      google::protobuf::Map<std::string, std::string>& labels) {
   const std::string label(spec::kSubmitterLabel);
   labels.erase(label);
+  labels.erase(std::string(spec::kCancellerLabel));
   if (!caller.member.empty()) labels[label] = caller.member;
 }
 
@@ -51,13 +53,17 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
   RETURN_IF_ERROR(parts_.machine->CheckFits(job_spec));
 
   JobRecord record = NewRecord(place.Parent(), job.common);
+  RETURN_IF_ERROR(AuthorizeWhatJobNames(caller.member, record.job.job_spec(), *parts_.buckets));
+  // A member's job is shown this bucket read-only, and so must not be able to make it.
+  if (!caller.member.empty())
+    RETURN_IF_ERROR(parts_.buckets->EnsureExists(std::string(spec::kCodeBucket)));
   ASSIGN_OR_RETURN(const StringMap environment, parts_.environment_of(caller));
   record.run.mutable_host_environment()->insert(environment.begin(), environment.end());
   RETURN_IF_ERROR(parts_.projects->Use(place.project).status());
   if (const auto software = parts_.machine->SoftwareByPool(job_spec); !software.ok()) {
     Abandon(record, software.status());
   } else if (const auto output = resource::ParseObjectUri(spec::OutputOf(job_spec)); output.ok()) {
-    RETURN_IF_ERROR(parts_.buckets->EnsureExists(output->bucket));
+    RETURN_IF_ERROR(parts_.buckets->EnsureExists(output->bucket, caller.member));
   }
   return record;
 }

@@ -1,6 +1,7 @@
 #include "services/jobs/live_job.h"
 
 #include <algorithm>
+#include "api/spec/owners.h"
 
 #include "api/resource/fields.h"
 #include "services/jobs/idle_reducers.h"
@@ -60,8 +61,10 @@ StatusOr<std::optional<Nanos>> LiveJob::Reconcile() {
   return std::nullopt;
 }
 
-Status LiveJob::Cancel() {
+Status LiveJob::Cancel(const std::optional<std::string>& member) {
   if (spec::HasEnded(record_.job.state())) return OkStatus();
+  if (member && record_.job.state() != vertex::JOB_STATE_CANCELLING)
+    spec::RecordCanceller(*member, record_.job);
   record_.job.set_state(vertex::JOB_STATE_CANCELLING);
   *record_.job.mutable_update_time() = resource::ToTimestamp(parts_->now());
   // By this the next service knows, without reading the job, that it has left the queue.

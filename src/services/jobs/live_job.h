@@ -40,7 +40,7 @@ class LiveJob final : public Controller::Resource {
   static Controller::Loaded Load(const Parts* parts, JobQueue* queue, const std::string& id);
 
   StatusOr<std::optional<Nanos>> Reconcile() override;
-  Status Cancel();
+  Status Cancel(const std::optional<std::string>& member = {});
 
  private:
   LiveJob(const Parts* parts, JobQueue* queue, JobRecord record)

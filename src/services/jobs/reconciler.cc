@@ -60,11 +60,11 @@ Status Reconciler::Submit(std::span<const JobRecord> records,
   return OkStatus();
 }
 
-Status Reconciler::Cancel(const std::string& job_name) {
+Status Reconciler::Cancel(const std::string& job_name, const std::optional<std::string>& member) {
   // Runs are known by the id alone, so this also checks the name's project and region.
   RETURN_IF_ERROR(parts_.store->Get<vertex::CustomJob>(job_name).status());
-  const Status cancelled = controller_.Change(BaseName(job_name), [](Controller::Resource& job) {
-    return dynamic_cast<LiveJob&>(job).Cancel();
+  const Status cancelled = controller_.Change(BaseName(job_name), [&](Controller::Resource& job) {
+    return dynamic_cast<LiveJob&>(job).Cancel(member);
   });
   // Only a job that has ended has no run record.
   return UnlessNotFound(cancelled);

@@ -24,7 +24,8 @@ class Reconciler {
   Status Submit(std::span<const JobRecord> records,
                 const std::function<Status(store::Transaction&)>& also = nullptr);
   // Returns once the request is stored. OK for a job that has ended.
-  Status Cancel(const std::string& job_name);
+  // `member` is who asked for it, if a person did.
+  Status Cancel(const std::string& job_name, const std::optional<std::string>& member = {});
 
   const JobQueue& Queue() const { return queue_; }
   size_t LiveJobCount() const;

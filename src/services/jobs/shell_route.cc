@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "node/attempt_folder.h"
+#include "services/jobs/job_access.h"
 #include "services/jobs/roster.h"
 
 namespace shunter::jobs {
@@ -31,16 +32,6 @@ Status CheckReplica(const vertex::CustomJob& job, const std::string& replica) {
                          names.size() == 1
                              ? Format("Its only one is {}.", names[0])
                              : Format("They go from {} to {}.", names[0], names.back()));
-}
-
-// The service's owner has no member's name, and may enter any job.
-Status CheckMayEnter(const rpc::Caller& caller, const vertex::CustomJob& job) {
-  const auto submitter = job.labels().find(std::string(spec::kSubmitterLabel));
-  const bool is_own = submitter != job.labels().end() && submitter->second == caller.member;
-  if (is_own || caller.member.empty() || job.job_spec().enable_web_access()) return OkStatus();
-  return PermissionDenied(
-      "The job is somebody else's. Others can enter a job only if it was submitted with "
-      "--web-access, or with `enableWebAccess: true`.");
 }
 
 StatusOr<supervisor::ShellRequest> RequestIn(const Json& body) {
@@ -121,7 +112,7 @@ StatusOr<Json> ShellRoute::Answer(const rpc::Caller& caller, const http::Request
 
 StatusOr<Json> ShellRoute::Start(const rpc::Caller& caller, const Json& body) const {
   ASSIGN_OR_RETURN(const vertex::CustomJob job, jobs_->Get(JsonString(body, "job")));
-  RETURN_IF_ERROR(CheckMayEnter(caller, job));
+  RETURN_IF_ERROR(AuthorizeOnJob(caller, "enter", job));
   const bool attaches = JsonField(body, "attach") == true;
   if (attaches && !spec::HasTerminals(job)) {
     return InvalidArgument(

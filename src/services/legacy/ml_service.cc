@@ -7,6 +7,7 @@
 #include "api/spec/legacy_job.h"
 #include "api/store/list.h"
 #include "base/file.h"
+#include "services/jobs/job_access.h"
 #include "services/legacy/job_view.h"
 #include "services/legacy/resumption.h"
 #include "services/studies/study_state.h"
@@ -102,10 +103,15 @@ class MlService {
     return response;
   }
 
-  StatusOr<google::protobuf::Empty> Cancel(const rpc::Caller& /*caller*/,
+  StatusOr<google::protobuf::Empty> Cancel(const rpc::Caller& caller,
                                            const ml::JobRequest& request) const {
     ASSIGN_OR_RETURN(const ml::Job job, Stored(request.name()));
-    RETURN_IF_ERROR(jobs_->Cancel(job.backing_job()));
+    const StatusOr<spec::AnyJob> backing = store_->ReadFor([&](const store::Snapshot& snapshot) {
+      return tuning::GetBareJob(snapshot, job.backing_job());
+    });
+    RETURN_IF_ERROR(backing.status());
+    RETURN_IF_ERROR(jobs::AuthorizeOnJob(caller, "cancel", backing->common));
+    RETURN_IF_ERROR(jobs_->Cancel(caller, job.backing_job()));
     return google::protobuf::Empty();
   }
 

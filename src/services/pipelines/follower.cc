@@ -4,8 +4,10 @@
 
 #include "api/resource/fields.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/owners.h"
 #include "api/spec/study_shape.h"
 #include "api/store/list.h"
+#include "api/store/owners.h"
 #include "services/pipelines/models.h"
 #include "services/tuning/all_jobs.h"
 #include "services/tuning/records.h"
@@ -137,6 +139,7 @@ Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) co
 
   std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
   if (folder.empty()) folder = ModelFolderOf(*job);
+  const store::ActingFor acting(spec::OwnerOf(work));
   Status registered =
       HoldsAFile(paths_->FolderOfUri(folder))
           ? RegisterModel(transaction, pipeline)

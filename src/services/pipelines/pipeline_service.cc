@@ -91,9 +91,10 @@ StatusOr<Pipeline> Get(const Parts& parts, const std::string& name) {
   return pipeline;
 }
 
-StatusOr<google::protobuf::Empty> Cancel(const Parts& parts, const std::string& name) {
+StatusOr<google::protobuf::Empty> Cancel(const Parts& parts, const rpc::Caller& caller,
+                                         const std::string& name) {
   ASSIGN_OR_RETURN(const Pipeline pipeline, Get(parts, name));
-  if (!HasEnded(pipeline)) RETURN_IF_ERROR(parts.jobs->Cancel(BackingJobOf(pipeline)));
+  if (!HasEnded(pipeline)) RETURN_IF_ERROR(parts.jobs->Cancel(caller, BackingJobOf(pipeline)));
   return google::protobuf::Empty();
 }
 
@@ -120,8 +121,9 @@ void AddMethods(const Parts& parts, rpc::MethodTable& methods) {
   Pipelines().AddList<vertex::ListTrainingPipelinesRequest, vertex::ListTrainingPipelinesResponse>(
       method("List", "s"), parts.store, methods);
   methods.Add<vertex::CancelTrainingPipelineRequest>(
-      method("Cancel"),
-      [parts](const rpc::Caller&, const auto& request) { return Cancel(parts, request.name()); });
+      method("Cancel"), [parts](const rpc::Caller& caller, const auto& request) {
+        return Cancel(parts, caller, request.name());
+      });
   methods.Add<vertex::DeleteTrainingPipelineRequest>(
       method("Delete"),
       [parts](const rpc::Caller&, const auto& request) { return Delete(parts, request.name()); });

@@ -91,12 +91,16 @@ StatusOr<iam::Policy> SetPolicy(const Policies& policies, const iam::SetIamPolic
       });
 }
 
-// Whoever has a token may do everything.
+// A project's members may do all in it but set its policy.
 StatusOr<iam::TestIamPermissionsResponse> TestPermissions(
-    const Policies& policies, const iam::TestIamPermissionsRequest& request) {
+    const Policies& policies, const rpc::Caller& caller,
+    const iam::TestIamPermissionsRequest& request) {
   RETURN_IF_ERROR(ProjectOf(policies, request.resource()).status());
   iam::TestIamPermissionsResponse response;
-  *response.mutable_permissions() = request.permissions();
+  for (const std::string& permission : request.permissions()) {
+    if (caller.IsAdministrator() || permission != "resourcemanager.projects.setIamPolicy")
+      response.add_permissions(permission);
+  }
   return response;
 }
 
@@ -106,7 +110,8 @@ void AddPolicyMethods(store::Store* store, Projects* projects, rpc::MethodTable&
   const Policies policies{.store = store, .projects = projects};
   methods.Bind(Format("{}GetIamPolicy", kPolicyService), GetPolicy, policies);
   methods.Bind(Format("{}SetIamPolicy", kPolicyService), SetPolicy, policies);
-  methods.Bind(Format("{}TestIamPermissions", kPolicyService), TestPermissions, policies);
+  methods.Add<iam::TestIamPermissionsRequest>(Format("{}TestIamPermissions", kPolicyService),
+                                              std::bind_front(TestPermissions, policies));
 }
 
 void AddVersion1PolicyRoutes(rpc::RestGateway& rest) {

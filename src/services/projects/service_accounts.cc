@@ -3,6 +3,7 @@
 
 #include "api/resource/names.h"
 #include "api/store/list.h"
+#include "api/store/owners.h"
 #include "google/iam/admin/v1/iam.pb.h"
 #include "services/projects/iam.h"
 
@@ -88,6 +89,13 @@ StatusOr<admin::ServiceAccount> Get(const Accounts& accounts,
 StatusOr<google::protobuf::Empty> Delete(const Accounts& accounts, const rpc::Caller& caller,
                                          const admin::DeleteServiceAccountRequest& request) {
   ASSIGN_OR_RETURN(const admin::ServiceAccount account, Find(accounts, request.name()));
+  ASSIGN_OR_RETURN(const std::string owner,
+                   accounts.store->ReadFor([&](const store::Snapshot& snapshot) {
+                     return store::OwnerOf(snapshot, account.name());
+                   }));
+  RETURN_IF_ERROR(rpc::Authorize(
+      caller,
+      {.allowed = rpc::Allowed::kOwner, .what = "delete " + account.email(), .owner = owner}));
   RETURN_IF_ERROR(accounts.revoke_keys(caller, account.email()));
   RETURN_IF_ERROR(accounts.store->WriteUrgently(
       [&](store::Transaction& transaction) { return transaction.Delete(account.name()); }));

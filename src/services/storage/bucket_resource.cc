@@ -27,13 +27,13 @@ StatusOr<Json> BucketJson(const Buckets& buckets, const std::string& name,
 }
 
 Status MakeBucket(Buckets& buckets, const std::string& name, const Json& resource,
-                  const std::string& project) {
+                  const std::string& project, const Buckets::Owner& owner) {
   ASSIGN_OR_RETURN(const Json given, BucketAttributes(resource));
   Json attributes = Json::object();
   attributes.merge_patch(given);  // Drops the nulls.
   // The SDK stages into a bucket that it made only if this is its own project's.
   if (!project.empty()) attributes["projectNumber"] = resource::ProjectNumber(project);
-  return buckets.Create(name, attributes);
+  return buckets.Create(name, attributes, owner);
 }
 
 }  // namespace shunter::storage

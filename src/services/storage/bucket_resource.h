@@ -12,6 +12,6 @@ StatusOr<Json> BucketJson(const Buckets& buckets, const std::string& name,
                           const http::Request& request);
 // `project` may be empty.
 Status MakeBucket(Buckets& buckets, const std::string& name, const Json& resource,
-                  const std::string& project);
+                  const std::string& project, const Buckets::Owner& owner);
 
 }  // namespace shunter::storage

@@ -7,6 +7,7 @@
 #include "api/resource/names.h"
 #include "base/crypto.h"
 #include "proto/records.pb.h"
+#include "services/storage/bucket_access.h"
 #include "services/storage/live_jobs.h"
 #include "services/storage/object_name.h"
 
@@ -15,6 +16,18 @@ namespace {
 
 // The only file in the folder of a public bucket.
 constexpr std::string_view kPublicMark = ".shunter-public";
+
+constexpr const char* kBucketOwners = "bucketOwners";
+
+std::string OwnerKey(const std::string& bucket) { return Format("{}/{}", kBucketOwners, bucket); }
+
+Status CheckMayBePrivate(const std::string& bucket, const Buckets::Owner& owner) {
+  if (!IsCommonBucket(bucket) || (!owner.is_private && owner.member.empty())) return OkStatus();
+  return InvalidArgument(
+      "Every member's jobs use gs://{} by default, so it stays shared and the service's. Make "
+      "another bucket private.",
+      bucket);
+}
 
 dev_t DeviceOf(const std::string& path) {
   struct stat info{};
@@ -58,25 +71,27 @@ StatusOr<Bucket> Buckets::OpenIfMounted(const std::string& name) const {
   return bucket;
 }
 
-Status Buckets::Create(const std::string& name, const Json& attributes) {
+Status Buckets::Create(const std::string& name, const Json& attributes, Owner owner) {
   RETURN_IF_ERROR(resource::CheckBucketName(name));
+  if (IsCommonBucket(name)) owner.member.clear();
+  RETURN_IF_ERROR(CheckMayBePrivate(name, owner));
   const MutexLock lock(lifetime_mutex_);
   const bool made = mkdir(FolderOf(name).c_str(), 0777) == 0;
   if (!made && errno != EEXIST) return SystemError("Cannot make the bucket gs://{}", name);
   const bool was_deleted = !made && deleted_.IsMarked(name, "") && !Open(name).ok();
   RETURN_IF_ERROR(Unmark(name));
-  if (!made && !was_deleted)
-    return AlreadyExists("The bucket gs://{} already exists, and you own it.", name);
+  if (!made && !was_deleted) return AlreadyExists("The bucket gs://{} already exists.", name);
+  RETURN_IF_ERROR(SetOwner(name, owner));
   RETURN_IF_ERROR(SyncFolder(root_));
   return attributes.empty() ? OkStatus() : SetAttributes(name, attributes);
 }
 
-Status Buckets::EnsureExists(const std::string& name) {
-  const Status created = Create(name, Json::object());
+Status Buckets::EnsureExists(const std::string& name, const std::string& member) {
+  const Status created = Create(name, Json::object(), {.member = member});
   return absl::IsAlreadyExists(created) ? OkStatus() : created;
 }
 
-Status Buckets::Link(const std::string& name, const std::string& folder) const {
+Status Buckets::Link(const std::string& name, const std::string& folder) {
   const std::string link = FolderOf(name);
   if (!IsFolder(folder)) {
     return InvalidArgument(
@@ -90,7 +105,12 @@ Status Buckets::Link(const std::string& name, const std::string& folder) const {
       symlink(folder.c_str(), link.c_str()) != 0) {
     return SystemError("Cannot make {} the bucket {}; move {} away first", folder, name, link);
   }
+  linked_.insert(name);
   return Unmark(name);
+}
+
+bool Buckets::IsStrayLink(const std::string& name) const {
+  return !linked_.contains(name) && resource::CheckBucketName(name).ok() && IsLink(FolderOf(name));
 }
 
 Status Buckets::KeepEmpty(const std::string& name) const {
@@ -132,6 +152,8 @@ Status Buckets::Delete(const std::string& name) {
   return store_->Write([&](store::Transaction& transaction) {
     if (stays) RETURN_IF_ERROR(DeletedFolders::Mark(transaction, name, ""));
     RETURN_IF_ERROR(transaction.Delete(BucketKey(name)));
+    // The configuration's buckets come back at the next start, as private as they were.
+    if (!linked_.contains(name)) RETURN_IF_ERROR(transaction.Delete(OwnerKey(name)));
     return transaction.DeleteBelow(BucketKey(name));
   });
 }
@@ -183,14 +205,36 @@ Status Buckets::Unmark(const std::string& name) const {
   });
 }
 
+StatusOr<Buckets::Owner> Buckets::OwnerOf(const std::string& name) const {
+  const StatusOr<BucketOwner> record = store_->Get<BucketOwner>(OwnerKey(name));
+  if (absl::IsNotFound(record.status())) return Owner();
+  RETURN_IF_ERROR(record.status());
+  return Owner{.member = record->member(), .is_private = record->is_private()};
+}
+
+Status Buckets::SetOwner(const std::string& name, const Owner& owner) {
+  RETURN_IF_ERROR(CheckMayBePrivate(name, owner));
+  ASSIGN_OR_RETURN(const Owner before, OwnerOf(name));
+  if (before.member == owner.member && before.is_private == owner.is_private) return OkStatus();
+  BucketOwner record;
+  record.set_name(OwnerKey(name));
+  record.set_member(owner.member);
+  record.set_is_private(owner.is_private);
+  return store_->Write([&](store::Transaction& transaction) { return transaction.Put(record); });
+}
+
 StatusOr<Strings> Buckets::HiddenFrom(const std::string& member) const {
   Strings hidden;
   if (member.empty()) return hidden;
   ASSIGN_OR_RETURN(const auto owners, store_->ReadFor([](const store::Snapshot& snapshot) {
-    return snapshot.All<BucketOwner>("bucketOwners");
+    return snapshot.All<BucketOwner>(kBucketOwners);
   }));
   for (const BucketOwner& owner : owners) {
     if (owner.is_private() && owner.member() != member) hidden.push_back(BaseName(owner.name()));
+  }
+  ASSIGN_OR_RETURN(const Strings names, ListFolder(root_));
+  for (const std::string& name : names) {
+    if (IsStrayLink(name) && std::ranges::count(hidden, name) == 0) hidden.push_back(name);
   }
   return hidden;
 }

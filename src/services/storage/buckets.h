@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "api/store/store.h"
@@ -15,6 +16,12 @@ namespace shunter::storage {
 // names are global, as on Google, so projects play no part. Thread-safe.
 class Buckets {
  public:
+  struct Owner {
+    // Empty for the service's own user.
+    std::string member;
+    bool is_private = false;
+  };
+
   Buckets(std::string root, std::string uploads_folder, store::Store* store)
       : root_(std::move(root)),
         uploads_folder_(std::move(uploads_folder)),
@@ -29,10 +36,13 @@ class Buckets {
   StatusOr<Bucket> OpenIfMounted(const std::string& name) const;
 
   // `attributes` are the resource's writable fields, which are kept and have no effect.
-  Status Create(const std::string& name, const Json& attributes);
-  Status EnsureExists(const std::string& name);
-  // Makes an existing folder the bucket `name`.
-  Status Link(const std::string& name, const std::string& folder) const;
+  Status Create(const std::string& name, const Json& attributes, Owner owner);
+  // One that is new is shared, and `member`'s.
+  Status EnsureExists(const std::string& name, const std::string& member = "");
+  // Makes an existing folder the bucket `name`. Call it before serving.
+  Status Link(const std::string& name, const std::string& folder);
+  // Whether it is a link that Link() has not made. A job could make one, to any folder.
+  bool IsStrayLink(const std::string& name) const;
   // Makes the empty folder that a public bucket is mounted on.
   Status KeepEmpty(const std::string& name) const;
   // Removes those folders again unless they are in `names`: each would pass for an empty bucket.
@@ -42,9 +52,10 @@ class Buckets {
   // Removes the folders and buckets that were deleted while jobs were live, if none is now.
   Status RemoveDeletedFolders();
 
-  // The private buckets of others than `member`. None for "", the service's own user.
+  StatusOr<Owner> OwnerOf(const std::string& name) const;
+  Status SetOwner(const std::string& name, const Owner& owner);
+  // The private buckets of others than `member`, and stray links. None for "", the service's user.
   StatusOr<Strings> HiddenFrom(const std::string& member) const;
-  // Where the records of owners.h are.
   store::Store& Records() const { return *store_; }
 
   Json Attributes(const std::string& name) const;
@@ -69,6 +80,7 @@ class Buckets {
   std::string uploads_folder_;
   store::Store* store_;
   DeletedFolders deleted_;
+  std::set<std::string> linked_;
   // Keeps a bucket from being made again just as its deleted folder is removed.
   Mutex lifetime_mutex_;
 };

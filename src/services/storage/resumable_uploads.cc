@@ -150,6 +150,11 @@ std::optional<auth::Grant> ResumableUploads::GrantOf(const std::string& id) cons
   return (*session)->grant;
 }
 
+std::string ResumableUploads::BucketOf(const std::string& id) const {
+  const StatusOr<std::shared_ptr<Session>> session = Load(id);
+  return session.ok() ? (*session)->order.bucket : "";
+}
+
 StatusOr<http::Response> ResumableUploads::Continue(const std::string& id,
                                                     const http::Request& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, Find(id));

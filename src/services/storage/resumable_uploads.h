@@ -27,6 +27,8 @@ class ResumableUploads {
   // Who began a session, and when. As on Google, its id stands for that request's credential.
   // Nothing if there is no such session, or one of a version that did not record this.
   std::optional<auth::Grant> GrantOf(const std::string& id) const;
+  // "" if there is no such session.
+  std::string BucketOf(const std::string& id) const;
   // Takes a piece, answers a query of progress, or, for DELETE, drops the session.
   StatusOr<http::Response> Continue(const std::string& id, const http::Request& request);
 

@@ -39,8 +39,8 @@ constexpr auto kRefusals = std::to_array<Refusal>({
      .fields = "encryption customerEncryption kmsKeyName destinationKmsKeyName",
      .others = "encryptionConfig x-goog-encryption-key x-goog-encryption-kms-key-name "
                "x-goog-copy-source-encryption-key"},
-    {.reason = "each holder of a token can use every bucket, and nobody else any without a signed "
-               "URL",
+    {.reason = "a bucket is shared by all holders of a token or private to one, and nobody else "
+               "can use it without a signed URL",
      .fields = "acl defaultObjectAcl ipFilter billing cors website",
      .others = "iam websiteConfig"},
     {.reason = "jobs use files through /gcs without the service knowing",

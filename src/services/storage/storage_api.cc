@@ -78,6 +78,9 @@ StatusOr<http::Response> StorageApi::Route(const http::Request& request, const C
   if (const std::string id = SessionOf(request); !id.empty()) {
     if (request.method != "PUT" && request.method != "POST" && request.method != "DELETE")
       return InvalidArgument("An upload's URL takes PUT, POST and DELETE, not {}.", request.method);
+    // The bucket may have become private since. The id stands for the rest of what was allowed.
+    if (!client.AsCaller().IsAdministrator())
+      RETURN_IF_ERROR(backend_.Authorize(client, backend_.resumable.BucketOf(id), Use::kRead));
     return backend_.resumable.Continue(id, request);
   }
   return ApiOf(request) == Api::kJson ? json_.Route(request, client)

@@ -1,6 +1,7 @@
 #include "services/storage/storage_control.h"
 
 #include "google/storage/control/v2/storage_control.pb.h"
+#include "services/storage/bucket_access.h"
 
 namespace shunter::storage {
 
@@ -8,9 +9,12 @@ void AddStorageControlMethods(const Buckets* buckets, rpc::MethodTable& methods)
   namespace control = google::storage::control::v2;
   methods.Add<control::GetStorageLayoutRequest>(
       "google.storage.control.v2.StorageControl/GetStorageLayout",
-      [buckets](const rpc::Caller&, const auto& request) -> StatusOr<control::StorageLayout> {
+      [buckets](const rpc::Caller& caller,
+                const auto& request) -> StatusOr<control::StorageLayout> {
         // projects/_/buckets/BUCKET/storageLayout
-        RETURN_IF_ERROR(buckets->Open(BaseName(ParentOf(request.name()))).status());
+        const std::string bucket = BaseName(ParentOf(request.name()));
+        RETURN_IF_ERROR(AuthorizeUse(*buckets, caller, bucket, Use::kRead));
+        RETURN_IF_ERROR(buckets->Open(bucket).status());
         control::StorageLayout layout;
         layout.set_name(request.name());
         layout.set_location_type("region");

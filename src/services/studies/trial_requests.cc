@@ -83,9 +83,9 @@ std::string WhatIsMissing(const Strings& missing, const vertex::Measurement& mea
 
 }  // namespace
 
-StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsRequest& request,
-                                                const vertex::Study& study, StudyState& state,
-                                                std::vector<size_t>& changed) {
+StatusOr<vertex::SuggestTrialsResponse> Suggest(
+    const vertex::SuggestTrialsRequest& request, const vertex::Study& study, StudyState& state,
+    std::vector<size_t>& changed, const std::function<bool(const Trial&)>& is_callers) {
   ASSIGN_OR_RETURN(const std::vector<search::Space> contexts, ContextsOf(request, state));
   const Nanos now = NowNanos();
   const Allowance allowance = AllowanceOf(state, resource::FromTimestamp(study.create_time()), now);
@@ -97,6 +97,9 @@ StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsReque
   }
 
   std::vector<size_t> waiting = WaitingTrials(state, request.client_id());
+  std::erase_if(waiting, [&](size_t i) {
+    return state.trials[i].state() == Trial::ACTIVE && !is_callers(state.trials[i]);
+  });
   std::vector<size_t> chosen;
   size_t allowed = allowance.trials;
   const auto suggest = [&](size_t count, const search::Space& space) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "google/cloud/aiplatform/v1/vizier_service.pb.h"
 #include "services/studies/study_state.h"
 
@@ -8,9 +10,10 @@
 namespace shunter::studies {
 
 // Needs the study's trials. Those that it makes or changes go into `changed`, by index.
-StatusOr<vertex::SuggestTrialsResponse> Suggest(const vertex::SuggestTrialsRequest& request,
-                                                const vertex::Study& study, StudyState& state,
-                                                std::vector<size_t>& changed);
+// `is_callers` tells whose a running trial is, since two members may give the same client id.
+StatusOr<vertex::SuggestTrialsResponse> Suggest(
+    const vertex::SuggestTrialsRequest& request, const vertex::Study& study, StudyState& state,
+    std::vector<size_t>& changed, const std::function<bool(const vertex::Trial&)>& is_callers);
 // A trial of the caller's own: finished if it has a result, and otherwise next to be handed out.
 StatusOr<vertex::Trial> AddOwnTrial(const vertex::Trial& given, StudyState& state);
 

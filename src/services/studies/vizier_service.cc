@@ -11,6 +11,7 @@
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/check_study.h"
+#include "api/store/owners.h"
 #include "base/file.h"
 #include "base/recent_cache.h"
 #include "services/studies/study_stopping.h"
@@ -61,6 +62,8 @@ StatusOr<Study> Named(const Snapshot& snapshot, const std::string& collection,
 struct Visit {
   Status Store(Transaction& transaction) const {
     for (const size_t i : changed) RETURN_IF_ERROR(transaction.Put(state.trials[i]));
+    for (const std::string& trial : handed_out)
+      RETURN_IF_ERROR(store::SetOwner(transaction, trial, store::ActingFor::Member()));
     return transaction.Put(state.run);
   }
 
@@ -68,6 +71,8 @@ struct Visit {
   StudyState state;
   // Indexes of the study's trials.
   std::vector<size_t> changed;
+  // The trials that the caller is to run, which somebody else may have asked for.
+  Strings handed_out;
   // The study state has every trial that the store has.
   bool whole = false;
 };
@@ -117,10 +122,16 @@ class Vizier {
   }
 
   StatusOr<Operation> SuggestTrials(const vertex::SuggestTrialsRequest& request) {
+    const auto is_callers = [this](const Trial& trial) {
+      const StatusOr<std::string> owner = store_->ReadFor(
+          [&](const Snapshot& snapshot) { return store::OwnerOf(snapshot, trial.name()); });
+      return owner.ok() && *owner == store::ActingFor::Member();
+    };
     return InStudy<Operation>(
         request.parent(), Load::kAllTrials, [&](Visit& visit) -> StatusOr<Operation> {
           ASSIGN_OR_RETURN(const vertex::SuggestTrialsResponse response,
-                           Suggest(request, visit.study, visit.state, visit.changed));
+                           Suggest(request, visit.study, visit.state, visit.changed, is_callers));
+          for (const Trial& trial : response.trials()) visit.handed_out.push_back(trial.name());
           visit.study.set_state(response.study_state());
           vertex::SuggestTrialsMetadata metadata;
           metadata.set_client_id(request.client_id());
@@ -244,6 +255,7 @@ class Vizier {
     StatusOr<Answer> answer = work(visit);
     // After an error the study state may hold changes that were not stored.
     visit.changed.clear();
+    visit.handed_out.clear();
     if (answer.ok() && visit.whole) recent_.Put(name, std::move(visit));
     return answer;
   }

@@ -19,10 +19,10 @@ void AddStandardMethods(const operations::Kind& kind, const AllJobs* jobs, store
   kind.AddGet<Get, Job>(method("Get"), store, methods);
   kind.AddList<List, Page>(method("List") + "s", store, methods);
   methods.Add<Cancel>(method("Cancel"),
-                      [&kind, jobs](const rpc::Caller&,
+                      [&kind, jobs](const rpc::Caller& caller,
                                     const Cancel& request) -> StatusOr<google::protobuf::Empty> {
                         ASSIGN_OR_RETURN(const std::string name, kind.Canonical(request.name()));
-                        RETURN_IF_ERROR(jobs->Cancel(name));
+                        RETURN_IF_ERROR(jobs->Cancel(caller, name));
                         return google::protobuf::Empty();
                       });
   methods.Add<Delete>(
@@ -59,8 +59,9 @@ StatusOr<spec::AnyJob> AllJobs::Create(const rpc::Caller& caller, const std::str
   return spec::AnyJob::Of(std::move(created));
 }
 
-Status AllJobs::Cancel(const std::string& name) const {
-  return spec::HasTrials(name) ? tuning_->Cancel(name) : parts_.reconciler->Cancel(name);
+Status AllJobs::Cancel(const rpc::Caller& caller, const std::string& name) const {
+  return spec::HasTrials(name) ? tuning_->Cancel(caller, name)
+                               : parts_.reconciler->Cancel(name, caller.member);
 }
 
 StatusOr<google::longrunning::Operation> AllJobs::Delete(const std::string& name) const {

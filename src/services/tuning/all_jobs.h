@@ -17,7 +17,7 @@ class AllJobs {
   StatusOr<spec::AnyJob> Create(const rpc::Caller& caller, const std::string& parent,
                                 const spec::AnyJob& job, const jobs::AlsoStore& also) const;
   // These two take a stored name.
-  Status Cancel(const std::string& name) const;
+  Status Cancel(const rpc::Caller& caller, const std::string& name) const;
   StatusOr<google::longrunning::Operation> Delete(const std::string& name) const;
   void NoteIgnored(const std::string& job_name, const Strings& fields) const {
     tuning_->NoteIgnored(job_name, fields);

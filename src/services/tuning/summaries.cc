@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 #include <sys/stat.h>
+#include "api/spec/owners.h"
 
 #include <algorithm>
 
@@ -91,6 +92,10 @@ Summaries::Summaries(const vertex::CustomJob& custom, const jobs::JobPaths& path
     if (folder.starts_with('/') && folder != own)
       folders_.push_back({.reader = events::ScalarReader(folder), .is_shared = true});
   }
+  if (spec::OwnerOf(custom).empty()) return;
+  fences_.push_back(paths.BucketFolderOf(spec::KeptFolderOf(custom)));
+  for (const std::string& uri : spec::OutputFoldersOf(job_spec))
+    fences_.push_back(paths.BucketFolderOf(uri));
 }
 
 std::optional<int> Summaries::WriterOf(std::string_view file) const {
@@ -102,6 +107,8 @@ std::optional<int> Summaries::WriterOf(std::string_view file) const {
 
 bool Summaries::IsWorthReading(const std::string& path, bool is_folder, bool is_shared) {
   if (is_folder && HoldsOnlySoftware(path)) return false;
+  const auto holds_it = [&](const std::string& fence) { return events::StaysWithin(fence, path); };
+  if (!fences_.empty() && std::ranges::none_of(fences_, holds_it)) return false;
   if (!is_folder && WriterOf(path)) return true;
   struct stat facts{};
   if (stat(path.c_str(), &facts) != 0) return false;

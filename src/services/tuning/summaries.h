@@ -39,6 +39,8 @@ class Summaries {
   int RankOf(const events::Scalar& scalar, bool is_shared) const;
 
   std::vector<Folder> folders_;
+  // For a member's trial, the folders of the buckets that it names. No file outside them is read.
+  Strings fences_;
   // By rank.
   Strings hostnames_;
   // Events from before it are those of an earlier job in the same folder.

@@ -1,6 +1,7 @@
 #include "services/tuning/trial_loop.h"
 
 #include <algorithm>
+#include "api/spec/owners.h"
 
 #include "api/resource/fields.h"
 #include "api/spec/check_study.h"
@@ -127,10 +128,11 @@ StatusOr<std::optional<Nanos>> TrialLoop::Reconcile() {
   return next == kNever ? kNever : next - NowNanos();
 }
 
-Status TrialLoop::Cancel() {
+Status TrialLoop::Cancel(const std::string& member) {
   StudyRun& run = search_->State().run;
   if (HasEnded() || run.has_verdict()) return OkStatus();
   *run.mutable_verdict() = jobs::CancelledVerdict();
+  spec::RecordCanceller(member, job_.common);
   job_.common.set_state(vertex::JOB_STATE_CANCELLING);
   job_changed_ = true;
   return Commit();

@@ -20,7 +20,7 @@ class TrialLoop final : public Controller::Resource {
                                  const Controller::Waker& wake);
 
   StatusOr<std::optional<Nanos>> Reconcile() override;
-  Status Cancel();
+  Status Cancel(const std::string& member);
   // Lets a tuning job run more trials. If it has ended it goes on, with the software and
   // credentials of `caller`, which are in `trial` as JobService::Prepare() gave them. Returns the
   // job.

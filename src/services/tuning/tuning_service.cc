@@ -138,11 +138,12 @@ StatusOr<TuningJob> TuningService::Extend(const rpc::Caller& caller,
   return extended;
 }
 
-Status TuningService::Cancel(const std::string& name) const {
+Status TuningService::Cancel(const rpc::Caller& caller, const std::string& name) const {
   ASSIGN_OR_RETURN(const spec::AnyJob job, Find(name));
   if (spec::HasEnded(job.common.state())) return OkStatus();
-  return searches_.Change(
-      name, [](Controller::Resource& search) { return dynamic_cast<TrialLoop&>(search).Cancel(); });
+  return searches_.Change(name, [&](Controller::Resource& search) {
+    return dynamic_cast<TrialLoop&>(search).Cancel(caller.member);
+  });
 }
 
 StatusOr<spec::AnyJob> TuningService::Find(const std::string& name) const {

@@ -37,7 +37,7 @@ class TuningService {
   // Lets a tuning job run more trials, even if it has ended. Returns it without its trials.
   StatusOr<Job> Extend(const rpc::Caller& caller, const ExtendSearchRequest& request) const;
   // Returns once the request is stored. OK for a job that has ended.
-  Status Cancel(const std::string& name) const;
+  Status Cancel(const rpc::Caller& caller, const std::string& name) const;
   // A job of any kind, by its stored name, without its trials.
   StatusOr<spec::AnyJob> Find(const std::string& name) const;
 

@@ -22,7 +22,8 @@ const isSearch = (job: Job): boolean => job.kind === "tuning" || job.kind === "n
 
 function tabsOf(job: Job): string[] {
   const common = ["Overview", "Logs", "Curves", "Files"];
-  return isSearch(job) ? ["Trials", ...common, "JSON"] : [...common, "Shell", "JSON"];
+  if (isSearch(job)) return ["Trials", ...common, "JSON"];
+  return job.mayChange ? [...common, "Shell", "JSON"] : [...common, "JSON"];
 }
 
 function Failure({ job, withLink }: { job: Job; withLink: boolean }): JSX.Element {

@@ -17,7 +17,7 @@ interface Props {
 }
 
 /** Cancels a live job, or deletes one that has ended. */
-export function JobActions({ job, small, onDone }: Props): JSX.Element {
+export function JobActions({ job, small, onDone }: Props): JSX.Element | null {
   // What was asked stays what is done, even if the job ends meanwhile.
   const [asked, setAsked] = useState<"Cancel" | "Delete" | undefined>(undefined);
   const verb = hasEnded(job) ? "Delete" : "Cancel";
@@ -27,6 +27,7 @@ export function JobActions({ job, small, onDone }: Props): JSX.Element {
     toast(`${asked === "Delete" ? "Deleted" : "Cancelling"} ${job.displayName}.`);
     onDone(asked === "Delete");
   };
+  if (!job.mayChange) return null;
   return (
     <>
       <button

@@ -116,7 +116,8 @@ function columnsOf(job: Job): Column<Replica>[] {
       class: "narrow",
       show: ({ name, state, reducer }) =>
         state === "RUNNING" &&
-        !reducer && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
+        !reducer &&
+        job.mayChange && <a href={href(["jobs", job.id, "shell", name])}>Shell</a>,
     },
   ];
 }
@@ -148,6 +149,13 @@ export function Overview({ job }: { job: Job }): JSX.Element {
             rows={[
               ["Id", <code key="id">{job.id}</code>],
               ["Kind", KINDS[job.kind]],
+              ["Owner", job.labels.shunter_submitter],
+              [
+                "Cancelled by",
+                job.labels.shunter_cancelled_by === ""
+                  ? "The service's own user"
+                  : job.labels.shunter_cancelled_by,
+              ],
               ["Project", `${job.project} · ${job.region}`],
               ["Created", moment(job.created)],
               ["Ran for", runningTime(job, now)],

@@ -51,8 +51,26 @@ std::string JsonApi::BucketInPath(std::string_view path) {
   return ConsumePrefix(rest, "b/") ? PercentDecode(Cut(rest, "/").first) : "";
 }
 
+Status JsonApi::Authorize(const Call& call, Answer (JsonApi::*answer)(const Call&) const) const {
+  if (call.names.empty()) return OkStatus();
+  const std::string& bucket = call.names[0];
+  const http::Request& request = call.request;
+  if (request.method == "GET" || request.method == "HEAD")
+    return backend_.Authorize(call.client, bucket, Use::kRead);
+  if (answer == &JsonApi::Copy || answer == &JsonApi::Rewrite) {
+    RETURN_IF_ERROR(backend_.Authorize(call.client, bucket, Use::kRead));
+    return backend_.Authorize(call.client, call.names[2], Use::kWrite);
+  }
+  const bool empties = answer == &JsonApi::DeleteFolder && request.Query("prefix").empty();
+  const bool manages = empties || answer == &JsonApi::UpdateBucket ||
+                       answer == &JsonApi::DeleteBucket || answer == &JsonApi::SetPolicy;
+  return backend_.Authorize(call.client, bucket, manages ? Use::kManage : Use::kWrite,
+                            answer == &JsonApi::Upload ? request.Query("name") : "");
+}
+
 JsonApi::Answer JsonApi::Dispatch(const Call& call,
                                   Answer (JsonApi::*answer)(const Call&) const) const {
+  RETURN_IF_ERROR(Authorize(call, answer));
   const bool copies = answer == &JsonApi::Copy || answer == &JsonApi::Rewrite;
   const std::string bucket = call.names.empty() ? "" : call.names[copies ? 2 : 0];
   // Google shows a bucket's own settings to its owner alone, and clients ask for them.
@@ -77,6 +95,8 @@ JsonApi::Answer JsonApi::Route(const http::Request& request, const Client& clien
       {"PATCH", "b/*", &JsonApi::UpdateBucket},
       {"PUT", "b/*", &JsonApi::UpdateBucket},
       {"DELETE", "b/*", &JsonApi::DeleteBucket},
+      {"GET", "b/*/iam", &JsonApi::GetPolicy},
+      {"PUT", "b/*/iam", &JsonApi::SetPolicy},
       {"GET", "b/*/storageLayout", &JsonApi::GetStorageLayout},
       {"GET", "b/*/managedFolders", &JsonApi::ListManagedFolders},
       {"POST", "b/*/deleteRecursive", &JsonApi::DeleteFolder},

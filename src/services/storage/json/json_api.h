@@ -29,6 +29,7 @@ class JsonApi {
     const Client& client;
   };
 
+  Status Authorize(const Call& call, Answer (JsonApi::*answer)(const Call&) const) const;
   // Answers a call that names a public bucket, and passes any other to `answer`.
   Answer Dispatch(const Call& call, Answer (JsonApi::*answer)(const Call&) const) const;
 
@@ -37,6 +38,8 @@ class JsonApi {
   Answer GetBucket(const Call& call) const;
   Answer UpdateBucket(const Call& call) const;
   Answer DeleteBucket(const Call& call) const;
+  Answer GetPolicy(const Call& call) const;
+  Answer SetPolicy(const Call& call) const;
   Answer GetStorageLayout(const Call& call) const;
   Answer ListManagedFolders(const Call& call) const;
 

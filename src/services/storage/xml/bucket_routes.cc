@@ -1,5 +1,6 @@
 #include "api/resource/names.h"
 #include "base/encoding.h"
+#include "services/storage/bucket_policy.h"
 #include "services/storage/bucket_resource.h"
 #include "services/storage/settings.h"
 #include "services/storage/wire.h"
@@ -99,7 +100,7 @@ class Listing {
 }  // namespace
 
 Answer ListBuckets(const Call& call) {
-  ASSIGN_OR_RETURN(const Strings names, call.backend.buckets->Names());
+  ASSIGN_OR_RETURN(const Strings names, call.backend.BucketsOf(call.client));
   pugi::xml_document document;
   pugi::xml_node list =
       AddRoot(document, "ListAllMyBucketsResult", kNamespace).append_child("Buckets");
@@ -125,8 +126,10 @@ Answer CreateBucket(const Call& call) {
       return RefuseSetting(name);
     }
   }
+  const bool is_private = IsPrivateAcl(call.request.Header("x-goog-acl")).value_or(false);
   const Status made = MakeBucket(*call.backend.buckets, call.bucket, resource,
-                                 call.request.Header("x-goog-project-id"));
+                                 call.request.Header("x-goog-project-id"),
+                                 {.member = call.client.member, .is_private = is_private});
   if (absl::IsAlreadyExists(made)) return WithXmlCode("BucketAlreadyOwnedByYou", made);
   if (!resource::CheckBucketName(call.bucket).ok()) return WithXmlCode("InvalidBucketName", made);
   RETURN_IF_ERROR(made);

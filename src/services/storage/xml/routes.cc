@@ -50,6 +50,12 @@ Level LevelOf(const Call& call) {
   return call.bucket.empty() ? Level::kService : Level::kBucket;
 }
 
+Use UseOf(const Rule& rule) {
+  if (rule.answer == DeleteBucket) return Use::kManage;
+  // Making a bucket does nothing to one that is there.
+  return rule.method == "GET" || rule.answer == CreateBucket ? Use::kRead : Use::kWrite;
+}
+
 }  // namespace
 
 Answer Route(Backend& backend, const http::Request& request, const Client& client) {
@@ -71,6 +77,7 @@ Answer Route(Backend& backend, const http::Request& request, const Client& clien
     return WithXmlCode("NotImplemented", InvalidArgument("shunter's Cloud Storage has no {} {}.",
                                                          request.method, Quoted(path)));
   }
+  RETURN_IF_ERROR(backend.Authorize(client, call.bucket, UseOf(*rule)));
   if (!backend.public_buckets->Has(call.bucket) || (method == "GET" && !subresource.empty()))
     return rule->answer(call);
   http::Request at_google = request;
@@ -79,6 +86,8 @@ Answer Route(Backend& backend, const http::Request& request, const Client& clien
 }
 
 StatusOr<Bucket> Call::OpenBucket(const std::string& name) const {
+  // The source of a copy is not in the URL.
+  if (name != bucket) RETURN_IF_ERROR(backend.Authorize(client, name, Use::kRead));
   StatusOr<Bucket> opened = backend.buckets->Open(name);
   if (absl::IsNotFound(opened.status())) return WithXmlCode("NoSuchBucket", opened.status());
   if (absl::IsInvalidArgument(opened.status()))

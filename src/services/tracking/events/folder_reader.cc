@@ -29,13 +29,22 @@ bool FindEventFiles(const std::string& folder, const PathFilter& wanted, FilePos
   return true;
 }
 
+bool StaysWithin(const std::string& fence, const std::string& path) {
+  if (fence.empty()) return true;
+  std::error_code missing;
+  const std::string inside = fs::canonical(fence, missing).native() + "/";
+  return !missing && (fs::canonical(path, missing).native() + "/").starts_with(inside);
+}
+
 bool FolderReader::ReadNew(const Visitor& visit, int64_t most_bytes) {
   troubles_.clear();
+  if (!StaysWithin(fence_, folder_)) return false;
   if (!FindEventFiles(folder_, nullptr, positions_)) {
     troubles_.push_back(
         Format("Only the first {} names were searched for event files.", kMaxNamesSearched));
   }
   for (auto& [path, position] : positions_) {
+    if (!StaysWithin(fence_, Format("{}/{}", folder_, path))) continue;
     const std::string run = fs::path(path).parent_path();
     const std::function<void(const Entry&)> in_run = [&](const Entry& entry) { visit(run, entry); };
     const Status read = RecordReader(Format("{}/{}", folder_, path), &position)

@@ -21,6 +21,9 @@ using FilePositions = std::map<std::string, RecordReader::Position>;
 // Adds the event files below `folder` that `positions` lacks. False if there were too many names.
 bool FindEventFiles(const std::string& folder, const PathFilter& wanted, FilePositions& positions);
 
+// Whether `path` is below `fence` once the links in both are followed. All is, if `fence` is empty.
+bool StaysWithin(const std::string& fence, const std::string& path);
+
 // The event files below a folder, as TensorFlow 1 and 2 and PyTorch write them.
 class FolderReader {
  public:
@@ -28,8 +31,9 @@ class FolderReader {
   using Visitor = std::function<void(std::string_view run, const Entry&)>;
   using Positions = FilePositions;
 
-  explicit FolderReader(std::string folder, Positions positions = {})
-      : folder_(std::move(folder)), positions_(std::move(positions)) {}
+  // With a `fence`, it reads no file that a link has brought in from outside that folder.
+  explicit FolderReader(std::string folder, Positions positions = {}, std::string fence = "")
+      : folder_(std::move(folder)), positions_(std::move(positions)), fence_(std::move(fence)) {}
 
   // Passes `visit` what was written since the last call, file by file, in the order of their names
   // and so of their age. The folder need not exist yet, and a file that cannot be read does not
@@ -43,6 +47,7 @@ class FolderReader {
  private:
   std::string folder_;
   Positions positions_;
+  std::string fence_;
   Strings troubles_;
 };
 

@@ -2,6 +2,8 @@
 
 #include "api/spec/any_job.h"
 #include "api/spec/experiment_shape.h"
+#include "api/spec/owners.h"
+#include "api/store/owners.h"
 #include "base/file.h"
 #include "services/tracking/metadata/graph.h"
 #include "services/tracking/tensorboard/kinds.h"
@@ -136,6 +138,7 @@ Status BeginTracking(Transaction& transaction, const vertex::CustomJob& job) {
   tracked.set_name(TrackedNameOf(job));
   if (tracked.name().empty()) return OkStatus();
   tracked.set_job(job.name());
+  const store::ActingFor acting(spec::OwnerOf(job));
   for (const auto join : {JoinExperiment, JoinBoard}) {
     // Names that do not fit together cost the job its record, and not its training.
     const Status joined = join(transaction, job, tracked);

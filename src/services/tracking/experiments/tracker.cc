@@ -1,6 +1,8 @@
 #include "services/tracking/experiments/tracker.h"
 
+#include "api/spec/owners.h"
 #include "api/store/list.h"
+#include "api/store/owners.h"
 #include "services/tracking/experiments/records.h"
 #include "services/tracking/experiments/uploader.h"
 
@@ -38,6 +40,8 @@ class LiveJob final : public Controller::Resource {
     const vertex::JobState state = job.ok() ? job->state() : vertex::JOB_STATE_CANCELLED;
     if (state == vertex::JOB_STATE_QUEUED) return kNever;
 
+    if (job.ok()) owner_ = spec::OwnerOf(*job);
+    const store::ActingFor acting(owner_);
     const Nanos start = NowNanos();
     ASSIGN_OR_RETURN(const bool more, Upload(*tracked));
     if (more) return 0;
@@ -58,7 +62,10 @@ class LiveJob final : public Controller::Resource {
   StatusOr<bool> Upload(const TrackedJob& tracked) const {
     if (tracked.board_experiment().empty()) return false;
     const std::string folder = parts_->paths->FolderOfUri(tracked.log_uri());
-    StatusOr<bool> more = UploadSome(*parts_->store, parts_->blobs, folder, tracked);
+    // A member's job could link to the event files in a bucket that it may not read.
+    const std::string fence =
+        owner_.empty() ? "" : parts_->paths->BucketFolderOf(tracked.log_uri());
+    StatusOr<bool> more = UploadSome(*parts_->store, parts_->blobs, folder, fence, tracked);
     // The Tensorboard may have been deleted.
     if (absl::IsNotFound(more.status())) return false;
     return more;
@@ -67,6 +74,8 @@ class LiveJob final : public Controller::Resource {
   const Tracker::Parts* parts_;
   const Controller* controller_;
   std::string name_;
+  // The job's, which may be deleted before its last events are read.
+  std::string owner_;
   jobs::JobEvents::Subscription on_job_;
 };
 

@@ -137,12 +137,12 @@ class Batch {
 }  // namespace
 
 StatusOr<bool> UploadSome(store::Store& store, const tensorboard::Blobs& blobs,
-                          const std::string& folder, TrackedJob tracked) {
+                          const std::string& folder, const std::string& fence, TrackedJob tracked) {
   RETURN_IF_ERROR(store.Get<vertex::TensorboardExperiment>(tracked.board_experiment()).status());
   events::FolderReader::Positions before;
   for (const auto& file : tracked.positions())
     before[file.path()] = {.offset = file.offset(), .checksum = file.checksum()};
-  events::FolderReader reader(folder, before);
+  events::FolderReader reader(folder, before, fence);
   Batch batch(&store, &blobs, &tracked);
   Status taken;
   const bool more = reader.ReadNew(

@@ -10,7 +10,8 @@ namespace shunter::experiments {
 
 // Moves a few megabytes of what is new in a job's event files, which lie in `folder`, to its
 // Tensorboard. It says whether more is waiting. NOT_FOUND if its experiment has been deleted.
+// `fence` is as for events::FolderReader.
 StatusOr<bool> UploadSome(store::Store& store, const tensorboard::Blobs& blobs,
-                          const std::string& folder, TrackedJob tracked);
+                          const std::string& folder, const std::string& fence, TrackedJob tracked);
 
 }  // namespace shunter::experiments

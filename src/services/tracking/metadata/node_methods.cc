@@ -1,3 +1,4 @@
+#include "api/operations/ownership.h"
 #include "api/resource/names.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/metadata_service.pb.h"
@@ -72,26 +73,45 @@ StatusOr<Node> UpdateNode(const Parts& parts, const Kind& kind, const auto& requ
   return node;
 }
 
-Status RemoveWithChildren(Transaction& transaction, const std::string& context) {
+// Removing a context also changes its children, which may be a colleague's runs.
+Status AuthorizeRemoval(const store::Snapshot& snapshot, const rpc::Caller& caller,
+                        const std::string& node) {
+  RETURN_IF_ERROR(UnlessNotFound(operations::AuthorizeOwner(snapshot, caller, "delete", node)));
+  ASSIGN_OR_RETURN(const auto children, LinksOf(snapshot, node, Relation::kChild));
+  for (const MetadataLink& child : children) {
+    RETURN_IF_ERROR(UnlessNotFound(operations::AuthorizeOwner(
+        snapshot, caller, Format("delete {}, which holds", BaseName(node)), child.target())));
+  }
+  return OkStatus();
+}
+
+Status RemoveAs(const rpc::Caller& caller, Transaction& transaction, const std::string& node) {
+  if (!caller.IsAdministrator()) RETURN_IF_ERROR(AuthorizeRemoval(transaction, caller, node));
+  return RemoveNode(transaction, node);
+}
+
+Status RemoveWithChildren(const rpc::Caller& caller, Transaction& transaction,
+                          const std::string& context) {
   for (Strings pending = {context}; !pending.empty();) {
     const std::string next = std::move(pending.back());
     pending.pop_back();
     ASSIGN_OR_RETURN(const auto children, LinksOf(transaction, next, Relation::kChild));
     for (const MetadataLink& child : children) pending.push_back(child.target());
-    RETURN_IF_ERROR(RemoveNode(transaction, next));
+    RETURN_IF_ERROR(RemoveAs(caller, transaction, next));
   }
   return OkStatus();
 }
 
-StatusOr<Operation> DeleteNode(const Parts& parts, const Kind& kind, const std::string& given,
-                               const std::string& etag, bool with_children = false) {
+StatusOr<Operation> DeleteNode(const Parts& parts, const rpc::Caller& caller, const Kind& kind,
+                               const std::string& given, const std::string& etag,
+                               bool with_children = false) {
   ASSIGN_OR_RETURN(const std::string name, kind.Canonical(given));
   return parts.store->WriteFor<Operation>([&](Transaction& transaction) -> StatusOr<Operation> {
     const std::unique_ptr<Kind::Message> node = kind.New();
     RETURN_IF_ERROR(transaction.Load(name, *node));
     RETURN_IF_ERROR(Kind::CheckEtag(*node, etag));
-    RETURN_IF_ERROR(with_children ? RemoveWithChildren(transaction, name)
-                                  : RemoveNode(transaction, name));
+    RETURN_IF_ERROR(with_children ? RemoveWithChildren(caller, transaction, name)
+                                  : RemoveAs(caller, transaction, name));
     return operations::RecordDeletion(transaction, name);
   });
 }
@@ -137,7 +157,7 @@ void AddNodeList(const Parts& parts, std::string_view name, const Kind& kind,
 template <typename Request, typename Response, typename Metadata>
 void AddPurge(const Parts& parts, std::string_view name, const Kind& kind,
               rpc::MethodTable& methods) {
-  methods.Add<Request>(MethodName(name), [parts, kind = &kind](const rpc::Caller&,
+  methods.Add<Request>(MethodName(name), [parts, kind = &kind](const rpc::Caller& caller,
                                                                const Request& request) {
     const StatusOr<Strings> names = NamesMatching(parts, *kind, request.parent(), request.filter());
     return parts.store->WriteFor<Operation>([&](Transaction& transaction) -> StatusOr<Operation> {
@@ -147,7 +167,7 @@ void AddPurge(const Parts& parts, std::string_view name, const Kind& kind,
       response.set_purge_count(std::ssize(*names));
       for (const std::string& node : *names) {
         if (request.force()) {
-          RETURN_IF_ERROR(RemoveNode(transaction, node));
+          RETURN_IF_ERROR(RemoveAs(caller, transaction, node));
         } else if (response.purge_sample_size() < kPurgeSample) {
           response.add_purge_sample(node);
         }
@@ -185,8 +205,8 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
         return UpdateNode(parts, Artifacts(), request, request.artifact());
       });
   methods.Add<DeleteArtifactRequest>(
-      MethodName("DeleteArtifact"), [parts](const Caller&, const auto& request) {
-        return DeleteNode(parts, Artifacts(), request.name(), request.etag());
+      MethodName("DeleteArtifact"), [parts](const Caller& caller, const auto& request) {
+        return DeleteNode(parts, caller, Artifacts(), request.name(), request.etag());
       });
   Artifacts().AddGet<GetArtifactRequest, Artifact>(MethodName("GetArtifact"), store, methods);
   AddNodeList<ListArtifactsRequest, ListArtifactsResponse>(parts, "ListArtifacts", Artifacts(),
@@ -204,8 +224,8 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
         return UpdateNode(parts, Executions(), request, request.execution());
       });
   methods.Add<DeleteExecutionRequest>(
-      MethodName("DeleteExecution"), [parts](const Caller&, const auto& request) {
-        return DeleteNode(parts, Executions(), request.name(), request.etag());
+      MethodName("DeleteExecution"), [parts](const Caller& caller, const auto& request) {
+        return DeleteNode(parts, caller, Executions(), request.name(), request.etag());
       });
   Executions().AddGet<GetExecutionRequest, Execution>(MethodName("GetExecution"), store, methods);
   AddNodeList<ListExecutionsRequest, ListExecutionsResponse>(parts, "ListExecutions", Executions(),
@@ -221,10 +241,10 @@ void AddNodeMethods(const Parts& parts, rpc::MethodTable& methods) {
       MethodName("UpdateContext"), [parts](const Caller&, const auto& request) {
         return UpdateNode(parts, Contexts(), request, request.context());
       });
-  methods.Add<DeleteContextRequest>(
-      MethodName("DeleteContext"), [parts](const Caller&, const auto& request) {
-        return DeleteNode(parts, Contexts(), request.name(), request.etag(), request.force());
-      });
+  methods.Add<DeleteContextRequest>(MethodName("DeleteContext"), [parts](const Caller& caller,
+                                                                         const auto& request) {
+    return DeleteNode(parts, caller, Contexts(), request.name(), request.etag(), request.force());
+  });
   Contexts().AddGet<GetContextRequest, Context>(MethodName("GetContext"), store, methods);
   AddNodeList<ListContextsRequest, ListContextsResponse>(parts, "ListContexts", Contexts(),
                                                          methods);

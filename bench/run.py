@@ -18,6 +18,7 @@ import history
 import latency
 import launching
 import load
+import queueing
 import transfer
 from measuring import Figure, Service, print_table
 
@@ -78,6 +79,7 @@ def main() -> int:
     parser.add_argument("--transfers", type=int, default=7, help="of each 1 GiB transfer")
     parser.add_argument("--launches", type=int, default=15, help="of each packaging and run")
     parser.add_argument("--launcher-only", action="store_true")
+    parser.add_argument("--queue-only", action="store_true")
     parser.add_argument("--load", nargs="*", choices=LOADS, help="only the loads, or these")
     parser.add_argument("--scales", nargs="+", type=int, default=[1, 10], help="of each load")
     options = parser.parse_args()
@@ -85,11 +87,15 @@ def main() -> int:
     print(f"{os.cpu_count()} cores, Linux {platform.release()}", file=sys.stderr)
 
     met = True
+    if options.load is None and not options.launcher_only:
+        met = print_table(queueing.measure(program.with_name("shunter-queue-week")))
+    if options.queue_only:
+        return 0 if met else 1
     # Beside the program, since /tmp may be in memory.
     with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as temporary:
         folder = Path(temporary)
         if options.load is None:
-            met = print_table(measure_jobs(program, folder, options))
+            met &= print_table(measure_jobs(program, folder, options))
         for name in [] if options.launcher_only else options.load or LOADS:
             for scale in options.scales if LOADS[name].scales else [1]:
                 met &= print_table(measure_load(program, folder, name, scale))

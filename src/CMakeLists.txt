@@ -121,6 +121,10 @@ shunter_static_program(shunter-bootstrap node/remote/bootstrap_main.cc deps::net
 target_include_directories(shunter-bootstrap PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
 
+add_executable(shunter-queue-week EXCLUDE_FROM_ALL ../bench/queue_week.cc)
+target_compile_options(shunter-queue-week PRIVATE ${SHUNTER_WARNINGS})
+target_link_libraries(shunter-queue-week PRIVATE services_scheduler)
+
 add_executable(shunter-echo EXCLUDE_FROM_ALL reduce/echo_main.cc)
 target_compile_options(shunter-echo PRIVATE ${SHUNTER_WARNINGS})
 target_link_libraries(shunter-echo PRIVATE reduce)

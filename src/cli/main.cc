@@ -30,6 +30,7 @@ void Declare(const Command& top, CommonFlags& flags,
   AddRecipesCommand(top);
   AddShellCommands(top);
   AddJobsCommands(top);
+  AddQueueCommand(top);
   AddTrialsCommand(top);
   AddNasCommands(top);
   AddExperimentsCommands(top);

@@ -86,6 +86,16 @@ Status AwaitReturn(const Connection& connection, const Status& absence, bool was
   return Pause(kSecond, options.give_up) ? OkStatus() : absl::CancelledError("Interrupted.");
 }
 
+std::string QueuedNotice(Connection& connection, const vertex::CustomJob& job) {
+  const Json request = {{"jobs", Strings{BaseName(job.name())}}};
+  const Json queue =
+      connection.Call("POST", "/shunter/v1/queue", DumpJson(request)).value_or(Json());
+  const Json& waiting = JsonField(queue, "waiting");
+  if (!waiting.is_array() || waiting.empty()) return "The job is queued.";
+  return Format("The job is queued in place {}: it {}. `shunter queue` shows the others.",
+                JsonInt(waiting[0], "place"), JsonString(waiting[0], "message"));
+}
+
 }  // namespace
 
 Status JobClient::Watch(Progress& progress, const WatchOptions& options) {
@@ -108,7 +118,7 @@ Status JobClient::WatchHere(Progress& progress, const WatchOptions& options) {
         return OkStatus();
       if (!*more && progress.job.tuning) SleepFor(kPauseAmongTrials);
     } else if (absl::IsCancelled(more.status()) && !GivesUp(options)) {
-      Tell(options, "The job is queued: it waits for other jobs to free replicas or GPUs.");
+      Tell(options, QueuedNotice(*connection_, progress.job.common));
       tell_of_queue = kNever;
     } else if (absl::IsUnavailable(more.status())) {
       RETURN_IF_ERROR(AwaitReturn(*connection_, more.status(), was_cut_off, options));

@@ -61,7 +61,7 @@ Json Service::DescribeSelf() {
           {"startTime", FormatTimestamp(start_time_)},
           {"liveJobs", reconciler_.LiveJobCount() + tuning_.Searches().Count()},
           {"maxReplicas", machine_.Capacity().replicas},
-          {"gpus", machine_.Capacity().gpus}};
+          {"gpus", machine_.Capacity().Gpus()}};
 }
 
 }  // namespace shunter::server

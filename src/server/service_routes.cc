@@ -9,6 +9,7 @@
 #include "server/garbage.h"
 #include "server/service.h"
 #include "services/jobs/calling_job.h"
+#include "services/jobs/queue_route.h"
 #include "services/jobs/versions_route.h"
 #include "services/jobs/watch_route.h"
 
@@ -143,6 +144,11 @@ std::vector<Route> Service::MakeRoutes() {
         }
         return http::Respond(AnswerKeyRequest(request, keys_, caller.member, config_.project(),
                                               std::bind_front(MayDeleteKey, caller)));
+      });
+  add("POST /shunter/v1/queue", kMembers, Exactly("POST", "/shunter/v1/queue"), kWithToken,
+      [this](Caller, Request request) -> StatusOr<http::Response> {
+        ASSIGN_OR_RETURN(const Json body, request.ReadJson());
+        return http::Respond(jobs::DescribeQueue(reconciler_.Queue(), *store_, body));
       });
   add("GET /metrics", kMembers, Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });

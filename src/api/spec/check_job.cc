@@ -14,6 +14,7 @@
 #include "api/spec/legacy_job.h"
 #include "api/spec/metric_patterns.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/priority.h"
 #include "api/spec/tracking_names.h"
 
 namespace shunter::spec {
@@ -45,6 +46,10 @@ void CheckLabels(const vertex::CustomJob& job, const Site& site) {
   for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end())) {
     CheckLabelText("key", key, site.Field(key));
     CheckLabelText("value", value, site.Field(key));
+    if (key == kPriorityLabel && !ParsePriority(value)) {
+      site.Field(key).Error("is {}; it must be a whole number from {} to {}.", Quoted(value),
+                            -kMaxPriority, kMaxPriority);
+    }
     if (key.empty()) {
       site.Error("has an empty key. Name it or remove it.");
     } else if (absl::ascii_isdigit(key[0]) || key[0] == '_' || key[0] == '-') {
@@ -146,6 +151,11 @@ void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
     site.Field("scheduling")
         .Field("timeout")
         .Error("is negative. Give a length such as \"3600s\".");
+  }
+  if (resource::FromDuration(spec.scheduling().max_wait_duration()) < 0) {
+    site.Field("scheduling")
+        .Field("maxWaitDuration")
+        .Error("is negative. Give a length such as \"3600s\", or \"0s\" for no limit.");
   }
   if (spec.tensorboard().empty()) return;
   if (spec.service_account().empty()) {

@@ -1,5 +1,7 @@
 #include "api/spec/config.h"
 
+#include <cmath>
+
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/engine_settings.h"
@@ -40,6 +42,11 @@ void CheckConfig(const Config& config, const Site& top) {
   Expect(top.Field("region"), resource::CheckRegion(config.region()));
   Expect(top.Field("bucket"), resource::CheckBucketName(config.bucket()));
   if (config.max_replicas() < 0) top.Field("maxReplicas").Error("must be 1 or more.");
+  if (config.max_gpus_per_member() < 0)
+    top.Field("maxGpusPerMember").Error("must be 1 or more, or 0 for no cap.");
+  if (const double gb = config.memory_gb(); std::isnan(gb) || gb < 0 || gb > 1e6)
+    top.Field("memoryGb")
+        .Error("must be a number of gigabytes, or 0 to let no job wait for memory.");
   if (resource::FromDuration(config.stop_grace()) < 0) top.Field("stopGrace").Error("is negative.");
   if (resource::FromDuration(config.idle_exit()) <= 0) {
     top.Field("idleExit").Error("must be more than 0s.");

@@ -16,6 +16,7 @@ void AddShellCommands(const Command& top);
 void AddJobsCommands(const Command& top);
 void AddJobRerunCommands(const Command& jobs);
 void AddJobShellCommand(const Command& jobs);
+void AddQueueCommand(const Command& top);
 void AddTrialsCommand(const Command& top);
 void AddNasCommands(const Command& top);
 void AddExperimentsCommands(const Command& top);

@@ -10,6 +10,7 @@
 #include "cli/views/job_files.h"
 #include "cli/views/job_versions.h"
 #include "cli/views/job_view.h"
+#include "cli/views/queue_view.h"
 #include "cli/views/trial_table.h"
 #include "client/google_connection.h"
 #include "client/launcher/moving.h"
@@ -44,12 +45,24 @@ std::string TimeOf(const google::protobuf::Timestamp& time) {
   return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
 }
 
-// No member's name has brackets.
-std::string ShownMember(const std::string& member) { return member.empty() ? "(service)" : member; }
-
 // Somebody who has a service to themselves is not told of owners.
 bool IsOfATeam(const client::JobClient& jobs, const spec::AnyJob& job) {
   return !jobs.Api().Member().empty() || !spec::OwnerOf(job.common).empty();
+}
+
+// The column is there only if some job holds a GPU or waits. The first row has the titles.
+void AddQueueColumn(client::JobClient& jobs, const std::vector<spec::AnyJob>& found,
+                    std::vector<Strings>& rows) {
+  Strings live;
+  for (const spec::AnyJob& job : found) {
+    if (!spec::HasEnded(job.common.state())) live.push_back(BaseName(job.common.name()));
+  }
+  StringMap notes = QueueNotesOf(jobs.Api(), live);
+  if (notes.empty()) return;
+  notes[rows.front().front()] = "QUEUE";
+  for (Strings& row : rows) {
+    if (const auto note = notes.find(row.front()); note != notes.end()) row.push_back(note->second);
+  }
 }
 
 StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
@@ -81,6 +94,7 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
                ? "No jobs."
                : "No jobs in this project and region; --all looks in every one.");
   } else {
+    AddQueueColumn(jobs, found, rows);
     RETURN_IF_ERROR(PrintTable(rows));
   }
   if (more && !flags.limit) Notice(Format("These are the newest {}; --limit shows more.", limit));
@@ -190,6 +204,10 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
                                {"created", TimeOf(job.create_time())}};
   DescribeMembers(jobs, any, rows);
   if (job.has_start_time()) rows.push_back({"ran for", RunningTimeOf(job)});
+  if (!spec::HasEnded(job.state())) {
+    for (const auto& [id, note] : QueueNotesOf(jobs.Api(), {BaseName(job.name())}))
+      rows.push_back({"queue", note});
+  }
   if (job.state() == vertex::JOB_STATE_PENDING && !any.tuning && !context.IsVertex()) {
     ASSIGN_OR_RETURN(const std::string why, WhyPending(jobs, any));
     rows.push_back({"pending", why});

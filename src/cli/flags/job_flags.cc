@@ -3,6 +3,7 @@
 #include "api/resource/fields.h"
 #include "api/spec/accelerator_presets.h"
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/priority.h"
 #include "api/spec/process_group.h"
 #include "cli/flags/duration.h"
 #include "cli/flags/env_flags.h"
@@ -124,6 +125,17 @@ Status SetTimeout(const std::string& timeout, spec::AnyJob& job) {
   return OkStatus();
 }
 
+Status SetPriority(const std::string& text, vertex::CustomJob& job) {
+  if (text.empty()) return OkStatus();
+  const std::optional<int> priority = spec::ParsePriority(text);
+  if (!priority) {
+    return InvalidArgument("--priority is {}; write a whole number from {} to {}.", Quoted(text),
+                           -spec::kMaxPriority, spec::kMaxPriority);
+  }
+  (*job.mutable_labels())[std::string(spec::kPriorityLabel)] = std::to_string(*priority);
+  return OkStatus();
+}
+
 Status SetVariables(const JobFlags& flags, spec::JobDraft& draft) {
   ASSIGN_OR_RETURN(const auto variables,
                    VariablesOfFlags(flags.env_files, flags.env, draft.secrets));
@@ -156,6 +168,8 @@ void JobFlags::DeclareUntunedOn(const Command& command) {
   command.Add("--torchrun", torchrun, "Start a process for each GPU, with torchrun's variables");
   command.Add("--timeout", timeout, "Stop the job, or each trial, after so long, as in 45m or 2d",
               "DURATION");
+  command.Add("--priority", priority, "Its place among your own waiting jobs; the highest is first",
+              "N");
   command.Add("--image", image, "The image; host is this machine's own software", "IMAGE");
   command.Add("--output", output, "The base output folder", "gs://...");
   command.Add("--env", env, "Set a variable in every replica; NAME alone passes this shell's",
@@ -177,6 +191,7 @@ Status JobFlags::ApplyTo(spec::JobDraft& draft, const spec::MachineTable& machin
   }
   RETURN_IF_ERROR(SetVariables(*this, draft));
   RETURN_IF_ERROR(SetTimeout(timeout, draft.job));
+  RETURN_IF_ERROR(SetPriority(priority, draft.job.common));
   return tune.ApplyTo(draft);
 }
 

@@ -24,6 +24,7 @@ struct JobFlags {
   Strings env;
   Strings env_files;
   std::string timeout;
+  std::string priority;
   bool torchrun = false;
   std::string network;
   bool web_access = false;

@@ -10,6 +10,11 @@
 // How jobs and their logs look on a terminal.
 namespace shunter::cli {
 
+// No member's name has brackets.
+inline std::string ShownMember(const std::string& member) {
+  return member.empty() ? "(service)" : member;
+}
+
 // How long a job or a trial has run, or ran; "" if it never started.
 std::string RunningTimeOf(const auto& run) {
   if (!run.has_start_time()) return "";

@@ -157,7 +157,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
           paths_.FolderOfUri(spec::KeptFolderOf(job)).substr(state_.Buckets().size() + 1),
       .time_limit = timeout == kNever ? kNever : timeout + kTimeAroundJob,
       .timeout = timeout,
-      .deadline = DeadlineOf(job),
+      .deadline = DeadlineOf(job, run),
       .stop_grace = machine_->StopGrace(),
       .secrets = spec::SecretsToMask(shell),
       .has_terminals = spec::HasTerminals(job)};

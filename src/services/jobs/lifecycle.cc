@@ -35,10 +35,25 @@ Verdict TimeoutVerdict(const vertex::CustomJob& job) {
                                          FormatDuration(TimeoutOf(job)))));
 }
 
+Verdict WaitVerdict(const vertex::CustomJob& job) {
+  return MakeVerdict(vertex::JOB_STATE_FAILED,
+                     absl::DeadlineExceededError(Format(
+                         "The job did not start within its scheduling.maxWaitDuration of {}.",
+                         FormatDuration(MaxWaitOf(job)))));
+}
+
+Nanos LimitOf(const google::protobuf::Duration& given) {
+  const Nanos length = resource::FromDuration(given);
+  // A longer one could not be added to a time.
+  return length > 0 && length < 36'500 * kDay ? length : kNever;
+}
+
 // The reasons to end a job that do not come from its replicas.
-std::optional<Verdict> Interruption(const vertex::CustomJob& job, Nanos now) {
+std::optional<Verdict> Interruption(const JobRecord& record, Nanos now) {
+  const vertex::CustomJob& job = record.job;
   if (job.state() == vertex::JOB_STATE_CANCELLING) return CancelledVerdict();
-  if (now < DeadlineOf(job)) return std::nullopt;
+  if (now >= WaitDeadlineOf(record)) return WaitVerdict(job);
+  if (now < DeadlineOf(job, record.run)) return std::nullopt;
   return TimeoutVerdict(job);
 }
 
@@ -204,8 +219,11 @@ std::optional<Step> NoteStart(JobRecord& record, const Observation& seen, Nanos 
     last_start = std::max(last_start, replica.status.start_time);
   }
   record.run.set_attempt_seen(true);
-  if (record.job.has_start_time()) return Step{.changed = true};
-  *record.job.mutable_start_time() = resource::ToTimestamp(last_start);
+  if (!record.job.has_start_time()) {
+    *record.job.mutable_start_time() = resource::ToTimestamp(last_start);
+  } else if (record.job.state() != vertex::JOB_STATE_PENDING) {
+    return Step{.changed = true};
+  }
   if (record.job.state() == vertex::JOB_STATE_PENDING)
     SetState(record.job, vertex::JOB_STATE_RUNNING, now);
   return Step{.changed = true, .lines = {{.text = "Job is running."}}};
@@ -226,15 +244,43 @@ Step AwaitVerdict(JobRecord& record, const Observation& seen, Nanos now, const E
   if (std::ranges::any_of(seen.replicas,
                           [](const auto& replica) { return replica.status.timed_out; }))
     return Decide(record, TimeoutVerdict(record.job));
-  if (std::optional<Verdict> verdict = Interruption(record.job, now))
+  if (std::optional<Verdict> verdict = Interruption(record, now))
     return Decide(record, *std::move(verdict));
   if (all_ended && (!seen.absent || record.run.attempt_seen())) {
     return Judge(record, "workerpool0-0",
                  {.cause = Exit::Cause::kLost, .detail = "No record tells how its attempt ended."},
                  evidence);
   }
+  if (record.run.gives_way() && decisive == nullptr) {
+    return Decide(record, MakeVerdict(kAnotherAttempt),
+                  {{.stream = LogStream::kWarning,
+                    .text = "Another job needs this spot job's room, so it is being stopped."}});
+  }
   const bool to_start = seen.absent && record.run.attempt() > 0;
-  return {.action = to_start ? Action::kStart : Action::kNone, .deadline = DeadlineOf(record.job)};
+  return {.action = to_start ? Action::kStart : Action::kNone,
+          .deadline = std::min(DeadlineOf(record.job, record.run), WaitDeadlineOf(record))};
+}
+
+// It can, between the decision that it must give way and the signal.
+bool SucceededMeanwhile(const JobRecord& record, const Observation& seen) {
+  const ReplicaObservation* decisive = DecisiveExit(record.job, seen);
+  return record.run.gives_way() && decisive != nullptr && decisive->status.exit.Succeeded();
+}
+
+Step PrepareNextAttempt(JobRecord& record, Nanos now) {
+  JobRun& run = record.run;
+  run.clear_verdict();
+  run.set_attempt_seen(false);
+  if (!run.gives_way()) {
+    run.set_attempt(run.attempt() + 1);
+    return {.changed = true};
+  }
+  run.clear_gives_way();
+  run.clear_gpus();
+  run.set_is_requeued(true);
+  run.set_requeue_nanos(now);
+  SetState(record.job, vertex::JOB_STATE_QUEUED, now);
+  return {.changed = true, .lines = {{.text = "Job is queued again, and keeps its files."}}};
 }
 
 Nanos LastEndOf(const Observation& seen) {
@@ -269,13 +315,12 @@ Step CarryOutVerdict(JobRecord& record, const Observation& seen, Nanos now) {
     }
     return step;
   }
-  if (std::optional<Verdict> interruption = Interruption(record.job, now))
+  if (SucceededMeanwhile(record, seen))
+    return Decide(record, MakeVerdict(vertex::JOB_STATE_SUCCEEDED));
+  if (std::optional<Verdict> interruption = Interruption(record, now))
     return Decide(record, *std::move(interruption));
   if (!seen.absent) return {.action = Action::kRemove};
-  record.run.clear_verdict();
-  record.run.set_attempt(record.run.attempt() + 1);
-  record.run.set_attempt_seen(false);
-  return {.changed = true};
+  return PrepareNextAttempt(record, now);
 }
 
 }  // namespace
@@ -306,19 +351,30 @@ std::vector<logs::ServiceLine> LastLines(const Verdict& verdict) {
 Step Advance(JobRecord& record, const Observation& seen, Nanos now, const Evidence& evidence) {
   if (spec::HasEnded(record.job.state()))
     return {.action = seen.absent ? Action::kForget : Action::kRemove};
+  if (record.job.state() == vertex::JOB_STATE_QUEUED) return {.deadline = now};
   if (std::optional<Step> step = NoteStart(record, seen, now)) return *std::move(step);
   return record.run.has_verdict() ? CarryOutVerdict(record, seen, now)
                                   : AwaitVerdict(record, seen, now, evidence);
 }
 
 Step Admit(JobRecord& record, const Strings& gpus, const Strings& notices, Nanos now) {
-  record.run.set_attempt(1);
-  record.run.mutable_gpus()->Assign(gpus.begin(), gpus.end());
+  JobRun& run = record.run;
+  if (run.is_requeued() && record.job.has_start_time())
+    run.set_away_nanos(run.away_nanos() + std::max<Nanos>(now - run.requeue_nanos(), 0));
+  run.clear_is_requeued();
+  run.set_admit_nanos(now);
+  run.set_attempt(run.attempt() + 1);
+  run.mutable_gpus()->Assign(gpus.begin(), gpus.end());
   SetState(record.job, vertex::JOB_STATE_PENDING, now);
   Step step{.changed = true, .lines = {{.text = "Job is preparing."}}};
   for (const std::string& notice : notices)
     step.lines.push_back({.stream = LogStream::kWarning, .text = notice});
   return step;
+}
+
+Step GiveUp(JobRecord& record, Nanos now) {
+  *record.run.mutable_verdict() = WaitVerdict(record.job);
+  return Finish(record, now);
 }
 
 Step Abandon(JobRecord& record, const Status& reason) {
@@ -334,14 +390,21 @@ Step Finish(JobRecord& record, Nanos now) {
 }
 
 Nanos TimeoutOf(const vertex::CustomJob& job) {
-  const Nanos timeout = resource::FromDuration(job.job_spec().scheduling().timeout());
-  // A longer one could not be added to a time.
-  return timeout > 0 && timeout < 36'500 * kDay ? timeout : kNever;
+  return LimitOf(job.job_spec().scheduling().timeout());
 }
 
-Nanos DeadlineOf(const vertex::CustomJob& job) {
+Nanos DeadlineOf(const vertex::CustomJob& job, const JobRun& run) {
   if (!job.has_start_time() || TimeoutOf(job) == kNever) return kNever;
-  return resource::FromTimestamp(job.start_time()) + TimeoutOf(job);
+  return resource::FromTimestamp(job.start_time()) + run.away_nanos() + TimeoutOf(job);
+}
+
+Nanos MaxWaitOf(const vertex::CustomJob& job) {
+  return LimitOf(job.job_spec().scheduling().max_wait_duration());
+}
+
+Nanos WaitDeadlineOf(const JobRecord& record) {
+  if (record.job.has_start_time() || record.run.requeue_nanos() != 0) return kNever;
+  return scheduler::EndOf(resource::FromTimestamp(record.job.create_time()), MaxWaitOf(record.job));
 }
 
 int RestartsInPlace(const vertex::Scheduling& scheduling) {

@@ -50,8 +50,10 @@ using Evidence = std::function<std::string(const std::string&)>;
 Step Advance(JobRecord& record, const executor::Observation& seen, Nanos now,
              const Evidence& evidence);
 
-// Takes a queued job to its first attempt.
+// Takes a queued job to its next attempt.
 Step Admit(JobRecord& record, const Strings& gpus, const Strings& notices, Nanos now);
+// Fails a queued job that has waited for its maxWaitDuration.
+Step GiveUp(JobRecord& record, Nanos now);
 // Fails a job whose attempt could not be started.
 Step Abandon(JobRecord& record, const Status& reason);
 // Ends a job for which nothing runs.
@@ -59,8 +61,12 @@ Step Finish(JobRecord& record, Nanos now);
 
 // kNever unless the job names one. Vertex's seven days belong to its rented machines.
 Nanos TimeoutOf(const vertex::CustomJob& job);
-// kNever too until the job has started.
-Nanos DeadlineOf(const vertex::CustomJob& job);
+// kNever too until the job has started. Time back in the queue does not count.
+Nanos DeadlineOf(const vertex::CustomJob& job, const JobRun& run);
+// kNever unless the job names one, and so is its deadline once it has had its turn.
+Nanos MaxWaitOf(const vertex::CustomJob& job);
+Nanos WaitDeadlineOf(const JobRecord& record);
+inline bool IsOutOfRoom(const JobRun& run) { return run.attempt() == 0 || run.is_requeued(); }
 // How often a supervisor may restart one replica by itself.
 int RestartsInPlace(const vertex::Scheduling& scheduling);
 

@@ -5,17 +5,18 @@
 
 #include "api/resource/fields.h"
 #include "services/jobs/idle_reducers.h"
+#include "services/jobs/queue_records.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {
 
-void Report(const JobRecord& record, JobQueue& queue) {
-  scheduler::Grant held;
-  if (record.run.attempt() > 0 && !spec::HasEnded(record.job.state())) {
-    held = {.replicas = DemandOf(record.job.job_spec()).replicas,
-            .gpus = {record.run.gpus().begin(), record.run.gpus().end()}};
+void Report(const JobRecord& record, const Parts& parts, JobQueue& queue) {
+  if (record.job.state() == vertex::JOB_STATE_QUEUED) {
+    queue.Push(WaitingOf(record, *parts.machine));
+  } else {
+    queue.Update(BaseName(record.run.name()), record.job.state(),
+                 RoomOf(record, *parts.machine, parts.now()));
   }
-  queue.Update(BaseName(record.run.name()), record.job.state(), std::move(held));
 }
 
 Controller::Loaded LiveJob::Load(const Parts* parts, JobQueue* queue, const std::string& id) {
@@ -31,9 +32,10 @@ Controller::Loaded LiveJob::Load(const Parts* parts, JobQueue* queue, const std:
 StatusOr<std::optional<Nanos>> LiveJob::Reconcile() {
   // Events drive the passes. This is for one that was missed.
   constexpr Nanos kLongestSleep = 3 * kSecond;
-  Report(record_, *queue_);
-  if (record_.job.state() == vertex::JOB_STATE_QUEUED) RETURN_IF_ERROR(AdmitIfThereIsRoom());
-  if (record_.job.state() == vertex::JOB_STATE_QUEUED) return kLongestSleep;
+  Report(record_, *parts_, *queue_);
+  if (record_.job.state() == vertex::JOB_STATE_QUEUED) RETURN_IF_ERROR(LeaveQueueIfDue());
+  // The queue has it loaded again when its turn comes.
+  if (record_.job.state() == vertex::JOB_STATE_QUEUED) return std::nullopt;
   ASSIGN_OR_RETURN(const Step step, Decide());
   if (step.changed) RETURN_IF_ERROR(Commit(step));
   const Nanos sleep = std::clamp<Nanos>(step.deadline - parts_->now(), 0, kLongestSleep);
@@ -68,15 +70,18 @@ Status LiveJob::Cancel(const std::optional<std::string>& member) {
   record_.job.set_state(vertex::JOB_STATE_CANCELLING);
   *record_.job.mutable_update_time() = resource::ToTimestamp(parts_->now());
   // By this the next service knows, without reading the job, that it has left the queue.
-  if (record_.run.attempt() == 0) *record_.run.mutable_verdict() = CancelledVerdict();
+  if (IsOutOfRoom(record_.run)) *record_.run.mutable_verdict() = CancelledVerdict();
   return Commit({});
 }
 
-Status LiveJob::AdmitIfThereIsRoom() {
-  const auto grant = queue_->TryAdmit(Id(), parts_->machine->DemandFor(record_.job.job_spec()));
-  if (!grant) return OkStatus();
-  Status stored =
-      Commit(Admit(record_, grant->gpus, parts_->machine->NoticesFor(record_.job), parts_->now()));
+Status LiveJob::LeaveQueueIfDue() {
+  const Nanos now = parts_->now();
+  if (now >= WaitDeadlineOf(record_)) return Commit(GiveUp(record_, now));
+  const std::optional<Strings> gpus = queue_->GrantOf(Id());
+  if (!gpus) return OkStatus();
+  const Strings notices =
+      record_.run.attempt() == 0 ? parts_->machine->NoticesFor(record_.job) : Strings();
+  Status stored = Commit(Admit(record_, *gpus, notices, now));
   // What this job cannot take is offered to those behind it. On a full disk it keeps its place.
   if (!stored.ok() && !store::AffectsWholeStore(stored)) queue_->Forget(Id());
   return stored;
@@ -93,6 +98,9 @@ StatusOr<Step> LiveJob::Decide() {
   Step sum;
   for (bool changed = true; changed;) {
     const bool had_ended = spec::HasEnded(record_.job.state());
+    if (!had_ended && !IsOutOfRoom(record_.run) &&
+        (queue_->MustGiveWay(Id()) || (record_.run.has_verdict() && queue_->HasLostGpus(Id()))))
+      record_.run.set_gives_way(true);
     Step step = Advance(record_, seen, now, evidence);
     if (!had_ended && spec::HasEnded(record_.job.state())) {
       if (const auto warning = WarningAboutReducers(
@@ -106,7 +114,8 @@ StatusOr<Step> LiveJob::Decide() {
     sum.deadline = step.deadline;
   }
   // A crash may have cut its removal short, leaving too little to be observed.
-  if (Attempt() != observed) LogIfError(parts_->executor->Remove(observed));
+  if (Attempt() != observed || record_.job.state() == vertex::JOB_STATE_QUEUED)
+    LogIfError(parts_->executor->Remove(observed));
   return sum;
 }
 
@@ -115,14 +124,23 @@ Status LiveJob::Commit(const Step& step) {
   parts_->planner->SetWebAccessUris(job);
   // The lines come first, so whoever sees that a job has ended can read its whole log.
   LogIfError(logs::AppendServiceLines(parts_->paths->LogFolderOf(job.name()), step.lines));
-  RETURN_IF_ERROR(parts_->store->WriteUrgently(
-      [&](store::Transaction& transaction) { return PutJob(transaction, record_); }));
+  const bool is_requeued = job.state() == vertex::JOB_STATE_QUEUED;
+  const auto account =
+      is_requeued || spec::HasEnded(job.state()) ? queue_->SettleAccount(Id()) : std::nullopt;
+  RETURN_IF_ERROR(parts_->store->WriteUrgently([&](store::Transaction& transaction) {
+    if (account) RETURN_IF_ERROR(PutAccount(transaction, account->first, account->second));
+    return PutJob(transaction, record_);
+  }));
   // A job that has ended is never written again, so this is its end.
   if (spec::HasEnded(job.state())) {
     queue_->CountEnd(job.state());
     parts_->secrets->Forget(job.name());
   }
-  Report(record_, *queue_);
+  if (is_requeued) {
+    queue_->Requeue(WaitingOf(record_, *parts_->machine));
+  } else {
+    Report(record_, *parts_, *queue_);
+  }
   parts_->events->PublishChanged(job);
   return OkStatus();
 }

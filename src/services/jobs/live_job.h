@@ -29,7 +29,7 @@ struct Parts {
 };
 
 // Tells the queue of a job as it is stored.
-void Report(const JobRecord& record, JobQueue& queue);
+void Report(const JobRecord& record, const Parts& parts, JobQueue& queue);
 
 // One custom job that has a run record. A pass observes its attempt, stores what follows from that,
 // and only then acts; so whatever it did before a crash, it finds or does again. After an error its
@@ -48,7 +48,8 @@ class LiveJob final : public Controller::Resource {
 
   std::string Id() const { return BaseName(record_.run.name()); }
   executor::AttemptId Attempt() const { return AttemptIdOf(Id(), record_.run.attempt()); }
-  Status AdmitIfThereIsRoom();
+  // Admits or fails a queued job, if the time for either has come.
+  Status LeaveQueueIfDue();
   // Takes all the steps that the attempt's state allows, and returns their sum.
   StatusOr<Step> Decide();
   Status Commit(const Step& step);

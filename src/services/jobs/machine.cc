@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "api/resource/fields.h"
@@ -10,13 +11,24 @@
 #include "api/spec/any_job.h"
 #include "api/spec/config.h"
 #include "api/spec/ignored_fields.h"
+#include "api/spec/owners.h"
+#include "api/spec/priority.h"
 #include "base/file.h"
 #include "base/gpu_names.h"
+#include "services/jobs/lifecycle.h"
 #include "services/jobs/resources.h"
 #include "services/jobs/roster.h"
+#include "services/scheduler/state.h"
 
 namespace shunter::jobs {
 namespace {
+
+int64_t InstalledMemoryMib() { return (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) >> 20U; }
+
+std::string LabelOn(const vertex::CustomJob& job, std::string_view name) {
+  const auto label = job.labels().find(std::string(name));
+  return label == job.labels().end() ? "" : label->second;
+}
 
 // One for each half gigabyte of memory. A cluster has a queue of its own.
 int DefaultReplicaLimit(const Config& config) {
@@ -24,8 +36,7 @@ int DefaultReplicaLimit(const Config& config) {
   constexpr int64_t kMax = 1000;
   constexpr int kOnCluster = 100'000;
   if (spec::IsCluster(config)) return kOnCluster;
-  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return static_cast<int>(std::clamp(memory / (int64_t{512} << 20U), kMin, kMax));
+  return static_cast<int>(std::clamp(InstalledMemoryMib() / 512, kMin, kMax));
 }
 
 // The one card that all of the job's GPUs are to be, or "".
@@ -42,6 +53,49 @@ std::string CardOf(const vertex::CustomJobSpec& spec) {
 Machine::Machine(Config config, GpuInventory gpus, Containers containers)
     : config_(std::move(config)), gpus_(std::move(gpus)), containers_(std::move(containers)) {
   if (config_.max_replicas() == 0) config_.set_max_replicas(DefaultReplicaLimit(config_));
+  if (!config_.has_memory_gb())
+    config_.set_memory_gb(static_cast<double>(InstalledMemoryMib()) / 1024);
+  if (IsCluster()) config_.set_memory_gb(0);
+}
+
+scheduler::Capacity Machine::Capacity() const {
+  return {.replicas = config_.max_replicas(),
+          .memory_mib = std::llround(config_.memory_gb() * 1024),
+          .hosts = {{.gpus = gpus_.Ids()}}};
+}
+
+int64_t Machine::SpareMemoryMib() const {
+  if (config_.memory_gb() == 0) return INT64_MAX;
+  const std::string text = ReadFile("/proc/meminfo").value_or("");
+  const auto kib = ParseInt(Trim(Cut(Cut(text, "MemAvailable:").second, "kB").first));
+  // The kernel begins to swap before all of that is gone.
+  const int64_t reserve = std::min<int64_t>(InstalledMemoryMib() / 20, 2048);
+  return kib ? (*kib / 1024) - reserve : INT64_MAX;
+}
+
+// Vertex has no machine under 14 GB, so one of its smallest says nothing of what a job needs. Nor
+// does the size of one that comes with its accelerators.
+int64_t Machine::PromisedMemoryMib(const vertex::CustomJob& job,
+                                   const vertex::WorkerPoolSpec& pool) const {
+  constexpr int64_t kSmallestMachines = int64_t{16} * 1024;
+  if (config_.memory_gb() == 0 || spec::IsReducerPool(pool)) return 0;
+  const node::Resources machine = ResourcesOf(pool, /*is_named=*/false, config_);
+  const bool is_by_rule = machine.memory_is_limit;
+  const bool is_chosen = machine.memory_mib > kSmallestMachines && machine.accelerator.empty() &&
+                         job.labels().count(std::string(spec::kAnyMachineLabel)) == 0;
+  return is_by_rule || is_chosen ? machine.memory_mib : 0;
+}
+
+scheduler::Request Machine::RequestOf(const vertex::CustomJob& job) const {
+  scheduler::Request request{
+      .demand = DemandFor(job.job_spec()),
+      .member = spec::OwnerOf(job),
+      .priority = spec::ParsePriority(LabelOn(job, spec::kPriorityLabel)).value_or(0),
+      .is_spot = job.job_spec().scheduling().strategy() == vertex::Scheduling::SPOT,
+      .length = scheduler::EndOf(TimeoutOf(job), StopGrace())};
+  for (const vertex::WorkerPoolSpec& pool : job.job_spec().worker_pool_specs())
+    request.demand.memory_mib += pool.replica_count() * PromisedMemoryMib(job, pool);
+  return request;
 }
 
 scheduler::Demand Machine::DemandFor(const vertex::CustomJobSpec& spec) const {
@@ -65,6 +119,14 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
         "The job has {} replicas, and this service runs at most {} at once. Use fewer, or raise "
         "maxReplicas in the configuration.",
         replicas, config_.max_replicas());
+  }
+  if (const int gpus = scheduler::Scale(Capacity()).GpusOf(DemandOf(spec));
+      MaxGpusOfMember() > 0 && gpus > MaxGpusOfMember() &&
+      spec.scheduling().strategy() != vertex::Scheduling::SPOT) {
+    return InvalidArgument(
+        "The job takes {} GPUs, and this service gives a member at most {} (maxGpusPerMember). Ask "
+        "for fewer, or use idle ones with --set scheduling.strategy=SPOT.",
+        gpus, MaxGpusOfMember());
   }
   if (const size_t all = replicas + ReducersOf(spec).size(); all > node::kMaxReplicas)
     return InvalidArgument("A job has 1 to {} replicas; this one has {}.", node::kMaxReplicas, all);

@@ -36,9 +36,10 @@ class Machine {
  public:
   Machine(Config config, GpuInventory gpus, Containers containers);
 
-  scheduler::Capacity Capacity() const {
-    return {.replicas = config_.max_replicas(), .gpus = gpus_.Ids()};
-  }
+  scheduler::Capacity Capacity() const;
+  int MaxGpusOfMember() const { return config_.max_gpus_per_member(); }
+  // What jobs could take now before the machine swaps. It reads a file of the kernel's.
+  int64_t SpareMemoryMib() const;
   // An engine decides what runs when and where.
   bool IsCluster() const { return spec::IsCluster(config_); }
   bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
@@ -49,6 +50,7 @@ class Machine {
   // What the job needs of the capacity. One that names a card of this machine gets only such cards,
   // and one that needs several GPUs gets no slices if there are enough whole cards.
   scheduler::Demand DemandFor(const vertex::CustomJobSpec& spec) const;
+  scheduler::Request RequestOf(const vertex::CustomJob& job) const;
   // INVALID_ARGUMENT for a job that could never start here.
   Status CheckFits(const vertex::CustomJobSpec& spec) const;
   // By the index of each pool that has replicas. The error names the ways out.
@@ -62,6 +64,8 @@ class Machine {
   Strings NoticesFor(const vertex::CustomJob& job) const;
 
  private:
+  // What the queue sets aside for each of the pool's replicas.
+  int64_t PromisedMemoryMib(const vertex::CustomJob& job, const vertex::WorkerPoolSpec& pool) const;
   const Config::ImageRule* RuleFor(const std::string& image) const;
   bool RunsAsImage(const std::string& image) const;
   StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;

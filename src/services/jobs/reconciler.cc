@@ -1,46 +1,88 @@
 #include "services/jobs/reconciler.h"
 
+#include "services/jobs/queue_records.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {
+namespace {
+
+// Among the controller's jobs, whose names are numbers.
+constexpr const char* kQueueName = "queue";
+
+class QueueTimer final : public Controller::Resource {
+ public:
+  explicit QueueTimer(JobQueue* queue) : queue_(queue) {}
+
+  StatusOr<std::optional<Nanos>> Reconcile() override { return queue_->Tick(); }
+
+ private:
+  JobQueue* queue_;
+};
+
+}  // namespace
 
 Reconciler::Reconciler(Parts parts, int64_t last_held)
     : parts_(std::move(parts)),
-      queue_(parts_.machine->Capacity(), [this](const std::string& id) { controller_.Add(id); }),
-      controller_(
-          {.scan = [this, last_held] { return Scan(last_held); },
-           .load = [this](const std::string& id,
-                          const Controller::Waker&) { return LiveJob::Load(&parts_, &queue_, id); },
-           .max_threads = 8}) {}
+      queue_({.capacity = parts_.machine->Capacity(),
+              .max_gpus_of_member = parts_.machine->MaxGpusOfMember(),
+              .on_turn = [this](const std::string& id) { controller_.Add(id); },
+              .on_tick = [this] { controller_.Add(kQueueName); },
+              .spare_memory_mib = [this] { return parts_.machine->SpareMemoryMib(); },
+              .now = parts_.now}),
+      controller_({.scan = [this, last_held] { return Scan(last_held); },
+                   .load = [this](const std::string& id, const auto&) { return Load(id); },
+                   .max_threads = 8}) {}
+
+Controller::Loaded Reconciler::Load(const std::string& id) {
+  if (id == kQueueName) return std::make_unique<QueueTimer>(&queue_);
+  return LiveJob::Load(&parts_, &queue_, id);
+}
 
 StatusOr<Strings> Reconciler::Scan(int64_t last_held) {
-  std::deque<std::string> waiting;
   Strings admitted;
+  std::map<std::string, scheduler::Account> accounts;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
-    const store::Range all{.collection = std::string(kRuns), .from = last_held + 1};
-    ASSIGN_OR_RETURN(const auto runs, snapshot.Entries(all));
-    for (const auto& [name, position] : runs) {
-      const StatusOr<JobRun> run = snapshot.Get<JobRun>(name);
-      if (run.ok() && !run->job().empty() && run->attempt() == 0 && !run->has_verdict()) {
-        waiting.push_back(BaseName(name));
-        continue;
-      }
+    ASSIGN_OR_RETURN(accounts, LoadAccounts(snapshot));
+    ASSIGN_OR_RETURN(const Strings others, QueueByTickets(snapshot, last_held));
+    for (const std::string& name : others) {
       // The queue must know what it holds before any other job is admitted.
       ASSIGN_OR_RETURN(const JobRecord record, LoadJob(snapshot, name, *parts_.executor));
-      Report(record, queue_);
-      admitted.push_back(BaseName(name));
+      Report(record, parts_, queue_);
+      if (record.job.state() != vertex::JOB_STATE_QUEUED) admitted.push_back(BaseName(name));
     }
     return OkStatus();
   }));
-  queue_.Open(std::move(waiting));
+  queue_.Open(std::move(accounts));
   return admitted;
+}
+
+StatusOr<Strings> Reconciler::QueueByTickets(const store::Snapshot& snapshot, int64_t last_held) {
+  const store::Range all{
+      .collection = std::string(kRuns), .oldest_first = true, .from = last_held + 1};
+  ASSIGN_OR_RETURN(const auto entries, snapshot.Entries(all));
+  TicketReader tickets(parts_.machine);
+  Strings others;
+  JobRun run;
+  auto entry = entries.begin();
+  const auto take = [&](int64_t /*position*/) {
+    auto job = run.name() == entry->name ? tickets.Read(run) : std::nullopt;
+    job ? queue_.Push(*std::move(job)) : others.push_back(entry->name);
+    return ++entry != entries.end();
+  };
+  // It stops at a damaged record, which is dealt with when the rest are loaded one by one.
+  snapshot.Scan(all, run, take).IgnoreError();
+  for (; entry != entries.end(); ++entry) others.push_back(entry->name);
+  return others;
 }
 
 Status Reconciler::Submit(std::span<const JobRecord> records,
                           const std::function<Status(store::Transaction&)>& also) {
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
     for (const JobRecord& record : records) {
-      RETURN_IF_ERROR(PutJob(transaction, record));
+      JobRun run = record.run;
+      AddTicket(record.job, run);
+      RETURN_IF_ERROR(transaction.Put(record.job));
+      RETURN_IF_ERROR(transaction.Put(run));
       RETURN_IF_ERROR(parts_.on_storing(transaction, record.job));
     }
     return also ? also(transaction) : OkStatus();
@@ -51,10 +93,10 @@ Status Reconciler::Submit(std::span<const JobRecord> records,
     if (spec::HasEnded(record.job.state())) queue_.CountEnd(record.job.state());
     // A job that has a verdict does not wait its turn.
     if (record.run.has_verdict()) {
-      Report(record, queue_);
+      queue_.Update(id, record.job.state(), std::nullopt);
       controller_.Add(id);
     } else {
-      queue_.Push(id);
+      queue_.Push(WaitingOf(record, *parts_.machine));
     }
   }
   return OkStatus();

@@ -27,12 +27,17 @@ class Reconciler {
   // `member` is who asked for it, if a person did.
   Status Cancel(const std::string& job_name, const std::optional<std::string>& member = {});
 
+  // The machines that take new jobs from now on, in place of this one. Jobs on others run on.
+  void SetHosts(std::vector<scheduler::Host> hosts) { queue_.SetHosts(std::move(hosts)); }
   const JobQueue& Queue() const { return queue_; }
   size_t LiveJobCount() const;
 
  private:
   // Fills the queue, and returns the jobs that are past it.
   StatusOr<Strings> Scan(int64_t last_held);
+  // Returns the names of the run records whose jobs it could not queue by their tickets.
+  StatusOr<Strings> QueueByTickets(const store::Snapshot& snapshot, int64_t last_held);
+  Controller::Loaded Load(const std::string& id);
 
   const Parts parts_;
   JobQueue queue_;

@@ -29,13 +29,17 @@ std::vector<Member> ReducersOf(const vertex::CustomJobSpec& spec) {
 scheduler::Demand DemandOf(const vertex::CustomJobSpec& spec) {
   int64_t replicas = 0;
   int64_t gpus = 0;
+  std::vector<int> by_rank;
   for (const vertex::WorkerPoolSpec& pool : spec.worker_pool_specs()) {
     if (spec::IsReducerPool(pool)) continue;
     replicas += pool.replica_count();
     gpus += pool.replica_count() * spec::GpusOf(pool.machine_spec());
+    by_rank.resize(std::max<int64_t>(replicas, 0), spec::GpusOf(pool.machine_spec()));
   }
   return {.replicas = static_cast<int>(replicas),
-          .gpus = static_cast<int>(std::min<int64_t>(gpus, INT_MAX))};
+          .gpus = static_cast<int>(std::min<int64_t>(gpus, INT_MAX)),
+          .gpus_by_rank = std::move(by_rank),
+          .group = spec.persistent_resource_id()};
 }
 
 JobName::JobName(std::string_view name) {

@@ -4,27 +4,10 @@
 
 namespace shunter::scheduler {
 
-std::vector<Grant> Admit(const Capacity& capacity, std::span<const Grant> held,
-                         std::span<const Demand> queue) {
-  Capacity free = capacity;
-  for (const Grant& grant : held) {
-    free.replicas -= grant.replicas;
-    for (const std::string& gpu : grant.gpus) std::erase(free.gpus, gpu);
-  }
-  std::vector<Grant> grants;
-  for (const Demand& demand : queue) {
-    const Strings& suitable = demand.among.empty() ? capacity.gpus : demand.among;
-    const size_t count = std::min<size_t>(demand.gpus, suitable.size());
-    Strings gpus;
-    for (const std::string& gpu : free.gpus) {
-      if (gpus.size() < count && std::ranges::count(suitable, gpu) > 0) gpus.push_back(gpu);
-    }
-    if (std::min(demand.replicas, capacity.replicas) > free.replicas || gpus.size() < count) break;
-    free.replicas -= demand.replicas;
-    for (const std::string& gpu : gpus) std::erase(free.gpus, gpu);
-    grants.push_back({.replicas = demand.replicas, .gpus = std::move(gpus)});
-  }
-  return grants;
+Strings Capacity::Gpus() const {
+  Strings all;
+  for (const Host& host : hosts) all.insert(all.end(), host.gpus.begin(), host.gpus.end());
+  return all;
 }
 
 std::vector<Strings> DealGpus(const Strings& gpus, std::span<const int> wanted) {

@@ -66,7 +66,10 @@ shunter_embed(embedded_trust_library "${PROJECT_BINARY_DIR}/libshunter-trust.so"
 shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_trust_library
                                 embedded_version_lister)
 
-shunter_layer(executor NESTED LINKS node net_http)
+foreach(program ray_node ray_driver)
+  shunter_embed(embedded_${program} "${CMAKE_CURRENT_SOURCE_DIR}/executor/ray/embedded/${program}.py")
+endforeach()
+shunter_layer(executor NESTED LINKS api_auth embedded_ray_driver embedded_ray_node node net_http)
 
 shunter_layer(services/scheduler LINKS base)
 shunter_layer(services/projects API LINKS api_rpc api_store deps::re2)
@@ -74,6 +77,7 @@ shunter_layer(services/logs API LINKS api_rpc node deps::re2)
 shunter_layer(services/storage API NESTED LINKS api_auth api_rpc api_spec api_store deps::xml)
 shunter_layer(services/jobs API LINKS api_auth api_operations executor services_logs
                                       services_projects services_scheduler services_storage)
+shunter_layer(services/machines API LINKS api_rpc api_spec executor)
 shunter_layer(services/studies API LINKS api_operations services_projects)
 shunter_layer(services/tracking/events API LINKS api_resource)
 shunter_layer(services/tracking/metadata API LINKS api_operations services_projects)
@@ -97,7 +101,7 @@ shunter_layer(client/mount API LINKS client "${FUSE}")
 
 shunter_layer(server/frontend LINKS api_auth)
 shunter_layer(server API LINKS client server_frontend services_console services_legacy
-                               services_pipelines)
+                               services_machines services_pipelines)
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 

@@ -168,16 +168,25 @@ install_object_store() {
   [[ ! -x build/minio/bin/rclone ]] || export SHUNTER_TEST_MINIO=$PWD/build/minio/bin
 }
 
-# The tools that write lock files, apart from the frameworks, whose versions they would constrain.
-install_lock_tools() {
-  local folder=$PWD/build/lock-tools
-  if ! cmp --silent requirements/lock-tools.txt "$folder/installed"; then
-    echo "dev: installing requirements/lock-tools.txt" >&2
+# install_apart SET: puts requirements/SET.txt in build/SET, apart from the frameworks, whose versions it would constrain.
+install_apart() {
+  local folder=$PWD/build/$1
+  if ! cmp --silent "requirements/$1.txt" "$folder/installed"; then
+    echo "dev: installing requirements/$1.txt" >&2
     build/venv/bin/python -m venv "$folder"
     "$folder/bin/pip" install --quiet --disable-pip-version-check \
-      --requirement requirements/lock-tools.txt >&2
-    cp requirements/lock-tools.txt "$folder/installed"
+      --requirement "requirements/$1.txt" >&2
+    cp "requirements/$1.txt" "$folder/installed"
   fi
+}
+
+# The tools that write lock files.
+install_lock_tools() {
+  install_apart lock-tools
+}
+
+install_ray() {
+  install_apart ray
 }
 
 # The loader and libraries of glibc 2.28, and the oldest Python that the package takes, to run under them.
@@ -200,5 +209,6 @@ install_test_tools() {
   install_encoder
   install_beds
   install_object_store
+  install_ray
   install_old_glibc
 }

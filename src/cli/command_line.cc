@@ -85,7 +85,10 @@ bool Command::Has(const std::string& flag) const {
 }
 
 void Command::Runs(Runner runner) const {
-  app_->callback([chosen = chosen_, runner = std::move(runner)] { *chosen = runner; });
+  // A subcommand's callback comes before that of the command above it, and prevails.
+  app_->callback([chosen = chosen_, runner = std::move(runner)] {
+    if (!*chosen) *chosen = runner;
+  });
 }
 
 void Command::RunsWithOutline(

@@ -40,6 +40,7 @@ void Declare(const Command& top, CommonFlags& flags,
   AddServiceCommands(top);
   AddUpkeepCommands(top);
   AddTeamCommands(top);
+  AddMachineCommands(top);
   AddReduceCommand(top);
   AddDoctorCommand(top);
   AddMountCommand(top);

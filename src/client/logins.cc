@@ -2,6 +2,7 @@
 
 #include "api/auth/named_tokens.h"
 #include "base/process.h"
+#include "net/address.h"
 
 namespace shunter::client {
 
@@ -25,6 +26,23 @@ http::Network NetworkOf(const Login& login) {
 }
 
 }  // namespace
+
+StatusOr<Login> LoginTo(const std::string& url, const std::string& fingerprint,
+                        const std::string& roots_file) {
+  const std::optional<Url> parsed = Url::Parse(url, "https");
+  if (!parsed || Contains(url, " ") || parsed->scheme != "https" || !parsed->credentials.empty() ||
+      (!parsed->rest.empty() && parsed->rest != "/"))
+    return InvalidArgument("Give the service as https://HOST:PORT, not {}.", Quoted(url));
+  // libcurl would take anything else for a file's name.
+  if (!fingerprint.empty() && !fingerprint.starts_with("sha256//"))
+    return InvalidArgument("A fingerprint begins with sha256//, as `shunter status` shows it.");
+  Login login{.url = "https://" + parsed->endpoint.Text(), .fingerprint = fingerprint};
+  if (roots_file.empty()) return login;
+  ASSIGN_OR_RETURN(login.roots_pem, ReadFile(roots_file, size_t{4} << 20U));
+  if (!Contains(login.roots_pem, "-----BEGIN CERTIFICATE-----"))
+    return InvalidArgument("{} holds no certificate in PEM.", roots_file);
+  return login;
+}
 
 Strings LoginNames() {
   Strings names = ListFolder(LoginsFolder()).value_or(Strings());

@@ -17,6 +17,10 @@ struct Login {
   std::string roots_pem;
 };
 
+// One with no token yet, from what a user has typed. The last two may be empty.
+StatusOr<Login> LoginTo(const std::string& url, const std::string& fingerprint,
+                        const std::string& roots_file);
+
 Strings LoginNames();
 // It also holds what Google's clients need for that service.
 std::string LoginFolder(const std::string& name);

@@ -127,6 +127,7 @@ Status RunDaemon(StateFolder state, Config config, const DaemonOptions& options)
   unlink(state.OnDemandMark().c_str());
   unlink(state.Socket().c_str());
   service->Drain();
+  if (service->LiveJobCount() == 0) LogIfError(executor::StopRayHead(executor::RayFolder(state)));
   // All that was acknowledged is on disk, so an orderly end need be no different from a crash.
   std::_Exit(0);
 }

@@ -8,10 +8,12 @@
 #include "executor/container/container_engine.h"
 #include "executor/kubernetes/contexts.h"
 #include "executor/process/process_executor.h"
+#include "executor/ray/ray_engine.h"
 #include "executor/slurm/slurm_engine.h"
 #include "net/acceptor.h"
 #include "net/socket.h"
 #include "server/frontend/frontend.h"
+#include "server/ray_nodes.h"
 
 namespace shunter::server {
 namespace {
@@ -56,7 +58,9 @@ std::unique_ptr<Engine> MakeKubernetes(const StateFolder& state, const Config::K
 }
 
 std::unique_ptr<Engine> MakeEngine(const std::string& name, const StateFolder& state,
-                                   const Config& config, const std::string& service_id = "") {
+                                   const Config& config, const std::string& service_id = "",
+                                   executor::RayCluster* ray = nullptr) {
+  if (name == spec::kRayExecutor) return std::make_unique<executor::RayEngine>(ray);
   if (name == spec::kSlurmExecutor) return MakeSlurm(state, config.slurm());
   if (name == spec::kKubernetesExecutor)
     return MakeKubernetes(state, config.kubernetes(), service_id);
@@ -140,7 +144,23 @@ std::string Executors::Name() const {
   return std::string(containers_.Any() ? spec::kContainerExecutor : spec::kProcessExecutor);
 }
 
+Status Executors::OpenRay() {
+  // Jobs wait until the machines are known.
+  parts_.on_hosts({});
+  ASSIGN_OR_RETURN(ray_,
+                   executor::RayCluster::Open({.folder = executor::RayFolder(parts_.state),
+                                               .service_id = parts_.service_id,
+                                               .address = parts_.config.ray().address(),
+                                               .head = [this] { return OwnRayHead(parts_.config); },
+                                               .on_machines =
+                                                   [this](const executor::RayMachines& machines) {
+                                                     parts_.on_hosts(HostsOf(machines));
+                                                   }}));
+  return OkStatus();
+}
+
 Status Executors::OpenChosen() {
+  if (parts_.config.executor() == spec::kRayExecutor) RETURN_IF_ERROR(OpenRay());
   return spec::IsCluster(parts_.config) ? router_.Named(parts_.config.executor()).status()
                                         : OkStatus();
 }
@@ -164,10 +184,12 @@ StatusOr<std::unique_ptr<executor::EngineExecutor>> Executors::Open(
     const std::string& engine) const {
   const StateFolder& state = parts_.state;
   const std::string endpoint = Format("{}/{}", state.Endpoints(), engine);
-  RETURN_IF_ERROR(OpenEndpoint(
-      endpoint, engine == spec::kSlurmExecutor || engine == spec::kKubernetesExecutor));
+  RETURN_IF_ERROR(OpenEndpoint(endpoint, engine == spec::kSlurmExecutor ||
+                                             engine == spec::kKubernetesExecutor ||
+                                             engine == spec::kRayExecutor));
   return std::make_unique<executor::EngineExecutor>(
-      SiteOf(engine, endpoint), MakeEngine(engine, state, parts_.config, parts_.service_id));
+      SiteOf(engine, endpoint),
+      MakeEngine(engine, state, parts_.config, parts_.service_id, ray_.get()));
 }
 
 // Replicas are given the folder, not the socket, so they find the next service's too.

@@ -8,6 +8,7 @@
 #include "base/watcher.h"
 #include "executor/container/installed_engines.h"
 #include "executor/engine/router.h"
+#include "executor/ray/ray_cluster.h"
 #include "proto/config.pb.h"
 #include "services/jobs/machine.h"
 
@@ -31,6 +32,8 @@ class Executors {
     std::string service_id;
     Watcher* watcher;
     std::function<void(const executor::AttemptId&)> on_change;
+    // On Ray: the machines that take new jobs, whenever they change.
+    std::function<void(std::vector<scheduler::Host>)> on_hosts;
     std::function<void(Fd)> serve_local;
     std::function<void(Fd)> serve_remote;
   };
@@ -43,17 +46,21 @@ class Executors {
   std::string Name() const;
   // A cluster's is opened at once, so that a port that is taken stops the service and not a job.
   Status OpenChosen();
+  // Null unless the executor is Ray.
+  executor::RayCluster* Ray() const { return ray_.get(); }
   // Something of an ended job is on its way out of an engine that answers.
   bool AreClearing() const;
 
  private:
   executor::Site SiteOf(const std::string& engine, const std::string& endpoint) const;
+  Status OpenRay();
   std::string Choose(const node::Gang& gang);
   StatusOr<std::unique_ptr<executor::EngineExecutor>> Open(const std::string& engine) const;
   Status OpenEndpoint(const std::string& folder, bool remote) const;
 
   const Parts parts_;
   executor::InstalledEngines containers_;
+  std::unique_ptr<executor::RayCluster> ray_;
   executor::Router router_;
 };
 

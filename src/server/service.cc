@@ -106,9 +106,17 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
            .service_id = Sha256("service." + tokens_.Secret()).substr(0, 16),
            .watcher = watcher_.get(),
            .on_change = [this](const executor::AttemptId& attempt) { reconciler_.Wake(attempt); },
+           .on_hosts =
+               [this](std::vector<scheduler::Host> hosts) {
+                 reconciler_.SetHosts(std::move(hosts));
+               },
            .serve_local = [this](Fd connection) { Serve(std::move(connection)); },
            .serve_remote =
                [this](Fd connection) { frontend_.ServeRemote(std::move(connection), nullptr); }}),
+      machines_({.attempts_folder = state_.Attempts(),
+                 .cluster = [this] { return executors_.Ray(); },
+                 .listen = config_.listen(),
+                 .fingerprint = [this] { return Fingerprint(); }}),
       projects_(store_.get()),
       buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
       public_buckets_(PublicNames(config_), WayToGoogle(port_)),
@@ -131,19 +139,21 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                    .events = &job_events_,
                    .on_storing = experiments::BeginTracking},
                   hold.last_position),
-      jobs_({.store = store_.get(),
-             .reconciler = &reconciler_,
-             .machine = &machine_,
-             .machine_table = &machine_table_,
-             .paths = &paths_,
-             .projects = &projects_,
-             .buckets = &buckets_,
-             .secrets = &job_secrets_,
-             .environment_of = [this](const rpc::Caller& caller) -> StatusOr<StringMap> {
-               ASSIGN_OR_RETURN(StringMap variables, EnvironmentOf(caller));
-               for (const auto& [name, value] : caller.secrets) variables[name] = value;
-               return variables;
-             }}),
+      jobs_(
+          {.store = store_.get(),
+           .reconciler = &reconciler_,
+           .machine = &machine_,
+           .machine_table = &machine_table_,
+           .paths = &paths_,
+           .projects = &projects_,
+           .buckets = &buckets_,
+           .secrets = &job_secrets_,
+           .check_group = [this](const std::string& group) { return machines_.CheckGroup(group); },
+           .environment_of = [this](const rpc::Caller& caller) -> StatusOr<StringMap> {
+             ASSIGN_OR_RETURN(StringMap variables, EnvironmentOf(caller));
+             for (const auto& [name, value] : caller.secrets) variables[name] = value;
+             return variables;
+           }}),
       shells_(state_, store_.get(), &jobs_),
       tuning_(TuningParts(), &jobs_, hold.last_position),
       all_jobs_(TuningParts(), &jobs_, &tuning_),
@@ -195,6 +205,7 @@ rpc::MethodTable Service::MakeMethods() {
   metadata::AddNodeMethods({.store = store_.get(), .projects = &projects_}, methods);
   metadata::AddLineageMethods({.store = store_.get(), .projects = &projects_}, methods);
   projects_.AddMethods(methods);
+  machines_.AddMethods(methods);
   projects::AddPolicyMethods(store_.get(), &projects_, methods);
   const auto revoke_keys = [this](const rpc::Caller& caller, const std::string& account) {
     const auto keys = keys_.List(account);
@@ -221,8 +232,7 @@ rpc::MethodTable Service::MakeMethods() {
 }
 
 Nanos Service::LastBusy() {
-  if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() ||
-      reconciler_.LiveJobCount() + tuning_.Searches().Count() > 0)
+  if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() || LiveJobCount() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
 }

@@ -19,6 +19,7 @@
 #include "services/jobs/job_events.h"
 #include "services/jobs/job_service.h"
 #include "services/jobs/shell_route.h"
+#include "services/machines/machine_service.h"
 #include "services/pipelines/follower.h"
 #include "services/storage/storage_api.h"
 #include "services/tracking/experiments/tracker.h"
@@ -49,6 +50,7 @@ class Service {
 
   // When it last had a live job or a request.
   Nanos LastBusy();
+  size_t LiveJobCount() { return reconciler_.LiveJobCount() + tuning_.Searches().Count(); }
   // Frees what it has kept for speed and nobody has used lately, and renews the disk's reserve.
   void Tidy();
   // Lets the requests under way finish and ended jobs be cleared away, for ten seconds at most.
@@ -100,6 +102,7 @@ class Service {
   auth::ShellSecrets shell_secrets_{state_};
   const jobs::JobSecrets job_secrets_{state_};
   Executors executors_;
+  const machines::MachineService machines_;
   projects::Projects projects_;
   storage::Buckets buckets_;
   const storage::PublicBuckets public_buckets_;

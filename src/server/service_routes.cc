@@ -150,6 +150,21 @@ std::vector<Route> Service::MakeRoutes() {
         ASSIGN_OR_RETURN(const Json body, request.ReadJson());
         return http::Respond(jobs::DescribeQueue(reconciler_.Queue(), *store_, body));
       });
+  add("GET /shunter/v1/machines", kMembers, Exactly("GET", "/shunter/v1/machines"), kWithToken,
+      [this](Caller, Request) { return http::Respond(machines_.List()); });
+  add("POST /shunter/v1/machines:change", kAdministrators,
+      Exactly("POST", "/shunter/v1/machines:change"), kWithToken,
+      [this](Caller, Request request) { return http::Respond(machines_.Change(request)); });
+  add("POST /shunter/v1/machines:invite", kAdministrators,
+      Exactly("POST", "/shunter/v1/machines:invite"), kWithToken,
+      [this](Caller caller, Request) -> StatusOr<http::Response> {
+        if (jobs::IsJob(caller))
+          return PermissionDenied("A job cannot add machines, since Ray's keys would outlast it.");
+        return http::Respond(machines_.Invite());
+      });
+  add("POST /shunter/v1/machines:join, with a join token", kMembers,
+      Exactly("POST", "/shunter/v1/machines:join"), kAnyone,
+      [this](Caller, Request request) { return http::Respond(machines_.Join(request)); });
   add("GET /metrics", kMembers, Exactly("GET", "/metrics"), kWithToken,
       [this](Caller, Request) { return MetricsPage(Measure()); });
   add("GET /shunter/v1/status", kMembers, Exactly("GET", "/shunter/v1/status"), kWithToken,

@@ -60,6 +60,14 @@ StatusOr<Identity> Issue(const std::string& name, const Identity* issuer, Extens
   return made;
 }
 
+KeyedCertificate AsPem(const Identity& identity) {
+  return {.pem = Pem([&](BIO* out) { PEM_write_bio_X509(out, identity.certificate.get()); }),
+          .key_pem = Pem([&](BIO* out) {
+            PEM_write_bio_PrivateKey(out, identity.key.get(), nullptr, nullptr, 0, nullptr,
+                                     nullptr);
+          })};
+}
+
 StatusOr<Certificates> MakeCertificates() {
   // The random part keeps the authorities of two services apart in one bundle.
   ASSIGN_OR_RETURN(const Identity authority,
@@ -76,12 +84,9 @@ StatusOr<Certificates> MakeCertificates() {
              {NID_ext_key_usage, "serverAuth"},
              {NID_authority_key_identifier, "keyid"},
              {NID_subject_alt_name, "DNS:*.googleapis.com,DNS:*.storage.googleapis.com"}}));
+  const KeyedCertificate own = AsPem(server);
   return Certificates{
-      .authority_pem = Pem([&](BIO* out) { PEM_write_bio_X509(out, authority.certificate.get()); }),
-      .server_pem = Pem([&](BIO* out) { PEM_write_bio_X509(out, server.certificate.get()); }),
-      .server_key_pem = Pem([&](BIO* out) {
-        PEM_write_bio_PrivateKey(out, server.key.get(), nullptr, nullptr, 0, nullptr, nullptr);
-      })};
+      .authority_pem = AsPem(authority).pem, .server_pem = own.pem, .server_key_pem = own.key_pem};
 }
 
 bool CoversBucketHosts(const Certificates& certificates) {
@@ -122,6 +127,30 @@ StatusOr<Certificates> EnsureCertificates(const std::string& path) {
 
 Status StoreAuthority(const std::string& path, const std::string& authority_pem) {
   return Store(path, {.authority_pem = authority_pem});
+}
+
+StatusOr<KeyedCertificate> MakeClusterAuthority() {
+  ASSIGN_OR_RETURN(const Identity authority,
+                   Issue("shunter cluster " + RandomHex(4), nullptr,
+                         {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                          {NID_key_usage, "critical,keyCertSign"},
+                          {NID_subject_key_identifier, "hash"}}));
+  return AsPem(authority);
+}
+
+StatusOr<KeyedCertificate> IssueForAddress(const KeyedCertificate& authority,
+                                           const std::string& address) {
+  const Identity issuer{.key = ReadPem(authority.key_pem, PEM_read_bio_PrivateKey, EVP_PKEY_free),
+                        .certificate = ReadPem(authority.pem, PEM_read_bio_X509, X509_free)};
+  if (!issuer.key || !issuer.certificate) return DataLoss("The cluster's authority is damaged.");
+  const std::string names = Format("IP:{},IP:127.0.0.1,DNS:localhost", address);
+  ASSIGN_OR_RETURN(const Identity machine, Issue("shunter machine", &issuer,
+                                                 {{NID_basic_constraints, "critical,CA:FALSE"},
+                                                  {NID_key_usage, "critical,digitalSignature"},
+                                                  {NID_ext_key_usage, "serverAuth,clientAuth"},
+                                                  {NID_authority_key_identifier, "keyid"},
+                                                  {NID_subject_alt_name, names.c_str()}}));
+  return AsPem(machine);
 }
 
 std::string FingerprintOf(const std::string& certificate_pem) {

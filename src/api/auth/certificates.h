@@ -26,6 +26,17 @@ StatusOr<Certificates> EnsureCertificates(const std::string& path);
 // Stores only the authority of another service, which is all that its clients need.
 Status StoreAuthority(const std::string& path, const std::string& authority_pem);
 
+struct KeyedCertificate {
+  std::string pem;
+  std::string key_pem;
+};
+
+// For machines that trust only each other.
+StatusOr<KeyedCertificate> MakeClusterAuthority();
+// One that a machine at that IP address shows both as a server and as a client.
+StatusOr<KeyedCertificate> IssueForAddress(const KeyedCertificate& authority,
+                                           const std::string& address);
+
 // Of the certificate's key, as curl's --pinnedpubkey takes it: "sha256//BASE64".
 std::string FingerprintOf(const std::string& certificate_pem);
 

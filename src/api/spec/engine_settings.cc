@@ -62,19 +62,29 @@ void CheckRule(const Config::ResourceRule& rule, const Strings& machines, const 
   CheckOptions(rule.slurm_options(), site.Field("slurmOptions"));
 }
 
+void CheckRaySettings(const Config::Ray& ray, const Site& site) {
+  if (!ray.address().empty() && !Endpoint::Parse(ray.address()).value_or(Endpoint()).IsComplete())
+    site.Field("address").Error("must be the head's HOST:PORT, as `ray start` prints it.");
+  if (ray.port() < 0 || ray.port() > UINT16_MAX) site.Field("port").Error("is no port.");
+  const Nanos lost_after = resource::FromDuration(ray.lost_after());
+  if (ray.has_lost_after() && (lost_after < 10 * kSecond || lost_after > kDay))
+    site.Field("lostAfter").Error("must be from 10s to 86400s.");
+}
+
 }  // namespace
 
 Status CheckExecutor(std::string_view name) {
-  const Strings known = {std::string(kAutoExecutor), std::string(kProcessExecutor),
-                         std::string(kContainerExecutor), std::string(kSlurmExecutor),
-                         std::string(kKubernetesExecutor)};
+  const Strings known = {std::string(kAutoExecutor),       std::string(kProcessExecutor),
+                         std::string(kContainerExecutor),  std::string(kSlurmExecutor),
+                         std::string(kKubernetesExecutor), std::string(kRayExecutor)};
   if (std::ranges::count(known, name) > 0) return OkStatus();
   return InvalidArgument("There is no executor {}. Choose {}.", Quoted(name),
                          JoinAlternatives(known));
 }
 
 bool IsCluster(const Config& config) {
-  return config.executor() == kSlurmExecutor || config.executor() == kKubernetesExecutor;
+  return config.executor() == kSlurmExecutor || config.executor() == kKubernetesExecutor ||
+         config.executor() == kRayExecutor;
 }
 
 StatusOr<Endpoint> ParseListenAddress(std::string_view text) {
@@ -123,6 +133,8 @@ void CheckEngineSettings(const Config& config, const Site& top) {
   CheckPath(config.slurm().scratch(), slurm.Field("scratch"));
   if (resource::FromDuration(config.slurm().poll()) < kSecond)
     slurm.Field("poll").Error("must be 1s or more.");
+
+  CheckRaySettings(config.ray(), top.Field("ray"));
 
   const Site cluster = top.Field("kubernetes");
   const Config::Kubernetes& kubernetes = config.kubernetes();

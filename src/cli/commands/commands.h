@@ -27,6 +27,7 @@ void AddServiceCommands(const Command& top);
 void AddUpkeepCommands(const Command& top);
 void AddInstallCommands(const Command& top);
 void AddTeamCommands(const Command& top);
+void AddMachineCommands(const Command& top);
 void AddReduceCommand(const Command& top);
 void AddDoctorCommand(const Command& top);
 

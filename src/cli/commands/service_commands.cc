@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "client/local_service.h"
 #include "server/daemon.h"
+#include "services/machines/joining.h"
 
 namespace shunter::cli {
 namespace {
@@ -53,6 +54,15 @@ StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
   return config;
 }
 
+void OfferToJoin(const StateFolder& state, const Config& config, const std::string& fingerprint) {
+  const executor::RayFolder folder(state);
+  if (!executor::FindRayNode(folder)) return;
+  const StatusOr<std::string> line = machines::JoinLine(folder, config.listen(), fingerprint);
+  if (!line.ok()) return;
+  Notice("To add a machine, run this on it within an hour. `shunter machines add` prints another.");
+  Notice("  " + *line);
+}
+
 Status RunService(const Context& context, const ServeFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
   RETURN_IF_ERROR(context.RequireLocal());
@@ -65,6 +75,7 @@ Status RunService(const Context& context, const ServeFlags& flags) {
     Notice(Format("{} Serving the team on {}{}", FormatTimestamp(NowNanos()),
                   spec::TeamUrl(config.listen()),
                   fingerprint.empty() ? "" : " with the fingerprint " + fingerprint));
+    if (!flags.on_demand) OfferToJoin(context.State(), config, fingerprint);
   };
   return server::RunDaemon(context.State(), config,
                            {.port = static_cast<int>(flags.port.value_or(0)),
@@ -142,6 +153,9 @@ StatusOr<int> Stop(Context& context) {
   RETURN_IF_ERROR(RemoveTree(state.PinMark()));
   const std::optional<pid_t> pid = client::FindService(state);
   if (!pid) {
+    // A service that was killed has left its head running.
+    if (PathsIn(state.Attempts()).empty())
+      RETURN_IF_ERROR(executor::StopRayHead(executor::RayFolder(state)));
     Notice("No service is running.");
     return kExitSuccess;
   }
@@ -160,7 +174,7 @@ void AddServiceCommands(const Command& top) {
   const Command serve = top.Subcommand("serve", "Run the service in the foreground");
   auto flags = std::make_shared<ServeFlags>();
   serve.Add("--executor", flags->executor, "How replicas run (default: the last choice, or auto)",
-            "auto|process|container|slurm|kubernetes");
+            "auto|process|container|slurm|kubernetes|ray");
   serve.Add("--shared", flags->shared,
             "Keep buckets and logs here, where a cluster's nodes see them", "DIR");
   serve.Add("--listen", flags->listen, "Also serve other machines, with TLS", "[HOST]:PORT");

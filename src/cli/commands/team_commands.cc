@@ -103,23 +103,11 @@ StatusOr<int> ListLogins(const Context& context) {
 StatusOr<int> LogIn(Context& context, const LoginFlags& flags) {
   RETURN_IF_ERROR(context.RefuseDryRun());
   if (flags.url.empty()) return ListLogins(context);
-  const std::optional<Url> url = Url::Parse(flags.url.front(), "https");
-  if (flags.url.size() > 1 || !url || url->scheme != "https" || !url->credentials.empty() ||
-      (!url->rest.empty() && url->rest != "/"))
-    return InvalidArgument("Give the service as https://HOST:PORT, not {}.",
-                           Quoted(Join(flags.url, " ")));
-  const std::string name = flags.name.empty() ? url->endpoint.host : flags.name;
+  ASSIGN_OR_RETURN(client::Login login,
+                   client::LoginTo(Join(flags.url, " "), flags.fingerprint, flags.roots_file));
+  const std::string host = Url::Parse(login.url, "https").value_or(Url()).endpoint.host;
+  const std::string name = flags.name.empty() ? host : flags.name;
   RETURN_IF_ERROR(CheckLoginName(name));
-  // libcurl would take anything else for a file's name.
-  if (!flags.fingerprint.empty() && !flags.fingerprint.starts_with("sha256//"))
-    return InvalidArgument("A fingerprint begins with sha256//, as `shunter status` shows it.");
-
-  client::Login login{.url = "https://" + url->endpoint.Text(), .fingerprint = flags.fingerprint};
-  if (!flags.roots_file.empty()) {
-    ASSIGN_OR_RETURN(login.roots_pem, ReadFile(flags.roots_file, size_t{4} << 20U));
-    if (!Contains(login.roots_pem, "-----BEGIN CERTIFICATE-----"))
-      return InvalidArgument("{} holds no certificate in PEM.", flags.roots_file);
-  }
   ASSIGN_OR_RETURN(login.token, ReadToken());
   const StatusOr<Json> caller = client::TeamConnection(login).Call("GET", "/shunter/v1/caller");
   if (absl::IsFailedPrecondition(caller.status()) && flags.fingerprint.empty()) {

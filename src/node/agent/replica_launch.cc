@@ -267,10 +267,11 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
   SpawnOptions options{.fds = std::move(fds)};
   if (!spec.IsLocal()) {
     options.environment = InheritedVariables(replica);
-    // Slurm's list may be all that keeps a replica from its neighbours' GPUs.
+    // The engine's list may be all that keeps a replica from its neighbours' GPUs.
     const std::string given = Lookup(*options.environment, kVisibleGpusVariable);
     if (const auto choice = replica.environment.find(kVisibleGpusVariable);
-        spec.engine == "slurm" && !given.empty() && choice != replica.environment.end())
+        (spec.engine == "slurm" || spec.engine == "ray") && !given.empty() &&
+        choice != replica.environment.end())
       choice->second = ChosenGpus(Split(given, ','), choice->second);
     replica.environment.insert(options.environment->begin(), options.environment->end());
   }

@@ -99,6 +99,7 @@ std::string CureOn(const AttemptSpec& spec, const Replica& replica) {
     return Format("Check what `srun --gres=gpu:1 nvidia-smi` says on that node.{}",
                   replica.image.empty() ? "" : " With pyxis, enroot needs libnvidia-container.");
   }
+  if (spec.engine == "ray") return "Check `nvidia-smi` on that machine, and have it join again.";
   if (spec.IsLocal()) {
     return "Compare `nvidia-smi` with `gpus` in the configuration, and run `shunter stop` so that "
            "the service looks for GPUs again.";
@@ -112,7 +113,7 @@ std::string CureOn(const AttemptSpec& spec, const Replica& replica) {
 // On the service's machine a replica may be dealt fewer than it asked for. On a cluster a rule may
 // turn its GPUs into another maker's, or into shares of one.
 int GpusPromisedTo(const AttemptSpec& spec, const Replica& replica) {
-  if (spec.engine != "kubernetes" && spec.engine != "slurm")
+  if (spec.engine != "kubernetes" && spec.engine != "slurm" && spec.engine != "ray")
     return static_cast<int>(replica.gpus.size());
   const std::string& device = replica.resources.device;
   const bool is_whole = device.empty() || Cut(device, ":").first == "gpu" ||

@@ -45,7 +45,10 @@ node::PythonSetup PythonOf(const vertex::WorkerPoolSpec& pool, const node::Repli
 // A container is shown only its own GPUs. Any other replica is told which are its own.
 void GiveGpus(const Machine& machine, const Strings& gpus, node::Replica& replica,
               StringMap& variables) {
-  if (!replica.image.empty()) {
+  if (machine.IsRay()) {
+    // The queue names a GPU as MACHINE/INDEX. Ray picks that many there, and tells CUDA of them.
+    if (!gpus.empty()) replica.machine = Cut(gpus.front(), "/").first;
+  } else if (!replica.image.empty()) {
     replica.gpus = gpus;
   } else if (machine.HasGpus()) {
     variables[node::kVisibleGpusVariable] =
@@ -67,17 +70,22 @@ void Overlay(const StringMap& top, StringMap& bottom) {
   for (const auto& [name, value] : top) bottom[name] = value;
 }
 
-// An image has its own software, so of the submitter's shell it gets only what tells of the
-// network.
+// An image, or a machine of Ray's, has its own software. So of the submitter's shell it gets only
+// what tells of the network.
+StringMap NetworkVariablesIn(StringMap variables) {
+  std::erase_if(variables, [](const auto& variable) {
+    return std::ranges::none_of(
+        std::array{"PIP_*INDEX*", "PIP_TRUSTED_HOST", "HF_ENDPOINT", "NCCL_*", "http_proxy",
+                   "HTTP_PROXY"},
+        [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
+  });
+  return variables;
+}
+
 StringMap ShellVariablesFor(const Software& software, StringMap variables) {
-  if (!software.image.empty()) {
-    std::erase_if(variables, [](const auto& variable) {
-      return std::ranges::none_of(
-          std::array{"PIP_*INDEX*", "PIP_TRUSTED_HOST", "HF_ENDPOINT", "NCCL_*", "http_proxy",
-                     "HTTP_PROXY"},
-          [&](std::string_view pattern) { return MatchesWildcard(variable.first, pattern); });
-    });
-  } else if (!software.environment.empty()) {
+  if (!software.image.empty()) return NetworkVariablesIn(std::move(variables));
+  if (!software.environment.empty()) {
+    variables.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
     variables["PATH"] = Format("{}/bin:{}", software.environment, variables["PATH"]);
     variables["VIRTUAL_ENV"] = software.environment;
   }
@@ -163,6 +171,8 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .has_terminals = spec::HasTerminals(job)};
   const StringMap secrets = spec::TakePassedSecrets(shell);
   ASSIGN_OR_RETURN(gang.shares, machine_->SharesFor(job.job_spec()));
+  if (machine_->IsRay()) shell = NetworkVariablesIn(std::move(shell));
+  gang.machine_group = job.job_spec().persistent_resource_id();
   gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));

@@ -51,6 +51,7 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
   const vertex::CustomJobSpec& job_spec = job.common.job_spec();
   RETURN_IF_ERROR(operations::Refusal(spec::CheckJob(job, *parts_.machine_table, job.SpecField())));
   RETURN_IF_ERROR(parts_.machine->CheckFits(job_spec));
+  RETURN_IF_ERROR(parts_.check_group(job_spec.persistent_resource_id()));
 
   JobRecord record = NewRecord(place.Parent(), job.common);
   RETURN_IF_ERROR(AuthorizeWhatJobNames(caller.member, record.job.job_spec(), *parts_.buckets));

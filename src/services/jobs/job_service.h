@@ -39,6 +39,8 @@ class JobService {
     projects::Projects* projects;
     storage::Buckets* buckets;
     const JobSecrets* secrets;
+    // Refuses a persistentResourceId that names no machines.
+    std::function<Status(const std::string&)> check_group;
     // The variables that describe a caller's software, with its credentials.
     std::function<StatusOr<StringMap>(const rpc::Caller&)> environment_of;
   };
@@ -64,6 +66,7 @@ class JobService {
   // What a job that such a caller submits inherits, with credentials. Nothing for other callers.
   StatusOr<std::optional<StringMap>> InheritedEnvironment(const rpc::Caller& caller) const;
 
+  const Machine& TheMachine() const { return *parts_.machine; }
   void AddMethods(rpc::MethodTable& methods);
 
  private:

@@ -144,7 +144,8 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
 
 bool Machine::RunsAsImage(const std::string& image) const {
   const Config::ImageRule* rule = RuleFor(image);
-  if (config_.executor() == spec::kProcessExecutor || (rule != nullptr && !rule->use().empty()))
+  if (config_.executor() == spec::kProcessExecutor || IsRay() ||
+      (rule != nullptr && !rule->use().empty()))
     return false;
   const bool replaced = rule != nullptr && !rule->image().empty();
   if (image == spec::kHostImage && !replaced) return false;
@@ -206,8 +207,16 @@ StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) c
         "python:3.12}}` under `images` in {}.",
         Quoted(image), spec::ConfigPath());
   }
-  if ((rule == nullptr || rule->use().empty()) && image != spec::kHostImage &&
-      !spec::IsPrebuiltImage(image)) {
+  const bool is_unknown = (rule == nullptr || rule->use().empty()) && image != spec::kHostImage &&
+                          !spec::IsPrebuiltImage(image);
+  if (is_unknown && IsRay()) {
+    return FailedPrecondition(
+        "On Ray a replica runs its machine's own software, so it cannot run the image {}. Set the "
+        "image to \"host\" (--image host), or map it to host or to a virtual environment under "
+        "`images` in {}.",
+        Quoted(image), spec::ConfigPath());
+  }
+  if (is_unknown) {
     return FailedPrecondition(
         "This service runs processes, not containers, so it cannot run the image {}. {} Or, to use "
         "this machine's own software, set the image to \"host\" (--image host), or map it to host "
@@ -271,9 +280,14 @@ Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
     if (!notice.empty() && pool.replica_count() > 0 && std::ranges::count(notices, notice) == 0)
       notices.push_back(notice);
   }
-  if (const Strings fields = spec::IgnoredFieldsOf(job); !fields.empty())
+  if (const Strings fields = IgnoredHere(spec::IgnoredFieldsOf(job)); !fields.empty())
     notices.push_back(spec::NoticeOfIgnored(fields));
   return notices;
+}
+
+Strings Machine::IgnoredHere(Strings fields) const {
+  if (IsRay()) std::erase(fields, "persistentResourceId");
+  return fields;
 }
 
 const Config::ImageRule* Machine::RuleFor(const std::string& image) const {

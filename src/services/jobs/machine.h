@@ -42,6 +42,8 @@ class Machine {
   int64_t SpareMemoryMib() const;
   // An engine decides what runs when and where.
   bool IsCluster() const { return spec::IsCluster(config_); }
+  // Its machines have their own software, and the queue deals their GPUs.
+  bool IsRay() const { return config_.executor() == spec::kRayExecutor; }
   bool UsesHostNetwork() const { return config_.network() == Config::HOST; }
   Nanos StopGrace() const;
   bool HasGpus() const { return !gpus_.gpus.empty(); }
@@ -62,6 +64,8 @@ class Machine {
                                const vertex::WorkerPoolSpec& pool) const;
   // One for each thing in the job that is done differently here, or not at all.
   Strings NoticesFor(const vertex::CustomJob& job) const;
+  // Those of spec::IgnoredFieldsOf() that this executor does not heed either.
+  Strings IgnoredHere(Strings fields) const;
 
  private:
   // What the queue sets aside for each of the pool's replicas.

@@ -111,10 +111,11 @@ Status TuningService::Begin(const rpc::Caller& caller, const resource::Name& pla
 }
 
 void TuningService::NoteIgnored(const std::string& job_name, const Strings& fields) const {
-  if (fields.empty()) return;
+  const Strings ignored = jobs_->TheMachine().IgnoredHere(fields);
+  if (ignored.empty()) return;
   LogIfError(logs::AppendServiceLines(
       parts_.paths->LogFolderOf(job_name),
-      {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(fields)}}));
+      {{.stream = supervisor::LogStream::kWarning, .text = spec::NoticeOfIgnored(ignored)}}));
 }
 
 StatusOr<TuningJob> TuningService::Extend(const rpc::Caller& caller,

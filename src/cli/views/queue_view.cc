@@ -62,7 +62,7 @@ std::vector<Strings> MemberRows(const Json& queue) {
 
 std::vector<Strings> RunningRows(const Json& queue) {
   const Nanos now = TimeIn(queue, "time");
-  std::vector<Strings> rows = {{"ID", "MEMBER", "GPUS", "PRIORITY", "HELD", "ENDS IN", "NAME"}};
+  std::vector<Strings> rows = {{"ID", "MEMBER", "ON GPUS", "PRIORITY", "HELD", "ENDS IN", "NAME"}};
   for (const Json& job : JsonField(queue, "running")) {
     rows.push_back({JsonString(job, "id"), MemberIn(job), OrDash(Join(GpusIn(job), ",")),
                     RankIn(job), WholeSeconds(now - TimeIn(job, "since")),

@@ -54,6 +54,15 @@ class LifecycleTest : public testing::Test {
   JobRecord record;
 };
 
+TEST_F(LifecycleTest, TheLongestWaitHoldsInAnEnginesQueueToo) {
+  Scheduling().mutable_max_wait_duration()->set_seconds(200);
+  EXPECT_EQ(Settle({ReplicaStatus()}, (200 * kSecond) - 1), Action::kNone);
+  EXPECT_EQ(Settle({ReplicaStatus()}, 200 * kSecond), Action::kStop);
+  Settle({Ended(Killed(SIGTERM), 1, /*stopped=*/true)}, 201 * kSecond);
+  EXPECT_EQ(record.job.state(), vertex::JOB_STATE_FAILED);
+  EXPECT_THAT(record.job.error().message(), HasSubstr("maxWaitDuration"));
+}
+
 TEST_F(LifecycleTest, RunsOnceEveryReplicaDoesAndEndsWithThePrimary) {
   EXPECT_EQ(Settle({}), Action::kStart);
   EXPECT_EQ(Settle({Running(), {}}), Action::kNone);

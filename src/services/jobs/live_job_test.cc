@@ -77,6 +77,8 @@ TEST_F(LiveJobTest, JobsTakeTurnsAndACancelledOneNeverStarts) {
   for (const char* id : {"3", "2", "1"}) Submit(id);
   EXPECT_EQ(Settle("3"), "JOB_STATE_RUNNING");
   Must(dynamic_cast<LiveJob&>(*Must(LiveJob::Load(&parts, &queue, "2"))).Cancel());
+  // As the controller follows a job that was changed.
+  turns.insert("2");
   EXPECT_EQ(Settle("2"), "JOB_STATE_CANCELLED");
   EXPECT_EQ(Settle("1"), "JOB_STATE_QUEUED");
   executor.End("j3-1", {});

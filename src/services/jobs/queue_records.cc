@@ -65,15 +65,16 @@ std::optional<scheduler::Running> RoomOf(const JobRecord& record, const Machine&
                             .is_leaving = is_leaving};
 }
 
-std::optional<scheduler::Waiting> TicketReader::Read(const JobRun& run) {
+std::optional<scheduler::Waiting> TicketReader::Read(const JobRun& run) const {
   if (run.job().empty() || run.ticket().empty() || !IsOutOfRoom(run) || run.has_verdict())
     return std::nullopt;
-  Ticket& ticket = known_[run.ticket()];
+  Ticket ticket = known_.Find(run.ticket()).value_or(Ticket());
   if (!ticket.request) {
     vertex::CustomJob job;
     if (!job.ParseFromString(run.ticket())) return std::nullopt;
     ticket = {.request = std::make_shared<scheduler::Request>(machine_->RequestOf(job)),
               .max_wait = MaxWaitOf(job)};
+    known_.Put(run.ticket(), ticket);
   }
   return scheduler::Waiting{.id = BaseName(run.name()),
                             .request = ticket.request,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "api/store/store.h"
+#include "base/recent_cache.h"
 #include "services/jobs/lifecycle.h"
 #include "services/jobs/machine.h"
 #include "services/scheduler/state.h"
@@ -22,12 +23,13 @@ std::optional<scheduler::Running> RoomOf(const JobRecord& record, const Machine&
                                          Nanos now);
 
 // Reads waiting jobs from their run records alone. Those that are alike share a request.
+// Thread-safe.
 class TicketReader {
  public:
   explicit TicketReader(const Machine* machine) : machine_(machine) {}
 
   // Nothing if the job does not wait, or has no ticket.
-  std::optional<scheduler::Waiting> Read(const JobRun& run);
+  std::optional<scheduler::Waiting> Read(const JobRun& run) const;
 
  private:
   struct Ticket {
@@ -36,7 +38,7 @@ class TicketReader {
   };
 
   const Machine* machine_;
-  std::map<std::string, Ticket> known_;
+  mutable RecentCache<Ticket> known_{/*budget=*/256};
 };
 
 Status PutAccount(store::Transaction& transaction, const std::string& member,

@@ -1,6 +1,5 @@
 #include "services/jobs/reconciler.h"
 
-#include "services/jobs/queue_records.h"
 #include "services/jobs/stored_jobs.h"
 
 namespace shunter::jobs {
@@ -60,12 +59,11 @@ StatusOr<Strings> Reconciler::QueueByTickets(const store::Snapshot& snapshot, in
   const store::Range all{
       .collection = std::string(kRuns), .oldest_first = true, .from = last_held + 1};
   ASSIGN_OR_RETURN(const auto entries, snapshot.Entries(all));
-  TicketReader tickets(parts_.machine);
   Strings others;
   JobRun run;
   auto entry = entries.begin();
   const auto take = [&](int64_t /*position*/) {
-    auto job = run.name() == entry->name ? tickets.Read(run) : std::nullopt;
+    auto job = run.name() == entry->name ? tickets_.Read(run) : std::nullopt;
     job ? queue_.Push(*std::move(job)) : others.push_back(entry->name);
     return ++entry != entries.end();
   };
@@ -77,26 +75,28 @@ StatusOr<Strings> Reconciler::QueueByTickets(const store::Snapshot& snapshot, in
 
 Status Reconciler::Submit(std::span<const JobRecord> records,
                           const std::function<Status(store::Transaction&)>& also) {
+  // Before the commit, for which other writers wait.
+  std::vector<JobRun> runs;
+  for (const JobRecord& record : records) AddTicket(record.job, runs.emplace_back(record.run));
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
-    for (const JobRecord& record : records) {
-      JobRun run = record.run;
-      AddTicket(record.job, run);
-      RETURN_IF_ERROR(transaction.Put(record.job));
-      RETURN_IF_ERROR(transaction.Put(run));
-      RETURN_IF_ERROR(parts_.on_storing(transaction, record.job));
+    for (size_t i = 0; i < records.size(); ++i) {
+      RETURN_IF_ERROR(transaction.Put(records[i].job));
+      RETURN_IF_ERROR(transaction.Put(runs[i]));
+      RETURN_IF_ERROR(parts_.on_storing(transaction, records[i].job));
     }
     return also ? also(transaction) : OkStatus();
   }));
-  for (const JobRecord& record : records) {
+  for (size_t i = 0; i < records.size(); ++i) {
+    const JobRecord& record = records[i];
     parts_.events->PublishStored(record.job);
     const std::string id = BaseName(record.run.name());
     if (spec::HasEnded(record.job.state())) queue_.CountEnd(record.job.state());
     // A job that has a verdict does not wait its turn.
-    if (record.run.has_verdict()) {
+    if (std::optional<scheduler::Waiting> job = tickets_.Read(runs[i])) {
+      queue_.Push(*std::move(job));
+    } else {
       queue_.Update(id, record.job.state(), std::nullopt);
       controller_.Add(id);
-    } else {
-      queue_.Push(WaitingOf(record, *parts_.machine));
     }
   }
   return OkStatus();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "services/jobs/live_job.h"
+#include "services/jobs/queue_records.h"
 
 namespace shunter::jobs {
 
@@ -40,6 +41,7 @@ class Reconciler {
   Controller::Loaded Load(const std::string& id);
 
   const Parts parts_;
+  const TicketReader tickets_{parts_.machine};
   JobQueue queue_;
   Controller controller_;
 };

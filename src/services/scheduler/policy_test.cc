@@ -8,9 +8,9 @@
 namespace shunter::scheduler {
 namespace {
 
-class PolicyTest : public testing::Test {
+class QueuePolicyTest : public testing::Test {
  protected:
-  PolicyTest() { state.capacity = CapacityOf({4}); }
+  QueuePolicyTest() { state.capacity = CapacityOf({4}); }
 
   void Submit(const std::string& id, Request request) {
     state.waiting.Add({.id = id,
@@ -49,7 +49,7 @@ class PolicyTest : public testing::Test {
   int64_t sequence = 0;
 };
 
-TEST_F(PolicyTest, OnlyAJobThatEndsInTimeOrNeedsNoGpuPasses) {
+TEST_F(QueuePolicyTest, OnlyAJobThatEndsInTimeOrNeedsNoGpuPasses) {
   Start("running", {.demand = GpusEach(1), .length = kHour});
   Submit("large", {.demand = GpusEach(4)});
   Submit("endless", {.demand = GpusEach(1)});
@@ -62,14 +62,14 @@ TEST_F(PolicyTest, OnlyAJobThatEndsInTimeOrNeedsNoGpuPasses) {
   EXPECT_EQ(Explain(state, conditions).front().start, conditions.now + kHour);
 }
 
-TEST_F(PolicyTest, ManyJobsThatWaitForGpusLeaveReplicasToOthers) {
+TEST_F(QueuePolicyTest, ManyJobsThatWaitForGpusLeaveReplicasToOthers) {
   state.capacity.replicas = 4;
   Start("running", {.demand = GpusEach(4)});
   for (int i = 0; i < 200; ++i) Submit(std::to_string(i), {.demand = GpusEach(1)});
   Start("cpu", {.demand = GpusEach(0)});
 }
 
-TEST_F(PolicyTest, APriorityOrdersOnlyItsMembersOwnJobs) {
+TEST_F(QueuePolicyTest, APriorityOrdersOnlyItsMembersOwnJobs) {
   Start("first", {.demand = GpusEach(4), .member = "ada"});
   Submit("low", {.demand = GpusEach(4), .member = "ada"});
   Submit("high", {.demand = GpusEach(4), .member = "ada", .priority = 1000});
@@ -80,7 +80,7 @@ TEST_F(PolicyTest, APriorityOrdersOnlyItsMembersOwnJobs) {
   EXPECT_THAT(Step(), ElementsAre("high"));
 }
 
-TEST_F(PolicyTest, ALargeJobThatHasWaitedLongTakesGatheredGpusUnlessItsMemberHasHadFarMore) {
+TEST_F(QueuePolicyTest, ALargeJobThatHasWaitedLongTakesGatheredGpusUnlessItsMemberHasHadFarMore) {
   for (const auto& [wait, priority, first] : {std::tuple(kWaitOfLargeJob, 0, "large"),
                                               {kMinute, 0, "small"},
                                               {kWaitOfLargeJob, 1, "small"}}) {
@@ -98,7 +98,7 @@ TEST_F(PolicyTest, ALargeJobThatHasWaitedLongTakesGatheredGpusUnlessItsMemberHas
   EXPECT_THAT(Step(), ElementsAre("small"));
 }
 
-TEST_F(PolicyTest, ACapHoldsBackOnlyItsMembersStandardJobs) {
+TEST_F(QueuePolicyTest, ACapHoldsBackOnlyItsMembersStandardJobs) {
   conditions.max_gpus_of_member = 2;
   Start("first", {.demand = GpusEach(1), .member = "ada"});
   Submit("capped", {.demand = GpusEach(2), .member = "ada"});
@@ -109,7 +109,7 @@ TEST_F(PolicyTest, ACapHoldsBackOnlyItsMembersStandardJobs) {
   EXPECT_EQ(ReasonOf("behind"), Reason::kCap);
 }
 
-TEST_F(PolicyTest, TheYoungestSpotJobGivesWayAndOnlyWhenThatLetsAJobStart) {
+TEST_F(QueuePolicyTest, TheYoungestSpotJobGivesWayAndOnlyWhenThatLetsAJobStart) {
   Start("standard", {.demand = GpusEach(1)});
   Start("old", {.demand = GpusEach(1), .is_spot = true});
   conditions.now += kMinute;
@@ -126,7 +126,7 @@ TEST_F(PolicyTest, TheYoungestSpotJobGivesWayAndOnlyWhenThatLetsAJobStart) {
   EXPECT_THAT(Step(), ElementsAre("pair"));
 }
 
-TEST_F(PolicyTest, JobsWaitForPromisedAndForSpareMemoryUnlessNothingRuns) {
+TEST_F(QueuePolicyTest, JobsWaitForPromisedAndForSpareMemoryUnlessNothingRuns) {
   state.capacity.memory_mib = 1000;
   conditions.spare_memory_mib = -1;
   Start("huge", {.demand = {.replicas = 1, .memory_mib = 5000}});
@@ -139,7 +139,7 @@ TEST_F(PolicyTest, JobsWaitForPromisedAndForSpareMemoryUnlessNothingRuns) {
   EXPECT_EQ(ReasonOf("named"), Reason::kMemory);
 }
 
-TEST_F(PolicyTest, AJobThatWantsMoreGpusThanThisMachineHasWaitsForAllOfThem) {
+TEST_F(QueuePolicyTest, AJobThatWantsMoreGpusThanThisMachineHasWaitsForAllOfThem) {
   Start("small", {.demand = GpusEach(1)});
   Submit("huge", {.demand = GpusEach(8)});
   EXPECT_THAT(Step(), IsEmpty());
@@ -148,7 +148,7 @@ TEST_F(PolicyTest, AJobThatWantsMoreGpusThanThisMachineHasWaitsForAllOfThem) {
   EXPECT_THAT(state.running.at("huge").gpus, ElementsAre("0", "1", "2", "3"));
 }
 
-TEST_F(PolicyTest, AJobThatNoHostsCanHoldWaitsForThemAndHoldsUpNobody) {
+TEST_F(QueuePolicyTest, AJobThatNoHostsCanHoldWaitsForThemAndHoldsUpNobody) {
   state.capacity = CapacityOf({2, 2});
   Demand grouped = GpusEach(0);
   grouped.group = "lab";
@@ -161,7 +161,7 @@ TEST_F(PolicyTest, AJobThatNoHostsCanHoldWaitsForThemAndHoldsUpNobody) {
 }
 
 // Properties of random workloads. A failure names its seed.
-class PolicyProperty : public testing::TestWithParam<int> {
+class QueuePolicyProperty : public testing::TestWithParam<int> {
  protected:
   int Below(int limit) { return static_cast<int>(random() % limit); }
 
@@ -208,7 +208,7 @@ void ExpectWithinLimits(const Simulation& run) {
   EXPECT_LE(sum.memory_mib, run.state.capacity.memory_mib);
 }
 
-TEST_P(PolicyProperty, NoLimitIsPassedEveryJobEndsAndTheViewAgrees) {
+TEST_P(QueuePolicyProperty, NoLimitIsPassedEveryJobEndsAndTheViewAgrees) {
   Capacity capacity = CapacityOf({4, 4, 2}, /*replicas=*/7);
   capacity.memory_mib = 100;
   capacity.hosts[0].group = capacity.hosts[1].group = "big";
@@ -235,7 +235,7 @@ TEST_P(PolicyProperty, NoLimitIsPassedEveryJobEndsAndTheViewAgrees) {
   EXPECT_EQ(std::ranges::count(run.jobs, kNever, &SimulatedJob::end), 0);
 }
 
-TEST_P(PolicyProperty, WithTrueTimeoutsNoJobStartsLaterThanIfNonePassed) {
+TEST_P(QueuePolicyProperty, WithTrueTimeoutsNoJobStartsLaterThanIfNonePassed) {
   std::vector<SimulatedJob> jobs = Draw(50, 1, 8);
   // In seconds, so that no job waits long enough to move up in the order.
   for (SimulatedJob& job : jobs) {
@@ -255,7 +255,7 @@ TEST_P(PolicyProperty, WithTrueTimeoutsNoJobStartsLaterThanIfNonePassed) {
   EXPECT_GT(sooner, 0);
 }
 
-TEST_P(PolicyProperty, AStreamOfSmallJobsStarvesNoLargeOne) {
+TEST_P(QueuePolicyProperty, AStreamOfSmallJobsStarvesNoLargeOne) {
   // Its member holds a GPU throughout, and has other jobs of a higher priority.
   std::vector<SimulatedJob> jobs = {
       {.request = {.demand = GpusEach(1), .member = "0"}, .work = 30 * kDay},
@@ -277,7 +277,7 @@ TEST_P(PolicyProperty, AStreamOfSmallJobsStarvesNoLargeOne) {
   EXPECT_LE(large->first_start, large->arrival + kPatience + (6 * kHour));
 }
 
-TEST_P(PolicyProperty, MembersWhoAlwaysWaitGetEqualTimeWhateverTheirJobsAndPriorities) {
+TEST_P(QueuePolicyProperty, MembersWhoAlwaysWaitGetEqualTimeWhateverTheirJobsAndPriorities) {
   std::vector<SimulatedJob> jobs;
   for (const auto& [member, minutes] : {std::pair("long", 180), {"short", 45}}) {
     for (Nanos left = 9 * kDay; left > 0; left -= jobs.back().work) {
@@ -295,7 +295,7 @@ TEST_P(PolicyProperty, MembersWhoAlwaysWaitGetEqualTimeWhateverTheirJobsAndPrior
   EXPECT_NEAR(held["long"] / (held["long"] + held["short"]), 0.5, 0.08);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, PolicyProperty, testing::Range(0, 20));
+INSTANTIATE_TEST_SUITE_P(Seeds, QueuePolicyProperty, testing::Range(0, 20));
 
 }  // namespace
 }  // namespace shunter::scheduler

@@ -1,4 +1,4 @@
-"""Members see each other's things and change only their own. test_private_buckets.py has storage."""
+"""Members see all and change only their own. test_private_buckets.py has storage."""
 
 import sqlite3
 import urllib.parse

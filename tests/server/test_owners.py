@@ -319,6 +319,8 @@ def test_the_sdk_logs_runs_into_a_colleagues_experiment(shunter, ada, bob):
     assert "default Tensorboard" in ada.refused("POST", f"{V1}/tensorboards", rival)
     intruder = custom_job(experiment=spec["experiment"], experimentRun=spec["experimentRun"])
     assert "log a job to" in bob.refused("POST", f"{V1}/customJobs", intruder)
+    below_her_run = custom_job(experiment=spec["experimentRun"])
+    assert "add a run to" in bob.refused("POST", f"{V1}/customJobs", below_her_run)
 
 
 def test_a_name_that_is_used_again_has_a_new_owner(shunter, ada, bob):

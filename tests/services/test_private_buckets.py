@@ -1,12 +1,14 @@
 """A private bucket is its owner's and the administrators', by whatever way it is asked for."""
 
 import datetime
+import time
 
 import pytest
+import tuning_jobs
 from event_files import append, scalars
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import storage
-from harness import PARENT, pool
+from harness import PARENT, pool, wait_for
 from members import Member
 from xml_api import HOST, make_key_file, session_of
 
@@ -175,6 +177,26 @@ def test_its_curves_are_hidden_even_behind_a_link(shunter, ada, bob):
         assert (charts(root, his), charts(bob, his)) == (1, 0)
     (buckets / "alias").symlink_to("hers")
     assert "not in the configuration" in bob.refused("GET", f"{B}/alias/o")
+
+
+@pytest.mark.parametrize(("source", "is_read"), [("open", True), ("hers", False)])
+def test_the_service_reads_no_events_of_it_for_a_members_job(shunter, ada, bob, source, is_read):
+    buckets = shunter.state / "buckets"
+    append(buckets / source / "events", scalars("score", [(1, 0.5)], time.time() + 600))
+    logs = buckets / "open/out/1/logs"
+    logs.mkdir(parents=True)
+    (logs / "events.out.tfevents.1").symlink_to(buckets / source / "events/events.out.tfevents.1")
+    spec = {"baseOutputDirectory": {"outputUriPrefix": "gs://open/out"}}
+    spec["tensorboard"] = bob.make(f"/v1/{PARENT}/tensorboards", {"displayName": "board"})
+    search = tuning_jobs.tuning_job("true", trials=1, spec=spec)
+    [trial] = shunter.wait(bob.make(f"/v1/{PARENT}/hyperparameterTuningJobs", search))["trials"]
+    assert (trial["state"] == "SUCCEEDED") == is_read
+    if is_read:
+        runs = f"/v1/{spec['tensorboard']}/experiments/-/runs"
+        [run] = wait_for(lambda: bob.ok("GET", runs).get("tensorboardRuns"))
+        assert "belongs to bob" in ada.refused("DELETE", f"/v1/{run['name']}")
+    else:
+        assert not bob.ok("GET", f"/v1/{spec['tensorboard']}").get("runCount")
 
 
 def test_a_member_writes_packages_only_to_their_own_folder(shunter, ada, bob):

@@ -175,7 +175,7 @@ void JobFlags::DeclareUntunedOn(const Command& command) {
   command.Add("--env", env, "Set a variable in every replica; NAME alone passes this shell's",
               "NAME[=VALUE]");
   command.Add("--env-file", env_files, "Set the variables of a .env file", "FILE");
-  command.Add("--web-access", web_access, "Let others open shells in it too, and link to them");
+  command.Add("--web-access", web_access, "Put links to its shells on the job");
   command.Add("--network", network, "host keeps a distributed job on the machine's network",
               "auto|host");
 }

@@ -4,9 +4,26 @@
 #include "api/resource/names.h"
 #include "api/spec/experiment_shape.h"
 #include "base/file.h"
+#include "google/cloud/aiplatform/v1/context.pb.h"
 #include "services/storage/bucket_access.h"
 
 namespace shunter::jobs {
+namespace {
+
+// A job changes its run, and adds it to its experiment, which may be anybody's if it is one.
+Status AuthorizeTracking(const store::Snapshot& snapshot, const rpc::Caller& job,
+                         const vertex::CustomJobSpec& job_spec) {
+  const StatusOr<resource::Name> experiment = resource::ParseName(job_spec.experiment());
+  const StatusOr<resource::Name> run = resource::ParseName(job_spec.experiment_run());
+  if (!experiment.ok() || !run.ok()) return OkStatus();
+  const auto parent = snapshot.Get<vertex::Context>(experiment->Canonical());
+  if (parent.ok() && parent->schema_title() != spec::kExperimentSchema)
+    RETURN_IF_ERROR(operations::AuthorizeOwner(snapshot, job, "add a run to", parent->name()));
+  return UnlessNotFound(
+      operations::AuthorizeOwner(snapshot, job, "log a job to", run->Canonical()));
+}
+
+}  // namespace
 
 Status AuthorizeOnJob(const rpc::Caller& caller, std::string_view verb,
                       const vertex::CustomJob& job) {
@@ -32,11 +49,8 @@ Status AuthorizeWhatJobNames(const std::string& member, const vertex::CustomJobS
           storage::AuthorizeUse(buckets, job, storage::BucketOfUri(uri), storage::Use::kRead));
     }
   }
-  const StatusOr<resource::Name> run = resource::ParseName(job_spec.experiment_run());
-  if (!run.ok()) return OkStatus();
-  return UnlessNotFound(buckets.Records().Read([&](const store::Snapshot& snapshot) {
-    return operations::AuthorizeOwner(snapshot, job, "log a job to", run->Canonical());
-  }));
+  return buckets.Records().Read(
+      [&](const store::Snapshot& snapshot) { return AuthorizeTracking(snapshot, job, job_spec); });
 }
 
 }  // namespace shunter::jobs

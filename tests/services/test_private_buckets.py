@@ -1,7 +1,9 @@
 """A private bucket is its owner's and the administrators', by whatever way it is asked for."""
 
 import datetime
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 import tuning_jobs
@@ -10,7 +12,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import storage
 from harness import PARENT, pool, wait_for
 from members import Member
-from xml_api import HOST, make_key_file, session_of
+from xml_api import ACCOUNT, HOST, make_key_file, session_of
 
 JOBS = f"/v1/{PARENT}/customJobs"
 B = "/storage/v1/b"
@@ -186,17 +188,19 @@ def test_the_service_reads_no_events_of_it_for_a_members_job(shunter, ada, bob, 
     logs = buckets / "open/out/1/logs"
     logs.mkdir(parents=True)
     (logs / "events.out.tfevents.1").symlink_to(buckets / source / "events/events.out.tfevents.1")
-    spec = {"baseOutputDirectory": {"outputUriPrefix": "gs://open/out"}}
+    spec = {"baseOutputDirectory": {"outputUriPrefix": "gs://open/out"}, "serviceAccount": ACCOUNT}
     spec["tensorboard"] = bob.make(f"/v1/{PARENT}/tensorboards", {"displayName": "board"})
     search = tuning_jobs.tuning_job("true", trials=1, spec=spec)
     [trial] = shunter.wait(bob.make(f"/v1/{PARENT}/hyperparameterTuningJobs", search))["trials"]
     assert (trial["state"] == "SUCCEEDED") == is_read
-    if is_read:
-        runs = f"/v1/{spec['tensorboard']}/experiments/-/runs"
-        [run] = wait_for(lambda: bob.ok("GET", runs).get("tensorboardRuns"))
+    with closing(sqlite3.connect(shunter.state / "shunter.db")) as database:
+        uploading = "SELECT name FROM resources WHERE collection = 'trackedJobs'"
+        wait_for(lambda: not database.execute(uploading).fetchall())
+    listed = bob.ok("GET", f"/v1/{spec['tensorboard']}/experiments/-/runs")
+    runs = listed.get("tensorboardRuns", [])
+    assert len(runs) == is_read
+    for run in runs:
         assert "belongs to bob" in ada.refused("DELETE", f"/v1/{run['name']}")
-    else:
-        assert not bob.ok("GET", f"/v1/{spec['tensorboard']}").get("runCount")
 
 
 def test_a_member_writes_packages_only_to_their_own_folder(shunter, ada, bob):

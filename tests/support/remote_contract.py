@@ -22,11 +22,15 @@ IGNORE_CLOSE = """
 """
 
 
+def gcsfuse():
+    program = Path(os.environ.get("SHUNTER_TEST_MINIO", ""), "gcsfuse")
+    require(program.exists(), "needs gcsfuse")
+    return program
+
+
 def give_gcsfuse(service):
-    """Only the service's machine has it. Call this before the service starts."""
-    source = Path(os.environ.get("SHUNTER_TEST_MINIO", ""), "gcsfuse")
-    require(source.exists(), "needs gcsfuse")
-    service.environment["PATH"] += f"{os.pathsep}{source.parent}"
+    """Call this before the service starts."""
+    service.environment["PATH"] += f"{os.pathsep}{gcsfuse().parent}"
     return service
 
 

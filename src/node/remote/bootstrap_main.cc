@@ -127,6 +127,8 @@ int MountForNeighbour(const char* path) {
 }  // namespace shunter::remote
 
 int main(int argc, char** argv) {
+  // As a container's first process it would otherwise ignore the signal, and hold its pod up.
+  std::signal(SIGTERM, [](int signal) { _exit(128 + signal); });
   const std::span words(argv, argc);
   const std::string_view mode = argc > 1 ? words[1] : "";
   if (mode == "fetch" && argc > 6) return shunter::remote::FetchAndRun(words.subspan(2));

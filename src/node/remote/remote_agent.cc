@@ -11,6 +11,7 @@
 #include "base/crypto.h"
 #include "base/event.h"
 #include "base/process.h"
+#include "net/socket.h"
 #include "node/agent/replica_launch.h"
 #include "node/remote/bucket_mount.h"
 #include "node/remote/launch.h"
@@ -131,9 +132,15 @@ class RemoteAgent {
   // Settles how the replica ended, now that its files hold still.
   void Finish() {
     Record(Exit::Cause::kLost, "Its agent was killed.");
-    const Status uploads = mount_.CheckUploads();
+    Status uploads = mount_.CheckUploads();
     mount_.Kill();
     supervisor::KillDescendants();
+    // The supervisor removes this folder once it is saved.
+    if (const std::string own = JoinPath(spec_.gang.work_folder, welcome_.replica);
+        OwnStatus().start_time != 0 && !PathsIn(own).empty()) {
+      uploads.Update(DataLoss("Its working folder did not reach the service, and is in {} on {}.",
+                              machine_.Rescue(own).value_or(own), OwnHostName()));
+    }
     if (ReplicaStatus status = OwnStatus(); !uploads.ok() && status.exit.Succeeded()) {
       status.exit = {.cause = Exit::Cause::kRefused,
                      .detail = Format("{} exited with status 0, but its output is not whole. {}",

@@ -1,6 +1,7 @@
 #include "node/supervisor/folder_copy.h"
 
 #include <fcntl.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,7 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The storage API hides files of the first name, and for that reason refuses to make them. So a
+// mount, which may lead to that API, gets the second.
 constexpr std::string_view kPartialName = ".shunter-partial";
+constexpr std::string_view kPartialNameOnMount = ".shunter_partial";
+constexpr int kFuseMagic = 0x65735546;
 // A file that has not changed for this long is taken to be whole.
 constexpr Nanos kTimeToSettle = 2 * kSecond;
 
@@ -57,7 +62,8 @@ class Copier {
       struct stat info{};
       if (lstat(source.c_str(), &info) != 0) {
         Note(relative, SystemError("Cannot examine it"));
-      } else if (name.starts_with(kPartialName) || !options_->wanted(relative, info)) {
+      } else if (name.starts_with(kPartialName) || name.starts_with(kPartialNameOnMount) ||
+                 !options_->wanted(relative, info)) {
         continue;
       } else if (S_ISDIR(info.st_mode)) {
         pending.push_back(relative);
@@ -146,6 +152,10 @@ class Copier {
     if (made_.contains(relative)) return OkStatus();
     if (relative.empty()) {
       RETURN_IF_ERROR(MakeFolders(options_->to, ACCESSPERMS));
+      struct statfs target{};
+      const bool on_mount =
+          statfs(options_->to.c_str(), &target) == 0 && target.f_type == kFuseMagic;
+      partial_name_ = Format("{}-{}", on_mount ? kPartialNameOnMount : kPartialName, RandomHex(6));
     } else {
       RETURN_IF_ERROR(MakeFolder(FolderOf(relative)));
       const ShortPath path(JoinRelative(options_->to, relative));
@@ -169,7 +179,7 @@ class Copier {
   const CopyOptions* options_;
   FileStamps* copied_;
   // Several replicas may copy into one folder at once.
-  std::string partial_name_ = Format("{}-{}", kPartialName, RandomHex(6));
+  std::string partial_name_;
   std::set<std::string> made_;
   Strings empty_folders_;
   Status status_;

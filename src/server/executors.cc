@@ -31,6 +31,7 @@ std::unique_ptr<Engine> MakeSlurm(const StateFolder& state, const Config::Slurm&
                                              .options = options,
                                              .images = site.images(),
                                              .images_folder = state.Images(),
+                                             .scratch = site.scratch(),
                                              .poll = resource::FromDuration(site.poll())};
   return std::make_unique<ContextRouter>(
       ContextRouter::Options{.folder = state.Contexts(),

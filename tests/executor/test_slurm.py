@@ -4,13 +4,15 @@ import base64
 import json
 import re
 import shutil
+import subprocess
 import time
 
 import pytest
-from contract import HOLD, SYSTEM_ROOTS_ONLY, Contract, failure, hold, put, reducers, release
+from contract import HOLD, MEET, SYSTEM_ROOTS_ONLY, Contract, failure, hold, put, reducers, release
 from engines import CACHE, check_unusual_state_path, running_bed, services_in
 from harness import python, wait_for, write_files
 from registries import LOGIN, OPEN, WITH_PASSWORD, Registries, version_run
+from remote_contract import give_gcsfuse
 
 IMAGE = "example.org/trainer:1"
 # An srun with pyxis, whose image is the machine's files with the folder `etc` laid over its own.
@@ -84,6 +86,22 @@ def queue(bed, fields):
 
 class TestSlurm(Contract):
     pass
+
+
+def test_nodes_need_no_folder_of_the_services(bed, folder):
+    config = {"executor": "slurm", "slurm": {"poll": "1s", "scratch": str(folder / "scratch")}}
+    # As root, since other users may not be allowed /dev/fuse here.
+    with services_in(folder, bed, "host", config) as make:
+        service = give_gcsfuse(make())
+        put(service, "word")
+        for node in bed.processes("slurmd -D"):
+            hide = ["mount", "-t", "tmpfs", "none", service.state]
+            subprocess.run(["nsenter", "--mount", f"--target={node}", *hide], check=True)
+        meet = f"test ! -e '{service.state}/token' && python3 -c '{python(MEET)[2]}'"
+        service.run(service.pool(meet), service.pool(meet, 2))
+        assert (service.state / "buckets/out/heard").read_text() == "1 2"
+        wait_for(lambda: not any((folder / "scratch/replicas").iterdir()))
+        assert "slurm.scratch" in failure(service, service.pool("true", imageUri=IMAGE))
 
 
 def test_unlike_pools_are_one_allocation_and_large_machines_are_capped(bed, service):

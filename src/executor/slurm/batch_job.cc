@@ -4,6 +4,8 @@
 #include "node/agent/agent.h"
 #include "node/agent/image_digest.h"
 #include "node/gpus/gpu_variables.h"
+#include "node/programs.h"
+#include "node/remote/protocol.h"
 
 namespace shunter::executor {
 namespace {
@@ -75,21 +77,46 @@ Strings StepVariables(const Component& component, const SlurmImages& images) {
   return words;
 }
 
+// Fetches the agent to the node, unless an earlier job has, and runs it.
+Strings RemoteAgent(const RemoteNodes& remote, size_t first) {
+  constexpr const char* kScript = R"(
+    (umask 077; mkdir -p "$4" "${2%/*}")
+    test -O "$4" || { echo "shunter: $4 is another user's." >&2; exit 1; }
+    if ! test -x "$2"; then
+      curl --fail --silent --show-error --noproxy '*' --header 'Host: shunter' \
+        --retry 30 --retry-delay 2 --retry-connrefused --output "$2.$$" "$0"
+      echo "$1  $2.$$" | sha256sum --check --quiet
+      chmod 700 "$2.$$"
+      ln "$2.$$" "$2" 2>/dev/null || test -x "$2"
+      rm "$2.$$"
+    fi
+    shift
+    exec "$@")";
+  const std::string& hash = remote.launch.program_sha256;
+  Strings words = {"/bin/sh", "-ec", kScript,
+                   Format("http://{}{}{}", remote.launch.address, remote::kProgramsPath, hash),
+                   hash};
+  Append(words, node::RemoteCommand(node::SupervisorPath(remote.scratch + "/programs", hash),
+                                    remote.scratch, first, "SLURM_PROCID"));
+  return words;
+}
+
 Strings Step(const node::AttemptSpec& spec, const Allocation& allocation, size_t index,
-             const SlurmImages& images) {
+             const SlurmImages& images, const std::optional<RemoteNodes>& remote) {
   const Component& component = allocation.components[index];
   const node::Replica& replica = *component.group.like;
   Strings words = {"env"};
   Append(words, StepVariables(component, images));
   // An agent exits 0 whatever its command did, so a bad exit is a replica that was lost.
   Append(words, {"srun", "--quiet", "--kill-on-bad-exit=1", "--wait=0", "--mpi=none",
-                 "--chdir=" + spec.path});
+                 "--chdir=" + (remote ? "/" : spec.path)});
   if (allocation.components.size() > 1) words.push_back(Format("--het-group={}", index));
   Append(words, Shape(component));
   const bool pyxis = images.program.empty();
   if (!replica.image.empty())
     Append(words, pyxis ? InPyxis(spec, replica, images) : InApptainer(spec, replica, images));
-  Append(words, node::AgentCommand(spec, component.group.first, "SLURM_PROCID"));
+  Append(words, remote ? RemoteAgent(*remote, component.group.first)
+                       : node::AgentCommand(spec, component.group.first, "SLURM_PROCID"));
   if (replica.uses_entrypoint)
     Append(words, pyxis ? PyxisEntrypoint() : Strings{"/.singularity.d/runscript"});
   return words;
@@ -102,14 +129,15 @@ std::string SlurmJobName(const node::AttemptSpec& spec) { return "shunter-" + sp
 std::string DoneMarkOf(const node::AttemptSpec& spec) { return spec.path + "/done"; }
 
 Strings SbatchCommand(const node::AttemptSpec& spec, const Allocation& allocation,
-                      const Strings& site_options) {
+                      const Strings& site_options, const std::optional<RemoteNodes>& remote) {
   Strings words = {"sbatch", "--parsable"};
   for (const Component& component : allocation.components) {
     if (&component != &allocation.components.front()) words.emplace_back(":");
     const node::Resources& resources = component.group.like->resources;
     // A requeued job would run the same attempt again; the service starts a new one instead.
     Append(words, {"--job-name=" + SlurmJobName(spec), "--no-requeue", "--export=ALL",
-                   "--chdir=" + spec.path, "--output=" + BaseName(spec.Folder().Errors()),
+                   "--chdir=" + (remote ? "/" : spec.path),
+                   "--output=" + (remote ? "/dev/null" : BaseName(spec.Folder().Errors())),
                    "--partition=" + component.partition});
     Append(words, TimeOption(allocation));
     Append(words, Shape(component));
@@ -126,9 +154,15 @@ Strings SbatchCommand(const node::AttemptSpec& spec, const Allocation& allocatio
 }
 
 std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocation,
-                        const SlurmImages& images) {
-  std::string script = Format("#!/bin/sh\ntrap {} EXIT\ntrap 'exit 1' USR1\n",
-                              ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));
+                        const SlurmImages& images, const std::optional<RemoteNodes>& remote) {
+  std::string script = "#!/bin/sh\ntrap 'exit 1' USR1\n";
+  if (remote) {
+    script += Format(
+        "(umask 077; mkdir -p {0})\ntest -O {0} && exec 2>>{0}/errors\nexport {1}={2}\n",
+        ShellQuoted(remote->scratch), node::kTicketVariable, ShellQuoted(remote->launch.ticket));
+  } else {
+    script += Format("trap {} EXIT\n", ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));
+  }
   // These are the first component's, and a step that has no GPUs would keep them.
   script += "unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL\n";
   // Without these, enroot gives a plain image no GPU. Where the GPUs are another maker's they would
@@ -141,8 +175,8 @@ std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocat
   }
   // When one step fails the script exits, and Slurm ends the others.
   for (size_t index = 0; index < allocation.components.size(); ++index) {
-    script +=
-        Format("{} || kill -USR1 $$ &\n", ShellCommand(Step(spec, allocation, index, images)));
+    script += Format("{} || kill -USR1 $$ &\n",
+                     ShellCommand(Step(spec, allocation, index, images, remote)));
   }
   return script + "wait\n";
 }

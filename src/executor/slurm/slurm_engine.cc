@@ -73,10 +73,16 @@ Exit ExplainEnd(const node::AttemptSpec& spec, const Part& part) {
   const std::string said = LastWords(ReadFile(folder.Errors()).value_or(""));
   if (node::ClaimedReplicas(folder).value_or(Strings()).size() == spec.gang.replicas.size())
     return Lost(std::string(Trim(Format("{} ended before it did. {}", job, said))));
+  if (Exists(folder.Secret())) {
+    return Refused(Format(
+        "{} could not start its replicas. Its nodes need curl, and a way to the service. See "
+        "`errors` in the folder slurm.scratch of {}.",
+        job, part.nodes));
+  }
   if (wrote) return Refused(Format("{} could not start its replicas. {}", job, said));
   return Refused(Format(
       "{} wrote nothing to {}, so the nodes probably do not have that folder. Set `shared` in the "
-      "configuration to one that they have.",
+      "configuration to one that they have, or slurm.scratch if there is none.",
       job, ParentOf(spec.path)));
 }
 
@@ -201,6 +207,12 @@ StatusOr<SlurmImages> SlurmEngine::PrepareImages(const node::AttemptSpec& spec,
   for (const node::Group& group : spec.Groups()) {
     const std::string& image = group.like->image;
     if (image.empty() || images.files.contains(image)) continue;
+    if (!options_.scratch.empty()) {
+      return FailedPrecondition(
+          "With slurm.scratch a job runs on the nodes' own software, and this one has the image "
+          "{}. Set the image to \"host\", or set `shared` in the configuration instead.",
+          image);
+    }
     if (images.files.empty()) {
       ASSIGN_OR_RETURN(images.program, ImageProgram());
     }
@@ -227,9 +239,14 @@ Status SlurmEngine::Submit(const node::AttemptSpec& spec, const Submission& subm
   ASSIGN_OR_RETURN(const Allocation allocation, PlanAllocation(spec, nodes, options_.partition));
   for (const std::string& notice : allocation.notices) submission.warn(notice);
 
-  Strings command = SbatchCommand(spec, allocation, options_.options);
+  std::optional<RemoteNodes> remote;
+  if (!options_.scratch.empty()) {
+    ASSIGN_OR_RETURN(node::RemoteLaunch launch, node::RemoteLaunchOf(spec));
+    remote = {.scratch = options_.scratch, .launch = std::move(launch)};
+  }
+  Strings command = SbatchCommand(spec, allocation, options_.options, remote);
   command.push_back(spec.path + "/job.sh");
-  RETURN_IF_ERROR(WriteFile(command.back(), BatchScript(spec, allocation, images), 0700));
+  RETURN_IF_ERROR(WriteFile(command.back(), BatchScript(spec, allocation, images, remote), 0700));
   ASSIGN_OR_RETURN(const ToolResult result, Call(command));
   if (result.exit_code == 0) {
     submission.inform(Format("Submitted as Slurm job {}.", Trim(Cut(result.output, ";").first)));

@@ -21,6 +21,8 @@ class SlurmEngine final : public Engine {
     std::string images;
     // Where Apptainer's are kept.
     std::string images_folder;
+    // A folder on each node's own disk, if the nodes share none with the service.
+    std::string scratch;
     Nanos poll = 0;
   };
 

@@ -279,6 +279,8 @@ def test_docker_says_why_it_has_no_gpu(make):
 @only_docker
 def test_an_outage_is_told_and_neither_fails_nor_repeats_a_job(bed, service):
     running = hold(service)
+    # docker stops a container whose start it has not finished reporting.
+    wait_for(lambda: any(service.state.glob("attempts/*/submitted")))
     with bed.outage("dockerd"):
         waiting = service.submit(service.pool("true"))
         for job in (running, waiting):

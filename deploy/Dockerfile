@@ -6,7 +6,8 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends \
       ca-certificates libcurl4 libfuse3-3 libisal2 libsqlite3-0 libssl3 \
  && rm -rf /var/lib/apt/lists/*
-COPY build/shunter /usr/local/bin/shunter
+# gcsfuse is optional. Only pods with no volume need it.
+COPY build/shunter build/gcsfus[e] /usr/local/bin/
 USER 10001:10001
 ENTRYPOINT ["shunter"]
 CMD ["serve"]

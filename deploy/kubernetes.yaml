@@ -15,6 +15,9 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
   - {apiGroups: [""], resources: [services], verbs: [create, delete]}
+  # Only for pods with no volume: their tickets, and the program that fetches their agent.
+  - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   # To read a private image's entry point. List each pull secret that jobs use.
   - {apiGroups: [""], resources: [secrets], resourceNames: [registry], verbs: [get]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
@@ -137,3 +140,11 @@ metadata: {name: shunter, namespace: shunter}
 spec:
   selector: {app: shunter}
   ports: [{name: https, port: 8443, targetPort: https}]
+---
+# Pods with no volume find the service by this name, since its own pod's address can change.
+apiVersion: v1
+kind: Service
+metadata: {name: replicas, namespace: shunter}
+spec:
+  selector: {app: shunter}
+  ports: [{name: replicas, port: 8444, targetPort: replicas}]

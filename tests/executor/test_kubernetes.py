@@ -1,16 +1,16 @@
 """The Kubernetes executor, on a real cluster of one node, and at the end of two."""
 
 import json
-import os
 import re
 import time
 
 import pytest
-import yaml
-from contract import HOLD, MEET, READ_OBJECT, Contract, failure, hold, put, reducers, release
+from contract import HOLD, MEET, Contract, failure, hold, kept, put, reducers, release
+from deployed import Deployed
 from engines import BASE, check_unusual_state_path, derive_image, running_bed, services_in
-from harness import PROGRAM, ROOT, make_certificate, python, wait_for, write_files
+from harness import python, wait_for, write_files
 from registries import LOGIN, OPEN, WITH_PASSWORD, WITH_TOKEN, Registries, version_run
+from remote_contract import Gate, give_gcsfuse
 
 SMALL = [{"cpus": 0, "memoryGb": 1}]
 
@@ -119,6 +119,23 @@ class TestKubernetes(Contract):
     @pytest.fixture
     def roomy(self, make):
         return make(resources=SMALL)
+
+
+def test_with_no_volume_a_job_outlasts_the_service_and_leaves_nothing(bed, make):
+    """`./dev examples` has the whole contract so, on two nodes."""
+    service = give_gcsfuse(make(kubernetes={"hostPath": False}, resources=SMALL))
+    gate = Gate()
+    job = hold(service, script=f"{gate.script}; seq 50000; echo weights | tee /gcs/out/model last")
+    pod = only_pod(bed, job)["spec"]
+    assert not [volume for volume in pod["volumes"] if "hostPath" in volume]
+    assert "securityContext" not in pod["containers"][0]
+    service.kill_service()
+    gate.open()
+    assert service.wait(job)["state"] == "JOB_STATE_SUCCEEDED"
+    assert service.output(job) == ["started", *map(str, range(1, 50001)), "weights"]
+    assert (service.state / "buckets/out/model").read_text() == "weights\n"
+    assert kept(service, job) == {"workerpool0-0/last": "weights\n"}
+    wait_for(lambda: not items(bed, "jobs,pods,secrets"))
 
 
 def test_a_gang_is_indexed_jobs_behind_a_headless_service(bed, service):
@@ -402,44 +419,7 @@ def test_kueue_is_given_whole_gangs(bed, make, objects):
 
 
 def test_the_deployed_service_runs_a_job_and_is_replaced_under_it(bed, make, objects, folder):
-    libraries = re.findall(r"=> (\S+)", bed("ldd", PROGRAM).stdout)
-    files = {"/usr/local/bin/shunter": PROGRAM, **{"/usr" + path: path for path in libraries}}
-    derive_image(bed, "localhost/shunter:1", {"Entrypoint": ["shunter"], "Cmd": ["serve"]}, files)
-    text = (ROOT / "deploy/kubernetes.yaml").read_text()
-    objects(*yaml.safe_load_all(text.replace("REGISTRY/shunter", "localhost/shunter:1")))
-    for name, mode in (("state", "ReadWriteOnce"), ("shared", "ReadWriteMany")):
-        path = f"{bed.folder}/{name}"
-        bed("install", "-d", "-o", 10001, "-g", 10001, path)
-        claim = {"namespace": "shunter", "name": f"shunter-{name}"}
-        spec = {"capacity": {"storage": "1Ti"}, "accessModes": [mode], "claimRef": claim}
-        volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}}
-        objects(volume | {"spec": spec | {"hostPath": {"path": path}}})
-    certificate = make_certificate(folder, "shunter.test")
-
-    def kubectl(*words):
-        return bed("kubectl", "--namespace=shunter", *words).stdout
-
-    def find_service():
-        """The bed has no ClusterIP, so the name leads to the pod."""
-        wait_for(lambda: "1/1" in kubectl("get", "pods", "-l", "app=shunter"), 120)
-        address = kubectl("get", "pods", "-l", "app=shunter", "-ojsonpath={.items[0].status.podIP}")
-        bed("sed", "-i", "-e", f"1i {address} shunter.test", "-e", "/shunter.test/d", "/etc/hosts")
-
-    key = certificate.with_suffix(".key")
-    kubectl("create", "secret", "tls", "shunter-tls", "--cert", certificate, "--key", key)
-    find_service()
-    token = kubectl("exec", "deployment/shunter", "--", "shunter", "tokens", "create", "ada")
-    user = make()
-    user("login", "https://shunter.test:8443", "--ca-file", certificate, input=token)
-    user.environment["SHUNTER_TARGET"] = "shunter.test"
-    job = hold(user, 1, f"{HOLD}; touch /gcs/out/made; python3 -c '{python(READ_OBJECT)[2]}'")
-    kubectl("delete", "pod", "-l", "app=shunter")
-    find_service()
-    log = release(user, job)
-    assert (log.count("started"), "read hello" in log) == (2, True)
-    assert os.stat(f"{bed.folder}/shared/buckets/out/made").st_uid == 10001
-    wait_for(lambda: not kubectl("get", "jobs,pods,services", "-l", "shunter/attempt"))
-    del user.environment["SHUNTER_TARGET"]
+    Deployed(bed, objects, folder).run_a_job_through_a_replacement(make())
 
 
 def test_calls_do_not_grow_with_the_queue(bed, make, objects):

@@ -152,6 +152,12 @@ def test_python_clients_that_ignore_the_proxy_still_reach_the_service(shunter, s
     assert said.splitlines() == ["own", "{}", "model weights", "ok", "ok"]
 
 
+def test_python_is_told_why_plain_http_to_google_is_refused(shunter):
+    require(len(socket.if_nameindex()) == 1, "needs a network with no way to Google")
+    program = "import urllib.request as r; r.urlopen('http://storage.googleapis.com/b/o')"
+    assert "only at https://" in shunter.python(program, status=1).stderr
+
+
 def test_where_python_skips_the_hook_httplib2_trusts_no_outside_server(shunter, site):
     program = f"import httplib2; httplib2.Http().request('{site}/weights')"
     refused = shunter("exec", "--", "python3", "-I", "-c", program, status=1)

@@ -36,6 +36,8 @@ def _connect_through_proxy(self: socket.socket, address: "tuple[object, ...] | s
     if proxy is None:
         _connect(self, address)
         return
+    if address[1] == 80:
+        raise ConnectionRefusedError("shunter answers for Google's hosts only at https:// URLs")
     timeout = self.gettimeout()
     # The proxy is on this machine and answers at once, so even an event loop can wait for it.
     self.settimeout(90)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("campaign", "contract", "engines", "harness", "ranks", "tracking")
+pytest.register_assert_rewrite(
+    "campaign", "contract", "deployed", "engines", "harness", "ranks", "remote_contract", "tracking"
+)
 
 from harness import Shunter, write_files  # noqa: E402
 from ranks import Cluster  # noqa: E402

@@ -29,9 +29,12 @@ void HoldTunnel(const Endpoint& service, const Fd& client) {
   for (;; SleepFor(200 * kMillisecond)) {
     const StatusOr<Fd> far = ConnectTcp(service);
     if (!far.ok() || !RequestTunnel(far->Get(), *target).ok()) continue;
-    // A service whose machine has restarted says nothing until it is spoken to.
+    // gcsfuse repeats a part of an upload only within 32 seconds of its start, so a connection that
+    // has died in silence must be given up before that.
+    SetSocketOption(far->Get(), IPPROTO_TCP, TCP_USER_TIMEOUT, 15'000);
     SetSocketOption(far->Get(), SOL_SOCKET, SO_KEEPALIVE);
-    SetSocketOption(far->Get(), IPPROTO_TCP, TCP_KEEPIDLE, 10);
+    SetSocketOption(far->Get(), IPPROTO_TCP, TCP_KEEPIDLE, 5);
+    SetSocketOption(far->Get(), IPPROTO_TCP, TCP_KEEPINTVL, 5);
     return CopyBothWays(client.Get(), far->Get());
   }
 }

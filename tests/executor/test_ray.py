@@ -41,7 +41,7 @@ def test_the_five_commands_of_the_docs_run_a_job_across_two_machines():
                 assert next(first.work.glob("out/**/model")).read_text() == "weights"
 
                 member = first("tokens", "create", "ada").stdout.strip()
-                first("login", join[3], "--fingerprint", line.split()[-1], input=member)
+                first("login", *line.split()[3:], input=member)
                 assert "box1" in first("--target=10.77.0.1", "machines").stdout
                 for words in (["add"], ["drain", "box1"]):
                     refusal = first("--target=10.77.0.1", "machines", *words, status=1).stderr

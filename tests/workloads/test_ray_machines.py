@@ -141,7 +141,7 @@ def test_a_machine_drains_and_leaves_while_jobs_run(service):
     job = hold(service, script=script)
     assert "has 1 replica left" in service("machines", "drain", "box1").stderr
     waiting = service.submit(service.pool("hostname"))
-    service.await_log(waiting, "waits")
+    assert "waits for machines" in service("jobs", "describe", waiting).stdout
     assert service.machines() == {"box0": "drained", "box1": "draining", "box2": "drained"}
     service("machines", "resume", "box2")
     service.wait(waiting)

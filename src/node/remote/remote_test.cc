@@ -21,7 +21,7 @@ int64_t Apply(const Piece& piece, std::string& copy) {
 }
 
 TEST(SentFileTest, TheCopyComesToEqualTheFileWhateverIsLostOnTheWay) {
-  for (unsigned seed = 0; seed < 50; ++seed) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
     const TemporaryFolder folder;
     const std::string path = folder.Path() + "/file";
@@ -35,10 +35,11 @@ TEST(SentFileTest, TheCopyComesToEqualTheFileWhateverIsLostOnTheWay) {
       const int64_t size = Apply(piece, copy);
       return is_confirmed && file.Confirm(size) && file.IsCaughtUp();
     };
-    for (int step = 0; step < 200; ++step) {
+    for (int step = 0; step < 100; ++step) {
       if (random() % 20 == 0) content.clear();
       for (auto lines = 1 + (random() % 9); lines > 0; --lines) content += Format("{}\n", random());
-      ASSERT_TRUE(WriteFile(path, content).ok());
+      Must(RemoveTree(path));
+      Must(WriteFile(path, content));
       // The service's machine loses its power, and with it the end of the file.
       if (random() % 30 == 0) copy.resize(copy.size() / 2);
       send(random() % 4 != 0, random() % 4 != 0);

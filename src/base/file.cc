@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/fence.h"
 #include "base/short_path.h"
 #include "base/syscalls.h"
 
@@ -59,7 +60,8 @@ StatusOr<Pipe> MakePipe() {
 }
 
 StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode) {
-  Fd file(open(path.c_str(), flags | O_CLOEXEC, mode));
+  std::optional<Fd> fenced = OpenBehindFence(path, flags, mode);
+  Fd file = fenced ? *std::move(fenced) : Fd(open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!file.IsOpen()) return SystemError("Cannot open {}", path);
   return file;
 }
@@ -141,10 +143,11 @@ Status ReplaceFile(const std::string& path, std::string_view bytes, Durability d
     RETURN_IF_ERROR(Naming(path, WriteAll(file.Get(), bytes)));
     if (sync && fsync(file.Get()) != 0) return SystemError("Cannot write {}", path);
     file.Close();  // A program that is open for writing cannot be run.
-    if (rename(temporary.c_str(), path.c_str()) != 0) return SystemError("Cannot write {}", path);
+    if (rename(ShortPath(temporary).Get(), ShortPath(path).Get()) != 0)
+      return SystemError("Cannot write {}", path);
     return sync ? SyncFolder(ParentOf(path)) : OkStatus();
   }();
-  if (!status.ok()) unlink(temporary.c_str());
+  if (!status.ok()) unlink(ShortPath(temporary).Get());
   return status;
 }
 
@@ -161,10 +164,10 @@ bool IsFolder(const std::string& path) {
 }
 
 Status MakeFolders(const std::string& path, mode_t mode) {
-  if (mkdir(path.c_str(), mode) == 0) return OkStatus();
+  if (mkdir(ShortPath(path).Get(), mode) == 0) return OkStatus();
   if (errno == ENOENT && ParentOf(path) != path) {
     RETURN_IF_ERROR(MakeFolders(ParentOf(path), mode));
-    if (mkdir(path.c_str(), mode) == 0) return OkStatus();
+    if (mkdir(ShortPath(path).Get(), mode) == 0) return OkStatus();
   }
   const int error_number = errno;
   if (IsFolder(path)) return OkStatus();
@@ -195,10 +198,12 @@ Status SyncTree(const std::string& folder) {
 }
 
 StatusOr<Strings> ListFolder(const std::string& path) {
+  const std::optional<Fd> fenced = OpenBehindFence(path, O_PATH | O_DIRECTORY);
+  if (fenced && !fenced->IsOpen()) return SystemError("Cannot list {}", path);
   Strings names;
   std::error_code error;
-  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
+  for (fs::directory_iterator entry(fenced ? PathThrough(*fenced) : path, error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
   if (error) return ErrorFromErrno(error.value(), "Cannot list " + path);
@@ -210,8 +215,8 @@ Status RemoveTree(const std::string& path) {
   struct stat info{};
   if (lstat(ShortPath(path).Get(), &info) != 0 && errno == ENOENT) return OkStatus();
   if (S_ISDIR(info.st_mode)) {
-    if ((info.st_mode & S_IRWXU) != S_IRWXU) chmod(ShortPath(path).Get(), S_IRWXU);
-    ASSIGN_OR_RETURN(const Strings names, ListFolder(ShortPath(path).Path()));
+    if ((info.st_mode & S_IRWXU) != S_IRWXU) chmod(ShortPath(path + "/").Get(), S_IRWXU);
+    ASSIGN_OR_RETURN(const Strings names, ListFolder(ShortPath(path + "/").Path()));
     for (const std::string& name : names) RETURN_IF_ERROR(RemoveTree(Format("{}/{}", path, name)));
   }
   if (remove(ShortPath(path).Get()) != 0 && errno != ENOENT)

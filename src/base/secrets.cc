@@ -12,6 +12,7 @@ namespace {
 bool NamesSecret(std::string_view name) {
   static constexpr auto kWords = std::to_array<std::string_view>(
       {"TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "KEY", "APIKEY", "CREDENTIALS"});
+  if (name.starts_with(kPassedPrefix)) return true;
   const std::string upper = ToUpper(name);
   const std::string_view last = std::string_view(upper).substr(upper.rfind('_') + 1);
   const bool is_secret = name.starts_with("HF_TOKEN_") ? last != "PATH" && last != "FILE"

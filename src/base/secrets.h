@@ -6,6 +6,9 @@
 
 namespace shunter {
 
+// A variable whose name begins so is a credential, whatever the rest of its name says.
+inline constexpr std::string_view kPassedPrefix = "SHUNTER_PASSED_";
+
 // Whether a variable from a shell holds a credential: a token or password by its name, such as
 // HF_TOKEN, or a URL with one in it, such as a package index's or a proxy's.
 bool HoldsSecret(std::string_view name, std::string_view value);

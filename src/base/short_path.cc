@@ -2,9 +2,18 @@
 
 #include <fcntl.h>
 
+#include "base/fence.h"
+
 namespace shunter {
 
 ShortPath::ShortPath(std::string path) : path_(std::move(path)) {
+  const size_t name = path_.rfind('/') + 1;
+  if (std::optional<Fd> fenced = OpenBehindFence(path_.substr(0, name), O_PATH | O_DIRECTORY)) {
+    // Through a descriptor that is not open, the caller's own system call finds nothing.
+    if (path_.substr(name) != "..") folder_ = *std::move(fenced);
+    path_.replace(0, name, PathThrough(folder_) + "/");
+    return;
+  }
   // This leaves room for callers to append a name.
   constexpr size_t kLongest = 3500;
   while (path_.size() > kLongest) {

@@ -38,6 +38,7 @@ class StateFolder {
   std::string Certificates() const { return path_ + "/certificates.json"; }
   std::string Shells() const { return path_ + "/shells"; }
   std::string JobSecrets() const { return path_ + "/secrets"; }
+  std::string SecretValues() const { return path_ + "/secret-values"; }
   std::string Contexts() const { return path_ + "/contexts"; }
   std::string GcloudConfig() const { return path_ + "/gcloud"; }
   std::string UpstreamProxy() const { return path_ + "/upstream-proxy"; }

@@ -1,5 +1,8 @@
 #include "node/attempt_spec.h"
 
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -23,7 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replica, name, hostname, image, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, bucket, command, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, server, path, target, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Confinement, member, is_trusted, buckets,
-                                                program_path, shown_folders, hidden_folders)
+                                                read_only_buckets, program_path, shown_folders,
+                                                hidden_folders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gang, replicas, files, mounts, host_network,
                                                 upstream_proxy, log_folder, work_folder,
                                                 kept_folder, timeout, deadline, stop_grace, secrets,
@@ -55,9 +59,38 @@ std::set<std::string> LinkedBuckets(const std::string& buckets_folder) {
   return folders;
 }
 
+// A member's /gcs is a read-only folder with a place for each bucket that the member may use.
+Status BindBucketsOfMember(AttemptSpec& spec, std::set<std::string>& writable) {
+  const std::string places = spec.Folder().MountSources() + "/gcs";
+  RETURN_IF_ERROR(MakeFolders(places, ACCESSPERMS));
+  spec.binds = {{.source = places, .target = "/gcs", .read_only = true}};
+  const Confinement& confinement = spec.gang.confinement;
+  for (const std::string& bucket : confinement.buckets) {
+    const std::string folder = JoinPath(spec.buckets_folder, bucket);
+    const std::string place = JoinPath(places, bucket);
+    std::error_code error;
+    if (const std::string target = std::filesystem::read_symlink(folder, error); !error) {
+      if (!target.starts_with('/') || !IsFolder(target)) continue;
+      std::filesystem::create_symlink(target, place, error);
+      writable.insert(AbsolutePath(target));
+      continue;
+    }
+    RETURN_IF_ERROR(MakeFolders(place));
+    const bool read_only = std::ranges::count(confinement.read_only_buckets, bucket) > 0;
+    spec.binds.push_back({.source = folder, .target = "/gcs/" + bucket, .read_only = read_only});
+  }
+  return OkStatus();
+}
+
 Status AddBinds(AttemptSpec& spec) {
   const Gang& gang = spec.gang;
-  std::set<std::string> writable = LinkedBuckets(spec.buckets_folder);
+  std::set<std::string> writable;
+  if (gang.confinement.Applies()) {
+    RETURN_IF_ERROR(BindBucketsOfMember(spec, writable));
+  } else {
+    writable = LinkedBuckets(spec.buckets_folder);
+    spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"}};
+  }
   writable.insert({spec.path, gang.log_folder, gang.work_folder});
   writable.insert(gang.output_folders.begin(), gang.output_folders.end());
   std::set<std::string> caches;
@@ -68,7 +101,6 @@ Status AddBinds(AttemptSpec& spec) {
   std::set<std::string> readable = {ParentOf(spec.program), spec.endpoint_folder};
   readable.insert(gang.program_folders.begin(), gang.program_folders.end());
 
-  spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"}};
   for (const std::set<std::string>* folders : {&writable, &readable}) {
     for (const std::string& folder : *folders) {
       RETURN_IF_ERROR(MakeFolders(folder));
@@ -78,6 +110,14 @@ Status AddBinds(AttemptSpec& spec) {
   for (const Share& share : gang.shares) {
     if (!share.folder.empty())
       spec.binds.push_back({.source = share.folder, .target = share.target});
+  }
+  // A service that starts again acts on these, and so would an agent outside any image.
+  if (const AttemptFolder attempt = spec.Folder(); gang.confinement.Applies()) {
+    for (const std::string& file :
+         {attempt.SpecFile(), attempt.EngineName(), attempt.Files(), attempt.BinaryFiles()})
+      spec.binds.push_back({.source = file, .target = file, .read_only = true, .is_file = true});
+    for (const std::string& folder : {attempt.Variables(), attempt.Verdicts()})
+      spec.binds.push_back({.source = folder, .target = folder, .read_only = true});
   }
   // Packages are installed through the first mount, and used through this one.
   for (const std::string& cache : caches)
@@ -108,6 +148,11 @@ std::vector<Group> AttemptSpec::Groups() const {
 }
 
 std::string AttemptSpec::EnvironmentsOf(const Replica& replica) const {
+  // A job can change the environments that it uses, so no two members share any.
+  if (gang.confinement.Applies()) {
+    return Format("{}/member-{:.16}", environments_folder,
+                  Sha256(Format("{} {}", gang.confinement.member, replica.image)));
+  }
   if (replica.image.empty()) return environments_folder;
   return Format("{}/image-{:.16}", environments_folder, Sha256(replica.image));
 }
@@ -115,7 +160,7 @@ std::string AttemptSpec::EnvironmentsOf(const Replica& replica) const {
 Status StoreAttemptSpec(AttemptSpec& spec) {
   const AttemptFolder folder = spec.Folder();
   for (const std::string& part : {folder.Statuses(), folder.Claims(), folder.Verdicts(),
-                                  folder.Variables(), folder.Scratch()}) {
+                                  folder.Variables(), folder.Scratch(), folder.Masks()}) {
     RETURN_IF_ERROR(MakeFolders(part));
   }
   if (!spec.IsLocal()) {
@@ -140,7 +185,9 @@ Status WriteAttemptSpec(const AttemptSpec& spec) {
 StatusOr<AttemptSpec> LoadAttemptSpec(const AttemptFolder& folder) {
   // In state folders of format 2, a local attempt has the same fields under another name.
   const std::string plan = folder.Path() + "/plan.json";
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(Exists(plan) ? plan : folder.SpecFile()));
+  // A job in an image can add files to this folder, though not remove the engine's name.
+  const bool is_old = Exists(plan) && !Exists(folder.EngineName());
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(is_old ? plan : folder.SpecFile()));
   StatusOr<AttemptSpec> spec = ParseJsonAs<AttemptSpec>(text);
   if (spec.ok() && (!spec->path.empty() || !spec->gang.replicas.empty())) {
     spec->path = folder.Path();

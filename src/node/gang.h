@@ -102,6 +102,8 @@ struct Confinement {
   bool is_trusted = false;
   // The only ones at its /gcs.
   Strings buckets;
+  // Those of them that it may not write to there.
+  Strings read_only_buckets;
   // Folders of programs to show beside those on the agent's own PATH, and other folders to show.
   Strings program_path;
   Strings shown_folders;

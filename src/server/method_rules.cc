@@ -112,6 +112,10 @@ const std::vector<MethodRule>& MethodRules() {
       ForMembers("IAM/CreateServiceAccount"),
       ForOwnerInMethod("IAM/DeleteServiceAccount"),
 
+      ForMembers("SecretManagerService/CreateSecret"),
+      ForOwnerInMethod("SecretManagerService/DeleteSecret"),
+      ForOwnerInMethod("SecretManagerService/*SecretVersion"),
+
       ForMembers("LoggingServiceV2/TailLogEntries"),
       ForMembers("LoggingServiceV2/WriteLogEntries", OwnsJobsOfEntries),
       // A named log holds the entries of all who have written to it.

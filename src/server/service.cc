@@ -9,6 +9,7 @@
 #include "api/store/database_file.h"
 #include "base/crypto.h"
 #include "base/process.h"
+#include "node/confinement/fences.h"
 #include "node/programs.h"
 #include "server/backup_hold.h"
 #include "server/method_rules.h"
@@ -19,6 +20,7 @@
 #include "services/logs/logging_service.h"
 #include "services/pipelines/pipeline_service.h"
 #include "services/projects/iam.h"
+#include "services/projects/secret_manager.h"
 #include "services/storage/storage_control.h"
 #include "services/studies/vizier_service.h"
 #include "services/tracking/experiments/records.h"
@@ -57,6 +59,7 @@ std::string ConsoleUrl(const Config& config, int port) {
 StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const Config& config,
                                                  int port, const Hold& hold) {
   RETURN_IF_ERROR(MakePrivateParts(state));
+  node::FenceFoldersOf(state);
   ASSIGN_OR_RETURN(auto store, store::Store::Open(state.Database()));
   ASSIGN_OR_RETURN(auth::Tokens tokens, auth::Tokens::LoadOrCreate(state.Token()));
   ASSIGN_OR_RETURN(const auto certificates, auth::EnsureCertificates(state.Certificates()));
@@ -123,8 +126,8 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
       storage_(&buckets_, &public_buckets_, store_.get(), state_.Uploads()),
       machine_table_(config_),
       machine_(config_, jobs::FindGpus(config_), executors_.OfThisMachine()),
-      planner_(state_, &machine_, &tokens_, &projects_, PublicMounts(config_, port_),
-               ConsoleUrl(config_, port_), authority_pem_),
+      planner_(state_, &machine_, &tokens_, &projects_, jobs::Confiner(state_, &config_, &buckets_),
+               PublicMounts(config_, port_), ConsoleUrl(config_, port_), authority_pem_),
       tracker_({.store = store_.get(),
                 .blobs = tensorboard::Blobs(&buckets_),
                 .paths = &paths_,
@@ -216,6 +219,13 @@ rpc::MethodTable Service::MakeMethods() {
     return OkStatus();
   };
   projects::AddServiceAccountMethods(store_.get(), &projects_, revoke_keys, methods);
+  projects::AddSecretMethods({.store = store_.get(),
+                              .values_folder = state_.SecretValues(),
+                              .mask =
+                                  [this](const rpc::Caller& caller, std::string_view value) {
+                                    return jobs::MaskInLogsOf(caller, value, *store_, state_);
+                                  }},
+                             methods);
   storage::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
   logs::AddLoggingMethods(
@@ -224,7 +234,7 @@ rpc::MethodTable Service::MakeMethods() {
        .job_id_of = std::bind_front(legacy::BackingJobId, std::ref(*store_)),
        .job_of =
            [this](const rpc::Caller& caller) {
-             return jobs::CallingJobOf(caller, jobs_, *store_);
+             return jobs::CallingJobOf(caller, jobs_, *store_, state_);
            }},
       methods);
   GuardMethods(store_.get(), methods);

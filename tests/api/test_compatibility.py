@@ -13,6 +13,7 @@ OTHER_APIS = [
     "iam/admin/v1/iam.proto",
     "logging/v2/logging.proto",
     "cloud/resourcemanager/v3/projects.proto",
+    "cloud/secretmanager/v1/service.proto",
     "storage/control/v2/storage_control.proto",
 ]
 LEGACY_JOBS = "/v1/projects/local-project/jobs"

@@ -171,7 +171,18 @@ def changes_to_metadata(owner):
 
 def changes_to_the_project(owner):
     account = owner.make(f"/v1/{PROJECT}/serviceAccounts", {"accountId": "account"})
-    return {"DeleteServiceAccount": ("DELETE", f"/v1/{account}")}
+    secret = owner.make(f"/v1/{PROJECT}/secrets?secretId=key", {"replication": {"automatic": {}}})
+    payload = {"payload": {"data": "YQ=="}}
+    version = owner.make(f"/v1/{secret}:addVersion", payload)
+    return {
+        "DeleteServiceAccount": ("DELETE", f"/v1/{account}"),
+        "AddSecretVersion": ("POST", f"/v1/{secret}:addVersion", payload),
+        "AccessSecretVersion": ("GET", f"/v1/{version}:access"),
+        "DisableSecretVersion": ("POST", f"/v1/{version}:disable", {}),
+        "EnableSecretVersion": ("POST", f"/v1/{version}:enable", {}),
+        "DestroySecretVersion": ("POST", f"/v1/{version}:destroy", {}),
+        "DeleteSecret": ("DELETE", f"/v1/{secret}"),
+    }
 
 
 def methods_for(shunter, who):

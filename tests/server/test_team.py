@@ -230,8 +230,9 @@ def test_a_sites_certificate_is_served_with_its_chain_and_renewed(host, make_shu
 
 def test_following_a_job_outlasts_a_restart_of_the_service(host, make_shunter):
     user = make_shunter()
-    script = f"echo one; until test -e '{host.work}/go'; do sleep 0.05; done; echo two"
+    script = "echo one; until test -e /gcs/b/go; do sleep 0.05; done; echo two"
     with serving(host):
+        bucket = host.bucket("b")
         pin = host.json("status")["fingerprint"]
         user("login", host.url, "--fingerprint", pin, input=host("tokens", "create", "ada").stdout)
         run = user.start(
@@ -239,7 +240,7 @@ def test_following_a_job_outlasts_a_restart_of_the_service(host, make_shunter):
         )
         next(line for line in run.stdout if line.endswith("one\n"))
     next(line for line in run.stdout if "does not answer" in line)
-    (host.work / "go").touch()
+    (bucket / "go").touch()
     with serving(host), run:
         assert run.stdout.read().count("two") == 1
     assert run.returncode == 0

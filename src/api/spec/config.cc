@@ -37,6 +37,17 @@ void CheckVertex(const Config::Vertex& target, const Site& site) {
     Expect(site.Field("bucket"), resource::CheckBucketName(target.bucket()));
 }
 
+void CheckMembers(const Config::Members& members, const Site& site) {
+  for (int i = 0; i < members.folders_size(); ++i) {
+    if (!members.folders(i).starts_with('/'))
+      site.Field("folders").Item(i).Error("must be an absolute path.");
+  }
+  for (int i = 0; i < members.shares_size(); ++i) {
+    if (!members.shares(i).starts_with('/') && !Contains(members.shares(i), ":/"))
+      site.Field("shares").Item(i).Error("must be an absolute path, or SERVER:/PATH.");
+  }
+}
+
 void CheckConfig(const Config& config, const Site& top) {
   Expect(top.Field("project"), resource::CheckProject(config.project()));
   Expect(top.Field("region"), resource::CheckRegion(config.region()));
@@ -76,6 +87,7 @@ void CheckConfig(const Config& config, const Site& top) {
       bucket.Field("folder").Error("must be an absolute path, unless the bucket is public.");
     }
   }
+  CheckMembers(config.members(), top.Field("members"));
   CheckVertex(config.vertex(), top.Field("vertex"));
   CheckEngineSettings(config, top);
 }

@@ -10,8 +10,6 @@
 namespace shunter::spec {
 namespace {
 
-constexpr std::string_view kPassedPrefix = "SHUNTER_PASSED_";
-// By this ending the service knows to keep the whole value out of its records.
 constexpr std::string_view kPassedSuffix = "_SECRET";
 constexpr size_t kShortestMaskedValue = 16;
 
@@ -26,7 +24,7 @@ bool HasSecretWord(std::string_view name) {
   return std::ranges::any_of(
              std::array{"*_SECRET_*", "*_PASSWORD_*", "*_WEBHOOK_*", "*_PASS_", "*_PAT_"},
              matches) &&
-         std::ranges::none_of(std::array{"*_FILE_", "*_PATH_", "*_DIR_"}, matches);
+         std::ranges::none_of(std::array{"*_FILE_", "*_PATH_", "*_DIR_", "*_DISABLE_*"}, matches);
 }
 
 }  // namespace
@@ -66,9 +64,18 @@ StringMap TakePassedSecrets(StringMap& submitter) {
   return taken;
 }
 
-Strings SecretsToMask(StringMap submitter) {
+bool IsDeclaredSecret(const vertex::WorkerPoolSpec& pool, std::string_view name) {
+  return std::ranges::count(Split(VariableOf(pool, kSecretsVariable), ','), name) > 0;
+}
+
+Strings SecretsToMask(const vertex::CustomJobSpec& spec, StringMap submitter) {
   for (const auto& [name, value] : TakePassedSecrets(submitter)) {
-    if (value.size() >= kShortestMaskedValue) submitter[PassedName(name)] = value;
+    const auto declares_it = [&name = name](const auto& pool) {
+      return IsDeclaredSecret(pool, name);
+    };
+    if (value.size() >= kShortestMaskedValue ||
+        std::ranges::any_of(spec.worker_pool_specs(), declares_it))
+      submitter[PassedName(name)] = value;
   }
   return SecretsIn(submitter);
 }

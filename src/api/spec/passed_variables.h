@@ -16,7 +16,10 @@ inline constexpr const char* kPassedSecretsHeader = "x-shunter-job-secrets";
 inline constexpr std::string_view kEmptyReference = "$(SHUNTER_EMPTY)";
 // Lists the files that the job's credentials came from, so that a retry can read them again.
 inline constexpr std::string_view kEnvFilesVariable = "SHUNTER_ENV_FILES";
+// Lists the variables that were given with `--secret`, with commas between them.
+inline constexpr std::string_view kSecretsVariable = "SHUNTER_SECRETS";
 
+bool IsDeclaredSecret(const vertex::WorkerPoolSpec& pool, std::string_view name);
 bool IsCredential(std::string_view name, std::string_view value);
 // The value that a job's variable has in place of its credential.
 std::string ReferenceToSecret(std::string_view name);
@@ -29,7 +32,8 @@ StringMap SecretsOfHeader(std::string_view header);
 
 // Takes them out of the submitter's variables. The result is by the names of the job's variables.
 StringMap TakePassedSecrets(StringMap& submitter);
-// The texts to hide in a log. Short values are left out, as `SORT_KEY=loss` is no secret.
-Strings SecretsToMask(StringMap submitter);
+// The texts to hide in a log. Short values are left out, as `SORT_KEY=loss` is no secret, unless
+// the job declares them.
+Strings SecretsToMask(const vertex::CustomJobSpec& spec, StringMap submitter);
 
 }  // namespace shunter::spec

@@ -13,6 +13,7 @@
 #include "cli/terminal.h"
 #include "client/local_service.h"
 #include "net/http/client.h"
+#include "node/confinement/confined_root.h"
 #include "node/sandbox/private_network.h"
 #include "node/sandbox/sandbox.h"
 #include "node/sandbox/try_in_child.h"
@@ -129,6 +130,19 @@ void CheckIsolation(const StateFolder& state, std::vector<Finding>& findings) {
                             "slirp4netns and open /dev/net/tun, or use --network host."));
 }
 
+Finding CheckMembersJobs(const Config& config) {
+  const Status possible = node::CheckCanConfine();
+  if (!possible.ok() && config.members().trust()) {
+    return {"members' jobs", kLimited,
+            "They are trusted, and cannot be isolated here, so they see all that you do. Install "
+            "bubblewrap. " +
+                HowToAllowUserNamespaces()};
+  }
+  return Judged("members' jobs", possible, kLimited,
+                "each sees only this machine's software, the buckets and its own files",
+                "Until then, a team's `host` jobs are refused here.");
+}
+
 void CheckPython(std::vector<Finding>& findings) {
   const StatusOr<Captured> run =
       Capture({.command = {"python3", "-c",
@@ -170,6 +184,7 @@ StatusOr<int> Doctor(Context& context) {
         Judged("store", store::CheckDatabase(database), kBroken, "every page of it is sound"));
   }
   CheckIsolation(context.State(), findings);
+  findings.push_back(CheckMembersJobs(config.ok() ? **config : Config()));
   if (client::FindService(context.State())) {
     findings.push_back(Judged(
         "service", AskForHealth(context.State()), kBroken,

@@ -24,6 +24,7 @@ struct ServeFlags {
   std::optional<int64_t> port;
   std::optional<int64_t> max_replicas;
   bool strict = false;
+  bool trust_members = false;
   bool on_demand = false;
 };
 
@@ -45,6 +46,7 @@ StatusOr<Config> ServiceConfig(const ServeFlags& flags) {
     config.mutable_tls()->set_certificate(AbsolutePath(flags.certificate));
     config.mutable_tls()->set_key(AbsolutePath(flags.key));
   }
+  if (flags.trust_members) config.mutable_members()->set_trust(true);
   if (flags.strict) config.set_strict(true);
   if (flags.max_replicas) config.set_max_replicas(static_cast<int32_t>(*flags.max_replicas));
   if (!flags.gpus.empty()) {
@@ -187,6 +189,8 @@ void AddServiceCommands(const Command& top) {
   serve.Add("--max-replicas", flags->max_replicas, 1, "Replicas that may run at once");
   serve.Add("--gpus", flags->gpus, "The GPUs to hand out, as in 0,1", "LIST");
   serve.Add("--strict", flags->strict, "Refuse jobs that ask for accelerators this machine lacks");
+  serve.Add("--trust-members", flags->trust_members,
+            "Run members' jobs even on a machine that cannot isolate them");
   serve.Hidden("--on-demand", flags->on_demand);
   serve.Runs([flags](Context& context) { return Serve(context, *flags); });
 

@@ -1,5 +1,6 @@
 #include "cli/flags/env_flags.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "api/spec/passed_variables.h"
@@ -29,6 +30,29 @@ class VariableList {
     }
     if (!with_secrets.empty())
       Add(spec::kEnvFilesVariable, jobs::EscapeReferences(Join(with_secrets, ":")));
+    return OkStatus();
+  }
+
+  Status AddSecrets(const Strings& names) {
+    for (const std::string& name : names) {
+      // These errors do not quote the flag, which may be the secret itself.
+      if (name.find_first_of("=,") != std::string::npos) {
+        return InvalidArgument(
+            "--secret takes one variable's name, since others can read a command line. Export the "
+            "value, and write --secret NAME.");
+      }
+      const std::string value = GetEnv(name.c_str());
+      if (Trim(value).empty()) {
+        return InvalidArgument(
+            "A variable that --secret names is not set in this shell, or is empty. Export it, and "
+            "give its name without a $.");
+      }
+      if (!IsUtf8(name + value))
+        return InvalidArgument("The value of {} is not UTF-8. Pass it in base64.", ToUtf8(name));
+      Add(name, spec::ReferenceToSecret(name));
+      (*secrets_)[name] = value;
+    }
+    if (!names.empty()) Add(spec::kSecretsVariable, Join(names, ","));
     return OkStatus();
   }
 
@@ -72,11 +96,18 @@ class VariableList {
 
 }  // namespace
 
-StatusOr<std::vector<vertex::EnvVar>> VariablesOfFlags(const Strings& files, const Strings& env,
-                                                       StringMap& secrets) {
+StatusOr<std::vector<vertex::EnvVar>> VariablesOfFlags(const Strings& files,
+                                                       const Strings& secret_names,
+                                                       const Strings& env, StringMap& secrets) {
   VariableList list(&secrets);
   RETURN_IF_ERROR(list.AddFiles(files));
-  for (const std::string& flag : env) RETURN_IF_ERROR(list.AddFlag(flag));
+  RETURN_IF_ERROR(list.AddSecrets(secret_names));
+  for (const std::string& flag : env) {
+    const std::string_view name = Cut(flag, "=").first;
+    if (std::ranges::count(secret_names, name) > 0)
+      return InvalidArgument("{} is given with both --secret and --env. Leave one out.", name);
+    RETURN_IF_ERROR(list.AddFlag(flag));
+  }
   return list.Take();
 }
 

@@ -4,9 +4,10 @@
 
 namespace shunter::cli {
 
-// The variables that `--env-file` and then `--env` set, in order, each as the job is to hold it.
-// Credentials from a file or from the shell go to `secrets`, and the job refers to them.
-StatusOr<std::vector<vertex::EnvVar>> VariablesOfFlags(const Strings& files, const Strings& env,
-                                                       StringMap& secrets);
+// The variables that `--env-file`, `--secret` and then `--env` set, in order, each as the job is to
+// hold it. Credentials from a file or from the shell go to `secrets`, and the job refers to them.
+StatusOr<std::vector<vertex::EnvVar>> VariablesOfFlags(const Strings& files,
+                                                       const Strings& secret_names,
+                                                       const Strings& env, StringMap& secrets);
 
 }  // namespace shunter::cli

@@ -138,7 +138,7 @@ Status SetPriority(const std::string& text, vertex::CustomJob& job) {
 
 Status SetVariables(const JobFlags& flags, spec::JobDraft& draft) {
   ASSIGN_OR_RETURN(const auto variables,
-                   VariablesOfFlags(flags.env_files, flags.env, draft.secrets));
+                   VariablesOfFlags(flags.env_files, flags.secrets, flags.env, draft.secrets));
   for (vertex::CustomJobSpec* spec : draft.job.Specs()) {
     for (vertex::WorkerPoolSpec& pool : *spec->mutable_worker_pool_specs()) {
       if (!spec::RunsCode(pool)) continue;
@@ -175,6 +175,8 @@ void JobFlags::DeclareUntunedOn(const Command& command) {
   command.Add("--env", env, "Set a variable in every replica; NAME alone passes this shell's",
               "NAME[=VALUE]");
   command.Add("--env-file", env_files, "Set the variables of a .env file", "FILE");
+  command.Add("--secret", secrets, "Pass this shell's variable, and never show or record its value",
+              "NAME");
   command.Add("--web-access", web_access, "Put links to its shells on the job");
   command.Add("--network", network, "host keeps a distributed job on the machine's network",
               "auto|host");

@@ -23,6 +23,7 @@ struct JobFlags {
   std::string output;
   Strings env;
   Strings env_files;
+  Strings secrets;
   std::string timeout;
   std::string priority;
   bool torchrun = false;

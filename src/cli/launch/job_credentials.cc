@@ -55,7 +55,14 @@ StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
   for (const vertex::CustomJobSpec* spec : job.Specs()) {
     for (const vertex::WorkerPoolSpec& pool : spec->worker_pool_specs()) {
       for (const vertex::EnvVar& variable : spec::EnvOf(pool)) {
-        if (!spec::RefersToSecret(variable) || secrets.contains(variable.name())) continue;
+        if (!spec::RefersToSecret(variable)) continue;
+        if (context.IsVertex() && spec::IsDeclaredSecret(pool, variable.name())) {
+          return InvalidArgument(
+              "{0} is a secret, and Vertex would store it in the job for all to read. Have the job "
+              "read it from Secret Manager, or pass it with --env {0} if that does not matter.",
+              Printable(variable.name()));
+        }
+        if (secrets.contains(variable.name())) continue;
         ASSIGN_OR_RETURN(secrets[variable.name()], FindCredential(context, pool, variable.name()));
       }
     }

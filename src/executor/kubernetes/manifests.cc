@@ -61,7 +61,8 @@ void AddVolumes(const node::AttemptSpec& spec, const ClusterSite& site, Json& po
     if (site.claim.empty()) {
       mount["name"] = Format("shunter-{}", volumes.size());
       volumes.push_back(
-          {{"name", mount["name"]}, {"hostPath", {{"path", bind.source}, {"type", "Directory"}}}});
+          {{"name", mount["name"]},
+           {"hostPath", {{"path", bind.source}, {"type", bind.is_file ? "File" : "Directory"}}}});
     } else if (bind.source.starts_with(site.shared_folder + "/")) {
       mount["subPath"] = bind.source.substr(site.shared_folder.size() + 1);
     } else {

@@ -13,6 +13,7 @@
 #include "executor/remote/remote_shells.h"
 #include "node/agent/claims.h"
 #include "node/agent/image_digest.h"
+#include "node/supervisor/log_file.h"
 #include "node/supervisor/replica_status.h"
 #include "node/supervisor/stop_rules.h"
 
@@ -30,18 +31,33 @@ remote::Program ProgramAt(const std::string& path) {
 
 std::string OwnGcsfuse() { return FindProgram("gcsfuse", GetEnv("PATH")).value_or(""); }
 
+// The replica's machine is not told which stored secrets the job has read, so they are masked here.
+// One may have begun in the last piece, whose unfinished record no reader has taken yet.
+Status AppendMasked(const Fd& file, int64_t size, std::string_view bytes, const Strings& secrets) {
+  std::string records;
+  if (!secrets.empty()) {
+    const int64_t length = std::min<int64_t>(size, 2 * supervisor::kLongestLogLine);
+    ASSIGN_OR_RETURN(records, ReadAt(file.Get(), size - length, length));
+    records.erase(0, records.rfind('\n') + 1);
+  }
+  lseek(file.Get(), size - std::ssize(records), SEEK_SET);
+  records += bytes;
+  supervisor::OverwriteSecrets(secrets, records);
+  return WriteAll(file.Get(), records);
+}
+
 // Returns the file's size. A piece that would leave a gap is not written.
-StatusOr<int64_t> WritePiece(const Piece& piece, const std::string& path, bool sync) {
+StatusOr<int64_t> WritePiece(const Piece& piece, const std::string& path, bool sync,
+                             const Strings& secrets) {
   const std::optional<std::string> data = Base64Decode(piece.data);
   if (!data || piece.offset < 0) return InvalidArgument("{} is garbled.", Quoted(piece.name));
   if (data->empty() && piece.offset == 0) return 0;
   if (piece.replaces) RETURN_IF_ERROR(ReplaceFile(path, *data, Durability::kSurvivesProcess));
-  ASSIGN_OR_RETURN(const Fd file, Open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK));
+  ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK));
   ASSIGN_OR_RETURN(const int64_t size, FileSize(file.Get()));
   if (size < piece.offset) return size;
   if (const int64_t known = size - piece.offset; known < std::ssize(*data)) {
-    lseek(file.Get(), size, SEEK_SET);
-    RETURN_IF_ERROR(WriteAll(file.Get(), std::string_view(*data).substr(known)));
+    RETURN_IF_ERROR(AppendMasked(file, size, std::string_view(*data).substr(known), secrets));
   }
   if (sync && fdatasync(file.Get()) != 0) return SystemError("Cannot sync {}", path);
   return FileSize(file.Get());
@@ -128,7 +144,9 @@ Status RemoteAttempt::StorePieces(const remote::Report& report, remote::Receipt&
     if (path.empty()) {
       receipt.sizes[piece.name] = INT64_MAX;
     } else if (takes_status || piece.name != Piece::kStatus) {
-      ASSIGN_OR_RETURN(receipt.sizes[piece.name], WritePiece(piece, path, ends));
+      const Strings secrets =
+          path.ends_with(".log") ? supervisor::WithMasksIn(folder_.Masks(), {}) : Strings();
+      ASSIGN_OR_RETURN(receipt.sizes[piece.name], WritePiece(piece, path, ends, secrets));
       takes_status = takes_status && receipt.sizes[piece.name] >= piece.offset;
     }
   }

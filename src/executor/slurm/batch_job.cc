@@ -32,6 +32,12 @@ Strings InApptainer(const node::AttemptSpec& spec, const node::Replica& replica,
   // The source is relative to the attempt's folder, since this option cannot escape a colon.
   const std::string home = BaseName(spec.Folder().Scratch()) + ":/home/replica";
   Strings words = {images.program, "--silent", "exec", "--no-eval", "--home", home};
+  if (spec.gang.confinement.Applies()) {
+    // Otherwise it shows the node's /tmp and processes, and passes on the owner's credentials.
+    words.insert(words.begin(), {"env", "-u", "SLURM_JWT", "-u", "APPTAINER_DOCKER_PASSWORD", "-u",
+                                 "APPTAINER_BIND", "-u", "APPTAINER_BINDPATH"});
+    Append(words, {"--contain", "--pid", "--ipc", "--workdir", BaseName(spec.Folder().Scratch())});
+  }
   if (replica.resources.gpus > 0) words.emplace_back("--nv");
   for (const node::Bind& bind : spec.binds) Append(words, {"--mount", bind.AsMountOption()});
   words.push_back(images.files.at(replica.image).path);
@@ -161,7 +167,9 @@ std::string BatchScript(const node::AttemptSpec& spec, const Allocation& allocat
         "(umask 077; mkdir -p {0})\ntest -O {0} && exec 2>>{0}/errors\nexport {1}={2}\n",
         ShellQuoted(remote->scratch), node::kTicketVariable, ShellQuoted(remote->launch.ticket));
   } else {
-    script += Format("trap {} EXIT\n", ShellQuoted("echo >" + ShellQuoted(DoneMarkOf(spec))));
+    // With -C the mark is not written through a link that the job has put in its place.
+    script +=
+        Format("trap {} EXIT\n", ShellQuoted("set -C; echo >" + ShellQuoted(DoneMarkOf(spec))));
   }
   // These are the first component's, and a step that has no GPUs would keep them.
   script += "unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL\n";

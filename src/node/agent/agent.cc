@@ -15,9 +15,12 @@
 #include "node/agent/claims.h"
 #include "node/agent/identity.h"
 #include "node/agent/replica_launch.h"
+#include "node/confinement/confined_root.h"
+#include "node/confinement/fences.h"
 #include "node/gpus/gpu_check.h"
 #include "node/relay.h"
 #include "node/supervisor/descendants.h"
+#include "node/supervisor/stop_rules.h"
 
 namespace shunter::node {
 namespace {
@@ -66,6 +69,7 @@ class Agent {
       return OkStatus();
     }
     RETURN_IF_ERROR(Place(spec_, own_.front(), placement_));
+    if (placement_.confined) FenceFoldersOf(spec_);
     RETURN_IF_ERROR(PrepareSharedFiles(spec_, own_.front(), placement_));
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -99,7 +103,14 @@ class Agent {
   }
 
   void StopIfAsked() {
-    if (ShouldStop()) shutdown(lifeline_.Get(), SHUT_WR);
+    const std::string inner = ConfinedStopFile(folder_);
+    if (placement_.confined && Exists(inner))
+      supervisor::RequestStop(folder_.Stop(), NowNanos() + spec_.gang.stop_grace).IgnoreError();
+    if (!ShouldStop()) return;
+    if (const auto kill_time = ParseInt(ReadFile(folder_.Stop()).value_or(""));
+        kill_time && placement_.confined)
+      supervisor::RequestStop(inner, *kill_time).IgnoreError();
+    shutdown(lifeline_.Get(), SHUT_WR);
   }
 
   // A replica whose claim has no address will not start, and a stop is on its way.

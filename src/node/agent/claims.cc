@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "base/short_path.h"
 
 namespace shunter::node {
 
@@ -11,13 +12,13 @@ Status MakeClaim(const AttemptFolder& folder, const std::string& replica, const 
   const std::string draft = Format("{}/claim-{}", folder.Scratch(), RandomHex(8));
   RETURN_IF_ERROR(WriteFile(draft, Format("{} {}", claim.address, claim.port)));
   Status status;
-  if (link(draft.c_str(), folder.ClaimOf(replica).c_str()) != 0) {
+  if (link(ShortPath(draft).Get(), ShortPath(folder.ClaimOf(replica)).Get()) != 0) {
     status = SystemError("Cannot claim {}", replica);
     // NFS may do the work, lose the answer, and refuse the second try.
     if (struct stat info{}; stat(draft.c_str(), &info) == 0 && info.st_nlink == 2)
       status = OkStatus();
   }
-  unlink(draft.c_str());
+  unlink(ShortPath(draft).Get());
   return status;
 }
 

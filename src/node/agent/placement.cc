@@ -12,6 +12,7 @@
 #include "base/crypto.h"
 #include "net/socket.h"
 #include "node/agent/claims.h"
+#include "node/confinement/confined_root.h"
 #include "node/profiler_ports.h"
 
 namespace shunter::node {
@@ -92,7 +93,8 @@ std::string ResolverFile() {
 // Lets the replicas see `content` in place of the machine's file.
 Status Cover(const AttemptSpec& spec, const std::string& path, const std::string& content,
              Sandbox& sandbox) {
-  sandbox.covered_files[path] = Format("{}/{}", spec.Folder().Scratch(), BaseName(path));
+  RETURN_IF_ERROR(MakeFolders(spec.Folder().MountSources()));
+  sandbox.covered_files[path] = JoinPath(spec.Folder().MountSources(), BaseName(path));
   return WriteFile(sandbox.covered_files[path], content, 0644);
 }
 
@@ -154,7 +156,8 @@ Status PlaceWholeGang(const AttemptSpec& spec, Placement& placement) {
     }
   }
   // Replicas on the machine's network may be NCCL peers, which meet by pid and in shared memory.
-  if (placement.sandbox && (placement.network || gang.replicas.size() == 1)) {
+  if (placement.sandbox && !placement.confined &&
+      (placement.network || gang.replicas.size() == 1)) {
     placement.sandbox->own_processes = spec.isolation == Isolation::kMountsAndProcesses;
     placement.sandbox->own_shared_memory = IsFolder("/dev/shm") && !KeepsFilesInSharedMemory(spec);
   }
@@ -168,7 +171,16 @@ Status PlaceWholeGang(const AttemptSpec& spec, Placement& placement) {
                                                 : OkStatus();
 }
 
-// For replicas outside an image. One in an image has /gcs from its engine.
+// For a member's replicas outside an image. One in an image is confined by its engine.
+Status Confine(const AttemptSpec& spec, Placement& placement) {
+  if (Status possible = CheckCanConfine(); !possible.ok())
+    return spec.gang.confinement.is_trusted ? OkStatus() : possible;
+  ASSIGN_OR_RETURN(placement.confined, SharedMountsOf(spec));
+  placement.sandbox = {.own_processes = true, .mounted_buckets = placement.mounts.Folders()};
+  return OkStatus();
+}
+
+// For other replicas outside an image. One in an image has /gcs from its engine.
 Status ProvideGcs(const AttemptSpec& spec, Placement& placement) {
   const std::string& buckets = spec.buckets_folder;
   if ((spec.IsLocal() ? spec.isolation : ProbeIsolation(buckets).isolation) != Isolation::kNone) {
@@ -220,7 +232,9 @@ Status Place(const AttemptSpec& spec, const Replica& first, Placement& placement
     placement.notices.push_back(
         Format("/gcs/{0} is empty, so read gs://{0} with a storage client. {1}", bucket, reason));
   }
-  if (first.image.empty()) RETURN_IF_ERROR(ProvideGcs(spec, placement));
+  if (first.image.empty() && spec.gang.confinement.Applies())
+    RETURN_IF_ERROR(Confine(spec, placement));
+  if (first.image.empty() && !placement.confined) RETURN_IF_ERROR(ProvideGcs(spec, placement));
   RETURN_IF_ERROR(spec.IsLocal() ? PlaceWholeGang(spec, placement)
                                  : PlaceByClaims(spec, placement));
   RETURN_IF_ERROR(GiveProfilerPorts(spec, first, placement));

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "node/agent/mounts.h"
 #include "node/attempt_spec.h"
+#include "node/confinement/machine_view.h"
 #include "node/sandbox/private_network.h"
 
 // All that differs between an agent of a whole gang and an agent that an engine has placed. `first`
@@ -23,6 +24,8 @@ struct Placement {
   std::optional<PrivateNetwork> network;
   // What the replicas' sandboxes have in common; absent where there are none.
   std::optional<Sandbox> sandbox;
+  // What they all see, if they are a member's and are confined to that.
+  std::optional<SandboxMounts> confined;
   // What stands for /gcs where there is none; otherwise empty.
   std::string gcs_substitute;
   Mounts mounts;

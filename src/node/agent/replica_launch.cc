@@ -12,6 +12,7 @@
 #include "base/secrets.h"
 #include "node/agent/image_digest.h"
 #include "node/colon_free_path.h"
+#include "node/confinement/confined_root.h"
 #include "node/gpus/gpu_variables.h"
 #include "node/python/python_environment.h"
 #include "node/replica_files.h"
@@ -30,11 +31,11 @@ namespace {
 using supervisor::ReplicaStatus;
 
 // Also chooses the working folder.
-void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica,
+void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica, const Placement& placement,
                       supervisor::ReplicaPlan& plan) {
   const Gang& gang = spec.gang;
-  // Outside an image it is the real folder, which takes hard links.
-  const std::string buckets = plan.in_image ? "/gcs" : spec.buckets_folder;
+  // Where the replica sees the real folder it is that, which takes hard links.
+  const std::string buckets = plan.in_image || placement.confined ? "/gcs" : spec.buckets_folder;
   supervisor::WorkingFilesPlan& files = plan.files;
   files = {.attempt = spec.Id(),
            .own_folder = Format("{}/{}", gang.work_folder, replica.name),
@@ -142,7 +143,8 @@ StatusOr<StringMap> SharesToBind(const Gang& gang, const Replica& replica,
   StringMap folders;
   if (!replica.image.empty() || replica.serves_others) return folders;
   for (const Share& share : gang.shares) {
-    ASSIGN_OR_RETURN(folders[share.target], FindShare(share));
+    // A member may use only the folder that the owner has listed.
+    ASSIGN_OR_RETURN(folders[share.target], placement.confined ? share.folder : FindShare(share));
     if (std::error_code error;
         !placement.sandbox &&
         !std::filesystem::equivalent(folders[share.target], share.target, error)) {
@@ -153,6 +155,18 @@ StatusOr<StringMap> SharesToBind(const Gang& gang, const Replica& replica,
     }
   }
   return folders;
+}
+
+// A copy of the owner's job names the owner's project, and can still run if it needs nothing there.
+Status LeaveHiddenFolder(const AttemptSpec& spec, SandboxMounts mounts, Replica& replica) {
+  for (const Share& share : spec.gang.shares) mounts.try_emplace(share.target);
+  if (replica.working_folder.empty() || IsShown(mounts, replica.working_folder)) return OkStatus();
+  ASSIGN_OR_RETURN(auto log, supervisor::LogWriter::Open(spec.LogOf(replica.name)));
+  return log.Write(
+      supervisor::LogStream::kWarning,
+      Format("A member's job does not see {}, so the command starts in an empty folder. "
+             "`shunter run SCRIPT` sends the project along.",
+             std::exchange(replica.working_folder, "")));
 }
 
 // Writes the supervisor's plan, and returns its command.
@@ -169,9 +183,11 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
       .restart_limit = replica.restart_limit,
       .log_file = spec.LogOf(replica.name),
       .status_file = folder.StatusOf(replica.name),
-      .stop_file = folder.Stop(),
+      .stop_file = placement.confined ? ConfinedStopFile(folder) : folder.Stop(),
       .secrets = gang.secrets,
+      .masks_folder = folder.Masks(),
       .in_image = !replica.image.empty(),
+      .is_confined = placement.confined.has_value(),
       .buckets_folder = placement.gcs_substitute.empty() ? "/gcs" : placement.gcs_substitute,
       .wants_gpus = replica.resources.gpus > 0};
   if (!replica.serves_others) {
@@ -184,7 +200,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
           supervisor::OnTerminal(spec.program, plan.shells_folder, is_primary, plan.command);
     }
   }
-  PlanWorkingFiles(spec, replica, plan);
+  PlanWorkingFiles(spec, replica, placement, plan);
   PlanStopRules(gang, replica, folder, plan);
   if (!plan.in_image && !replica.serves_others) plan.python_changes_folder = scratch + ".changes";
   // The launcher's shunter_start.py adds to this list if it lays out code itself.
@@ -267,6 +283,7 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
   SpawnOptions options{.fds = std::move(fds)};
   if (!spec.IsLocal()) {
     options.environment = InheritedVariables(replica);
+    if (placement.confined) options.environment = VariablesForConfined(*options.environment);
     // The engine's list may be all that keeps a replica from its neighbours' GPUs.
     const std::string given = Lookup(*options.environment, kVisibleGpusVariable);
     if (const auto choice = replica.environment.find(kVisibleGpusVariable);
@@ -275,6 +292,12 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
       choice->second = ChosenGpus(Split(given, ','), choice->second);
     replica.environment.insert(options.environment->begin(), options.environment->end());
   }
+  // A replica can read its supervisor's variables.
+  if (placement.confined && spec.IsLocal())
+    options.environment = VariablesForConfined(CurrentEnvironment());
+  if (replica.image.empty() && spec.gang.confinement.Applies())
+    replica.environment.try_emplace("HOME", placement.confined ? ConfinedHome() : GetEnv("HOME"));
+  if (placement.confined) RETURN_IF_ERROR(LeaveHiddenFolder(spec, *placement.confined, replica));
   if (replica.resources.gpus > 0) AddDriverFolders(replica.environment);
   if (!replica.image.empty()) CompleteFromImage(spec, entrypoint, replica);
   ASSIGN_OR_RETURN(options.command, PrepareSupervisor(spec, replica, placement));
@@ -282,6 +305,9 @@ StatusOr<pid_t> StartSupervisor(const AttemptSpec& spec, const Replica& listed,
   if (!placement.sandbox) return Spawn(options);
   Sandbox sandbox = *placement.sandbox;
   sandbox.shares = std::move(shares);
+  if (placement.confined) {
+    ASSIGN_OR_RETURN(sandbox.confined_root, ConfinedRootOf(spec, replica, *placement.confined));
+  }
   if (placement.network) {
     sandbox.hostname = replica.hostname;
     options.network_namespace =
@@ -318,8 +344,16 @@ Status RecordEndOf(const AttemptSpec& spec, const std::string& replica,
   });
   if (!is_reducer || !exit.WasStruckDown() || status.start_time == 0)
     LogIfError(supervisor::RequestStop(folder.Stop(), NowNanos() + spec.gang.stop_grace));
-  const auto files =
-      supervisor::ReadWorkingFilesPlan(Format("{}/{}", spec.gang.work_folder, replica));
+  const std::string own = JoinPath(spec.gang.work_folder, replica);
+  auto files = supervisor::ReadWorkingFilesPlan(own);
+  const bool in_image = std::ranges::any_of(spec.gang.replicas, [&](const Replica& one) {
+    return one.name == replica && !one.image.empty();
+  });
+  // The job can rewrite that plan, and outside an image this process sees more than the job does.
+  if (files.ok() && !in_image) {
+    files->own_folder = files->folder = own;
+    files->kept_folder = JoinPath(spec.KeptFolder(), replica);
+  }
   if (std::string warning; files.ok() && files->attempt == folder.Id()) {
     LogIfError(supervisor::WorkingFiles(*files).Finish(warning));
     if (!warning.empty()) status.exit.detail += " " + warning;

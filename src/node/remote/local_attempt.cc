@@ -76,6 +76,7 @@ StatusOr<node::AttemptSpec> LayOutAttempt(const Ticket& ticket, const Welcome& w
   // What is below these is not taken for the replica's working files.
   spec.binds = {{.source = spec.buckets_folder, .target = "/gcs"},
                 {.source = machine.Root(), .target = machine.Root()}};
+  spec.gang.confinement.hidden_folders.push_back(machine.Root());
   spec.gang.log_folder = machine.Logs();
   spec.gang.work_folder = JoinPath(machine.WorkFolders(), BaseName(spec.gang.work_folder));
   // Public buckets come through the service like the rest.

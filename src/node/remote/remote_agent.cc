@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "net/socket.h"
 #include "node/agent/replica_launch.h"
+#include "node/confinement/fences.h"
 #include "node/remote/bucket_mount.h"
 #include "node/remote/launch.h"
 #include "node/remote/listener.h"
@@ -234,6 +235,9 @@ StatusOr<int> RunRemoteAgent(const node::AgentArguments& arguments) {
                                        Format("{}.{}", ticket->attempt, welcome->replica)));
   ASSIGN_OR_RETURN(node::AttemptSpec spec,
                    LayOutAttempt(*ticket, *welcome, machine, link.OwnAddress()));
+  // In an image this process sees no more than the job does.
+  if (spec.gang.confinement.Applies() && spec.buckets_folder == machine.MountPoint())
+    node::FenceFoldersOf(spec);
   Strings command = node::AgentCommand(spec, arguments.index, "");
   command.insert(command.end(), arguments.entrypoint.begin(), arguments.entrypoint.end());
   welcome->files.clear();

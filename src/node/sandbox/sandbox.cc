@@ -39,9 +39,15 @@ void Mirror(const std::string& folder, const Sandbox& sandbox, Strings& words) {
 
 Strings InSandbox(const Sandbox& sandbox, const Strings& command) {
   Strings words = {"bwrap"};
-  Mirror("/", sandbox, words);
+  const bool is_confined = !sandbox.confined_root.empty();
+  if (is_confined) {
+    Append(words, {"--unshare-user-try", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"});
+    words.insert(words.end(), sandbox.confined_root.begin(), sandbox.confined_root.end());
+  } else {
+    Mirror("/", sandbox, words);
+  }
   for (const auto& [target, folder] : sandbox.shares) Append(words, {"--bind", folder, target});
-  Append(words, {"--dev-bind", sandbox.buckets_folder, "/gcs"});
+  if (!is_confined) Append(words, {"--dev-bind", sandbox.buckets_folder, "/gcs"});
   for (const auto& [bucket, folder] : sandbox.mounted_buckets)
     Append(words, {"--ro-bind", folder, "/gcs/" + bucket});
   if (sandbox.own_processes) Append(words, {"--unshare-pid", "--as-pid-1"});
@@ -52,6 +58,8 @@ Strings InSandbox(const Sandbox& sandbox, const Strings& command) {
     const fs::path real = fs::canonical(covered, missing);
     if (!missing) Append(words, {"--ro-bind", cover, real});
   }
+  // What was written outside the mounts, as to a bucket that is not there, would be lost unseen.
+  if (is_confined) Append(words, {"--remount-ro", "/"});
   words.emplace_back("--");
   words.insert(words.end(), command.begin(), command.end());
   return words;

@@ -26,6 +26,9 @@ struct Sandbox {
   StringMap mounted_buckets;
   // Further folders, by the path at which to show each.
   StringMap shares;
+  // For a member's replica: the arguments of bubblewrap that make all of its files, with /gcs, /dev
+  // and /proc. It then sees none of the machine's besides, and has no powers even as root.
+  Strings confined_root;
 };
 
 // `command` under bubblewrap: it sees the machine's own files, and the buckets at /gcs.

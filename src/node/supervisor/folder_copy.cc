@@ -51,14 +51,14 @@ class Copier {
 
  private:
   void CopyEntriesOf(const std::string& folder, Strings& pending) {
-    const ShortPath path(JoinRelative(options_->from, folder));
+    const ShortPath path(JoinRelative(options_->from, folder) + "/");
     if (!options_->live && access(path.Get(), R_OK | X_OK) != 0) chmod(path.Get(), S_IRWXU);
     const StatusOr<Strings> names = ListFolder(path.Path());
     if (!names.ok()) return Note(folder, names.status());
     if (names->empty()) empty_folders_.push_back(folder);
     for (const std::string& name : *names) {
       const std::string relative = JoinRelative(folder, name);
-      const std::string source = JoinRelative(path.Path(), name);
+      const std::string source = JoinPath(path.Path(), name);
       struct stat info{};
       if (lstat(source.c_str(), &info) != 0) {
         Note(relative, SystemError("Cannot examine it"));
@@ -88,7 +88,7 @@ class Copier {
     const std::string partial = Format("{}/{}", ParentOf(target.Path()), partial_name_);
     StatusOr<bool> made = MakeCopy(source, partial, info, exists ? old.st_size : -1);
     if (made.value_or(false)) {
-      if (S_ISDIR(old.st_mode)) RemoveTree(target.Path()).IgnoreError();
+      if (S_ISDIR(old.st_mode)) RemoveTree(JoinRelative(options_->to, relative)).IgnoreError();
       if (rename(partial.c_str(), target.Get()) != 0) made = SystemError("Cannot name its copy");
     }
     unlink(partial.c_str());
@@ -117,8 +117,11 @@ class Copier {
     } else if (options_->live) {
       return CopyLiveFile(source, partial, info, size_of_old_copy);
     } else {
-      if (access(source.c_str(), R_OK) != 0) chmod(source.c_str(), info.st_mode | S_IRUSR);
-      fs::copy_file(source, partial, error);
+      // A link that has taken its place since must not be followed.
+      ASSIGN_OR_RETURN(const Fd file, Open(source, O_PATH | O_NOFOLLOW));
+      const std::string held = PathThrough(file);
+      if (access(held.c_str(), R_OK) != 0) chmod(held.c_str(), info.st_mode | S_IRUSR);
+      fs::copy_file(held, partial, error);
     }
     return FinishCopy(partial, info, error);
   }

@@ -1,9 +1,13 @@
 #include "node/supervisor/log_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+
+#include "base/crypto.h"
+#include "base/short_path.h"
 
 namespace shunter::supervisor {
 namespace {
@@ -36,6 +40,57 @@ void MaskSecrets(const Strings& secrets, std::string& text) {
     if (secret.size() >= kShortestSecret && Contains(text, secret))
       text = ReplaceAll(text, secret, "****");
   }
+}
+
+void OverwriteSecrets(const Strings& secrets, std::string& records) {
+  for (const std::string& secret : secrets) {
+    if (secret.size() < kShortestSecret || Contains(secret, "\n")) continue;
+    for (size_t at = records.find(secret); at != std::string::npos;
+         at = records.find(secret, at + 1)) {
+      const size_t record = records.rfind('\n', at) + 1;
+      if (at - record >= kHeaderSize) records.replace(at, secret.size(), secret.size(), '*');
+    }
+  }
+}
+
+Status AddMask(const std::string& masks_folder, std::string_view secret) {
+  const std::string path = JoinPath(masks_folder, Sha256(secret));
+  if (Exists(path)) return OkStatus();
+  // An attempt of an earlier version has none.
+  if (mkdir(ShortPath(masks_folder).Get(), 0700) != 0 && errno != EEXIST)
+    return SystemError("Cannot make {}", masks_folder);
+  // Written beside the folder, so that each name in it stands for a whole secret.
+  const std::string draft = Format("{}.{}", masks_folder, RandomHex(8));
+  RETURN_IF_ERROR(WriteFile(draft, secret));
+  if (rename(ShortPath(draft).Get(), ShortPath(path).Get()) == 0) return OkStatus();
+  return SystemError("Cannot make {}", path);
+}
+
+Strings WithMasksIn(const std::string& masks_folder, Strings secrets) {
+  // A shorter one, such as a closing brace, is in too many lines by chance.
+  constexpr size_t kShortestLine = 8;
+  for (const std::string& path : PathsIn(masks_folder))
+    secrets.emplace_back(Trim(ReadFile(path, kLongestLogLine).value_or("")));
+  for (const std::string& secret : Strings(secrets)) {
+    for (const std::string& line : Split(ReplaceAll(secret, "\r", "\n"), '\n')) {
+      if (Trim(line).size() >= kShortestLine) secrets.emplace_back(Trim(line));
+    }
+  }
+  std::ranges::sort(secrets);
+  secrets.erase(std::ranges::unique(secrets).begin(), secrets.end());
+  std::ranges::stable_sort(secrets, std::greater(), &std::string::size);
+  return secrets;
+}
+
+void LogWriter::Mask(Strings secrets, std::string masks_folder) {
+  masks_folder_ = std::move(masks_folder);
+  secrets_ = WithMasksIn(masks_folder_, std::move(secrets));
+}
+
+void LogWriter::LookForMasks() {
+  const size_t count = PathsIn(masks_folder_).size();
+  if (std::exchange(masks_seen_, count) != count)
+    secrets_ = WithMasksIn(masks_folder_, std::move(secrets_));
 }
 
 StatusOr<LogWriter> LogWriter::Open(const std::string& path) {

@@ -41,14 +41,25 @@ std::optional<LogRecord> ParseLogRecord(std::string_view line);
 // Replaces them wherever `text` holds them. Longer ones must come first.
 void MaskSecrets(const Strings& secrets, std::string& text);
 
+// The same for records that must keep their size, the last of which may be unfinished.
+void OverwriteSecrets(const Strings& secrets, std::string& records);
+
+// Leaves a secret that a running job is about to be given where its logs' writers look for them.
+Status AddMask(const std::string& masks_folder, std::string_view secret);
+// `secrets` and those in the folder, as MaskSecrets() takes them. A log holds one line at a time,
+// so the lines of a secret count by themselves too.
+Strings WithMasksIn(const std::string& masks_folder, Strings secrets);
+
 // A file has one writer at a time.
 class LogWriter {
  public:
   // Continues an existing file, even one whose last record was cut short.
   static StatusOr<LogWriter> Open(const std::string& path);
 
-  // Replaces these wherever a later record holds them. Longer ones must come first.
-  void Mask(Strings secrets) { secrets_ = std::move(secrets); }
+  // Replaces these wherever a later record holds them, and those that LookForMasks() finds in
+  // `masks_folder`.
+  void Mask(Strings secrets, std::string masks_folder = "");
+  void LookForMasks();
 
   // Buffers a record. `line` holds no newline.
   void Add(LogStream stream, std::string_view line);
@@ -60,6 +71,8 @@ class LogWriter {
  private:
   Fd file_;
   Strings secrets_;
+  std::string masks_folder_;
+  size_t masks_seen_ = 0;
   std::string pending_;
   int64_t pending_records_ = 0;
   int64_t dropped_records_ = 0;

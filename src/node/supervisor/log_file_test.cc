@@ -52,6 +52,14 @@ TEST(LogWriterTest, GoesOnAfterATornRecordWithLaterTimes) {
   EXPECT_THAT(TextsIn(folder / "log"), ElementsAre("from the future", "tor", "next"));
 }
 
+TEST(MaskTest, OverwritingKeepsTheSizeAndTheTimesOfRecords) {
+  const TemporaryFolder folder;
+  Must(AddMask(folder / "masks", "9000\n"));
+  std::string records = "9000000000000000001 o pin 9000\n9000000000000000003 o 9000 tor";
+  OverwriteSecrets(WithMasksIn(folder / "masks", {}), records);
+  EXPECT_EQ(records, "9000000000000000001 o pin ****\n9000000000000000003 o **** tor");
+}
+
 TEST(ReplicaStatusTest, TheLastWholeLineCounts) {
   const TemporaryFolder folder;
   const std::string path = folder / "status";

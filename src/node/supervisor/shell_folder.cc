@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/short_path.h"
 
 namespace shunter::supervisor {
 
@@ -34,16 +35,16 @@ StatusOr<Letter> Mailbox::Read(int64_t number) const {
   return Letter{.kind = static_cast<Letter::Kind>(bytes[0]), .data = bytes.substr(1)};
 }
 
-void Mailbox::Remove(int64_t number) const { unlink(FileOf(number).c_str()); }
+void Mailbox::Remove(int64_t number) const { unlink(ShortPath(FileOf(number)).Get()); }
 
 Status ShellFolder::Create(const ShellRequest& request) const {
   const ShellFolder draft(Format("{}/.{}", ParentOf(path_), BaseName(path_)));
   for (const std::string& folder :
        {draft.Path(), draft.ToShell().Path(), draft.FromShell().Path()}) {
-    if (mkdir(folder.c_str(), 0700) != 0) return SystemError("Cannot make {}", folder);
+    if (mkdir(ShortPath(folder).Get(), 0700) != 0) return SystemError("Cannot make {}", folder);
   }
   RETURN_IF_ERROR(WriteFile(draft.RequestFile(), DumpJson(request)));
-  if (rename(draft.Path().c_str(), path_.c_str()) == 0) return OkStatus();
+  if (rename(ShortPath(draft.Path()).Get(), ShortPath(path_).Get()) == 0) return OkStatus();
   return SystemError("Cannot make {}", path_);
 }
 

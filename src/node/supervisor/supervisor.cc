@@ -1,6 +1,7 @@
 #include "node/supervisor/supervisor.h"
 
 #include <fcntl.h>
+#include <linux/keyctl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 
 #include "base/json.h"
 #include "base/process.h"
+#include "base/syscalls.h"
 #include "node/supervisor/descendants.h"
 #include "node/supervisor/hard_links.h"
 #include "node/supervisor/log_file.h"
@@ -27,13 +29,11 @@
 
 namespace shunter::supervisor {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplicaPlan, name, command, working_folder,
-                                                restart_limit, log_file, status_file, stop_file,
-                                                stop_grace, timeout, deadline, has_peers,
-                                                primary_status_file, served_status_files, files,
-                                                reports_stray_output, secrets, in_image,
-                                                python_changes_folder, shells_folder,
-                                                buckets_folder, wants_gpus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    ReplicaPlan, name, command, working_folder, restart_limit, log_file, status_file, stop_file,
+    stop_grace, timeout, deadline, has_peers, primary_status_file, served_status_files, files,
+    reports_stray_output, secrets, in_image, python_changes_folder, shells_folder, buckets_folder,
+    wants_gpus, masks_folder, is_confined)
 
 namespace {
 
@@ -42,7 +42,8 @@ constexpr Nanos kUnplannedStopGrace = 30 * kSecond;
 // One of the command's output streams.
 class Output {
  public:
-  Output(Fd pipe, LogStream stream, LogWriter* log) : pipe_(std::move(pipe)), lines_(stream, log) {
+  Output(Fd pipe, LogStream stream, LogWriter* log)
+      : pipe_(std::move(pipe)), log_(log), lines_(stream, log) {
     fcntl(pipe_.Get(), F_SETFL, O_NONBLOCK);
   }
 
@@ -54,8 +55,11 @@ class Output {
     static std::array<char, size_t{64} << 10U> buffer;
     const ssize_t count = read(pipe_.Get(), buffer.data(), buffer.size());
     if (count == 0) pipe_.Close();
-    if (count > 0) lines_.Feed({buffer.data(), static_cast<size_t>(count)});
-    return count > 0;
+    if (count <= 0) return false;
+    // After the read: a secret is in the folder before the job has it, and so before it prints it.
+    log_->LookForMasks();
+    lines_.Feed({buffer.data(), static_cast<size_t>(count)});
+    return true;
   }
 
   void Drain() {
@@ -66,6 +70,7 @@ class Output {
 
  private:
   Fd pipe_;
+  LogWriter* log_;
   LineSplitter lines_;
 };
 
@@ -76,7 +81,7 @@ class Supervisor {
         log_(std::move(log)),
         signals_(std::move(signals)),
         lifeline_(lifeline) {
-    log_.Mask(plan_.secrets);
+    log_.Mask(plan_.secrets, plan_.masks_folder);
   }
 
   Status Run() {
@@ -328,7 +333,10 @@ class Supervisor {
 
   void RecordStartError(const Status& error) {
     LogIfError(log_.Write(LogStream::kStderr, MessageOf(error)));
-    RecordExit({.cause = Exit::Cause::kStartError, .detail = MessageOf(error)});
+    // It quotes the command, in which a secret may have been filled in.
+    std::string detail = MessageOf(error);
+    MaskSecrets(plan_.secrets, detail);
+    RecordExit({.cause = Exit::Cause::kStartError, .detail = detail});
   }
 
   void RecordExit(const Exit& exit) {
@@ -380,6 +388,8 @@ StatusOr<ReplicaPlan> ParsePlan(std::string_view text) {
 
 Status Supervise(ReplicaPlan plan, int lifeline) {
   AdoptOrphans();
+  // The one that it has inherited may hold the owner's keys, such as Kerberos tickets.
+  if (plan.is_confined) syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
   ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT}));
   ASSIGN_OR_RETURN(LogWriter log, LogWriter::Open(plan.log_file));
   return Supervisor(std::move(plan), std::move(log), std::move(signals), lifeline).Run();

@@ -35,7 +35,10 @@ struct ReplicaPlan {
   bool reports_stray_output = false;
   // They are masked in the log.
   Strings secrets;
+  // So are those that appear in this folder.
+  std::string masks_folder;
   bool in_image = false;
+  bool is_confined = false;
   // Takes what the replica installs into the machine's Python. Empty to leave that Python as it is.
   std::string python_changes_folder;
   // Where shells are asked for; empty in a reducer.

@@ -155,7 +155,8 @@ StatusOr<WorkingFilesPlan> ReadWorkingFilesPlan(const std::string& own_folder) {
 Status SaveAbandonedFiles(const std::string& work_folder, const std::string& kept_folder) {
   Status status;
   for (const std::string& name : ListFolder(work_folder).value_or(Strings())) {
-    if (!name.ends_with(kOwnerEnding)) continue;
+    // A job can name such a file as it likes, and "...owner" would stand for the folder above.
+    if (!name.ends_with(kOwnerEnding) || name.starts_with('.')) continue;
     const std::string replica = name.substr(0, name.size() - kOwnerEnding.size());
     const std::string own = JoinPath(work_folder, replica);
     // The stored paths are those inside the replica, and a power loss may have emptied the file.

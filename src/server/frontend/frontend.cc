@@ -30,7 +30,7 @@ bool IsBucketHost(std::string_view host) { return host.ends_with(".storage.googl
 bool IsServedApi(std::string_view host) {
   static constexpr auto kApis = std::to_array<std::string_view>(
       {"aiplatform", "cloudresourcemanager", "iam", "iamcredentials", "logging", "ml", "oauth2",
-       "storage", "www"});
+       "secretmanager", "storage", "www"});
   const std::string_view api = Cut(host, ".").first;
   return api.ends_with("-aiplatform") || IsBucketHost(host) || std::ranges::count(kApis, api) > 0;
 }

@@ -3,15 +3,25 @@
 #include <algorithm>
 
 #include "api/spec/passed_variables.h"
+#include "node/attempt_folder.h"
+#include "node/supervisor/log_file.h"
 #include "services/jobs/roster.h"
 
 namespace shunter::jobs {
+namespace {
+
+std::string MasksOf(const JobRun& run, const StateFolder& state) {
+  const std::string attempt = AttemptIdOf(BaseName(run.name()), run.attempt());
+  return node::AttemptFolder(JoinPath(state.Attempts(), attempt)).Masks();
+}
+
+}  // namespace
 
 bool IsJob(const rpc::Caller& caller) { return caller.shell.starts_with(RunNameOf("")); }
 
 StatusOr<std::optional<logs::CallingJob>> CallingJobOf(const rpc::Caller& caller,
-                                                       const JobService& jobs,
-                                                       store::Store& store) {
+                                                       const JobService& jobs, store::Store& store,
+                                                       const StateFolder& state) {
   ASSIGN_OR_RETURN(std::optional<StringMap> variables, jobs.InheritedEnvironment(caller));
   if (!variables) return std::nullopt;
   ASSIGN_OR_RETURN(const JobRun run, store.Get<JobRun>(caller.shell));
@@ -20,10 +30,19 @@ StatusOr<std::optional<logs::CallingJob>> CallingJobOf(const rpc::Caller& caller
   const bool is_member =
       std::ranges::count(RosterOf(job.job_spec()), caller.replica, &Member::Name) > 0;
   const JobName name(job.name());
-  return logs::CallingJob{.project_number = name.project_number,
-                          .id = name.id,
-                          .task = is_member ? caller.replica : Member().Name(),
-                          .secrets = spec::SecretsToMask(*std::move(variables))};
+  return logs::CallingJob{
+      .project_number = name.project_number,
+      .id = name.id,
+      .task = is_member ? caller.replica : Member().Name(),
+      .secrets = supervisor::WithMasksIn(
+          MasksOf(run, state), spec::SecretsToMask(job.job_spec(), *std::move(variables)))};
+}
+
+Status MaskInLogsOf(const rpc::Caller& caller, std::string_view secret, store::Store& store,
+                    const StateFolder& state) {
+  if (!IsJob(caller)) return OkStatus();
+  ASSIGN_OR_RETURN(const JobRun run, store.Get<JobRun>(caller.shell));
+  return supervisor::AddMask(MasksOf(run, state), secret);
 }
 
 }  // namespace shunter::jobs

@@ -6,6 +6,7 @@
 #include "api/auth/shell.h"
 #include "api/spec/attached_job.h"
 #include "api/spec/output_folders.h"
+#include "api/spec/owners.h"
 #include "api/spec/passed_variables.h"
 #include "api/spec/process_group.h"
 #include "base/crypto.h"
@@ -167,7 +168,7 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .timeout = timeout,
       .deadline = DeadlineOf(job, run),
       .stop_grace = machine_->StopGrace(),
-      .secrets = spec::SecretsToMask(shell),
+      .secrets = spec::SecretsToMask(job.job_spec(), shell),
       .has_terminals = spec::HasTerminals(job)};
   const StringMap secrets = spec::TakePassedSecrets(shell);
   ASSIGN_OR_RETURN(gang.shares, machine_->SharesFor(job.job_spec()));
@@ -176,9 +177,12 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
-  const bool on_engine = machine_->IsCluster() || !software.at(0).image.empty();
+  const std::string submitter = spec::OwnerOf(job);
+  if (!submitter.empty()) RemoveOwnersFolders(shell);
+  const bool sees_state =
+      !machine_->IsCluster() && software.at(0).image.empty() && submitter.empty();
   const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());
-  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, attempt, on_engine, gang));
+  ASSIGN_OR_RETURN(const StringMap clients, PlanClients(job, run, attempt, sees_state, gang));
   const std::vector<Member> roster = RosterOf(job.job_spec());
   const std::vector<Strings> gpus =
       scheduler::DealGpus({run.gpus().begin(), run.gpus().end()}, GpusWantedByRank(job));
@@ -228,11 +232,12 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
   }
   gang.host_network = machine_->UsesHostNetwork() ||
                       Lookup(gang.replicas.front().environment, spec::kNetworkVariable) == "host";
+  if (!submitter.empty()) RETURN_IF_ERROR(confiner_.Confine(job, submitter, shell, gang));
   return gang;
 }
 
 StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const JobRun& run,
-                                             const std::string& attempt, bool on_engine,
+                                             const std::string& attempt, bool sees_state,
                                              node::Gang& gang) const {
   const JobName name(job.name());
   const StringMap shell(run.host_environment().begin(), run.host_environment().end());
@@ -251,8 +256,7 @@ StatusOr<StringMap> GangPlanner::PlanClients(const vertex::CustomJob& job, const
     setup.direct_hosts.push_back(machine_->IsCluster() ? node::HostOf(member.Name())
                                                        : HostnameOf(job, member));
   }
-  // Its replicas do not see the state folder.
-  if (on_engine) {
+  if (!sees_state) {
     ASSIGN_OR_RETURN(gang.files["trust.pem"], ReadFile(setup.trust_bundle));
     setup.trust_bundle = setup.files_folder + "/trust.pem";
   }

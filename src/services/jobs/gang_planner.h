@@ -8,6 +8,7 @@
 #include "base/state_folder.h"
 #include "node/gang.h"
 #include "proto/records.pb.h"
+#include "services/jobs/confiner.h"
 #include "services/jobs/job_paths.h"
 #include "services/jobs/machine.h"
 #include "services/projects/projects.h"
@@ -18,12 +19,13 @@ namespace shunter::jobs {
 class GangPlanner {
  public:
   GangPlanner(StateFolder state, const Machine* machine, const auth::Tokens* tokens,
-              projects::Projects* projects, std::vector<node::Mount> mounts,
+              projects::Projects* projects, Confiner confiner, std::vector<node::Mount> mounts,
               std::string console_url, std::string authority_pem)
       : state_(std::move(state)),
         machine_(machine),
         tokens_(tokens),
         projects_(projects),
+        confiner_(std::move(confiner)),
         mounts_(std::move(mounts)),
         console_url_(std::move(console_url)),
         authority_pem_(std::move(authority_pem)) {}
@@ -36,7 +38,7 @@ class GangPlanner {
  private:
   // Fills in the gang's files, and returns the variables that all of its replicas share.
   StatusOr<StringMap> PlanClients(const vertex::CustomJob& job, const JobRun& run,
-                                  const std::string& attempt, bool on_engine,
+                                  const std::string& attempt, bool sees_state,
                                   node::Gang& gang) const;
   StatusOr<StringMap> GcloudFilesFor(const auth::ClientSetup& setup) const;
 
@@ -45,6 +47,7 @@ class GangPlanner {
   const Machine* machine_;
   const auth::Tokens* tokens_;
   projects::Projects* projects_;
+  Confiner confiner_;
   std::vector<node::Mount> mounts_;
   std::string console_url_;
   std::string authority_pem_;

@@ -55,7 +55,7 @@ class LiveJobTest : public testing::Test {
   Machine machine{Config(), {}, {}};
   auth::Tokens tokens = Must(auth::Tokens::LoadOrCreate(state.Token()));
   projects::Projects projects{store.get()};
-  GangPlanner planner{state, &machine, &tokens, &projects, {}, "", ""};
+  GangPlanner planner{state, &machine, &tokens, &projects, {state, nullptr, nullptr}, {}, "", ""};
   JobPaths paths{state};
   JobSecrets secrets{state};
   JobEvents events;

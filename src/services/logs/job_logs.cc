@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
 
 #include "base/file.h"
@@ -16,7 +17,12 @@ using supervisor::LogStream;
 
 constexpr std::string_view kTrialPrefix = "trial-";
 
-bool IsLog(std::string_view name) { return name.ends_with(".log"); }
+// A job can put anything in its folder, and must not spoil a listing that takes in others' logs.
+bool IsLog(const std::string& folder, std::string_view name) {
+  std::error_code gone;
+  return name.ends_with(".log") &&
+         is_regular_file(std::filesystem::symlink_status(JoinPath(folder, name), gone));
+}
 
 StatusOr<FileReader> FromTheEnd(const std::string& path) {
   ASSIGN_OR_RETURN(const int64_t end, OffsetOfTime(path, kNever));
@@ -62,7 +68,7 @@ StatusOr<Strings> FilesIn(const std::string& folder, const std::optional<Strings
   Strings names;
   if (trials) {
     const std::string own = Format("{}.log", kServiceTask);
-    if (Exists(Format("{}/{}", folder, own))) names.push_back(own);
+    if (IsLog(folder, own)) names.push_back(own);
     for (const std::string& id : *trials) names.push_back(Format("{}{}", kTrialPrefix, id));
   } else {
     ASSIGN_OR_RETURN(names, NamesIn(folder));
@@ -70,12 +76,12 @@ StatusOr<Strings> FilesIn(const std::string& folder, const std::optional<Strings
   Strings files;
   for (const std::string& name : names) {
     if (!name.starts_with(kTrialPrefix)) {
-      if (IsLog(name)) files.push_back(name);
+      if (IsLog(folder, name)) files.push_back(name);
       continue;
     }
     ASSIGN_OR_RETURN(const Strings inner, NamesIn(Format("{}/{}", folder, name)));
     for (const std::string& file : inner) {
-      if (IsLog(file)) files.push_back(Format("{}/{}", name, file));
+      if (IsLog(JoinPath(folder, name), file)) files.push_back(Format("{}/{}", name, file));
     }
   }
   return files;

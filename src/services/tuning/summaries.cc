@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 #include <sys/stat.h>
-#include "api/spec/owners.h"
 
 #include <algorithm>
 
@@ -10,6 +9,7 @@
 #include "api/spec/experiment_shape.h"
 #include "api/spec/ml_engine_rules.h"
 #include "api/spec/output_folders.h"
+#include "api/spec/owners.h"
 #include "api/spec/parameter_references.h"
 #include "base/file.h"
 #include "services/jobs/vertex_variables.h"
@@ -86,8 +86,11 @@ Summaries::Summaries(const vertex::CustomJob& custom, const jobs::JobPaths& path
   Strings others;
   for (const std::string& uri : spec::OutputFoldersOf(job_spec))
     others.push_back(paths.FolderOfUri(jobs::ExpandReferences(uri, variables)));
-  others.push_back(jobs::ExpandReferences(
-      spec::VariableOf(job_spec.worker_pool_specs(0), spec::kWorkingFolderVariable), variables));
+  // A member's trial does not see the folder that has this path here.
+  if (spec::OwnerOf(custom).empty()) {
+    others.push_back(jobs::ExpandReferences(
+        spec::VariableOf(job_spec.worker_pool_specs(0), spec::kWorkingFolderVariable), variables));
+  }
   for (const std::string& folder : others) {
     if (folder.starts_with('/') && folder != own)
       folders_.push_back({.reader = events::ScalarReader(folder), .is_shared = true});

@@ -1,12 +1,12 @@
 #include "services/tuning/trial_loop.h"
 
 #include <algorithm>
-#include "api/spec/owners.h"
 
 #include "api/resource/fields.h"
 #include "api/spec/check_study.h"
 #include "api/spec/dna_spec.h"
 #include "api/spec/nas_shape.h"
+#include "api/spec/owners.h"
 #include "services/jobs/job_service.h"
 #include "services/studies/study_stopping.h"
 #include "services/tuning/records.h"
@@ -158,8 +158,13 @@ StatusOr<vertex::HyperparameterTuningJob> TrialLoop::Extend(const ExtendSearchRe
         {.text = Format("Its studyStoppingConfig is dropped, since {}.", allowance.reason)});
   }
   if (had_ended) {
-    Reopen(caller, trial);
-    RETURN_IF_ERROR(parts_.secrets->Keep(job_.common, trial.host_environment()));
+    // A member's code stays confined, and gets no credentials, when an administrator extends it.
+    const std::string member = spec::OwnerOf(job_.common);
+    const bool is_anothers = !member.empty() && member != caller.member;
+    JobRun next = trial;
+    if (is_anothers) jobs::StripSecrets(*next.mutable_host_environment());
+    Reopen(is_anothers ? rpc::Caller{.member = member} : caller, next);
+    RETURN_IF_ERROR(parts_.secrets->Keep(job_.common, next.host_environment()));
   }
   search_->Replan(job_.AsTuningJob());
   job_changed_ = true;

@@ -105,7 +105,7 @@ Status StorageClient::DeleteBucket(const std::string& bucket) {
 
 Status StorageClient::SetPrivate(const std::string& bucket, bool is_private,
                                  const std::string& owner) {
-  const Status made =
+  Status made =
       connection_
           ->Call("POST", is_private ? "/storage/v1/b?predefinedAcl=private" : "/storage/v1/b",
                  DumpJson({{"name", bucket}}))

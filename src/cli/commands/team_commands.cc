@@ -135,7 +135,7 @@ StatusOr<int> LogOut(Context& context, const std::string& name) {
 
 void AddTeamCommands(const Command& top) {
   const auto name = std::make_shared<std::string>();
-  const auto takes_name = [&](const Command& command, const std::string& help, auto run) {
+  const auto takes_name = [&](const Command& command, const std::string& help, const auto& run) {
     command.Add("NAME", *name, help);
     command.Runs([name, run](Context& context) { return run(context, *name); });
   };

@@ -2,6 +2,7 @@
 
 #include "api/resource/fields.h"
 #include "api/spec/engine_settings.h"
+#include "executor/engine/tool.h"
 #include "net/socket.h"
 #include "services/jobs/gpu_inventory.h"
 
@@ -47,6 +48,13 @@ StatusOr<executor::RayNode> OwnRayHead(const Config& config) {
   head.lost_after_seconds =
       (ray.has_lost_after() ? resource::FromDuration(ray.lost_after()) : kMinute) / kSecond;
   return head;
+}
+
+Status CheckGcsfuse() {
+  if (executor::IsInstalled("gcsfuse")) return OkStatus();
+  return FailedPrecondition(
+      "gcsfuse is not on PATH, so jobs fail on each machine that has none of its own. Install it, "
+      "as with `micromamba install -c conda-forge gcsfuse`.");
 }
 
 std::vector<scheduler::Host> HostsOf(const executor::RayMachines& machines) {

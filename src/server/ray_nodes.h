@@ -15,6 +15,9 @@ StatusOr<executor::RayNode> OwnRayNode(Config config);
 // The same as the head of the service that has `config`.
 StatusOr<executor::RayNode> OwnRayHead(const Config& config);
 
+// A machine that has no gcsfuse fetches the service's.
+Status CheckGcsfuse();
+
 std::vector<scheduler::Host> HostsOf(const executor::RayMachines& machines);
 
 }  // namespace shunter::server

@@ -4,6 +4,7 @@
 
 #include "base/version.h"
 #include "server/method_rules.h"
+#include "server/ray_nodes.h"
 #include "server/service.h"
 
 namespace shunter::server {
@@ -49,6 +50,8 @@ Json Service::DescribeSelf() {
   for (const auto& [name, health] : executors_.All().CheckHealth()) {
     if (!health.outage.ok()) outages[name] = MessageOf(health.outage);
   }
+  scheduler::Capacity capacity = machine_.Capacity();
+  if (executors_.Ray() != nullptr) capacity.hosts = HostsOf(executors_.Ray()->Machines());
   return {{"version", kVersion},
           {"pid", getpid()},
           {"url", Format("http://127.0.0.1:{}", port_)},
@@ -60,8 +63,8 @@ Json Service::DescribeSelf() {
           {"fingerprint", Fingerprint()},
           {"startTime", FormatTimestamp(start_time_)},
           {"liveJobs", reconciler_.LiveJobCount() + tuning_.Searches().Count()},
-          {"maxReplicas", machine_.Capacity().replicas},
-          {"gpus", machine_.Capacity().Gpus()}};
+          {"maxReplicas", capacity.replicas},
+          {"gpus", capacity.Gpus()}};
 }
 
 }  // namespace shunter::server

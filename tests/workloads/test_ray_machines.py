@@ -160,6 +160,7 @@ def test_a_machine_drains_and_leaves_while_jobs_run(service):
 
 def test_gpus_are_handed_out_once_and_a_gang_starts_whole(service):
     put(service, "word")
+    assert len(service.json("status")["gpus"]) == 4
     show = service.pool(f"echo $(hostname):$CUDA_VISIBLE_DEVICES; {HOLD}", machine=T4)
     first = service.submit(show, {**show, "replicaCount": 2})
     service.await_log(first, "started", 3)

@@ -18,6 +18,7 @@
 #include "node/sandbox/sandbox.h"
 #include "node/sandbox/try_in_child.h"
 #include "server/executors.h"
+#include "server/ray_nodes.h"
 #include "services/jobs/gpu_inventory.h"
 
 namespace shunter::cli {
@@ -170,6 +171,18 @@ void CheckEngine(const StateFolder& state, Config config, std::vector<Finding>& 
   const StatusOr<std::string> offer = server::DescribeEngine(state, config);
   findings.push_back(Judged(needed ? "executor" : "containers", offer.status(),
                             needed ? kBroken : kLimited, offer.value_or("")));
+  if (config.executor() == spec::kRayExecutor)
+    findings.push_back(Judged("gcsfuse", server::CheckGcsfuse(), kLimited, "it is on PATH"));
+}
+
+void CheckOwnGpus(const StateFolder& state, Config config, std::vector<Finding>& findings) {
+  // On Ray this machine takes jobs too, and a job waits for the GPUs that it asks for.
+  const bool on_ray = server::ChosenExecutor(state, config, "") == spec::kRayExecutor;
+  if (on_ray) config.clear_executor();
+  const jobs::GpuInventory found = jobs::FindGpus(config);
+  const char* none = on_ray ? "none on this machine" : "none; jobs that ask for them run without";
+  findings.push_back(
+      Judged("GPUs", found.fault, kLimited, found.gpus.empty() ? none : Join(found.Ids(), ", ")));
 }
 
 StatusOr<int> Doctor(Context& context) {
@@ -191,10 +204,7 @@ StatusOr<int> Doctor(Context& context) {
         "it can write to its store, and is following its jobs",
         Format("See {}. `shunter stop` ends it; its jobs go on.", context.State().ServiceLog())));
   }
-  const jobs::GpuInventory found = jobs::FindGpus(config.ok() ? **config : Config());
-  findings.push_back(Judged(
-      "GPUs", found.fault, kLimited,
-      found.gpus.empty() ? "none; jobs that ask for them run without" : Join(found.Ids(), ", ")));
+  CheckOwnGpus(context.State(), config.ok() ? **config : Config(), findings);
   CheckPython(findings);
   if (config.ok()) CheckEngine(context.State(), **config, findings);
 

@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "client/local_service.h"
 #include "server/daemon.h"
+#include "server/ray_nodes.h"
 #include "services/machines/joining.h"
 
 namespace shunter::cli {
@@ -73,6 +74,9 @@ Status RunService(const Context& context, const ServeFlags& flags) {
     if (flags.on_demand) close(client::kReadyFd);
     Notice(Format("{} Serving {} on http://127.0.0.1:{}", FormatTimestamp(NowNanos()),
                   context.State().Path(), port));
+    if (!flags.on_demand && executor::FindRayNode(executor::RayFolder(context.State()))) {
+      if (const Status gcsfuse = server::CheckGcsfuse(); !gcsfuse.ok()) Warning(MessageOf(gcsfuse));
+    }
     if (config.listen().empty()) return;
     Notice(Format("{} Serving the team on {}{}", FormatTimestamp(NowNanos()),
                   spec::TeamUrl(config.listen()),

@@ -107,7 +107,10 @@ class RemoteAgent {
       if (TakeSignals(kSecond)) kill(agent, SIGTERM);
       // Its successor may be running, and a write that waited out the outage must not undo its
       // work.
-      if (disowned_) mount_.Kill();
+      // Nor may a call that waits for ever keep a replica that was told to end, and with it its GPUs.
+      const Nanos waiting_since = std::max(told_to_end_at_, last_contact_.load());
+      if (disowned_ || SteadyNanos() - spec_.gang.stop_grace - kPatience > waiting_since)
+        mount_.Kill();
     }
     if (WIFEXITED(status)) return WEXITSTATUS(status);
     // The supervisor outlives a killed agent by the command's grace.
@@ -185,6 +188,7 @@ class RemoteAgent {
     // At the end it would take the removal of a delivered attempt for a dismissal.
     while (!disowned_ && !final_) {
       const Status status = listener.Listen();
+      if (status.ok()) last_contact_ = SteadyNanos();
       if (status.ok() || final_) continue;
       NoteFailure(status);
       SleepFor(kPauseInOutage);
@@ -204,6 +208,7 @@ class RemoteAgent {
   const Fd signals_;
   BucketMount mount_;
   Nanos told_to_end_at_ = kNever;
+  std::atomic<Nanos> last_contact_ = 0;
   Event changed_;
   // The replica's files and status will not change again.
   std::atomic<bool> final_ = false;

@@ -5,6 +5,7 @@
 //   shunter-queue-week pass SEED HOSTS GPUS_EACH WAITING_JOBS
 
 #include <cmath>
+#include <ctime>
 #include <iostream>
 #include <numbers>
 #include <numeric>
@@ -137,6 +138,9 @@ Json Replay(uint64_t seed, const Team& team, std::string_view queue) {
           {"medianWaitOfLarge", MinutesAt(of_large, 0.5)}};
 }
 
+// A pass never waits, so this is its time on a machine that has a core to spare.
+double ProcessorMilliseconds() { return 1000 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 // The worst case: GPUs are idle and no waiting job may have them, so every job is looked at.
 Json TimePasses(uint64_t seed, const Team& team, size_t count) {
   Dice dice(seed);
@@ -162,13 +166,13 @@ Json TimePasses(uint64_t seed, const Team& team, size_t count) {
     add(DrawSubmission(dice, team).front().request, conditions.now - kWaitOfLargeJob);
   Json times = {{"decide", Json::array()}, {"explain", Json::array()}};
   for (int round = 0; round < 21; ++round) {
-    const Nanos began = SteadyNanos();
+    const double began = ProcessorMilliseconds();
     const Decision decision = Decide(state, conditions);
-    const Nanos decided = SteadyNanos();
+    const double decided = ProcessorMilliseconds();
     if (Explain(state, conditions).size() != count || !decision.starts.empty())
       throw std::runtime_error("The pass was not the one that was meant.");
-    times["explain"].push_back(static_cast<double>(SteadyNanos() - decided) / kMillisecond);
-    times["decide"].push_back(static_cast<double>(decided - began) / kMillisecond);
+    times["explain"].push_back(ProcessorMilliseconds() - decided);
+    times["decide"].push_back(decided - began);
   }
   return times;
 }

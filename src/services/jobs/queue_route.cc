@@ -121,7 +121,7 @@ StatusOr<QueueQuery> QueueQueryOf(const Json& request) {
 
 Json RunningIn(const JobQueue::View& view, const QueueQuery& query,
                const store::Snapshot& snapshot) {
-  Json entries = Json::array();
+  Json::array_t entries;
   for (const auto& [id, job] : view.running) {
     if (!query.Wants(id)) continue;
     Json entry = QueueEntry(snapshot, id, *job.request, job.since);
@@ -130,8 +130,7 @@ Json RunningIn(const JobQueue::View& view, const QueueQuery& query,
     if (job.end != kNever) entry["endsBy"] = FormatTimestamp(job.end);
     entries.push_back(std::move(entry));
   }
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const Json& a, const Json& b) { return a["since"] < b["since"]; });
+  std::ranges::stable_sort(entries, {}, [](const Json& job) { return JsonString(job, "since"); });
   return entries;
 }
 

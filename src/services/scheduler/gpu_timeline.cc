@@ -77,7 +77,7 @@ std::vector<int> GpuTimeline::CountByHost(const Choice& gpus) const {
 
 std::optional<std::vector<GpuTimeline::Part>> GpuTimeline::Spread(const Demand& demand,
                                                                   std::vector<int> counts,
-                                                                  std::vector<int> soon) const {
+                                                                  std::vector<int> soon) {
   // One host's links are the fastest.
   if (const auto host = BestHost(demand.gpus, counts, soon))
     return std::vector<Part>{{.host = *host, .gpus = demand.gpus}};
@@ -152,11 +152,11 @@ std::optional<GpuTimeline::Choice> GpuTimeline::FindUntil(const Demand& demand, 
   });
   const Choice idle = Select(usable, demand, [](const Gpu& gpu) { return gpu.spot == nullptr; });
   if (auto choice = Choose(demand, idle, {})) return choice;
-  const Choice soon = Select(usable, demand, [](const Gpu& gpu) {
+  const Choice freed = Select(usable, demand, [](const Gpu& gpu) {
     return gpu.spot == nullptr || gpu.spot->second.is_leaving;
   });
-  if (auto choice = Choose(demand, soon, idle)) return choice;
-  if (auto choice = Choose(demand, usable, soon)) return choice;
+  if (auto choice = Choose(demand, freed, idle)) return choice;
+  if (auto choice = Choose(demand, usable, freed)) return choice;
   return Choose(demand, usable, {});
 }
 

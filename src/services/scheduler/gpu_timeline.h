@@ -57,8 +57,8 @@ class GpuTimeline {
   std::vector<int> CountByHost(const Choice& gpus) const;
   // Shares a job out among hosts that have so many GPUs each. It takes hosts whose `soon` GPUs
   // come nearest to the need, and of those the fullest, which leaves whole ones for large jobs.
-  std::optional<std::vector<Part>> Spread(const Demand& demand, std::vector<int> counts,
-                                          std::vector<int> soon) const;
+  static std::optional<std::vector<Part>> Spread(const Demand& demand, std::vector<int> counts,
+                                                 std::vector<int> soon);
   // Takes the first of the `candidates` on each host.
   std::optional<Choice> Choose(const Demand& demand, const Choice& candidates,
                                const Choice& soon) const;

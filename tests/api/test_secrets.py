@@ -91,9 +91,9 @@ def test_a_prepared_shell_and_its_jobs_pass_them_on_or_are_told_why_not(shunter)
 def test_a_member_gets_none_of_the_owners(shunter):
     shunter("jobs", "list", env=SECRETS)
     shunter.variables["SHUNTER_TOKEN"] = shunter("tokens", "create", "ada").stdout.strip()
-    job = post_job(shunter, 'env > "$HOME/seen"').data["name"]
+    job = post_job(shunter, "env > /gcs/local-bucket/seen").data["name"]
     shunter("jobs", "wait", job)
-    seen = (shunter.work.parent / "seen").read_text()
+    seen = (shunter.state / "buckets/local-bucket/seen").read_text()
     assert "PIP_INDEX_URL=https://index.invalid/simple\n" in seen
     assert "-made-up" not in seen
 

@@ -242,6 +242,17 @@ def test_a_members_job_has_neither_rays_keys_nor_those_of_whoever_joined(service
     assert sorted(re.findall(r"box\d .*", said)) == [f"box{box} [] []" for box in range(3)]
 
 
+def test_a_stored_secret_is_masked_in_a_log_that_comes_from_another_machine(service):
+    script = """
+        url=https://secretmanager.googleapis.com/v1/projects/local-project/secrets
+        call() { curl -sf -H "Authorization: Bearer $SHUNTER_TOKEN" "$@"; }
+        call -o /dev/null -d {} "$url?secretId=key"
+        call -o /dev/null -d '{"payload": {"data": "d2FsbnV0Nw=="}}' $url/key:addVersion
+        echo "it is $(call $url/key/versions/1:access | grep -o 'd2F[^"]*' | base64 -d)."
+    """
+    assert "it is *******." in service.run(service.pool(script)).stdout
+
+
 def test_no_port_of_rays_answers_without_its_keys(service):
     boxes = service.boxes
     job = hold(service, 1)

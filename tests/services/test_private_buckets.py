@@ -1,6 +1,7 @@
 """A private bucket is its owner's and the administrators', by whatever way it is asked for."""
 
 import datetime
+import os
 import sqlite3
 import time
 from contextlib import closing
@@ -174,9 +175,11 @@ def test_its_curves_are_hidden_even_behind_a_link(shunter, ada, bob):
     hers = ada.make(JOBS, job("gs://hers/out"))
     assert (charts(ada, hers), charts(bob, hers)) == (1, 0)
     root = Member(shunter, "root", "--admin")
+    assert charts(root, hers) == 1
     for output in ("gs://open/folder", "gs://open/file"):
         his = bob.make(JOBS, job(output))
-        assert (charts(root, his), charts(bob, his)) == (1, 0)
+        # The service follows no link out of a bucket, whoever asks.
+        assert (charts(root, his), charts(bob, his)) == (0, 0)
     (buckets / "alias").symlink_to("hers")
     assert "not in the configuration" in bob.refused("GET", f"{B}/alias/o")
 
@@ -187,7 +190,9 @@ def test_the_service_reads_no_events_of_it_for_a_members_job(shunter, ada, bob, 
     append(buckets / source / "events", scalars("score", [(1, 0.5)], time.time() + 600))
     logs = buckets / "open/out/1/logs"
     logs.mkdir(parents=True)
-    (logs / "events.out.tfevents.1").symlink_to(buckets / source / "events/events.out.tfevents.1")
+    (logs / "events.out.tfevents.1").symlink_to(
+        os.path.relpath(buckets / source / "events/events.out.tfevents.1", logs)
+    )
     spec = {"baseOutputDirectory": {"outputUriPrefix": "gs://open/out"}, "serviceAccount": ACCOUNT}
     spec["tensorboard"] = bob.make(f"/v1/{PARENT}/tensorboards", {"displayName": "board"})
     search = tuning_jobs.tuning_job("true", trials=1, spec=spec)

@@ -163,13 +163,17 @@ StatusOr<EngineStatus> RayEngine::Follow(const node::AttemptSpec& spec, const Js
       return Offer(spec, /*is_known=*/!gang.is_null());
   }
   if (gang.is_null()) return EngineStatus{.whole = Lost("Ray's head has started again.")};
+  return ExplainEnds(spec, JsonField(gang, "ends"), placement, nodes);
+}
 
+EngineStatus RayEngine::ExplainEnds(const node::AttemptSpec& spec, const Json& ends,
+                                    const RayMachines& placement, const RayMachines& nodes) {
   EngineStatus status{.placed = true};
   for (size_t index = 0; index < placement.size(); ++index) {
     const std::string& replica = spec.gang.replicas[index].name;
     const std::string& machine = placement[index].name;
     const RayMachine node = NodeWithId(nodes, placement[index].node);
-    const Json& end = JsonField(JsonField(gang, "ends"), std::to_string(index));
+    const Json& end = JsonField(ends, std::to_string(index));
     if (!node.alive && !node.left) {
       status.warning = Format("The machine {} is lost.", machine);
       status.ended[replica] = Lost(status.warning);
@@ -181,7 +185,7 @@ StatusOr<EngineStatus> RayEngine::Follow(const node::AttemptSpec& spec, const Js
                                  : Format("Ray's worker on {} has ended.", machine);
       Nanos& since = followed_[spec.Id()].ending_since;
       if (since == 0) since = SteadyNanos();
-      if (HasWrittenItsEnd(spec, replica) || !Exists(folder.ClaimOf(replica)) ||
+      if (HasWrittenItsEnd(spec, replica) || !Exists(spec.Folder().ClaimOf(replica)) ||
           SteadyNanos() - since > spec.gang.stop_grace + kTimeToSend)
         status.ended[replica] = node.left ? Preempted(status.warning) : Lost(status.warning);
     }

@@ -41,6 +41,10 @@ class RayEngine final : public Engine {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   StatusOr<EngineStatus> Follow(const node::AttemptSpec& spec, const Json& gang,
                                 const RayMachines& nodes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // `placement` has each replica's machine as it was, and `nodes` all that Ray now knows.
+  EngineStatus ExplainEnds(const node::AttemptSpec& spec, const Json& ends,
+                           const RayMachines& placement, const RayMachines& nodes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   RayCluster* const cluster_;
   // Held through each call, so that a survey never offers a gang that is being released.

@@ -58,7 +58,7 @@ StatusOr<std::string> RayVersion() {
                            "'on Python %d.%d' % sys.version_info[:2])"}}));
   if (result.exit_code != 0)
     return FailedPrecondition("{} has no Ray. {}", python, result.Complaint());
-  const std::string version(Trim(result.output));
+  std::string version(Trim(result.output));
   const Strings numbers = Split(Cut(version, " ").second, '.');
   const auto number = [&](size_t at) { return ParseInt(numbers.at(at)).value_or(0); };
   // An earlier one would ignore the setting that turns its authentication on.

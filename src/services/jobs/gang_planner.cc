@@ -83,6 +83,11 @@ StringMap NetworkVariablesIn(StringMap variables) {
   return variables;
 }
 
+void RemoveWhatIsOutOfReach(const Machine& machine, const std::string& member, StringMap& shell) {
+  if (machine.IsRay()) shell = NetworkVariablesIn(std::move(shell));
+  if (!member.empty()) RemoveOwnersFolders(shell);
+}
+
 StringMap ShellVariablesFor(const Software& software, StringMap variables) {
   if (!software.image.empty()) return NetworkVariablesIn(std::move(variables));
   if (!software.environment.empty()) {
@@ -172,13 +177,12 @@ StatusOr<node::Gang> GangPlanner::Plan(const vertex::CustomJob& job, const JobRu
       .has_terminals = spec::HasTerminals(job)};
   const StringMap secrets = spec::TakePassedSecrets(shell);
   ASSIGN_OR_RETURN(gang.shares, machine_->SharesFor(job.job_spec()));
-  if (machine_->IsRay()) shell = NetworkVariablesIn(std::move(shell));
   gang.machine_group = job.job_spec().persistent_resource_id();
   gang.own_hostname = !run.trial_id().empty();
   if (!run.trial_id().empty()) gang.output_folders = {paths_.MetricsFolderOf(job.name())};
   ASSIGN_OR_RETURN(const auto software, machine_->SoftwareByPool(job.job_spec()));
   const std::string submitter = spec::OwnerOf(job);
-  if (!submitter.empty()) RemoveOwnersFolders(shell);
+  RemoveWhatIsOutOfReach(*machine_, submitter, shell);
   const bool sees_state =
       !machine_->IsCluster() && software.at(0).image.empty() && submitter.empty();
   const std::string attempt = AttemptIdOf(JobName(job.name()).id, run.attempt());

@@ -104,6 +104,13 @@ def test_a_colleagues_job_gets_a_members_credential_only_with_consent(server, me
     wait_for(lambda: seen.read_text() == "mine\n")
 
 
+def test_the_services_user_runs_a_members_code_only_with_consent(server, member):
+    member("run", "--name=theirs", "--", "true")
+    assert "ada's, and your copy" in server("jobs", "retry", "theirs", status=2).stderr
+    assert len(server.json("jobs", "list")) == 1
+    server("jobs", "retry", "theirs", "--follow", input="y\n")
+
+
 def test_the_tokens_name_is_on_jobs_trials_and_what_they_submit(server, member):
     spec = {"workerPoolSpecs": [pool("true")]}
     forged = {"displayName": "inner", "labels": {LABEL: "bob"}, "jobSpec": spec}

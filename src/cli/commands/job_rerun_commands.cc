@@ -92,6 +92,7 @@ StatusOr<int> RetryJob(Context& context, const RerunFlags& flags) {
     RETURN_IF_ERROR(Print("Would submit a copy of " + job.common.name()));
     return kExitSuccess;
   }
+  RETURN_IF_ERROR(ApproveCopyOf(context, job));
   // A trial, and a search that carries on, run the code that the search was submitted with.
   const bool keeps_code = !spec::SearchIdOf(job.common).empty() || (job.tuning && flags.resume);
   (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);

@@ -11,6 +11,7 @@
 #include "cli/commands/nas_local.h"
 #include "cli/flags/trainer_flags.h"
 #include "cli/launch/drafts.h"
+#include "cli/launch/job_credentials.h"
 #include "cli/launch/launch.h"
 #include "cli/launch/launch_plan.h"
 #include "cli/terminal.h"
@@ -219,6 +220,7 @@ StatusOr<Strings> TrialsToRetrain(const NasFlags& flags, const client::Search& s
 StatusOr<int> Retrain(Context& context, const NasFlags& flags) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   ASSIGN_OR_RETURN(const spec::AnyJob earlier, FindNasJob(jobs, flags.job));
+  RETURN_IF_ERROR(ApproveCopyOf(context, earlier));
   ASSIGN_OR_RETURN(const Strings ids, TrialsToRetrain(flags, client::SearchOf(earlier)));
   const std::string& folder = spec::OutputOf(earlier.common.job_spec());
   if (folder.empty()) {
@@ -247,6 +249,7 @@ StatusOr<int> Retrain(Context& context, const NasFlags& flags) {
 StatusOr<int> ResumeSearch(Context& context, const NasFlags& flags) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   ASSIGN_OR_RETURN(const spec::AnyJob earlier, FindNasJob(jobs, flags.job));
+  RETURN_IF_ERROR(ApproveCopyOf(context, earlier));
   vertex::NasJob job = SequelOf(earlier, flags, "resumed", "nas/search");
   // Vertex wants these left out.
   job.mutable_nas_job_spec()->set_resume_nas_job_id(BaseName(earlier.common.name()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/spec/owners.h"
 #include "api/spec/passed_variables.h"
 #include "base/process.h"
 #include "cli/flags/env_file.h"
@@ -16,12 +17,11 @@ namespace {
 constexpr size_t kLongestCredentials = size_t{32} << 10U;
 
 StatusOr<std::string> FindCredential(const Context& context, const vertex::WorkerPoolSpec& pool,
-                                     const std::string& name) {
+                                     const std::string& name, bool is_trusted) {
   std::string value = ToUtf8(GetEnv(name.c_str()));
   std::string source = "this shell";
   // A job on a team's service may be somebody else's, and must not choose files of this machine.
-  const std::string files =
-      context.IsLocal() ? spec::VariableOf(pool, spec::kEnvFilesVariable) : "";
+  const std::string files = is_trusted ? spec::VariableOf(pool, spec::kEnvFilesVariable) : "";
   for (const std::string& file : Split(value.empty() ? files : "", ':')) {
     const std::string found = Lookup(ReadEnvFile(file).value_or(StringMap()), name);
     if (!found.empty()) std::tie(value, source) = std::pair(found, file);
@@ -29,13 +29,12 @@ StatusOr<std::string> FindCredential(const Context& context, const vertex::Worke
   if (value.empty()) {
     return InvalidArgument(
         "The job needs {0}, which is a credential and so was not stored with it. Export {0} in "
-        "this "
-        "shell, and try again.",
+        "this shell, and try again.",
         Printable(name));
   }
   // The job names the variable and its code reads the value, and both may be a colleague's. At
   // Vertex the whole job is shown and confirmed.
-  if (!context.IsLocal() && !context.IsVertex() && !context.Flags().yes &&
+  if (!is_trusted && !context.IsVertex() && !context.Flags().yes &&
       !Ask(Printable(Format("The job asks for {} from this shell. Pass it?", name)))
            .value_or(false)) {
     return InvalidArgument(
@@ -52,6 +51,7 @@ StatusOr<std::string> FindCredential(const Context& context, const vertex::Worke
 StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
                                    const StringMap& given) {
   StringMap secrets = given;
+  const bool is_trusted = context.IsLocal() && spec::OwnerOf(job.common).empty();
   for (const vertex::CustomJobSpec* spec : job.Specs()) {
     for (const vertex::WorkerPoolSpec& pool : spec->worker_pool_specs()) {
       for (const vertex::EnvVar& variable : spec::EnvOf(pool)) {
@@ -63,7 +63,8 @@ StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
               Printable(variable.name()));
         }
         if (secrets.contains(variable.name())) continue;
-        ASSIGN_OR_RETURN(secrets[variable.name()], FindCredential(context, pool, variable.name()));
+        ASSIGN_OR_RETURN(secrets[variable.name()],
+                         FindCredential(context, pool, variable.name(), is_trusted));
       }
     }
   }
@@ -73,6 +74,17 @@ StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
         size, kLongestCredentials);
   }
   return secrets;
+}
+
+Status ApproveCopyOf(const Context& context, const spec::AnyJob& job) {
+  const std::string owner = spec::OwnerOf(job.common);
+  if (!context.IsLocal() || owner.empty() || context.Flags().yes || context.Flags().dry_run)
+    return OkStatus();
+  const std::string danger = Printable(Format(
+      "The job is {}'s, and your copy would run its code as you, with no isolation.", owner));
+  if (Ask(danger + " Run it?").value_or(false)) return OkStatus();
+  return InvalidArgument("{} Log in with a token to isolate it or, if you trust it, add --yes.",
+                         danger);
 }
 
 void LeaveOutCredentials(const Strings& env_files, launcher::Members& packaged) {

@@ -15,6 +15,10 @@ namespace shunter::cli {
 StatusOr<StringMap> CredentialsFor(const Context& context, spec::AnyJob job,
                                    const StringMap& given);
 
+// A copy of `job` that the service's own user submits is not isolated. So if `job` is a member's,
+// this asks first.
+Status ApproveCopyOf(const Context& context, const spec::AnyJob& job);
+
 // Removes those of `env_files` that hold credentials from the files that are to be packaged.
 void LeaveOutCredentials(const Strings& env_files, launcher::Members& packaged);
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import time
 
@@ -222,6 +223,29 @@ def test_joining_takes_a_join_token_and_a_name_that_is_free(service):
         url = f"https://10.77.0.1:8443/shunter/v1/machines:{verb}"
         post = f"curl -ks -d {{}} -H 'Authorization: Bearer {member}' {url}"
         assert json.loads(boxes.shell(1, post).stdout)["error"]["code"] in (401, 403)
+
+
+def test_an_ordinary_user_joins_in_the_foreground_and_a_lost_machine_is_forgotten(service):
+    boxes = service.boxes
+    boxes.control("crash", 2)
+    boxes.shell(1, "shunter leave")
+    # As on most machines, where all users may open it.
+    fuse = "mknod -m 666 /dev/shm/fuse c 10 229 && mount --bind /dev/shm/fuse /dev/fuse"
+    boxes.shell(1, f"{fuse} && chown -R nobody . && chmod 1777 /tmp")
+    join = service("machines", "add").stdout.strip()
+    line = shlex.quote(f"echo $$ > pid; exec env {join} --foreground")
+    user = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+    boxes.shell(1, f"setsid -f {user} sh -c {line} </dev/null >/tmp/join.log 2>&1")
+    service.await_machine("box1", "ready")
+    service.await_machine("box2", "lost")
+    service("machines", "forget", "box2")
+    assert service.machines() == {"box0": "drained", "box1": "ready"}
+
+    put(service, "word")
+    service.run(service.pool("id -un > /gcs/out/user"))
+    assert (service.state / "buckets/out/user").read_text() == "nobody\n"
+    boxes.shell(1, "kill $(cat pid)")
+    wait_for(lambda: "box1" not in service.machines())
 
 
 def test_a_members_job_has_neither_rays_keys_nor_those_of_whoever_joined(service):

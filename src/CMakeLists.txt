@@ -123,6 +123,11 @@ target_link_options(shunter-fuzz PRIVATE -fsanitize=fuzzer)
 shunter_static_program(shunter-supervisor node/supervisor_main.cc node deps::tls)
 shunter_static_program(shunter-bootstrap node/remote/bootstrap_main.cc deps::nettle)
 target_include_directories(shunter-bootstrap PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+if(NOT SHUNTER_SANITIZE)
+  add_custom_command(TARGET shunter-bootstrap POST_BUILD VERBATIM COMMAND sh -c
+    [[test "$(wc -c <"$0")" -lt 1048576 || ! echo "$0 does not fit a ConfigMap's 1 MiB."]]
+    $<TARGET_FILE:shunter-bootstrap>)
+endif()
 shunter_static_program(shunter-reducer reduce/reducer_main.cc reduce)
 
 add_executable(shunter-queue-week EXCLUDE_FROM_ALL ../bench/queue_week.cc)

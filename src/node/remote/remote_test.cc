@@ -5,7 +5,6 @@
 
 #include "base/encoding.h"
 #include "base/testing.h"
-#include "node/programs.h"
 #include "node/remote/bucket_mount.h"
 #include "node/remote/sent_file.h"
 
@@ -60,10 +59,6 @@ TEST(SentFileTest, ItAppendsToWhatEarlierAttemptsWroteAndFollowsNoLink) {
   Apply(SentFile("file", path, 4).Next(budget), copy);
   EXPECT_EQ(copy, "old\nnew\n");
   EXPECT_EQ(SentFile("link", path + ".link", 0).Next(budget).data, "");
-}
-
-TEST(BootstrapTest, ItFitsAConfigMap) {
-  EXPECT_LT(node::BootstrapProgram().size(), size_t{1} << 20U);
 }
 
 TEST(GcsfuseLogTest, OnlyAFailedUploadIsALoss) {

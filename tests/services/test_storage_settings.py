@@ -46,6 +46,8 @@ def test_a_bucket_setting_that_would_not_hold_is_refused_unless_it_is_off(shunte
         for method in ("PATCH", "PUT"):
             assert_refused(shunter.http(method, BUCKET, {name: on, "labels": {"a": "b"}}), name)
         assert shunter.http("PATCH", BUCKET, {name: off}).status == 200, name
+    misspelt = {"iamConfiguration": {"publicAccessPrevention": "enforce"}}
+    assert_refused(shunter.http("PATCH", BUCKET, misspelt), "publicAccessPrevention")
     creation = shunter.http("POST", "/storage/v1/b?enableObjectRetention=True", {"name": "new"})
     assert_refused(creation, "enableObjectRetention")
     for method, part in [

@@ -103,6 +103,12 @@ Status CheckKept(const Json& attributes) {
   if (const std::string time = JsonString(attributes, "customTime");
       !time.empty() && !ParseTimestamp(time))
     return InvalidArgument("The custom time {} is not in the form of RFC 3339.", Quoted(time));
+  if (const std::string prevention =
+          JsonString(JsonField(attributes, "iamConfiguration"), "publicAccessPrevention");
+      !prevention.empty() && !Lists("enforced inherited unspecified", prevention)) {
+    return InvalidArgument("publicAccessPrevention must be enforced or inherited, not {}.",
+                           Quoted(prevention));
+  }
   if (DumpJson(attributes).size() > kLargestAttributes)
     return InvalidArgument("The metadata is over the limit of {} bytes.", kLargestAttributes);
   return OkStatus();

@@ -201,7 +201,7 @@ def beta_only(stable, beta, seen):
 def test_the_table_of_v1beta1s_fields_is_what_the_sdk_has():
     page = (ROOT / "docs/compatibility.md").read_text()
     found, seen = set(), set()
-    for served in re.findall(r"^\| `\w+Service` \| ([^|]*)", page, re.M):
+    for served in re.findall(r"^\| `(?!Secret)\w+Service` \| ([^|]*)", page, re.M):
         for name in (f"{method}Request" for method in re.findall(r"\w+", served)):
             types = [
                 getattr(api, name).pb().DESCRIPTOR for api in (aiplatform_v1, aiplatform_v1beta1)

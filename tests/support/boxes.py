@@ -76,11 +76,7 @@ class OnRay(Shunter):
         wait_for(lambda: self.machines().get(name) == state, seconds)
 
     def close(self):
-        if any(self.state.glob("attempts/*")):
-            live = [job["name"] for job in self.json("jobs", "list") if "endTime" not in job]
-            if live:
-                self("jobs", "cancel", *live)
-            wait_for(lambda: not any(self.state.glob("attempts/*")), 120)
+        self.end_attempts()
         super().close()
 
 

@@ -209,6 +209,14 @@ class Shunter:
 
         wait_for(none_left)
 
+    def end_attempts(self):
+        """On an engine, where killing their processes would leave the engine's objects."""
+        if any(self.state.glob("attempts/*")):
+            live = [job["name"] for job in self.json("jobs", "list") if "endTime" not in job]
+            if live:
+                self("jobs", "cancel", *live)
+            wait_for(lambda: not any(self.state.glob("attempts/*")), 120)
+
     def close(self):
         if any(self.state.glob("attempts/*")):
             live = [job["name"] for job in self.json("jobs", "list") if job["state"] not in ENDED]

@@ -155,7 +155,7 @@ void CheckSettings(const vertex::CustomJobSpec& spec, const Site& site) {
   if (resource::FromDuration(spec.scheduling().max_wait_duration()) < 0) {
     site.Field("scheduling")
         .Field("maxWaitDuration")
-        .Error("is negative. Give a length such as \"3600s\", or \"0s\" for no limit.");
+        .Error(R"(is negative. Give a length such as "3600s", or "0s" for no limit.)");
   }
   if (spec.tensorboard().empty()) return;
   if (spec.service_account().empty()) {

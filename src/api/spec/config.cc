@@ -48,6 +48,20 @@ void CheckMembers(const Config::Members& members, const Site& site) {
   }
 }
 
+void CheckImageRule(const Config::ImageRule& rule, const Site& site) {
+  const std::string& use = rule.use();
+  if (rule.match().empty()) site.Field("match").Error("is missing.");
+  if (!rule.workdir().empty() && !rule.workdir().starts_with('/'))
+    site.Field("workdir").Error("must be an absolute path.");
+  const bool as_image = use.empty() && (!rule.image().empty() || !rule.entrypoint().empty() ||
+                                        !rule.workdir().empty());
+  if (!use.empty() && !rule.image().empty()) {
+    site.Field("image").Error("cannot be given with `use`, which runs no image.");
+  } else if (!as_image && use != kHostImage && !use.starts_with('/')) {
+    site.Field("use").Error("must be host, or the absolute path of a virtual environment.");
+  }
+}
+
 void CheckConfig(const Config& config, const Site& top) {
   Expect(top.Field("project"), resource::CheckProject(config.project()));
   Expect(top.Field("region"), resource::CheckRegion(config.region()));
@@ -62,21 +76,8 @@ void CheckConfig(const Config& config, const Site& top) {
   if (resource::FromDuration(config.idle_exit()) <= 0) {
     top.Field("idleExit").Error("must be more than 0s.");
   }
-  for (int i = 0; i < config.images_size(); ++i) {
-    const Site rule = top.Field("images").Item(i);
-    const std::string& use = config.images(i).use();
-    if (config.images(i).match().empty()) rule.Field("match").Error("is missing.");
-    if (const std::string& folder = config.images(i).workdir(); !folder.empty() && folder[0] != '/')
-      rule.Field("workdir").Error("must be an absolute path.");
-    const bool as_image = use.empty() && (!config.images(i).image().empty() ||
-                                          !config.images(i).entrypoint().empty() ||
-                                          !config.images(i).workdir().empty());
-    if (!use.empty() && !config.images(i).image().empty()) {
-      rule.Field("image").Error("cannot be given with `use`, which runs no image.");
-    } else if (!as_image && use != kHostImage && !use.starts_with('/')) {
-      rule.Field("use").Error("must be host, or the absolute path of a virtual environment.");
-    }
-  }
+  for (int i = 0; i < config.images_size(); ++i)
+    CheckImageRule(config.images(i), top.Field("images").Item(i));
   for (int i = 0; i < config.buckets_size(); ++i) {
     const Site bucket = top.Field("buckets").Item(i);
     Expect(bucket.Field("name"), resource::CheckBucketName(config.buckets(i).name()));

@@ -107,7 +107,7 @@ class RemoteAgent {
       if (TakeSignals(kSecond)) kill(agent, SIGTERM);
       // Its successor may be running, and a write that waited out the outage must not undo its
       // work.
-      // Nor may a call that waits for ever keep a replica that was told to end, and with it its GPUs.
+      // Nor may a call that waits for ever keep the GPUs of a replica that was told to end.
       const Nanos waiting_since = std::max(told_to_end_at_, last_contact_.load());
       if (disowned_ || SteadyNanos() - spec_.gang.stop_grace - kPatience > waiting_since)
         mount_.Kill();

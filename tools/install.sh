@@ -92,6 +92,12 @@ install_conda_toolchain() {
   rm -rf build/portable
   conda_create build/conda-forge-static sysroot_linux-64=2.34
   conda_create build/conda-forge --file requirements/conda-forge.txt
+  # OpenSSL's archive names the folder that it was installed in, which must not go into a package.
+  # The agent reads nothing from there, so the name gives way to as many slashes.
+  local prefix=$PWD/build/conda-forge pattern slashes
+  pattern=$(LC_ALL=C sed 's/[][\.*^$|]/\\&/g' <<<"$prefix")
+  slashes=$(printf %s "$prefix" | tr -c / /)
+  LC_ALL=C sed -i "s|$pattern|$slashes|g" "$prefix/lib/libcrypto.a"
   cp requirements/conda-forge.txt $stamp
 }
 

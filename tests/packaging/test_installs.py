@@ -31,7 +31,7 @@ def test_the_wheel_needs_no_compiler_and_no_library(root):
 def test_the_deb_brings_its_needs_and_its_manual_completion_and_unit(root):
     [deb] = DIST.glob("*.deb")
     root.install(root.give(deb))
-    assert "hello" in root.as_user("shunter run -- echo hello; rm -r .local")
+    assert "hello" in root.as_user("shunter run -- echo hello; shunter stop; rm -r .local")
     root.install("python3-numpy", "man-db", "bash-completion", "zsh", "fish", "systemd")
     assert_it_works(root)
 

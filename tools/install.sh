@@ -95,7 +95,7 @@ install_conda_toolchain() {
   # OpenSSL's archive names the folder that it was installed in, which must not go into a package.
   # The agent reads nothing from there, so the name gives way to as many slashes.
   local prefix=$PWD/build/conda-forge pattern slashes
-  pattern=$(LC_ALL=C sed 's/[][\.*^$|]/\\&/g' <<<"$prefix")
+  pattern=$(printf %s "$prefix" | LC_ALL=C sed 's/[][\.*^$|]/\\&/g')
   slashes=$(printf %s "$prefix" | tr -c / /)
   LC_ALL=C sed -i "s|$pattern|$slashes|g" "$prefix/lib/libcrypto.a"
   cp requirements/conda-forge.txt $stamp

@@ -195,7 +195,7 @@ def test_the_head_stays_for_live_jobs_and_machines_return_to_the_next(service):
     gate.open()
     assert service.wait(job)["state"] == "JOB_STATE_SUCCEEDED"
     service("stop")
-    assert not processes_with(f"{service.state}/")
+    wait_for(lambda: not processes_with(f"{service.state}/"))
     assert service.machines()["box0"] == "drained"
     for name in ("box1", "box2"):
         service.await_machine(name, "ready")

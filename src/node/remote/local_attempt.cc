@@ -1,6 +1,7 @@
 #include "node/remote/local_attempt.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 
 #include "base/crypto.h"
@@ -68,7 +69,8 @@ StatusOr<node::AttemptSpec> LayOutAttempt(const Ticket& ticket, const Welcome& w
 
   spec.remote = true;
   if (!NamesLoopback(own_address) && !Contains(own_address, ":")) spec.own_address = own_address;
-  spec.program = std::filesystem::read_symlink("/proc/self/exe");
+  // Not /proc/self/exe, since a neighbour that fetched the program too may have replaced the file.
+  spec.program = program_invocation_name;
   spec.buckets_folder = replica->image.empty() ? machine.MountPoint() : "/gcs";
   spec.buckets_check_access = true;
   spec.environments_folder = machine.Environments();

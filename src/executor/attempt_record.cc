@@ -29,7 +29,7 @@ AttemptRecord::AttemptRecord(node::AttemptSpec spec, const Site& site)
     : spec_(std::move(spec)),
       folder_(spec_.Folder()),
       entries_(spec_.gang.replicas.size()),
-      kill_time_(ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(kNever)) {
+      kill_time_(supervisor::RequestedKillTime(folder_.Stop()).value_or(kNever)) {
   const Strings verdicts = ListFolder(folder_.Verdicts()).value_or(Strings());
   Status damage;
   for (size_t index = 0; index < entries_.size(); ++index) {

@@ -12,7 +12,7 @@ namespace {
 using supervisor::ReplicaStatus;
 
 bool MayStillRun(const node::AttemptFolder& folder) {
-  const Nanos kill_time = ParseInt(ReadFile(folder.Stop()).value_or("")).value_or(0);
+  const Nanos kill_time = supervisor::RequestedKillTime(folder.Stop()).value_or(0);
   const auto has_ended = [&](const std::string& replica) {
     return supervisor::ReadStatus(folder.StatusOf(replica)).value_or(ReplicaStatus()).phase ==
            ReplicaStatus::Phase::kEnded;

@@ -203,7 +203,7 @@ StatusOr<remote::News> RemoteAttempt::AwaitNews(const remote::Inquiry& inquiry) 
   for (Nanos pause = kMillisecond;; pause += pause / 8) {
     if (inquiry.wants_claims) news.claims = AllClaims();
     // After the claims: the service claims replicas only after it has said stop.
-    news.kill_time = ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(0);
+    news.kill_time = supervisor::RequestedKillTime(folder_.Stop()).value_or(0);
     for (const std::string& peer : peers) {
       if (news.statuses.contains(peer)) continue;
       const std::string text = ReadFile(folder_.StatusOf(peer)).value_or("");

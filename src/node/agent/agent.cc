@@ -107,7 +107,7 @@ class Agent {
     if (placement_.confined && Exists(inner))
       supervisor::RequestStop(folder_.Stop(), NowNanos() + spec_.gang.stop_grace).IgnoreError();
     if (!ShouldStop()) return;
-    if (const auto kill_time = ParseInt(ReadFile(folder_.Stop()).value_or(""));
+    if (const auto kill_time = supervisor::RequestedKillTime(folder_.Stop());
         kill_time && placement_.confined)
       supervisor::RequestStop(inner, *kill_time).IgnoreError();
     shutdown(lifeline_.Get(), SHUT_WR);

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "node/remote/letters.h"
 #include "node/supervisor/replica_status.h"
+#include "node/supervisor/stop_rules.h"
 
 namespace shunter::remote {
 namespace {
@@ -30,7 +31,7 @@ StatusOr<Reporter::Outcome> Reporter::SendChanges(bool final) {
   constexpr size_t kLongestClaim = 256;
   Report report{.replica = replica_,
                 .claim = ReadFile(folder_.ClaimOf(replica_), kLongestClaim).value_or(""),
-                .kill_time = ParseInt(ReadFile(folder_.Stop()).value_or("")).value_or(0),
+                .kill_time = supervisor::RequestedKillTime(folder_.Stop()).value_or(0),
                 .has_terminal = Exists(supervisor::TerminalMarkIn(folder_.ShellsOf(replica_)))};
   const std::string state = DumpJson(report) + status;
   size_t budget = kBytesInReport;

@@ -62,4 +62,8 @@ Status RequestStop(const std::string& stop_file, Nanos kill_time) {
   return status;
 }
 
+std::optional<Nanos> RequestedKillTime(const std::string& stop_file) {
+  return ParseInt(ReadFile(stop_file).value_or(""));
+}
+
 }  // namespace shunter::supervisor

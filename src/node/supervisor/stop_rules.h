@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "node/supervisor/activity.h"
@@ -49,5 +50,7 @@ class StopRules {
 
 // Asks every replica of an attempt to stop. The first request's `kill_time` stands.
 Status RequestStop(const std::string& stop_file, Nanos kill_time);
+// Nothing until a stop has been requested.
+std::optional<Nanos> RequestedKillTime(const std::string& stop_file);
 
 }  // namespace shunter::supervisor

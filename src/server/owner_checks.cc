@@ -17,7 +17,7 @@
 #include "services/jobs/job_access.h"
 #include "services/jobs/roster.h"
 #include "services/logs/entry_files.h"
-#include "services/pipelines/follower.h"
+#include "services/training/follower.h"
 #include "services/tuning/records.h"
 
 namespace shunter::server {
@@ -66,7 +66,7 @@ std::string JobBehind(const store::Snapshot& snapshot, std::string name) {
   }
   if (BaseName(ParentOf(name)) != "trainingPipelines") return "";
   const auto pipeline = snapshot.Get<vertex::TrainingPipeline>(name);
-  return pipeline.ok() ? pipelines::BackingJobOf(*pipeline) : "";
+  return pipeline.ok() ? training::BackingJobOf(*pipeline) : "";
 }
 
 // NOT_FOUND if there is no such resource, so that a name which the method reads otherwise than this

@@ -18,7 +18,6 @@
 #include "services/jobs/calling_job.h"
 #include "services/legacy/ml_service.h"
 #include "services/logs/logging_service.h"
-#include "services/pipelines/pipeline_service.h"
 #include "services/projects/iam.h"
 #include "services/projects/secret_manager.h"
 #include "services/storage/storage_control.h"
@@ -26,6 +25,7 @@
 #include "services/tracking/experiments/records.h"
 #include "services/tracking/metadata/service.h"
 #include "services/tracking/tensorboard/service.h"
+#include "services/training/pipeline_service.h"
 
 namespace shunter::server {
 namespace {
@@ -195,11 +195,11 @@ rpc::MethodTable Service::MakeMethods() {
   tuning_.AddMethods(methods);
   all_jobs_.AddMethods(methods);
   studies::AddVizierMethods(store_.get(), &projects_, methods);
-  pipelines::AddMethods({.store = store_.get(),
-                         .jobs = &all_jobs_,
-                         .machines = &machine_table_,
-                         .follower = &pipelines_},
-                        methods);
+  training::AddMethods({.store = store_.get(),
+                        .jobs = &all_jobs_,
+                        .machines = &machine_table_,
+                        .follower = &pipelines_},
+                       methods);
   legacy::AddMlEngineMethods(store_.get(), &all_jobs_, &machine_table_, methods);
   const tensorboard::Parts boards{
       .store = store_.get(), .projects = &projects_, .blobs = tensorboard::Blobs(&buckets_)};

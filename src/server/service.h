@@ -20,9 +20,9 @@
 #include "services/jobs/job_service.h"
 #include "services/jobs/shell_route.h"
 #include "services/machines/machine_service.h"
-#include "services/pipelines/follower.h"
 #include "services/storage/storage_api.h"
 #include "services/tracking/experiments/tracker.h"
+#include "services/training/follower.h"
 #include "services/tuning/all_jobs.h"
 #include "services/tuning/tuning_service.h"
 
@@ -119,7 +119,7 @@ class Service {
   executor::AgentRoutes agent_routes_{state_.Attempts(), state_.Programs()};
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
-  pipelines::Follower pipelines_;
+  training::Follower pipelines_;
   console::Console console_;
   const rpc::MethodTable methods_;
   rpc::RestGateway rest_;

@@ -9,7 +9,7 @@
 #include "google/cloud/aiplatform/v1/training_pipeline.pb.h"
 
 // The records of the models that pipelines register. Nothing is copied or served.
-namespace shunter::pipelines {
+namespace shunter::training {
 
 // What would keep the pipeline's model from being registered, told before the training and not
 // after it. `parent` is a stored location.
@@ -22,4 +22,4 @@ Status RegisterModel(store::Transaction& transaction, vertex::TrainingPipeline& 
 // ModelService's methods that get, list and delete.
 void AddModelMethods(store::Store* store, rpc::MethodTable& methods);
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

@@ -1,4 +1,4 @@
-#include "services/pipelines/models.h"
+#include "services/training/models.h"
 
 #include <absl/strings/ascii.h>
 
@@ -13,7 +13,7 @@
 #include "google/cloud/aiplatform/v1/model_service.pb.h"
 
 // A model is stored as its default version, and each version below it, as MODEL/versions/ID.
-namespace shunter::pipelines {
+namespace shunter::training {
 namespace {
 
 using vertex::Model;
@@ -162,4 +162,4 @@ void AddModelMethods(store::Store* store, rpc::MethodTable& methods) {
       });
 }
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

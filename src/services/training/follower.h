@@ -11,7 +11,7 @@ namespace google::cloud::aiplatform::v1 {
 class TrainingPipeline;
 }  // namespace google::cloud::aiplatform::v1
 
-namespace shunter::pipelines {
+namespace shunter::training {
 
 inline constexpr std::string_view kPipelines = "trainingPipelines";
 
@@ -42,4 +42,4 @@ class Follower {
   Controller controller_;
 };
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

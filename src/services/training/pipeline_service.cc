@@ -1,4 +1,4 @@
-#include "services/pipelines/pipeline_service.h"
+#include "services/training/pipeline_service.h"
 
 #include "api/operations/operations.h"
 #include "api/operations/refusal.h"
@@ -7,9 +7,9 @@
 #include "api/spec/check_job.h"
 #include "api/spec/training_task.h"
 #include "google/cloud/aiplatform/v1/pipeline_service.pb.h"
-#include "services/pipelines/models.h"
+#include "services/training/models.h"
 
-namespace shunter::pipelines {
+namespace shunter::training {
 namespace {
 
 using Pipeline = vertex::TrainingPipeline;
@@ -130,4 +130,4 @@ void AddMethods(const Parts& parts, rpc::MethodTable& methods) {
   AddModelMethods(parts.store, methods);
 }
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

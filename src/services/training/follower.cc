@@ -1,4 +1,4 @@
-#include "services/pipelines/follower.h"
+#include "services/training/follower.h"
 
 #include <filesystem>
 
@@ -8,11 +8,11 @@
 #include "api/spec/study_shape.h"
 #include "api/store/list.h"
 #include "api/store/owners.h"
-#include "services/pipelines/models.h"
+#include "services/training/models.h"
 #include "services/tuning/all_jobs.h"
 #include "services/tuning/records.h"
 
-namespace shunter::pipelines {
+namespace shunter::training {
 namespace {
 
 using Pipeline = vertex::TrainingPipeline;
@@ -154,4 +154,4 @@ Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) co
   return OkStatus();
 }
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

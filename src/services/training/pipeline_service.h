@@ -2,10 +2,10 @@
 
 #include "api/rpc/method_table.h"
 #include "api/spec/machine_table.h"
-#include "services/pipelines/follower.h"
+#include "services/training/follower.h"
 #include "services/tuning/all_jobs.h"
 
-namespace shunter::pipelines {
+namespace shunter::training {
 
 struct Parts {
   store::Store* store;
@@ -17,4 +17,4 @@ struct Parts {
 // The TrainingPipeline methods of Vertex's PipelineService, and those of the models that they make.
 void AddMethods(const Parts& parts, rpc::MethodTable& methods);
 
-}  // namespace shunter::pipelines
+}  // namespace shunter::training

@@ -13,11 +13,14 @@ include("${PROJECT_SOURCE_DIR}/cmake/GoogleProtos.cmake")
 
 # Messages only: every service is answered through gRPC's generic service, so there are no stubs.
 google_proto_closure(protos
+  google/cloud/aiplatform/v1/endpoint_service.proto
   google/cloud/aiplatform/v1/job_service.proto
   google/cloud/aiplatform/v1/metadata_service.proto
   google/cloud/aiplatform/v1/model_service.proto
   google/cloud/aiplatform/v1/persistent_resource_service.proto
   google/cloud/aiplatform/v1/pipeline_service.proto
+  google/cloud/aiplatform/v1/prediction_service.proto
+  google/cloud/aiplatform/v1/schedule_service.proto
   google/cloud/aiplatform/v1/tensorboard_service.proto
   google/cloud/aiplatform/v1/vizier_service.proto
   google/cloud/resourcemanager/v3/projects.proto
@@ -59,8 +62,10 @@ endmacro()
 google_proto_closure(bulk_protos
   google/cloud/aiplatform/v1/artifact.proto
   google/cloud/aiplatform/v1/context.proto
+  google/cloud/aiplatform/v1/event.proto
   google/cloud/aiplatform/v1/hyperparameter_tuning_job.proto
   google/cloud/aiplatform/v1/nas_job.proto
+  google/cloud/aiplatform/v1/pipeline_job.proto
   google/cloud/aiplatform/v1/tensorboard_data.proto
   google/logging/v2/log_entry.proto)
 # So do the types of options, which are parsed while reflection is being set up.

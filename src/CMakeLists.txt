@@ -46,6 +46,7 @@ shunter_layer(api/rpc API LINKS api_resource net_http deps::grpc ZLIB::ZLIB)
 shunter_embed(embedded_ranks_script "${CMAKE_CURRENT_SOURCE_DIR}/api/spec/embedded/shunter_ranks.py")
 shunter_layer(api/spec API LINKS api_resource net search deps::re2 deps::yaml Iconv::Iconv
                                  embedded_ranks_script)
+shunter_layer(api/pipeline API LINKS api_spec)
 shunter_layer(api/operations API LINKS api_rpc api_spec api_store)
 shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedded/sitecustomize.py")
 shunter_layer(api/auth LINKS net_http SQLite::SQLite3 embedded_python_hook)

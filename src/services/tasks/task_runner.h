@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "services/jobs/job_service.h"
+#include "services/tasks/task.h"
+#include "services/tuning/all_jobs.h"
+
+namespace shunter::tasks {
+
+struct Parts {
+  store::Store* store;
+  const jobs::JobService* jobs;
+  jobs::Reconciler* reconciler;
+  jobs::JobEvents* events;
+  const jobs::JobPaths* paths;
+  const jobs::JobSecrets* secrets;
+  storage::Buckets* buckets;
+  const spec::MachineTable* machine_table;
+  const tuning::AllJobs* all_jobs;
+};
+
+// Writes more in the commit that stores a child, whose name it is given.
+using AlsoStore = std::function<Status(store::Transaction&, const std::string& child)>;
+
+// One try of a task, checked and ready to start. Dropping it leaves nothing to undo.
+struct Launch {
+  // Set for a task whose child is a custom job, as most are. The child is `job->job.name()`.
+  std::optional<jobs::JobRecord> job;
+  // For any other task: starts its child in a commit of its own. Unless the error is the store's as
+  // a whole, the task fails with it.
+  std::function<Status(const AlsoStore&)> start_alone;
+  // For the log of the pipeline job.
+  Strings notices;
+};
+
+struct Observation {
+  enum class Phase : uint8_t { kWaiting, kRunning, kSucceeded, kFailed, kCancelled };
+
+  bool HasEnded() const { return phase != Phase::kWaiting && phase != Phase::kRunning; }
+
+  Phase phase = Phase::kWaiting;
+  // Set if it has failed.
+  google::rpc::Status error;
+  // The job whose log is the task's, or "".
+  std::string main_job;
+  // If this is set, no subscription tells of the child's end: look again after so long.
+  std::optional<Nanos> poll_after;
+};
+
+// Turns the container tasks of pipelines into child work: a custom job, or what one of Google's
+// components stands for. It keeps nothing in memory, so a child's name is all that a pipeline has
+// to store. Thread-safe.
+class TaskRunner {
+ public:
+  using Subscription = std::shared_ptr<void>;
+
+  explicit TaskRunner(const Parts& parts) : parts_(parts) {}
+
+  // Call it outside any transaction, once for each try, and only while no other try of the task is
+  // live: it removes the values that earlier ones left. The task fails with the error.
+  StatusOr<Launch> Prepare(const Run& run, const Task& task) const;
+  // Stores the jobs of any number of launches, in one commit with what `also` writes, and then
+  // queues them.
+  Status StartJobs(std::vector<jobs::JobRecord> records,
+                   const std::function<Status(store::Transaction&)>& also) const;
+
+  // `wake` runs on another thread when the child may have changed, and must be quick. Observe the
+  // child once after subscribing.
+  Subscription Subscribe(const std::string& child, std::function<void()> wake) const;
+  // A child that was deleted before its end was seen has failed.
+  StatusOr<Observation> Observe(const std::string& child) const;
+  // Returns once the request is stored. OK for a child that has ended or gone.
+  Status Cancel(const rpc::Caller& caller, const std::string& child) const;
+  // For a child that has succeeded, with the `task` that it was prepared from. The task fails with
+  // the error.
+  StatusOr<Outputs> ReadOutputs(const Run& run, const Task& task, const std::string& child) const;
+
+ private:
+  Parts parts_;
+};
+
+}  // namespace shunter::tasks

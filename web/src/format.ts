@@ -5,28 +5,59 @@ export function own<T>(record: Record<string, T>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
-export const count = (value: number): string => value.toLocaleString("en-US");
+const GROUPED = new Intl.NumberFormat("en-US");
+const COMPACT = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 5,
+});
+const FEWEST_DIGITS = 4;
+// Numbers that agree in more digits than these differ only by rounding, as 0.1 + 0.2 and 0.3 do.
+const MOST_DIGITS = 15;
+
+export const count = (value: number): string => GROUPED.format(value);
 
 export const counted = (value: number, noun: string): string =>
   `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export function number(value: number, digits = 4): string {
+/** A whole number is given in full, and no other is rounded to a whole one. */
+export function number(value: number, digits = FEWEST_DIGITS): string {
+  if (!Number.isFinite(value) || Number.isSafeInteger(value)) return String(value);
   const size = Math.abs(value);
-  if (Number.isInteger(value) && size < 1e7) return String(value);
-  if (size < 1e-3 || size >= 1e7) return value.toExponential(digits - 1).replace(/\.?0+e/, "e");
-  return String(Number(value.toPrecision(Math.max(digits, Math.ceil(Math.log10(size))))));
+  if (size < 1e-3 || size >= 1e15) return value.toExponential(digits - 1).replace(/\.?0+e/, "e");
+  const rounded = Number(value.toPrecision(digits));
+  return Number.isInteger(rounded) && digits < MOST_DIGITS
+    ? number(value, digits + 1)
+    : String(rounded);
 }
 
-export function cell(value: Cell | undefined): string {
-  if (value === undefined) return "–";
-  return typeof value === "number" ? number(value) : value;
+/** Formats values that are shown together: each gets the digits that tell it from the others. */
+export function apart(values: Iterable<Cell | null | undefined>): (value?: Cell | null) => string {
+  const texts = new Map<number, string>();
+  let unsettled = [...new Set(values)].filter((value) => typeof value === "number");
+  for (let digits = FEWEST_DIGITS; digits <= MOST_DIGITS && unsettled.length > 0; digits++) {
+    const uses = new Map<string, number>();
+    for (const value of unsettled) texts.set(value, number(value, digits));
+    for (const text of texts.values()) uses.set(text, (uses.get(text) ?? 0) + 1);
+    unsettled = [...texts].flatMap(([value, text]) => (uses.get(text) === 1 ? [] : value));
+  }
+  return (value) => (typeof value === "number" ? (texts.get(value) ?? number(value)) : cell(value));
 }
 
-/** For an axis: 1500000 is 1.5M. */
-export function compact(value: number): string {
-  const size = Math.abs(value);
-  if (size < 1e4 || size >= 1e15) return number(value);
-  return value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 5 });
+/** For a value that is shown alone. */
+export function cell(value: Cell | null | undefined): string {
+  return typeof value === "number" ? number(value) : (value ?? "–");
+}
+
+/** For an axis: 1500000 is 1.5M, if that is exact for every tick. */
+export function tickLabels(ticks: number[]): string[] {
+  const isRound = (tick: number) => Number(tick.toPrecision(4)) === tick;
+  const short = ticks.every(isRound);
+  const full = apart(ticks);
+  return ticks.map((tick) => {
+    const size = Math.abs(tick);
+    if (short && size >= 1e4 && size < 1e15) return COMPACT.format(tick);
+    return Number(tick.toPrecision(8)) === tick ? number(tick, 8) : full(tick);
+  });
 }
 
 export function bytes(value: number): string {

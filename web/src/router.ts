@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Query, withQuery } from "./api";
 import { useWindowEvent } from "./hooks";
 
@@ -26,6 +26,42 @@ export const changed = (changes: Query): string =>
 
 export const setQuery = (changes: Query): void => go(changed(changes), { replace: true });
 
+/** Nothing unless the address has a finite number there. */
+export function queryNumber(name: string): number | undefined {
+  const text = queryValue(name).trim();
+  return text !== "" && Number.isFinite(Number(text)) ? Number(text) : undefined;
+}
+
+/** A list as one parameter. An item may hold commas, and "," alone is the empty list. */
+export const listed = (items: Iterable<string>): string =>
+  [...items].map((item) => item.replaceAll("%", "%25").replaceAll(",", "%2C")).join(",") || ",";
+
+/** What `listed` wrote, or nothing if the address has no such parameter. */
+export function queryList(name: string): string[] | undefined {
+  const text = queryValue(name);
+  return text ? text.split(",").filter(Boolean).map(decoded) : undefined;
+}
+
+/**
+ * A parameter that is typed or dragged. The address follows after a pause, and until then the draft
+ * is shown, so a late render cannot take letters back. A change goes back to the first page.
+ */
+export function useDraft(name: string): [string, (text: string, pause?: number) => void] {
+  const [draft, setDraft] = useState<string | undefined>(undefined);
+  const timer = useRef(0);
+  useLayoutEffect(() => () => clearTimeout(timer.current), []);
+  const change = (text: string, pause = 120) => {
+    const { pathname } = location;
+    setDraft(text);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => {
+      if (location.pathname === pathname) setQuery({ [name]: text, offset: "" });
+      setDraft(undefined);
+    }, pause);
+  };
+  return [draft ?? queryValue(name), change];
+}
+
 function decoded(part: string): string {
   try {
     return decodeURIComponent(part);
@@ -38,9 +74,11 @@ function followLink(event: MouseEvent): void {
   const link = event.target instanceof Element ? event.target.closest("a") : null;
   const address = link?.getAttribute("href") ?? "";
   const plain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
-  if (!plain || event.defaultPrevented || link?.target || !address.startsWith(BASE)) return;
+  // A link in a chart is an SVG element, which has only its attributes in common with the others.
+  const elsewhere = link?.hasAttribute("target") || !address.startsWith(BASE);
+  if (!plain || event.defaultPrevented || elsewhere) return;
   event.preventDefault();
-  if (link?.pathname !== location.pathname) scrollTo(0, 0);
+  if (new URL(address, location.href).pathname !== location.pathname) scrollTo(0, 0);
   go(address);
 }
 

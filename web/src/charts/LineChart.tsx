@@ -1,7 +1,8 @@
+import "./charts.css";
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { compact, count, number } from "../format";
+import { count, number, tickLabels } from "../format";
 import { useWidth } from "../hooks";
 import { cssValue, useTheme } from "../theme";
 import type { Line } from "../types";
@@ -35,7 +36,7 @@ function optionsOf(props: Props, width: number, hooks: uPlot.Hooks.Arrays): uPlo
     font: `11px ${cssValue("sans")}`,
     grid: { stroke: cssValue("line-soft"), width: 1 },
     ticks: { show: false },
-    values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : compact(tick))),
+    values: (_, ticks) => tickLabels(ticks.map(Number)),
   };
   const steps = Array.from({ length: 54 }, (_, i) => ([1, 2, 5][i % 3] ?? 1) * 10 ** ((i / 3) | 0));
   const colours = props.lines.map((line) => props.colourOf(line.run));

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { compact } from "../format";
+import { number } from "../format";
 import { useWidth } from "../hooks";
 import type { Cell } from "../types";
 import { scaleOf } from "./scales";
@@ -41,7 +41,7 @@ export function axisOf<Row>(
       const value = cellOf(row);
       return value === undefined ? -0.1 : placeOf(value);
     },
-    ticks: marks.map((mark) => [typeof mark === "number" ? compact(mark) : mark, placeOf(mark)]),
+    ticks: marks.map((mark) => [typeof mark === "number" ? number(mark) : mark, placeOf(mark)]),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { compact, number } from "../format";
+import { number } from "../format";
 import { useWidth } from "../hooks";
 import { scaleOf } from "./scales";
 
@@ -51,13 +51,13 @@ export function Scatter({ dots, xTitle, yTitle, selected, holdsRight }: Props): 
             <g key={tick} transform={`translate(0,${y(tick)})`}>
               <line class="grid" x1={MARGIN.left} x2={right} />
               <text x={MARGIN.left - 8} dy="4" text-anchor="end">
-                {compact(tick)}
+                {number(tick)}
               </text>
             </g>
           ))}
           {across.ticks.map((tick) => (
             <text key={tick} x={x(tick)} y={bottom + 16} text-anchor="middle">
-              {compact(tick)}
+              {number(tick)}
             </text>
           ))}
           <text class="name" x={(MARGIN.left + right) / 2} y={HEIGHT - 8} text-anchor="middle">

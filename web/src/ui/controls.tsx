@@ -1,34 +1,39 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { count } from "../format";
-import { queryValue, setQuery } from "../router";
+import { queryNumber, queryValue, setQuery, useDraft } from "../router";
 import { Icon } from "./Icon";
 
 // Each of these is one parameter of the address. A change goes back to the first page.
 
-export function SearchBox({ label }: { label: string }): JSX.Element {
-  const current = queryValue("search");
-  const [text, setText] = useState(current);
-  const timer = useRef(0);
-  useEffect(() => setText(current), [current]);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  const type = (search: string) => {
-    setText(search);
-    clearTimeout(timer.current);
-    timer.current = setTimeout(() => setQuery({ search, offset: "" }), 120);
-  };
+/** Escape empties it. */
+export function Field(props: {
+  name: string;
+  label: string;
+  placeholder: string;
+  class?: string;
+}): JSX.Element {
+  const [text, change] = useDraft(props.name);
   return (
-    <label class="search">
+    <input
+      type="search"
+      class={props.class}
+      aria-label={props.label}
+      placeholder={props.placeholder}
+      value={text}
+      onInput={(event) => change(event.currentTarget.value)}
+      onKeyDown={(event) => event.key === "Escape" && !event.isComposing && change("", 0)}
+    />
+  );
+}
+
+export function SearchBox({ label }: { label: string }): JSX.Element {
+  return (
+    <div class="search">
       <Icon name="search" />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        value={text}
-        onInput={(event) => type(event.currentTarget.value)}
-      />
+      <Field name="search" label={label} placeholder={label} />
       <kbd>/</kbd>
-    </label>
+    </div>
   );
 }
 
@@ -66,29 +71,33 @@ export function Switch(props: { name: string; children: ComponentChildren }): JS
   );
 }
 
-export const offsetInAddress = (): number => Math.max(Number(queryValue("offset")) || 0, 0);
+export const offsetInAddress = (name = "offset"): number =>
+  Math.max(Math.floor(queryNumber(name) ?? 0), 0);
 
-export function Pager({ total, size }: { total: number; size: number }): JSX.Element | null {
-  const offset = offsetInAddress();
+/** The address's offset, or that of the last page if there are no longer so many rows. */
+export function offsetWithin(total: number, size: number, name = "offset"): number {
+  const offset = offsetInAddress(name);
+  return offset < total ? offset : Math.max(Math.ceil(total / size) - 1, 0) * size;
+}
+
+/** It moves the address back from a page that has become empty. */
+export function Pager(props: { total: number; size: number; name?: string }): JSX.Element | null {
+  const { total, size, name = "offset" } = props;
+  const offset = offsetWithin(total, size, name);
+  const turn = (to: number) => setQuery({ [name]: Math.max(to, 0) || "" });
+  useEffect(() => {
+    if (offsetInAddress(name) > 0 && offsetInAddress(name) >= total) turn(offset);
+  });
   if (total <= size && offset === 0) return null;
   return (
     <nav class="pager" aria-label="Pages">
       <span>
-        {count(Math.min(offset + 1, total))}–{count(Math.min(offset + size, total))} of{" "}
-        {count(total)}
+        {count(offset + 1)}–{count(Math.min(offset + size, total))} of {count(total)}
       </span>
-      <button
-        type="button"
-        disabled={offset === 0}
-        onClick={() => setQuery({ offset: Math.max(Math.min(offset, total) - size, 0) || "" })}
-      >
+      <button type="button" disabled={offset === 0} onClick={() => turn(offset - size)}>
         Previous
       </button>
-      <button
-        type="button"
-        disabled={offset + size >= total}
-        onClick={() => setQuery({ offset: offset + size })}
-      >
+      <button type="button" disabled={offset + size >= total} onClick={() => turn(offset + size)}>
         Next
       </button>
     </nav>

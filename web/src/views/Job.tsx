@@ -6,14 +6,14 @@ import { go, href } from "../router";
 import type { Job } from "../types";
 import { Empty, Loaded, State } from "../ui/feedback";
 import { Heading, Tabs } from "../ui/layout";
-import { Curves } from "./Curves";
-import { Files } from "./Files";
+import { Curves } from "./curves/Curves";
+import { Files } from "./files/Files";
 import { JobActions } from "./JobActions";
 import { JobJson } from "./JobJson";
-import { Logs } from "./Logs";
+import { Logs } from "./logs/Logs";
 import { Overview } from "./Overview";
 import { Shell } from "./Shell";
-import { Trials } from "./Trials";
+import { Trials } from "./trials/Trials";
 
 // A timeout cancels a job too, and that is worth showing.
 const PLAIN_CANCELLATIONS = ["The job was cancelled.", "CANCELED"];

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
-import { route } from "../api";
-import { count } from "../format";
-import { usePoll, useTitle } from "../hooks";
-import { href, queryValue } from "../router";
-import type { ExperimentList } from "../types";
-import { SearchBox } from "../ui/controls";
-import { Ago, Empty, Loaded } from "../ui/feedback";
-import { Heading } from "../ui/layout";
-import { type Column, Table } from "../ui/Table";
+import { route } from "../../api";
+import { count } from "../../format";
+import { usePoll, useTitle } from "../../hooks";
+import { href, queryValue } from "../../router";
+import type { ExperimentList } from "../../types";
+import { SearchBox } from "../../ui/controls";
+import { Ago, Empty, Loaded } from "../../ui/feedback";
+import { Heading } from "../../ui/layout";
+import { type Column, Table } from "../../ui/Table";
 
 type Row = ExperimentList["experiments"][number];
 

@@ -1,14 +1,15 @@
+import "./files.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { download, withQuery } from "../api";
-import { bytes } from "../format";
-import { usePoll } from "../hooks";
-import { changed, href, queryValue } from "../router";
-import { SearchBox } from "../ui/controls";
-import { Dialog } from "../ui/Dialog";
-import { Ago, Empty, Loaded, toastError } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
-import { type Column, Table } from "../ui/Table";
+import { download, withQuery } from "../../api";
+import { bytes } from "../../format";
+import { usePoll } from "../../hooks";
+import { changed, href, queryValue } from "../../router";
+import { SearchBox } from "../../ui/controls";
+import { Dialog } from "../../ui/Dialog";
+import { Ago, Empty, Loaded, toastError } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
+import { type Column, Table } from "../../ui/Table";
 import { contentOf, objectsOf, upload } from "./storage";
 import { Uploader } from "./Uploader";
 

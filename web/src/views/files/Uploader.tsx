@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { ApiError, messageOf } from "../api";
-import { counted } from "../format";
-import { useWindowEvent } from "../hooks";
-import { Dialog } from "../ui/Dialog";
-import { toast } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
+import { ApiError, messageOf } from "../../api";
+import { counted } from "../../format";
+import { useWindowEvent } from "../../hooks";
+import { Dialog } from "../../ui/Dialog";
+import { toast } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
 import { upload } from "./storage";
 
 interface Props {

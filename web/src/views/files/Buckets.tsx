@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { call } from "../api";
-import { usePoll, useTitle } from "../hooks";
-import { go, href, queryValue } from "../router";
-import { SearchBox } from "../ui/controls";
-import { Dialog } from "../ui/Dialog";
-import { Empty, Loaded } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
-import { Heading } from "../ui/layout";
-import { type Column, Table } from "../ui/Table";
+import { call } from "../../api";
+import { usePoll, useTitle } from "../../hooks";
+import { go, href, queryValue } from "../../router";
+import { SearchBox } from "../../ui/controls";
+import { Dialog } from "../../ui/Dialog";
+import { Empty, Loaded } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
+import { Heading } from "../../ui/layout";
+import { type Column, Table } from "../../ui/Table";
 import { Files } from "./Files";
 import { BUCKETS } from "./storage";
 

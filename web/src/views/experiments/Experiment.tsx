@@ -1,15 +1,16 @@
+import "./experiments.css";
 import type { JSX } from "preact";
-import { route } from "../api";
-import { colourAt } from "../charts/scales";
-import { cell, count, counted, own } from "../format";
-import { usePoll, useTitle } from "../hooks";
-import { href, queryValue, setQuery } from "../router";
-import type { Cells, Experiment, Run } from "../types";
-import { Switch } from "../ui/controls";
-import { Ago, Empty, Loaded, State } from "../ui/feedback";
-import { Heading } from "../ui/layout";
-import { type Column, Table } from "../ui/Table";
-import { Curves } from "./Curves";
+import { route } from "../../api";
+import { colourAt } from "../../charts/scales";
+import { cell, count, counted, own } from "../../format";
+import { usePoll, useTitle } from "../../hooks";
+import { href, queryValue, setQuery } from "../../router";
+import type { Cells, Experiment, Run } from "../../types";
+import { Switch } from "../../ui/controls";
+import { Ago, Empty, Loaded, State } from "../../ui/feedback";
+import { Heading } from "../../ui/layout";
+import { type Column, Table } from "../../ui/Table";
+import { Curves } from "../curves/Curves";
 
 const CHOSEN_AT_FIRST = 6;
 const MOST_CHOSEN = 24;

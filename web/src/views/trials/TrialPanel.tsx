@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { cell, own } from "../format";
-import { useWindowEvent } from "../hooks";
-import { href, setQuery } from "../router";
-import type { Job, Search, Trial } from "../types";
-import { State } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
-import { Facts } from "../ui/layout";
-import { LogPane } from "./LogPane";
+import { cell, own } from "../../format";
+import { useWindowEvent } from "../../hooks";
+import { href, setQuery } from "../../router";
+import type { Job, Search, Trial } from "../../types";
+import { State } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
+import { Facts } from "../../ui/layout";
+import { LogPane } from "../logs/LogPane";
 import { pathOf } from "./TrialCharts";
 
 function Decisions({ search, trial }: { search: Search; trial: Trial }): JSX.Element {

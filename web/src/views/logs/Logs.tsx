@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { download, route } from "../api";
-import { queryValue, setQuery } from "../router";
-import type { Job } from "../types";
-import { Choice, SearchBox } from "../ui/controls";
-import { toastError } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
+import { download, route } from "../../api";
+import { queryValue, setQuery } from "../../router";
+import type { Job } from "../../types";
+import { Choice, SearchBox } from "../../ui/controls";
+import { toastError } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
 import { LogPane } from "./LogPane";
 
 const SEVERITIES: [string, string][] = [

@@ -1,9 +1,10 @@
+import "./logs.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Query } from "../api";
-import { colourAt } from "../charts/scales";
-import { clock, moment } from "../format";
-import type { LogLine } from "../types";
+import type { Query } from "../../api";
+import { colourAt } from "../../charts/scales";
+import { clock, moment } from "../../format";
+import type { LogLine } from "../../types";
 import { LogFeed } from "./logFeed";
 
 const NEAR = 400;

@@ -1,5 +1,5 @@
-import { ApiError, call, type Query, route, sleep, whenVisible } from "../api";
-import type { LogCursor, LogLine, LogPage } from "../types";
+import { ApiError, call, type Query, route, sleep, whenVisible } from "../../api";
+import type { LogCursor, LogLine, LogPage } from "../../types";
 
 // The page holds a window on the log, so a log of any length costs the browser the same.
 const MOST_LINES = 2400;

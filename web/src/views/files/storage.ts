@@ -1,4 +1,4 @@
-import { errorIn, token, withQuery } from "../api";
+import { errorIn, token, withQuery } from "../../api";
 
 // The console is a client of the Cloud Storage API like any other.
 export const BUCKETS = "/storage/v1/b";

@@ -1,16 +1,17 @@
+import "./trials.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { route } from "../api";
-import { axisOf, type Brushes, isBrushed, Parallel } from "../charts/Parallel";
-import { cell, count, own, runningTime } from "../format";
-import { useNow, usePoll } from "../hooks";
-import { changed, queryValue } from "../router";
-import type { Importance, Job, Objective, Search, Trial } from "../types";
-import { Choice } from "../ui/controls";
-import { Empty, Loaded, State } from "../ui/feedback";
-import { Card } from "../ui/layout";
-import { type Column, Table } from "../ui/Table";
-import { hasEnded } from "./JobActions";
+import { route } from "../../api";
+import { axisOf, type Brushes, isBrushed, Parallel } from "../../charts/Parallel";
+import { cell, count, own, runningTime } from "../../format";
+import { useNow, usePoll } from "../../hooks";
+import { changed, queryValue } from "../../router";
+import type { Importance, Job, Objective, Search, Trial } from "../../types";
+import { Choice } from "../../ui/controls";
+import { Empty, Loaded, State } from "../../ui/feedback";
+import { Card } from "../../ui/layout";
+import { type Column, Table } from "../../ui/Table";
+import { hasEnded } from "../JobActions";
 import { BestSoFar, Front, finishedOf, ImportanceBars, labelOf, metricsOf } from "./TrialCharts";
 import { TrialPanel } from "./TrialPanel";
 

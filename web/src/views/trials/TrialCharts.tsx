@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { type Dot, Scatter } from "../charts/Scatter";
-import { own } from "../format";
-import { changed, queryValue } from "../router";
-import type { Importance, Objective, Search, Trial } from "../types";
-import { Choice } from "../ui/controls";
-import { Card } from "../ui/layout";
+import { type Dot, Scatter } from "../../charts/Scatter";
+import { own } from "../../format";
+import { changed, queryValue } from "../../router";
+import type { Importance, Objective, Search, Trial } from "../../types";
+import { Choice } from "../../ui/controls";
+import { Card } from "../../ui/layout";
 
 const MOST_BARS = 8;
 

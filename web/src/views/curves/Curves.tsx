@@ -1,15 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { type Query, route } from "../api";
-import { LineChart } from "../charts/LineChart";
-import { colourAt } from "../charts/scales";
-import { count } from "../format";
-import { usePoll } from "../hooks";
-import { queryValue, setQuery } from "../router";
-import type { CurvePage } from "../types";
-import { offsetInAddress, Pager, SearchBox, Switch } from "../ui/controls";
-import { Empty, Loaded } from "../ui/feedback";
-import { Card } from "../ui/layout";
+import { type Query, route } from "../../api";
+import { LineChart } from "../../charts/LineChart";
+import { colourAt } from "../../charts/scales";
+import { count } from "../../format";
+import { usePoll } from "../../hooks";
+import { queryValue, setQuery } from "../../router";
+import type { CurvePage } from "../../types";
+import { offsetInAddress, Pager, SearchBox, Switch } from "../../ui/controls";
+import { Empty, Loaded } from "../../ui/feedback";
+import { Card } from "../../ui/layout";
 
 const PAGE = 12;
 

@@ -25,9 +25,10 @@ node::AttemptSpec Site::NewSpec(const AttemptId& id, const node::Gang& gang) con
   return spec;
 }
 
-AttemptRecord::AttemptRecord(node::AttemptSpec spec, const Site& site)
+AttemptRecord::AttemptRecord(node::AttemptSpec spec, const Site& site, bool doubts_exits)
     : spec_(std::move(spec)),
       folder_(spec_.Folder()),
+      doubts_exits_(doubts_exits),
       entries_(spec_.gang.replicas.size()),
       kill_time_(supervisor::RequestedKillTime(folder_.Stop()).value_or(kNever)) {
   const Strings verdicts = ListFolder(folder_.Verdicts()).value_or(Strings());
@@ -90,12 +91,11 @@ Status AttemptRecord::Read(size_t index) {
   Entry& entry = entries_[index];
   ASSIGN_OR_RETURN(entry.status,
                    supervisor::ReadStatus(folder_.StatusOf(spec_.gang.replicas[index].name)));
-  if (spec_.IsLocal() || !entry.HasEnded() || entry.status.stopped ||
-      entry.status.exit.cause != Exit::Cause::kLost)
-    return OkStatus();
+  if (spec_.IsLocal() || !entry.HasEnded() || entry.status.stopped) return OkStatus();
+  if (!doubts_exits_ && entry.status.exit.cause != Exit::Cause::kLost) return OkStatus();
   // Preemption calls for another attempt and `scancel` does not, and a replica cannot tell which.
-  if (entry.lost_since == 0) entry.lost_since = NowNanos();
-  if (NowNanos() - entry.lost_since > kLongestWaitForExplanation)
+  if (entry.unexplained_since == 0) entry.unexplained_since = NowNanos();
+  if (NowNanos() - entry.unexplained_since > kLongestWaitForExplanation)
     return End(index, entry.status.exit);
   entry.status.phase = ReplicaStatus::Phase::kRunning;
   return OkStatus();
@@ -108,12 +108,23 @@ Status AttemptRecord::Absorb(const EngineStatus& engine_status) {
   if (!engine_status.whole && engine_status.ended.empty()) return OkStatus();
   // After the survey: whatever a replica wrote before it went is then there to read.
   RETURN_IF_ERROR(Refresh());
+  if (engine_status.whole && !engine_status.signalled) TrustExits(kNever);
   for (size_t index = 0; index < entries_.size(); ++index) {
     const auto own = engine_status.ended.find(spec_.gang.replicas[index].name);
     if (own != engine_status.ended.end() && !entries_[index].HasEnded())
       RETURN_IF_ERROR(End(index, own->second));
   }
   return engine_status.whole ? EndAll(*engine_status.whole, engine_status.stopped) : OkStatus();
+}
+
+void AttemptRecord::TrustExits(Nanos time) {
+  for (Entry& entry : entries_) {
+    if (entry.unexplained_since == 0 || entry.unexplained_since > time ||
+        entry.status.exit.cause == Exit::Cause::kLost)
+      continue;
+    entry.status.phase = ReplicaStatus::Phase::kEnded;
+    entry.unexplained_since = 0;
+  }
 }
 
 Status AttemptRecord::SayStop(Nanos grace) {
@@ -154,7 +165,7 @@ Status AttemptRecord::End(size_t index, const Exit& exit, bool stopped) {
   entry.status.exit = exit;
   entry.status.stopped = stopped;
   if (entry.status.end_time == 0) entry.status.end_time = NowNanos();
-  entry.lost_since = 0;
+  entry.unexplained_since = 0;
   const Status written =
       supervisor::AppendStatus(folder_.VerdictOf(spec_.gang.replicas[index].name), entry.status);
   return UnlessNotFound(written);
@@ -168,12 +179,13 @@ bool AttemptRecord::HasStarted() const {
 }
 
 bool AttemptRecord::AwaitsExplanation() const {
-  return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.lost_since != 0; });
+  return std::ranges::any_of(entries_,
+                             [](const Entry& entry) { return entry.unexplained_since != 0; });
 }
 
 Nanos AttemptRecord::KillTime() const {
   const bool saving = std::ranges::any_of(entries_, [](const Entry& entry) {
-    return entry.status.end_time != 0 && !entry.HasEnded() && entry.lost_since == 0;
+    return entry.status.end_time != 0 && !entry.HasEnded() && entry.unexplained_since == 0;
   });
   return saving && kill_time_ != kNever ? kill_time_ + kLongestSave : kill_time_;
 }

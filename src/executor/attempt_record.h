@@ -32,8 +32,9 @@ struct Site {
 // thread uses it at a time.
 class AttemptRecord {
  public:
-  // Reads the conclusions that the folder already holds, and watches its statuses.
-  AttemptRecord(node::AttemptSpec spec, const Site& site);
+  // Reads the conclusions that the folder already holds, and watches its statuses. With
+  // `doubts_exits`, a replica that has ended by itself counts as running until TrustExits().
+  AttemptRecord(node::AttemptSpec spec, const Site& site, bool doubts_exits = false);
 
   const node::AttemptSpec& Spec() const { return spec_; }
   Observation Observed() const;
@@ -45,6 +46,8 @@ class AttemptRecord {
   Status RefreshChanged(bool poll);
   // `engine_status` must be of a survey that began after the attempt was submitted.
   Status Absorb(const EngineStatus& engine_status);
+  // Accepts the exits that were seen up to `time`, as the commands' own doing.
+  void TrustExits(Nanos time);
   // Ends every replica that has not ended.
   Status EndAll(const supervisor::Exit& exit, bool stopped = false);
   // Ends those that have not arrived, and asks the others to end.
@@ -52,7 +55,7 @@ class AttemptRecord {
 
   bool HasEnded() const;
   bool HasStarted() const;
-  // A replica was ended from outside, and the engine has yet to say why.
+  // A replica was ended from outside, or may have been, and the engine has yet to say.
   bool AwaitsExplanation() const;
   // kNever unless it was stopped. It is later while a replica is saving its working files.
   Nanos KillTime() const;
@@ -65,8 +68,8 @@ class AttemptRecord {
  private:
   struct Entry {
     supervisor::ReplicaStatus status;
-    // When its supervisor was first seen to have recorded it as lost.
-    Nanos lost_since = 0;
+    // When it was first seen to have an end that only the engine can explain.
+    Nanos unexplained_since = 0;
 
     bool HasEnded() const { return status.phase == supervisor::ReplicaStatus::Phase::kEnded; }
   };
@@ -77,6 +80,7 @@ class AttemptRecord {
 
   const node::AttemptSpec spec_;
   const node::AttemptFolder folder_;
+  const bool doubts_exits_;
   std::vector<Entry> entries_;
   Nanos kill_time_ = kNever;
   std::set<std::string, std::less<>> told_;

@@ -38,6 +38,7 @@ class ContextRouter final : public Engine {
   StatusOr<std::vector<EngineStatus>> Survey(
       std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return current_.load()->SurveyPause(); }
+  bool SignalsCommands() const override { return current_.load()->SignalsCommands(); }
   Status Release(const node::AttemptSpec& spec) override;
 
  private:

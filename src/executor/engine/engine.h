@@ -16,7 +16,7 @@
 namespace shunter::executor {
 
 // What an engine says of an attempt. A replica's own status tells how its command did; this counts
-// only for replicas that have none, or that were ended from outside.
+// only for replicas that have none, or that may have been ended from outside.
 struct EngineStatus {
   // Why it has not started, for its log.
   std::string news;
@@ -29,6 +29,8 @@ struct EngineStatus {
   std::optional<supervisor::Exit> whole;
   // The attempt had been asked to stop, so `whole` tells nothing about the job.
   bool stopped = false;
+  // The engine has sent, or may have sent, signals to end the attempt.
+  bool signalled = false;
 };
 
 // A submission's way back to the job.
@@ -66,6 +68,9 @@ class Engine {
   virtual StatusOr<std::vector<EngineStatus>> Survey(
       std::span<const node::AttemptSpec* const> specs) = 0;
   virtual Nanos SurveyPause() const = 0;
+  // Whether it ends a job by signalling each of its processes. The command can then get SIGTERM,
+  // save its work and exit with 0 before its supervisor has heard anything.
+  virtual bool SignalsCommands() const { return false; }
   // Kills and removes whatever it has of the attempt, which may be nothing.
   virtual Status Release(const node::AttemptSpec& spec) = 0;
 

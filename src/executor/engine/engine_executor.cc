@@ -68,6 +68,8 @@ StatusOr<Observation> EngineExecutor::Observe(const AttemptId& id) {
   if (attempt == nullptr) return Observation();
   // In an outage, only its statuses tell that it has been placed.
   RETURN_IF_ERROR(attempt->record.RefreshChanged(/*poll=*/attempt->placed || !outage_.ok()));
+  // An engine that is down preempts nobody, and a job must be able to end without it.
+  if (!outage_.ok()) attempt->record.TrustExits(kNever);
   if (attempt->record.AwaitsExplanation()) news_.Notify();
   if (attempt->record.HasStarted() && !std::exchange(attempt->placed, true)) work_.NotifyAll();
   return attempt->record.Observed();
@@ -108,7 +110,8 @@ EngineExecutor::Health EngineExecutor::CheckHealth() {
 }
 
 EngineExecutor::Attempt& EngineExecutor::Track(node::AttemptSpec spec) {
-  const auto attempt = std::make_shared<Attempt>(std::move(spec), site_);
+  const auto attempt =
+      std::make_shared<Attempt>(std::move(spec), site_, engine_->SignalsCommands());
   const node::AttemptSpec& stored = attempt->record.Spec();
   attempts_[stored.Id()] = attempt;
   queue_.emplace(stored.create_time, attempt);
@@ -288,6 +291,7 @@ void EngineExecutor::Survey() {
     specs.push_back(&attempt->record.Spec());
   }
   if (specs.empty()) return;
+  const Nanos start = NowNanos();
   mutex_.Unlock();
   const StatusOr<std::vector<EngineStatus>> engine_statuses = engine_->Survey(specs);
   mutex_.Lock();
@@ -295,13 +299,17 @@ void EngineExecutor::Survey() {
   // Whatever keeps the engine from being asked says nothing about the jobs.
   NoteAnswer(engine_statuses.ok() ? OkStatus()
                                   : Unavailable("{}", MessageOf(engine_statuses.status())));
-  for (size_t i = 0; engine_statuses.ok() && i < surveyed.size(); ++i) {
+  for (size_t i = 0; i < surveyed.size(); ++i) {
     Attempt& attempt = *surveyed[i];
     if (attempt.record.HasEnded()) continue;
-    const EngineStatus& engine_status = (*engine_statuses)[i];
+    const EngineStatus engine_status =
+        engine_statuses.ok() ? (*engine_statuses)[i] : EngineStatus();
+    const bool awaited = attempt.record.AwaitsExplanation();
+    // An engine marks a job before it sends the signals.
+    if (!engine_status.signalled) attempt.record.TrustExits(start);
     LogIfError(attempt.record.Absorb(engine_status));
     if (engine_status.placed && !std::exchange(attempt.placed, true)) work_.NotifyAll();
-    if (engine_status.whole || !engine_status.ended.empty())
+    if (awaited || engine_status.whole || !engine_status.ended.empty())
       site_.on_change(attempt.record.Spec().Id());
   }
 }

@@ -38,7 +38,8 @@ class EngineExecutor final : public Executor {
   enum class Stage : uint8_t { kWaiting, kSubmitted, kCleared };
 
   struct Attempt {
-    Attempt(node::AttemptSpec spec, const Site& site) : record(std::move(spec), site) {}
+    Attempt(node::AttemptSpec spec, const Site& site, bool doubts_exits)
+        : record(std::move(spec), site, doubts_exits) {}
 
     AttemptRecord record;
     Stage stage = Stage::kWaiting;

@@ -86,11 +86,23 @@ Exit ExplainEnd(const node::AttemptSpec& spec, const Part& part) {
       job, ParentOf(spec.path)));
 }
 
+// COMPLETING hides the reason until every process has gone.
+bool MayBeSignalled(const Part& part) {
+  constexpr auto kStates = std::to_array<std::string_view>(
+      {"COMPLETING", "PREEMPTED", "NODE_FAIL", "TIMEOUT", "DEADLINE", "CANCELLED"});
+  return std::ranges::count(kStates, part.state) > 0;
+}
+
 EngineStatus EngineStatusOf(const node::AttemptSpec& spec, const std::vector<Part>& parts) {
   if (parts.empty()) return {.whole = Lost("Slurm no longer knows its job.")};
+  const bool signalled = std::ranges::any_of(parts, MayBeSignalled);
   const auto rank = [](const Part& part) { return std::ranges::find(kEndStates, part.state); };
-  if (std::ranges::none_of(parts, [&](const Part& part) { return rank(part) == kEndStates.end(); }))
-    return {.placed = true, .whole = ExplainEnd(spec, std::ranges::min(parts, {}, rank))};
+  if (std::ranges::none_of(parts,
+                           [&](const Part& part) { return rank(part) == kEndStates.end(); })) {
+    return {.placed = true,
+            .whole = ExplainEnd(spec, std::ranges::min(parts, {}, rank)),
+            .signalled = signalled};
+  }
   std::set<std::string> reasons;
   Strings nodes;
   for (const Part& part : parts) {
@@ -99,7 +111,8 @@ EngineStatus EngineStatusOf(const node::AttemptSpec& spec, const std::vector<Par
   }
   if (!nodes.empty()) {
     return {.news = Format("Slurm job {} has {}.", parts.front().id, Join(nodes, ", ")),
-            .placed = true};
+            .placed = true,
+            .signalled = signalled};
   }
   if (reasons.empty()) return {};
   return {.news = Format("Slurm job {} is pending: {}.", parts.front().id,

@@ -39,6 +39,7 @@ class SlurmEngine final : public Engine {
   StatusOr<std::vector<EngineStatus>> Survey(
       std::span<const node::AttemptSpec* const> specs) override;
   Nanos SurveyPause() const override { return options_.poll; }
+  bool SignalsCommands() const override { return true; }
   Status Release(const node::AttemptSpec& spec) override;
 
  private:

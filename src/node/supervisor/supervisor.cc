@@ -149,10 +149,7 @@ class Supervisor {
 
   bool HasStopSignal() {
     bool found = false;
-    while (const int signal = NextSignal(signals_)) {
-      if (signal == SIGCONT) continued_at_ = NowNanos();
-      found |= signal != SIGCHLD && signal != SIGCONT;
-    }
+    while (const int signal = NextSignal(signals_)) found |= signal != SIGCHLD;
     return found;
   }
 
@@ -227,12 +224,7 @@ class Supervisor {
       }
       log_.Flush().IgnoreError();  // The log itself counts what it drops.
 
-      bool asked_to_stop = HasStopSignal() || waiting[3].revents != 0;
-      // Slurm sends every process SIGCONT and then SIGTERM, so the command may get the second
-      // first.
-      while (!asked_to_stop && !Stopping() && NowNanos() < continued_at_ + kSecond &&
-             WaitUntilReadable(signals_.Get(), continued_at_ + kSecond))
-        asked_to_stop = HasStopSignal();
+      const bool asked_to_stop = HasStopSignal() || waiting[3].revents != 0;
       // First: an engine signals the command too, whose clean exit must not pass for success.
       if (asked_to_stop && !Stopping()) {
         BeginStop();
@@ -356,7 +348,6 @@ class Supervisor {
   int lifeline_;
   ReplicaStatus status_;
   pid_t command_ = 0;
-  Nanos continued_at_ = 0;
   WorkingFiles files_{plan_.files};
   MetricHistory metrics_{plan_.environment};
   ReductionWatch reduction_{&plan_.environment};
@@ -390,7 +381,7 @@ Status Supervise(ReplicaPlan plan, int lifeline) {
   AdoptOrphans();
   // The one that it has inherited may hold the owner's keys, such as Kerberos tickets.
   if (plan.is_confined) syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
-  ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT}));
+  ASSIGN_OR_RETURN(Fd signals, ReceiveSignals({SIGCHLD, SIGTERM, SIGINT, SIGHUP}));
   ASSIGN_OR_RETURN(LogWriter log, LogWriter::Open(plan.log_file));
   return Supervisor(std::move(plan), std::move(log), std::move(signals), lifeline).Run();
 }

@@ -136,23 +136,6 @@ install_gcloud() {
   fi
 }
 
-# The pretrained encoder of examples/bert_pairs. The tests have no network, and skip without it.
-install_encoder() {
-  local name=sentence-transformers/all-MiniLM-L6-v2
-  local folder=$PWD/build/models/${name#*/}
-  if [[ ! -f $folder/complete ]]; then
-    echo "dev: downloading $name from Hugging Face" >&2
-    build/venv/bin/python - "$name" "$folder" >&2 <<'EOF' || return 0
-import sys
-from huggingface_hub import hf_hub_download
-for file in ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"):
-    hf_hub_download(sys.argv[1], file, local_dir=sys.argv[2])
-EOF
-    touch "$folder/complete"
-  fi
-  export SHUNTER_TEST_ENCODER=$folder
-}
-
 # Real podman, docker, Slurm and Kubernetes. The tests of a bed that is not in SHUNTER_TEST_BEDS skip.
 install_beds() {
   ((EUID == 0)) && [[ -d /sys/fs/cgroup/memory ]] || return 0
@@ -212,7 +195,6 @@ install_test_tools() {
   install_lock_tools
   install_browser
   install_gcloud
-  install_encoder
   install_beds
   install_object_store
   install_ray

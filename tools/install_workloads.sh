@@ -47,6 +47,11 @@ EOF
   touch "$folder/complete"
 }
 
+# For examples/bert_pairs.
+install_encoder() {
+  install_model sentence-transformers/all-MiniLM-L6-v2 tokenizer.json tokenizer_config.json
+}
+
 # install_environment LIST: for what pins much, an environment in build that is named as the list is.
 # uv installs them far sooner than pip.
 install_environment() {
@@ -63,6 +68,7 @@ install_environment() {
 install_workloads() {
   install_python test
   install_gcloud
+  install_encoder
   install_garden
   install_t2t
   local list

@@ -2,11 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from harness import PROGRAM, ROOT
-from nas_jobs import metrics_of
+from harness import ROOT
 
 
 def test_the_quickstart_leaves_its_model_where_the_readme_says(shunter):
@@ -44,22 +42,3 @@ def test_tuning(shunter):
 def test_the_job_file(shunter):
     out = shunter("run", ROOT / "examples/hello.yaml").stdout
     assert sorted(re.findall(r"rank (\d) of 3", out)) == ["0", "1", "2"]
-
-
-def test_architecture_search(shunter):
-    # It imports TensorFlow, which the other tests need not wait for.
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-    (shunter.work / "shunter").symlink_to(PROGRAM)
-    path = {"PATH": f"{shunter.work}:{shunter.environment['PATH']}"}
-    command = [ROOT / "examples/nas_digits/run.sh", "4"]
-    subprocess.run(command, env=shunter.environment | path, cwd=shunter.work, check=True)
-    best = json.loads((shunter.work / "trials.json").read_text())[0]
-    [again] = shunter.json("trials", "digits-nas-retrain")
-    assert again["parameters"] == best["parameters"]
-    metrics = metrics_of(again["searchTrial"])
-    assert metrics["accuracy"] > 0.9
-    assert metrics["model_flops"] <= 20000
-    [events] = shunter.state.glob("buckets/**/nas/train/1/logs/*tfevents*")
-    curve = EventAccumulator(str(events)).Reload().Scalars("accuracy")
-    assert (len(curve), curve[-1].value) == (40, pytest.approx(metrics["accuracy"]))

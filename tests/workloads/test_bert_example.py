@@ -1,13 +1,13 @@
 """examples/bert_pairs, with the real pretrained encoder and real labelled text."""
 
 import json
-import os
 import runpy
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT, require
+from harness import ROOT
+from workloads import pretrained
 
 EXAMPLE = ROOT / "examples/bert_pairs"
 read_pairs = runpy.run_path(EXAMPLE / "mnli.py")["read_pairs"]
@@ -15,8 +15,7 @@ read_pairs = runpy.run_path(EXAMPLE / "mnli.py")["read_pairs"]
 
 @pytest.mark.timeout(900)
 def test_it_learns_through_reducers_with_gloos_loss_curve(shunter, cluster, folder):
-    model = os.environ.get("SHUNTER_TEST_ENCODER")
-    require(model, "./dev could not download the encoder")
+    model = pretrained("all-MiniLM-L6-v2")
     flags = ["--model", model, "--steps", "12"]
     out = shunter("exec", "--", "python3", EXAMPLE / "submit.py", *flags).stdout
     ours = json.loads(out.splitlines()[-1])

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,11 +16,15 @@ struct Term;
 // Copies are cheap, and may be used from any thread.
 class Expression {
  public:
+  enum class Use : uint8_t { kCondition, kSelector };
+
   // INVALID_ARGUMENT says what is wrong, and at which character.
   static StatusOr<Expression> Parse(std::string_view text);
 
   const std::string& Text() const { return text_; }
   const Term& Root() const { return *root_; }
+  // A name in it that means nothing in that use, if there is one.
+  std::optional<std::string> UnknownVariable(Use use) const;
 
   // Evaluates a trigger policy's condition. `inputs` is that field of an executor input:
   // {"parameterValues": {NAME: VALUE}, "artifacts": {NAME: {"artifacts": [ARTIFACT]}}}.

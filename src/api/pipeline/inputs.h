@@ -10,6 +10,10 @@ namespace shunter::pipeline {
 
 using RuntimeConfig = google::cloud::aiplatform::v1::PipelineJob::RuntimeConfig;
 
+// Conformed() to its definition's type, and one of its literals.
+StatusOr<Json> Accepted(Json value, const ParameterDefinition& definition);
+Status NoSuchParameter(const Pipeline& pipeline, std::string_view name);
+
 // The pipeline's own parameters, from `parameter_values` or schema 2.0.0's `parameters`, with
 // defaults and types applied and facts expanded. INVALID_ARGUMENT names what is unknown, missing or
 // of a wrong type, also among `input_artifacts`.

@@ -10,7 +10,7 @@
 #include "api/pipeline/values.h"
 
 // A compiled Kubeflow pipeline. In one that has passed the check, every name refers to something,
-// no DAG has a cycle, and no component contains itself.
+// no DAG has a cycle, and nothing that the root runs contains itself.
 namespace shunter::pipeline {
 
 // Vertex's limits.
@@ -21,6 +21,9 @@ inline constexpr int64_t kMaxOutputBytes = 131'072;
 inline constexpr int64_t kMaxParallelTasks = 600;
 // How deep DAGs may lie in one another, so that code may recurse over them.
 inline constexpr int kMaxNesting = 64;
+
+// The type that suits every artifact.
+inline constexpr std::string_view kAnyArtifact = "system.Artifact";
 
 struct ParameterDefinition {
   ValueType type = ValueType::kAny;

@@ -5,8 +5,8 @@
 
 #include "base/json.h"
 
-// Placeholders are written {{$.NAME}}. A parameter's value may hold more of them, which are expanded
-// in turn, to a bounded depth and size. Text that only looks like one stays as it is.
+// Placeholders are written {{$.NAME}}. A parameter's value may hold more of them, which are
+// expanded in turn, to a bounded depth and size. Text that only looks like one stays as it is.
 namespace shunter::pipeline {
 
 // What the placeholders {{$.pipeline_...}} stand for.
@@ -37,8 +37,10 @@ StatusOr<std::string> ExpandText(std::string_view text, const Json& executor_inp
 StatusOr<Strings> ExpandArguments(const Strings& arguments, const Json& executor_input,
                                   const Facts& facts);
 
-// Expands every key and string in `value`, such as an importer's metadata. A string that is nothing
-// but a parameter's placeholder becomes that parameter's value, with its type.
+// Expands every key and string in `value`, such as an importer's metadata. Strings stay strings.
 StatusOr<Json> ExpandValue(const Json& value, const Json& executor_input, const Facts& facts);
+
+// The same before there is an executor input: only facts and `parameters` are expanded.
+StatusOr<Json> ExpandConstant(const Json& value, const Json& parameters, const Facts& facts);
 
 }  // namespace shunter::pipeline

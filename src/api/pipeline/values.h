@@ -3,17 +3,17 @@
 #include <google/protobuf/struct.pb.h>
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 
+#include "api/pipeline/names.h"
 #include "base/json.h"
 
 // The values of a pipeline's parameters.
 namespace shunter::pipeline {
 
-template <typename T>
-using ByName = std::map<std::string, T, std::less<>>;
+// Values travel as doubles, which hold every whole number up to this.
+inline constexpr int64_t kMaxExactInteger = int64_t{1} << 53U;
 
 enum class ValueType : uint8_t {
   kAny,
@@ -28,6 +28,11 @@ enum class ValueType : uint8_t {
 
 // For messages: "an integer", "a list".
 std::string_view Describe(ValueType type);
+// For messages: a scalar as it is written, or else its kind.
+std::string Shown(const Json& value);
+
+// Whether `value` is text that is not yet what it will be in a run.
+bool HoldsPlaceholder(const Json& value);
 
 // A Struct has only doubles, so whole numbers become integers here. Conformed() makes doubles again
 // of those that are declared so.

@@ -1,6 +1,8 @@
+import { type Answer, closeSocket, NO_ANSWER, overSocket } from "./socket";
+
 // The token is kept in this origin's storage. A cookie would also go to every other port of the host.
 const TOKEN_KEY = "shunter.token";
-export const SIGNED_OUT = "shunter:signed-out";
+export const TOKEN_CHANGED = "shunter:token";
 
 export class ApiError extends Error {
   /** `status` is 0 if the service did not answer. */
@@ -13,11 +15,16 @@ export class ApiError extends Error {
 }
 
 export const token = (): string => localStorage.getItem(TOKEN_KEY) ?? "";
-export const setToken = (value: string): void => localStorage.setItem(TOKEN_KEY, value);
+
+export function setToken(value: string): void {
+  localStorage.setItem(TOKEN_KEY, value);
+  dispatchEvent(new Event(TOKEN_CHANGED));
+}
 
 export function signOut(): void {
   localStorage.removeItem(TOKEN_KEY);
-  dispatchEvent(new Event(SIGNED_OUT));
+  closeSocket();
+  dispatchEvent(new Event(TOKEN_CHANGED));
 }
 
 export const messageOf = (error: unknown): string =>
@@ -39,28 +46,47 @@ interface Options {
   bearer?: string;
   /** It is sent even if the page is closing. */
   keepalive?: boolean;
+  /** It may wait for news, so it must not hold one of the browser's six connections. */
+  waits?: boolean;
+  headers?: Record<string, string>;
 }
 
-export async function call<T>(method: string, path: string, options: Options = {}): Promise<T> {
-  let status = 0;
-  let text = "";
+async function overHttp(method: string, path: string, options: Options): Promise<Answer> {
   try {
     const response = await fetch(path, {
       method,
-      headers: { Authorization: `Bearer ${options.bearer ?? token()}` },
+      headers: { ...options.headers, Authorization: `Bearer ${options.bearer ?? token()}` },
       body: options.body === undefined ? null : JSON.stringify(options.body),
       signal: options.signal ?? null,
       keepalive: options.keepalive ?? false,
     });
-    text = await response.text();
-    status = response.status;
+    return { text: await response.text(), status: response.status };
   } catch {
-    // The status stays 0.
+    return NO_ANSWER;
   }
-  if (status === 401 && options.bearer === undefined) signOut();
+}
+
+/** The answer as it came. The status of one that did not is 0. */
+export async function ask(method: string, path: string, options: Options = {}): Promise<Answer> {
+  const { body, signal } = options;
+  const bearer = token();
+  let answer = NO_ANSWER;
+  if (options.waits)
+    answer = await overSocket(bearer, { method, path, body: JSON.stringify(body) }, signal);
+  // Some proxies pass no WebSocket.
+  if (answer.status === 0) answer = await overHttp(method, path, options);
+  // A late refusal of an earlier token says nothing of the present one.
+  if (answer.status === 401 && options.bearer === undefined && bearer === token()) signOut();
+  return answer;
+}
+
+export function contentOf<T>({ status, text }: Answer): T {
   if (status === 0 || status >= 400) throw errorIn(status, text);
   return JSON.parse(text || "{}");
 }
+
+export const call = async <T>(method: string, path: string, options: Options = {}): Promise<T> =>
+  contentOf<T>(await ask(method, path, options));
 
 export type Query = Record<string, string | number | undefined>;
 
@@ -86,7 +112,7 @@ export async function download(path: string, fileName: string): Promise<void> {
 export const sleep = (milliseconds: number): Promise<void> =>
   new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** A browser has six connections to a host for all its tabs, so hidden ones use none. */
+/** A hidden tab asks for nothing, so that the service does no work for it. */
 export function whenVisible(): Promise<void> {
   if (!document.hidden) return Promise.resolve();
   return new Promise((resolve) =>

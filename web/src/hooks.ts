@@ -1,12 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { ApiError, call, sleep, whenVisible, withQuery } from "./api";
-
-interface Versioned {
-  version?: string;
-  unchanged?: boolean;
-  loading?: boolean;
-}
+import type { ApiError } from "./api";
+import { follow } from "./follow";
 
 export interface Polled<T> {
   /** The last answer, which stays while the next is on its way. */
@@ -15,34 +10,21 @@ export interface Polled<T> {
   refresh: () => void;
 }
 
-/** Gets `path` now, and again every so many milliseconds unless that is 0. */
+/**
+ * Gets `path`, and then each new answer as the service pushes it. A change in the store comes at
+ * once; at what lies in files the service looks every `interval` milliseconds. With 0 there is only
+ * the first answer.
+ */
 export function usePoll<T>(path: string, interval: number): Polled<T> {
   const [state, setState] = useState<{ data?: T; error?: ApiError }>({});
   const [round, setRound] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a new round is a new request.
   useLayoutEffect(() => {
     const controller = new AbortController();
-    const { signal } = controller;
-    (async () => {
-      for (let seen: string | undefined; !signal.aborted; await whenVisible()) {
-        const start = performance.now();
-        try {
-          const data = await call<T & Versioned>("GET", withQuery(path, { seen }), { signal });
-          if (signal.aborted) return;
-          if (!data.unchanged) {
-            seen = data.version;
-            setState({ data });
-          }
-          if (data.loading) continue;
-          if (interval === 0) return;
-        } catch (error) {
-          if (signal.aborted || !(error instanceof ApiError)) return;
-          seen = undefined;
-          setState((last) => (error.status === 0 ? { ...last, error } : { error }));
-        }
-        await sleep(Math.max(interval || 2000, 4 * (performance.now() - start)));
-      }
-    })();
+    follow<T>(path, interval, controller.signal, {
+      onData: (data) => setState({ data }),
+      onError: (error) => setState((last) => (error.status === 0 ? { ...last, error } : { error })),
+    });
     return () => controller.abort();
   }, [path, interval, round]);
   return { data: state.data, error: state.error, refresh: () => setRound((count) => count + 1) };
@@ -58,14 +40,14 @@ export function useWindowEvent(name: string, listener: (event: Event) => void): 
   }, [name]);
 }
 
-/** The time, each second while `ticking`. */
-export function useNow(ticking: boolean): number {
+/** The time, every `period` milliseconds while `ticking`. */
+export function useNow(ticking: boolean, period = 1000): number {
   const [, setTick] = useState(0);
   useEffect(() => {
     if (!ticking) return;
-    const timer = setInterval(() => setTick((tick) => tick + 1), 1000);
+    const timer = setInterval(() => setTick((tick) => tick + 1), period);
     return () => clearInterval(timer);
-  }, [ticking]);
+  }, [ticking, period]);
   return Date.now();
 }
 

@@ -5,11 +5,11 @@ import "./styles/controls.css";
 import "./styles/views.css";
 import { type JSX, render } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
-import { messageOf, SIGNED_OUT, signOut, token } from "./api";
+import { messageOf, signOut, TOKEN_CHANGED, token } from "./api";
 import { useWindowEvent } from "./hooks";
 import { href, usePath } from "./router";
 import { startTheme, toggleTheme, useTheme } from "./theme";
-import { Empty, Toasts } from "./ui/feedback";
+import { Empty, Toasts, toast } from "./ui/feedback";
 import { Icon } from "./ui/Icon";
 import { Shortcuts } from "./ui/Shortcuts";
 import { ExperimentView } from "./views/experiments/Experiment";
@@ -36,14 +36,21 @@ function View({ path }: { path: string[] }): JSX.Element {
   );
 }
 
-function App({ refusal }: { refusal: string }): JSX.Element {
+function App(props: { refusal: string }): JSX.Element {
   const path = usePath();
   const theme = useTheme();
-  const [signedIn, setSignedIn] = useState(token() !== "");
-  useWindowEvent(SIGNED_OUT, () => setSignedIn(false));
-  // Another tab may sign in for this one.
-  useWindowEvent("storage", () => setSignedIn(token() !== ""));
-  if (!signedIn) return <SignIn refusal={refusal} onDone={() => setSignedIn(true)} />;
+  const [bearer, setBearer] = useState(token);
+  const [refusal, setRefusal] = useState(props.refusal);
+  useWindowEvent(TOKEN_CHANGED, () => setBearer(token()));
+  // Another tab may sign in or out for this one.
+  useWindowEvent("storage", () => setBearer(token()));
+  // A link that differs from the address only in its ticket loads no new page.
+  useWindowEvent("hashchange", async () => {
+    const reason = await redeemTicket();
+    if (reason && token()) toast(reason, true);
+    else setRefusal(reason);
+  });
+  if (!bearer) return <SignIn refusal={refusal} onRefusal={setRefusal} />;
   const other = theme === "dark" ? "light" : "dark";
   return (
     <>

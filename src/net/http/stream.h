@@ -20,6 +20,8 @@ class Stream {
   // Returns 0 once the peer has closed.
   virtual StatusOr<size_t> Read(std::span<char> buffer) = 0;
   virtual Status Write(std::string_view bytes) = 0;
+  // The socket that must be readable before Read() has anything, or -1 if it has something now.
+  virtual int SocketToWaitFor() const { return -1; }
 };
 
 class PlainStream final : public Stream {
@@ -29,6 +31,7 @@ class PlainStream final : public Stream {
   bool IsTls() const override { return false; }
   StatusOr<size_t> Read(std::span<char> buffer) override { return ReadSome(socket_, buffer); }
   Status Write(std::string_view bytes) override { return WriteAll(socket_, bytes); }
+  int SocketToWaitFor() const override { return socket_; }
 
  private:
   int socket_;

@@ -124,6 +124,10 @@ Status TlsStream::Write(std::string_view bytes) {
   return TlsError("Cannot write");
 }
 
+int TlsStream::SocketToWaitFor() const {
+  return SSL_has_pending(connection_.get()) == 1 ? -1 : socket_;
+}
+
 bool TlsStream::SpeaksHttp2() const {
   const unsigned char* name = nullptr;
   unsigned size = 0;

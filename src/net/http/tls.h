@@ -20,6 +20,7 @@ class TlsStream final : public Stream {
   bool IsTls() const override { return true; }
   StatusOr<size_t> Read(std::span<char> buffer) override;
   Status Write(std::string_view bytes) override;
+  int SocketToWaitFor() const override;
 
   bool SpeaksHttp2() const;
   // Copies between this stream and the socket `plain` until either ends.

@@ -10,6 +10,18 @@ namespace {
 
 constexpr std::string_view kRoutes = "/shunter/v1/console/";
 
+using Page = StatusOr<Json> (*)(const Parts&, const StringMap&);
+
+// These show only what is stored, so while nothing is written, watching one costs nothing.
+const std::map<std::string, Page, std::less<>>& StoredPages() {
+  static const std::map<std::string, Page, std::less<>> kStoredPages = {
+      {"trials", ListTrials},
+      {"experiments", ListExperiments},
+      {"experiment", DescribeExperiment},
+  };
+  return kStoredPages;
+}
+
 StatusOr<http::Response> RespondWithText(const StatusOr<std::string>& json) {
   RETURN_IF_ERROR(json.status());
   return http::JsonTextResponse(*json);
@@ -37,8 +49,25 @@ StatusOr<Json> DescribeJobTo(const rpc::Caller& caller, const Parts& parts,
 
 }  // namespace
 
-Console::Console(Parts parts, std::function<http::Response(const http::Request&)> route)
-    : parts_(parts), route_(std::move(route)) {}
+Console::Console(Parts parts, Entrance entrance)
+    : parts_(parts), entrance_(std::move(entrance)), socket_parts_(MakeSocketParts()) {}
+
+SocketParts Console::MakeSocketParts() {
+  return {.authenticate =
+              [this](const std::string& header) { return entrance_.authenticate(header).status(); },
+          .answer =
+              [this](const http::Request& request) {
+                http::Response response = entrance_.route(request);
+                entrance_.release();
+                return response;
+              },
+          .version = [this] { return parts_.store->Generation() + jobs_.Deletions(); },
+          .shows_only_store =
+              [](std::string_view path) {
+                return ConsumePrefix(path, kRoutes) &&
+                       (path == "jobs" || StoredPages().contains(path));
+              }};
+}
 
 bool Console::ServesAnyone(const http::Request& request) {
   // At Google's host names a path may be that of an object.
@@ -55,6 +84,7 @@ http::Response Console::AnswerAnyone(const http::Request& request) {
     return Uncached(Redeem(id, /*to_sign_in=*/true));
   }
   std::string_view path = request.path;
+  if (path == "/console/socket") return Uncached(OpenTabSocket(socket_parts_, request));
   if (ConsumePrefix(path, "/console/download/"))
     return Uncached(Redeem(std::string(path), /*to_sign_in=*/false));
   if (ConsumePrefix(path, "/console/")) return AssetAt(path, request.Header("if-none-match"));
@@ -74,7 +104,7 @@ StatusOr<http::Response> Console::Redeem(const std::string& id, bool to_sign_in)
   http::Request request{
       .method = "GET", .headers = {{"authorization", ticket->authorization}}, .body = &nothing};
   request.SetTarget(ticket->target);
-  http::Response response = route_(request);
+  http::Response response = entrance_.route(request);
   if (response.status == 200) response.headers.push_back(AttachmentHeader(ticket->file_name));
   return response;
 }
@@ -102,23 +132,15 @@ StatusOr<http::Response> Console::Route(const rpc::Caller& caller, const http::R
     return RespondWithText(DrawCurves(parts_, caller, curves_, request.query));
   if (route == "GET importance") return http::Respond(WeighParameters(parts_, request.query));
 
-  // The rest show only what is stored, so while nothing is written a poll costs nothing.
-  using Page = StatusOr<Json> (*)(const Parts&, const StringMap&);
-  static const std::map<std::string, Page> kPages = {{"GET trials", ListTrials},
-                                                     {"GET experiments", ListExperiments},
-                                                     {"GET experiment", DescribeExperiment}};
-  const auto page = kPages.find(route);
-  if (page == kPages.end() && route != "GET jobs")
-    return Unimplemented("shunter does not implement {} {}.", request.method, request.path);
-  const std::string version = std::to_string(parts_.store->Generation() + jobs_.Deletions());
-  if (request.Query("seen") == version) return http::JsonResponse({{"unchanged", true}});
-  ASSIGN_OR_RETURN(Json answer, page == kPages.end() ? jobs_.Page(request.query)
-                                                     : page->second(parts_, request.query));
-  if (page == kPages.end()) {
-    for (Json& job : answer["jobs"]) AddWhetherOwn(caller, job);
+  if (route == "GET jobs") {
+    ASSIGN_OR_RETURN(Json list, jobs_.Page(request.query));
+    for (Json& job : list["jobs"]) AddWhetherOwn(caller, job);
+    return http::JsonResponse(list);
   }
-  answer["version"] = version;
-  return http::JsonResponse(answer);
+  const auto page = StoredPages().find(request.path.substr(kRoutes.size()));
+  if (request.method != "GET" || page == StoredPages().end())
+    return Unimplemented("shunter does not implement {} {}.", request.method, request.path);
+  return http::Respond(page->second(parts_, request.query));
 }
 
 }  // namespace shunter::console

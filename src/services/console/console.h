@@ -3,10 +3,12 @@
 #include <functional>
 #include <string>
 
+#include "api/rpc/method_table.h"
 #include "net/http/message.h"
 #include "services/console/curve_cache.h"
 #include "services/console/job_list.h"
 #include "services/console/parts.h"
+#include "services/console/tab_socket.h"
 #include "services/console/tickets.h"
 
 // The web console: its files, and the routes under /shunter/v1/console/ that only its pages call.
@@ -15,10 +17,19 @@ namespace shunter::console {
 // Thread-safe.
 class Console {
  public:
-  // `route` answers any request to the service.
-  Console(Parts parts, std::function<http::Response(const http::Request&)> route);
+  // The way into the service, for the requests that the console makes on a page's behalf.
+  struct Entrance {
+    rpc::Authenticator authenticate;
+    // Answers any request. A service that is stopping then waits until the thread's connection has
+    // sent the answer, or the thread has called `release`.
+    std::function<http::Response(const http::Request&)> route;
+    std::function<void()> release;
+  };
 
-  // The pages hold no data and a ticket is its own proof, so these need no token.
+  Console(Parts parts, Entrance entrance);
+
+  // The pages hold no data, a ticket is its own proof, and a tab's socket begins with its token. So
+  // these need none in a header.
   static bool ServesAnyone(const http::Request& request);
   http::Response AnswerAnyone(const http::Request& request);
   static bool Serves(const http::Request& request);
@@ -34,12 +45,14 @@ class Console {
  private:
   StatusOr<http::Response> Route(const rpc::Caller& caller, const http::Request& request);
   StatusOr<http::Response> Redeem(const std::string& id, bool to_sign_in);
+  SocketParts MakeSocketParts();
 
   Parts parts_;
-  const std::function<http::Response(const http::Request&)> route_;
+  const Entrance entrance_;
   Tickets tickets_;
   CurveCache curves_;
   JobList jobs_{parts_};
+  const SocketParts socket_parts_;
 };
 
 }  // namespace shunter::console

@@ -163,12 +163,18 @@ StatusOr<ShellFolder> ShellRoute::FolderOf(const std::string& id) const {
 Status ShellRoute::Write(const ShellFolder& folder, const Json& body) {
   ASSIGN_OR_RETURN(const Letter letter, LetterIn(body));
   const Mailbox mailbox = folder.ToShell();
+  // A client that got no answer sends the same again, and it must not be typed twice.
+  const int64_t serial = JsonInt(body, "serial");
+  const std::string last_serial = folder.Path() + "/serial";
   for (const Nanos deadline = NowNanos() + kLongestWait; NowNanos() < deadline;
        SleepFor(kLongestPause)) {
     const MutexLock lock(posting_);
+    if (serial > 0 && serial <= ParseInt(ReadFile(last_serial, 32).value_or("")).value_or(0))
+      return OkStatus();
     ASSIGN_OR_RETURN(const std::vector<int64_t> unread, mailbox.Numbers());
-    if (unread.size() < Mailbox::kCapacity)
-      return mailbox.Post(unread.empty() ? 1 : unread.back() + 1, letter);
+    if (unread.size() >= Mailbox::kCapacity) continue;
+    RETURN_IF_ERROR(mailbox.Post(unread.empty() ? 1 : unread.back() + 1, letter));
+    return serial > 0 ? WriteFile(last_serial, std::to_string(serial)) : OkStatus();
   }
   return absl::ResourceExhaustedError("The shell is not reading its input. Send it again.");
 }

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../api";
 import { ago, capitalised, moment } from "../format";
-import { type Polled, useWindowEvent } from "../hooks";
+import { type Polled, useNow, useWindowEvent } from "../hooks";
 
 const TOAST = "shunter:toast";
 const TONES: Record<string, string> = {
@@ -24,6 +24,7 @@ export function State({ state }: { state: string }): JSX.Element {
 }
 
 export function Ago({ time }: { time: number }): JSX.Element {
+  useNow(true, 15_000);
   return <time title={moment(time)}>{ago(time)}</time>;
 }
 

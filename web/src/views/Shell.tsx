@@ -5,18 +5,26 @@ import { go, href } from "../router";
 import type { Job } from "../types";
 import { Empty } from "../ui/feedback";
 
+const HINT = "Leaving this tab ends the shell. Ctrl+Shift+. gives the keys back to the page.";
+const DELAYED =
+  "What you typed has not arrived yet. It is sent, in order, once the service answers.";
+
 function Terminal({ job, replica }: { job: string; replica: string }): JSX.Element {
   const screen = useRef<HTMLDivElement>(null);
   const [end, setEnd] = useState("");
+  const [delayed, setDelayed] = useState(false);
   const [round, setRound] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a new round is a new shell.
   useEffect(() => {
     const controller = new AbortController();
     const element = screen.current;
     setEnd("");
+    setDelayed(false);
     // The emulator is most of the console's weight, so it is loaded only here.
     import("./terminal")
-      .then(({ runShell }) => element && runShell(element, job, replica, controller.signal))
+      .then(
+        ({ runShell }) => element && runShell(element, job, replica, controller.signal, setDelayed),
+      )
       .then((status) => `The shell exited with status ${status}.`, messageOf)
       .then((reason) => controller.signal.aborted || setEnd(reason));
     return () => controller.abort();
@@ -25,9 +33,7 @@ function Terminal({ job, replica }: { job: string; replica: string }): JSX.Eleme
     <div class="log shell">
       <div ref={screen} class="screen" />
       <footer>
-        <span role="status">
-          {end || "Leaving this tab ends the shell. Ctrl+Shift+. gives the keys back to the page."}
-        </span>
+        <span role="status">{end || (delayed ? DELAYED : HINT)}</span>
         {end && (
           <button type="button" onClick={() => setRound(round + 1)}>
             New shell

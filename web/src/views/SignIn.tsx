@@ -1,5 +1,4 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import { call, messageOf, setToken } from "../api";
 import { useTitle } from "../hooks";
 
@@ -17,18 +16,22 @@ export async function redeemTicket(): Promise<string> {
   }
 }
 
-export function SignIn(props: { refusal: string; onDone: () => void }): JSX.Element {
-  const [refusal, setRefusal] = useState(props.refusal);
+interface Props {
+  refusal: string;
+  onRefusal: (reason: string) => void;
+}
+
+export function SignIn({ refusal, onRefusal }: Props): JSX.Element {
   useTitle("Sign in");
   const submit = async (form: HTMLFormElement) => {
     const bearer = String(new FormData(form).get("token")).trim();
     try {
       if (!/^[!-~]+$/.test(bearer)) throw new Error("That is not a token.");
       await call("GET", "/shunter/v1/caller", { bearer });
+      onRefusal("");
       setToken(bearer);
-      props.onDone();
     } catch (error) {
-      setRefusal(messageOf(error));
+      onRefusal(messageOf(error));
     }
   };
   return (

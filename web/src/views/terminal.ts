@@ -1,10 +1,10 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
-import { ApiError, call, sleep } from "../api";
+import { ApiError, call, sleep, token } from "../api";
 import { cssValue } from "../theme";
+import { ShellInput } from "./shellInput";
 
 const SHELLS = "/shunter/v1/shells";
-const LARGEST_WRITE = 32_768;
 
 interface Output {
   output: { data: string }[];
@@ -14,38 +14,23 @@ interface Output {
 
 const bytesOf = (binary: string) => Uint8Array.from(binary, (char) => char.charCodeAt(0));
 
-/** Sends one request at a time, so that keys arrive in order. Those that wait go together. */
-function passInput(terminal: Terminal, path: string, signal: AbortSignal): void {
-  let typed = "";
-  let turn: Promise<unknown> = Promise.resolve();
-  const queue = (next: () => object | undefined) => {
-    turn = turn.then(async () => {
-      const body = next();
-      if (body) await call("POST", `${path}:write`, { body, signal }).catch(() => {});
-    });
-  };
-  const takeTyped = () => {
-    const part = typed.slice(0, LARGEST_WRITE);
-    typed = typed.slice(LARGEST_WRITE);
-    if (typed) queue(takeTyped);
-    return part ? { data: btoa(part) } : undefined;
-  };
-  const type = (binary: string) => {
-    typed += binary;
-    queue(takeTyped);
-  };
+function passInput(terminal: Terminal, input: ShellInput): void {
   const encoder = new TextEncoder();
   terminal.onData((text) =>
-    type(Array.from(encoder.encode(text), (byte) => String.fromCharCode(byte)).join("")),
+    input.type(Array.from(encoder.encode(text), (byte) => String.fromCharCode(byte)).join("")),
   );
-  terminal.onBinary(type);
-  terminal.onResize(({ rows, cols }) => queue(() => ({ rows, columns: cols })));
+  terminal.onBinary((binary) => input.type(binary));
+  terminal.onResize(({ rows, cols }) => input.resize(rows, cols));
 }
 
 async function showOutput(terminal: Terminal, path: string, signal: AbortSignal): Promise<number> {
   for (let after = 0; ; ) {
     try {
-      const answer = await call<Output>("POST", `${path}:read`, { body: { after }, signal });
+      const answer = await call<Output>("POST", `${path}:read`, {
+        body: { after },
+        signal,
+        waits: true,
+      });
       // Waiting for each write keeps a flood in the replica, and out of this page's memory.
       for (const { data } of answer.output)
         await new Promise<void>((done) => terminal.write(bytesOf(atob(data)), done));
@@ -59,12 +44,13 @@ async function showOutput(terminal: Terminal, path: string, signal: AbortSignal)
   }
 }
 
-/** Returns the shell's exit status. `signal` hangs up, and takes the terminal away. */
+/** Returns the shell's exit status. `signal` hangs up, and takes the terminal away. `onDelay` is told whether typed keys are held up. */
 export async function runShell(
   screen: HTMLElement,
   job: string,
   replica: string,
   signal: AbortSignal,
+  onDelay: (delayed: boolean) => void,
 ): Promise<number> {
   signal.throwIfAborted();
   const terminal = new Terminal({
@@ -90,15 +76,18 @@ export async function runShell(
     terminal.dispose();
   });
 
+  // The shell is hung up after signing out too, when the token is no longer stored.
+  const bearer = token();
   const body = { job, replica, rows: terminal.rows, columns: terminal.cols };
   const path = `${SHELLS}/${(await call<{ id: string }>("POST", SHELLS, { body })).id}`;
-  const hangUp = () => call("DELETE", path, { keepalive: true }).catch(() => {});
+  const hangUp = () => call("DELETE", path, { bearer, keepalive: true }).catch(() => {});
   addEventListener("pagehide", hangUp, { signal });
   try {
     signal.throwIfAborted();
-    passInput(terminal, path, signal);
+    const input = new ShellInput(path, signal, onDelay);
+    passInput(terminal, input);
     terminal.focus();
-    return await showOutput(terminal, path, signal);
+    return await Promise.race([showOutput(terminal, path, signal), input.refusal]);
   } finally {
     hangUp();
   }

@@ -138,7 +138,8 @@ export class LogFeed {
     while (!signal.aborted) {
       try {
         const body = { ...this.filter, ...place };
-        const page = await call<LogPage>("POST", route("logs"), { body, signal });
+        const waits = "wait" in place;
+        const page = await call<LogPage>("POST", route("logs"), { body, signal, waits });
         this.error = undefined;
         return signal.aborted ? undefined : page;
       } catch (error) {

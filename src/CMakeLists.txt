@@ -88,6 +88,7 @@ shunter_layer(services/tracking/experiments API LINKS services_jobs services_tra
                                                       services_tracking_tensorboard)
 shunter_layer(services/tuning API LINKS services_jobs services_studies services_tracking_events)
 shunter_layer(services/training API LINKS services_tuning)
+shunter_layer(services/pipelines API LINKS api_pipeline services_tracking_metadata services_tuning)
 shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)

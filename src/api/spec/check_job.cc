@@ -40,24 +40,6 @@ void CheckLabelText(std::string_view what, const std::string& text, const Site& 
   }
 }
 
-void CheckLabels(const vertex::CustomJob& job, const Site& site) {
-  if (job.labels().size() > kMaxLabels)
-    site.Warn("has over {} entries, which Vertex may refuse.", kMaxLabels);
-  for (const auto& [key, value] : StringMap(job.labels().begin(), job.labels().end())) {
-    CheckLabelText("key", key, site.Field(key));
-    CheckLabelText("value", value, site.Field(key));
-    if (key == kPriorityLabel && !ParsePriority(value)) {
-      site.Field(key).Error("is {}; it must be a whole number from {} to {}.", Quoted(value),
-                            -kMaxPriority, kMaxPriority);
-    }
-    if (key.empty()) {
-      site.Error("has an empty key. Name it or remove it.");
-    } else if (absl::ascii_isdigit(key[0]) || key[0] == '_' || key[0] == '-') {
-      site.Field(key).Warn("does not start with a letter, so Vertex may refuse it.");
-    }
-  }
-}
-
 void CheckMountPoint(const std::string& folder, const Site& mount) {
   if (Contains(Format("/{}/", folder), "/../") ||
       std::ranges::any_of(folder, absl::ascii_iscntrl)) {
@@ -189,11 +171,29 @@ void CheckDisplayName(const std::string& name, const Site& site) {
     site.Error("has {} characters; the limit is {}.", length, kLongestDisplayName);
 }
 
+void CheckLabels(const google::protobuf::Map<std::string, std::string>& labels, const Site& site) {
+  if (labels.size() > kMaxLabels)
+    site.Warn("has over {} entries, which Vertex may refuse.", kMaxLabels);
+  for (const auto& [key, value] : StringMap(labels.begin(), labels.end())) {
+    CheckLabelText("key", key, site.Field(key));
+    CheckLabelText("value", value, site.Field(key));
+    if (key == kPriorityLabel && !ParsePriority(value)) {
+      site.Field(key).Error("is {}; it must be a whole number from {} to {}.", Quoted(value),
+                            -kMaxPriority, kMaxPriority);
+    }
+    if (key.empty()) {
+      site.Error("has an empty key. Name it or remove it.");
+    } else if (absl::ascii_isdigit(key[0]) || key[0] == '_' || key[0] == '-') {
+      site.Field(key).Warn("does not start with a letter, so Vertex may refuse it.");
+    }
+  }
+}
+
 Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::string_view spec_field) {
   Diagnostics diagnostics = CheckSearch(job);
   const Site top(&diagnostics, "");
   CheckDisplayName(job.common.display_name(), top.Field("displayName"));
-  CheckLabels(job.common, top.Field("labels"));
+  CheckLabels(job.common.labels(), top.Field("labels"));
   CheckSpec(job.common.job_spec(), machines, top.Field(spec_field));
   if (job.tuning)
     CheckMetricPatterns(job.common.job_spec(), job.tuning->study_spec(), top.Field(spec_field));

@@ -12,5 +12,6 @@ inline constexpr size_t kLongestDisplayName = 128;
 // but probably not meant, are warnings. `spec_field` is the name under which its pools were given.
 Diagnostics CheckJob(const AnyJob& job, const MachineTable& machines, std::string_view spec_field);
 void CheckDisplayName(const std::string& name, const Site& site);
+void CheckLabels(const google::protobuf::Map<std::string, std::string>& labels, const Site& site);
 
 }  // namespace shunter::spec

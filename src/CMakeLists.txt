@@ -88,7 +88,8 @@ shunter_layer(services/tracking/experiments API LINKS services_jobs services_tra
                                                       services_tracking_tensorboard)
 shunter_layer(services/tuning API LINKS services_jobs services_studies services_tracking_events)
 shunter_layer(services/training API LINKS services_tuning)
-shunter_layer(services/pipelines API LINKS api_pipeline services_tracking_metadata services_tuning)
+shunter_layer(services/tasks API LINKS api_pipeline services_tuning)
+shunter_layer(services/pipelines API LINKS services_tasks services_tracking_metadata)
 shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
@@ -103,7 +104,7 @@ shunter_layer(client/mount API LINKS client "${FUSE}")
 
 shunter_layer(server/frontend LINKS api_auth)
 shunter_layer(server API LINKS client server_frontend services_console services_legacy
-                               services_machines services_training)
+                               services_machines services_tasks services_training)
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 

@@ -14,7 +14,8 @@
 namespace shunter::node {
 
 // A later version of the service reads these for the attempts that it takes over: only add fields.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PythonSetup, packages, disposable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PythonSetup, packages, disposable, run, version,
+                                                installs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resources, machine_type, cpus, memory_mib,
                                                 accelerator, gpus, tpu_chips, tpu_topology, mapped,
                                                 partition, device, slurm_options, node_selector,
@@ -95,7 +96,7 @@ Status AddBinds(AttemptSpec& spec) {
   writable.insert(gang.output_folders.begin(), gang.output_folders.end());
   std::set<std::string> caches;
   for (const Replica& replica : gang.replicas) {
-    if (!replica.python.packages.empty()) caches.insert(spec.EnvironmentsOf(replica));
+    if (replica.python.SharesEnvironment()) caches.insert(spec.EnvironmentsOf(replica));
   }
   writable.insert(caches.begin(), caches.end());
   std::set<std::string> readable = {ParentOf(spec.program), spec.endpoint_folder};

@@ -29,6 +29,15 @@ struct PythonSetup {
   Strings packages;
   // The command installs things itself, so it gets an environment that ends with it.
   bool disposable = false;
+
+  // The rest is for a task that runs on a machine's own software. This tells its run from others.
+  std::string run;
+  // That of its image, such as "3.11", or "" for any.
+  std::string version;
+  // The arguments of each `pip install` that its command would have begun with.
+  std::vector<Strings> installs;
+
+  bool SharesEnvironment() const { return !packages.empty() || !run.empty(); }
 };
 
 // The machine that a replica asks for. A size of 0 is not known, and is not asked for.

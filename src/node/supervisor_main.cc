@@ -15,6 +15,7 @@
 #include "node/profiler_ports.h"
 #include "node/python/machine_python.h"
 #include "node/python/python_environment.h"
+#include "node/python/task_python.h"
 #include "node/python/versions.h"
 #include "node/remote/remote_agent.h"
 #include "node/supervisor/command_terminal.h"
@@ -44,6 +45,7 @@ Status RunMode(const Strings& words) {
   if (mode == "tunnel") return RunTunnel(words[2]);
   if (mode == "tied") return remote::ExecTiedToParent(arguments);
   if (mode == "packages") return ExecWithPackages(arguments);
+  if (mode == "task-python") return ExecInTaskPython(arguments);
   if (mode == "snapshot") return ExecWithSnapshot(arguments);
   if (mode == "versions") return ExecAfterListingVersions(arguments);
   if (mode == "disposable-python") return ExecInDisposablePython(arguments);

@@ -21,6 +21,7 @@
 #include "services/jobs/shell_route.h"
 #include "services/machines/machine_service.h"
 #include "services/storage/storage_api.h"
+#include "services/tasks/task_runner.h"
 #include "services/tracking/experiments/tracker.h"
 #include "services/training/follower.h"
 #include "services/tuning/all_jobs.h"
@@ -119,6 +120,7 @@ class Service {
   executor::AgentRoutes agent_routes_{state_.Attempts(), state_.Programs()};
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
+  const tasks::TaskRunner task_runner_;
   training::Follower pipelines_;
   console::Console console_;
   const rpc::MethodTable methods_;

@@ -15,6 +15,7 @@
 #include "node/confinement/confined_root.h"
 #include "node/gpus/gpu_variables.h"
 #include "node/python/python_environment.h"
+#include "node/python/task_python.h"
 #include "node/replica_files.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/log_file.h"
@@ -81,6 +82,18 @@ void PlanStopRules(const Gang& gang, const Replica& replica, const AttemptFolder
   for (const Replica& peer : gang.replicas) {
     if (!peer.serves_others) plan.served_status_files.push_back(folder.StatusOf(peer.name));
   }
+}
+
+void PlanPython(const AttemptSpec& spec, const Replica& replica, const std::string& scratch,
+                supervisor::ReplicaPlan& plan) {
+  const PythonSetup& python = replica.python;
+  if (python.disposable) plan.command = InDisposablePython(spec.program, scratch, plan.command);
+  if (!python.SharesEnvironment()) return;
+  const PackageFolders folders{
+      .cache = spec.EnvironmentsOf(replica), .scratch = scratch, .own = plan.files.own_folder};
+  plan.command = python.packages.empty()
+                     ? InTaskPython(spec.program, folders, python, plan.command)
+                     : WithPackages(spec.program, folders, python.packages, plan.command);
 }
 
 // A job whose command or variables name a path in a bucket that could not be mounted would train on
@@ -205,14 +218,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
   if (!plan.in_image && !replica.serves_others) plan.python_changes_folder = scratch + ".changes";
   // The launcher's shunter_start.py adds to this list if it lays out code itself.
   if (!replica.serves_others) plan.environment["SHUNTER_CODE_LIST"] = plan.files.CodeListFile();
-  if (replica.python.disposable) {
-    plan.command = InDisposablePython(spec.program, scratch + ".python", plan.command);
-  } else if (!replica.python.packages.empty()) {
-    const PackageFolders folders{.cache = spec.EnvironmentsOf(replica),
-                                 .scratch = scratch + ".python",
-                                 .own = plan.files.own_folder};
-    plan.command = WithPackages(spec.program, folders, replica.python.packages, plan.command);
-  }
+  PlanPython(spec, replica, scratch + ".python", plan);
   if (!replica.library_folder.empty()) {
     ASSIGN_OR_RETURN(const std::string libraries, ColonFreePath(replica.library_folder));
     std::string& path = plan.environment["LD_LIBRARY_PATH"];

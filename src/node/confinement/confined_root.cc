@@ -102,7 +102,7 @@ StatusOr<SandboxMounts> SharedMountsOf(const AttemptSpec& spec) {
   writable.insert(writable.end(),
                   {attempt.Statuses(), attempt.Scratch(), gang.log_folder, gang.work_folder});
   for (const Replica& replica : gang.replicas) {
-    if (replica.image.empty() && !replica.python.packages.empty())
+    if (replica.image.empty() && replica.python.SharesEnvironment())
       writable.push_back(spec.EnvironmentsOf(replica));
   }
   for (const std::string& folder : writable) {

@@ -1,7 +1,8 @@
 """Examines an environment of installed packages, for the supervisor that made it.
 
-    code SITE FOLDER   links each of the job's own packages into a folder below FOLDER
-    sources SITE       prints the present state of each requirement that can move
+    code SITE FOLDER            links each of the job's own packages into a folder below FOLDER
+    sources SITE FOLDER WORD... prints the present state of each requirement that can move, of
+                                those packages and among the WORDs that pip was given
 
 It runs on whatever Python the job has, and needs only the standard library.
 """
@@ -134,14 +135,32 @@ def can_move(url: str, versions: str) -> bool:
     return not re.search(r"==\s*[^*,\s]+\s*(,|\)|$)", versions)
 
 
-def print_sources(site: str) -> None:
+def requested(words: list[str]) -> list[tuple[str, str, str]]:
+    """Those that are only a URL or a path have no name. The indexes go into pip's variables."""
+    found = []
+    for index, word in enumerate(words):
+        before = words[index - 1] if index else ""
+        if before == "--index-url":
+            os.environ["PIP_INDEX_URL"] = word
+        elif before == "--extra-index-url":
+            os.environ["PIP_EXTRA_INDEX_URL"] = " ".join([*pip_setting("extra-index-url"), word])
+        elif before != "--trusted-host" and re.match(r"/|[\w+]+://", word):
+            found.append(("", word, ""))
+        elif before != "--trusted-host":
+            found += REQUIREMENT.findall("Requires-Dist: " + word)
+    return found
+
+
+def print_sources(site: str, words: list[str]) -> None:
     """What the machine's own Python provides was not installed here, and so does not count."""
-    present = installed(site)
+    present = {"", *installed(site)}
+    requirements = requested(words)
+    for folder in own_packages(site).values():
+        requirements += REQUIREMENT.findall(read(folder + "/METADATA"))
     moving = sorted(
         {
             (canonical(name), url)
-            for folder in own_packages(site).values()
-            for name, url, versions in REQUIREMENT.findall(read(folder + "/METADATA"))
+            for name, url, versions in requirements
             if canonical(name) in present and can_move(url, versions)
         }
     )
@@ -154,4 +173,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "code":
         link_code(sys.argv[2], sys.argv[3])
     else:
-        print_sources(sys.argv[2])
+        print_sources(sys.argv[2], sys.argv[4:])

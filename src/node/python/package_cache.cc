@@ -9,9 +9,11 @@
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "node/gang.h"
 #include "node/python/python_environment.h"
+#include "node/python/requirement_installs.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays, readability-identifier-naming): see cmake/Embed.cmake.
 extern "C" const char embedded_inspector_begin[], embedded_inspector_end[];
@@ -26,6 +28,8 @@ constexpr const char* kOwnCode = "/code";
 // The state of its requirements that can move, when it was made and when it was last checked.
 constexpr const char* kFirstSources = "/sources";
 constexpr const char* kLatestSources = "/latest-sources";
+// The run of the task that last made or checked it.
+constexpr const char* kLastRun = "/last-run";
 
 // Exits 3 or 4 at the first entry past a limit, before that is unpacked. What cannot be read is
 // left to pip, whose error is the one that users know.
@@ -131,9 +135,18 @@ Strings InspectCommand(const MachinePython& python, const char* mode, const std:
 }
 
 // Its output is empty if no requirement can move. It fails if a source cannot be reached.
-Captured InspectSources(const MachinePython& python, const std::string& folder) {
-  return Capture({.command = InspectCommand(python, "sources", folder), .working_folder = "/"})
-      .value_or(Captured{.exit_code = 1});
+Captured InspectSources(const MachinePython& python, const std::string& folder,
+                        const Strings& requested) {
+  Strings command = InspectCommand(python, "sources", folder);
+  command.insert(command.end(), requested.begin(), requested.end());
+  return Capture({.command = command, .working_folder = "/"}).value_or(Captured{.exit_code = 1});
+}
+
+Status RecordSources(const MachinePython& python, const std::string& folder,
+                     const Strings& requested = {}) {
+  // A failure's text could name an index with its password.
+  const Captured sources = InspectSources(python, folder, requested);
+  return WriteFile(folder + kFirstSources, sources.exit_code == 0 ? sources.output : "unknown");
 }
 
 Status InstallAll(MachinePython python, const std::string& base, const std::string& folder,
@@ -159,9 +172,7 @@ Status InstallAll(MachinePython python, const std::string& base, const std::stri
                                 ? Strings{"python3", "-m", "shunter_built"}
                                 : InspectCommand(python, "code", folder),
                             environment));
-  // A failure's text could name an index with its password.
-  const Captured sources = InspectSources(python, folder);
-  return WriteFile(folder + kFirstSources, sources.exit_code == 0 ? sources.output : "unknown");
+  return RecordSources(python, folder);
 }
 
 // All that decides what pip would install, apart from what changes behind a URL.
@@ -186,14 +197,23 @@ StatusOr<std::string> KeyOf(const MachinePython& python, const std::string& base
   return Join(facts, {"\0", 1});
 }
 
+// How to make an environment, and to tell whether one that was made is still right.
+struct Recipe {
+  std::string key;
+  std::function<Status(const std::string& folder)> install;
+  // As in Requirements, with the arguments of all installs in a row.
+  Strings requested;
+  std::string run;
+};
+
 // Says whether it had to make the environment.
-StatusOr<bool> EnsureMade(const MachinePython& python, const std::string& base,
-                          const std::string& folder, std::span<const std::string> packages) {
+StatusOr<bool> EnsureMade(const Recipe& recipe, const std::string& folder) {
   RETURN_IF_ERROR(MakeFolders(ParentOf(folder)));
   ASSIGN_OR_RETURN(const Fd lock, WaitForLock(folder + ".lock"));
   const bool is_new = !Exists(folder + kReady);
   if (is_new) {
-    RETURN_IF_ERROR(InstallAll(python, base, folder, packages));
+    RETURN_IF_ERROR(recipe.install(folder));
+    RETURN_IF_ERROR(WriteFile(folder + kLastRun, recipe.run));
     // Or a power loss could leave it ready with empty modules, which run and do nothing.
     RETURN_IF_ERROR(SyncTree(folder));
     RETURN_IF_ERROR(WriteFile(folder + kReady, ""));
@@ -204,17 +224,35 @@ StatusOr<bool> EnsureMade(const MachinePython& python, const std::string& base,
 
 // Empty unless a requirement has moved since the environment was made. When a source cannot be
 // reached, the last answer stands, so that a job that ran before runs offline too.
-StatusOr<std::string> MovedSourcesOf(const MachinePython& python, const std::string& folder) {
+StatusOr<std::string> MovedSourcesOf(const MachinePython& python, const Recipe& recipe,
+                                     const std::string& folder) {
   const std::string first = ReadFile(folder + kFirstSources).value_or("");
   if (first.empty()) return "";
-  const Captured now = InspectSources(python, folder);
+  const bool is_checked =
+      !recipe.run.empty() && ReadFile(folder + kLastRun).value_or("") == recipe.run;
+  const Captured now =
+      is_checked ? Captured{.exit_code = 1} : InspectSources(python, folder, recipe.requested);
   ASSIGN_OR_RETURN(const Fd lock, WaitForLock(folder + ".lock"));
   std::string latest = ReadFile(folder + kLatestSources).value_or(first);
   if (now.exit_code == 0 && now.output != latest) {
     latest = now.output;
     RETURN_IF_ERROR(ReplaceFile(folder + kLatestSources, latest, Durability::kSurvivesPowerLoss));
   }
+  if (!is_checked) RETURN_IF_ERROR(WriteFile(folder + kLastRun, recipe.run));
   return latest == first ? "" : latest;
+}
+
+StatusOr<std::string> EnsureCurrent(const MachinePython& python, const std::string& cache,
+                                    const Recipe& recipe) {
+  // Only the first environment of a key can tell which requirements there are to check.
+  std::string folder = Format("{}/{:.16}", cache, Sha256(recipe.key));
+  ASSIGN_OR_RETURN(const bool is_new, EnsureMade(recipe, folder));
+  if (is_new) return folder;
+  ASSIGN_OR_RETURN(const std::string moved, MovedSourcesOf(python, recipe, folder));
+  if (moved.empty()) return folder;
+  folder = Format("{}/{:.16}", cache, Sha256(recipe.key + moved));
+  RETURN_IF_ERROR(EnsureMade(recipe, folder).status());
+  return folder;
 }
 
 }  // namespace
@@ -224,15 +262,27 @@ StatusOr<std::string> EnsureInstalled(const MachinePython& python, const std::st
                                       std::span<const std::string> packages) {
   if (packages.empty()) return base;
   ASSIGN_OR_RETURN(const std::string key, KeyOf(python, base, packages));
-  // Only the first environment of a key can tell which requirements there are to check.
-  std::string folder = Format("{}/{:.16}", cache, Sha256(key));
-  ASSIGN_OR_RETURN(const bool is_new, EnsureMade(python, base, folder, packages));
-  if (is_new) return folder;
-  ASSIGN_OR_RETURN(const std::string moved, MovedSourcesOf(python, folder));
-  if (moved.empty()) return folder;
-  folder = Format("{}/{:.16}", cache, Sha256(key + moved));
-  RETURN_IF_ERROR(EnsureMade(python, base, folder, packages).status());
-  return folder;
+  const auto install = [&](const std::string& folder) {
+    return InstallAll(python, base, folder, packages);
+  };
+  return EnsureCurrent(python, cache, {.key = key, .install = install});
+}
+
+StatusOr<std::string> EnsureInstalled(const MachinePython& python, const std::string& cache,
+                                      const Requirements& requirements) {
+  ASSIGN_OR_RETURN(const std::string key, KeyOf(python, "", {}));
+  Recipe recipe{.key = Format("{}{}{}", key, DumpJson(requirements.installs),
+                              requirements.takes_user_installs),
+                .run = requirements.run};
+  for (const Strings& install : requirements.installs)
+    recipe.requested.insert(recipe.requested.end(), install.begin(), install.end());
+  recipe.install = [&](const std::string& folder) {
+    RETURN_IF_ERROR(MakeEnvironment(python, folder, requirements.takes_user_installs));
+    if (requirements.installs.empty()) return OkStatus();
+    RETURN_IF_ERROR(InstallRequirements(requirements.installs, Activated(folder)));
+    return RecordSources(python, folder, recipe.requested);
+  };
+  return EnsureCurrent(python, cache, recipe);
 }
 
 Strings CodeFoldersOf(const MachinePython& python, const std::string& environment,

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "node/python/virtual_environment.h"
 
@@ -14,6 +15,19 @@ namespace shunter::node {
 StatusOr<std::string> EnsureInstalled(const MachinePython& python, const std::string& cache,
                                       const std::string& base,
                                       std::span<const std::string> packages);
+
+// What a pipeline's task needs of an environment.
+struct Requirements {
+  // The arguments of each `pip install`.
+  std::vector<Strings> installs;
+  // As for MakeEnvironment().
+  bool takes_user_installs = false;
+  // The tasks of one run do not each ask the index whether a requirement has moved.
+  std::string run;
+};
+
+StatusOr<std::string> EnsureInstalled(const MachinePython& python, const std::string& cache,
+                                      const Requirements& requirements);
 
 // The folders of an environment that hold the job's own code: the package that has `module`, and
 // the loose files that the launcher packaged.

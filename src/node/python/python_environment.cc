@@ -61,6 +61,26 @@ StatusOr<std::string> PrivateLayerOn(const MachinePython& python, const Strings&
 
 std::string ReadOnlyViewOf(const std::string& cache_folder) { return cache_folder + ".read-only"; }
 
+bool CanProtect(const PackageFolders& folders) {
+  return !IsFolder(ReadOnlyViewOf(folders.cache)) && EnterMountNamespace();
+}
+
+StatusOr<std::string> ForThisReplica(const MachinePython& python, const Strings& environments,
+                                     const PackageFolders& folders, bool can_protect) {
+  // A cache that could only be made read-only needs the layer too, or pip would fail.
+  if (can_protect && ProtectFolder(folders.cache, folders.scratch + ".cache").ok() &&
+      access(folders.cache.c_str(), W_OK) == 0)
+    return environments.front();
+  return PrivateLayerOn(python, environments, ReadOnlyViewOf(folders.cache), folders.scratch);
+}
+
+Status KeepUserInstallsIn(const std::string& folder, StringMap& variables) {
+  const auto user_base = variables.try_emplace("PYTHONUSERBASE", folder).first;
+  ASSIGN_OR_RETURN(const std::string programs, ColonFreePath(user_base->second + "/bin"));
+  variables["PATH"] = Format("{}:{}", programs, variables["PATH"]);
+  return OkStatus();
+}
+
 Strings WithPackages(const std::string& program, const PackageFolders& folders,
                      const Strings& packages, const Strings& command) {
   Strings words = {program, "packages", folders.cache, folders.scratch, folders.own};
@@ -94,18 +114,12 @@ Status ExecWithPackages(const Strings& arguments) {
   ASSIGN_OR_RETURN(std::string environment,
                    EnsureInstalled(python, cache, base, {code, packages.end()}));
 
-  const std::string view = ReadOnlyViewOf(folders.cache);
-  const bool can_mount = !IsFolder(view) && EnterMountNamespace();
+  const bool can_mount = CanProtect(folders);
   // Other wrappers may stand before Python.
   const auto flag = std::ranges::find(command, "-m");
   const std::string module = command.end() - flag > 1 ? flag[1] : "";
   RETURN_IF_ERROR(LayOutCode(CodeFoldersOf(python, environment, module), files, can_mount));
-  // A cache that could only be made read-only needs the layer too, or pip would fail.
-  if (!can_mount || !ProtectFolder(folders.cache, folders.scratch + ".cache").ok() ||
-      access(cache.c_str(), W_OK) != 0) {
-    ASSIGN_OR_RETURN(environment,
-                     PrivateLayerOn(python, {environment, base}, view, folders.scratch));
-  }
+  ASSIGN_OR_RETURN(environment, ForThisReplica(python, {environment, base}, folders, can_mount));
   StringMap variables = Activated(environment);
   // The launcher's shunter_start.py reads this.
   variables["SHUNTER_CODE_COPY"] = files.folder;
@@ -118,9 +132,7 @@ Status ExecInDisposablePython(const Strings& arguments) {
   ASSIGN_OR_RETURN(const MachinePython python, MachinePython::Find());
   RETURN_IF_ERROR(MakeEnvironment(python, folder, /*takes_user_installs=*/true));
   StringMap environment = Activated(folder);
-  const auto user_base = environment.try_emplace("PYTHONUSERBASE", folder + "/user").first;
-  ASSIGN_OR_RETURN(const std::string user_programs, ColonFreePath(user_base->second + "/bin"));
-  environment["PATH"] = Format("{}:{}", user_programs, environment["PATH"]);
+  RETURN_IF_ERROR(KeepUserInstallsIn(folder + "/user", environment));
   return Exec({arguments.begin() + 2, arguments.end()}, environment);
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "node/python/virtual_environment.h"
 
 // Runs a replica's command in a Python environment that is made for it. That happens inside the
 // replica, so the output of pip is in its log and a stop ends pip too.
@@ -26,6 +27,15 @@ struct PackageFolders {
   // As in supervisor::WorkingFilesPlan.
   std::string own;
 };
+
+// Whether this process can hide its changes to the cache from others. It must have only one thread.
+bool CanProtect(const PackageFolders& folders);
+// Returns the environment to run in, which sees the packages of the shared `environments`, and in
+// which the replica may install more for itself.
+StatusOr<std::string> ForThisReplica(const MachinePython& python, const Strings& environments,
+                                     const PackageFolders& folders, bool can_protect);
+// Sends `pip install --user` to `folder`, unless it has a place already.
+Status KeepUserInstallsIn(const std::string& folder, StringMap& variables);
 
 // These wrap `command` in a call of the supervisor program that comes back to the two below.
 Strings WithPackages(const std::string& program, const PackageFolders& folders,

@@ -18,6 +18,7 @@
 #include "node/trust/trust_library.h"
 #include "services/jobs/lifecycle.h"
 #include "services/jobs/reduction.h"
+#include "services/jobs/task_command.h"
 #include "services/jobs/vertex_variables.h"
 
 namespace shunter::jobs {
@@ -153,6 +154,8 @@ node::Replica ReplicaOf(const vertex::WorkerPoolSpec& pool, const Software& soft
                         .environment = ShellVariablesFor(software, shell)};
   for (std::string& word : replica.command) word = ExpandReferences(word, own);
   replica.python = PythonOf(pool, replica);
+  if (software.image.empty() && pool.has_container_spec() && spec::IsOfPipeline(pool))
+    FitTaskToMachine(pool, software, replica);
   if (software.image.empty()) replica.working_folder = Lookup(own, spec::kWorkingFolderVariable);
   if (replica.working_folder.empty()) replica.working_folder = software.working_folder;
   return replica;

@@ -69,30 +69,51 @@ StatusOr<JobRecord> JobService::Prepare(const rpc::Caller& caller, const resourc
   return record;
 }
 
-StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
-                                               const vertex::CustomJob& requested,
-                                               const AlsoStore& also) const {
+StatusOr<JobRecord> JobService::PrepareCustomJob(const rpc::Caller& caller,
+                                                 const std::string& parent,
+                                                 const vertex::CustomJob& requested) const {
   ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(parent));
   RETURN_IF_ERROR(operations::CheckSize(requested));
   ASSIGN_OR_RETURN(JobRecord record, Prepare(caller, place, {.common = requested}));
   // A copy of a trial's job is no trial.
   record.job.mutable_labels()->erase(std::string(spec::kTuningJobLabel));
   RecordSubmitter(caller, *record.job.mutable_labels());
-  // A valid job that cannot run here fails at once, without waiting its turn.
-  const std::vector<logs::ServiceLine> lines = record.run.has_verdict()
-                                                   ? Finish(record, NowNanos()).lines
-                                                   : std::vector<logs::ServiceLine>();
-  if (!record.run.has_verdict())
-    RETURN_IF_ERROR(parts_.secrets->Keep(record.job, record.run.host_environment()));
-  StripSecrets(*record.run.mutable_host_environment());
-  const Status stored =
-      parts_.reconciler->Submit({&record, 1}, [&](store::Transaction& transaction) {
-        return also ? also(transaction, record.job) : OkStatus();
-      });
-  if (!stored.ok()) parts_.secrets->Forget(record.job.name());
-  RETURN_IF_ERROR(stored);
-  if (!lines.empty())
-    LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(record.job.name()), lines));
+  return record;
+}
+
+Status JobService::Submit(std::span<JobRecord> records,
+                          const std::function<Status(store::Transaction&)>& also) const {
+  std::map<std::string, std::vector<logs::ServiceLine>> last_lines;
+  const Status stored = [&] {
+    for (JobRecord& record : records) {
+      // A valid job that cannot run here fails at once, without waiting its turn.
+      if (record.run.has_verdict()) {
+        last_lines[record.job.name()] = Finish(record, NowNanos()).lines;
+      } else {
+        RETURN_IF_ERROR(parts_.secrets->Keep(record.job, record.run.host_environment()));
+      }
+      StripSecrets(*record.run.mutable_host_environment());
+    }
+    return parts_.reconciler->Submit(records, also);
+  }();
+  if (!stored.ok()) {
+    for (const JobRecord& record : records) parts_.secrets->Forget(record.job.name());
+    return stored;
+  }
+  for (const auto& [name, lines] : last_lines) {
+    if (!lines.empty())
+      LogIfError(logs::AppendServiceLines(parts_.paths->LogFolderOf(name), lines));
+  }
+  return OkStatus();
+}
+
+StatusOr<vertex::CustomJob> JobService::Create(const rpc::Caller& caller, const std::string& parent,
+                                               const vertex::CustomJob& requested,
+                                               const AlsoStore& also) const {
+  ASSIGN_OR_RETURN(JobRecord record, PrepareCustomJob(caller, parent, requested));
+  RETURN_IF_ERROR(Submit({&record, 1}, [&](store::Transaction& transaction) {
+    return also ? also(transaction, record.job) : OkStatus();
+  }));
   return std::move(record.job);
 }
 

@@ -51,6 +51,11 @@ class JobService {
   StatusOr<vertex::CustomJob> Create(const rpc::Caller& caller, const std::string& parent,
                                      const vertex::CustomJob& requested,
                                      const AlsoStore& also = nullptr) const;
+  // The two halves of Create(), for storing many jobs in one commit.
+  StatusOr<JobRecord> PrepareCustomJob(const rpc::Caller& caller, const std::string& parent,
+                                       const vertex::CustomJob& requested) const;
+  Status Submit(std::span<JobRecord> records,
+                const std::function<Status(store::Transaction&)>& also) const;
   StatusOr<vertex::CustomJob> Get(const std::string& name) const;
   StatusOr<JobSnapshot> SnapshotOf(const Json& request) const;
 

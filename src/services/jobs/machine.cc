@@ -48,6 +48,12 @@ std::string CardOf(const vertex::CustomJobSpec& spec) {
   return names.size() == 1 && IsCardName(*names.begin()) ? *names.begin() : "";
 }
 
+// Google's images are many gigabytes, and the SDK names one for a plain script, as Kubeflow's names
+// a stock image for a plain function.
+bool HasStandIn(const vertex::WorkerPoolSpec& pool) {
+  return spec::IsPrebuiltImage(spec::ImageOf(pool)) || spec::StockImageOf(pool);
+}
+
 }  // namespace
 
 Machine::Machine(Config config, GpuInventory gpus, Containers containers)
@@ -142,7 +148,8 @@ Status Machine::CheckFits(const vertex::CustomJobSpec& spec) const {
   return SharesFor(spec).status();
 }
 
-bool Machine::RunsAsImage(const std::string& image) const {
+bool Machine::RunsAsImage(const vertex::WorkerPoolSpec& pool) const {
+  const std::string& image = spec::ImageOf(pool);
   const Config::ImageRule* rule = RuleFor(image);
   if (config_.executor() == spec::kProcessExecutor || IsRay() ||
       (rule != nullptr && !rule->use().empty()))
@@ -150,9 +157,7 @@ bool Machine::RunsAsImage(const std::string& image) const {
   const bool replaced = rule != nullptr && !rule->image().empty();
   if (image == spec::kHostImage && !replaced) return false;
   if (config_.executor() != spec::kAutoExecutor) return true;
-  // Google's images are many gigabytes, and the SDK names one for a plain script.
-  return containers_.installed &&
-         (replaced || !spec::IsPrebuiltImage(image) || containers_.have(image));
+  return containers_.installed && (replaced || !HasStandIn(pool) || containers_.have(image));
 }
 
 StatusOr<std::map<int, Software>> Machine::SoftwareByPool(const vertex::CustomJobSpec& spec) const {
@@ -172,7 +177,7 @@ StatusOr<std::map<int, Software>> Machine::SoftwareByPool(const vertex::CustomJo
 
 StatusOr<Software> Machine::SoftwareFor(const vertex::WorkerPoolSpec& pool) const {
   const std::string& image = spec::ImageOf(pool);
-  if (!RunsAsImage(image)) return OwnSoftwareFor(pool);
+  if (!RunsAsImage(pool)) return OwnSoftwareFor(pool);
   Software software{
       .image = image,
       .uses_entrypoint = pool.has_container_spec() && pool.container_spec().command().empty(),
@@ -207,8 +212,8 @@ StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) c
         "python:3.12}}` under `images` in {}.",
         Quoted(image), spec::ConfigPath());
   }
-  const bool is_unknown = (rule == nullptr || rule->use().empty()) && image != spec::kHostImage &&
-                          !spec::IsPrebuiltImage(image);
+  const bool is_unknown =
+      (rule == nullptr || rule->use().empty()) && image != spec::kHostImage && !HasStandIn(pool);
   if (is_unknown && IsRay()) {
     return FailedPrecondition(
         "On Ray a replica runs its machine's own software, so it cannot run the image {}. Set the "
@@ -228,7 +233,10 @@ StatusOr<Software> Machine::OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) c
         spec::ConfigPath());
   }
   Software software{.command = spec::CommandOf(pool)};
-  if (pool.has_container_spec() && pool.container_spec().command().empty()) {
+  if (rule == nullptr || rule->use().empty()) software.stock = spec::StockImageOf(pool);
+  // A stock image has no entry point, so its arguments are a command.
+  const bool is_whole = software.stock && !software.command.empty();
+  if (pool.has_container_spec() && pool.container_spec().command().empty() && !is_whole) {
     if (rule == nullptr || rule->entrypoint().empty()) {
       return FailedPrecondition(
           "The image {} is run as this machine's own software, which has no entry point. Give the "
@@ -270,7 +278,7 @@ Strings Machine::NoticesFor(const vertex::CustomJob& job) const {
         notice = Format("Only {} of the {} reducers are started, which is the limit.", kMaxReducers,
                         pool.replica_count());
       }
-    } else if (spec::IsPrebuiltImage(image) && RuleFor(image) == nullptr && !RunsAsImage(image)) {
+    } else if (HasStandIn(pool) && RuleFor(image) == nullptr && !RunsAsImage(pool)) {
       notice = Format(
           "The image {} is run as this machine's own software, whose packages may differ.{}", image,
           containers_.installed && config_.executor() == spec::kAutoExecutor

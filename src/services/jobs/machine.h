@@ -5,6 +5,7 @@
 
 #include "api/spec/engine_settings.h"
 #include "api/spec/job_shape.h"
+#include "api/spec/stock_images.h"
 #include "base/status.h"
 #include "node/gang.h"
 #include "proto/config.pb.h"
@@ -29,6 +30,8 @@ struct Software {
   // A virtual environment, or "" for the machine's own software.
   std::string environment;
   std::string working_folder;
+  // Set if the machine's own software stands in for such an image.
+  std::optional<spec::StockImage> stock;
 };
 
 // How the machine or cluster that runs jobs differs from what they ask of Vertex.
@@ -71,7 +74,7 @@ class Machine {
   // What the queue sets aside for each of the pool's replicas.
   int64_t PromisedMemoryMib(const vertex::CustomJob& job, const vertex::WorkerPoolSpec& pool) const;
   const Config::ImageRule* RuleFor(const std::string& image) const;
-  bool RunsAsImage(const std::string& image) const;
+  bool RunsAsImage(const vertex::WorkerPoolSpec& pool) const;
   StatusOr<Software> SoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   StatusOr<Software> OwnSoftwareFor(const vertex::WorkerPoolSpec& pool) const;
   // Empty if it has the accelerators that the job wants.

@@ -3,40 +3,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "services/jobs/job_service.h"
+#include "services/tasks/parts.h"
 #include "services/tasks/task.h"
-#include "services/tuning/all_jobs.h"
 
 namespace shunter::tasks {
-
-struct Parts {
-  store::Store* store;
-  const jobs::JobService* jobs;
-  jobs::Reconciler* reconciler;
-  jobs::JobEvents* events;
-  const jobs::JobPaths* paths;
-  const jobs::JobSecrets* secrets;
-  storage::Buckets* buckets;
-  const spec::MachineTable* machine_table;
-  const tuning::AllJobs* all_jobs;
-};
-
-// Writes more in the commit that stores a child, whose name it is given.
-using AlsoStore = std::function<Status(store::Transaction&, const std::string& child)>;
-
-// One try of a task, checked and ready to start. Dropping it leaves nothing to undo.
-struct Launch {
-  // Set for a task whose child is a custom job, as most are. The child is `job->job.name()`.
-  std::optional<jobs::JobRecord> job;
-  // For any other task: starts its child in a commit of its own. Unless the error is the store's as
-  // a whole, the task fails with it.
-  std::function<Status(const AlsoStore&)> start_alone;
-  // For the log of the pipeline job.
-  Strings notices;
-};
 
 struct Observation {
   enum class Phase : uint8_t { kWaiting, kRunning, kSucceeded, kFailed, kCancelled };

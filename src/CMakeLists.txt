@@ -94,7 +94,7 @@ shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
 
-shunter_layer(client API LINKS api_auth api_spec net_http)
+shunter_layer(client API LINKS api_auth api_pipeline net_http)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py
                                            client/launcher/embedded/*.yaml)
 shunter_embed_texts(embedded_launcher_files ${launcher_files} "${version_lister}")

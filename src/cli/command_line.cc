@@ -101,6 +101,16 @@ void Command::RunsWithOutline(
   });
 }
 
+void Command::RunsWithGiven(std::function<StatusOr<int>(Context&, const Strings&)> runner) const {
+  app_->callback([app = app_, chosen = chosen_, runner = std::move(runner)] {
+    Strings given;
+    for (const CLI::Option* option : app->get_options()) {
+      if (!option->empty() && !option->get_positional()) given.push_back(option->get_name());
+    }
+    *chosen = [runner, given](Context& context) { return runner(context, given); };
+  });
+}
+
 void Command::Add(const std::string& name, std::string& value, const std::string& help,
                   const std::string& type) const {
   Dressed(app_->add_option(name, value, help)->group(section_), type)

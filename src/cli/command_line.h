@@ -36,6 +36,8 @@ class Command {
   void Runs(Runner runner) const;
   // The same, for a runner that wants the outline of the command above this one.
   void RunsWithOutline(std::function<StatusOr<int>(Context&, const CommandOutline&)> runner) const;
+  // The same, for a runner that wants the long names of this command's flags that were given.
+  void RunsWithGiven(std::function<StatusOr<int>(Context&, const Strings&)> runner) const;
   // It, or a command above it, has this flag.
   bool Has(const std::string& flag) const;
 

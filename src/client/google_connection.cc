@@ -19,9 +19,10 @@ std::string GoogleUrl(const std::string& path) {
 
 std::string ConsoleLink(const std::string& job_name) {
   const resource::Name name = resource::ParseName(job_name).value_or(resource::Name());
-  return Format(
-      "https://console.cloud.google.com/agent-platform/locations/{}/training/{}?project={}",
-      name.region, Cut(name.rest, "/").second, name.project);
+  const auto [collection, id] = Cut(name.rest, "/");
+  return Format("https://console.cloud.google.com/agent-platform/locations/{}/{}/{}?project={}",
+                name.region, collection == "pipelineJobs" ? "pipelines/runs" : "training", id,
+                name.project);
 }
 
 StatusOr<http::ClientResponse> GoogleConnection::SendWithToken(http::ClientRequest request) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/pipeline/labels.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/dna_spec.h"
@@ -81,6 +82,17 @@ StatusOr<spec::AnyJob> JobOf(const Json& json) {
   return spec::AnyJob{.common = std::move(job)};
 }
 
+void KeepNewest(std::vector<spec::AnyJob>& jobs, size_t limit) {
+  std::ranges::stable_sort(jobs, std::greater(), [](const spec::AnyJob& job) {
+    return resource::FromTimestamp(job.common.create_time());
+  });
+  jobs.resize(std::min(jobs.size(), limit));
+}
+
+std::string FilterLiteral(std::string_view text) {
+  return Format("\"{}\"", ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\""));
+}
+
 StatusOr<spec::AnyJob> JobClient::Find(const std::string& reference) {
   for (const std::string_view kind : {spec::kCustomJobs, spec::kTuningJobs, spec::kNasJobs}) {
     const std::string name =
@@ -116,8 +128,7 @@ StatusOr<std::vector<spec::AnyJob>> JobClient::NewestNamed(const std::string& di
   for (const std::string& circle : circles) {
     // A pipeline's name stands for its job.
     for (const std::string& name : {display_name, spec::BackingJobName(display_name)}) {
-      const std::string literal = ReplaceAll(ReplaceAll(name, "\\", "\\\\"), "\"", "\\\"");
-      ASSIGN_OR_RETURN(auto named, List(Format("displayName=\"{}\"{}", literal, circle), 1,
+      ASSIGN_OR_RETURN(auto named, List(Format("displayName={}{}", FilterLiteral(name), circle), 1,
                                         /*with_trials=*/true));
       if (!named.empty()) return named;
     }
@@ -141,8 +152,10 @@ JobClient JobClient::Everywhere() const {
 StatusOr<std::vector<spec::AnyJob>> JobClient::List(const std::string& filter, size_t limit,
                                                     bool with_trials) {
   Strings terms;
-  if (!with_trials && !connection_->IsGoogle())
-    terms.push_back(Format("NOT labels.{}:*", spec::kTuningJobLabel));
+  if (!with_trials && !connection_->IsGoogle()) {
+    for (const std::string_view label : {spec::kTuningJobLabel, pipeline::kRunLabel})
+      terms.push_back(Format("NOT labels.{}:*", label));
+  }
   if (!Trim(filter).empty()) terms.push_back(filter);
   std::vector<spec::AnyJob> jobs;
   const Status custom = ListKind(spec::kCustomJobs, Join(terms, " AND "), limit, jobs);
@@ -152,10 +165,7 @@ StatusOr<std::vector<spec::AnyJob>> JobClient::List(const std::string& filter, s
   if (!absl::IsInvalidArgument(custom) || (!tuning.ok() && !nas.ok())) RETURN_IF_ERROR(custom);
   if (!absl::IsInvalidArgument(tuning)) RETURN_IF_ERROR(tuning);
   if (absl::IsUnavailable(nas)) RETURN_IF_ERROR(nas);
-  std::ranges::stable_sort(jobs, std::greater(), [](const spec::AnyJob& job) {
-    return resource::FromTimestamp(job.common.create_time());
-  });
-  jobs.resize(std::min(jobs.size(), limit));
+  KeepNewest(jobs, limit);
   return jobs;
 }
 

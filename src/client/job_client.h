@@ -18,6 +18,11 @@ class LogFollower;
 // A job of any kind, from its JSON.
 StatusOr<spec::AnyJob> JobOf(const Json& json);
 
+// Sorts them, newest first, and drops those past `limit`.
+void KeepNewest(std::vector<spec::AnyJob>& jobs, size_t limit);
+// `text` in quotes, for a list's filter.
+std::string FilterLiteral(std::string_view text);
+
 struct WatchOptions {
   // Gets the log in order, batch by batch. Without it only the job's state is watched.
   LineSink on_lines;
@@ -47,7 +52,7 @@ class JobClient {
   // By resource name, by id in any project, or the newest with that display name: of one's own if
   // there is any.
   StatusOr<spec::AnyJob> Find(const std::string& reference);
-  // Newest first. The custom jobs of trials are left out unless `with_trials`.
+  // Newest first. The custom jobs of trials and tasks are left out unless `with_trials`.
   StatusOr<std::vector<spec::AnyJob>> List(const std::string& filter, size_t limit,
                                            bool with_trials);
   // What the others return of a tuning or NAS job may lack its trials. This has them.

@@ -1,9 +1,10 @@
 // JobClient::Watch(): by shunter's own long poll, or at Google by asking again and again.
+#include "client/job_watch.h"
+
 #include <algorithm>
 
 #include "api/spec/study_shape.h"
 #include "base/file.h"
-#include "client/job_client.h"
 #include "client/local_service.h"
 #include "client/log_follower.h"
 
@@ -77,15 +78,6 @@ Status AwaitService(const StateFolder& state, const WatchOptions& options) {
   }
 }
 
-// A team's service is only asked again.
-Status AwaitReturn(const Connection& connection, const Status& absence, bool was_cut_off,
-                   const WatchOptions& options) {
-  if (connection.State() != nullptr) return AwaitService(*connection.State(), options);
-  if (!options.follow) return absence;
-  if (!was_cut_off) Tell(options, "The service does not answer; the job goes on. Waiting.");
-  return Pause(kSecond, options.give_up) ? OkStatus() : absl::CancelledError("Interrupted.");
-}
-
 std::string QueuedNotice(Connection& connection, const vertex::CustomJob& job) {
   const Json request = {{"jobs", Strings{BaseName(job.name())}}};
   const Json queue =
@@ -97,6 +89,15 @@ std::string QueuedNotice(Connection& connection, const vertex::CustomJob& job) {
 }
 
 }  // namespace
+
+// Any other service is only asked again.
+Status AwaitReturn(const Connection& connection, const Status& absence, bool was_cut_off,
+                   const WatchOptions& options) {
+  if (connection.State() != nullptr) return AwaitService(*connection.State(), options);
+  if (!options.follow) return absence;
+  if (!was_cut_off) Tell(options, "The service does not answer; the job goes on. Waiting.");
+  return Pause(kSecond, options.give_up) ? OkStatus() : absl::CancelledError("Interrupted.");
+}
 
 Status JobClient::Watch(Progress& progress, const WatchOptions& options) {
   return connection_->IsGoogle() ? WatchAtGoogle(progress, options) : WatchHere(progress, options);

@@ -14,6 +14,8 @@ void AddMountCommand(const Command& top);
 void AddCheckCommand(const Command& top);
 void AddShellCommands(const Command& top);
 void AddJobsCommands(const Command& top);
+inline constexpr const char* kJobHelp = "A job's id, resource name or display name";
+void AddJobLogsCommand(const Command& jobs);
 void AddJobRerunCommands(const Command& jobs);
 void AddJobShellCommand(const Command& jobs);
 void AddQueueCommand(const Command& top);

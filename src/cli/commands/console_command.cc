@@ -1,8 +1,10 @@
+#include "api/resource/names.h"
 #include "base/process.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
 #include "client/google_connection.h"
 #include "client/logins.h"
+#include "client/pipeline_client.h"
 
 namespace shunter::cli {
 namespace {
@@ -30,7 +32,7 @@ StatusOr<int> OpenConsole(Context& context, const ConsoleFlags& flags) {
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
   std::string name;
   if (!flags.job.empty()) {
-    ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job[0]));
+    ASSIGN_OR_RETURN(const spec::AnyJob job, client::FindJobOrRun(jobs, flags.job[0]));
     name = job.common.name();
   }
   ASSIGN_OR_RETURN(const std::string link, ConsoleLinkOf(context, name, /*signs_in=*/true));
@@ -53,7 +55,11 @@ StatusOr<std::string> ConsoleLinkOf(Context& context, const std::string& name, b
     ASSIGN_OR_RETURN(const client::Login login, client::LoadLogin(context.Flags().target));
     link = login.url;
   }
-  link += name.empty() ? "/console/" : "/console/jobs/" + BaseName(name);
+  if (const auto run = resource::ParseNameIn(client::kPipelineJobs, name); run.ok()) {
+    link += Format("/console/pipelines/{}/{}/{}", run->project, run->region, BaseName(name));
+  } else {
+    link += name.empty() ? "/console/" : "/console/jobs/" + BaseName(name);
+  }
   if (!signs_in) return link;
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   const StatusOr<Json> answer = connection->Call("POST", "/shunter/v1/console/tickets");

@@ -17,7 +17,7 @@ struct ConvertFlags {
 StatusOr<int> Convert(Context& context, const ConvertFlags& flags) {
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
   ASSIGN_OR_RETURN(spec::JobDraft draft, CheckedDraft(flags.file, flags.job, *config));
-  ShowDiagnostics(draft, flags.file, /*with_notices=*/true);
+  ShowDiagnostics(draft.diagnostics, flags.file, /*with_notices=*/true);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
   RETURN_IF_ERROR(spec::RefuseResumingOnVertex(draft));
   for (const std::string& difference : spec::DropMlEngineRules(draft.job)) Warning(difference);

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/launch/job_credentials.h"
 #include "cli/launch/launch.h"
+#include "cli/pipeline/pipeline_launch.h"
 #include "cli/terminal.h"
 #include "cli/views/following.h"
 #include "cli/views/job_view.h"
@@ -11,6 +12,7 @@
 #include "client/launcher/code_record.h"
 #include "client/launcher/packages.h"
 #include "client/launcher/rerun.h"
+#include "client/pipeline_client.h"
 
 namespace shunter::cli {
 namespace {
@@ -79,7 +81,7 @@ StatusOr<int> RetryJob(Context& context, const RerunFlags& flags) {
   if (!IsUtf8(Join(arguments, " ")))
     return InvalidArgument("An argument is not UTF-8, which the API requires.");
   ASSIGN_OR_RETURN(client::JobClient jobs, context.Jobs());
-  ASSIGN_OR_RETURN(spec::AnyJob job, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(spec::AnyJob job, client::FindJobOrRun(jobs, flags.job));
   if (!flags.trial.empty()) {
     ASSIGN_OR_RETURN(job, ChosenTrialJob(jobs, job, flags.trial));
   }
@@ -93,6 +95,12 @@ StatusOr<int> RetryJob(Context& context, const RerunFlags& flags) {
     return kExitSuccess;
   }
   RETURN_IF_ERROR(ApproveCopyOf(context, job));
+  const Attention attention = flags.follow ? Attention::kFollow : Attention::kLeave;
+  if (client::IsPipelineRun(job)) {
+    if (flags.attach || !arguments.empty())
+      return InvalidArgument("A pipeline run takes neither --attach nor arguments after --.");
+    return RetryRun(context, job, flags.resume, attention);
+  }
   // A trial, and a search that carries on, run the code that the search was submitted with.
   const bool keeps_code = !spec::SearchIdOf(job.common).empty() || (job.tuning && flags.resume);
   (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);
@@ -101,7 +109,6 @@ StatusOr<int> RetryJob(Context& context, const RerunFlags& flags) {
   launcher::Inputs inputs("gs://" + config->bucket());
   if (context.IsLocal() && !keeps_code) RETURN_IF_ERROR(launcher::RecordWorkingFolder(job, inputs));
   for (const std::string& warning : inputs.Warnings()) Warning(Printable(warning));
-  const Attention attention = flags.follow ? Attention::kFollow : Attention::kLeave;
   return Launch(context, {.job = job}, inputs, flags.attach ? Attention::kAttach : attention);
 }
 
@@ -157,7 +164,7 @@ void AddJobRerunCommands(const Command& jobs) {
   auto flags = std::make_shared<RerunFlags>();
   const auto add = [&](const std::string& name, const std::string& help, auto run) {
     Command command = jobs.Subcommand(name, help);
-    command.Add("JOB", flags->job, "A job's id, resource name or display name");
+    command.Add("JOB", flags->job, kJobHelp);
     command.Add("-f,--follow", flags->follow, "Follow it, as run does");
     command.Runs([flags, run](Context& context) { return run(context, *flags); });
     return command;
@@ -169,7 +176,8 @@ void AddJobRerunCommands(const Command& jobs) {
             "best|ID");
   retry.Add("--attach", flags->attach,
             "Follow it with this terminal attached, so that breakpoint() works");
-  retry.Add("--resume", flags->resume, "Carry on in its output folder, with its working files");
+  retry.Add("--resume", flags->resume,
+            "Carry on in its output folder, with its working files or finished tasks");
 
   const Command extend =
       add("extend", "Run more trials of a search, even one that has ended", ExtendJob);

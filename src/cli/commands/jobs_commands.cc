@@ -1,11 +1,10 @@
-#include <malloc.h>
-#include <unistd.h>
-
 #include "api/resource/fields.h"
 #include "api/spec/check_reducers.h"
 #include "api/spec/owners.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
+#include "cli/pipeline/run_commands.h"
+#include "cli/pipeline/run_following.h"
 #include "cli/terminal.h"
 #include "cli/views/job_files.h"
 #include "cli/views/job_versions.h"
@@ -20,30 +19,20 @@ namespace shunter::cli {
 namespace {
 
 constexpr int64_t kDefaultListLimit = 50;
-constexpr const char* kJobHelp = "A job's id, resource name or display name";
 
 struct JobsFlags {
   std::string job;
   Strings jobs;
   std::string filter;
   std::optional<int64_t> limit;
-  std::optional<int64_t> tail;
   std::optional<int64_t> timeout;
-  std::optional<int64_t> trial;
-  std::string replica;
   bool all = false;
   bool with_trials = false;
-  bool follow = false;
-  bool timestamps = false;
   bool no_wait = false;
   bool exported = false;
   bool packages = false;
   Strings folder;
 };
-
-std::string TimeOf(const google::protobuf::Timestamp& time) {
-  return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
-}
 
 // Somebody who has a service to themselves is not told of owners.
 bool IsOfATeam(const client::JobClient& jobs, const spec::AnyJob& job) {
@@ -55,7 +44,8 @@ void AddQueueColumn(client::JobClient& jobs, const std::vector<spec::AnyJob>& fo
                     std::vector<Strings>& rows) {
   Strings live;
   for (const spec::AnyJob& job : found) {
-    if (!spec::HasEnded(job.common.state())) live.push_back(BaseName(job.common.name()));
+    if (!spec::HasEnded(job.common.state()) && !client::IsPipelineRun(job))
+      live.push_back(BaseName(job.common.name()));
   }
   StringMap notes = QueueNotesOf(jobs.Api(), live);
   if (notes.empty()) return;
@@ -65,14 +55,21 @@ void AddQueueColumn(client::JobClient& jobs, const std::vector<spec::AnyJob>& fo
   }
 }
 
+Json ListedJson(const spec::AnyJob& job) {
+  Json json = ParseJsonObject(job.ToJson()).value_or(Json());
+  if (client::IsPipelineRun(job))
+    json["state"] = "PIPELINE_STATE_" + spec::StateName(job.common.state());
+  return json;
+}
+
 StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.all && context.IsVertex())
     return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
   // A program that reads JSON expects all of them.
   const size_t limit = flags.limit.value_or(context.Flags().json ? INT32_MAX : kDefaultListLimit);
-  ASSIGN_OR_RETURN(
-      std::vector<spec::AnyJob> found,
-      (flags.all ? jobs.Everywhere() : jobs).List(flags.filter, limit + 1, flags.with_trials));
+  client::JobClient place = flags.all ? jobs.Everywhere() : jobs;
+  ASSIGN_OR_RETURN(std::vector<spec::AnyJob> found,
+                   client::ListJobsAndRuns(place, flags.filter, limit + 1, flags.with_trials));
   const bool more = found.size() > limit;
   if (more) found.pop_back();
   Json all = Json::array();
@@ -82,7 +79,7 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
   if (shows_owners) rows[0].insert(rows[0].begin() + 1, "OWNER");
   for (const spec::AnyJob& any : found) {
     const vertex::CustomJob& job = any.common;
-    if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
+    if (context.Flags().json) all.push_back(ListedJson(any));
     rows.push_back({BaseName(job.name()), spec::StateName(job.state()), TimeOf(job.create_time()),
                     RunningTimeOf(job), job.display_name()});
     if (shows_owners) rows.back().insert(rows.back().begin() + 1, ShownMember(spec::OwnerOf(job)));
@@ -103,6 +100,7 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
 
 // With all its trials, if it has any.
 Status PrintWholeJob(client::JobClient& jobs, const spec::AnyJob& job) {
+  if (client::IsPipelineRun(job)) return PrintRunJson(jobs, job);
   ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
   return PrintJobJson(whole);
 }
@@ -189,7 +187,12 @@ StatusOr<int> PrintPackages(client::JobClient& jobs, const spec::AnyJob& job) {
 }
 
 StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  ASSIGN_OR_RETURN(spec::AnyJob any, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(spec::AnyJob any, client::FindJobOrRun(jobs, flags.job));
+  if (client::IsPipelineRun(any)) {
+    if (flags.packages) return InvalidArgument("--packages is for a job, such as one of a task.");
+    RETURN_IF_ERROR(flags.exported ? ExportRun(jobs, any) : DescribeRun(context, jobs, any));
+    return kExitSuccess;
+  }
   if (flags.exported) return ExportJob(context, jobs, any);
   if (flags.packages) return PrintPackages(jobs, any);
   ASSIGN_OR_RETURN(any, jobs.Whole(any));
@@ -225,91 +228,41 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
   return kExitSuccess;
 }
 
-Status ShowLines(const std::vector<client::LogLine>& lines, const JobsFlags& flags, bool json,
-                 bool by_trial) {
-  std::string text;
-  const char* task = nullptr;
-  std::string_view prefix;
-  for (const client::LogLine& line : lines) {
-    if (!flags.replica.empty() && line.task != flags.replica) continue;
-    if (flags.trial && by_trial && line.trial != std::to_string(*flags.trial)) continue;
-    if (json) {
-      Json entry = {{"time", FormatTimestamp(line.time)},
-                    {"task", line.task},
-                    {"stream", line.stream},
-                    {"text", line.text}};
-      if (!line.trial.empty()) entry["trial"] = line.trial;
-      text += DumpJson(entry);
-    } else {
-      if (flags.timestamps) text += FormatTimestamp(line.time) + " ";
-      // Lines in a row from one source share their task's very bytes.
-      if (std::exchange(task, line.task.data()) != line.task.data())
-        prefix = PrefixOf(line, STDOUT_FILENO);
-      text.append(prefix).append(line.text);
-    }
-    text += '\n';
+// Brings `job` up to date until it has ended.
+Status AwaitEnd(client::JobClient& jobs, spec::AnyJob& job, const client::WatchOptions& options) {
+  if (client::IsPipelineRun(job)) {
+    client::PipelineRun run{.summary = job};
+    const Status watched = client::PipelineClient(jobs).Watch(run, options, nullptr);
+    job = run.summary;
+    return watched;
   }
-  return WriteAll(STDOUT_FILENO, text);
+  client::JobClient::Progress progress{.job = job};
+  const Status watched = jobs.Watch(progress, options);
+  job = progress.job;
+  return watched;
 }
 
-Status CheckReplicaName(const vertex::CustomJob& job, const std::string& replica) {
-  std::string_view rest = replica;
-  if (replica.empty() || replica == "service") return OkStatus();
-  const bool prefixed = ConsumePrefix(rest, "workerpool");
-  const int64_t pool = ParseInt(Cut(rest, "-").first).value_or(-1);
-  const int64_t index = ParseInt(Cut(rest, "-").second).value_or(-1);
-  const auto& pools = job.job_spec().worker_pool_specs();
-  if (prefixed && pool >= 0 && pool < pools.size() && index >= 0 &&
-      index < pools[static_cast<int>(pool)].replica_count())
-    return OkStatus();
-  return InvalidArgument("The job has no replica {}. Replicas are named like workerpool0-0.",
-                         Quoted(replica));
-}
-
-StatusOr<spec::AnyJob> FindTrialJob(client::JobClient& jobs, const spec::AnyJob& job, int64_t id) {
-  ASSIGN_OR_RETURN(const spec::AnyJob whole, jobs.Whole(job));
-  if (!whole.tuning || id > whole.tuning->trials_size())
-    return InvalidArgument("The job has no trial {}. `shunter trials` lists them.", id);
-  return jobs.Find(whole.tuning->trials(static_cast<int>(id - 1)).custom_job());
-}
-
-StatusOr<int> Logs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
-  // Giving each batch's memory back to the kernel would take as long as all the rest.
-  for (const int limit : {M_TRIM_THRESHOLD, M_MMAP_THRESHOLD}) mallopt(limit, 32 << 20);
-  client::JobClient::Progress progress;
-  ASSIGN_OR_RETURN(progress.job, jobs.Find(flags.job));
-  // Vertex keeps the lines of all trials under the tuning job.
-  if (flags.trial && !context.IsVertex()) {
-    ASSIGN_OR_RETURN(progress.job, FindTrialJob(jobs, progress.job, *flags.trial));
-  }
-  RETURN_IF_ERROR(CheckReplicaName(progress.job.common, flags.replica));
-  RETURN_IF_ERROR(jobs.Watch(progress, {.on_lines =
-                                            [&](const auto& lines) {
-                                              return ShowLines(lines, flags, context.Flags().json,
-                                                               context.IsVertex());
-                                            },
-                                        .tail = flags.tail,
-                                        .follow = flags.follow,
-                                        .on_notice = Notice}));
-  return kExitSuccess;
+StatusOr<int> ReportAnyEnd(client::JobClient& jobs, const spec::AnyJob& job) {
+  if (!client::IsPipelineRun(job)) return ReportEnd(job.common);
+  ASSIGN_OR_RETURN(const client::PipelineRun run, client::PipelineClient(jobs).Read(job));
+  return ReportRunEnd(jobs, run);
 }
 
 StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   const Nanos deadline = flags.timeout ? NowNanos() + *flags.timeout * kSecond : kNever;
   int exit_status = kExitSuccess;
   for (const std::string& reference : flags.jobs) {
-    client::JobClient::Progress progress;
-    ASSIGN_OR_RETURN(progress.job, jobs.Find(reference));
-    const Status watched = jobs.Watch(
-        progress, {.give_up = [&] { return NowNanos() > deadline; }, .on_notice = Notice});
+    ASSIGN_OR_RETURN(spec::AnyJob job, client::FindJobOrRun(jobs, reference));
+    const Status watched = AwaitEnd(
+        jobs, job, {.give_up = [&] { return NowNanos() > deadline; }, .on_notice = Notice});
     if (absl::IsCancelled(watched)) {
-      return absl::DeadlineExceededError(Format("Job {} is still {}.",
-                                                BaseName(progress.job.common.name()),
-                                                spec::StateName(progress.job.common.state())));
+      return absl::DeadlineExceededError(Format("Job {} is still {}.", BaseName(job.common.name()),
+                                                spec::StateName(job.common.state())));
     }
     RETURN_IF_ERROR(watched);
-    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
-    exit_status = std::max(exit_status, ReportEnd(progress.job.common));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, job));
+    ASSIGN_OR_RETURN(const int of_job, ReportAnyEnd(jobs, job));
+    exit_status = std::max(exit_status, of_job);
   }
   return exit_status;
 }
@@ -318,7 +271,7 @@ StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& f
 StatusOr<std::vector<spec::AnyJob>> FindAll(client::JobClient& jobs, const Strings& references) {
   std::vector<spec::AnyJob> found;
   for (const std::string& reference : references) {
-    ASSIGN_OR_RETURN(found.emplace_back(), jobs.Find(reference));
+    ASSIGN_OR_RETURN(found.emplace_back(), client::FindJobOrRun(jobs, reference));
   }
   return found;
 }
@@ -330,12 +283,11 @@ StatusOr<int> Cancel(Context& context, client::JobClient& jobs, const JobsFlags&
                                             : jobs.Cancel(job.common.name()));
   }
   if (context.Flags().dry_run || flags.no_wait) return kExitSuccess;
-  for (const spec::AnyJob& job : found) {
-    client::JobClient::Progress progress{.job = job};
-    RETURN_IF_ERROR(jobs.Watch(progress, {.on_notice = Notice}));
-    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, progress.job));
-    Notice(Format("Job {} is {}.", BaseName(job.common.name()),
-                  spec::StateName(progress.job.common.state())));
+  for (spec::AnyJob job : found) {
+    RETURN_IF_ERROR(AwaitEnd(jobs, job, {.on_notice = Notice}));
+    if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, job));
+    Notice(
+        Format("Job {} is {}.", BaseName(job.common.name()), spec::StateName(job.common.state())));
   }
   return kExitSuccess;
 }
@@ -356,10 +308,12 @@ StatusOr<int> Delete(Context& context, client::JobClient& jobs, const JobsFlags&
 
 StatusOr<int> Download(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.folder.size() > 1) return InvalidArgument("Give one job, and at most one folder.");
-  ASSIGN_OR_RETURN(const spec::AnyJob job, jobs.Find(flags.job));
+  ASSIGN_OR_RETURN(const spec::AnyJob job, client::FindJobOrRun(jobs, flags.job));
   const std::string folder = flags.folder.empty() ? BaseName(job.common.name()) : flags.folder[0];
   client::StorageClient storage(&jobs.Api());
-  RETURN_IF_ERROR(DownloadOutput(storage, job, folder, context.Flags().dry_run));
+  const bool dry_run = context.Flags().dry_run;
+  RETURN_IF_ERROR(client::IsPipelineRun(job) ? DownloadRun(jobs, job, folder, dry_run)
+                                             : DownloadOutput(storage, job, folder, dry_run));
   return kExitSuccess;
 }
 
@@ -381,7 +335,8 @@ void AddJobsCommands(const Command& top) {
   list.Add("--filter", flags->filter, "As in 'state=JOB_STATE_FAILED AND labels.team=vision'",
            "FILTER");
   list.Add("--all", flags->all, "Those of every project and region");
-  list.Add("--trials", flags->with_trials, "The custom jobs of trials too");
+  list.Add("--trials,--tasks", flags->with_trials,
+           "The custom jobs of trials and of pipelines' tasks too");
   list.Add("--limit", flags->limit, 1, "Show at most so many");
 
   const Command describe = add("describe", "Show a job", DescribeJob);
@@ -389,13 +344,7 @@ void AddJobsCommands(const Command& top) {
   describe.Add("--export", flags->exported, "Print it as a job file that runs again");
   describe.Add("--packages", flags->packages, "Print the versions that it ran with, for pip");
 
-  const Command logs = add("logs", "Print a job's log", Logs);
-  logs.Add("JOB", flags->job, kJobHelp);
-  logs.Add("-f,--follow", flags->follow, "Go on until the job ends");
-  logs.Add("--tail", flags->tail, 0, "Begin so many lines before the end of the whole log");
-  logs.Add("--replica", flags->replica, "Only this replica's lines, as in workerpool1-0", "NAME");
-  logs.Add("--trial", flags->trial, 1, "Only this trial of a tuning or NAS job");
-  logs.Add("--timestamps", flags->timestamps, "Begin each line with its time");
+  AddJobLogsCommand(group);
 
   const Command wait = add("wait", "Wait for jobs to end; exit 0 if all succeeded", Wait);
   wait.Add("JOB", flags->jobs, kJobHelp);

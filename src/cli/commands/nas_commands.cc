@@ -73,7 +73,7 @@ StatusOr<int> CheckAndLaunch(Context& context, const NasFlags& flags, spec::JobD
   spec::Complete(draft, "search", spec::MachineTable(*config));
   if (context.IsVertex()) spec::CheckRental(spec::Destination::kVertex, draft);
   for (const std::string& warning : inputs.Warnings()) Warning(Printable(warning));
-  ShowDiagnostics(draft, "the job", /*with_notices=*/false);
+  ShowDiagnostics(draft.diagnostics, "the job", /*with_notices=*/false);
   if (spec::HasErrors(draft.diagnostics)) return kExitRefused;
   const Attention following = flags.quiet ? Attention::kFollowQuietly : Attention::kFollow;
   return Launch(context, draft, inputs, flags.detach ? Attention::kLeave : following);
@@ -130,7 +130,7 @@ StatusOr<int> Search(Context& context, const NasFlags& flags) {
   if (!launch.job.output.empty()) launch.job.output = NewFolder(launch.job.output, launch.job.name);
   ASSIGN_OR_RETURN(LaunchPlan plan, PlanLaunch(context, launch, NowNanos()));
   if (spec::HasErrors(plan.draft.diagnostics)) {
-    ShowDiagnostics(plan.draft, plan.source, /*with_notices=*/false);
+    ShowDiagnostics(plan.draft.diagnostics, plan.source, /*with_notices=*/false);
     return kExitRefused;
   }
   ASSIGN_OR_RETURN(vertex::NasJob job, SearchJobOf(flags, plan.draft.job.common, space));

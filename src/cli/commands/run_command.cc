@@ -2,6 +2,7 @@
 #include "cli/launch/drafts.h"
 #include "cli/launch/launch.h"
 #include "cli/launch/launch_plan.h"
+#include "cli/pipeline/pipeline_launch.h"
 #include "cli/terminal.h"
 
 namespace shunter::cli {
@@ -9,6 +10,7 @@ namespace {
 
 struct RunFlags {
   LaunchFlags launch;
+  PipelineFlags pipeline;
   bool quiet = false;
   bool attach = false;
 };
@@ -48,10 +50,10 @@ StatusOr<LaunchPlan> PlanInFreshFolder(Context& context, const LaunchFlags& flag
   return plan;
 }
 
-StatusOr<int> Run(Context& context, const RunFlags& flags, Attention attention) {
+StatusOr<int> RunJob(Context& context, const RunFlags& flags, Attention attention) {
   ASSIGN_OR_RETURN(LaunchPlan plan, PlanInFreshFolder(context, flags.launch));
   for (const std::string& warning : plan.inputs.Warnings()) Warning(Printable(warning));
-  ShowDiagnostics(plan.draft, plan.source, /*with_notices=*/false);
+  ShowDiagnostics(plan.draft.diagnostics, plan.source, /*with_notices=*/false);
   if (spec::HasErrors(plan.draft.diagnostics)) return kExitRefused;
   if (spec::LacksCode(plan.draft.job)) {
     return InvalidArgument(
@@ -59,9 +61,20 @@ StatusOr<int> Run(Context& context, const RunFlags& flags, Attention attention) 
         "--config {0}`.",
         plan.source);
   }
-  if (flags.quiet) attention = Attention::kFollowQuietly;
   if (flags.attach) attention = Attention::kAttach;
   return Launch(context, plan.draft, plan.inputs, attention);
+}
+
+StatusOr<int> Run(Context& context, const RunFlags& flags, const Strings& given,
+                  Attention attention) {
+  if (flags.quiet) attention = Attention::kFollowQuietly;
+  const Strings& sources = flags.launch.sources;
+  if (auto file = sources.size() == 1 ? ReadIfPipeline(sources[0]) : std::nullopt) {
+    RETURN_IF_ERROR(CheckFlagsSuitPipeline(given));
+    return LaunchPipeline(context, *std::move(file), flags.launch, flags.pipeline, attention);
+  }
+  if (!flags.launch.recipe) RETURN_IF_ERROR(CheckFlagsSuitJob(given));
+  return RunJob(context, flags, attention);
 }
 
 void Add(const Command& command, const std::optional<launcher::Recipe>& recipe,
@@ -72,17 +85,21 @@ void Add(const Command& command, const std::optional<launcher::Recipe>& recipe,
     command.Add("--attach", flags->attach, "Give it this terminal, so that breakpoint() works");
   }
   flags->launch.recipe = recipe;
+  // A recipe makes a job, and may have flags of the same names.
+  if (!recipe) flags->pipeline.DeclareOn(command, /*for_run=*/true);
   const Status declared = flags->launch.DeclareOn(command);
-  command.Runs([flags, attention, declared](Context& context) -> StatusOr<int> {
-    RETURN_IF_ERROR(declared);
-    return Run(context, *flags, attention);
-  });
+  command.RunsWithGiven(
+      [flags, attention, declared](Context& context, const Strings& given) -> StatusOr<int> {
+        RETURN_IF_ERROR(declared);
+        return Run(context, *flags, given, attention);
+      });
 }
 
 }  // namespace
 
 void AddRunCommands(const Command& top, const std::optional<launcher::Recipe>& recipe) {
-  Add(top.Subcommand("run", "Run a job file, a script, a folder or a command, and follow its logs"),
+  Add(top.Subcommand("run",
+                     "Run a job file, a pipeline, a script, a folder or a command, and follow it"),
       recipe, Attention::kFollow);
   Add(top.Subcommand("submit", "As run, but print the job's name and return"), recipe,
       Attention::kLeave);

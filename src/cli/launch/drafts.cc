@@ -47,8 +47,9 @@ StatusOr<spec::JobDraft> CheckedDraft(const std::string& path, const JobFlags& f
   return draft;
 }
 
-void ShowDiagnostics(const spec::JobDraft& draft, std::string_view source, bool with_notices) {
-  for (const spec::Diagnostic& diagnostic : draft.diagnostics) {
+void ShowDiagnostics(const spec::Diagnostics& diagnostics, std::string_view source,
+                     bool with_notices) {
+  for (const spec::Diagnostic& diagnostic : diagnostics) {
     if (with_notices || diagnostic.severity != spec::Severity::kNotice)
       Notice(spec::Describe(diagnostic, source));
   }

@@ -23,6 +23,7 @@ StatusOr<spec::JobDraft> CheckedDraft(const std::string& path, const JobFlags& f
                                       const Config& config);
 
 // To standard error. Notices are left out unless `with_notices`.
-void ShowDiagnostics(const spec::JobDraft& draft, std::string_view source, bool with_notices);
+void ShowDiagnostics(const spec::Diagnostics& diagnostics, std::string_view source,
+                     bool with_notices);
 
 }  // namespace shunter::cli

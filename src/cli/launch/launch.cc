@@ -40,8 +40,8 @@ Status ShowRequest(const Context& context, const spec::JobDraft& draft,
 
 // A bucket's name is global, so one that can be written to need not be the user's.
 StatusOr<bool> LacksOwnBucket(client::StorageClient& storage, const Config& config,
-                              const CreateRequest& request) {
-  if (!config.vertex().bucket().empty() || !Contains(DumpJson(request.body), "/" + config.bucket()))
+                              const Json& request) {
+  if (!config.vertex().bucket().empty() || !Contains(DumpJson(request), "/" + config.bucket()))
     return false;
   const StatusOr<Strings> names = storage.ListBuckets(config.project(), config.bucket());
   if (names.ok()) return std::ranges::count(*names, config.bucket()) == 0;
@@ -50,10 +50,8 @@ StatusOr<bool> LacksOwnBucket(client::StorageClient& storage, const Config& conf
 }
 
 Status Approve(Context& context, const spec::AnyJob& job, const CreateRequest& request,
-               const launcher::Inputs& inputs, client::StorageClient& storage) {
+               const launcher::Inputs& inputs) {
   constexpr size_t kMaxShown = 10;
-  ASSIGN_OR_RETURN(const Config* config, context.Settings());
-  ASSIGN_OR_RETURN(const bool lacks_bucket, LacksOwnBucket(storage, *config, request));
   std::vector<Strings> rows = {{"place", ParentOf(request.path).substr(4)},
                                {"display name", job.common.display_name()}};
   if (job.tuning) {
@@ -66,20 +64,7 @@ Status Approve(Context& context, const spec::AnyJob& job, const CreateRequest& r
     rows.push_back({"upload", Format("{} to {}", DescribeUpload(upload), upload.uri)});
   if (uploads.size() > kMaxShown)
     rows.push_back({"", Format("and {} more", uploads.size() - kMaxShown)});
-  if (lacks_bucket) rows.push_back({"new bucket", "gs://" + config->bucket()});
-  Notice(Join(Columns(rows), "\n"));
-
-  if (!context.Flags().yes) {
-    const std::optional<bool> answer = Ask("Submit this job to Vertex AI, where it is billed?");
-    if (!answer) return InvalidArgument("Nobody answered, so nothing was submitted. Add --yes.");
-    if (!*answer) return Aborted("Nothing was submitted.");
-  }
-  if (!lacks_bucket) return OkStatus();
-  const Status made = storage.CreateBucket(config->bucket(), config->project(), config->region());
-  // This very request, sent twice, may have made it.
-  if (made.ok() || !LacksOwnBucket(storage, *config, request).value_or(true)) return OkStatus();
-  return FailedPrecondition("Cannot make gs://{}: {} Name a bucket of yours with --staging-bucket.",
-                            config->bucket(), MessageOf(made));
+  return ApproveAtVertex(context, rows, request.body);
 }
 
 Status SendAll(client::StorageClient& storage, const launcher::Inputs& inputs) {
@@ -119,6 +104,34 @@ void ShowLegacyCommand(const spec::AnyJob& job) {
 
 }  // namespace
 
+Status ApproveAtVertex(Context& context, std::vector<Strings> rows, const Json& request) {
+  ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
+  client::StorageClient storage(connection);
+  ASSIGN_OR_RETURN(const Config* config, context.Settings());
+  ASSIGN_OR_RETURN(const bool lacks_bucket, LacksOwnBucket(storage, *config, request));
+  if (lacks_bucket) rows.push_back({"new bucket", "gs://" + config->bucket()});
+  Notice(Join(Columns(rows), "\n"));
+
+  if (!context.Flags().yes) {
+    const std::optional<bool> answer = Ask("Submit this job to Vertex AI, where it is billed?");
+    if (!answer) return InvalidArgument("Nobody answered, so nothing was submitted. Add --yes.");
+    if (!*answer) return Aborted("Nothing was submitted.");
+  }
+  if (!lacks_bucket) return OkStatus();
+  const Status made = storage.CreateBucket(config->bucket(), config->project(), config->region());
+  // This very request, sent twice, may have made it.
+  if (made.ok() || !LacksOwnBucket(storage, *config, request).value_or(true)) return OkStatus();
+  return FailedPrecondition("Cannot make gs://{}: {} Name a bucket of yours with --staging-bucket.",
+                            config->bucket(), MessageOf(made));
+}
+
+void ShowConsoleLink(Context& context, const std::string& name) {
+  // A ticket is good for anyone who can reach the service, so it goes into no log.
+  const bool signs_in = context.IsLocal() && isatty(STDERR_FILENO) == 1;
+  if (const auto link = ConsoleLinkOf(context, name, signs_in); link.ok())
+    Notice("Console: " + *link);
+}
+
 StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inputs& inputs,
                      Attention attention) {
   ASSIGN_OR_RETURN(const std::string parent, context.Parent(draft.region));
@@ -133,7 +146,7 @@ StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inp
   CreateRequest request = client::RequestFor(draft, parent, context.IsVertex());
   ASSIGN_OR_RETURN(client::Connection * connection, context.Connect());
   client::StorageClient storage(connection);
-  if (context.IsVertex()) RETURN_IF_ERROR(Approve(context, draft.job, request, inputs, storage));
+  if (context.IsVertex()) RETURN_IF_ERROR(Approve(context, draft.job, request, inputs));
   RETURN_IF_ERROR(SendAll(storage, inputs));
 
   if (attention != Attention::kLeave) CatchInterrupts();
@@ -147,12 +160,7 @@ StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inp
                   output.empty() ? "" : ", with its output in " + output));
     ShowLegacyCommand(submitted.job);
   }
-  if (context.IsVertex() || attention != Attention::kLeave) {
-    // A ticket is good for anyone who can reach the service, so it goes into no log.
-    const bool signs_in = context.IsLocal() && isatty(STDERR_FILENO) == 1;
-    if (const auto link = ConsoleLinkOf(context, job.name(), signs_in); link.ok())
-      Notice("Console: " + *link);
-  }
+  if (context.IsVertex() || attention != Attention::kLeave) ShowConsoleLink(context, job.name());
   if (attention == Attention::kAttach) return FollowAttached(context, submitted);
   if (attention != Attention::kLeave)
     return Follow(context, submitted, attention == Attention::kFollowQuietly);

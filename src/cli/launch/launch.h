@@ -21,4 +21,10 @@ enum class Attention : uint8_t {
 StatusOr<int> Launch(Context& context, spec::JobDraft draft, const launcher::Inputs& inputs,
                      Attention attention);
 
+// Shows `rows` about a request to Google and asks, and then makes the default bucket if the request
+// needs it.
+Status ApproveAtVertex(Context& context, std::vector<Strings> rows, const Json& request);
+
+void ShowConsoleLink(Context& context, const std::string& name);
+
 }  // namespace shunter::cli

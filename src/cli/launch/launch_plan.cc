@@ -363,7 +363,8 @@ void LaunchFlags::DeclareFilesOn(const Command& command) {
 }
 
 Status LaunchFlags::DeclareOn(const Command& command) {
-  command.Optional("SOURCE", sources, "A job file, a script or a folder; or give `-- COMMAND...`");
+  command.Optional("SOURCE", sources,
+                   "A job file, a pipeline, a script or a folder; or give `-- COMMAND...`");
   job.DeclareOn(command);
   const Command section = command.InSection("Code and files");
   DeclareFilesOn(section);
@@ -371,6 +372,11 @@ Status LaunchFlags::DeclareOn(const Command& command) {
   section.Add("--recipe", recipe_name, "Make the job by a recipe; with --help, show its flags",
               "NAME");
   return recipe ? of_recipe.DeclareOn(command, *recipe) : OkStatus();
+}
+
+StatusOr<std::string> StagingFolder(Context& context, const LaunchFlags& flags) {
+  ASSIGN_OR_RETURN(const Config* config, context.Settings());
+  return StagingOf(context, *config, flags);
 }
 
 StatusOr<LaunchPlan> PlanLaunch(Context& context, const LaunchFlags& flags, Nanos now) {

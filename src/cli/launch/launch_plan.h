@@ -42,6 +42,9 @@ struct LaunchPlan {
   launcher::Inputs inputs;
 };
 
+// The gs:// folder where packages and output go by default.
+StatusOr<std::string> StagingFolder(Context& context, const LaunchFlags& flags);
+
 // Reads files and calls no service. `now` is the time that a recipe puts in its names.
 StatusOr<LaunchPlan> PlanLaunch(Context& context, const LaunchFlags& flags, Nanos now);
 

@@ -82,6 +82,8 @@ StatusOr<int> Conclude(client::Connection& connection, const spec::AnyJob& job,
 
 void CatchInterrupts() { std::signal(SIGINT, OnInterrupt); }
 
+bool WasInterrupted() { return interrupted != 0; }
+
 StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet) {
   return FollowFrom(context, {.job = submitted.job}, submitted.owner, quiet);
 }
@@ -102,7 +104,7 @@ StatusOr<int> FollowFrom(Context& context, client::JobClient::Progress progress,
   };
   const auto is_interrupted = [&] {
     view.Tick();
-    return interrupted != 0;
+    return WasInterrupted();
   };
   client::WatchOptions options{.on_lines = show,
                                .lines_are_optional = true,

@@ -7,6 +7,7 @@ namespace shunter::cli {
 
 // From here on the first Ctrl-C is kept for Follow(), which cancels the job; the second leaves.
 void CatchInterrupts();
+bool WasInterrupted();
 
 // Shows a job's output until it ends, and then how it ended. Returns the exit status.
 StatusOr<int> Follow(Context& context, const client::Submitted& submitted, bool quiet);

@@ -26,6 +26,10 @@ std::string DescribePool(const vertex::WorkerPoolSpec& pool) {
 
 }  // namespace
 
+std::string TimeOf(const google::protobuf::Timestamp& time) {
+  return FormatTimestamp(resource::FromTimestamp(time)).substr(0, 19) + "Z";
+}
+
 Status PrintJobJson(const spec::AnyJob& job) { return Print(Trim(job.ToJson(/*indented=*/true))); }
 
 const std::string& PrefixOf(const client::LogLine& line, int fd) {

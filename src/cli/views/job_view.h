@@ -15,6 +15,8 @@ inline std::string ShownMember(const std::string& member) {
   return member.empty() ? "(service)" : member;
 }
 
+// To the second.
+std::string TimeOf(const google::protobuf::Timestamp& time);
 // How long a job or a trial has run, or ran; "" if it never started.
 std::string RunningTimeOf(const auto& run) {
   if (!run.has_start_time()) return "";

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/launch/launch.h"
+#include "cli/launch/launch_plan.h"
+#include "cli/pipeline/pipeline_flags.h"
+
+namespace shunter::cli {
+
+// The PipelineJob for a file that has no errors, with its inputs checked, a root and a name. Of
+// `launch`, it heeds --name, --output and --staging-bucket.
+StatusOr<Json> PreparedRun(Context& context, pipeline::PipelineFile file, const LaunchFlags& launch,
+                           const PipelineFlags& flags);
+
+// `shunter run FILE`. Returns the exit status. For Google's service it first shows the run and
+// asks.
+StatusOr<int> LaunchPipeline(Context& context, pipeline::PipelineFile file,
+                             const LaunchFlags& launch, const PipelineFlags& flags,
+                             Attention attention);
+
+// `shunter jobs retry RUN`. With `resume`, the tasks that succeeded in it are not run again.
+StatusOr<int> RetryRun(Context& context, const spec::AnyJob& run, bool resume, Attention attention);
+
+}  // namespace shunter::cli

@@ -104,7 +104,7 @@ shunter_layer(client/mount API LINKS client "${FUSE}")
 
 shunter_layer(server/frontend LINKS api_auth)
 shunter_layer(server API LINKS client server_frontend services_console services_legacy
-                               services_machines services_tasks services_training)
+                               services_machines services_pipelines services_training)
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite(
-    "campaign", "contract", "deployed", "engines", "harness", "ranks", "remote_contract", "tracking"
+    "campaign",
+    "contract",
+    "pipeline_runs",
+    "deployed",
+    "engines",
+    "harness",
+    "ranks",
+    "remote_contract",
+    "tracking",
 )
 
 from harness import Shunter, write_files  # noqa: E402

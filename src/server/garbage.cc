@@ -15,6 +15,7 @@
 #include "node/python/python_environment.h"
 #include "services/jobs/roster.h"
 #include "services/logs/entry_files.h"
+#include "services/pipelines/cache.h"
 #include "services/storage/live_jobs.h"
 #include "services/storage/storage_api.h"
 
@@ -150,6 +151,11 @@ class Collector {
     return Tally{.count = count};
   }
 
+  StatusOr<Tally> CacheEntries(store::Store& store) const {
+    ASSIGN_OR_RETURN(const int64_t count, pipelines::DropStaleCacheEntries(store, dry_run_));
+    return Tally{.count = count};
+  }
+
   StatusOr<Tally> Operations(store::Store& store) const {
     Strings old;
     Tally tally;
@@ -237,6 +243,7 @@ StatusOr<Json> CollectGarbage(const GarbageSources& sources, const Json& request
   report("orphans", collector.JobFolders(state, store));
   report("attempts", collector.Attempts(state.Attempts(), store, *sources.executor));
   report("metadata", collector.IndexEntries(*sources.storage));
+  report("cache", collector.CacheEntries(store));
   report("operations", collector.Operations(store));
   RETURN_IF_ERROR(status);
   // Without room for a second copy it stays as large as it is, and is filled again from within.

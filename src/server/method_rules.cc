@@ -47,6 +47,11 @@ const std::vector<MethodRule>& MethodRules() {
       ForOwner("TuningJobs/ExtendSearch", Owns("extend", "name")),
 
       ForMembers("PipelineService/CreateTrainingPipeline", OwnsParentModel),
+      ForMembers("PipelineService/CreatePipelineJob"),
+      ForOwner("PipelineService/CancelPipelineJob", Owns("cancel", "name")),
+      ForOwner("PipelineService/DeletePipelineJob", Owns("delete", "name")),
+      ForOwner("PipelineService/BatchCancelPipelineJobs", Owns("cancel", "names")),
+      ForOwner("PipelineService/BatchDeletePipelineJobs", Owns("delete", "names")),
       ForOwner("PipelineService/CancelTrainingPipeline", Owns("cancel", "name")),
       ForOwner("PipelineService/DeleteTrainingPipeline", Owns("delete", "name")),
       ForOwner("ModelService/DeleteModel", Owns("delete", "name")),

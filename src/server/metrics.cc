@@ -55,6 +55,8 @@ http::Response MetricsPage(const Figures& figures) {
           page.Family("shunter_jobs_ended_total", "Custom jobs and trials that have ended."));
   page.Family("shunter_tuning_jobs", "Live tuning jobs.")
       .Add(static_cast<int64_t>(figures.tuning_jobs));
+  page.Family("shunter_pipeline_jobs", "Live pipeline jobs.")
+      .Add(static_cast<int64_t>(figures.pipeline_jobs));
   page.Family("shunter_refused_tokens_total", "Requests with a token that does not hold.")
       .Add(figures.refused_tokens);
   page.Family("shunter_engine_up", "Whether the engine answered its last call.");

@@ -85,6 +85,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   RETURN_IF_ERROR(service->executors_.OpenChosen());
   service->reconciler_.Start();
   service->tuning_.Searches().ScanAndStart();
+  service->pipeline_jobs_.Runs().ScanAndStart();
   service->pipelines_.Start();
   service->tracker_.Start();
   return service;
@@ -152,11 +153,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
            .buckets = &buckets_,
            .secrets = &job_secrets_,
            .check_group = [this](const std::string& group) { return machines_.CheckGroup(group); },
-           .environment_of = [this](const rpc::Caller& caller) -> StatusOr<StringMap> {
-             ASSIGN_OR_RETURN(StringMap variables, EnvironmentOf(caller));
-             for (const auto& [name, value] : caller.secrets) variables[name] = value;
-             return variables;
-           }}),
+           .environment_of = std::bind_front(&Service::WholeEnvironmentOf, this)}),
       shells_(state_, store_.get(), &jobs_),
       tuning_(TuningParts(), &jobs_, hold.last_position),
       all_jobs_(TuningParts(), &jobs_, &tuning_),
@@ -168,6 +165,16 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                     .machine_table = &machine_table_,
                     .all_jobs = &all_jobs_,
                     .methods = &methods_}),
+      pipeline_jobs_({.store = store_.get(),
+                      .runner = &task_runner_,
+                      .all_jobs = &all_jobs_,
+                      .job_events = &job_events_,
+                      .paths = &paths_,
+                      .secrets = &job_secrets_,
+                      .projects = &projects_,
+                      .buckets = &buckets_,
+                      .environment_of = std::bind_front(&Service::WholeEnvironmentOf, this)},
+                     hold.last_position),
       pipelines_(store_.get(), &paths_, &job_events_),
       console_({.store = store_.get(),
                 .projects = &projects_,
@@ -204,6 +211,7 @@ rpc::MethodTable Service::MakeMethods() {
   jobs_.AddMethods(methods);
   tuning_.AddMethods(methods);
   all_jobs_.AddMethods(methods);
+  pipeline_jobs_.AddMethods(methods);
   studies::AddVizierMethods(store_.get(), &projects_, methods);
   training::AddMethods({.store = store_.get(),
                         .jobs = &all_jobs_,
@@ -251,6 +259,10 @@ rpc::MethodTable Service::MakeMethods() {
   return methods;
 }
 
+size_t Service::LiveJobCount() {
+  return reconciler_.LiveJobCount() + tuning_.Searches().Count() + pipeline_jobs_.Runs().Count();
+}
+
 Nanos Service::LastBusy() {
   if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() || LiveJobCount() > 0)
     last_busy_ = NowNanos();
@@ -281,10 +293,18 @@ StatusOr<StringMap> Service::EnvironmentOf(const rpc::Caller& caller) {
   }
   ASSIGN_OR_RETURN(std::optional<StringMap> inherited, jobs_.InheritedEnvironment(caller));
   if (inherited) return *std::move(inherited);
+  ASSIGN_OR_RETURN(inherited, pipeline_jobs_.InheritedEnvironment(caller));
+  if (inherited) return *std::move(inherited);
   if (!caller.shell.empty()) return shell_secrets_.EnvironmentOf(caller.shell);
   // A member's jobs run the software of the service's shell, without its owner's credentials.
   ASSIGN_OR_RETURN(const auth::Shell own, auth::RecordShell(state_, CurrentEnvironment()));
   return caller.member.empty() ? own.WholeEnvironment() : own.environment;
+}
+
+StatusOr<StringMap> Service::WholeEnvironmentOf(const rpc::Caller& caller) {
+  ASSIGN_OR_RETURN(StringMap variables, EnvironmentOf(caller));
+  for (const auto& [name, value] : caller.secrets) variables[name] = value;
+  return variables;
 }
 
 }  // namespace shunter::server

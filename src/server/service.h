@@ -20,6 +20,7 @@
 #include "services/jobs/job_service.h"
 #include "services/jobs/shell_route.h"
 #include "services/machines/machine_service.h"
+#include "services/pipelines/pipeline_service.h"
 #include "services/storage/storage_api.h"
 #include "services/tasks/task_runner.h"
 #include "services/tracking/experiments/tracker.h"
@@ -51,7 +52,7 @@ class Service {
 
   // When it last had a live job or a request.
   Nanos LastBusy();
-  size_t LiveJobCount() { return reconciler_.LiveJobCount() + tuning_.Searches().Count(); }
+  size_t LiveJobCount();
   // Frees what it has kept for speed and nobody has used lately, and renews the disk's reserve.
   void Tidy();
   // Lets the requests under way finish and ended jobs be cleared away, for ten seconds at most.
@@ -69,6 +70,8 @@ class Service {
   StatusOr<rpc::Caller> Admit(const Route& route, const http::Request& request);
   static Status MayDeleteKey(const rpc::Caller& caller, const auth::ServiceAccountKeys::Key& key);
   StatusOr<StringMap> EnvironmentOf(const rpc::Caller& caller);
+  // The same with the credentials that came with the request.
+  StatusOr<StringMap> WholeEnvironmentOf(const rpc::Caller& caller);
   tuning::Parts TuningParts();
   rpc::MethodTable MakeMethods();
   std::vector<Route> MakeRoutes();
@@ -121,6 +124,7 @@ class Service {
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
   const tasks::TaskRunner task_runner_;
+  const pipelines::PipelineService pipeline_jobs_;
   training::Follower pipelines_;
   console::Console console_;
   const rpc::MethodTable methods_;

@@ -19,6 +19,7 @@ http::Response Service::ReportHealth() {
   health.Update(CheckLoop("jobs", reconciler_.StalledFor(), 10 * kSecond));
   health.Update(CheckLoop("searches", tuning_.Searches().StalledFor(), kLongWork));
   health.Update(CheckLoop("pipelines", pipelines_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("pipeline jobs", pipeline_jobs_.Runs().StalledFor(), kLongWork));
   health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
   return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
                             health.ok() ? 200 : 503);
@@ -29,6 +30,7 @@ Figures Service::Measure() {
           .start_time = start_time_,
           .jobs = reconciler_.Queue().CountByState(),
           .tuning_jobs = tuning_.Searches().Count(),
+          .pipeline_jobs = pipeline_jobs_.Runs().Count(),
           .refused_tokens = refused_tokens_,
           .engines = executors_.All().CheckHealth(),
           .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};
@@ -62,7 +64,7 @@ Json Service::DescribeSelf() {
           {"listen", config_.listen()},
           {"fingerprint", Fingerprint()},
           {"startTime", FormatTimestamp(start_time_)},
-          {"liveJobs", reconciler_.LiveJobCount() + tuning_.Searches().Count()},
+          {"liveJobs", LiveJobCount()},
           {"maxReplicas", capacity.replicas},
           {"gpus", capacity.Gpus()}};
 }

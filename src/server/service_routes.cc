@@ -12,6 +12,7 @@
 #include "services/jobs/queue_route.h"
 #include "services/jobs/versions_route.h"
 #include "services/jobs/watch_route.h"
+#include "services/pipelines/watch_route.h"
 
 namespace shunter::server {
 namespace {
@@ -125,6 +126,11 @@ std::vector<Route> Service::MakeRoutes() {
       });
   add("POST /shunter/v1/jobs:watch", kMembers, Exactly("POST", "/shunter/v1/jobs:watch"), kLongPoll,
       [this](Caller, Request request) { return WatchJob(request); });
+  add("POST /shunter/v1/pipelineJobs:watch", kMembers,
+      Exactly("POST", "/shunter/v1/pipelineJobs:watch"), kLongPoll,
+      [this](Caller, Request request) {
+        return pipelines::WatchRun(request, *store_, pipeline_jobs_.Events());
+      });
   add("POST /v2/entries:tail", kMembers, Exactly("POST", "/v2/entries:tail"), kLongPoll,
       [this](Caller caller, Request request) { return rest_.Handle(caller, request); });
   add("POST /shunter/v1/jobs:versions", kMembers, Exactly("POST", "/shunter/v1/jobs:versions"),

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "proto/records.pb.h"
 #include "server/backup_hold.h"
+#include "services/pipelines/records.h"
 #include "services/tuning/records.h"
 
 namespace shunter::server {
@@ -12,12 +13,14 @@ namespace {
 std::string MarkOf(const StateFolder& state) { return state.JobSecrets() + "/migrated"; }
 
 StatusOr<vertex::CustomJob> JobNamed(const store::Snapshot& snapshot, const std::string& name) {
+  if (ParentOf(name) == pipelines::kPipelineRuns) return pipelines::RunAsJob(snapshot, name);
   if (!spec::HasTrials(name)) return snapshot.Get<vertex::CustomJob>(name);
   ASSIGN_OR_RETURN(spec::AnyJob search, tuning::GetBareJob(snapshot, name));
   return std::move(search.common);
 }
 
 std::string JobNameOf(const JobRun& run) { return run.job(); }
+std::string JobNameOf(const PipelineRun& run) { return run.name(); }
 
 // The run of a search's stage lies below the search's name, which has six parts.
 std::string JobNameOf(const StudyRun& run) {
@@ -52,6 +55,8 @@ bool IsLive(store::Store& store, const std::string& job_name) {
 Status EditEnvironments(store::Store& store, const EnvironmentEdit& edit) {
   return store.Write([&](store::Transaction& transaction) {
     RETURN_IF_ERROR(EditRuns<JobRun>(transaction, "jobRuns", edit));
+    RETURN_IF_ERROR(
+        EditRuns<PipelineRun>(transaction, std::string(pipelines::kPipelineRuns), edit));
     for (const std::string_view kind : {spec::kTuningJobs, spec::kNasJobs}) {
       RETURN_IF_ERROR(
           EditRuns<StudyRun>(transaction, Format("projects/*/locations/*/{}/*/runs", kind), edit));

@@ -10,6 +10,7 @@ import tuning_jobs
 from harness import PARENT, pool, wait_for
 from members import Member
 from nas_jobs import nas_job
+from pipeline_runs import RUNS, Run, once
 from xml_api import ACCOUNT
 
 V1 = f"/v1/{PARENT}"
@@ -31,6 +32,7 @@ HARMLESS_POSTS = {
     "POST /shunter/v1/machines:join, with a join token",
     "POST /shunter/v1/jobs:watch",
     "POST /shunter/v1/jobs:versions",
+    "POST /shunter/v1/pipelineJobs:watch",
     "POST /v2/entries:tail",
 }
 
@@ -96,6 +98,17 @@ def changes_to_jobs(owner):
     converted = {"job": legacy, "customJob": custom_job()}
     owner.ok("POST", f"/shunter/v1/{PROJECT}/legacyJobs", converted)
     return changes | {"CancelJob": ("POST", f"/v1/{PROJECT}/jobs/old:cancel", {})}
+
+
+def changes_to_a_pipeline_job(owner):
+    name = Run(owner, once, script="sleep 600").name
+    batch = {"names": [Run(owner, once).wait().name]}
+    return {
+        "DeletePipelineJob": ("DELETE", f"/v1/{name}"),
+        "CancelPipelineJob": ("POST", f"/v1/{name}:cancel", {}),
+        "BatchCancelPipelineJobs": ("POST", f"{RUNS}:batchCancel", batch),
+        "BatchDeletePipelineJobs": ("POST", f"{RUNS}:batchDelete", batch),
+    }
 
 
 def changes_to_a_study(owner):
@@ -195,6 +208,7 @@ def test_every_method_has_a_rule_and_the_owners_are_refused_to_others(shunter, a
     changes = {}
     for make in (
         changes_to_jobs,
+        changes_to_a_pipeline_job,
         changes_to_a_study,
         changes_to_a_tensorboard,
         changes_to_metadata,

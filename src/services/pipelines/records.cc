@@ -39,6 +39,14 @@ vertex::CustomJob HolderOfSecrets(const std::string& run_name) {
   return holder;
 }
 
+StatusOr<vertex::CustomJob> RunAsJob(const store::Snapshot& snapshot, const std::string& run_name) {
+  ASSIGN_OR_RETURN(const auto run, snapshot.Get<PipelineRun>(run_name));
+  ASSIGN_OR_RETURN(const auto job, snapshot.Get<vertex::PipelineJob>(run.job()));
+  vertex::CustomJob holder = HolderOfSecrets(run_name);
+  *holder.mutable_labels() = job.labels();
+  return holder;
+}
+
 StatusOr<Strings> LiveRunsOf(const store::Snapshot& snapshot, const std::string& schedule_name) {
   Strings names;
   PipelineRun run;

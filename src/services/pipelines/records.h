@@ -25,6 +25,8 @@ std::string LocationOf(const std::string& job_name);
 std::string RunNameOf(int64_t root_id);
 // JobSecrets keeps a run's credentials as if they were those of this job.
 vertex::CustomJob HolderOfSecrets(const std::string& run_name);
+// The same with the labels of its job. NOT_FOUND once that has ended.
+StatusOr<vertex::CustomJob> RunAsJob(const store::Snapshot& snapshot, const std::string& run_name);
 // The names of the jobs that a schedule has started, and that have not ended.
 StatusOr<Strings> LiveRunsOf(const store::Snapshot& snapshot, const std::string& schedule_name);
 

@@ -227,8 +227,9 @@ Status FailureIn(const Node& node) {
   }
   // It begins in Vertex's words, which some programs match.
   return FailedPrecondition(
-      "The DAG failed because some tasks failed. The failed tasks are: [{}]. {} was {}: {}",
-      Join(names, ", "), failures.size() == 1 ? "It" : Format("The first of {}", failures.size()),
+      "The DAG failed because some tasks failed. The failed tasks are: [{}]. {}{}: {}",
+      Join(names, ", "),
+      failures.size() == 1 ? "" : Format("The first of {} was ", failures.size()),
       failures.front()->unique_name(), failures.front()->error().message());
 }
 

@@ -16,6 +16,10 @@ constexpr size_t kTimeDigits = 19;
 // Shorter text is in too many lines by chance.
 constexpr size_t kShortestSecret = 4;
 constexpr size_t kHeaderSize = kTimeDigits + 3;
+constexpr Nanos kBarPause = 100 * kMillisecond;
+constexpr size_t kLongestBar = 4096;
+// Output that stops at a multiple of this was cut by a full buffer, perhaps inside a number.
+constexpr size_t kBufferUnit = 1024;
 
 // The longest start of `text` within `limit` bytes that does not end inside a character.
 size_t WholeCharacters(std::string_view text, size_t limit) {
@@ -93,6 +97,15 @@ void LogWriter::LookForMasks() {
     secrets_ = WithMasksIn(masks_folder_, std::move(secrets_));
 }
 
+bool LogWriter::EndsInPartOfSecret(std::string_view line) const {
+  return std::ranges::any_of(secrets_, [&](std::string_view secret) {
+    for (size_t size = 1; size < secret.size() && size <= line.size(); ++size) {
+      if (line.ends_with(secret.substr(0, size))) return true;
+    }
+    return false;
+  });
+}
+
 StatusOr<LogWriter> LogWriter::Open(const std::string& path) {
   LogWriter log;
   ASSIGN_OR_RETURN(log.file_, shunter::Open(path, O_RDWR | O_CREAT | O_APPEND));
@@ -151,6 +164,8 @@ Status LogWriter::Write(LogStream stream, std::string_view text) {
 }
 
 void LineSplitter::Feed(std::string_view bytes) {
+  bytes_fed_ += bytes.size();
+  bar_due_ = kNever;
   while (!bytes.empty()) {
     const auto* const end =
         std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; });
@@ -159,8 +174,9 @@ void LineSplitter::Feed(std::string_view bytes) {
       const size_t size = WholeCharacters(line_, kLongestLogLine);
       log_->Add(stream_, std::string_view(line_).substr(0, size));
       line_.erase(0, size);
+      emitted_ = 0;
     }
-    if (end == bytes.end()) return;
+    if (end == bytes.end()) break;
 
     if (!line_.empty()) {
       Emit();
@@ -168,16 +184,28 @@ void LineSplitter::Feed(std::string_view bytes) {
     } else if (*end == '\n' && !std::exchange(ended_by_return_, false)) {
       Emit();
     }
+    began_with_return_ = *end == '\r';
     bytes = {end + 1, bytes.end()};
   }
+  const bool is_bar = began_with_return_ && line_.size() > emitted_ && line_.size() <= kLongestBar;
+  if (is_bar && bytes_fed_ % kBufferUnit != 0) bar_due_ = NowNanos() + kBarPause;
 }
 
 void LineSplitter::Finish() {
   if (!line_.empty()) Emit();
 }
 
-void LineSplitter::Emit() {
+void LineSplitter::EmitBar() {
+  if (std::exchange(bar_due_, kNever) == kNever || log_->EndsInPartOfSecret(line_)) return;
   log_->Add(stream_, line_);
+  emitted_ = line_.size();
+}
+
+void LineSplitter::Emit() {
+  const size_t emitted = std::exchange(emitted_, 0);
+  // Keras erases its bar with backspaces before it draws the next, which adds nothing to it.
+  if (emitted == 0 || line_.find_first_not_of('\b', emitted) != std::string::npos)
+    log_->Add(stream_, line_);
   line_.clear();
 }
 

@@ -60,6 +60,8 @@ class LogWriter {
   // `masks_folder`.
   void Mask(Strings secrets, std::string masks_folder = "");
   void LookForMasks();
+  // Whether more text could make the end of `line` a secret.
+  bool EndsInPartOfSecret(std::string_view line) const;
 
   // Buffers a record. `line` holds no newline.
   void Add(LogStream stream, std::string_view line);
@@ -90,6 +92,12 @@ class LineSplitter {
   // Emits a last line that has no newline.
   void Finish();
 
+  // A progress bar is drawn after a carriage return, and ended only by its next update. At this
+  // time, if no more has come, call EmitBar() to log it as it stands. A bar that then goes on is
+  // logged again, whole.
+  Nanos BarDue() const { return bar_due_; }
+  void EmitBar();
+
  private:
   void Emit();
 
@@ -97,6 +105,11 @@ class LineSplitter {
   LogWriter* log_;
   std::string line_;
   bool ended_by_return_ = false;
+  bool began_with_return_ = false;
+  // How much of the line EmitBar() has logged.
+  size_t emitted_ = 0;
+  size_t bytes_fed_ = 0;
+  Nanos bar_due_ = kNever;
 };
 
 }  // namespace shunter::supervisor

@@ -18,6 +18,20 @@ Strings TextsIn(const std::string& path) {
   return texts;
 }
 
+// The program pauses after each piece.
+Strings SplitWithPauses(const Strings& pieces, const Strings& secrets = {}) {
+  const TemporaryFolder folder;
+  LogWriter log = Must(LogWriter::Open(folder / "log"));
+  log.Mask(secrets);
+  LineSplitter lines(LogStream::kStdout, &log);
+  for (const std::string& piece : pieces) {
+    lines.Feed(piece);
+    lines.EmitBar();
+  }
+  Must(log.Flush());
+  return TextsIn(folder / "log");
+}
+
 Strings SplitInPieces(std::string_view output, size_t piece) {
   const TemporaryFolder folder;
   LogWriter log = Must(LogWriter::Open(folder / "log"));
@@ -33,6 +47,18 @@ TEST(LineSplitterTest, GivesTheSameLinesHoweverTheOutputArrives) {
     EXPECT_THAT(SplitInPieces("a\n\nb\r\n\r1%\r2%\r\nlast", piece),
                 ElementsAre("a", "", "b", "1%", "2%", "last"));
   }
+}
+
+TEST(LineSplitterTest, LogsABarWhenItPausesAndOnlyOnce) {
+  EXPECT_THAT(SplitWithPauses({"\r1%", "\r2%", "\b\b\r3%"}), ElementsAre("1%", "2%", "3%"));
+  EXPECT_THAT(SplitWithPauses({"\r1%", "\n", "no bar"}), ElementsAre("1%"));
+  EXPECT_THAT(SplitWithPauses({"\rsaving", " done\n"}), ElementsAre("saving", "saving done"));
+}
+
+TEST(LineSplitterTest, HoldsBackABarThatMayBeCutInASecretOrByABuffer) {
+  EXPECT_THAT(SplitWithPauses({"\rkey hun", "ter2 1%"}, {"hunter2"}), ElementsAre("key **** 1%"));
+  const std::string full = std::string(4087, ' ') + "loss=0.5";
+  EXPECT_THAT(SplitWithPauses({"\r" + full, "3"}), ElementsAre(full + "3"));
 }
 
 TEST(LineSplitterTest, SplitsALongLineBetweenCharactersAndLosesNothing) {

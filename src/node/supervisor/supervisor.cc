@@ -62,6 +62,11 @@ class Output {
     return true;
   }
 
+  Nanos NextLook() const { return lines_.BarDue(); }
+  void Look() {
+    if (NowNanos() >= NextLook()) lines_.EmitBar();
+  }
+
   void Drain() {
     while (ReadOnce()) {
     }
@@ -215,12 +220,13 @@ class Supervisor {
                                        pollfd{.fd = signals_.Get(), .events = POLLIN},
                                        pollfd{.fd = Stopping() ? -1 : lifeline_, .events = POLLIN}};
       poll(waiting.data(), waiting.size(),
-           MillisecondsUntil(
-               std::min({memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(),
-                         metrics_.NextLook(), reduction_.NextLook(),
-                         kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
+           MillisecondsUntil(std::min(
+               {memory_kills_->NextLook(), usage.NextLook(), files_.NextSave(), metrics_.NextLook(),
+                reduction_.NextLook(), outputs[0].NextLook(), outputs[1].NextLook(),
+                kill_time_.value_or(std::min(shells.NextLook(), rules_.NextLook()))})));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (waiting[i].revents != 0) outputs[i].ReadOnce();
+        outputs[i].Look();
       }
       log_.Flush().IgnoreError();  // The log itself counts what it drops.
 

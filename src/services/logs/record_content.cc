@@ -8,6 +8,7 @@
 #include "api/resource/fields.h"
 #include "base/encoding.h"
 #include "base/json.h"
+#include "services/logs/plain_text.h"
 
 namespace shunter::logs {
 namespace {
@@ -93,12 +94,27 @@ bool ReadWholeEntry(Json line, LogEntry& entry) {
   return resource::FromJson(DumpJson(fields), entry, resource::UnknownFields::kIgnore).ok();
 }
 
-std::string TextOfPayload(Json payload) {
-  if (payload.empty()) return "";
-  if (!JsonField(payload, "message").is_string()) return DumpJson(payload);
-  const std::string message = JsonString(payload, "message");
-  payload.erase("message");
-  return payload.empty() ? message : Format("{} {}", message, DumpJson(payload));
+void SetPayload(Json payload, LoggedMessage& message) {
+  const bool has_message = JsonField(payload, "message").is_string();
+  message.text = JsonString(payload, "message");
+  if (has_message) payload.erase("message");
+  if (payload.empty()) return;
+  if (has_message) message.text += ' ';
+  message.fields_start = message.text.size();
+  message.text += DumpJson(payload);
+}
+
+std::string ReadableLine(std::string_view line) {
+  const bool has_escapes = line.starts_with('{') && Contains(line, "\\") &&
+                           (Json::accept(line) || Json::accept(WithOddNumbersQuoted(line)));
+  return has_escapes ? PlainText(WithoutEscapes(line)) : PlainText(line);
+}
+
+LoggedMessage MadeReadable(const LoggedMessage& message) {
+  const size_t start = std::min(message.fields_start, message.text.size());
+  const std::string text =
+      message.text.substr(0, start) + WithoutEscapes(std::string_view(message.text).substr(start));
+  return {.severity = message.severity, .text = PlainText(text)};
 }
 
 LoggedMessage MessageOfEntry(const LogEntry& entry) {
@@ -107,7 +123,7 @@ LoggedMessage MessageOfEntry(const LogEntry& entry) {
   LoggedMessage message{.severity = static_cast<Severity>(level), .text = entry.text_payload()};
   google::protobuf::Struct payload = entry.json_payload();
   if (entry.has_json_payload() || entry.proto_payload().UnpackTo(&payload))
-    message.text = TextOfPayload(ParseJsonObject(resource::ToJson(payload)).value_or(Json()));
+    SetPayload(ParseJsonObject(resource::ToJson(payload)).value_or(Json()), message);
   return message;
 }
 
@@ -156,15 +172,20 @@ std::optional<LoggedMessage> MessageIn(const supervisor::LogRecord& record) {
     if (line.is_null()) return std::nullopt;
     message.severity = TakeSeverity(record, line);
     TakeSpecialKeys(line);
-    message.text = TextOfPayload(std::move(line));
+    SetPayload(std::move(line), message);
   }
   if (message.text.ends_with('\n')) message.text.pop_back();
   return message;
 }
 
+std::string ReadableText(const supervisor::LogRecord& record) {
+  const std::optional<LoggedMessage> message = MessageIn(record);
+  return message ? MadeReadable(*message).text : ReadableLine(record.text);
+}
+
 std::string ShownText(const supervisor::LogRecord& record) {
   const std::optional<LoggedMessage> message = MessageIn(record);
-  return message ? message->WithSeverity() : std::string(record.text);
+  return message ? MadeReadable(*message).WithSeverity() : ReadableLine(record.text);
 }
 
 }  // namespace shunter::logs

@@ -32,6 +32,8 @@ struct LoggedMessage {
   Severity severity = Severity::DEFAULT;
   // The message, and then any other fields as JSON. It may have several lines.
   std::string text;
+  // Where in the text those fields begin.
+  size_t fields_start = std::string::npos;
 
   // As in "WARNING: text".
   std::string WithSeverity() const;
@@ -39,7 +41,9 @@ struct LoggedMessage {
 
 // Nothing for a record that is not a whole entry, whose text is shown as it is.
 std::optional<LoggedMessage> MessageIn(const supervisor::LogRecord& record);
-// That with its severity, or else the record's text.
+// Any record as people are shown it and search it: as PlainText(), and JSON without its escapes.
+std::string ReadableText(const supervisor::LogRecord& record);
+// That after a whole entry's severity, for places that have no other way to show it.
 std::string ShownText(const supervisor::LogRecord& record);
 
 }  // namespace shunter::logs

@@ -1,22 +1,14 @@
 #include "services/tuning/printed_metrics.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "services/jobs/roster.h"
 #include "services/logs/job_logs.h"
+#include "services/logs/plain_text.h"
 #include "services/logs/record_content.h"
 
 namespace shunter::tuning {
 namespace {
-
-// What a terminal would not show: colours, cursor movements, titles and backspaces.
-void RemoveControlSequences(std::string& line) {
-  static const RE2 kSequence(
-      R"(\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|\x08)", RE2::Latin1);
-  RE2::GlobalReplace(&line, kSequence, "");
-}
 
 // A pattern such as (\S+) also takes what surrounds a number, as in `0.9,` or `tensor(0.9)`.
 std::optional<double> NumberIn(std::string_view text) {
@@ -57,13 +49,7 @@ bool TakeMatch(const spec::MetricPattern::Match& match, const PrintedLine& line,
 
 bool AbsorbLine(const PrintedLine& line, const std::vector<spec::MetricPattern>& patterns,
                 const vertex::StudySpec& spec, TrialReports& reports) {
-  std::string plain;
-  std::string_view text = line.text;
-  if (Contains(text, "\x1b") || Contains(text, "\b")) {
-    plain = text;
-    RemoveControlSequences(plain);
-    text = plain;
-  }
+  const std::string text = logs::PlainText(line.text);
   bool changed = false;
   for (const spec::MetricPattern& pattern : patterns) {
     const std::optional<spec::MetricPattern::Match> match = pattern.Find(text);

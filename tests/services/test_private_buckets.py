@@ -49,6 +49,7 @@ def test_no_route_of_the_json_api_leads_into_it(shunter, ada, bob):
         ("GET", f"{B}/h%65rs/o"),
         ("GET", f"{B}/hers/iam"),
         ("GET", f"/download{B}/hers/o/x?alt=media"),
+        ("GET", "/shunter/v1/console/folder:download?bucket=hers"),
         ("PATCH", f"{B}/hers?predefinedAcl=private", {}),
         ("PATCH", f"{B}/hers/o/x", {}),
         ("POST", upload("hers", "y"), "y"),

@@ -1,5 +1,7 @@
 """What the tests of the console share."""
 
+import csv
+import io
 import json
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -24,3 +26,10 @@ def saved(page, button):
     with page.expect_download() as started:
         button.click()
     return started.value.suggested_filename, started.value.path().read_bytes()
+
+
+def exported(page, table):
+    """The rows of a table's CSV."""
+    listing = page.locator(".listing", has=page.get_by_role("table", name=table))
+    _, content = saved(page, listing.get_by_role("button", name="CSV"))
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))

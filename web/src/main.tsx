@@ -12,9 +12,11 @@ import { startTheme, toggleTheme, useTheme } from "./theme";
 import { Empty, Toasts, toast } from "./ui/feedback";
 import { Icon } from "./ui/Icon";
 import { Shortcuts } from "./ui/Shortcuts";
+import { Compare } from "./views/compare/Compare";
 import { ExperimentView } from "./views/experiments/Experiment";
 import { Experiments } from "./views/experiments/Experiments";
 import { Buckets } from "./views/files/Buckets";
+import { Uploads } from "./views/files/Uploads";
 import { JobView } from "./views/Job";
 import { Jobs } from "./views/Jobs";
 import { redeemTicket, SignIn } from "./views/SignIn";
@@ -26,6 +28,7 @@ function View({ path }: { path: string[] }): JSX.Element {
   const [fault] = useErrorBoundary();
   if (fault) return <Empty title="This view could not be shown">{messageOf(fault)}</Empty>;
   if (section === "jobs") return first ? <JobView id={first} path={rest} /> : <Jobs />;
+  if (section === "compare") return <Compare />;
   if (section === "buckets") return <Buckets bucket={first} path={rest} />;
   if (section === "experiments")
     return first ? <ExperimentView project={first} path={rest} /> : <Experiments />;
@@ -84,6 +87,7 @@ function App(props: { refusal: string }): JSX.Element {
       <main id="main" tabIndex={-1}>
         <View key={path.slice(0, 2).join("/")} path={path} />
       </main>
+      <Uploads key={bearer} />
       <Toasts />
     </>
   );

@@ -37,16 +37,23 @@ export const listed = (items: Iterable<string>): string =>
   [...items].map((item) => item.replaceAll("%", "%25").replaceAll(",", "%2C")).join(",") || ",";
 
 /** What `listed` wrote, or nothing if the address has no such parameter. */
-export function queryList(name: string): string[] | undefined {
+export const queryList = (name: string): string[] | undefined => querySlots(name)?.filter(Boolean);
+
+/** The same with its empty items, for a list in which an item's place has a meaning. */
+export function querySlots(name: string): string[] | undefined {
   const text = queryValue(name);
-  return text ? text.split(",").filter(Boolean).map(decoded) : undefined;
+  return text ? text.split(",").map(decoded) : undefined;
 }
 
 /**
  * A parameter that is typed or dragged. The address follows after a pause, and until then the draft
- * is shown, so a late render cannot take letters back. A change goes back to the first page.
+ * is shown, so a late render cannot take letters back. The address gets `also` with it, which
+ * unless it is given goes back to the first page.
  */
-export function useDraft(name: string): [string, (text: string, pause?: number) => void] {
+export function useDraft(
+  name: string,
+  also: Query = { offset: "" },
+): [string, (text: string, pause?: number) => void] {
   const [draft, setDraft] = useState<string | undefined>(undefined);
   const timer = useRef(0);
   useLayoutEffect(() => () => clearTimeout(timer.current), []);
@@ -55,7 +62,7 @@ export function useDraft(name: string): [string, (text: string, pause?: number) 
     setDraft(text);
     clearTimeout(timer.current);
     timer.current = setTimeout(() => {
-      if (location.pathname === pathname) setQuery({ [name]: text, offset: "" });
+      if (location.pathname === pathname) setQuery({ ...also, [name]: text });
       setDraft(undefined);
     }, pause);
   };

@@ -81,6 +81,8 @@ export interface LogPage {
 
 export interface Line {
   run: string;
+  /** What is chosen and coloured as one: a trial, an experiment's run, or else the run itself. */
+  group: string;
   count: number;
   steps: number[];
   values: (number | null)[];
@@ -102,6 +104,8 @@ export interface CurvePage {
   total: number;
   loading: boolean;
   notices: string[];
+  /** First those that are drawn unless others are chosen. */
+  groups: string[];
   charts: Chart[];
 }
 
@@ -143,6 +147,8 @@ export interface Search {
 
 export interface Importance {
   shares: { id: string; share: number }[];
+  /** From 0, if the parameters explain no more of the results than chance would, to 1. */
+  explained: number;
   fewestTrials: number;
 }
 
@@ -167,7 +173,12 @@ export interface Run {
   created: number;
   parameters: Cells;
   metrics: Cells;
-  jobs: string[];
+}
+
+export interface RunDetails {
+  /** The last value of each. */
+  series: Cells;
+  jobs: { id: string; displayName: string }[];
 }
 
 export interface Experiment extends ExperimentHead {

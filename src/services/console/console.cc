@@ -3,6 +3,7 @@
 #include "api/spec/any_job.h"
 #include "net/tunnel.h"
 #include "services/console/assets.h"
+#include "services/console/folder_archive.h"
 #include "services/console/pages.h"
 
 namespace shunter::console {
@@ -127,6 +128,8 @@ StatusOr<http::Response> Console::Route(const rpc::Caller& caller, const http::R
   }
   if (route == "POST logs") return RespondWithText(ReadLogPage(parts_, body));
   if (route == "GET logs:download") return DownloadLog(parts_, request.query);
+  if (route == "GET folder:download") return DownloadFolder(request, entrance_.route);
+  if (route == "GET runs") return http::Respond(DescribeRuns(parts_, request.query));
   if (route == "GET job") return http::Respond(DescribeJobTo(caller, parts_, request.query));
   if (route == "GET curves")
     return RespondWithText(DrawCurves(parts_, caller, curves_, request.query));

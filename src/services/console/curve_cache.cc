@@ -28,7 +28,6 @@ void FolderCurves::Refresh() {
   if (std::ranges::any_of(reader.Progress(), is_gone)) {
     reader = events::FolderReader(folder, {}, fence);
     runs.clear();
-    version = NowNanos();
   }
   size_t curve_count = 0;
   for (const auto& [run, curves] : runs) curve_count += curves.size();
@@ -47,7 +46,6 @@ void FolderCurves::Refresh() {
     events::Rewind(curve->second, {.step = entry.step, .value = *value});
   };
   has_more = reader.ReadNew(take, kBytesPerRefresh);
-  if (current != runs.end()) version = NowNanos();
 
   const bool thin = point_count > kMaxPointsOfAFolder && current != runs.end();
   size_t count = 0;

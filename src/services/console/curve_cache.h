@@ -26,8 +26,6 @@ struct FolderCurves {
   events::FolderReader reader;
   // By run, and then by tag.
   std::map<std::string, std::map<std::string, events::Curve, std::less<>>, std::less<>> runs;
-  // It differs after any change.
-  Nanos version = 0;
   bool has_more = false;
   bool was_thinned = false;
   std::atomic<size_t> point_count = 0;

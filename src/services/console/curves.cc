@@ -1,13 +1,9 @@
 #include <cmath>
-#include <set>
 
-#include "api/spec/experiment_shape.h"
-#include "base/crypto.h"
+#include "base/encoding.h"
+#include "services/console/curve_catalogue.h"
 #include "services/console/pages.h"
-#include "services/console/shown_job.h"
-#include "services/storage/bucket_access.h"
-#include "services/tracking/metadata/graph.h"
-#include "services/tracking/tensorboard/points.h"
+#include "services/console/text_search.h"
 
 namespace shunter::console {
 namespace {
@@ -15,153 +11,70 @@ namespace {
 using events::Curve;
 
 constexpr int64_t kChartsInPage = 12;
-constexpr size_t kMaxLinesInChart = 24;
+constexpr size_t kMaxGroupsInChart = 24;
+constexpr size_t kMaxLinesInChart = 96;
+constexpr size_t kMaxChoices = 10'000;
 constexpr size_t kBandsInPage = 60'000;
 constexpr size_t kMaxBands = 1000;
 
-struct Line {
-  std::string run;
-  // Passes the points to its argument.
-  std::function<Status(const std::function<void(const Curve&)>&)> read;
-};
-
-// The curves that a page could show. None is read until it is drawn.
-struct Catalogue {
-  const rpc::Caller* viewer = nullptr;
-  std::map<std::string, std::vector<Line>> by_tag;
-  std::string version;
-  std::set<std::string> notices;
-  bool loading = false;
-};
-
-std::string RunName(const std::string& prefix, std::string_view run) {
-  // The folder that AIP_TENSORBOARD_LOG_DIR names says nothing.
-  Strings parts = Split(run, '/');
-  if (const auto logs = std::ranges::find(parts, "logs"); logs != parts.end()) parts.erase(logs);
-  parts.insert(parts.begin(), prefix);
-  std::erase(parts, "");
-  return parts.empty() ? "." : Join(parts, "/");
-}
-
-void AddFolder(const std::shared_ptr<FolderCurves>& curves, const std::string& prefix,
-               Catalogue& catalogue) {
-  const MutexLock lock(curves->mutex);
-  curves->Refresh();
-  catalogue.version += Format(" {}", curves->version);
-  catalogue.loading = catalogue.loading || curves->has_more;
-  catalogue.notices.insert(curves->reader.Troubles().begin(), curves->reader.Troubles().end());
-  if (curves->was_thinned) catalogue.notices.insert("The longest curves are thinned out.");
-  for (const auto& [run, tags] : curves->runs) {
-    for (const auto& [tag, curve] : tags) {
-      catalogue.by_tag[tag].push_back(
-          {.run = RunName(prefix, run), .read = [curves, run, tag](const auto& take) {
-             const MutexLock reading(curves->mutex);
-             take(curves->runs[run][tag]);
-             return OkStatus();
-           }});
-    }
+// The parameter `runs`, as `listed` in web/src/router.ts writes it.
+Strings ChosenGroups(const StringMap& query) {
+  Strings groups;
+  for (const std::string& item : Split(Lookup(query, "runs"), ',')) {
+    if (item.empty() || groups.size() == kMaxGroupsInChart) continue;
+    if (std::ranges::count(groups, PercentDecode(item)) == 0) groups.push_back(PercentDecode(item));
   }
+  return groups;
 }
 
-void AddJob(const Parts& parts, CurveCache& cache, const ShownJob& job, const std::string& prefix,
-            Catalogue& catalogue) {
-  const Strings folders = spec::OutputFoldersOf(job.job_spec());
-  for (const std::string& uri : folders) {
-    const Status allowed = storage::AuthorizeUse(*parts.buckets, *catalogue.viewer,
-                                                 storage::BucketOfUri(uri), storage::Use::kRead);
-    if (!allowed.ok()) {
-      catalogue.notices.insert(MessageOf(allowed));
-      continue;
-    }
-    const std::string folder = parts.paths->FolderOfUri(uri);
-    // A job could link to the event files in a private bucket.
-    const std::string fence =
-        catalogue.viewer->IsAdministrator() ? "" : parts.paths->BucketFolderOf(uri);
-    AddFolder(cache.Get(folder, fence),
-              uri == folders[0] ? prefix : RunName(prefix, BaseName(folder)), catalogue);
-  }
-}
-
-Status ReadStored(store::Store& store, const tensorboard::Series& series,
-                  const std::function<void(const Curve&)>& take) {
-  return store.Read([&](const store::Snapshot& snapshot) {
-    ASSIGN_OR_RETURN(const auto places, tensorboard::ReadPlaces(snapshot, series));
-    Curve curve;
-    curve.reserve(places.size());
-    for (const auto& place : places) curve.push_back({.step = place.step, .value = place.scalar});
-    take(curve);
-    return OkStatus();
+// Those of the first groups, by `ranks`, that have any. A group with no rank is left out.
+std::vector<Catalogue::Line> LinesToDraw(std::vector<Catalogue::Line> lines,
+                                         const std::map<std::string, size_t>& ranks) {
+  std::erase_if(lines, [&](const auto& line) { return !ranks.contains(line.group); });
+  std::ranges::stable_sort(lines, {}, [&](const auto& line) { return ranks.at(line.group); });
+  std::set<std::string> groups;
+  std::erase_if(lines, [&](const auto& line) {
+    if (groups.size() < kMaxGroupsInChart) groups.insert(line.group);
+    return !groups.contains(line.group);
   });
+  lines.resize(std::min(lines.size(), kMaxLinesInChart));
+  return lines;
 }
 
-// What it logged through the SDK, and the event files of its jobs.
-Status AddRun(const Parts& parts, CurveCache& cache, const std::string& name,
-              Catalogue& catalogue) {
-  const auto run = metadata::Contexts().Get<vertex::Context>(*parts.store, name);
-  if (!run.ok()) return absl::IsNotFound(run.status()) ? OkStatus() : run.status();
-  std::vector<tensorboard::Series> all;
-  RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-    const auto link = snapshot.Get<vertex::Artifact>(spec::BoardRunArtifactOf(run->name()));
-    if (!link.ok()) return OkStatus();
-    const StatusOr<std::string> board_run = tensorboard::Runs().Canonical(
-        spec::EntryOf(link->metadata(), spec::kBoardRunKey).string_value());
-    if (!board_run.ok()) return OkStatus();
-    ASSIGN_OR_RETURN(all, snapshot.All<tensorboard::Series>(tensorboard::SeriesIn(*board_run)));
-    return OkStatus();
-  }));
-  for (const tensorboard::Series& series : all) {
-    if (series.value_type() != tensorboard::Series::SCALAR) continue;
-    catalogue.version += series.etag();
-    catalogue.by_tag[series.display_name()].push_back(
-        {.run = run->display_name(), .read = [store = parts.store, series](const auto& take) {
-           return ReadStored(*store, series, take);
-         }});
-  }
-  for (const std::string& job_name : spec::JobsOf(*run)) {
-    if (const StatusOr<ShownJob> job = FindJob(parts, job_name); job.ok())
-      AddJob(parts, cache, *job, run->display_name(), catalogue);
-  }
-  return OkStatus();
-}
-
-StatusOr<Catalogue> CatalogueFor(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
-                                 const StringMap& query) {
-  Catalogue catalogue{.viewer = &caller};
-  if (query.contains("job")) {
-    ASSIGN_OR_RETURN(const ShownJob job, FindJob(parts, Lookup(query, "job")));
-    AddJob(parts, cache, job, "", catalogue);
-    return catalogue;
-  }
-  Strings ids = Split(Lookup(query, "runs"), ',');
-  std::erase(ids, "");
-  ids.resize(std::min(ids.size(), kMaxLinesInChart));
-  for (const std::string& id : ids) {
-    RETURN_IF_ERROR(AddRun(parts, cache, Format("{}/{}", ParentOf(Lookup(query, "experiment")), id),
-                           catalogue));
-  }
-  return catalogue;
-}
-
+// An event file holds floats, whose digits as doubles would be noise.
 std::string NumberJson(double number) {
-  return std::isfinite(number) ? Format("{:.8g}", number) : "null";
+  if (!std::isfinite(number)) return "null";
+  const bool is_float = std::abs(number) < 1e7 && static_cast<float>(number) == number;
+  return is_float ? Format("{}", static_cast<float>(number)) : Format("{:.12g}", number);
+}
+
+// Where the steps hold too few points for a line, it has the point on either side of them too.
+std::span<const events::Point> PointsWithin(const Curve& curve, const StringMap& query) {
+  const int64_t from = ParseInt(Lookup(query, "from")).value_or(INT64_MIN);
+  const int64_t to = std::max(from, ParseInt(Lookup(query, "to")).value_or(INT64_MAX));
+  auto first = std::ranges::lower_bound(curve, from, {}, &events::Point::step);
+  auto end = std::ranges::upper_bound(curve, to, {}, &events::Point::step);
+  if (end - first < 2 && first != curve.end() && end != curve.begin()) {
+    if (first != curve.begin()) --first;
+    if (end != curve.end()) ++end;
+  }
+  return {first, end};
 }
 
 // Written directly, since a tree of JSON values would take longer than all the rest.
-std::string Drawn(const std::string& run, const Curve& curve, const StringMap& query, size_t most) {
-  const int64_t from = ParseInt(Lookup(query, "from")).value_or(INT64_MIN);
-  const int64_t to = std::max(from, ParseInt(Lookup(query, "to")).value_or(INT64_MAX));
-  const std::span shown(std::ranges::lower_bound(curve, from, {}, &events::Point::step),
-                        std::ranges::upper_bound(curve, to, {}, &events::Point::step));
+std::string Drawn(const Catalogue::Line& line, const Curve& curve, const StringMap& query,
+                  size_t most) {
+  const std::span shown = PointsWithin(curve, query);
   const std::vector<events::Band> bands = events::Summarise(shown, most);
   const auto column = [&](const auto& text_of) {
     Strings cells;
     for (const events::Band& band : bands) cells.push_back(text_of(band));
     return Join(cells, ",");
   };
-  std::string json =
-      Format(R"({{"run":{},"count":{},"steps":[{}],"values":[{}])", DumpJson(run), curve.size(),
-             column([](const auto& band) { return std::to_string(band.step); }),
-             column([](const auto& band) { return NumberJson(band.mean); }));
+  std::string json = Format(R"({{"run":{},"group":{},"count":{},"steps":[{}],"values":[{}])",
+                            DumpJson(line.run), DumpJson(line.group), curve.size(),
+                            column([](const auto& band) { return std::to_string(band.step); }),
+                            column([](const auto& band) { return NumberJson(band.mean); }));
   if (bands.size() < shown.size()) {
     json += Format(R"(,"lows":[{}],"highs":[{}])",
                    column([](const auto& band) { return NumberJson(band.low); }),
@@ -173,42 +86,55 @@ std::string Drawn(const std::string& run, const Curve& curve, const StringMap& q
   return json + Format(R"(,"last":{}}})", NumberJson(curve.empty() ? NAN : curve.back().value));
 }
 
-}  // namespace
-
-StatusOr<std::string> DrawCurves(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
-                                 const StringMap& query) {
-  ASSIGN_OR_RETURN(Catalogue catalogue, CatalogueFor(parts, caller, cache, query));
-  const std::string version = Sha256(catalogue.version + DumpJson(catalogue.notices)).substr(0, 16);
-  if (version == Lookup(query, "seen") && !catalogue.loading) return R"({"unchanged":true})";
-
-  const std::string search = ToLower(Lookup(query, "search"));
-  const bool any = !catalogue.by_tag.empty();
-  std::erase_if(catalogue.by_tag,
-                [&](const auto& chart) { return !Contains(ToLower(chart.first), search); });
+// One page of the catalogue's charts.
+StatusOr<Strings> DrawnCharts(const Catalogue& catalogue, const StringMap& query) {
+  std::map<std::string, size_t> ranks;
+  for (const std::string& group : query.contains("runs") ? ChosenGroups(query) : catalogue.groups)
+    ranks.emplace(group, ranks.size());
   const int64_t total = std::ssize(catalogue.by_tag);
-  const int64_t offset =
-      std::clamp<int64_t>(ParseInt(Lookup(query, "offset")).value_or(0), 0, total);
+  int64_t offset = std::max<int64_t>(ParseInt(Lookup(query, "offset")).value_or(0), 0);
+  if (offset >= total) offset = (total - 1) / kChartsInPage * kChartsInPage;
   const auto first = std::next(catalogue.by_tag.begin(), offset);
   const std::ranges::subrange page(first,
                                    std::next(first, std::min(kChartsInPage, total - offset)));
+  std::map<std::string, std::vector<Catalogue::Line>> to_draw;
   size_t line_count = 1;
-  for (const auto& [tag, lines] : page) line_count += std::min(lines.size(), kMaxLinesInChart);
+  for (const auto& [tag, lines] : page) {
+    to_draw[tag] = LinesToDraw(lines, ranks);
+    line_count += to_draw[tag].size();
+  }
 
   Strings charts;
   for (const auto& [tag, lines] : page) {
     Strings drawn;
-    for (const Line& line : std::span(lines).first(std::min(lines.size(), kMaxLinesInChart))) {
+    for (const Catalogue::Line& line : to_draw[tag]) {
       RETURN_IF_ERROR(line.read([&](const Curve& curve) {
-        drawn.push_back(
-            Drawn(line.run, curve, query, std::min(kBandsInPage / line_count, kMaxBands)));
+        drawn.push_back(Drawn(line, curve, query, std::min(kBandsInPage / line_count, kMaxBands)));
       }));
     }
     charts.push_back(Format(R"({{"tag":{},"lineCount":{},"lines":[{}]}})", DumpJson(tag),
                             lines.size(), Join(drawn, ",")));
   }
-  return Format(R"({{"version":"{}","any":{},"total":{},"loading":{},"notices":{},"charts":[{}]}})",
-                version, any, total, catalogue.loading, DumpJson(catalogue.notices),
-                Join(charts, ","));
+  return charts;
+}
+
+}  // namespace
+
+StatusOr<std::string> DrawCurves(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
+                                 const StringMap& query) {
+  ASSIGN_OR_RETURN(const TextSearch search, TextSearch::For(Lookup(query, "search")));
+  ASSIGN_OR_RETURN(
+      Catalogue catalogue,
+      query.contains("job")
+          ? CurvesOfJob(parts, caller, cache, Lookup(query, "job"))
+          : CurvesOfRuns(parts, caller, cache, Lookup(query, "experiment"), ChosenGroups(query)));
+  const bool any = !catalogue.by_tag.empty();
+  std::erase_if(catalogue.by_tag, [&](const auto& chart) { return !search.IsIn(chart.first); });
+  ASSIGN_OR_RETURN(const Strings charts, DrawnCharts(catalogue, query));
+  catalogue.groups.resize(std::min(catalogue.groups.size(), kMaxChoices));
+  return Format(R"({{"any":{},"total":{},"loading":{},"notices":{},"groups":{},"charts":[{}]}})",
+                any, catalogue.by_tag.size(), catalogue.loading, DumpJson(catalogue.notices),
+                DumpJson(catalogue.groups), Join(charts, ","));
 }
 
 }  // namespace shunter::console

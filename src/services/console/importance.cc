@@ -16,6 +16,8 @@ constexpr size_t kWork = 2'000'000;
 constexpr size_t kSmallestSplit = 4;
 constexpr size_t kDeepest = 24;
 constexpr size_t kFewestTries = 24;
+// About one search in a hundred whose results are pure noise gets so far from no correlation.
+constexpr double kLeastDeviations = 3;
 
 // From 0 to 1. Equal values have one rank, and NaN the lowest.
 std::vector<double> Ranks(const std::vector<double>& values) {
@@ -110,34 +112,70 @@ class Tree {
   std::vector<Node> nodes_;
 };
 
+// What the trees that have not seen a trial predict for it.
+struct Forecast {
+  double sum = 0;
+  double count = 0;
+};
+
+// The correlation of the forecasts with the ranks, or 0 if chance could well have given it.
+double SkillOf(const std::vector<Forecast>& forecasts, const std::vector<double>& ranks) {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  double rank_squares = 0;
+  double products = 0;
+  for (size_t row = 0; row < ranks.size(); ++row) {
+    if (forecasts[row].count == 0) continue;
+    // The mean of the ranks is a half.
+    const double forecast = (forecasts[row].sum / forecasts[row].count) - 0.5;
+    const double rank = ranks[row] - 0.5;
+    ++count;
+    sum += forecast;
+    squares += forecast * forecast;
+    rank_squares += rank * rank;
+    products += forecast * rank;
+  }
+  const double spread = (squares - (sum * sum / count)) * rank_squares;
+  if (count <= 3 || spread < 1e-12) return 0;
+  const double correlation = std::min(products / std::sqrt(spread), 1.0);
+  // Fisher's transformation makes a correlation's error normal.
+  return correlation > std::tanh(kLeastDeviations / std::sqrt(count - 3)) ? correlation : 0;
+}
+
 }  // namespace
 
-std::vector<double> ImportanceOf(std::vector<Column> columns, const std::vector<double>& results) {
+Importance ImportanceOf(std::vector<Column> columns, const std::vector<double>& results) {
   std::vector<double> weights(columns.size());
-  if (columns.empty() || results.size() < kSmallestSplit) return weights;
+  if (columns.empty() || results.size() < kSmallestSplit) return {.shares = weights};
   for (Column& column : columns) column.values = Ranks(column.values);
   const std::vector<double> ranks = Ranks(results);
   std::vector<size_t> rows(ranks.size());
   std::iota(rows.begin(), rows.end(), 0);
   std::mt19937_64 random(1);  // NOLINT(*-msc*): the same trials give the same bars.
 
+  std::vector<Forecast> forecasts(rows.size());
   const size_t trees = std::clamp(kWork / rows.size() / columns.size(), kFewestTrees, kMaxTrees);
   for (size_t i = 0; i < trees; ++i) {
     std::ranges::shuffle(rows, random);
     const std::span unseen = std::span(rows).first(rows.size() / 4);
     const Tree tree(&columns, &ranks, {rows.begin() + std::ssize(unseen), rows.end()}, &random);
     for (const size_t row : unseen) {
-      const double error = tree.Predict(row, 0, row) - ranks[row];
+      const double forecast = tree.Predict(row, 0, row);
+      const double error = forecast - ranks[row];
+      forecasts[row].sum += forecast;
+      ++forecasts[row].count;
       for (size_t column = 0; column < columns.size(); ++column) {
         const double shuffled = tree.Predict(row, column, random() % rows.size()) - ranks[row];
         weights[column] += (shuffled * shuffled) - (error * error);
       }
     }
   }
-  for (double& weight : weights) weight = std::max(weight, 0.0);
+  const double skill = SkillOf(forecasts, ranks);
+  for (double& weight : weights) weight = skill > 0 ? std::max(weight, 0.0) : 0;
   const double total = std::reduce(weights.begin(), weights.end());
   for (double& weight : weights) weight = total > 0 ? weight / total : 0;
-  return weights;
+  return {.shares = weights, .explained = skill * skill};
 }
 
 }  // namespace shunter::console

@@ -1,10 +1,14 @@
+#include "api/spec/study_shape.h"
 #include "base/event.h"
 #include "net/http/stream.h"
 #include "services/console/assets.h"
 #include "services/console/pages.h"
 #include "services/console/shown_job.h"
+#include "services/console/text_search.h"
 #include "services/logs/job_logs.h"
 #include "services/logs/record_content.h"
+#include "services/studies/study_state.h"
+#include "services/tuning/records.h"
 
 namespace shunter::console {
 namespace {
@@ -26,11 +30,10 @@ struct Selection {
   std::string replica;
   std::optional<Strings> trials;
   logs::Severity least_severity = type::DEFAULT;
-  // In lower case.
-  std::string search;
+  TextSearch search;
 
   bool Takes(const std::string& file, const supervisor::LogRecord& record) const {
-    return (search.empty() || Contains(ToLower(logs::ShownText(record)), search)) &&
+    return (search.IsEmpty() || search.IsIn(logs::ReadableText(record))) &&
            (replica.empty() || logs::TaskOf(file, record.stream) == replica) &&
            (least_severity == type::DEFAULT || logs::SeverityOf(record) >= least_severity);
   }
@@ -47,8 +50,8 @@ struct Selection {
 };
 
 StatusOr<Selection> SelectionOf(const Parts& parts, const Json& given) {
-  Selection selection{.replica = JsonString(given, "replica"),
-                      .search = ToLower(JsonString(given, "search"))};
+  Selection selection{.replica = JsonString(given, "replica")};
+  ASSIGN_OR_RETURN(selection.search, TextSearch::For(JsonString(given, "search")));
   ASSIGN_OR_RETURN(selection.job, FindJob(parts, JsonString(given, "job")));
   selection.folder = parts.paths->LogFolderOf(selection.job.name());
   if (const std::string trial = JsonString(given, "trial"); !trial.empty()) {
@@ -60,6 +63,17 @@ StatusOr<Selection> SelectionOf(const Parts& parts, const Json& given) {
   if (!severity.empty() && !type::LogSeverity_Parse(severity, &selection.least_severity))
     return InvalidArgument("{} is not a severity, such as WARNING.", Quoted(severity));
   return selection;
+}
+
+// A trial ends long before its search.
+bool HasAllItsLines(const Parts& parts, const Selection& selection) {
+  if (spec::HasEnded(selection.job.state())) return true;
+  if (!selection.trials) return false;
+  std::string_view id = selection.trials->front();
+  const std::string& job = selection.job.name();
+  const std::string owner = ConsumePrefix(id, "train-") ? tuning::SecondStageOf(job) : job;
+  const auto trial = parts.store->Get<vertex::Trial>(Format("{}/{}", studies::TrialsOf(owner), id));
+  return trial.ok() && spec::HasEnded(trial->state());
 }
 
 // Reads from `cursor`, and moves it. Says whether it stopped before the end.
@@ -85,12 +99,11 @@ StatusOr<logs::Cursor> CursorIn(const Json& body, const Selection& selection) {
 
 std::string AsJson(const std::string& file, const supervisor::LogRecord& record) {
   const std::string trial = logs::TrialOf(file);
-  const std::optional<logs::LoggedMessage> message = logs::MessageIn(record);
   return Format(R"({{"time":"{}","task":{},{}"severity":"{}","text":{}}})",
                 FormatTimestamp(record.time), DumpJson(logs::TaskOf(file, record.stream)),
                 trial.empty() ? "" : Format(R"("trial":{},)", DumpJson(trial)),
                 type::LogSeverity_Name(logs::SeverityOf(record)),
-                DumpJson(message ? message->text : record.text));
+                DumpJson(logs::ReadableText(record)));
 }
 
 std::string AsText(const std::string& file, const supervisor::LogRecord& record) {
@@ -147,7 +160,7 @@ StatusOr<std::string> ReadLogPage(const Parts& parts, const Json& body) {
   };
   while (true) {
     // The job was read first: if it has ended, these lines are all there will be.
-    const bool ended = spec::HasEnded(selection.job.state());
+    const bool ended = HasAllItsLines(parts, selection);
     const Nanos start = NowNanos();
     ASSIGN_OR_RETURN(const bool more,
                      Scan(selection, backward ? Direction::kBackward : Direction::kForward,

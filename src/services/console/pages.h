@@ -18,8 +18,7 @@ StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query);
 StatusOr<std::string> ReadLogPage(const Parts& parts, const Json& body);
 StatusOr<http::Response> DownloadLog(const Parts& parts, const StringMap& query);
 
-// Of a `job`, or of some `runs` of an `experiment`; by `search`, `offset`, and `from` and `to`
-// steps.
+// Of a `job` or an `experiment`; by `runs`, `search`, `offset`, and `from` and `to` steps.
 StatusOr<std::string> DrawCurves(const Parts& parts, const rpc::Caller& caller, CurveCache& cache,
                                  const StringMap& query);
 
@@ -30,5 +29,8 @@ StatusOr<Json> WeighParameters(const Parts& parts, const StringMap& query);
 StatusOr<Json> ListExperiments(const Parts& parts, const StringMap& query);
 // By its `name`.
 StatusOr<Json> DescribeExperiment(const Parts& parts, const StringMap& query);
+// For the same: what takes longer to find of each run, which is its jobs and its series' last
+// values.
+StatusOr<Json> DescribeRuns(const Parts& parts, const StringMap& query);
 
 }  // namespace shunter::console

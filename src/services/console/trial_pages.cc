@@ -132,14 +132,18 @@ StatusOr<Json> WeighParameters(const Parts& parts, const StringMap& query) {
     results.push_back(result);
   }
   Json shares = Json::array();
+  Importance importance;
   if (trials.size() >= kFewestForImportance) {
     std::vector<Column> columns;
     for (const Json& parameter : page["parameters"])
       columns.push_back(ColumnOf(trials, parameter["id"]));
-    for (const double share : ImportanceOf(std::move(columns), results))
-      shares.push_back({{"id", page["parameters"][shares.size()]["id"]}, {"share", share}});
+    importance = ImportanceOf(std::move(columns), results);
   }
-  return Json{{"shares", shares}, {"fewestTrials", kFewestForImportance}};
+  for (const double share : importance.shares)
+    shares.push_back({{"id", page["parameters"][shares.size()]["id"]}, {"share", share}});
+  return Json{{"shares", shares},
+              {"explained", importance.explained},
+              {"fewestTrials", kFewestForImportance}};
 }
 
 }  // namespace shunter::console

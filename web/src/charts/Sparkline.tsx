@@ -4,10 +4,10 @@ const [WIDTH, HEIGHT] = [96, 24];
 
 /** Its top is the greatest value, or `least` if that is more. */
 export function Sparkline(props: { values: number[]; least: number; label: string }): JSX.Element {
-  const { values, label } = props;
-  const top = Math.max(props.least, ...values);
+  const values = props.values.filter(Number.isFinite);
+  const top = values.reduce((a, b) => Math.max(a, b), props.least) || 1;
   const points = (values.length === 1 ? [...values, ...values] : values).map(
-    (value, i, all) => `${(WIDTH * i) / (all.length - 1)},${HEIGHT - ((HEIGHT - 2) * value) / top}`,
+    (value, i, all) => `${(WIDTH * i) / (all.length - 1)},${HEIGHT - (HEIGHT - 2) * (value / top)}`,
   );
   return (
     <span class="sparkline">
@@ -15,7 +15,7 @@ export function Sparkline(props: { values: number[]; least: number; label: strin
         <polygon points={`0,${HEIGHT} ${points.join(" ")} ${WIDTH},${HEIGHT}`} />
         <polyline points={points.join(" ")} />
       </svg>
-      {label}
+      {props.label}
     </span>
   );
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import type { Query } from "../api";
 import { count } from "../format";
 import { queryNumber, queryValue, setQuery, useDraft } from "../router";
 import { Icon } from "./Icon";
@@ -12,8 +13,9 @@ export function Field(props: {
   label: string;
   placeholder: string;
   class?: string;
+  also?: Query | undefined;
 }): JSX.Element {
-  const [text, change] = useDraft(props.name);
+  const [text, change] = useDraft(props.name, props.also);
   return (
     <input
       type="search"
@@ -27,11 +29,12 @@ export function Field(props: {
   );
 }
 
-export function SearchBox({ label }: { label: string }): JSX.Element {
+export function SearchBox(props: { label: string; name?: string; also?: Query }): JSX.Element {
+  const { label, name = "search", also } = props;
   return (
     <div class="search">
       <Icon name="search" />
-      <Field name="search" label={label} placeholder={label} />
+      <Field name={name} label={label} placeholder={label} also={also} />
       <kbd>/</kbd>
     </div>
   );

@@ -7,7 +7,7 @@ import type { Job, Replica, Usage } from "../types";
 import { State } from "../ui/feedback";
 import { Card, Facts } from "../ui/layout";
 import { type Column, Table } from "../ui/Table";
-import { experimentAddress } from "./experiments/Experiments";
+import { experimentAddress } from "./experiments/addresses";
 import { hasEnded } from "./JobActions";
 import { KINDS, Labels } from "./Jobs";
 

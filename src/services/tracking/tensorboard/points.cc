@@ -125,6 +125,20 @@ StatusOr<std::vector<Place>> ReadPlaces(const store::Snapshot& snapshot, const S
   return places;
 }
 
+StatusOr<std::optional<double>> ReadLastScalar(const store::Snapshot& snapshot,
+                                               const Series& series) {
+  std::optional<double> last;
+  PointChunk chunk;
+  const auto take = [&](int64_t /*position*/) {
+    for (int i = 0; i < std::min(chunk.steps_size(), chunk.scalars_size()); ++i) {
+      if (chunk.steps(i) == series.metadata().max_step()) last = chunk.scalars(i);
+    }
+    return !last;
+  };
+  RETURN_IF_ERROR(snapshot.Scan({.collection = ChunksOf(series)}, chunk, take));
+  return last;
+}
+
 std::vector<Place> Sampled(std::vector<Place> places, size_t most) {
   if (places.size() <= most) return places;
   std::vector<Place> chosen;

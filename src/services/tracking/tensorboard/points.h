@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,10 @@ struct Place {
 
 // By step, with one a step.
 StatusOr<std::vector<Place>> ReadPlaces(const store::Snapshot& snapshot, const Series& series);
+// The value at a series of scalars' greatest step, without reading the rest; nothing if it is
+// empty.
+StatusOr<std::optional<double>> ReadLastScalar(const store::Snapshot& snapshot,
+                                               const Series& series);
 // Evenly spaced, with the last and, if there is room, the first.
 std::vector<Place> Sampled(std::vector<Place> places, size_t most);
 // With only its step, time and scalar.

@@ -1,32 +1,61 @@
+import "./curves.css";
 import type { ComponentChildren, JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { type Query, route } from "../../api";
+import { colourAt } from "../../charts/colours";
+import type { View } from "../../charts/curveLayout";
 import { LineChart } from "../../charts/LineChart";
-import { colourAt } from "../../charts/scales";
+import { clamped } from "../../charts/scales";
 import { count } from "../../format";
 import { usePoll } from "../../hooks";
-import { queryValue, setQuery } from "../../router";
+import { listed, queryList, queryNumber, queryValue, setQuery, useDraft } from "../../router";
 import type { CurvePage } from "../../types";
-import { offsetInAddress, Pager, SearchBox, Switch } from "../../ui/controls";
+import { Field, offsetInAddress, Pager, SearchBox, Switch } from "../../ui/controls";
 import { Empty, Loaded } from "../../ui/feedback";
 import { Card } from "../../ui/layout";
+import { Chooser } from "./Chooser";
+import { type Choice, MOST_CHOSEN, useChoice } from "./choice";
 
 const PAGE = 12;
+// The charts' offset in the address. `offset` is that of a table above them.
+const OFFSET = "charts";
+// The service reads a step as a whole number of 64 bits.
+const LAST_STEP = 9e18;
 
 interface Props {
   source: Query;
-  /** Runs whose colours are set already, in the palette's order. */
-  runs?: string[];
+  /** Given by a view that chooses the runs itself. */
+  choice?: Choice;
   /** The command that opens the same in TensorBoard. */
   hint: string;
   /** Shown while there is no curve. */
   children: ComponentChildren;
 }
 
-function Controls({ smoothing, hint }: { smoothing: number; hint: string }): JSX.Element {
+function smoothingOf(text: string): number {
+  return clamped(Number(text || 0.6) || 0, 0, 0.99);
+}
+
+function stepInAddress(name: string): number | undefined {
+  const step = queryNumber(name);
+  return step === undefined ? step : Math.round(clamped(step, -LAST_STEP, LAST_STEP));
+}
+
+function useView(): View {
+  const smoothing = smoothingOf(queryValue("smoothing"));
+  const [log, hidesOutliers] = [queryValue("log") !== "", queryValue("fit") !== ""];
+  const [from, to] = [stepInAddress("from"), stepInAddress("to")];
+  return useMemo(
+    () => ({ smoothing, log, hidesOutliers, from, to }),
+    [smoothing, log, hidesOutliers, from, to],
+  );
+}
+
+function Controls(): JSX.Element {
+  const [draft, setSmoothing] = useDraft("smoothing", {});
   return (
     <div class="toolbar">
-      <SearchBox label="Search tags" />
+      <SearchBox label="Search tags" also={{ [OFFSET]: "" }} />
       <label class="switch">
         Smoothing
         <input
@@ -34,44 +63,78 @@ function Controls({ smoothing, hint }: { smoothing: number; hint: string }): JSX
           min="0"
           max="0.99"
           step="0.01"
-          value={smoothing}
-          onInput={(event) => setQuery({ smoothing: event.currentTarget.value })}
+          value={smoothingOf(draft)}
+          onInput={(event) => setSmoothing(event.currentTarget.value, 60)}
         />
-        <output>{smoothing.toFixed(2)}</output>
+        <output>{smoothingOf(draft).toFixed(2)}</output>
       </label>
       <Switch name="log">Log scale</Switch>
-      {queryValue("from") && (
+      <Switch name="fit">Ignore outliers</Switch>
+      <span class="switch">
+        <Field name="from" label="From step" placeholder="From step" class="short" also={{}} />
+        <Field name="to" label="To step" placeholder="To step" class="short" also={{}} />
+      </span>
+      {(queryValue("from") || queryValue("to")) && (
         <button type="button" onClick={() => setQuery({ from: "", to: "" })}>
           Show all steps
         </button>
       )}
-      <span class="actions muted">
-        Images and profiles: <code>{hint}</code>
-      </span>
     </div>
   );
 }
 
-export function Curves({ source, runs, hint, children }: Props): JSX.Element {
-  const view = { search: queryValue("search"), from: queryValue("from"), to: queryValue("to") };
-  const polled = usePoll<CurvePage>(
-    route("curves", { ...source, ...view, offset: offsetInAddress() }),
-    1000,
+function Charts(props: { page: CurvePage; view: View; choice: Choice }): JSX.Element {
+  const { page, view, choice } = props;
+  // A chart that none of the first runs is in has others.
+  const colourOf = (group: string) =>
+    choice.colourOf(group) ?? colourAt(MOST_CHOSEN + Math.max(page.groups.indexOf(group), 0));
+  return (
+    <div class="cards charts">
+      {page.charts.map(({ tag, lines, lineCount }) => (
+        <Card
+          key={tag}
+          title={tag}
+          aside={
+            lineCount > lines.length && (
+              <span class="muted">
+                {lines.length} of {count(lineCount)} runs
+              </span>
+            )
+          }
+        >
+          <LineChart
+            lines={lines}
+            colourOf={colourOf}
+            view={view}
+            onZoom={(from, to) => setQuery({ from, to })}
+          />
+        </Card>
+      ))}
+    </div>
   );
-  const smoothing = Math.min(Math.max(Number(queryValue("smoothing") || 0.6) || 0, 0), 0.99);
-  // A run keeps its colour in every chart, and while others come.
-  const met = useRef<string[]>([]);
-  const colourOf = (run: string) => {
-    const known = runs?.indexOf(run) ?? -1;
-    if (known >= 0) return colourAt(known);
-    if (!met.current.includes(run)) met.current.push(run);
-    return colourAt((runs?.length ?? 0) + met.current.indexOf(run));
+}
+
+export function Curves({ source, choice, hint, children }: Props): JSX.Element {
+  const view = useView();
+  const chosen = choice?.chosen ?? queryList("runs");
+  const query = {
+    ...source,
+    runs: chosen && listed(chosen),
+    search: queryValue("search"),
+    from: view.from,
+    to: view.to,
+    offset: offsetInAddress(OFFSET),
   };
+  const polled = usePoll<CurvePage>(route("curves", query), 1000);
+  const own = useChoice(polled.data?.groups ?? []);
   return (
     <Loaded polled={polled}>
       {(page) => (
         <>
-          {page.any && <Controls smoothing={smoothing} hint={hint} />}
+          {page.any && <Controls />}
+          {page.any && !choice && (page.groups.length > 1 || chosen) && (
+            <Chooser groups={page.groups} choice={own} />
+          )}
           {page.notices.map((notice) => (
             <p key={notice} class="notice">
               {notice}
@@ -80,30 +143,13 @@ export function Curves({ source, runs, hint, children }: Props): JSX.Element {
           {page.loading && <p class="muted">Reading more of the event files…</p>}
           {!page.any && !page.loading && children}
           {page.any && page.total === 0 && <Empty title="No tag matches" />}
-          <div class="cards charts">
-            {page.charts.map(({ tag, lines, lineCount }) => (
-              <Card
-                key={tag}
-                title={tag}
-                aside={
-                  lineCount > lines.length && (
-                    <span class="muted">
-                      {lines.length} of {count(lineCount)} runs
-                    </span>
-                  )
-                }
-              >
-                <LineChart
-                  lines={lines}
-                  colourOf={colourOf}
-                  smoothing={smoothing}
-                  log={queryValue("log") !== ""}
-                  onZoom={(from, to) => setQuery({ from, to })}
-                />
-              </Card>
-            ))}
-          </div>
-          <Pager total={page.total} size={PAGE} />
+          <Charts page={page} view={view} choice={choice ?? own} />
+          {!page.loading && <Pager total={page.total} size={PAGE} name={OFFSET} />}
+          {page.any && (
+            <p class="muted">
+              Images and profiles: <code>{hint}</code>
+            </p>
+          )}
         </>
       )}
     </Loaded>

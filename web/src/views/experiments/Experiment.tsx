@@ -1,131 +1,126 @@
 import "./experiments.css";
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { route } from "../../api";
-import { colourAt } from "../../charts/scales";
-import { cell, count, counted, own } from "../../format";
+import { count, counted, own } from "../../format";
 import { usePoll, useTitle } from "../../hooks";
-import { href, queryValue, setQuery } from "../../router";
-import type { Cells, Experiment, Run } from "../../types";
-import { Switch } from "../../ui/controls";
-import { Ago, Empty, Loaded, State } from "../../ui/feedback";
+import { href, queryValue } from "../../router";
+import { matches } from "../../text";
+import type { Experiment, RunDetails } from "../../types";
+import { SearchBox, Switch } from "../../ui/controls";
+import { Empty, Loaded } from "../../ui/feedback";
 import { Heading } from "../../ui/layout";
-import { type Column, Table } from "../../ui/Table";
+import { Table } from "../../ui/Table";
+import { CompareLink } from "../compare/CompareLink";
 import { Curves } from "../curves/Curves";
+import { type Choice, MOST_CHOSEN, useChoice } from "../curves/choice";
+import { differingOf, type Keys, keysOf, type Row, runColumns } from "./runColumns";
 
 const CHOSEN_AT_FIRST = 6;
-const MOST_CHOSEN = 24;
+// Of each of the three kinds.
+const MOST_COLUMNS = 25;
+const NO_DETAILS: RunDetails = { series: {}, jobs: [] };
 
-const keysOf = (all: Cells[]): string[] => [...new Set(all.flatMap(Object.keys))].toSorted();
-
-function chosenOf(runs: Run[]): Run[] {
-  const ids = queryValue("runs");
-  if (!ids) return runs.slice(0, CHOSEN_AT_FIRST).toReversed();
-  return ids.split(",").flatMap((id) => runs.filter((run) => run.id === id));
-}
-
-function cellColumns(prefix: string, keys: string[], cellsOf: (run: Run) => Cells): Column<Run>[] {
-  return keys.map((key) => ({
-    key: `${prefix}.${key}`,
-    title: key,
-    class: `number cut ${prefix}`,
-    value: (run) => own(cellsOf(run), key),
-    show: (run) => (
-      <span title={String(own(cellsOf(run), key) ?? "")}>{cell(own(cellsOf(run), key))}</span>
-    ),
-  }));
-}
-
-function columnsOf(chosen: Run[], parameters: string[], metrics: string[]): Column<Run>[] {
-  const toggle = (run: Run) => {
-    const next = chosen.includes(run) ? chosen.filter((other) => other !== run) : [...chosen, run];
-    setQuery({ runs: next.map(({ id }) => id).join(",") || "-" });
-  };
-  return [
-    {
-      key: "name",
-      title: "Run",
-      value: (run) => run.name,
-      show: (run) => (
-        <label class="switch title">
-          <input
-            type="checkbox"
-            style={{ accentColor: colourAt(Math.max(chosen.indexOf(run), 0)) }}
-            checked={chosen.includes(run)}
-            disabled={chosen.length >= MOST_CHOSEN && !chosen.includes(run)}
-            onChange={() => toggle(run)}
-          />
-          {run.name}
-        </label>
+function RunTable({ runs, choice }: { runs: Row[]; choice: Choice }): JSX.Element {
+  const name = queryValue("run");
+  const only = queryValue("only") && choice.chosen.join("/");
+  const isOnly = queryValue("only") !== "";
+  const rows = useMemo(
+    () =>
+      runs.filter(
+        (run) => matches(run.name, name) && (!isOnly || only.split("/").includes(run.id)),
       ),
-    },
-    {
-      key: "state",
-      title: "State",
-      value: (run) => run.state,
-      show: (run) => <State state={run.state} />,
-    },
-    ...cellColumns("metric", metrics, (run) => run.metrics),
-    ...cellColumns("param", parameters, (run) => run.parameters),
-    {
-      key: "created",
-      title: "Created",
-      class: "muted",
-      descending: true,
-      value: (run) => run.created,
-      show: (run) => <Ago time={run.created} />,
-    },
-    {
-      key: "job",
-      title: <span class="hidden">Job</span>,
-      class: "narrow",
-      show: ({ jobs }) => jobs.length > 0 && <a href={href(["jobs", jobs.at(-1) ?? ""])}>Job</a>,
-    },
-  ];
-}
-
-function Runs({ experiment }: { experiment: Experiment }): JSX.Element {
-  const { runs } = experiment;
-  const chosen = chosenOf(runs);
-  const rows = queryValue("only") ? chosen : runs;
-  const parameters = keysOf(rows.map((run) => run.parameters));
-  const differing = parameters.filter(
-    (key) => new Set(rows.map((run) => own(run.parameters, key))).size > 1,
+    [runs, name, isOnly, only],
   );
-  const showsAll = queryValue("all") !== "" || rows.length < 2;
-  const metrics = keysOf(rows.map((run) => run.metrics));
+  const [wanted, showsAll] = [queryValue("column"), queryValue("all") !== ""];
+  const { all, sharedCount, hiddenCount, columns } = useMemo(() => {
+    const every: Keys = {
+      metrics: keysOf(rows.map((run) => run.metrics)),
+      series: keysOf(rows.map((run) => run.series)),
+      parameters: keysOf(rows.map((run) => run.parameters)),
+    };
+    const comparable = rows.filter((run) => Object.keys(run.parameters).length > 0).length > 1;
+    const differing = comparable ? differingOf(rows, every.parameters) : every.parameters;
+    const found = [every.metrics, every.series, showsAll ? every.parameters : differing].map(
+      (keys) => keys.filter((key) => matches(key, wanted)),
+    );
+    const [metrics = [], series = [], parameters = []] = found.map((keys) =>
+      keys.slice(0, MOST_COLUMNS),
+    );
+    return {
+      all: runColumns(rows, every),
+      sharedCount: every.parameters.length - differing.length,
+      hiddenCount: found.flatMap((keys) => keys.slice(MOST_COLUMNS)).length,
+      columns: runColumns(rows, { metrics, series, parameters }),
+    };
+  }, [rows, wanted, showsAll]);
+  const ticked = runs.filter(({ id }) => choice.chosen.includes(id));
   return (
     <>
       <div class="toolbar">
-        <span class="muted">
-          {counted(experiment.runCount, "run")}
-          {experiment.runCount > runs.length &&
-            `, of which the newest ${count(runs.length)} are here`}
-        </span>
+        <SearchBox name="run" label="Search runs" />
+        {(all.length > MOST_COLUMNS || wanted) && (
+          <SearchBox name="column" label="Search columns" also={{}} />
+        )}
         <Switch name="only">Only the ticked runs</Switch>
-        {differing.length < parameters.length && rows.length > 1 && (
-          <Switch name="all">
-            Show {counted(parameters.length - differing.length, "parameter")} that all share
-          </Switch>
+        {sharedCount > 0 && (
+          <Switch name="all">Show {counted(sharedCount, "parameter")} that all share</Switch>
         )}
       </div>
       <div class="runs">
         <Table
           label="Runs"
-          columns={columnsOf(chosen, showsAll ? parameters : differing, metrics)}
+          columns={columns}
+          allColumns={all}
           rows={rows}
           keyOf={(run) => run.id}
           order="-created"
-        />
+          pageSize={50}
+          selection={{
+            keys: ticked.map(({ id }) => id),
+            onChange: choice.choose,
+            labelOf: (run) => run.name,
+            most: MOST_CHOSEN,
+            colourOf: (run) => choice.colourOf(run.id),
+          }}
+        >
+          <span>
+            {rows.length < runs.length && `${count(rows.length)} of `}
+            {counted(runs.length, "run")}
+            {hiddenCount > 0 && `. Search for any of ${counted(hiddenCount, "more column")}`}
+          </span>
+          <CompareLink jobs={ticked.flatMap(({ jobs }) => jobs.at(-1)?.id ?? [])} />
+        </Table>
       </div>
+    </>
+  );
+}
+
+function Runs({ experiment }: { experiment: Experiment }): JSX.Element {
+  const path = route("runs", { name: experiment.name });
+  const details = usePoll<{ runs: Record<string, RunDetails> }>(path, 2000).data?.runs;
+  const runs = useMemo(
+    () => experiment.runs.map((run) => ({ ...run, ...(own(details ?? {}, run.id) ?? NO_DETAILS) })),
+    [experiment, details],
+  );
+  const newest = runs.slice(0, CHOSEN_AT_FIRST).toReversed();
+  const choice = useChoice(newest.map(({ id }) => id));
+  const isAnyChosen = runs.some(({ id }) => choice.chosen.includes(id));
+  return (
+    <>
+      {experiment.runCount > runs.length && (
+        <p class="notice">
+          These are the newest {count(runs.length)} of {counted(experiment.runCount, "run")}.
+        </p>
+      )}
+      <RunTable runs={runs} choice={choice} />
       <Curves
-        source={{ experiment: experiment.name, runs: chosen.map(({ id }) => id).join(",") }}
-        runs={chosen.map(({ name }) => name)}
+        source={{ experiment: experiment.name }}
+        choice={choice}
         hint={`shunter tensorboard ${experiment.id}`}
       >
         <Empty
-          title={
-            chosen.length === 0 ? "Tick some runs to see their curves" : "These runs have no curves"
-          }
+          title={isAnyChosen ? "These runs have no curves" : "Tick some runs to see their curves"}
         >
           Curves come from <code>log_time_series_metrics</code>, and from the event files of a run's
           jobs.

@@ -2,22 +2,17 @@ import type { JSX } from "preact";
 import { route } from "../../api";
 import { count } from "../../format";
 import { usePoll, useTitle } from "../../hooks";
-import { href, queryValue } from "../../router";
+import { queryValue } from "../../router";
+import { matches } from "../../text";
 import type { ExperimentList } from "../../types";
+import { isoTime } from "../../ui/columns";
 import { SearchBox } from "../../ui/controls";
 import { Ago, Empty, Loaded } from "../../ui/feedback";
 import { Heading } from "../../ui/layout";
 import { type Column, Table } from "../../ui/Table";
+import { experimentAddress } from "./addresses";
 
 type Row = ExperimentList["experiments"][number];
-
-/** From projects/P/locations/R/metadataStores/S/contexts/ID. */
-export function experimentAddress(name: string, project?: string): string {
-  const [, number = "", , region = "", , store, , id = ""] = name.split("/");
-  return href(["experiments", project ?? number, region, id], {
-    store: store === "default" ? "" : store,
-  });
-}
 
 const COLUMNS: Column<Row>[] = [
   {
@@ -38,6 +33,7 @@ const COLUMNS: Column<Row>[] = [
     key: "place",
     title: "Project",
     class: "muted",
+    value: (row) => `${row.project} · ${row.region}`,
     show: (row) => `${row.project} · ${row.region}`,
   },
   {
@@ -62,13 +58,14 @@ const COLUMNS: Column<Row>[] = [
     class: "muted",
     descending: true,
     value: (row) => row.updated,
+    exported: (row) => isoTime(row.updated),
     show: (row) => <Ago time={row.updated} />,
   },
 ];
 
 export function Experiments(): JSX.Element {
   const polled = usePoll<ExperimentList>(route("experiments"), 2000);
-  const search = queryValue("search").toLowerCase();
+  const search = queryValue("search");
   useTitle("Experiments");
   return (
     <>
@@ -78,9 +75,7 @@ export function Experiments(): JSX.Element {
       </div>
       <Loaded polled={polled}>
         {({ experiments }) => {
-          const rows = experiments.filter((row) =>
-            `${row.id} ${row.description}`.toLowerCase().includes(search),
-          );
+          const rows = experiments.filter((row) => matches(`${row.id} ${row.description}`, search));
           if (rows.length > 0)
             return (
               <Table

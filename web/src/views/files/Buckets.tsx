@@ -21,6 +21,7 @@ const COLUMNS: Column<Bucket>[] = [
     key: "name",
     title: "Bucket",
     class: "wide",
+    value: ({ name }) => name,
     show: ({ name }) => (
       <a class="title entry" href={href(["buckets", name])}>
         <Icon name="bucket" />
@@ -67,6 +68,7 @@ function BucketList(): JSX.Element {
                 columns={COLUMNS}
                 rows={rows}
                 keyOf={({ name }) => name}
+                order="name"
                 pageSize={100}
               />
             );

@@ -1,32 +1,21 @@
 import "./files.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { download, withQuery } from "../../api";
-import { bytes } from "../../format";
-import { usePoll } from "../../hooks";
-import { changed, href, queryValue } from "../../router";
+import { bytes, count } from "../../format";
+import { useWindowEvent } from "../../hooks";
+import { go, href, queryValue } from "../../router";
+import { isoTime } from "../../ui/columns";
 import { SearchBox } from "../../ui/controls";
-import { Dialog } from "../../ui/Dialog";
-import { Ago, Empty, Loaded, toastError } from "../../ui/feedback";
+import { Ago, Empty, Loaded } from "../../ui/feedback";
 import { Icon } from "../../ui/Icon";
 import { type Column, Table } from "../../ui/Table";
-import { contentOf, objectsOf, upload } from "./storage";
-import { Uploader } from "./Uploader";
+import { FileView } from "./FileView";
+import { DeleteButton, NewFolder, save, UploadButton } from "./FolderActions";
+import { type Entry, useListing } from "./listing";
+import { UPLOADED } from "./uploadQueue";
 
-const PAGE = 200;
-
-interface Listing {
-  prefixes?: string[];
-  items?: { name: string; size: string; updated: string }[];
-  nextPageToken?: string;
-}
-
-/** A folder has only a name. */
-interface Entry {
-  name: string;
-  size?: number;
-  updated?: number;
-}
+// In an address it stands for the empty part of `a//b`. No object can have this name.
+const NO_NAME = ".shunter-empty";
 
 interface Props {
   bucket: string;
@@ -37,127 +26,167 @@ interface Props {
   base: string[];
 }
 
-function entriesOf({ prefixes = [], items = [] }: Listing, prefix: string): Entry[] {
-  const folders = prefixes.map((name) => ({ name: name.slice(prefix.length, -1) }));
-  const files = items.map(({ name, size, updated }) => ({
-    name: name.slice(prefix.length),
-    size: Number(size),
-    updated: Date.parse(updated),
-  }));
-  return [...folders, ...files].filter(({ name }) => name !== "");
+const isFolder = ({ name }: Entry): boolean => name.endsWith("/");
+
+const labelOf = (part: string): string => (part === NO_NAME ? "(no name)" : part);
+
+const prefixOf = ({ root, path }: Props): string =>
+  [...root, ...path].map((part) => (part === NO_NAME ? "/" : `${part}/`)).join("");
+
+function Trail({ bucket, root, path, base, file }: Props & { file?: string }): JSX.Element {
+  return (
+    <nav class="path" aria-label="Folders">
+      <a href={href(base)}>gs://{[bucket, ...root].join("/")}</a>
+      {path.map((part, depth) => {
+        const address = href([...base, ...path.slice(0, depth + 1)]);
+        return (
+          <a key={address} href={address}>
+            {labelOf(part)}
+          </a>
+        );
+      })}
+      {file && <b>{file}</b>}
+    </nav>
+  );
 }
 
-function columnsOf({ bucket, path, base }: Props, prefix: string): Column<Entry>[] {
-  const save = (name: string) => download(contentOf(bucket, prefix + name), name).catch(toastError);
-  const show = ({ name, size }: Entry) =>
-    size === undefined ? (
-      <a class="title entry" href={href([...base, ...path, name])}>
-        <Icon name="folder" />
-        {name}
+function columnsOf(props: Props): Column<Entry>[] {
+  const here = [...props.base, ...props.path];
+  const show = (entry: Entry) => {
+    const parts = entry.name
+      .split("/")
+      .slice(0, -1)
+      .map((part) => part || NO_NAME);
+    const address = isFolder(entry) ? href([...here, ...parts]) : href(here, { file: entry.name });
+    return (
+      <a class="title entry" href={address}>
+        <Icon name={isFolder(entry) ? "folder" : "file"} />
+        {isFolder(entry) ? parts.map(labelOf).join("/") : entry.name}
       </a>
-    ) : (
-      <button type="button" class="title entry" title="Download" onClick={() => save(name)}>
-        <Icon name="file" />
-        {name}
-      </button>
     );
+  };
+  const group = (entry: Entry) => Number(!isFolder(entry));
   return [
-    { key: "name", title: "Name", class: "wide", show },
+    { key: "name", title: "Name", class: "wide", group, value: ({ name }) => name, show },
     {
       key: "size",
       title: "Size",
       class: "number",
+      descending: true,
+      group,
+      value: ({ size }) => size,
       show: ({ size }) => size !== undefined && bytes(size),
     },
     {
       key: "updated",
       title: "Changed",
       class: "muted",
-      show: ({ updated }) => updated && <Ago time={updated} />,
+      descending: true,
+      group,
+      value: ({ updated }) => updated,
+      exported: ({ updated }) => isoTime(updated),
+      show: ({ updated }) => updated !== undefined && <Ago time={updated} />,
+    },
+    {
+      key: "save",
+      title: <span class="hidden">Download</span>,
+      class: "narrow tools",
+      show: ({ name }) => (
+        <button
+          type="button"
+          class="quiet"
+          title={`Download ${name}`}
+          onClick={() => save(props.bucket, prefixOf(props) + name)}
+        >
+          <Icon name="download" />
+        </button>
+      ),
     },
   ];
 }
 
-export function Files(props: Props): JSX.Element {
-  const { bucket, root, path, base } = props;
-  const prefix = [...root, ...path].map((part) => `${part}/`).join("");
+function Folder(props: Props): JSX.Element {
+  const { bucket } = props;
+  const prefix = prefixOf(props);
   const search = queryValue("search");
-  // A page token holds only for the search that gave it.
-  const pageToken = queryValue("offset");
-  const query = {
-    prefix: prefix + search,
-    delimiter: "/",
-    maxResults: PAGE,
-    pageToken,
-    fields: "prefixes,nextPageToken,items(name,size,updated)",
-  };
-  const polled = usePoll<Listing>(withQuery(objectsOf(bucket), query), 3000);
-  const [making, setMaking] = useState(false);
-  const make = async (form: FormData) => {
-    const name = `${prefix}${String(form.get("name")).trim().replace(/\/+$/, "")}/`;
-    await upload({ bucket, name, content: new Blob(), replaces: true });
+  const polled = useListing(bucket, prefix, search);
+  useWindowEvent(UPLOADED, polled.refresh);
+  const [ticked, setTicked] = useState<string[]>([]);
+  // What a search has hidden is not deleted.
+  const listed = new Set(polled.data?.entries.map(({ name }) => name));
+  const chosen = ticked.filter((name) => listed.has(name));
+  const onDeleted = () => {
+    setTicked([]);
     polled.refresh();
   };
   return (
     <>
       <div class="toolbar">
-        <nav class="path" aria-label="Folders">
-          <a href={href(base)}>gs://{[bucket, ...root].join("/")}</a>
-          {path.map((part, depth) => {
-            const address = href([...base, ...path.slice(0, depth + 1)]);
-            return (
-              <a key={address} href={address}>
-                {part}
-              </a>
-            );
-          })}
-        </nav>
+        <Trail {...props} />
         <div class="actions">
           <SearchBox label="Names that begin with" />
-          <button type="button" onClick={() => setMaking(true)}>
-            <Icon name="plus" />
-            New folder
+          <DeleteButton
+            bucket={bucket}
+            names={chosen.map((name) => prefix + name)}
+            onDone={onDeleted}
+          />
+          <button type="button" disabled={listed.size === 0} onClick={() => save(bucket, prefix)}>
+            <Icon name="download" />
+            Download folder
           </button>
-          <Uploader bucket={bucket} prefix={prefix} onChange={polled.refresh} />
+          <NewFolder bucket={bucket} prefix={prefix} onDone={polled.refresh} />
+          <UploadButton bucket={bucket} prefix={prefix} />
         </div>
       </div>
       <Loaded polled={polled}>
-        {(listing) => {
-          const rows = entriesOf(listing, prefix);
-          if (rows.length === 0 && !listing.nextPageToken)
+        {({ entries, rest }) => {
+          if (rest === "coming") return <p class="loading">Loading…</p>;
+          if (entries.length === 0) {
             return (
               <Empty title={search ? "No name begins with that" : "Nothing here yet"}>
                 {!search && "Drop files on this page to upload them."}
               </Empty>
             );
+          }
           return (
             <>
+              {rest === "left out" && (
+                <p class="notice">
+                  Only the first {count(entries.length)} names are listed and sorted. To find
+                  another, type how it begins.
+                </p>
+              )}
               <Table
                 label="Files"
-                columns={columnsOf(props, prefix)}
-                rows={rows}
+                columns={columnsOf(props)}
+                rows={entries}
                 keyOf={({ name }) => name}
+                order="name"
+                pageSize={100}
+                selection={{
+                  keys: chosen,
+                  onChange: setTicked,
+                  labelOf: ({ name }) => `Tick ${name}`,
+                }}
               />
-              <nav class="pager" aria-label="Pages">
-                {pageToken && <a href={changed({ offset: "" })}>First page</a>}
-                {listing.nextPageToken && (
-                  <a href={changed({ offset: listing.nextPageToken })}>Next page</a>
-                )}
-              </nav>
             </>
           );
         }}
       </Loaded>
-      {making && (
-        <Dialog
-          title="New folder"
-          verb="Make the folder"
-          act={make}
-          onClose={() => setMaking(false)}
-        >
-          <input name="name" aria-label="Name" required autocomplete="off" />
-        </Dialog>
-      )}
     </>
+  );
+}
+
+export function Files(props: Props): JSX.Element {
+  const file = queryValue("file");
+  if (!file) return <Folder {...props} />;
+  return (
+    <FileView
+      key={file}
+      bucket={props.bucket}
+      name={prefixOf(props) + file}
+      trail={<Trail {...props} file={file} />}
+      onDeleted={() => go(href([...props.base, ...props.path]), { replace: true })}
+    />
   );
 }

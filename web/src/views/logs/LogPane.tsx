@@ -1,57 +1,21 @@
 import "./logs.css";
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Query } from "../../api";
-import { colourAt } from "../../charts/scales";
-import { clock, moment } from "../../format";
-import type { LogLine } from "../../types";
+import { Lines } from "./Lines";
 import { LogFeed } from "./logFeed";
 
 const NEAR = 400;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: it finds a terminal's escapes.
-const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f]/g;
 
-function highlighted(text: string, search: string): ComponentChildren {
-  if (!search) return text;
-  const parts = text.split(new RegExp(`(${search.replace(/[^\w]/g, "\\$&")})`, "i"));
-  return parts.map((part, i) => (i % 2 ? <mark>{part}</mark> : part));
-}
-
-function sourceOf(line: LogLine): JSX.Element {
-  const [pool = 0, index = 0] = line.task.match(/\d+/g)?.map(Number) ?? [];
-  const shade = pool + index + (Number(line.trial) || 0);
-  const style = line.task === "service" ? undefined : { "--source": colourAt(shade) };
-  return (
-    <span class="source" style={style}>
-      {line.trial ? `trial ${line.trial} ${line.task}` : line.task}
-    </span>
-  );
-}
-
-function Lines({ lines, search }: { lines: LogLine[]; search: string }): JSX.Element {
-  return useMemo(
-    () => (
-      <div class="block">
-        {lines.map((line, index) => (
-          <div key={index} class={`line ${line.severity.toLowerCase()}`}>
-            <time title={moment(line.time)}>{clock(line.time, true)}</time>
-            {sourceOf(line)}
-            <span>{highlighted(line.text.replace(ESCAPES, ""), search)}</span>
-          </div>
-        ))}
-      </div>
-    ),
-    [lines, search],
-  );
-}
-
-function statusOf(feed: LogFeed, filtered: boolean): string {
+function statusOf(feed: LogFeed, filter: Query): string {
+  const filtered = Boolean(filter.search || filter.severity);
   if (feed.error) return feed.error.message;
   if (feed.searching) return filtered ? "Searching…" : "Loading…";
   if (feed.lineCount === 0 && filtered)
     return feed.ended ? "No line matches." : "No line matches yet.";
   if (feed.hasLater) return "There is more below.";
-  return feed.ended ? "The job has ended." : "Waiting for new lines…";
+  if (feed.ended) return `The ${filter.trial ? "trial" : "job"} has ended.`;
+  return feed.paused ? "Paused while you read. Scroll down to go on." : "Waiting for new lines…";
 }
 
 export function LogPane({ filter }: { filter: Query }): JSX.Element {
@@ -96,7 +60,6 @@ export function LogPane({ filter }: { filter: Query }): JSX.Element {
     if (below < NEAR) feed.later();
   };
 
-  const filtered = Boolean(filter.search || filter.severity);
   return (
     <div class="log">
       <div
@@ -112,7 +75,7 @@ export function LogPane({ filter }: { filter: Query }): JSX.Element {
         ))}
       </div>
       <footer>
-        <span role="status">{statusOf(feed, filtered)}</span>
+        <span role="status">{statusOf(feed, filter)}</span>
         <button type="button" onClick={() => feed.open(false)}>
           Start
         </button>

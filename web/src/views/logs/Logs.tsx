@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { download, route } from "../../api";
-import { queryValue, setQuery } from "../../router";
+import { queryValue } from "../../router";
 import type { Job } from "../../types";
-import { Choice, SearchBox } from "../../ui/controls";
+import { Choice, Field, SearchBox } from "../../ui/controls";
 import { toastError } from "../../ui/feedback";
 import { Icon } from "../../ui/Icon";
 import { LogPane } from "./LogPane";
@@ -18,7 +18,7 @@ export function Logs({ job }: { job: Job }): JSX.Element {
     job: job.name,
     search: queryValue("search"),
     replica: queryValue("replica"),
-    trial: queryValue("trial"),
+    trial: queryValue("trial").trim(),
     severity: queryValue("severity"),
   };
   const names = [...job.replicaNames, "service"];
@@ -31,13 +31,7 @@ export function Logs({ job }: { job: Job }): JSX.Element {
       <div class="toolbar">
         <SearchBox label="Search the whole log" />
         {(job.kind === "tuning" || job.kind === "nas") && (
-          <input
-            class="short"
-            aria-label="Trial"
-            placeholder="All trials"
-            value={filter.trial}
-            onInput={(event) => setQuery({ trial: event.currentTarget.value.trim() })}
-          />
+          <Field name="trial" label="Trial" placeholder="All trials" class="short" />
         )}
         <Choice
           name="replica"

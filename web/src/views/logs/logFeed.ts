@@ -21,13 +21,14 @@ export class LogFeed {
   hasEarlier = false;
   hasLater = false;
   searching = true;
+  /** The window is full and the reader is not at its end, so nothing new is read. */
+  paused = false;
   ended = false;
   error: ApiError | undefined;
 
   private nextId = 0;
   private reading = new AbortController();
   private readingEarlier = false;
-  private paused = false;
 
   constructor(
     private readonly filter: Query,
@@ -99,6 +100,7 @@ export class LogFeed {
     for (let behind = 0; !signal.aborted; await whenVisible()) {
       if (!this.following && this.lineCount >= MOST_LINES) {
         this.paused = true;
+        this.onChange();
         return;
       }
       const page = await this.read({ cursor: this.blocks.at(-1)?.end, wait: true }, signal);

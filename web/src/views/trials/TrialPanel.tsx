@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { cell, own } from "../../format";
+import { own } from "../../format";
 import { useWindowEvent } from "../../hooks";
 import { href, setQuery } from "../../router";
 import type { Job, Search, Trial } from "../../types";
@@ -8,7 +8,7 @@ import { State } from "../../ui/feedback";
 import { Icon } from "../../ui/Icon";
 import { Facts } from "../../ui/layout";
 import { LogPane } from "../logs/LogPane";
-import { pathOf } from "./TrialCharts";
+import { pathOf } from "./results";
 
 function Decisions({ search, trial }: { search: Search; trial: Trial }): JSX.Element {
   return (
@@ -61,6 +61,8 @@ export function TrialPanel({
       <header>
         <h2>Trial {trial.id}</h2>
         <State state={trial.state} />
+        {trial.overLimit && <span class="tag">over the limit</span>}
+        {trial.stoppedEarly && <span class="tag">stopped early</span>}
         <div class="actions">
           {trial.job && <a href={href(["jobs", trial.job])}>Open its job</a>}
           <button type="button" class="quiet" title="Close" onClick={close}>
@@ -70,12 +72,12 @@ export function TrialPanel({
       </header>
       <div class="about">
         {trial.reason && <pre class="notice bad">{trial.reason}</pre>}
-        <h3>Result</h3>
+        <h3>{trial.state === "SUCCEEDED" ? "Result" : "Last report"}</h3>
         <Facts
           rows={[
             ...Object.entries(trial.metrics).map(([id, value]): [string, string] => [
               id,
-              cell(value),
+              String(value),
             ]),
             ["Step", String(trial.step)],
             ["Trains again", trial.retrains && `trial ${trial.retrains}`],

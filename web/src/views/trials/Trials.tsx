@@ -1,90 +1,39 @@
 import "./trials.css";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { route } from "../../api";
-import { axisOf, type Brushes, isBrushed, Parallel } from "../../charts/Parallel";
-import { cell, count, own, runningTime } from "../../format";
-import { useNow, usePoll } from "../../hooks";
+import { apart, count } from "../../format";
+import { usePoll } from "../../hooks";
 import { changed, queryValue } from "../../router";
 import type { Importance, Job, Objective, Search, Trial } from "../../types";
-import { Choice } from "../../ui/controls";
-import { Empty, Loaded, State } from "../../ui/feedback";
-import { Card } from "../../ui/layout";
-import { type Column, Table } from "../../ui/Table";
-import { hasEnded } from "../JobActions";
-import { BestSoFar, Front, finishedOf, ImportanceBars, labelOf, metricsOf } from "./TrialCharts";
+import { Choice, Switch } from "../../ui/controls";
+import { Empty, Loaded } from "../../ui/feedback";
+import { Coordinates } from "./Coordinates";
+import { FilterBar } from "./FilterBar";
+import { filterInAddress, rangesInAddress } from "./filters";
+import { finishedOf, type Quantity, quantitiesOf, UNDER_WAY, valueIn } from "./results";
+import { BestSoFar, Front, ImportanceBars } from "./TrialCharts";
 import { TrialPanel } from "./TrialPanel";
+import { TrialTable } from "./TrialTable";
 
-const MOST_PARAMETERS = 8;
+const MOST_AXES = 8;
+const MOST_COLUMNS = 40;
 
-function columnsOf(search: Search, parameters: string[], now: number): Column<Trial>[] {
-  return [
-    {
-      key: "id",
-      title: "Trial",
-      value: (trial) => trial.id,
-      show: (trial) => (
-        <>
-          <a class="title" href={changed({ trial: trial.id })}>
-            {trial.id}
-          </a>
-          {search.best.includes(trial.id) && <span class="best">best</span>}
-          {trial.overLimit && <span class="tag">over the limit</span>}
-          {trial.stoppedEarly && <span class="tag">stopped early</span>}
-        </>
-      ),
-    },
-    {
-      key: "state",
-      title: "State",
-      value: (trial) => trial.state,
-      show: (trial) => <State state={trial.state} />,
-    },
-    ...metricsOf(search).map((id) => ({
-      key: `metric.${id}`,
-      title: id,
-      class: "number metric",
-      descending: search.objectives.some((one) => one.id === id && !one.minimize),
-      value: (trial: Trial) => own(trial.metrics, id),
-      show: (trial: Trial) => cell(own(trial.metrics, id)),
-    })),
-    {
-      key: "step",
-      title: "Step",
-      class: "number",
-      value: (trial) => trial.step,
-      show: (trial) => count(trial.step),
-    },
-    ...parameters.map((id) => ({
-      key: `param.${id}`,
-      title: labelOf(id, search),
-      class: "number cut",
-      value: (trial: Trial) => own(trial.parameters, id),
-      show: (trial: Trial) => cell(own(trial.parameters, id)),
-    })),
-    {
-      key: "time",
-      title: "Ran for",
-      class: "number muted",
-      value: (trial) => (trial.started ? (trial.ended || now) - trial.started : undefined),
-      show: (trial) => runningTime(trial, now),
-    },
-  ];
-}
-
-function Tally({ search, objective }: { search: Search; objective: Objective }): JSX.Element {
+function Tally(props: { search: Search; objective: Objective; finished: Trial[] }): JSX.Element {
+  const { search, objective, finished } = props;
   const trials = search.trials.filter((trial) => !trial.retrains);
   const inState = (...states: string[]) =>
     trials.filter(({ state }) => states.includes(state)).length;
-  const best = finishedOf(search, objective).findLast((trial) => !trial.overLimit);
+  const best = finished.findLast((trial) => !trial.overLimit);
+  const show = apart(finished.slice(-100).map((trial) => valueIn(trial, objective)));
   const tiles: [string, JSX.Element | string][] = [
     [
       `${objective.minimize ? "Lowest" : "Highest"} ${objective.id}`,
-      cell(best && own(best.metrics, objective.id)),
+      show(best && valueIn(best, objective)),
     ],
     ["Reached by", best ? <a href={changed({ trial: best.id })}>Trial {best.id}</a> : "–"],
     ["Succeeded", `${count(inState("SUCCEEDED"))} of ${count(search.limit)}`],
-    ["Running", count(inState("REQUESTED", "ACTIVE", "STOPPING"))],
+    ["Running", count(inState(...UNDER_WAY))],
     ["Infeasible", count(inState("INFEASIBLE"))],
   ];
   return (
@@ -99,95 +48,89 @@ function Tally({ search, objective }: { search: Search; objective: Objective }):
   );
 }
 
-function Results({
-  job,
-  search,
-  objective,
-}: {
-  job: Job;
-  search: Search;
-  objective: Objective;
-}): JSX.Element {
-  const finished = finishedOf(search, objective);
+/** The `most` that matter most, or the first where that is not known, in the search's own order. */
+function weightiest(all: Quantity[], importance: Importance | undefined, most: number): Quantity[] {
+  const shares = new Map(importance?.shares.map(({ id, share }) => [id, share]));
+  const shareOf = ({ id }: Quantity) => shares.get(id) ?? 0;
+  const chosen = new Set(all.toSorted((a, b) => shareOf(b) - shareOf(a)).slice(0, most));
+  return all.filter((parameter) => chosen.has(parameter));
+}
+
+function remarkOn(total: number, importance: Importance | undefined): string {
+  if (total <= MOST_AXES) return "";
+  return importance?.explained
+    ? `The ${MOST_AXES} of ${count(total)} parameters that matter most. `
+    : `The first ${MOST_AXES} of ${count(total)} parameters. `;
+}
+
+function Results(props: { job: Job; search: Search; objective: Objective }): JSX.Element {
+  const { job, search, objective } = props;
+  const finished = useMemo(() => finishedOf(search, objective), [search, objective]);
   // The count is in the address, so that it is asked for again only when a trial has finished.
   const query = { job: job.name, metric: objective.id, finished: finished.length };
   const importance = usePoll<Importance>(route("importance", query), 0).data;
-  const [brushes, setBrushes] = useState<Brushes>([]);
-  const now = useNow(!hasEnded(job));
-  const selected = search.trials.find((trial) => trial.id === queryValue("trial"));
-
-  const shares = new Map(importance?.shares.map(({ id, share }) => [id, share]));
-  const weightiest = search.parameters
-    .toSorted((a, b) => (shares.get(b.id) ?? 0) - (shares.get(a.id) ?? 0))
-    .slice(0, MOST_PARAMETERS);
-  const shown = search.parameters.filter((parameter) => weightiest.includes(parameter));
-  const axes = [
-    ...shown.map(({ id, log }) =>
-      axisOf(labelOf(id, search), finished, (trial) => own(trial.parameters, id), log),
-    ),
-    ...search.objectives.map(({ id }) =>
-      axisOf(id, finished, (trial) => own(trial.metrics, id), false),
-    ),
-  ];
-  const rows =
-    brushes.length === 0
-      ? search.trials
-      : finished.filter((trial) => isBrushed(trial, axes, brushes));
-  const left = search.parameters.length - shown.length;
-  const clear = (
-    <button type="button" onClick={() => setBrushes([])}>
-      Show all trials
-    </button>
+  const all = useMemo(() => quantitiesOf(search), [search]);
+  const columnCount = queryValue("all") ? MOST_COLUMNS : MOST_AXES;
+  const [shown, axes] = useMemo(
+    () => [
+      {
+        metrics: all.metrics.slice(0, MOST_COLUMNS),
+        parameters: weightiest(all.parameters, importance, columnCount),
+      },
+      [
+        ...weightiest(all.parameters, importance, MOST_AXES),
+        ...all.metrics.slice(0, Math.min(search.objectives.length, MOST_AXES)),
+      ],
+    ],
+    [search, all, importance, columnCount],
   );
+  const ranges = rangesInAddress([...all.parameters, ...all.metrics]);
+  const kept = search.trials.filter(filterInAddress(ranges));
+  const selected = search.trials.find((trial) => trial.id === queryValue("trial"));
+  const total = all.parameters.length;
   return (
     <>
-      <Tally search={search} objective={objective} />
+      <Tally search={search} objective={objective} finished={finished} />
       {finished.length > 0 && (
         <>
           <div class="cards charts">
-            <BestSoFar search={search} objective={objective} />
-            <Front search={search} objective={objective} />
-            <ImportanceBars search={search} importance={importance} objective={objective} />
-          </div>
-          <Card
-            title="Parallel coordinates"
-            aside={
-              brushes.length > 0 ? (
-                clear
-              ) : (
-                <span class="muted">
-                  {left > 0 &&
-                    `The ${shown.length} of ${search.parameters.length} that matter most. `}
-                  Drag along an axis to filter the table.
-                </span>
-              )
-            }
-          >
-            <Parallel
-              rows={finished}
-              axes={axes}
-              brushes={brushes}
-              onBrush={setBrushes}
-              isSelected={(trial) => trial === selected}
+            <BestSoFar finished={finished} objective={objective} />
+            <Front
+              search={search}
+              metrics={all.metrics}
+              finished={finished}
+              objective={objective}
             />
-          </Card>
+            <ImportanceBars
+              importance={importance}
+              objective={objective}
+              parameters={all.parameters}
+            />
+          </div>
+          <Coordinates
+            trials={search.trials}
+            finished={finished}
+            kept={kept}
+            quantities={axes}
+            ranges={ranges}
+            remark={remarkOn(total, importance)}
+          />
         </>
       )}
       {/* A page that shrank with the table would move the axis from under the pointer. */}
-      <div class="stack" style={{ minHeight: brushes.length > 0 ? "100vh" : undefined }}>
-        <Table
-          label="Trials"
-          columns={columnsOf(
-            search,
-            shown.map(({ id }) => id),
-            now,
-          )}
-          rows={rows}
-          keyOf={(trial) => trial.id}
-          order={`${objective.minimize ? "" : "-"}metric.${objective.id}`}
-          pageSize={50}
-          isMarked={(trial) => trial === selected}
+      <div class="stack" style={{ minHeight: ranges.size > 0 ? "100vh" : undefined }}>
+        <FilterBar
+          trials={search.trials}
+          keptCount={kept.length}
+          quantities={[...shown.parameters, ...shown.metrics]}
+          ranges={ranges}
         />
+        {total > MOST_AXES && (
+          <Switch name="all">
+            Show {total > MOST_COLUMNS ? `${MOST_COLUMNS} of the` : "all"} {count(total)} parameters
+          </Switch>
+        )}
+        <TrialTable {...props} rows={kept} shown={shown} all={all} />
       </div>
       {selected && <TrialPanel key={selected.id} job={job} search={search} trial={selected} />}
     </>
@@ -203,7 +146,7 @@ export function Trials({ job }: { job: Job }): JSX.Element {
         const objective =
           objectives.find(({ id }) => id === queryValue("objective")) ?? objectives[0];
         if (search.trials.length === 0 || !objective)
-          return <Empty title={hasEnded(job) ? "No trial was begun" : "No trials yet"} />;
+          return <Empty title={job.ended ? "No trial was begun" : "No trials yet"} />;
         return (
           <>
             {objectives.length > 1 && (

@@ -53,6 +53,7 @@ shunter_archives(archive archive)
 shunter_archives(nettle nettle)
 # For the static programs. The rest take the shared OpenSSL, with the system's updates.
 shunter_archives(tls ssl crypto)
+shunter_archives(zlib z)
 shunter_archives(netlink nl-3)
 find_path(LIBNL netlink/msg.h PATH_SUFFIXES libnl3 REQUIRED)
 target_include_directories(deps::netlink INTERFACE "${LIBNL}")

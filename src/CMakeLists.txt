@@ -64,7 +64,7 @@ target_link_options(shunter-trust PRIVATE -nostdlib -fno-sanitize=all -s
 set_target_properties(shunter-trust PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 shunter_no_rpath(shunter-trust)
 shunter_embed(embedded_trust_library "${PROJECT_BINARY_DIR}/libshunter-trust.so" shunter-trust)
-shunter_layer(node NESTED LINKS net deps::netlink embedded_inspector embedded_trust_library
+shunter_layer(node NESTED LINKS net deps::netlink deps::zlib embedded_inspector embedded_trust_library
                                 embedded_version_lister)
 
 foreach(program ray_node ray_driver)
@@ -87,7 +87,12 @@ shunter_layer(services/tracking/tensorboard API LINKS api_operations services_pr
 shunter_layer(services/tracking/experiments API LINKS services_jobs services_tracking_metadata
                                                       services_tracking_tensorboard)
 shunter_layer(services/tuning API LINKS services_jobs services_studies services_tracking_events)
-shunter_layer(services/training API LINKS services_tuning)
+shunter_embed(embedded_prebuilt_server
+              "${CMAKE_CURRENT_SOURCE_DIR}/services/models/embedded/prebuilt_server.py")
+shunter_layer(services/models API LINKS services_jobs embedded_prebuilt_server)
+shunter_layer(services/models/batch API LINKS services_models services_tuning)
+shunter_layer(services/models/endpoints API LINKS services_models)
+shunter_layer(services/training API LINKS services_models services_tuning)
 shunter_layer(services/tasks API LINKS api_pipeline services_tuning)
 shunter_layer(services/pipelines API LINKS services_tasks services_tracking_metadata)
 shunter_layer(services/legacy API LINKS services_tuning)
@@ -104,7 +109,8 @@ shunter_layer(client/mount API LINKS client "${FUSE}")
 
 shunter_layer(server/frontend LINKS api_auth)
 shunter_layer(server API LINKS client server_frontend services_console services_legacy
-                               services_machines services_pipelines services_training)
+                               services_machines services_models_batch services_models_endpoints
+                               services_pipelines services_training)
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 

@@ -34,6 +34,7 @@ void Declare(const Command& top, CommonFlags& flags,
   AddTrialsCommand(top);
   AddNasCommands(top);
   AddExperimentsCommands(top);
+  AddModelsCommands(top);
   AddConsoleCommand(top);
   AddTensorBoardCommand(top);
   AddStorageCommands(top);

@@ -18,6 +18,7 @@
 #include "node/python/task_python.h"
 #include "node/python/versions.h"
 #include "node/remote/remote_agent.h"
+#include "node/serving/serve.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/supervisor.h"
 
@@ -60,6 +61,7 @@ StatusOr<int> Dispatch(const Strings& words) {
     return words[1] == "agent" ? RunAgent(arguments) : remote::RunRemoteAgent(arguments);
   }
   if (words[1] == "terminal") return supervisor::RunOnTerminal({words.begin() + 2, words.end()});
+  if (words[1] == "serve") return serving::Serve({words.begin() + 2, words.end()});
   RETURN_IF_ERROR(RunMode(words));
   return 0;
 }

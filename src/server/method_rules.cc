@@ -54,7 +54,21 @@ const std::vector<MethodRule>& MethodRules() {
       ForOwner("PipelineService/BatchDeletePipelineJobs", Owns("delete", "names")),
       ForOwner("PipelineService/CancelTrainingPipeline", Owns("cancel", "name")),
       ForOwner("PipelineService/DeleteTrainingPipeline", Owns("delete", "name")),
-      ForOwner("ModelService/DeleteModel", Owns("delete", "name")),
+
+      // The first two ask who owns a parent model, and all four who may read a model's files.
+      ForMembers("ModelService/UploadModel"),
+      ForMembers("ModelService/CopyModel"),
+      ForMembers("ModelService/ExportModel"),
+      ForMembers("JobService/CreateBatchPredictionJob"),
+      ForOwner("ModelService/UpdateModel", Owns("change", "model.name")),
+      ForOwner("ModelService/MergeVersionAliases", Owns("change", "name")),
+      ForOwner("ModelService/DeleteModel*", Owns("delete", "name")),
+      ForOwner("ModelService/*ImportModelEvaluation*", Owns("add an evaluation to", "parent")),
+      ForMembers("EndpointService/CreateEndpoint"),
+      ForOwner("EndpointService/UpdateEndpoint", Owns("change", "endpoint.name")),
+      ForOwner("EndpointService/DeleteEndpoint", Owns("delete", "name")),
+      ForOwner("EndpointService/*eployModel", Owns("change", "endpoint")),
+      ForMembers("PredictionService/*Predict"),
 
       // Any member may work in a study, on trials of their own.
       ForMembers("VizierService/CreateStudy"),

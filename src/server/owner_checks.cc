@@ -73,6 +73,9 @@ std::string JobBehind(const store::Snapshot& snapshot, std::string name) {
 // does is never let through.
 Status AuthorizeOnResource(const CheckedCall& call, std::string_view verb, std::string_view given) {
   ASSIGN_OR_RETURN(std::string name, StoredNameOf(given));
+  // Versions and evaluations are parts of their model.
+  if (const Strings parts = Split(name, '/'); parts.size() > 5 && parts[4] == "models")
+    name = std::string(Cut(Join({parts.begin(), parts.begin() + 6}, "/"), "@").first);
   const std::string collection = BaseName(ParentOf(name));
   if (collection == spec::kCustomJobs || spec::HasTrials(name)) {
     ASSIGN_OR_RETURN(const spec::AnyJob job, tuning::GetBareJob(call.snapshot, name));

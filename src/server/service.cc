@@ -18,6 +18,7 @@
 #include "services/jobs/calling_job.h"
 #include "services/legacy/ml_service.h"
 #include "services/logs/logging_service.h"
+#include "services/models/model_methods.h"
 #include "services/projects/iam.h"
 #include "services/projects/secret_manager.h"
 #include "services/storage/storage_control.h"
@@ -85,6 +86,9 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   RETURN_IF_ERROR(service->executors_.OpenChosen());
   service->reconciler_.Start();
   service->tuning_.Searches().ScanAndStart();
+  service->registry_.Start();
+  service->batch_predictions_.Start();
+  service->endpoints_.Start();
   service->pipeline_jobs_.Runs().ScanAndStart();
   service->pipelines_.Start();
   service->tracker_.Start();
@@ -157,6 +161,24 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
       shells_(state_, store_.get(), &jobs_),
       tuning_(TuningParts(), &jobs_, hold.last_position),
       all_jobs_(TuningParts(), &jobs_, &tuning_),
+      registry_({.store = store_.get(),
+                 .buckets = &buckets_,
+                 .public_buckets = &public_buckets_,
+                 .projects = &projects_},
+                hold.last_position),
+      batch_predictions_({.store = store_.get(),
+                          .jobs = &jobs_,
+                          .all_jobs = &all_jobs_,
+                          .paths = &paths_,
+                          .events = &job_events_,
+                          .buckets = &buckets_}),
+      endpoints_({.store = store_.get(),
+                  .jobs = &jobs_,
+                  .reconciler = &reconciler_,
+                  .events = &job_events_,
+                  .projects = &projects_,
+                  .buckets = &buckets_},
+                 hold.last_position),
       task_runner_({.store = store_.get(),
                     .jobs = &jobs_,
                     .events = &job_events_,
@@ -175,7 +197,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                       .buckets = &buckets_,
                       .environment_of = std::bind_front(&Service::WholeEnvironmentOf, this)},
                      hold.last_position),
-      pipelines_(store_.get(), &paths_, &job_events_),
+      pipelines_(store_.get(), &paths_, &job_events_, &registry_),
       console_({.store = store_.get(),
                 .projects = &projects_,
                 .paths = &paths_,
@@ -194,6 +216,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
           state_, &shell_secrets_, [this](const http::Request& request) { return Answer(request); },
           [this](Fd connection) { grpc_.Adopt(std::move(connection)); }) {
   operations::AddRoutes(rest_);
+  models::AddRoutes(rest_);
   projects::AddVersion1PolicyRoutes(rest_);
 }
 
@@ -246,6 +269,9 @@ rpc::MethodTable Service::MakeMethods() {
                              methods);
   storage::AddStorageControlMethods(&buckets_, methods);
   operations::AddMethods(store_.get(), methods);
+  registry_.AddMethods(methods);
+  batch_predictions_.AddMethods(methods);
+  endpoints_.AddMethods(methods);
   logs::AddLoggingMethods(
       {.root = state_.Logs(),
        .project_id_of = [this](const std::string& project) { return projects_.IdOf(project); },
@@ -264,7 +290,8 @@ size_t Service::LiveJobCount() {
 }
 
 Nanos Service::LastBusy() {
-  if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() || LiveJobCount() > 0)
+  if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() || LiveJobCount() > 0 ||
+      registry_.LiveTransferCount() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
 }

@@ -20,6 +20,9 @@
 #include "services/jobs/job_service.h"
 #include "services/jobs/shell_route.h"
 #include "services/machines/machine_service.h"
+#include "services/models/batch/batch_service.h"
+#include "services/models/endpoints/endpoint_service.h"
+#include "services/models/registry.h"
 #include "services/pipelines/pipeline_service.h"
 #include "services/storage/storage_api.h"
 #include "services/tasks/task_runner.h"
@@ -123,6 +126,9 @@ class Service {
   executor::AgentRoutes agent_routes_{state_.Attempts(), state_.Programs()};
   tuning::TuningService tuning_;
   const tuning::AllJobs all_jobs_;
+  models::Registry registry_;
+  models::BatchService batch_predictions_;
+  models::EndpointService endpoints_;
   const tasks::TaskRunner task_runner_;
   const pipelines::PipelineService pipeline_jobs_;
   training::Follower pipelines_;

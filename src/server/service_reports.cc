@@ -20,6 +20,9 @@ http::Response Service::ReportHealth() {
   health.Update(CheckLoop("searches", tuning_.Searches().StalledFor(), kLongWork));
   health.Update(CheckLoop("pipelines", pipelines_.StalledFor(), kLongWork));
   health.Update(CheckLoop("pipeline jobs", pipeline_jobs_.Runs().StalledFor(), kLongWork));
+  health.Update(CheckLoop("models", registry_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("batch predictions", batch_predictions_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("endpoints", endpoints_.StalledFor(), kLongWork));
   health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
   return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
                             health.ok() ? 200 : 503);

@@ -140,6 +140,10 @@ std::vector<Route> Service::MakeRoutes() {
         return jobs::AnswerVersions(job.name, paths_);
       });
 
+  add("Replicas of deployed models", kOwner, models::EndpointService::IsFromReplica, kLongPoll,
+      [this](Caller caller, Request request) { return endpoints_.AnswerReplica(caller, request); });
+  add("rawPredict", kMembers, models::EndpointService::IsRawPredict, kWithToken,
+      [this](Caller caller, Request request) { return endpoints_.RawPredict(caller, request); });
   add("Service accounts' keys", kOwner, IsKeyRequest, kWithToken,
       [this](Caller caller, Request request) -> StatusOr<http::Response> {
         if (jobs::IsJob(caller) && ChangesKeys(request)) {

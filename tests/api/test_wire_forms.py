@@ -183,6 +183,13 @@ def test_two_stopping_rules_are_refused(service):
     assert b"Keep one" in service.http("POST", f"/v1beta1/{PARENT}/studies", body).content
 
 
+# What only v1beta1 has for serving at scale. docs/compatibility.md says what becomes of it.
+SERVING_AT_SCALE = re.compile(
+    "model_monitoring_|bias_configs|flex_start|scale_to_zero|full_fine_tuned|rollout_options|"
+    "monitored_resource_labels|enable_secure_private|request_response_logging_schema|enable_otel"
+)
+
+
 def beta_only(stable, beta, seen):
     """The fields that the message `beta`, or one in it, has and `stable` lacks."""
     if beta.full_name in seen or not beta.full_name.startswith("google.cloud.aiplatform"):
@@ -192,6 +199,8 @@ def beta_only(stable, beta, seen):
         twin = stable and stable.fields_by_name.get(field.name)
         if twin:
             assert (twin.number, twin.type) == (field.number, field.type), field.full_name
+        elif SERVING_AT_SCALE.match(field.name):
+            continue
         else:
             yield field.number, field.name, field.json_name
         if field.message_type and field.message_type.name != "GcsSource":

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import grpc
 import pytest
+import served
 import tuning_jobs
 from harness import PARENT, pool, wait_for
 from members import Member
@@ -111,6 +112,30 @@ def changes_to_a_pipeline_job(owner):
     }
 
 
+def changes_to_a_model(owner):
+    upload = {"model": {"displayName": "m", "containerSpec": served.container()}}
+    model = served.finish(owner, owner.ok("POST", f"{V1}/models:upload", upload))["model"]
+    evaluation = {"modelEvaluation": {"displayName": "e"}}
+    slices = f"/v1/{owner.make(f'/v1/{model}/evaluations:import', evaluation)}/slices"
+    endpoint = "/v1/" + owner.make(f"{V1}/endpoints", {"displayName": "e"})
+    deployed = {"deployedModel": {"model": model, "id": "1"}}
+    batch = owner.make(f"{V1}/batchPredictionJobs", served.batch_job(model, "gs://b/none"))
+    aliases = {"versionAliases": ["best"]}
+    return {
+        "UpdateModel": ("PATCH", f"/v1/{model}@1?updateMask=description", {}),
+        "MergeVersionAliases": ("POST", f"/v1/{model}@default:mergeVersionAliases", aliases),
+        "DeleteModelVersion": ("DELETE", f"/v1/{model}@1:deleteVersion"),
+        "ImportModelEvaluation": ("POST", f"/v1/{model}@1/evaluations:import", evaluation),
+        "BatchImportModelEvaluationSlices": ("POST", f"{slices}:batchImport", {}),
+        "UpdateEndpoint": ("PATCH", endpoint, {"description": "x"}),
+        "DeployModel": ("POST", f"{endpoint}:deployModel", deployed),
+        "UndeployModel": ("POST", f"{endpoint}:undeployModel", {"deployedModelId": "1"}),
+        "DeleteEndpoint": ("DELETE", endpoint),
+        "CancelBatchPredictionJob": ("POST", f"/v1/{batch}:cancel", {}),
+        "DeleteBatchPredictionJob": ("DELETE", f"/v1/{batch}"),
+    }
+
+
 def changes_to_a_study(owner):
     study = owner.make(f"{V1}/studies", STUDY)
     trial = f"/v1/{suggest(owner, study)}"
@@ -209,6 +234,7 @@ def test_every_method_has_a_rule_and_the_owners_are_refused_to_others(shunter, a
     for make in (
         changes_to_jobs,
         changes_to_a_pipeline_job,
+        changes_to_a_model,
         changes_to_a_study,
         changes_to_a_tensorboard,
         changes_to_metadata,

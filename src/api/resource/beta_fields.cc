@@ -27,6 +27,12 @@ constexpr std::string_view kTransfer = "StudySpec.TransferLearningConfig";
 // tests/api/test_wire_forms.py compares this with the SDK's two versions.
 // NOLINTBEGIN(modernize-use-designated-initializers): a table.
 constexpr auto kBetaFields = std::to_array<BetaField>({
+    {"BatchDedicatedResources", 5, "spot", "spot", WireField::TYPE_BOOL},
+    {"BatchPredictionJob", 41, "endpoint", "endpoint", WireField::TYPE_STRING},
+    {"DedicatedResources", 6, "initial_replica_count", "initialReplicaCount",
+     WireField::TYPE_INT32},
+    {"DeployedModel", 12, "enable_container_logging", "enableContainerLogging",
+     WireField::TYPE_BOOL},
     {"Examples", 1, "gcs_source", "gcsSource", WireField::TYPE_MESSAGE, "GcsSource"},
     {"MachineSpec", 6, "multihost_gpu_node_count", "multihostGpuNodeCount", WireField::TYPE_INT32},
     {"MachineSpec", 9, "min_gpu_driver_version", "minGpuDriverVersion", WireField::TYPE_STRING},
@@ -66,6 +72,14 @@ bool AddBetaFields(google::protobuf::Type& type) {
       field.set_type_url(Format("type.googleapis.com/{}{}", kVertexPackage, beta.type));
   }
   return type.fields_size() > before;
+}
+
+bool HasBetaField(const google::protobuf::Message& message, int number) {
+  const auto& unknown = message.GetReflection()->GetUnknownFields(message);
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    if (unknown.field(i).number() == number) return true;
+  }
+  return false;
 }
 
 std::string NameOfUnknownField(const google::protobuf::Descriptor* type, int number) {

@@ -13,6 +13,8 @@
 
 #include "api/rpc/decompress.h"
 #include "api/rpc/wire_forms.h"
+#include "base/recent_cache.h"
+#include "google/longrunning/operations.pb.h"
 
 namespace shunter::rpc {
 namespace {
@@ -42,6 +44,9 @@ struct Call {
   MethodTable::Feed feed;
   std::unique_ptr<grpc::Alarm> pause;
 };
+
+// Such a call gets a thread of its own, or a few slow predictions would hold up all other methods.
+bool WaitsForUsersCode(std::string_view method) { return Contains(method, ".PredictionService/"); }
 
 grpc::Status ToGrpc(const Status& status) {
   google::rpc::Status proto = ToProto(status);
@@ -138,8 +143,17 @@ class GrpcGateway::Server {
       return call->stream.Read(&call->request, call);
     }
     if (owned->step == Call::Step::kFeeding) return Feed(owned.release(), ok);
-    const StatusOr<std::string> answer = ok ? Answer(*owned) : InvalidArgument("No request came.");
     Call* call = owned.release();
+    if (!ok || !WaitsForUsersCode(call->context.method())) return Respond(call, ok);
+    const Status started = CatchExceptions([&] {
+      std::thread([this, call] { Respond(call, /*ok=*/true); }).detach();
+      return OkStatus();
+    });
+    if (!started.ok()) Respond(call, ok);
+  }
+
+  void Respond(Call* call, bool ok) {
+    const StatusOr<std::string> answer = ok ? Answer(*call) : InvalidArgument("No request came.");
     if (call->feed) return Feed(call, ok);
     call->step = Call::Step::kFinishing;
     if (!answer.ok()) return call->stream.Finish(ToGrpc(answer.status()), call);
@@ -206,16 +220,28 @@ class GrpcGateway::Server {
       }
       ASSIGN_OR_RETURN(const MethodTable::MessagePointer response,
                        method->call(call.caller, *request));
-      PrepareResponse(*response, VersionOf(call.context.method()));
+      PrepareResponse(*response, VersionFor(call.context.method(), *response));
       return response->SerializeAsString();
     } catch (const std::exception& error) {
       return Internal("{} failed: {}", call.context.method(), error.what());
     }
   }
 
+  // GetOperation names no version, so an operation under way keeps that of the call that began it.
+  resource::ApiVersion VersionFor(const std::string& method,
+                                  const google::protobuf::Message& response) const {
+    const resource::ApiVersion version = VersionOf(method);
+    if (response.GetDescriptor() != google::longrunning::Operation::descriptor()) return version;
+    const auto& operation = static_cast<const google::longrunning::Operation&>(response);
+    if (version == resource::ApiVersion::kV1Beta1 && !operation.done())
+      operation_versions_.Put(operation.name(), version);
+    return operation_versions_.Find(operation.name()).value_or(version);
+  }
+
   const MethodTable* methods_;
   Authenticator authenticate_;
   Calls* calls_;
+  mutable RecentCache<resource::ApiVersion> operation_versions_{256};
   grpc::AsyncGenericService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;

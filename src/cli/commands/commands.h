@@ -22,6 +22,7 @@ void AddQueueCommand(const Command& top);
 void AddTrialsCommand(const Command& top);
 void AddNasCommands(const Command& top);
 void AddExperimentsCommands(const Command& top);
+void AddModelsCommands(const Command& top);
 void AddConsoleCommand(const Command& top);
 void AddTensorBoardCommand(const Command& top);
 void AddStorageCommands(const Command& top);

@@ -44,6 +44,13 @@ void ReportKeptFiles(client::StorageClient& storage, const spec::AnyJob& job) {
              kept, BaseName(job.common.name()), storage.IsGoogle() ? " --target vertex" : "")));
 }
 
+Status CopyContents(client::StorageClient& storage, const std::string& from,
+                    const std::string& folder, bool dry_run) {
+  ASSIGN_OR_RETURN(Strings entries, EntriesOf(storage, from));
+  if (entries.empty()) return NotFound("{} holds no file.", from);
+  return CopyInto(storage, std::move(entries), folder, dry_run);
+}
+
 Status DownloadOutput(client::StorageClient& storage, const spec::AnyJob& job,
                       const std::string& folder, bool dry_run) {
   const std::string& output = spec::OutputOf(job.common.job_spec());

@@ -16,4 +16,8 @@ void ReportKeptFiles(client::StorageClient& storage, const spec::AnyJob& job);
 Status DownloadOutput(client::StorageClient& storage, const spec::AnyJob& job,
                       const std::string& folder, bool dry_run);
 
+// Copies all that is in the gs:// folder `from` into a folder of this machine.
+Status CopyContents(client::StorageClient& storage, const std::string& from,
+                    const std::string& folder, bool dry_run);
+
 }  // namespace shunter::cli

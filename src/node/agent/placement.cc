@@ -2,42 +2,24 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <set>
 
-#include "base/crypto.h"
 #include "net/socket.h"
 #include "node/agent/claims.h"
 #include "node/confinement/confined_root.h"
+#include "node/port_claims.h"
 #include "node/profiler_ports.h"
 
 namespace shunter::node {
 namespace {
 
-// A port for a replica that shares its address with others. The port itself must stay free for the
-// replica, so jobs claim a name made from it instead. That holds across services and users, and
-// ends with the process.
 StatusOr<int> ReservePort(Placement& placement) {
-  // Below the kernel's range for outgoing connections, which could otherwise take a port in the
-  // seconds before the replica binds it.
-  constexpr int kFirstPort = 20000;
-  constexpr int kPorts = 10000;
-  for (int tries = 0; tries < 1000; ++tries) {
-    const int port = kFirstPort + static_cast<int>(RandomNumber() % kPorts);
-    sockaddr_un name{.sun_family = AF_UNIX};
-    Format("shunter-port-{}", port).copy(name.sun_path + 1, sizeof name.sun_path - 1);
-    Fd claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (bind(claim.Get(), reinterpret_cast<sockaddr*>(&name), sizeof name) == 0 &&
-        ListenOnLoopback(port).ok()) {
-      placement.reservations.push_back(std::move(claim));
-      return port;
-    }
-  }
-  return Unavailable("There is no free port for a replica.");
+  ASSIGN_OR_RETURN(ClaimedPort port, ClaimAnyPort());
+  placement.reservations.push_back(std::move(port.claim));
+  return port.number;
 }
 
 void SetAddress(const Replica& replica, const std::string& host, int port, Placement& placement) {

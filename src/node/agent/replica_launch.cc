@@ -17,6 +17,7 @@
 #include "node/python/python_environment.h"
 #include "node/python/task_python.h"
 #include "node/replica_files.h"
+#include "node/serving/serve.h"
 #include "node/supervisor/command_terminal.h"
 #include "node/supervisor/log_file.h"
 #include "node/supervisor/reduction_watch.h"
@@ -63,6 +64,8 @@ void PlanWorkingFiles(const AttemptSpec& spec, const Replica& replica, const Pla
           "/proc", "/root", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var"})
       files.skipped.emplace_back(system);
   }
+  // A model's server may download a private model, which must not be kept where all can read it.
+  if (serving::IsServer(replica)) files.start_time = kNever;
   // A folder that replicas share is looked at only by the first, whose end is the gang's.
   const Replica& first = gang.replicas.front();
   plan.reports_stray_output =
@@ -207,6 +210,7 @@ StatusOr<Strings> PrepareSupervisor(const AttemptSpec& spec, const Replica& repl
     plan.shells_folder = folder.ShellsOf(replica.name);
     RETURN_IF_ERROR(MakeFolders(plan.shells_folder));
     plan.command.insert(plan.command.begin(), replica.launcher.begin(), replica.launcher.end());
+    if (serving::IsServer(replica)) plan.command = serving::WithFeeder(spec.program, plan.command);
     if (gang.has_terminals) {
       const bool is_primary = replica.name == gang.replicas.front().name;
       plan.command =

@@ -50,16 +50,20 @@ Status RefusalOf(unsigned http_status, const std::string& body) {
 }  // namespace
 
 StatusOr<std::string> ServiceLink::Call(std::string_view verb, const Json& body) {
+  return Post(Format("{}{}:{}", kAttemptsPath, ticket_.attempt, verb), body);
+}
+
+StatusOr<std::string> ServiceLink::Post(std::string_view path, const Json& body) {
   if (!connection_) {
     if (const Status connected = Connect(); !connected.ok())
       return Unavailable("Cannot reach the service at {}. {}", ticket_.address,
                          MessageOf(connected));
   }
   const std::string text = DumpJson(body);
-  StatusOr<std::string> answer = Exchange(Format(
-      "POST {}{}:{} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\n"
-      "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
-      kAttemptsPath, ticket_.attempt, verb, kServiceHost, ticket_.secret, text.size(), text));
+  StatusOr<std::string> answer =
+      Exchange(Format("POST {} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\n"
+                      "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
+                      path, kServiceHost, ticket_.secret, text.size(), text));
   if (!answer.ok()) connection_.reset();
   return answer;
 }

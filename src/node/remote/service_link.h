@@ -20,6 +20,8 @@ class ServiceLink {
   explicit ServiceLink(Ticket ticket) : ticket_(std::move(ticket)) {}
 
   StatusOr<std::string> Call(std::string_view verb, const Json& body);
+  // The same for any path. It needs no attempt in the ticket, whose secret may be a job's token.
+  StatusOr<std::string> Post(std::string_view path, const Json& body);
 
   template <typename Answer>
   StatusOr<Answer> Ask(std::string_view verb, const Json& body) {

@@ -6,6 +6,7 @@
 #include "api/spec/config.h"
 #include "api/spec/owners.h"
 #include "node/confinement/machine_view.h"
+#include "services/storage/bucket_access.h"
 
 namespace shunter::jobs {
 namespace {
@@ -81,6 +82,8 @@ Status Confiner::ChooseBuckets(node::Gang& gang) const {
     confinement.read_only_buckets.push_back(mount.bucket);
   // Listed first, so that a bucket which is made private from its start is never among them.
   ASSIGN_OR_RETURN(confinement.buckets, buckets_->Names());
+  std::ranges::copy_if(confinement.buckets, std::back_inserter(confinement.read_only_buckets),
+                       storage::IsModelsBucket);
   ASSIGN_OR_RETURN(const Strings hidden, buckets_->HiddenFrom(confinement.member));
   for (const std::string& bucket : hidden) {
     if (bucket == output) {

@@ -17,6 +17,9 @@ Status AuthorizeUse(const Buckets& buckets, const rpc::Caller& caller, const std
     return rpc::Authorize(caller, {.what = Format("change gs://{}, but for uploads to {}/", bucket,
                                                   spec::CodeFolderOf(caller.member))});
   }
+  if (IsModelsBucket(bucket) && use != Use::kRead)
+    return rpc::Authorize(caller,
+                          {.what = Format("change gs://{}, which is the registry's", bucket)});
   ASSIGN_OR_RETURN(const Buckets::Owner owner, buckets.OwnerOf(bucket));
   const bool is_open = !owner.is_private && use != Use::kManage;
   return rpc::Authorize(
@@ -31,6 +34,11 @@ bool IsCommonBucket(std::string_view bucket) {
   // The third holds Tensorboards' images, and the SDK stages in the last.
   return bucket == spec::kDefaultBucket || bucket == spec::kCodeBucket ||
          bucket == "shunter-tensorboard" || MatchesWildcard(bucket, "*-vertex-staging-*");
+}
+
+bool IsModelsBucket(std::string_view bucket) {
+  return ConsumePrefix(bucket, kModelsBucket) &&
+         (bucket.empty() || bucket.starts_with("-private-"));
 }
 
 std::string BucketOfUri(std::string_view uri) {

@@ -26,6 +26,11 @@ Status AuthorizeUse(const Buckets& buckets, const rpc::Caller& caller, const std
 // cannot be private.
 bool IsCommonBucket(std::string_view bucket);
 
+// The registry keeps its copies of models here, and those from private buckets in buckets whose
+// names begin so. Members only read them.
+inline constexpr std::string_view kModelsBucket = "shunter-models";
+bool IsModelsBucket(std::string_view bucket);
+
 // The bucket that gs://BUCKET/PATH leads to in a replica, where PATH may have `..` in it.
 std::string BucketOfUri(std::string_view uri);
 

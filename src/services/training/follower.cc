@@ -7,8 +7,9 @@
 #include "api/spec/owners.h"
 #include "api/spec/study_shape.h"
 #include "api/store/list.h"
-#include "api/store/owners.h"
-#include "services/training/models.h"
+#include "google/cloud/aiplatform/v1/model_service.pb.h"
+#include "google/cloud/aiplatform/v1/training_pipeline.pb.h"
+#include "services/models/versions.h"
 #include "services/tuning/all_jobs.h"
 #include "services/tuning/records.h"
 
@@ -16,6 +17,7 @@ namespace shunter::training {
 namespace {
 
 using Pipeline = vertex::TrainingPipeline;
+using google::longrunning::Operation;
 
 vertex::PipelineState StateFor(vertex::JobState state) {
   vertex::PipelineState same = vertex::PIPELINE_STATE_FAILED;
@@ -51,6 +53,47 @@ void Fail(const Status& error, Pipeline& pipeline) {
   *pipeline.mutable_error() = rpc::ToProto(error);
 }
 
+bool IsFinal(vertex::PipelineState state) {
+  return state == vertex::PIPELINE_STATE_SUCCEEDED || state == vertex::PIPELINE_STATE_FAILED ||
+         state == vertex::PIPELINE_STATE_CANCELLED;
+}
+
+// It has the pipeline's id, so that it is begun once.
+std::string UploadOperationOf(const Pipeline& pipeline) {
+  return Format("{}/operations/{}", ParentOf(ParentOf(pipeline.name())), BaseName(pipeline.name()));
+}
+
+// A pipeline whose job has succeeded runs on until its model's files are copied.
+void FollowUpload(const store::Snapshot& snapshot, const Status& refusal, Pipeline& pipeline) {
+  const StatusOr<Operation> upload = snapshot.Get<Operation>(UploadOperationOf(pipeline));
+  const Status outcome = upload.ok() ? models::OutcomeOf(*upload) : refusal;
+  if (!outcome.ok()) return Fail(outcome, pipeline);
+  vertex::UploadModelResponse response;
+  if (!upload.ok() || !upload->response().UnpackTo(&response))
+    return pipeline.set_state(vertex::PIPELINE_STATE_RUNNING);
+  const StatusOr<vertex::Model> version =
+      models::GetModel(snapshot, Format("{}@{}", response.model(), response.model_version_id()));
+  if (!version.ok()) return Fail(version.status(), pipeline);
+  *pipeline.mutable_model_to_upload() = *version;
+}
+
+// `refusal` is why the upload of its model could not begin, if it could not.
+Status Advance(const store::Snapshot& snapshot, const Status& refusal, Pipeline& pipeline) {
+  const StatusOr<spec::AnyJob> job = tuning::GetBareJob(snapshot, BackingJobOf(pipeline));
+  if (absl::IsNotFound(job.status())) {
+    Fail(NotFound("Its job was deleted before its end was seen."), pipeline);
+    return OkStatus();
+  }
+  RETURN_IF_ERROR(job.status());
+  const vertex::CustomJob& work = job->common;
+  pipeline.set_state(StateFor(work.state()));
+  if (work.has_start_time()) *pipeline.mutable_start_time() = work.start_time();
+  if (work.has_error()) *pipeline.mutable_error() = work.error();
+  if (work.state() == vertex::JOB_STATE_SUCCEEDED && pipeline.has_model_to_upload())
+    FollowUpload(snapshot, refusal, pipeline);
+  return OkStatus();
+}
+
 StatusOr<Strings> LivePipelines(store::Store& store) {
   Strings live;
   RETURN_IF_ERROR(
@@ -60,8 +103,12 @@ StatusOr<Strings> LivePipelines(store::Store& store) {
 
 class LivePipeline final : public Controller::Resource {
  public:
-  LivePipeline(const Follower* follower, std::string name, jobs::JobEvents::Subscription on_job)
-      : follower_(follower), name_(std::move(name)), on_job_(std::move(on_job)) {}
+  LivePipeline(const Follower* follower, std::string name, jobs::JobEvents::Subscription on_job,
+               models::OperationEvents::Subscription on_upload)
+      : follower_(follower),
+        name_(std::move(name)),
+        on_job_(std::move(on_job)),
+        on_upload_(std::move(on_upload)) {}
 
   StatusOr<std::optional<Nanos>> Reconcile() override {
     Pipeline pipeline;
@@ -75,6 +122,7 @@ class LivePipeline final : public Controller::Resource {
   const Follower* follower_;
   std::string name_;
   jobs::JobEvents::Subscription on_job_;
+  models::OperationEvents::Subscription on_upload_;
 };
 
 }  // namespace
@@ -86,10 +134,21 @@ std::string BackingJobOf(const Pipeline& pipeline) {
 
 bool HasEnded(const Pipeline& pipeline) { return pipeline.has_end_time(); }
 
-Follower::Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events)
+vertex::UploadModelRequest UploadOf(const std::string& parent, const Pipeline& pipeline) {
+  vertex::UploadModelRequest request;
+  request.set_parent(parent);
+  request.set_parent_model(pipeline.parent_model());
+  request.set_model_id(pipeline.model_id());
+  *request.mutable_model() = pipeline.model_to_upload();
+  return request;
+}
+
+Follower::Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events,
+                   models::Registry* registry)
     : store_(store),
       paths_(paths),
       events_(events),
+      registry_(registry),
       controller_({.scan = [store] { return LivePipelines(*store); },
                    .load = std::bind_front(&Follower::Load, this)}) {}
 
@@ -98,60 +157,54 @@ Controller::Loaded Follower::Load(const std::string& name, const Controller::Wak
   if (absl::IsNotFound(pipeline.status())) return nullptr;
   RETURN_IF_ERROR(pipeline.status());
   return std::make_unique<LivePipeline>(
-      this, name, events_->OnJob(BackingJobOf(*pipeline), [wake](const auto&) { wake(); }));
+      this, name, events_->OnJob(BackingJobOf(*pipeline), [wake](const auto&) { wake(); }),
+      registry_->OnDone(UploadOperationOf(*pipeline), wake));
 }
 
 Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
-  bool behind = false;
-  const auto load = [&](const store::Snapshot& snapshot) {
+  vertex::PipelineState due = vertex::PIPELINE_STATE_FAILED;
+  RETURN_IF_ERROR(store_->Read([&](const store::Snapshot& snapshot) {
     ASSIGN_OR_RETURN(pipeline, snapshot.Get<Pipeline>(name));
-    const StatusOr<spec::AnyJob> job = tuning::GetBareJob(snapshot, BackingJobOf(pipeline));
-    behind =
-        !HasEnded(pipeline) && (!job.ok() || StateFor(job->common.state()) != pipeline.state());
+    if (const auto job = tuning::GetBareJob(snapshot, BackingJobOf(pipeline)); job.ok())
+      due = StateFor(job->common.state());
     return OkStatus();
-  };
-  RETURN_IF_ERROR(store_->Read(load));
-  if (!behind) return OkStatus();
+  }));
+  if (HasEnded(pipeline) || due == pipeline.state()) return OkStatus();
+  const bool has_model = due == vertex::PIPELINE_STATE_SUCCEEDED && pipeline.has_model_to_upload();
+  const Status refusal = has_model ? Register(pipeline) : OkStatus();
+  // A refusal of a member's rights is the pipeline's too.
+  if (store::AffectsWholeStore(refusal) && !absl::IsPermissionDenied(refusal)) return refusal;
   return store_->Write([&](store::Transaction& transaction) {
-    RETURN_IF_ERROR(load(transaction));
-    if (!behind) return OkStatus();
-    RETURN_IF_ERROR(Advance(transaction, pipeline));
+    ASSIGN_OR_RETURN(pipeline, transaction.Get<Pipeline>(name));
+    if (HasEnded(pipeline)) return OkStatus();
+    const vertex::PipelineState before = pipeline.state();
+    RETURN_IF_ERROR(Advance(transaction, refusal, pipeline));
+    if (pipeline.state() == before) return OkStatus();
+    *pipeline.mutable_update_time() = resource::ToTimestamp(NowNanos());
+    if (IsFinal(pipeline.state())) *pipeline.mutable_end_time() = pipeline.update_time();
     return transaction.Put(pipeline);
   });
 }
 
-Status Follower::Advance(store::Transaction& transaction, Pipeline& pipeline) const {
-  *pipeline.mutable_update_time() = resource::ToTimestamp(NowNanos());
-  const StatusOr<spec::AnyJob> job = tuning::GetWholeJob(transaction, BackingJobOf(pipeline));
-  if (absl::IsNotFound(job.status())) {
-    *pipeline.mutable_end_time() = pipeline.update_time();
-    Fail(NotFound("Its job was deleted before its end was seen."), pipeline);
-    return OkStatus();
+Status Follower::Register(const Pipeline& pipeline) const {
+  if (store_->Get<Operation>(UploadOperationOf(pipeline)).ok()) return OkStatus();
+  ASSIGN_OR_RETURN(const spec::AnyJob job, store_->ReadFor([&](const store::Snapshot& snapshot) {
+    return tuning::GetWholeJob(snapshot, BackingJobOf(pipeline));
+  }));
+  vertex::UploadModelRequest request = UploadOf(ParentOf(ParentOf(pipeline.name())), pipeline);
+  std::string& folder = *request.mutable_model()->mutable_artifact_uri();
+  if (folder.empty()) folder = ModelFolderOf(job);
+  if (!HoldsAFile(paths_->FolderOfUri(folder))) {
+    return FailedPrecondition(
+        "The job succeeded, but there is no model to register: {} holds no file. Save the model in "
+        "AIP_MODEL_DIR, or leave out modelToUpload.",
+        folder);
   }
-  RETURN_IF_ERROR(job.status());
-  const vertex::CustomJob& work = job->common;
-  pipeline.set_state(StateFor(work.state()));
-  if (work.has_start_time()) *pipeline.mutable_start_time() = work.start_time();
-  if (work.has_error()) *pipeline.mutable_error() = work.error();
-  if (spec::HasEnded(work.state())) *pipeline.mutable_end_time() = pipeline.update_time();
-  if (work.state() != vertex::JOB_STATE_SUCCEEDED || !pipeline.has_model_to_upload())
-    return OkStatus();
-
-  std::string& folder = *pipeline.mutable_model_to_upload()->mutable_artifact_uri();
-  if (folder.empty()) folder = ModelFolderOf(*job);
-  const store::ActingFor acting(spec::OwnerOf(work));
-  Status registered =
-      HoldsAFile(paths_->FolderOfUri(folder))
-          ? RegisterModel(transaction, pipeline)
-          : FailedPrecondition(
-                "The job succeeded, but there is no model to register: {} holds no file. Save the "
-                "model in AIP_MODEL_DIR, or leave out modelToUpload.",
-                folder);
-  const bool refused = absl::IsFailedPrecondition(registered) ||
-                       absl::IsAlreadyExists(registered) || absl::IsNotFound(registered);
-  if (!refused) return registered;
-  Fail(registered, pipeline);
-  return OkStatus();
+  ASSIGN_OR_RETURN(const Operation upload,
+                   registry_->Upload({.member = spec::OwnerOf(job.common)}, request,
+                                     {.training_pipeline = pipeline.name(),
+                                      .operation_id = BaseName(pipeline.name())}));
+  return registry_->AwaitBriefly(upload.name()).status();
 }
 
 }  // namespace shunter::training

@@ -6,6 +6,7 @@
 #include "base/controller.h"
 #include "services/jobs/job_events.h"
 #include "services/jobs/job_paths.h"
+#include "services/models/registry.h"
 
 namespace google::cloud::aiplatform::v1 {
 class TrainingPipeline;
@@ -17,12 +18,16 @@ inline constexpr std::string_view kPipelines = "trainingPipelines";
 
 std::string BackingJobOf(const vertex::TrainingPipeline& pipeline);
 bool HasEnded(const vertex::TrainingPipeline& pipeline);
+// The request that registers its model. `parent` is a location.
+vertex::UploadModelRequest UploadOf(const std::string& parent,
+                                    const vertex::TrainingPipeline& pipeline);
 
 // Keeps each live pipeline in step with its job, and registers its model when the job succeeds,
 // whether or not anybody asks. Thread-safe.
 class Follower {
  public:
-  Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events);
+  Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events,
+           models::Registry* registry);
 
   void Start() { controller_.Start(); }
   Nanos StalledFor() const { return controller_.StalledFor(); }
@@ -34,11 +39,13 @@ class Follower {
 
  private:
   Controller::Loaded Load(const std::string& name, const Controller::Waker& wake) const;
-  Status Advance(store::Transaction& transaction, vertex::TrainingPipeline& pipeline) const;
+  // Starts the upload of the model if its time has come. An error is the pipeline's.
+  Status Register(const vertex::TrainingPipeline& pipeline) const;
 
   store::Store* store_;
   const jobs::JobPaths* paths_;
   jobs::JobEvents* events_;
+  models::Registry* registry_;
   Controller controller_;
 };
 

@@ -6,8 +6,8 @@
 #include "api/resource/names.h"
 #include "api/spec/check_job.h"
 #include "api/spec/training_task.h"
+#include "google/cloud/aiplatform/v1/model_service.pb.h"
 #include "google/cloud/aiplatform/v1/pipeline_service.pb.h"
-#include "services/training/models.h"
 
 namespace shunter::training {
 namespace {
@@ -48,7 +48,7 @@ StatusOr<spec::AnyJob> JobOf(const Parts& parts, const std::string& parent,
         !job.job_spec().has_base_output_directory())
       top.Field("modelToUpload").Error("needs an artifactUri, or the task a baseOutputDirectory.");
     RETURN_IF_ERROR(parts.store->Read([&](const store::Snapshot& snapshot) {
-      CheckModel(snapshot, parent, pipeline, top);
+      models::CheckUpload(snapshot, UploadOf(parent, pipeline), top, top.Field("modelToUpload"));
       return OkStatus();
     }));
   }
@@ -127,7 +127,6 @@ void AddMethods(const Parts& parts, rpc::MethodTable& methods) {
   methods.Add<vertex::DeleteTrainingPipelineRequest>(
       method("Delete"),
       [parts](const rpc::Caller&, const auto& request) { return Delete(parts, request.name()); });
-  AddModelMethods(parts.store, methods);
 }
 
 }  // namespace shunter::training

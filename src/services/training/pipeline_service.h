@@ -14,7 +14,7 @@ struct Parts {
   Follower* follower;
 };
 
-// The TrainingPipeline methods of Vertex's PipelineService, and those of the models that they make.
+// The TrainingPipeline methods of Vertex's PipelineService.
 void AddMethods(const Parts& parts, rpc::MethodTable& methods);
 
 }  // namespace shunter::training

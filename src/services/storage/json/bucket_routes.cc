@@ -45,6 +45,7 @@ JsonApi::Answer JsonApi::ListBuckets(const Call& call) const {
 JsonApi::Answer JsonApi::CreateBucket(const Call& call) const {
   ASSIGN_OR_RETURN(const Json resource, call.request.ReadJson());
   const std::string name = JsonString(resource, "name");
+  if (IsModelsBucket(name)) RETURN_IF_ERROR(backend_.Authorize(call.client, name, Use::kManage));
   const bool is_private = IsPrivateAcl(call.request.Query("predefinedAcl")).value_or(false);
   RETURN_IF_ERROR(MakeBucket(*backend_.buckets, name, resource, call.request.Query("project"),
                              {.member = call.client.member, .is_private = is_private}));

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "net/http/message.h"
+#include "services/jobs/job_service.h"
+
+namespace shunter::models {
+
+// EndpointService and PredictionService. A deployed model is a custom job that runs its server.
+// Thread-safe.
+class EndpointService {
+ public:
+  struct Parts {
+    store::Store* store;
+    const jobs::JobService* jobs;
+    jobs::Reconciler* reconciler;
+    jobs::JobEvents* events;
+    projects::Projects* projects;
+    const storage::Buckets* buckets;
+  };
+
+  // It leaves the models that were deployed up to the position `last_held` in the store alone.
+  EndpointService(Parts parts, int64_t last_held);
+  EndpointService(const EndpointService&) = delete;
+  EndpointService& operator=(const EndpointService&) = delete;
+  ~EndpointService();
+
+  void Start();
+  Nanos StalledFor() const;
+
+  // Call it after operations::AddMethods().
+  void AddMethods(rpc::MethodTable& methods);
+
+  // Over REST, rawPredict carries any body and headers, which the gateway would take for JSON.
+  static bool IsRawPredict(const http::Request& request);
+  StatusOr<http::Response> RawPredict(const rpc::Caller& caller, const http::Request& request);
+
+  // Where the replicas of deployed models ask for requests. It may wait for some seconds.
+  static bool IsFromReplica(const http::Request& request);
+  StatusOr<http::Response> AnswerReplica(const rpc::Caller& caller, const http::Request& request);
+
+ private:
+  const std::unique_ptr<struct EndpointParts> parts_;
+};
+
+}  // namespace shunter::models

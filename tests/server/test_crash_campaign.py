@@ -11,8 +11,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from campaign import Saboteur, Scientist, Trainer, Tuner, Uploader
-from harness import ENDED, processes_with, wait_for
+from campaign import Plumber, Saboteur, Scientist, Trainer, Tuner, Uploader
+from harness import processes_with, wait_for
 
 KILLS = int(os.environ.get("SHUNTER_TEST_KILLS", "20"))
 SEED = int(os.environ.get("SHUNTER_TEST_SEED", "1"))
@@ -49,7 +49,7 @@ def assert_each_ran_once(shunter, jobs):
 def test_nothing_acknowledged_is_lost_nothing_runs_twice_and_nothing_is_left(shunter):
     shunter.bucket("campaign")
     shunter("stop")
-    kinds = [Trainer, Trainer, Saboteur, Tuner, Scientist, Uploader]
+    kinds = [Trainer, Trainer, Saboteur, Tuner, Scientist, Uploader, Plumber]
     clients = [kind(shunter, SEED * 100 + number) for number, kind in enumerate(kinds)]
     chance, over, errors = random.Random(SEED), threading.Event(), []
     with ThreadPoolExecutor(len(clients)) as threads:
@@ -67,11 +67,13 @@ def test_nothing_acknowledged_is_lost_nothing_runs_twice_and_nothing_is_left(shu
     assert [line for line in errors if "Serving " not in line] == []
 
     (shunter.work.parent / "over").touch()
-    wait_for(lambda: all(job["state"] in ENDED for job in shunter.json("jobs", "list")))
+    wait_for(lambda: all("endTime" in job for job in shunter.json("jobs", "list")))
     for client in clients:
         client.audit()
     jobs = shunter.json("jobs", "list", "--trials")
-    assert_each_ran_once(shunter, [job for job in jobs if "jobSpec" in job])
+    # The Plumber has counted the runs of its tasks.
+    own = [job for job in jobs if "shunter_pipeline_job" not in job.get("labels", {})]
+    assert_each_ran_once(shunter, [job for job in own if "jobSpec" in job])
     wait_for(lambda: not any(shunter.state.glob("attempts/*")))
     assert not any(shunter.state.glob("workdirs/*"))
     assert processes_with(f"{shunter.state}/") == processes_with('"$HOME/runs"') == []

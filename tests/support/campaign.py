@@ -11,8 +11,10 @@ import time
 import urllib.parse
 from collections import Counter
 
+import pipeline_runs
 import tuning_jobs
 from harness import ENDED, PARENT, pool, processes_with, signal_all
+from kfp import dsl
 
 LINES = 300
 # A token is an attempt's own.
@@ -174,6 +176,64 @@ class Tuner(Client):
             assert all(len(trial["measurements"]) == 2 for trial in job["trials"])
             for trial in job["trials"]:
                 self.check_kept(trial["customJob"], search=job["name"])
+
+
+# A try fails if it is its task's first, and the task's input is "flaky".
+NOTE_TASK = """echo "$run $1" >> "$HOME/tasks"; printf %s "$run $1"
+    test $1 != flaky || test $(grep -cx "$run $1" "$HOME/tasks") = 2"""
+
+
+@dsl.pipeline(name="campaign")
+def fan_out_and_in(run: str):
+    def step(name):
+        return pipeline_runs.shell(script=f"run={run}; {NOTE_TASK}", x=name)
+
+    with dsl.ExitHandler(step("exit")):
+        data = pipeline_runs.write(text=run).after(step("first"))
+        with dsl.ParallelFor(["a", "b", "flaky"], parallelism=2) as item:
+            each = step(item).set_retry(1).after(data)
+        pipeline_runs.show(items=dsl.Collected(each.output))
+        pipeline_runs.read(data=data.output)
+
+
+class Plumber(Client):
+    """Runs a pipeline with a loop, a retry and an exit handler, and then again from its cache."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.runs = []
+
+    def http(self, *request):
+        return self.answer(*request)
+
+    def run_to_its_end(self, job_id, key):
+        request = pipeline_runs.request_for(fan_out_and_in, run=key)
+        made = self.answer("POST", f"{pipeline_runs.RUNS}?pipelineJobId={job_id}", request)
+        assert made.status in (200, 409), made.content
+        self.counts["pipeline jobs"] += 1
+        return pipeline_runs.Run(self, name=f"{PARENT}/pipelineJobs/{job_id}").wait()
+
+    def step(self):
+        key = f"run-{len(self.runs)}"
+        self.runs.append((self.run_to_its_end(key, key), self.run_to_its_end(f"{key}-again", key)))
+
+    def audit(self):
+        ran = Counter((self.shunter.work.parent / "tasks").read_text().splitlines())
+        for run, again in self.runs:
+            tries = {"first": 1, "a": 1, "b": 1, "flaky": 2, "exit": 1}
+            assert {name: ran.pop(f"{run.id} {name}", 0) for name in tries} == tries
+            assert Counter(run.states.values()) == {"SUCCEEDED": 8}, run.job
+            assert Counter(again.states.values()) == {"SKIPPED": 8}, again.job
+            for one in (run, again):
+                assert one.state == "SUCCEEDED"
+                assert one.output("exit-handler-1.read") == run.id
+                items = [f"{run.id} {item}" for item in ("a", "b", "flaky")]
+                assert one.output("exit-handler-1.show") == items
+                # What it pieced together from the changes is what is stored.
+                assert one.records == pipeline_runs.Run(self, name=one.name).wait().records
+            query = urllib.parse.urlencode({"filter": f"labels.shunter_pipeline_job={run.id}"})
+            assert len(self.get(f"{PARENT}/customJobs?{query}")["customJobs"]) == 9
+        assert not ran
 
 
 class Scientist(Client):

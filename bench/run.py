@@ -18,6 +18,7 @@ import history
 import latency
 import launching
 import load
+import pipelines
 import queueing
 import transfer
 from measuring import Figure, Service, print_table
@@ -62,6 +63,13 @@ def measure_jobs(program: Path, folder: Path, options: argparse.Namespace) -> li
         ]
 
 
+def measure_pipelines(program: Path, folder: Path, options: argparse.Namespace) -> list[Figure]:
+    configure(folder, f"maxReplicas: {pipelines.WIDTH}")
+    pipelines.find_kfp()
+    with Service(program, folder / "pipelines") as service:
+        return pipelines.measure(service, folder, options.chains, options.items)
+
+
 def measure_load(program: Path, folder: Path, name: str, scale: int) -> list[Figure]:
     measure, size, replicas, _ = LOADS[name]
     print(f"{name}, at {scale} times its size", file=sys.stderr)
@@ -78,6 +86,9 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=51, help="of each latency")
     parser.add_argument("--transfers", type=int, default=7, help="of each 1 GiB transfer")
     parser.add_argument("--launches", type=int, default=15, help="of each packaging and run")
+    parser.add_argument("--chains", type=int, default=5, help="of each chain of tasks")
+    parser.add_argument("--items", type=int, default=1000, help="in a pipeline's loop")
+    parser.add_argument("--pipelines-only", action="store_true")
     parser.add_argument("--launcher-only", action="store_true")
     parser.add_argument("--queue-only", action="store_true")
     parser.add_argument("--load", nargs="*", choices=LOADS, help="only the loads, or these")
@@ -87,15 +98,19 @@ def main() -> int:
     print(f"{os.cpu_count()} cores, Linux {platform.release()}", file=sys.stderr)
 
     met = True
-    if options.load is None and not options.launcher_only:
+    if options.load is None and not (options.launcher_only or options.pipelines_only):
         met = print_table(queueing.measure(program.with_name("shunter-queue-week")))
     if options.queue_only:
         return 0 if met else 1
     # Beside the program, since /tmp may be in memory.
     with tempfile.TemporaryDirectory(prefix="bench-", dir=program.parent) as temporary:
         folder = Path(temporary)
+        if options.pipelines_only:
+            return 0 if print_table(measure_pipelines(program, folder, options)) else 1
         if options.load is None:
             met &= print_table(measure_jobs(program, folder, options))
+        if options.load is None and not options.launcher_only:
+            met &= print_table(measure_pipelines(program, folder, options))
         for name in [] if options.launcher_only else options.load or LOADS:
             for scale in options.scales if LOADS[name].scales else [1]:
                 met &= print_table(measure_load(program, folder, name, scale))

@@ -1,5 +1,6 @@
 // `jobs retry` and `jobs extend`.
 #include "api/spec/experiment_shape.h"
+#include "api/spec/rerun.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/job_credentials.h"
@@ -11,7 +12,6 @@
 #include "cli/views/trial_table.h"
 #include "client/launcher/code_record.h"
 #include "client/launcher/packages.h"
-#include "client/launcher/rerun.h"
 #include "client/pipeline_client.h"
 
 namespace shunter::cli {
@@ -57,14 +57,7 @@ StatusOr<spec::AnyJob> ChosenTrialJob(client::JobClient& jobs, const spec::AnyJo
                     table.DescribeParameters(*trial));
   }
   RETURN_IF_ERROR(found.status());
-  // Google's trials do not have this label.
-  (*found->common.mutable_labels())[std::string(spec::kTuningJobLabel)] =
-      BaseName(job.common.name());
-  for (auto& pool : *found->common.mutable_job_spec()->mutable_worker_pool_specs()) {
-    if (spec::RunsCode(pool))
-      spec::SetVariable(pool, "CLOUD_ML_HP_METRIC_TAG",
-                        spec::MetricsOf(search.spec)[0]->metric_id());
-  }
+  spec::MarkAsTrialOf(job.common.name(), search.spec, *found);
   if (!job.nas)
     Notice(Printable(Format("Trial {} has {}", trial->id(), table.DescribeParameters(*trial))));
   return found;
@@ -103,7 +96,7 @@ StatusOr<int> RetryJob(Context& context, const RerunFlags& flags) {
   }
   // A trial, and a search that carries on, run the code that the search was submitted with.
   const bool keeps_code = !spec::SearchIdOf(job.common).empty() || (job.tuning && flags.resume);
-  (flags.resume ? launcher::CarryOn : launcher::StartAfresh)(job);
+  (flags.resume ? spec::CarryOn : spec::StartAfresh)(job);
   AddTrailingArguments(arguments, job);
   ASSIGN_OR_RETURN(const Config* config, context.Settings());
   launcher::Inputs inputs("gs://" + config->bucket());

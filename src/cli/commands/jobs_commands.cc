@@ -1,6 +1,7 @@
 #include "api/resource/fields.h"
 #include "api/spec/check_reducers.h"
 #include "api/spec/owners.h"
+#include "api/spec/rerun.h"
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/pipeline/run_commands.h"
@@ -13,7 +14,6 @@
 #include "cli/views/trial_table.h"
 #include "client/google_connection.h"
 #include "client/launcher/moving.h"
-#include "client/launcher/rerun.h"
 
 namespace shunter::cli {
 namespace {
@@ -123,7 +123,7 @@ void DescribeSearch(const vertex::HyperparameterTuningJob& job, std::vector<Stri
 // A local service reads nothing of the user's from Google, so what the file needs is fetched now.
 StatusOr<int> ExportJob(Context& context, client::JobClient& jobs, const spec::AnyJob& job) {
   spec::AnyJob copy = job;
-  launcher::StartAfresh(copy);
+  spec::StartAfresh(copy);
   RETURN_IF_ERROR(PrintJobFile(copy, context.Flags().json));
   if (!context.IsVertex() || !launcher::HasInputs(job)) return kExitSuccess;
   Context here({.state = context.State().Path()});

@@ -9,6 +9,7 @@
 #include "api/spec/check_rental.h"
 #include "api/spec/legacy_job.h"
 #include "api/spec/process_group.h"
+#include "api/spec/rerun.h"
 #include "base/file.h"
 #include "cli/launch/drafts.h"
 #include "cli/launch/job_credentials.h"
@@ -18,7 +19,6 @@
 #include "client/launcher/moving.h"
 #include "client/launcher/packages.h"
 #include "client/launcher/recipe_template.h"
-#include "client/launcher/rerun.h"
 #include "client/launcher/staging.h"
 #include "client/launcher/vertex_launch.h"
 #include "client/logins.h"
@@ -187,8 +187,7 @@ class Planner {
       plan_.source = flags_.job_file;
       default_name_ = DefaultNameFor(flags_.job_file);
       ASSIGN_OR_RETURN(plan_.draft, ReadDraft(flags_.job_file, flags_.job));
-      if (flags_.job.output.empty() && !Sets("output"))
-        launcher::RenewGeneratedOutput(plan_.draft.job);
+      if (flags_.job.output.empty() && !Sets("output")) spec::RenewGeneratedOutput(plan_.draft.job);
       return OkStatus();
     }
     Json task = {{"pythonPackageSpec", Json::object()}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/spec/rerun.h"
 #include "base/file.h"
 #include "client/launcher/git.h"
 #include "client/launcher/never_packaged.h"
@@ -12,9 +13,6 @@
 
 namespace shunter::launcher {
 namespace {
-
-constexpr std::string_view kCommitLabel = "git_commit";
-constexpr std::string_view kDirtyLabel = "git_dirty";
 
 // Each file is a mount in each trial.
 constexpr size_t kMaxSnapshotFiles = 10'000;
@@ -107,15 +105,15 @@ StatusOr<std::string> AddSnapshot(const std::string& folder, const Strings& comm
 }  // namespace
 
 void RecordRevision(const std::string& folder, spec::AnyJob& job, Inputs& inputs) {
+  spec::ForgetRevision(job);
   auto& labels = *job.common.mutable_labels();
-  for (const std::string_view label : {kCommitLabel, kDirtyLabel}) labels.erase(std::string(label));
   const StatusOr<Revision> revision = RevisionOf(folder);
   if (!revision.ok()) {
     inputs.Warnings().push_back("The job cannot record its commit: " +
                                 MessageOf(revision.status()));
   } else if (!revision->commit.empty()) {
-    labels[std::string(kCommitLabel)] = revision->commit;
-    labels[std::string(kDirtyLabel)] = revision->dirty ? "true" : "false";
+    labels[std::string(spec::kCommitLabel)] = revision->commit;
+    labels[std::string(spec::kDirtyLabel)] = revision->dirty ? "true" : "false";
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/spec/path_words.h"
 #include "base/file.h"
 
 namespace shunter::launcher {
@@ -39,7 +40,7 @@ class Stager {
     const std::string source = AbsolutePath(path);
     if (std::ranges::count(open_, source) > 0) return InvalidArgument("{} includes itself.", path);
     if (const auto known = uris_.find(source); known != uris_.end())
-      return MountedPath(known->second);
+      return spec::MountedPath(known->second);
     if (uris_.size() == kMaxGinFiles) return InvalidArgument("Over {} gin files.", kMaxGinFiles);
     ASSIGN_OR_RETURN(const std::string text, ReadText(path));
     const std::string name = BaseName(source);
@@ -56,7 +57,7 @@ class Stager {
                   .label = path,
                   .members = {{.text = Join(lines, "\n")}},
                   .named_by_content = false});
-    return MountedPath(uri);
+    return spec::MountedPath(uri);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "api/resource/crc32c.h"
+#include "api/spec/path_words.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "client/launcher/archive.h"
@@ -73,7 +74,7 @@ StatusOr<std::string> Inputs::AddText(std::string_view name, std::string label, 
   ASSIGN_OR_RETURN(const std::string hash, Digest(file));
   std::string uri = JoinPath(code_, Format("shunter/packages/{}/{}", hash, name));
   Add({.uri = uri, .label = std::move(label), .members = std::move(file)});
-  return MountedPath(uri);
+  return spec::MountedPath(uri);
 }
 
 StatusOr<std::string> Inputs::AddPackageAt(const std::string& path) {
@@ -135,11 +136,6 @@ StatusOr<Fd> ScratchFile() {
   if (!file.IsOpen()) return SystemError("Cannot make a file in {}", ParentOf(path));
   unlink(path.c_str());
   return file;
-}
-
-std::string MountedPath(std::string_view uri) {
-  ConsumePrefix(uri, "gs://");
-  return Format("/gcs/{}", uri);
 }
 
 }  // namespace shunter::launcher

@@ -72,7 +72,4 @@ Status Send(client::StorageClient& storage, const Upload& upload,
 // An empty file in TMPDIR that has no name.
 StatusOr<Fd> ScratchFile();
 
-// /gcs/BUCKET/PATH for gs://BUCKET/PATH.
-std::string MountedPath(std::string_view uri);
-
 }  // namespace shunter::launcher

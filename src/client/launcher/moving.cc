@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 #include "api/spec/owners.h"
+#include "api/spec/path_words.h"
 
 #include <algorithm>
 #include <set>
@@ -23,7 +24,7 @@ namespace {
 
 // Adds BUCKET/OBJECT for each staged file that `text` names. Data sets are the user's to move.
 void FindStaged(std::string_view text, Strings& found) {
-  WithPathsReplaced(text, [&](const std::string& path) {
+  spec::WithPathsReplaced(text, [&](const std::string& path) {
     if (path.starts_with("/gcs/") && (Contains(path, "/staged/") || path.ends_with(".gin")))
       found.push_back(AbsolutePath(path).substr(5));
     return std::nullopt;
@@ -51,7 +52,8 @@ std::string OutOfLocalBucket(std::string_view text, const std::string& staging) 
   for (const std::string_view bucket : {spec::kDefaultBucket, spec::kCodeBucket}) {
     const std::string local = Format("gs://{}/", bucket);
     if (Format("{}/", text) == local) return staging;
-    moved = ReplaceAll(ReplaceAll(moved, local, other), MountedPath(local), MountedPath(other));
+    moved = ReplaceAll(ReplaceAll(moved, local, other), spec::MountedPath(local),
+                       spec::MountedPath(other));
   }
   return moved;
 }

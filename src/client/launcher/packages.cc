@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/spec/ml_engine_rules.h"
+#include "api/spec/path_words.h"
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -214,7 +215,8 @@ void InstallByCommand(const Strings& specifiers, vertex::WorkerPoolSpec& pool) {
     container.add_command(word);
   for (const std::string& specifier : specifiers) container.add_command(specifier);
   // Each is a word of its own, so that the job can be exported again.
-  for (const std::string& uri : package.package_uris()) container.add_command(MountedPath(uri));
+  for (const std::string& uri : package.package_uris())
+    container.add_command(spec::MountedPath(uri));
   container.add_command("-m");
   container.add_command(package.python_module());
   *container.mutable_args() = package.args();

@@ -1,5 +1,6 @@
 #include "client/launcher/staging.h"
 
+#include "api/spec/path_words.h"
 #include "base/file.h"
 #include "client/launcher/digest.h"
 #include "client/launcher/never_packaged.h"
@@ -26,7 +27,7 @@ StatusOr<std::string> Stage(const std::string& path, const std::string& folder, 
     inputs.Add(
         {.uri = JoinPath(place, file.name), .label = file.name, .members = {std::move(file)}});
   }
-  return MountedPath(JoinPath(place, name));
+  return spec::MountedPath(JoinPath(place, name));
 }
 
 Status StageFor(const Strings& paths, vertex::CustomJobSpec& spec, Inputs& inputs) {
@@ -46,37 +47,14 @@ Status StageFor(const Strings& paths, vertex::CustomJobSpec& spec, Inputs& input
       return staged + meant.substr(source.size()) + (piece.ends_with('/') ? "/" : "");
     };
     for (vertex::WorkerPoolSpec& pool : *spec.mutable_worker_pool_specs()) {
-      for (std::string* word : spec::WordsOf(pool)) *word = WithPathsReplaced(*word, replacement);
+      for (std::string* word : spec::WordsOf(pool))
+        *word = spec::WithPathsReplaced(*word, replacement);
     }
     if (!named)
       inputs.Warnings().push_back(
           Format("No argument names {}. It is staged as {}.", path, staged));
   }
   return OkStatus();
-}
-
-std::string WithPathsReplaced(
-    std::string_view word,
-    const std::function<std::optional<std::string>(const std::string&)>& replacement) {
-  constexpr std::string_view kBetween = " \t\n=,;'\"[](){}<>|@";
-  const auto replaced = [&](std::string_view piece) -> std::optional<std::string> {
-    return piece.empty() ? std::nullopt : replacement(std::string(piece));
-  };
-  // First those that may hold a space or a comma of their own.
-  for (const size_t start : {size_t{0}, word.find('=') + 1}) {
-    const std::string_view rest = word.substr(start);
-    if (rest.find_first_of(kBetween) != std::string_view::npos && !Exists(std::string(rest)))
-      continue;
-    if (const auto other = replaced(rest)) return Format("{}{}", word.substr(0, start), *other);
-  }
-  std::string result;
-  while (!word.empty()) {
-    const std::string_view piece = word.substr(0, word.find_first_of(kBetween));
-    result += replaced(piece).value_or(std::string(piece));
-    result += word.substr(piece.size(), 1);
-    word.remove_prefix(std::min(word.size(), piece.size() + 1));
-  }
-  return result;
 }
 
 }  // namespace shunter::launcher

@@ -14,10 +14,4 @@ StatusOr<std::string> Stage(const std::string& path, const std::string& folder, 
 // Stages each of `paths` in the job's output folder, and rewrites the words that name it.
 Status StageFor(const Strings& paths, vertex::CustomJobSpec& spec, Inputs& inputs);
 
-// Replaces each path in `word` for which `replacement` gives another. A path is the whole word, all
-// that follows an `=`, or what lies between spaces, commas, quotes and the like.
-std::string WithPathsReplaced(
-    std::string_view word,
-    const std::function<std::optional<std::string>(const std::string&)>& replacement);
-
 }  // namespace shunter::launcher

@@ -16,6 +16,7 @@
 #include "server/public_setup.h"
 #include "server/stored_secrets.h"
 #include "services/jobs/calling_job.h"
+#include "services/jobs/queue_route.h"
 #include "services/legacy/ml_service.h"
 #include "services/logs/logging_service.h"
 #include "services/models/model_methods.h"
@@ -204,7 +205,13 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                 .state = &state_,
                 .events = &job_events_,
                 .watcher = watcher_.get(),
-                .buckets = &buckets_},
+                .buckets = &buckets_,
+                .machine_table = &machine_table_,
+                .describe_queue =
+                    [this](const Json& request) {
+                      return jobs::DescribeQueue(reconciler_.Queue(), *store_, request);
+                    },
+                .list_machines = [this] { return machines_.List(); }},
                {.authenticate = [this](std::string_view header) { return Authenticate(header); },
                 .route = [this](const http::Request& request) { return Answer(request); },
                 .release = [] { Frontend::KeepUntilAnswered(nullptr); }}),

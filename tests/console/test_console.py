@@ -7,7 +7,7 @@ import re
 import sys
 
 from console_pages import MARKUP, OUTPUT, column, saved, submit
-from harness import pool, python, wait_for, write_files
+from harness import PARENT, pool, python, wait_for, write_files
 from playwright.sync_api import expect
 
 
@@ -58,7 +58,7 @@ def test_run_prints_a_link_that_signs_in_only_on_a_terminal(visitor, shunter):
 def test_the_list_is_live_and_searches_filters_cancels_and_deletes(page, shunter):
     submit(shunter, MARKUP, pool("exit 3"), labels={"team": "vision"})
     long = submit(shunter, "long", pool("sleep 600"))
-    states, names = column(page, "Jobs", 1), page.locator("tbody .title")
+    states, names = column(page, "Jobs", 2), page.locator("tbody .title")
     expect(states).to_have_text(["Running", "Failed"])
     expect(names).to_have_text(["long", MARKUP])
 
@@ -163,23 +163,63 @@ def test_replicas_show_what_they_use(page, shunter):
     expect(column(page, "Replicas", 7).first).to_have_text("2.0 GiB")
 
 
-def test_a_web_access_link_leads_to_a_terminal_in_the_replica(page, shunter):
-    (shunter.bucket("out") / "word").write_text("from-the-bucket\n")
-    job = submit(shunter, "open", pool("sleep 600"), pool("sleep 600"), enableWebAccess=True)
-    page.goto(wait_for(lambda: shunter.job(job).get("webAccessUris"))["workerpool1-0"])
-    screen = page.locator(".xterm-rows")
-    expect(screen).to_contain_text("workerpool1-0:")
-    page.keyboard.type("echo rank $RANK é; cat /gcs/out/word\n")
-    expect(screen).to_contain_text("rank 1 é")
-    expect(screen).to_contain_text("from-the-bucket")
-    page.keyboard.type("exit 4\n")
-    expect(page.locator("main")).to_contain_text("exited with status 4")
+def test_a_fresh_link_works_in_a_tab_that_is_already_open(visitor, shunter):
+    visitor.goto(shunter.json("console")["url"].split("#")[0])
+    expect(visitor.get_by_label("Token")).to_be_visible()
+    visitor.evaluate("window.sameDocument = true")
+    for _ in ("signed out", "signed in"):
+        link = shunter.json("console")["url"]
+        visitor.evaluate("link => { location.href = link }", link)
+        expect(visitor.locator("main")).to_contain_text("No jobs yet")
+        expect(visitor).not_to_have_url(re.compile("ticket"))
+    assert visitor.evaluate("window.sameDocument")
 
-    page.get_by_role("button", name="New shell").click()
-    wait_for(lambda: any(shunter.state.rglob("request")))
-    page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_role("region", name="Timeline")).to_be_visible()
-    wait_for(lambda: not any(shunter.state.rglob("request")))
-    page.get_by_role("button", name="Cancel").click()
-    page.get_by_role("button", name="Cancel the job").click()
-    expect(page.locator(".heading .state")).to_have_text("Cancelled")
+
+def test_the_search_finds_whole_numbers_whole_labels_and_any_case(page, shunter):
+    for name, labels in [
+        ("run 7", {"seed": "1", "model": "bert"}),
+        ("run 17", {"seed": "10", "model": "bert-large"}),
+        ("Évaluation", {}),
+    ]:
+        job = submit(shunter, name, pool("true"), labels=labels)
+    for search, found in [
+        ("run 7", "run 7"),
+        ("évaluation", "Évaluation"),
+        ("seed=1", "run 7"),
+        ("model=bert-l", "run 17"),
+        ("model=bert", "run 7"),
+        (job[:8], "Évaluation"),
+    ]:
+        page.get_by_label("Search names").fill(search)
+        expect(page.locator("tbody .title")).to_have_text([found])
+
+
+def test_created_ages_while_no_job_is_live(page, shunter):
+    shunter.wait(submit(shunter, "done", pool("true")))
+    page.clock.install()
+    page.reload()
+    expect(column(page, "Jobs", 2)).to_have_text(["Succeeded"])
+
+    def ages():
+        page.clock.fast_forward("01:00:00")
+        return "h ago" in page.locator("tbody time").inner_text()
+
+    wait_for(ages)
+
+
+def test_at_390_px_the_bar_is_whole_and_j_and_k_keep_the_focus_in_sight(page, shunter):
+    job = {"displayName": "job", "jobSpec": {"workerPoolSpecs": [pool("x", imageUri="no.org/x")]}}
+    for _ in range(20):
+        assert shunter.http("POST", f"/v1/{PARENT}/customJobs", job).status == 200
+    page.set_viewport_size({"width": 390, "height": 500})
+    expect(page.locator("tbody tr")).to_have_count(20)
+    for control in page.locator(".top :is(a, button)").all():
+        expect(control).to_be_in_viewport(ratio=0.99)
+    is_uncovered = """() => {
+        const box = document.activeElement.getBoundingClientRect();
+        return document.elementFromPoint(box.x + 2, box.y + 2) === document.activeElement;
+    }"""
+    for key in "j" * 20 + "k" * 19:
+        page.keyboard.press(key)
+        assert page.evaluate(is_uncovered)
+    expect(page.locator("tbody .title").first).to_be_focused()

@@ -5,23 +5,29 @@ import "./styles/controls.css";
 import "./styles/views.css";
 import { type JSX, render } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
-import { messageOf, signOut, TOKEN_CHANGED, token } from "./api";
-import { useWindowEvent } from "./hooks";
+import { messageOf, TOKEN_CHANGED, token } from "./api";
+import { type Caller, CallerContext } from "./caller";
+import { usePoll, useWindowEvent } from "./hooks";
 import { href, usePath } from "./router";
-import { startTheme, toggleTheme, useTheme } from "./theme";
+import { startTheme } from "./theme";
 import { Empty, Toasts, toast } from "./ui/feedback";
-import { Icon } from "./ui/Icon";
-import { Shortcuts } from "./ui/Shortcuts";
-import { Compare } from "./views/compare/Compare";
+import { TopBar } from "./ui/TopBar";
 import { ExperimentView } from "./views/experiments/Experiment";
 import { Experiments } from "./views/experiments/Experiments";
 import { Buckets } from "./views/files/Buckets";
+import { JobView } from "./views/jobs/Job";
+import { Jobs } from "./views/jobs/Jobs";
+import { ModelView } from "./views/models/Model";
+import { Models } from "./views/models/Models";
+import { RunView } from "./views/pipelines/Run";
+import { Runs } from "./views/pipelines/Runs";
+import { ScheduleView } from "./views/pipelines/Schedule";
+import { Schedules } from "./views/pipelines/Schedules";
+import { Compare } from "./views/compare/Compare";
 import { Uploads } from "./views/files/Uploads";
-import { JobView } from "./views/Job";
-import { Jobs } from "./views/Jobs";
 import { redeemTicket, SignIn } from "./views/SignIn";
-
-const SECTIONS = { jobs: "Jobs", experiments: "Experiments", buckets: "Buckets" };
+import { Machines } from "./views/team/Machines";
+import { Queue } from "./views/team/Queue";
 
 function View({ path }: { path: string[] }): JSX.Element {
   const [section = "jobs", first, ...rest] = path;
@@ -29,6 +35,15 @@ function View({ path }: { path: string[] }): JSX.Element {
   if (fault) return <Empty title="This view could not be shown">{messageOf(fault)}</Empty>;
   if (section === "jobs") return first ? <JobView id={first} path={rest} /> : <Jobs />;
   if (section === "compare") return <Compare />;
+  const place = path.slice(1, 4);
+  const key = place.join("/");
+  if (section === "pipelines")
+    return first ? <RunView key={key} place={place} tab={path[4]} /> : <Runs />;
+  if (section === "schedules")
+    return first ? <ScheduleView key={key} place={place} /> : <Schedules />;
+  if (section === "models") return first ? <ModelView key={key} place={place} /> : <Models />;
+  if (section === "queue") return <Queue />;
+  if (section === "machines") return <Machines />;
   if (section === "buckets") return <Buckets bucket={first} path={rest} />;
   if (section === "experiments")
     return first ? <ExperimentView project={first} path={rest} /> : <Experiments />;
@@ -39,9 +54,25 @@ function View({ path }: { path: string[] }): JSX.Element {
   );
 }
 
-function App(props: { refusal: string }): JSX.Element {
+function Console(): JSX.Element {
   const path = usePath();
-  const theme = useTheme();
+  const caller = usePoll<Caller>("/shunter/v1/caller", 0).data;
+  return (
+    <CallerContext.Provider value={caller}>
+      <a class="skip" href="#main">
+        Skip to the content
+      </a>
+      <TopBar section={path[0] ?? "jobs"} />
+      <main id="main" tabIndex={-1}>
+        <View key={path.slice(0, 2).join("/")} path={path} />
+      </main>
+      <Uploads />
+      <Toasts />
+    </CallerContext.Provider>
+  );
+}
+
+function App(props: { refusal: string }): JSX.Element {
   const [bearer, setBearer] = useState(token);
   const [refusal, setRefusal] = useState(props.refusal);
   useWindowEvent(TOKEN_CHANGED, () => setBearer(token()));
@@ -54,43 +85,8 @@ function App(props: { refusal: string }): JSX.Element {
     else setRefusal(reason);
   });
   if (!bearer) return <SignIn refusal={refusal} onRefusal={setRefusal} />;
-  const other = theme === "dark" ? "light" : "dark";
-  return (
-    <>
-      <a class="skip" href="#main">
-        Skip to the content
-      </a>
-      <header class="top">
-        <a class="brand" href={href(["jobs"])}>
-          <img src="/console/assets/icon.svg" alt="" width="24" height="24" />
-          shunter
-        </a>
-        <nav aria-label="Sections">
-          {Object.entries(SECTIONS).map(([section, label]) => (
-            <a
-              key={section}
-              href={href([section])}
-              aria-current={section === (path[0] ?? "jobs") ? "page" : undefined}
-            >
-              {label}
-            </a>
-          ))}
-        </nav>
-        <Shortcuts />
-        <button type="button" class="quiet" title={`Use the ${other} theme`} onClick={toggleTheme}>
-          <Icon name={other} />
-        </button>
-        <button type="button" class="quiet" title="Sign out" onClick={signOut}>
-          <Icon name="leave" />
-        </button>
-      </header>
-      <main id="main" tabIndex={-1}>
-        <View key={path.slice(0, 2).join("/")} path={path} />
-      </main>
-      <Uploads key={bearer} />
-      <Toasts />
-    </>
-  );
+  // Nothing that one member was shown or offered stays for the next.
+  return <Console key={bearer} />;
 }
 
 startTheme();

@@ -9,7 +9,7 @@ export interface Answer {
 export const NO_ANSWER: Answer = { status: 0, text: "" };
 
 // A socket that is not open by then is given up, and its requests go over HTTP.
-const OPENING_LIMIT = 3000;
+const OPENING_LIMIT = 10_000;
 
 type Listener = (answer: Answer) => void;
 

@@ -30,7 +30,6 @@ export interface JobList {
 }
 
 export interface Usage {
-  time: number;
   cores: number;
   memory: number;
   gpuPercent: number;
@@ -44,12 +43,17 @@ export interface Replica {
   reducer: boolean;
   state: string;
   restarts: number;
+  latest: Usage;
+  /** Each has the peaks of a stretch of time. */
   usage: Usage[];
 }
 
 export interface Job extends JobSummary {
   timeline: { time: number; severity: string; text: string }[];
   replicas: Replica[];
+  /** Why the replicas of a job that still runs are being stopped, or "". */
+  stopping: string;
+  waiting: { place: number; message: string } | null;
   /** Of the job itself, or of each of its trials. */
   replicaNames: string[];
   folders: string[];

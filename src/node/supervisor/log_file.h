@@ -35,6 +35,12 @@ struct LogRecord {
   std::string_view text;
 };
 
+// Beside a replica's log, it repeats the records that tell of restarts, so that finding them takes
+// no search.
+inline std::string RestartsFileOf(std::string_view log_file) {
+  return Format("{}.restarts", log_file.substr(0, log_file.rfind('.')));
+}
+
 // `line` is without its newline.
 std::optional<LogRecord> ParseLogRecord(std::string_view line);
 

@@ -170,8 +170,12 @@ class Supervisor {
         return;
       }
       ++status_.restarts;
-      Warn(Format("{} {}; restarting it ({} of {}).", plan_.name, status_.exit.Describe(),
-                  status_.restarts, plan_.restart_limit));
+      const std::string news =
+          Format("{} {}; restarting it ({} of {}).", plan_.name, status_.exit.Describe(),
+                 status_.restarts, plan_.restart_limit);
+      Warn(news);
+      if (auto restarts = LogWriter::Open(RestartsFileOf(plan_.log_file)); restarts.ok())
+        LogIfError(restarts->Write(LogStream::kWarning, news));
     }
   }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/clock.h"
 #include "base/status.h"
@@ -28,7 +28,7 @@ inline constexpr std::string_view kUsageEnding = ".usage";
 // The file that lies beside a replica's log.
 std::string UsageFileOf(std::string_view log_file);
 Status AppendUsage(const std::string& path, const Usage& usage);
-// At most `most` samples, evenly spaced and ending in the last. A missing file has none.
-std::vector<Usage> ReadUsage(const std::string& path, int64_t most);
+// `line` is without its newline.
+std::optional<Usage> ParseUsage(std::string_view line);
 
 }  // namespace shunter::supervisor

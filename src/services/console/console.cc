@@ -19,6 +19,7 @@ const std::map<std::string, Page, std::less<>>& StoredPages() {
       {"trials", ListTrials},
       {"experiments", ListExperiments},
       {"experiment", DescribeExperiment},
+      {"schedules", ListSchedules},
   };
   return kStoredPages;
 }
@@ -41,9 +42,9 @@ void AddWhetherOwn(const rpc::Caller& caller, Json& job) {
   job["mayChange"] = rpc::Authorize(caller, {.allowed = rpc::Allowed::kOwner, .owner = owner}).ok();
 }
 
-StatusOr<Json> DescribeJobTo(const rpc::Caller& caller, const Parts& parts,
+StatusOr<Json> DescribeJobTo(const rpc::Caller& caller, const Parts& parts, UsageCache& usage,
                              const StringMap& query) {
-  ASSIGN_OR_RETURN(Json job, DescribeJob(parts, query));
+  ASSIGN_OR_RETURN(Json job, DescribeJob(parts, usage, query));
   AddWhetherOwn(caller, job);
   return job;
 }
@@ -51,7 +52,7 @@ StatusOr<Json> DescribeJobTo(const rpc::Caller& caller, const Parts& parts,
 }  // namespace
 
 Console::Console(Parts parts, Entrance entrance)
-    : parts_(parts), entrance_(std::move(entrance)), socket_parts_(MakeSocketParts()) {}
+    : parts_(std::move(parts)), entrance_(std::move(entrance)), socket_parts_(MakeSocketParts()) {}
 
 SocketParts Console::MakeSocketParts() {
   return {.authenticate =
@@ -130,13 +131,18 @@ StatusOr<http::Response> Console::Route(const rpc::Caller& caller, const http::R
   if (route == "GET logs:download") return DownloadLog(parts_, request.query);
   if (route == "GET folder:download") return DownloadFolder(request, entrance_.route);
   if (route == "GET runs") return http::Respond(DescribeRuns(parts_, request.query));
-  if (route == "GET job") return http::Respond(DescribeJobTo(caller, parts_, request.query));
+  if (route == "GET job")
+    return http::Respond(DescribeJobTo(caller, parts_, usage_, request.query));
+  if (route == "GET copy") return http::Respond(DraftCopy(parts_, caller, request.query));
+  if (route == "POST check") return http::JsonResponse(CheckDraft(parts_, body));
+  if (route == "GET queue") return http::Respond(ShowQueue(parts_));
+  if (route == "GET machines") return http::Respond(ListMachines(parts_));
   if (route == "GET curves")
     return RespondWithText(DrawCurves(parts_, caller, curves_, request.query));
   if (route == "GET importance") return http::Respond(WeighParameters(parts_, request.query));
 
   if (route == "GET jobs") {
-    ASSIGN_OR_RETURN(Json list, jobs_.Page(request.query));
+    ASSIGN_OR_RETURN(Json list, jobs_.Page(caller.member, request.query));
     for (Json& job : list["jobs"]) AddWhetherOwn(caller, job);
     return http::JsonResponse(list);
   }

@@ -10,6 +10,7 @@
 #include "services/console/parts.h"
 #include "services/console/tab_socket.h"
 #include "services/console/tickets.h"
+#include "services/console/usage_cache.h"
 
 // The web console: its files, and the routes under /shunter/v1/console/ that only its pages call.
 namespace shunter::console {
@@ -39,6 +40,7 @@ class Console {
   // Frees what nobody has looked at lately.
   void Tidy() {
     curves_.DropIdle();
+    usage_.DropIdle();
     jobs_.DropIdle();
   }
 
@@ -51,6 +53,7 @@ class Console {
   const Entrance entrance_;
   Tickets tickets_;
   CurveCache curves_;
+  UsageCache usage_;
   JobList jobs_{parts_};
   const SocketParts socket_parts_;
 };

@@ -3,6 +3,8 @@
 #include <ranges>
 
 #include "api/resource/fields.h"
+#include "api/spec/owners.h"
+#include "services/console/job_search.h"
 #include "services/console/shown_job.h"
 
 namespace shunter::console {
@@ -14,13 +16,22 @@ std::string GroupOf(vertex::JobState state) {
   return spec::HasEnded(state) ? ToLower(spec::StateName(state)) : "active";
 }
 
-// Every word is somewhere in its name, its id or its labels.
-bool HasWords(const ShownJob& job, const Strings& words) {
-  if (words.empty()) return true;
-  std::string text = Format("{} {}", job.display_name(), BaseName(job.name()));
-  for (const auto& [key, value] : job.labels()) text += Format(" {}={}", key, value);
-  text = ToLower(text);
-  return std::ranges::all_of(words, [&](const std::string& word) { return Contains(text, word); });
+struct RowFilter {
+  // Empty for all but trials.
+  std::string kind;
+  std::optional<std::string> owner;
+
+  bool Takes(std::string_view its_kind, const std::string& its_owner) const {
+    return (kind.empty() ? its_kind != "trial" : its_kind == kind) &&
+           (!owner || owner == its_owner);
+  }
+};
+
+RowFilter RowFilterOf(const std::string& member, const StringMap& query) {
+  RowFilter filter{.kind = Lookup(query, "kind")};
+  if (query.contains("owner")) filter.owner = Lookup(query, "owner");
+  if (query.contains("mine")) filter.owner = member;
+  return filter;
 }
 
 }  // namespace
@@ -30,39 +41,49 @@ JobList::JobList(const Parts& parts)
         if (event.kind == jobs::JobEvent::Kind::kDeleted) ++deletions_;
       })) {}
 
-// Only a job's state changes, and only until it has ended.
-Status JobList::Update(const store::Snapshot& snapshot, const Strings& words, Matches& matches) {
+// Only a job's state and owner change, and only until it has ended, unless it is a search that is
+// then extended.
+Status JobList::Update(const store::Snapshot& snapshot, const std::string& search,
+                       Matches& matches) {
   std::vector<Row>& rows = matches.rows;
   for (Row& row : rows) {
-    if (spec::HasEnded(row.state)) continue;
-    if (const auto job = JobAt(snapshot, row.kind, row.position); job.ok())
-      row.state = job->state();
+    if (spec::HasEnded(row.state) && row.kind != "tuning") continue;
+    const auto job = JobAt(snapshot, row.kind, row.position);
+    if (!job.ok()) continue;
+    row.state = job->state();
+    row.owner = spec::OwnerOf(*job);
   }
-  const auto known = std::ssize(rows);
+  const JobSearch wanted(search);
+  auto known = std::ssize(rows);
   RETURN_IF_ERROR(
       ForEachJob(snapshot, matches.last_position + 1, [&](const ShownJob& job, int64_t position) {
         matches.last_position = std::max(matches.last_position, position);
-        if (!HasWords(job, words)) return;
+        const JobSearch::Match match = wanted.Try(job);
+        if (match == JobSearch::Match::kExact && !std::exchange(matches.only_exact, true)) {
+          rows.clear();
+          known = 0;
+        }
+        if (match < (matches.only_exact ? JobSearch::Match::kExact : JobSearch::Match::kPartial))
+          return;
         rows.push_back({.create_time = resource::FromTimestamp(job.create_time()),
                         .position = position,
                         .kind = KindOf(job),
-                        .state = job.state()});
+                        .state = job.state(),
+                        .owner = spec::OwnerOf(job)});
       }));
   std::ranges::stable_sort(rows.begin() + known, rows.end(), {}, &Row::create_time);
   std::ranges::inplace_merge(rows, rows.begin() + known, {}, &Row::create_time);
   return OkStatus();
 }
 
-StatusOr<Json> JobList::Page(const StringMap& query) {
-  const std::string search = ToLower(Lookup(query, "search"));
-  Strings words = Split(search, ' ');
-  std::erase(words, "");
+StatusOr<Json> JobList::Page(const std::string& member, const StringMap& query) {
+  const std::string search = Lookup(query, "search");
   Matches matches = by_search_.Take(search).value_or(Matches());
   if (const int64_t deletions = deletions_; matches.deletions != deletions)
     matches = {.deletions = deletions};
   const int64_t generation = parts_.store->Generation();
 
-  const std::string kind = Lookup(query, "kind");
+  const RowFilter filter = RowFilterOf(member, query);
   const std::string group = Lookup(query, "state");
   const int64_t first = std::max<int64_t>(ParseInt(Lookup(query, "offset")).value_or(0), 0);
   const int64_t limit = std::min(ParseInt(Lookup(query, "limit")).value_or(50), kLargestPage);
@@ -74,9 +95,9 @@ StatusOr<Json> JobList::Page(const StringMap& query) {
   int64_t total = 0;
   RETURN_IF_ERROR(parts_.store->Read([&](const store::Snapshot& snapshot) {
     if (std::exchange(matches.generation, generation) != generation)
-      RETURN_IF_ERROR(Update(snapshot, words, matches));
+      RETURN_IF_ERROR(Update(snapshot, search, matches));
     for (const Row& row : std::views::reverse(matches.rows)) {
-      if (kind.empty() ? row.kind == "trial" : row.kind != kind) continue;
+      if (!filter.Takes(row.kind, row.owner)) continue;
       ++by_state.at(row.state);
       if (!group.empty() && group != groups.at(row.state)) continue;
       if (const int64_t place = total++ - first; place < 0 || place >= limit) continue;

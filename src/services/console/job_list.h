@@ -15,8 +15,9 @@ class JobList {
  public:
   explicit JobList(const Parts& parts);
 
-  // By `state`, `kind`, `search`, `offset` and `limit`.
-  StatusOr<Json> Page(const StringMap& query);
+  // By `state`, `kind`, `search`, `owner`, `offset` and `limit`. With `mine`, only the jobs of
+  // `member`.
+  StatusOr<Json> Page(const std::string& member, const StringMap& query);
   // It rises a moment after the store has lost a job.
   int64_t Deletions() const { return deletions_; }
   void DropIdle() { by_search_.DropUnusedFor(2 * kMinute); }
@@ -27,17 +28,21 @@ class JobList {
     int64_t position = 0;
     std::string_view kind;
     vertex::JobState state = vertex::JOB_STATE_UNSPECIFIED;
+    std::string owner;
   };
   // The jobs that match one search.
   struct Matches {
     // Oldest first.
     std::vector<Row> rows;
+    // They are the exact matches, and the others have been dropped.
+    bool only_exact = false;
     int64_t last_position = 0;
     int64_t generation = 0;
     int64_t deletions = 0;
   };
 
-  static Status Update(const store::Snapshot& snapshot, const Strings& words, Matches& matches);
+  static Status Update(const store::Snapshot& snapshot, const std::string& search,
+                       Matches& matches);
 
   const Parts parts_;
   std::atomic<int64_t> deletions_ = 0;

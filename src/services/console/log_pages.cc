@@ -34,7 +34,8 @@ struct Selection {
 
   bool Takes(const std::string& file, const supervisor::LogRecord& record) const {
     return (search.IsEmpty() || search.IsIn(logs::ReadableText(record))) &&
-           (replica.empty() || logs::TaskOf(file, record.stream) == replica) &&
+           (replica.empty() || logs::TaskOf(file, record.stream) == replica ||
+            logs::TaskOf(file, supervisor::LogStream::kStdout) == replica) &&
            (least_severity == type::DEFAULT || logs::SeverityOf(record) >= least_severity);
   }
 

@@ -6,12 +6,24 @@
 #include "net/http/message.h"
 #include "services/console/curve_cache.h"
 #include "services/console/parts.h"
+#include "services/console/usage_cache.h"
 
 // What the console's pages ask for. web/src/types.ts gives the shape of each answer. Times are in
 // milliseconds since 1970, and `job` is a job's stored name or its id.
 namespace shunter::console {
 
-StatusOr<Json> DescribeJob(const Parts& parts, const StringMap& query);
+StatusOr<Json> DescribeJob(const Parts& parts, UsageCache& usage, const StringMap& query);
+
+// A job file that runs a `job` again, or only its `trial`, which is an id or `best`. With `resume`
+// it carries on in the same folder. The page submits it through the API, as any client does.
+StatusOr<Json> DraftCopy(const Parts& parts, const rpc::Caller& caller, const StringMap& query);
+// What `shunter check` says of the job file `text`, and the request that submits it.
+Json CheckDraft(const Parts& parts, const Json& body);
+
+StatusOr<Json> ShowQueue(const Parts& parts);
+StatusOr<Json> ListMachines(const Parts& parts);
+// Without their pipelines, which are large, and with their owners.
+StatusOr<Json> ListSchedules(const Parts& parts, const StringMap& query);
 
 // The two take `job`, `replica`, `trial`, `severity` and `search`. The first also takes a `cursor`
 // or `fromEnd`, `backward` and `wait`; the second a `format`.

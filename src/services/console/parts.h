@@ -1,6 +1,10 @@
 #pragma once
 
+#include <functional>
+
+#include "api/spec/machine_table.h"
 #include "api/store/store.h"
+#include "base/json.h"
 #include "base/watcher.h"
 #include "services/jobs/job_events.h"
 #include "services/jobs/job_paths.h"
@@ -17,6 +21,10 @@ struct Parts {
   jobs::JobEvents* events;
   Watcher* watcher;
   const storage::Buckets* buckets;
+  const spec::MachineTable* machine_table;
+  // As POST /shunter/v1/queue and GET /shunter/v1/machines answer.
+  std::function<StatusOr<Json>(const Json& request)> describe_queue;
+  std::function<StatusOr<Json>()> list_machines;
 };
 
 }  // namespace shunter::console

@@ -59,7 +59,10 @@ StatusOr<ShownJob> FindJob(const Parts& parts, const std::string& reference) {
     if (IsDigits(reference)) {
       ASSIGN_OR_RETURN(names, snapshot.Names("projects/*Jobs/" + reference));
     }
-    if (!names.empty() && names[0].starts_with("projects/")) job = LoadAny(snapshot, names[0]);
+    // A batch prediction has the same id as its custom job.
+    for (const std::string& name : names) {
+      if (!job.ok() && name.starts_with("projects/")) job = LoadAny(snapshot, name);
+    }
     return OkStatus();
   }));
   if (!absl::IsNotFound(job.status())) return job;

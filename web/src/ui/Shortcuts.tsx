@@ -6,23 +6,41 @@ import { toggleTheme } from "../theme";
 import { Dialog } from "./Dialog";
 import { Icon } from "./Icon";
 
-const PLACES: Record<string, string> = { j: "jobs", e: "experiments", b: "buckets" };
+const PLACES: Record<string, string> = {
+  j: "jobs",
+  p: "pipelines",
+  e: "experiments",
+  m: "models",
+  b: "buckets",
+  q: "queue",
+};
 const HELP: [string[], string][] = [
   [["/"], "Search this view"],
   [["j", "k"], "Next or previous row; Enter opens it"],
   [["[", "]"], "Previous or next tab"],
-  [["g", "j"], "Go to the jobs"],
-  [["g", "e"], "Go to the experiments"],
-  [["g", "b"], "Go to the buckets"],
+  ...Object.entries(PLACES).map(([key, place]): [string[], string] => [
+    ["g", key],
+    `Go to the ${place}`,
+  ]),
   [["t"], "Light or dark"],
   [["?"], "This list"],
 ];
 
+const controlOf = (row: HTMLElement): HTMLElement | null =>
+  row.matches("a") ? row : (row.querySelector("a") ?? row.querySelector("button, input:enabled"));
+
+/** With the focus in no row, it begins at the first that is in sight. */
 function moveRow(step: number): void {
-  const rows = [...document.querySelectorAll("main tbody tr")];
+  const rows = [
+    ...document.querySelectorAll<HTMLElement>("main tbody tr, main a[data-row]"),
+  ].filter((row) => row.offsetParent && controlOf(row));
   const current = rows.findIndex((row) => row.contains(document.activeElement));
-  const next = rows[Math.max(current + step, 0)];
-  (next?.querySelector<HTMLElement>("a") ?? next?.querySelector("button, input"))?.focus();
+  const inSight = (row: HTMLElement) => row.getBoundingClientRect().top > 0;
+  const next = current < 0 ? rows.find(inSight) : rows[current + step];
+  const control = next && controlOf(next);
+  control?.focus({ preventScroll: true });
+  // Unlike focusing, this heeds the padding that keeps it clear of what sticks to the edges.
+  control?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function moveTab(step: number): void {

@@ -1,4 +1,4 @@
-import { ask, errorIn, sleep } from "../api";
+import { ask, errorIn, sleep } from "../../api";
 
 const LARGEST_WRITE = 32_768;
 const RETRY_PAUSE = 300;

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../api";
-import { go, href } from "../router";
-import type { Job } from "../types";
-import { Empty } from "../ui/feedback";
+import { messageOf } from "../../api";
+import { go, href } from "../../router";
+import type { Job } from "../../types";
+import { Empty } from "../../ui/feedback";
 
 const HINT = "Leaving this tab ends the shell. Ctrl+Shift+. gives the keys back to the page.";
 const DELAYED =

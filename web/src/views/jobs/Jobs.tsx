@@ -1,40 +1,55 @@
 import type { JSX } from "preact";
-import { route } from "../api";
-import { count, runningTime } from "../format";
-import { useNow, usePoll, useTitle } from "../hooks";
-import { changed, href, queryValue } from "../router";
-import type { JobList, JobSummary, Kind } from "../types";
-import { Choice, offsetInAddress, Pager, SearchBox } from "../ui/controls";
-import { Ago, Empty, Loaded, State } from "../ui/feedback";
-import { Heading } from "../ui/layout";
-import { type Column, Table } from "../ui/Table";
-import { hasEnded, JobActions } from "./JobActions";
+import { call, type Query, route } from "../../api";
+import { ownerOf, shownOwner } from "../../caller";
+import { count, runningTime } from "../../format";
+import { useNow, usePoll, useTitle } from "../../hooks";
+import { changed, href, queryValue } from "../../router";
+import type { JobList, JobSummary } from "../../types";
+import { isoTime } from "../../ui/columns";
+import { Choice, offsetInAddress, Pager, SearchBox, Switch } from "../../ui/controls";
+import { Ago, Empty, Loaded, State } from "../../ui/feedback";
+import { Heading } from "../../ui/layout";
+import { type Column, Table } from "../../ui/Table";
+import { EndButton } from "./EndJobs";
+import { hasEnded, KINDS } from "./jobFacts";
+import { Labels } from "./Labels";
+import { Selected, select, selectedIds } from "./Selected";
 
 const PAGE = 50;
 const GROUPS = ["All", "Active", "Succeeded", "Failed", "Cancelled"];
-export const KINDS: Record<Kind, string> = {
-  custom: "Custom",
-  tuning: "Tuning",
-  nas: "Architecture search",
-  trial: "Trial",
+// The most that the service gives at once.
+const LARGEST_PAGE = 200;
+
+const OWNER: Column<JobSummary> = {
+  key: "owner",
+  title: "Owner",
+  show: (job) => {
+    const owner = ownerOf(job);
+    return owner ? (
+      <a href={changed({ owner, mine: "", offset: "" })}>{owner}</a>
+    ) : (
+      shownOwner(owner)
+    );
+  },
 };
 
-export function Labels({ job }: { job: JobSummary }): JSX.Element {
-  const shown = Object.entries(job.labels).filter(
-    ([key]) => !key.startsWith("shunter_") || key === "shunter_submitter",
-  );
-  return (
-    <span class="labels">
-      {shown.map(([key, value]) => (
-        <a key={key} href={href(["jobs"], { search: `${key}=${value}` })}>
-          {key === "shunter_submitter" ? `by ${value}` : `${key}=${value}`}
-        </a>
-      ))}
-    </span>
-  );
+const ID: Column<JobSummary> = { key: "id", title: "Id", show: (job) => job.id };
+
+async function allJobs(filter: Query): Promise<JobSummary[]> {
+  // A job that is submitted meanwhile moves the others on, so one may come twice.
+  const jobs = new Map<string, JobSummary>();
+  for (let offset = 0, total = 1; offset < total; offset += LARGEST_PAGE) {
+    const page = await call<JobList>(
+      "GET",
+      route("jobs", { ...filter, offset, limit: LARGEST_PAGE }),
+    );
+    for (const job of page.jobs) jobs.set(job.id, job);
+    total = page.total;
+  }
+  return [...jobs.values()];
 }
 
-function columnsOf(jobs: JobSummary[], now: number, refresh: () => void): Column<JobSummary>[] {
+function columnsOf(jobs: JobSummary[], now: number): Column<JobSummary>[] {
   const place = (job: JobSummary) => `${job.project} · ${job.region}`;
   const manyPlaces = new Set(jobs.map(place)).size > 1;
   return [
@@ -43,6 +58,8 @@ function columnsOf(jobs: JobSummary[], now: number, refresh: () => void): Column
       key: "name",
       title: "Job",
       class: "wide",
+      pinned: true,
+      exported: (job) => job.displayName,
       show: (job) => (
         <>
           <a class="title" href={href(["jobs", job.id])}>
@@ -53,17 +70,24 @@ function columnsOf(jobs: JobSummary[], now: number, refresh: () => void): Column
         </>
       ),
     },
+    ...(jobs.some(ownerOf) ? [OWNER] : []),
     { key: "kind", title: "Kind", show: (job) => KINDS[job.kind] },
     ...(manyPlaces ? [{ key: "place", title: "Project", show: place }] : []),
     { key: "machine", title: "Machine", class: "muted", show: (job) => job.machine },
     { key: "replicas", title: "Replicas", class: "number", show: (job) => job.replicaCount },
     { key: "time", title: "Ran for", class: "number", show: (job) => runningTime(job, now) },
-    { key: "created", title: "Created", class: "muted", show: (job) => <Ago time={job.created} /> },
+    {
+      key: "created",
+      title: "Created",
+      class: "muted",
+      show: (job) => <Ago time={job.created} />,
+      exported: (job) => isoTime(job.created),
+    },
     {
       key: "actions",
       title: <span class="hidden">Actions</span>,
       class: "narrow tools",
-      show: (job) => <JobActions job={job} small onDone={refresh} />,
+      show: (job) => <EndButton job={job} small />,
     },
   ];
 }
@@ -90,9 +114,11 @@ function Groups({ counts }: { counts: Record<string, number> }): JSX.Element {
 
 export function Jobs(): JSX.Element {
   const filter = {
-    search: queryValue("search"),
+    search: queryValue("search").normalize(),
     state: queryValue("state"),
     kind: queryValue("kind"),
+    owner: queryValue("owner"),
+    mine: queryValue("mine"),
   };
   const polled = usePoll<JobList>(
     route("jobs", { ...filter, offset: offsetInAddress(), limit: PAGE }),
@@ -120,6 +146,12 @@ export function Jobs(): JSX.Element {
           label="Kind"
           options={[["", "All but trials"], ...Object.entries(KINDS)]}
         />
+        <Switch name="mine">Only mine</Switch>
+        {filter.owner && (
+          <a class="tag" href={changed({ owner: "", offset: "" })} title="Show every owner's">
+            Owner: {filter.owner} ×
+          </a>
+        )}
         <Groups counts={polled.data?.counts ?? {}} />
       </div>
       <Loaded polled={polled}>
@@ -127,18 +159,25 @@ export function Jobs(): JSX.Element {
           total === 0 ? (
             nothing
           ) : (
-            <>
-              <Table
-                label="Jobs"
-                columns={columnsOf(jobs, now, polled.refresh)}
-                rows={jobs}
-                keyOf={(job) => job.id}
-              />
+            <Table
+              label="Jobs"
+              columns={columnsOf(jobs, now)}
+              rows={jobs}
+              keyOf={(job) => job.id}
+              selection={{
+                keys: selectedIds(),
+                onChange: select,
+                labelOf: (job) => job.displayName,
+              }}
+              allRows={() => allJobs(filter)}
+              allColumns={[ID, ...columnsOf(jobs, now)]}
+            >
               <Pager total={total} size={PAGE} />
-            </>
+            </Table>
           )
         }
       </Loaded>
+      <Selected shown={polled.data?.jobs ?? []} />
     </>
   );
 }

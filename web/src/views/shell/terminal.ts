@@ -1,7 +1,7 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
-import { ApiError, call, sleep, token } from "../api";
-import { cssValue } from "../theme";
+import { ApiError, call, sleep, token } from "../../api";
+import { cssValue } from "../../theme";
 import { ShellInput } from "./shellInput";
 
 const SHELLS = "/shunter/v1/shells";

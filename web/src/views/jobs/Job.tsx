@@ -1,29 +1,41 @@
+import "./jobs.css";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { route } from "../api";
-import { usePoll, useTitle } from "../hooks";
-import { go, href } from "../router";
-import type { Job } from "../types";
-import { Empty, Loaded, State } from "../ui/feedback";
-import { Heading, Tabs } from "../ui/layout";
-import { Curves } from "./curves/Curves";
-import { Files } from "./files/Files";
+import { route } from "../../api";
+import { usePoll, useTitle } from "../../hooks";
+import { href } from "../../router";
+import type { Job } from "../../types";
+import { Empty, Loaded, State } from "../../ui/feedback";
+import { Heading, Tabs } from "../../ui/layout";
+import { Curves } from "../curves/Curves";
+import { Files } from "../files/Files";
+import { Logs } from "../logs/Logs";
+import { Shell } from "../shell/Shell";
+import { Trials } from "../trials/Trials";
+import { EditCopy } from "./EditCopy";
 import { JobActions } from "./JobActions";
 import { JobJson } from "./JobJson";
-import { Logs } from "./logs/Logs";
+import { isSearch } from "./jobFacts";
 import { Overview } from "./Overview";
-import { Shell } from "./Shell";
-import { Trials } from "./trials/Trials";
 
 // A timeout cancels a job too, and that is worth showing.
 const PLAIN_CANCELLATIONS = ["The job was cancelled.", "CANCELED"];
-
-const isSearch = (job: Job): boolean => job.kind === "tuning" || job.kind === "nas";
+const LONGEST_LABEL = 63;
 
 function tabsOf(job: Job): string[] {
   const common = ["Overview", "Logs", "Curves", "Files"];
   if (isSearch(job)) return ["Trials", ...common, "JSON"];
   return job.mayChange ? [...common, "Shell", "JSON"] : [...common, "JSON"];
+}
+
+function trailOf(job: Job): [string, string][] {
+  const trail: [string, string][] = [["Jobs", href(["jobs"])]];
+  const { shunter_pipeline_job: run, shunter_pipeline_task: task } = job.labels;
+  // An id that fills the label may have been cut short.
+  if (run && run.length < LONGEST_LABEL)
+    trail.push(["Pipeline", href(["pipelines", job.project, job.region, run], { task })]);
+  if (job.search) trail.push(["Search", href(["jobs", job.search])]);
+  return trail;
 }
 
 function Failure({ job, withLink }: { job: Job; withLink: boolean }): JSX.Element {
@@ -98,19 +110,36 @@ export function JobView({ id, path }: { id: string; path: string[] }): JSX.Eleme
   name.current = polled.data?.name ?? name.current;
   useTitle(polled.data?.displayName ?? "Job");
   const [wanted, ...rest] = path;
-  const done = (deleted: boolean) => (deleted ? go(href(["jobs"])) : polled.refresh());
   return (
     <Loaded polled={polled}>
       {(job) => {
         const tabs = tabsOf(job);
         const tab = tabs.find((label) => label.toLowerCase() === wanted) ?? tabs[0] ?? "";
-        const trail: [string, string][] = [["Jobs", href(["jobs"])]];
-        if (job.search) trail.push(["Search", href(["jobs", job.search])]);
+        const trail = trailOf(job);
+        if (wanted === "copy") {
+          return (
+            <>
+              <Heading title="Copy" trail={[...trail, [job.displayName, href(["jobs", job.id])]]} />
+              <EditCopy job={job} />
+            </>
+          );
+        }
         return (
           <>
             <Heading title={job.displayName} trail={trail} badge={<State state={job.state} />}>
-              <JobActions job={job} onDone={done} />
+              <JobActions job={job} />
             </Heading>
+            {job.stopping && (
+              <p class="notice bad" role="status">
+                {job.stopping}
+              </p>
+            )}
+            {job.waiting && (
+              <p class="notice" role="status">
+                It is number {job.waiting.place} in <a href={href(["queue"])}>the queue</a>, and{" "}
+                {job.waiting.message}.
+              </p>
+            )}
             {job.error && !PLAIN_CANCELLATIONS.includes(job.error) && (
               <Failure job={job} withLink={tab === tabs[0]} />
             )}

@@ -1,10 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
-import { download } from "../api";
-import { usePoll } from "../hooks";
-import type { Job } from "../types";
-import { Loaded, toastError } from "../ui/feedback";
-import { Icon } from "../ui/Icon";
-import { Card } from "../ui/layout";
+import { download } from "../../api";
+import { usePoll } from "../../hooks";
+import type { Job } from "../../types";
+import { Loaded, toastError } from "../../ui/feedback";
+import { Icon } from "../../ui/Icon";
+import { Card } from "../../ui/layout";
 
 const MOST_COLOURED = 200_000;
 // A string, and the colon after it if it is a key.

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import event_reading
 import pages
+import pipeline_graph
 from measuring import Service, print_table
 
 
@@ -18,7 +19,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", choices=["events", "pages"])
+    parser.add_argument("--only", choices=["events", "pages", "graph"])
     options = parser.parse_args()
     program = options.program.resolve()
 
@@ -30,10 +31,12 @@ def main() -> int:
             service.post("/storage/v1/b", {"name": "bench"})
             bucket = folder / "state/buckets/bench"
             figures = []
-            if options.only != "pages":
+            if options.only in (None, "events"):
                 figures += event_reading.measure(service, bucket, options.rounds)
-            if options.only != "events":
+            if options.only in (None, "pages"):
                 figures += pages.measure(service, bucket, options.rounds)
+            if options.only in (None, "graph"):
+                figures += pipeline_graph.measure(service, options.rounds)
     return 0 if print_table(figures) else 1
 
 

@@ -1,8 +1,10 @@
 """How long the console's views take to show in Chromium, at sizes that are large."""
 
+import contextlib
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from event_reading import submit, unread_copy, write_events
@@ -31,6 +33,19 @@ def load(page: Page, address: str, selector: str, text: str) -> float:
     page.goto(address, wait_until="commit")
     script = "async ([selector, text]) => await shown(selector, text) - performance.timeOrigin"
     return float(page.evaluate(script, [selector, text]))
+
+
+@contextlib.contextmanager
+def signed_in_page(service: Service) -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.add_init_script(WATCHER)
+        load(page, service.json("console")["url"], "h1", "Jobs")
+        yield page
+        browser.close()
 
 
 def log_delays(service: Service, page: Page, bucket: Path, count: int) -> list[float]:
@@ -83,13 +98,7 @@ def measure(service: Service, bucket: Path, rounds: int) -> list[Figure]:
             500,
         ),
     ]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
-        )
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.add_init_script(WATCHER)
-        load(page, service.json("console")["url"], "h1", "Jobs")
+    with signed_in_page(service) as page:
         figures = [
             Figure(
                 name,
@@ -100,5 +109,4 @@ def measure(service: Service, bucket: Path, rounds: int) -> list[Figure]:
             for name, addresses, selector, text, most in views
         ]
         delays = log_delays(service, page, bucket, 5 * rounds)
-        browser.close()
     return [*figures, Figure("A new line, after a million", delays, "ms", at_most=200)]

@@ -54,6 +54,11 @@ export function TaskPanel({ task }: { task: Task }): JSX.Element {
       </header>
       <div class="about">
         {task.error?.message && <pre class="notice bad">{task.error.message.split("\n")[0]}</pre>}
+        {task.notices?.map((notice) => (
+          <p key={notice} class="notice">
+            {notice}
+          </p>
+        ))}
         <Facts
           rows={[
             ["Cache hit", task.cachedFrom && <CacheHit source={task.cachedFrom} />],

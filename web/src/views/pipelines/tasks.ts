@@ -31,6 +31,7 @@ export interface Task extends Timed {
   failedJobs?: string[];
   retryTime?: string;
   cachedFrom?: string;
+  notices?: string[];
 }
 
 export interface Tree {

@@ -35,6 +35,13 @@ std::optional<std::string> MemberOfPrincipal(const Json& principal) {
   return std::string(name);
 }
 
+// Google's SDK and notebooks grant these before a first pipeline. On a shared bucket they add nothing,
+// since every job may use it, whichever account it names.
+bool GrantsObjectsToAnAccount(const std::string& role, const Json& principal) {
+  return role.starts_with("roles/storage.object") && principal.is_string() &&
+         principal.get<std::string>().starts_with("serviceAccount:");
+}
+
 }  // namespace
 
 Json PolicyOf(const std::string& bucket, const Buckets::Owner& owner) {
@@ -61,6 +68,7 @@ StatusOr<Buckets::Owner> OwnerByPolicy(const Json& policy, const Buckets::Owner&
     return InvalidArgument("The iam policy needs a list of bindings.");
   Buckets::Owner after{.member = before.member, .is_private = true};
   std::set<std::string> owners;
+  Status refusal_if_private;
   for (const Json& binding : JsonField(policy, "bindings")) {
     const std::string role = JsonString(binding, "role");
     for (const Json& principal : JsonField(binding, "members")) {
@@ -70,11 +78,14 @@ StatusOr<Buckets::Owner> OwnerByPolicy(const Json& policy, const Buckets::Owner&
         after.is_private = false;
       } else if (role == kOwnersRole && member) {
         owners.insert(*member);
+      } else if (GrantsObjectsToAnAccount(role, principal)) {
+        refusal_if_private = RefuseBinding(role, principal);
       } else {
         return RefuseBinding(role, principal);
       }
     }
   }
+  if (after.is_private) RETURN_IF_ERROR(refusal_if_private);
   if (owners.size() > 1) return RefuseBinding(kOwnersRole, owners);
   if (!owners.empty()) after.member = *owners.begin();
   return after;

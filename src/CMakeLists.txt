@@ -46,6 +46,7 @@ shunter_layer(api/rpc API LINKS api_resource net_http deps::grpc ZLIB::ZLIB)
 shunter_embed(embedded_ranks_script "${CMAKE_CURRENT_SOURCE_DIR}/api/spec/embedded/shunter_ranks.py")
 shunter_layer(api/spec API LINKS api_resource net search deps::re2 deps::yaml Iconv::Iconv
                                  embedded_ranks_script)
+shunter_layer(api/schedule LINKS base)
 shunter_layer(api/pipeline API LINKS api_spec)
 shunter_layer(api/operations API LINKS api_rpc api_spec api_store)
 shunter_embed(embedded_python_hook "${CMAKE_CURRENT_SOURCE_DIR}/api/auth/embedded/sitecustomize.py")
@@ -95,6 +96,7 @@ shunter_layer(services/models/endpoints API LINKS services_models)
 shunter_layer(services/training API LINKS services_models services_tuning)
 shunter_layer(services/tasks API LINKS api_pipeline services_tuning)
 shunter_layer(services/pipelines API LINKS services_tasks services_tracking_metadata)
+shunter_layer(services/schedules API LINKS api_schedule services_pipelines)
 shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
 shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
@@ -110,12 +112,12 @@ shunter_layer(client/mount API LINKS client "${FUSE}")
 shunter_layer(server/frontend LINKS api_auth)
 shunter_layer(server API LINKS client server_frontend services_console services_legacy
                                services_machines services_models_batch services_models_endpoints
-                               services_pipelines services_training)
+                               services_schedules services_training)
 
 shunter_layer(cli API NESTED LINKS client_launcher client_mount reduce server CLI11::CLI11)
 
-shunter_layer(../tests/fuzz API LINKS client_launcher reduce_client services_tracking_experiments
-                                      services_tuning)
+shunter_layer(../tests/fuzz API LINKS api_schedule client_launcher reduce_client
+                                      services_tracking_experiments services_tuning)
 target_include_directories(tests_fuzz PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 
 # TSan takes every clone() for a fork(). It does not intercept glibc's other name for it.

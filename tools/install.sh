@@ -105,7 +105,7 @@ install_conda_toolchain() {
 install_python() {
   local python=/usr/bin/python3 stamp
   # The tests run curl, git, ip and setpriv (util-linux), and make certificates with openssl.
-  install_debian curl git iproute2 openssl python3 python3-venv util-linux
+  install_debian curl git iproute2 openssl python3 python3-venv tzdata util-linux
   [[ -x $python ]] || python=python3
   [[ -x build/venv/bin/pip ]] || "$python" -m venv build/venv
   stamp=build/venv/installed-$1-$(cat requirements/*.txt pyproject.toml | sha256sum | cut -c1-16)

@@ -52,7 +52,7 @@ def build_deb(wheel: Path, root: Path) -> None:
         "Architecture": output_of("dpkg", "--print-architecture").strip(),
         "Maintainer": "The shunter project <root@localhost>",
         "Installed-Size": output_of("du", "-sk", root).split()[0],
-        "Depends": "libc6 (>= 2.28), bubblewrap, ca-certificates",
+        "Depends": "libc6 (>= 2.28), bubblewrap, ca-certificates, tzdata",
         "Recommends": "fuse3, python3-numpy, python3-pip, python3-venv, slirp4netns",
         "Section": "science",
         "Priority": "optional",

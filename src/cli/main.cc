@@ -31,6 +31,7 @@ void Declare(const Command& top, CommonFlags& flags,
   AddShellCommands(top);
   AddJobsCommands(top);
   AddQueueCommand(top);
+  AddSchedulesCommands(top);
   AddTrialsCommand(top);
   AddNasCommands(top);
   AddExperimentsCommands(top);

@@ -81,7 +81,7 @@ generate("${PROJECT_SOURCE_DIR}/src" speed proto/event_file.proto proto/records.
 generate("${PROJECT_SOURCE_DIR}/src" code_size proto/config.proto proto/ml_engine.proto
          proto/project_policy.proto proto/recipe.proto proto/tuning.proto)
 generate("${PROJECT_SOURCE_DIR}/src" speed proto/pipeline_records.proto)
-generate("${PROJECT_SOURCE_DIR}/src" code_size proto/models.proto)
+generate("${PROJECT_SOURCE_DIR}/src" code_size proto/models.proto proto/schedule_records.proto)
 
 add_library(proto STATIC ${sources})
 target_include_directories(proto SYSTEM PUBLIC "${generated}")

@@ -70,6 +70,12 @@ const std::vector<MethodRule>& MethodRules() {
       ForOwner("EndpointService/*eployModel", Owns("change", "endpoint")),
       ForMembers("PredictionService/*Predict"),
 
+      ForMembers("ScheduleService/CreateSchedule"),
+      ForOwner("ScheduleService/UpdateSchedule", Owns("change", "schedule.name")),
+      ForOwner("ScheduleService/PauseSchedule", Owns("pause", "name")),
+      ForOwner("ScheduleService/ResumeSchedule", Owns("resume", "name")),
+      ForOwner("ScheduleService/DeleteSchedule", Owns("delete", "name")),
+
       // Any member may work in a study, on trials of their own.
       ForMembers("VizierService/CreateStudy"),
       ForMembers("VizierService/LookupStudy"),

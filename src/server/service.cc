@@ -91,6 +91,7 @@ StatusOr<std::unique_ptr<Service>> Service::Open(const StateFolder& state, const
   service->batch_predictions_.Start();
   service->endpoints_.Start();
   service->pipeline_jobs_.Runs().ScanAndStart();
+  service->schedules_.Active().ScanAndStart();
   service->pipelines_.Start();
   service->tracker_.Start();
   return service;
@@ -198,6 +199,11 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                       .buckets = &buckets_,
                       .environment_of = std::bind_front(&Service::WholeEnvironmentOf, this)},
                      hold.last_position),
+      schedules_({.store = store_.get(),
+                  .pipelines = &pipeline_jobs_,
+                  .secrets = &job_secrets_,
+                  .members = auth::NamedTokens(state_.NamedTokens()),
+                  .last_held = hold.last_position}),
       pipelines_(store_.get(), &paths_, &job_events_, &registry_),
       console_({.store = store_.get(),
                 .projects = &projects_,
@@ -242,6 +248,7 @@ rpc::MethodTable Service::MakeMethods() {
   tuning_.AddMethods(methods);
   all_jobs_.AddMethods(methods);
   pipeline_jobs_.AddMethods(methods);
+  schedules_.AddMethods(methods);
   studies::AddVizierMethods(store_.get(), &projects_, methods);
   training::AddMethods({.store = store_.get(),
                         .jobs = &all_jobs_,
@@ -298,7 +305,7 @@ size_t Service::LiveJobCount() {
 
 Nanos Service::LastBusy() {
   if (requests_under_way_ > 0 || grpc_.IsBusy() || executors_.AreClearing() || LiveJobCount() > 0 ||
-      registry_.LiveTransferCount() > 0)
+      registry_.LiveTransferCount() > 0 || schedules_.Active().Count() > 0)
     last_busy_ = NowNanos();
   return last_busy_;
 }

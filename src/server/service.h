@@ -24,6 +24,7 @@
 #include "services/models/endpoints/endpoint_service.h"
 #include "services/models/registry.h"
 #include "services/pipelines/pipeline_service.h"
+#include "services/schedules/schedule_service.h"
 #include "services/storage/storage_api.h"
 #include "services/tasks/task_runner.h"
 #include "services/tracking/experiments/tracker.h"
@@ -53,7 +54,7 @@ class Service {
   // For one on the `listen` address.
   void ServeTeam(Fd connection);
 
-  // When it last had a live job or a request.
+  // When it last had a live job, an active schedule or a request.
   Nanos LastBusy();
   size_t LiveJobCount();
   // Frees what it has kept for speed and nobody has used lately, and renews the disk's reserve.
@@ -131,6 +132,7 @@ class Service {
   models::EndpointService endpoints_;
   const tasks::TaskRunner task_runner_;
   const pipelines::PipelineService pipeline_jobs_;
+  schedules::ScheduleService schedules_;
   training::Follower pipelines_;
   console::Console console_;
   const rpc::MethodTable methods_;

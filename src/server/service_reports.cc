@@ -23,6 +23,7 @@ http::Response Service::ReportHealth() {
   health.Update(CheckLoop("models", registry_.StalledFor(), kLongWork));
   health.Update(CheckLoop("batch predictions", batch_predictions_.StalledFor(), kLongWork));
   health.Update(CheckLoop("endpoints", endpoints_.StalledFor(), kLongWork));
+  health.Update(CheckLoop("schedules", schedules_.Active().StalledFor(), kLongWork));
   health.Update(CheckLoop("experiments", tracker_.StalledFor(), kLongWork));
   return http::JsonResponse({{"status", health.ok() ? "ok" : MessageOf(health)}},
                             health.ok() ? 200 : 503);

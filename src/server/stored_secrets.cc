@@ -3,8 +3,10 @@
 #include "api/store/database_file.h"
 #include "base/file.h"
 #include "proto/records.pb.h"
+#include "proto/schedule_records.pb.h"
 #include "server/backup_hold.h"
 #include "services/pipelines/records.h"
+#include "services/schedules/submitters.h"
 #include "services/tuning/records.h"
 
 namespace shunter::server {
@@ -14,6 +16,7 @@ std::string MarkOf(const StateFolder& state) { return state.JobSecrets() + "/mig
 
 StatusOr<vertex::CustomJob> JobNamed(const store::Snapshot& snapshot, const std::string& name) {
   if (ParentOf(name) == pipelines::kPipelineRuns) return pipelines::RunAsJob(snapshot, name);
+  if (ParentOf(name) == schedules::kSubmitters) return schedules::SubmitterAsJob(snapshot, name);
   if (!spec::HasTrials(name)) return snapshot.Get<vertex::CustomJob>(name);
   ASSIGN_OR_RETURN(spec::AnyJob search, tuning::GetBareJob(snapshot, name));
   return std::move(search.common);
@@ -21,6 +24,7 @@ StatusOr<vertex::CustomJob> JobNamed(const store::Snapshot& snapshot, const std:
 
 std::string JobNameOf(const JobRun& run) { return run.job(); }
 std::string JobNameOf(const PipelineRun& run) { return run.name(); }
+std::string JobNameOf(const ScheduleSubmitter& submitter) { return submitter.name(); }
 
 // The run of a search's stage lies below the search's name, which has six parts.
 std::string JobNameOf(const StudyRun& run) {
@@ -57,6 +61,8 @@ Status EditEnvironments(store::Store& store, const EnvironmentEdit& edit) {
     RETURN_IF_ERROR(EditRuns<JobRun>(transaction, "jobRuns", edit));
     RETURN_IF_ERROR(
         EditRuns<PipelineRun>(transaction, std::string(pipelines::kPipelineRuns), edit));
+    RETURN_IF_ERROR(
+        EditRuns<ScheduleSubmitter>(transaction, std::string(schedules::kSubmitters), edit));
     for (const std::string_view kind : {spec::kTuningJobs, spec::kNasJobs}) {
       RETURN_IF_ERROR(
           EditRuns<StudyRun>(transaction, Format("projects/*/locations/*/{}/*/runs", kind), edit));

@@ -10,6 +10,7 @@ namespace shunter::fuzz {
 std::span<const Target> Targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {.name = "batch_input", .run = BatchInput},
+      {.name = "cron_line", .run = CronLine},
       {.name = "event_file", .run = EventFile},
       {.name = "exchange_frames", .run = ExchangeFrames},
       {.name = "filter", .run = Filter},

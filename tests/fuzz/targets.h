@@ -23,6 +23,7 @@ void SearchSpace(std::string_view input);
 void PipelineCondition(std::string_view input);
 void PipelinePlaceholders(std::string_view input);
 void PipelineSpec(std::string_view input);
+void CronLine(std::string_view input);
 void Filter(std::string_view input);
 void LogQuery(std::string_view input);
 void Text(std::string_view input);

@@ -11,7 +11,7 @@ import tuning_jobs
 from harness import PARENT, pool, wait_for
 from members import Member
 from nas_jobs import nas_job
-from pipeline_runs import RUNS, Run, once
+from pipeline_runs import RUNS, SCHEDULES, Run, once, schedule_of
 from xml_api import ACCOUNT
 
 V1 = f"/v1/{PARENT}"
@@ -109,6 +109,16 @@ def changes_to_a_pipeline_job(owner):
         "CancelPipelineJob": ("POST", f"/v1/{name}:cancel", {}),
         "BatchCancelPipelineJobs": ("POST", f"{RUNS}:batchCancel", batch),
         "BatchDeletePipelineJobs": ("POST", f"{RUNS}:batchDelete", batch),
+    }
+
+
+def changes_to_a_schedule(owner):
+    path = f"/v1/{owner.make(SCHEDULES, schedule_of(cron='@yearly'))}"
+    return {
+        "UpdateSchedule": ("PATCH", f"{path}?updateMask=displayName", {"displayName": "new"}),
+        "PauseSchedule": ("POST", f"{path}:pause", {}),
+        "ResumeSchedule": ("POST", f"{path}:resume", {}),
+        "DeleteSchedule": ("DELETE", path),
     }
 
 
@@ -234,6 +244,7 @@ def test_every_method_has_a_rule_and_the_owners_are_refused_to_others(shunter, a
     for make in (
         changes_to_jobs,
         changes_to_a_pipeline_job,
+        changes_to_a_schedule,
         changes_to_a_model,
         changes_to_a_study,
         changes_to_a_tensorboard,

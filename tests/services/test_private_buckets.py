@@ -140,6 +140,9 @@ def test_googles_client_makes_it_private_by_its_policy(shunter, ada, bob):
     assert ada.http("PUT", f"{B}/open/iam", policy.to_api_repr()).status == 412
     reader = {"bindings": [{"role": "roles/storage.objectViewer", "members": ["user:bob"]}]}
     assert ada.http("PUT", f"{B}/open/iam", reader).status == 400
+    # It would keep the account's jobs out, and say that it lets them in.
+    reader["bindings"][0]["members"] = ["serviceAccount:a@b.c"]
+    assert ada.http("PUT", f"{B}/open/iam", reader).status == 400
     ada.ok("PATCH", f"{B}/open?predefinedAcl=projectPrivate", {})
     bob.ok("GET", f"{B}/open/o")
 

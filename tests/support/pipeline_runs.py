@@ -1,12 +1,14 @@
 """Pipelines of shell commands, which start far sooner than Python ones, and runs of them."""
 
 import time
+import urllib.parse
 
 from google.protobuf import json_format
 from harness import PARENT
 from kfp import dsl
 
 RUNS = f"/v1/{PARENT}/pipelineJobs"
+SCHEDULES = f"/v1/{PARENT}/schedules"
 ENDED = {f"PIPELINE_STATE_{state}" for state in ("SUCCEEDED", "FAILED", "CANCELLED")}
 
 
@@ -48,6 +50,23 @@ def request_for(pipeline, root="gs://local-bucket/root", labels=None, policy=Non
         "pipelineSpec": json_format.MessageToDict(pipeline.pipeline_spec),
         "runtimeConfig": config | ({"failurePolicy": policy} if policy else {}),
     }
+
+
+@dsl.pipeline(name="clock")
+def clock():
+    due = dsl.PIPELINE_JOB_SCHEDULE_TIME_UTC_PLACEHOLDER
+    shell(script='printf "%s %s" "$1" "${HF_TOKEN:+token}"', x=due).set_caching_options(False)
+
+
+def schedule_of(pipeline=once, cron="* * * * *", **fields):
+    request = {"parent": PARENT, "pipelineJob": request_for(pipeline)}
+    timing = {"displayName": "timed", "cron": cron, "maxConcurrentRunCount": 1}
+    return timing | {"createPipelineJobRequest": request} | fields
+
+
+def runs_of(client, name):
+    query = urllib.parse.urlencode({"filter": f"schedule_name={name}"})
+    return client.http("GET", f"{RUNS}?{query}").data.get("pipelineJobs", [])
 
 
 class Run:

@@ -19,6 +19,7 @@ void AddJobLogsCommand(const Command& jobs);
 void AddJobRerunCommands(const Command& jobs);
 void AddJobShellCommand(const Command& jobs);
 void AddQueueCommand(const Command& top);
+void AddSchedulesCommands(const Command& top);
 void AddTrialsCommand(const Command& top);
 void AddNasCommands(const Command& top);
 void AddExperimentsCommands(const Command& top);

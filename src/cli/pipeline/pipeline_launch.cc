@@ -35,13 +35,6 @@ Status ChooseRoot(Context& context, const LaunchFlags& flags, pipeline::Pipeline
   return OkStatus();
 }
 
-Status ApproveRun(Context& context, const std::string& parent, const Json& job) {
-  std::vector<Strings> rows = {
-      {"place", parent}, {"display name", JsonString(job, "displayName")}, {"output", RootOf(job)}};
-  DescribeParameters(job, rows);
-  return ApproveAtVertex(context, rows, job);
-}
-
 StatusOr<int> SubmitRun(Context& context, const std::string& parent, const Json& job,
                         const std::string& experiment, Attention attention) {
   const std::string path = client::PipelineClient::PathForNewRun(parent, job);
@@ -70,6 +63,15 @@ StatusOr<int> SubmitRun(Context& context, const std::string& parent, const Json&
 }
 
 }  // namespace
+
+Status ApproveRun(Context& context, const std::string& parent, const Json& job,
+                  const std::vector<Strings>& more) {
+  std::vector<Strings> rows = {
+      {"place", parent}, {"display name", JsonString(job, "displayName")}, {"output", RootOf(job)}};
+  DescribeParameters(job, rows);
+  rows.insert(rows.end(), more.begin(), more.end());
+  return ApproveAtVertex(context, rows, job);
+}
 
 StatusOr<Json> PreparedRun(Context& context, pipeline::PipelineFile file, const LaunchFlags& launch,
                            const PipelineFlags& flags) {

@@ -11,6 +11,10 @@ namespace shunter::cli {
 StatusOr<Json> PreparedRun(Context& context, pipeline::PipelineFile file, const LaunchFlags& launch,
                            const PipelineFlags& flags);
 
+// Shows that PipelineJob, and `more` rows, and asks whether to send it to Vertex.
+Status ApproveRun(Context& context, const std::string& parent, const Json& job,
+                  const std::vector<Strings>& more = {});
+
 // `shunter run FILE`. Returns the exit status. For Google's service it first shows the run and
 // asks.
 StatusOr<int> LaunchPipeline(Context& context, pipeline::PipelineFile file,

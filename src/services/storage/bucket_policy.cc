@@ -35,8 +35,8 @@ std::optional<std::string> MemberOfPrincipal(const Json& principal) {
   return std::string(name);
 }
 
-// Google's SDK and notebooks grant these before a first pipeline. On a shared bucket they add nothing,
-// since every job may use it, whichever account it names.
+// Google's SDK and notebooks grant these before a first pipeline. On a shared bucket they add
+// nothing, since every job may use it, whichever account it names.
 bool GrantsObjectsToAnAccount(const std::string& role, const Json& principal) {
   return role.starts_with("roles/storage.object") && principal.is_string() &&
          principal.get<std::string>().starts_with("serviceAccount:");

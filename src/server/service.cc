@@ -128,7 +128,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                  .listen = config_.listen(),
                  .fingerprint = [this] { return Fingerprint(); }}),
       projects_(store_.get()),
-      buckets_(state_.Buckets(), state_.Uploads(), store_.get()),
+      buckets_(state_.Buckets(), state_.Uploads(), store_.get(), config_.project()),
       public_buckets_(PublicNames(config_), WayToGoogle(port_)),
       storage_(&buckets_, &public_buckets_, store_.get(), state_.Uploads()),
       machine_table_(config_),

@@ -22,6 +22,8 @@ StatusOr<Json> BucketJson(const Buckets& buckets, const std::string& name,
                {"storageClass", "STANDARD"},
                {"timeCreated", time},
                {"updated", time}};
+  // The SDK warns of a pipeline's root, or refuses it, unless its bucket is its own project's.
+  json["projectNumber"] = resource::ProjectNumber(buckets.DefaultProject());
   json.merge_patch(buckets.Attributes(name));
   return json;
 }

@@ -22,10 +22,12 @@ class Buckets {
     bool is_private = false;
   };
 
-  Buckets(std::string root, std::string uploads_folder, store::Store* store)
+  Buckets(std::string root, std::string uploads_folder, store::Store* store,
+          std::string project = "")
       : root_(std::move(root)),
         uploads_folder_(std::move(uploads_folder)),
         store_(store),
+        project_(std::move(project)),
         deleted_(store) {}
 
   StatusOr<Bucket> Open(const std::string& name) const;
@@ -58,6 +60,8 @@ class Buckets {
   StatusOr<Strings> HiddenFrom(const std::string& member) const;
   store::Store& Records() const { return *store_; }
 
+  // The id of the project of the buckets that were made without one.
+  const std::string& DefaultProject() const { return project_; }
   Json Attributes(const std::string& name) const;
   Status SetAttributes(const std::string& name, const Json& attributes);
 
@@ -79,6 +83,7 @@ class Buckets {
   std::string root_;
   std::string uploads_folder_;
   store::Store* store_;
+  std::string project_;
   DeletedFolders deleted_;
   std::set<std::string> linked_;
   // Keeps a bucket from being made again just as its deleted folder is removed.

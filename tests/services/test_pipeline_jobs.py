@@ -1,7 +1,9 @@
 """Vertex's PipelineJob methods, and whole runs. Unit tests have the rules of the graph."""
 
 import json
+import sqlite3
 import urllib.parse
+from contextlib import closing
 
 import pytest
 from harness import PARENT, UNTIL_GO, processes_with, wait_for
@@ -189,11 +191,35 @@ def test_a_backup_holds_a_live_run_until_it_is_resumed(shunter, make_shunter):
         assert Run(service, name=run.name).cancel().wait().state == "CANCELLED"
 
 
+def test_a_run_whose_record_is_damaged_fails_and_can_be_deleted(shunter):
+    run = Run(shunter, once, script=UNTIL_GO)
+    run.wait(lambda: "RUNNING" in run.states.values())
+    shunter("stop")
+    with closing(sqlite3.connect(shunter.state / "shunter.db")) as database, database:
+        damage = "UPDATE resources SET body = x'ff' WHERE name = ?"
+        database.execute(damage, [run.tasks["shell"]["name"]])
+    (shunter.work.parent / "go").touch()
+    shunter("jobs", "wait", run.tasks["shell"]["job"])
+    assert "cannot go on" in wait_for(lambda: run.get().get("error"))["message"]
+    assert shunter.http("DELETE", f"/v1/{run.name}").status == 200
+
+
+def test_gc_deletes_the_runs_that_have_ended(shunter):
+    Run(shunter, once).wait()
+    live = Run(shunter, once, script="sleep 600")
+    shunter("gc", "--jobs", "--older-than=0", "--yes")
+    assert [job["name"] for job in listed(shunter)] == [live.name]
+    live.cancel().wait()
+
+
 SDK = """
+    import logging
     import time
     from google.cloud import aiplatform
     from google.cloud.aiplatform_v1beta1 import PipelineServiceClient
 
+    logging.disable(logging.WARNING)
+    aiplatform.init(enforce_bucket_ownership=True)
     aiplatform.init(experiment="trying", experiment_tensorboard=False, api_transport="{transport}")
     seed = aiplatform.Artifact.create("system.Dataset", uri="gs://local-bucket/seed")
     seeds = {{"seed": seed.name}}
@@ -243,7 +269,7 @@ def test_the_sdk_finds_a_runs_metrics_and_lineage(shunter, transport):
     (shunter.bucket("local-bucket") / "seed").mkdir()
     (shunter.bucket("local-bucket") / "seed/file").write_text("seed")
     printed = shunter.python(SDK.format(transport=transport)).stdout.splitlines()
-    assert printed[-7:] == [
+    assert printed == [
         "[['again', 3.0, 3.0], ['first', 2.0, 2.0]]",
         "[['first', 'COMPLETE', 2.0, 2.0]]",
         "['scored', 'scored']",

@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "client/launcher/member.h"
 #include "client/local_service.h"
+#include "client/pipeline_client.h"
 #include "server/backup.h"
 #include "server/backup_hold.h"
 #include "server/garbage.h"
@@ -68,7 +69,8 @@ StatusOr<std::optional<int64_t>> DeleteOldJobs(Context& context, int64_t days) {
   ASSIGN_OR_RETURN(const client::JobClient here, context.Jobs());
   client::JobClient jobs = here.Everywhere();
   const std::string filter = Format("endTime<\"{}\"", FormatTimestamp(NowNanos() - days * kDay));
-  ASSIGN_OR_RETURN(const auto old, jobs.List(filter, INT32_MAX, /*with_trials=*/false));
+  ASSIGN_OR_RETURN(const auto old,
+                   client::ListJobsAndRuns(jobs, filter, INT32_MAX, /*with_parts=*/false));
   if (context.Flags().dry_run || old.empty()) return std::ssize(old);
   if (!context.Flags().yes &&
       !Confirm(Format("Delete {} of all projects, with the logs? Their output is kept.",

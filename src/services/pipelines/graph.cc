@@ -32,6 +32,13 @@ int64_t LeavesOf(const pipeline::Pipeline& pipeline, const pipeline::Component& 
   });
 }
 
+// An output that is a list counts as one until the task has ended.
+int64_t ArtifactsOf(const Node& leaf) {
+  int64_t made = 0;
+  for (const auto& [key, list] : leaf.record.outputs().artifacts()) made += list.artifacts_size();
+  return std::max<int64_t>(made, std::ssize(leaf.component->outputs.artifacts));
+}
+
 Status TooMany(int64_t limit, std::string_view what) {
   return absl::ResourceExhaustedError(
       Format("The run would have over {} {}, which is the limit. Loop over fewer items, and let "
@@ -87,8 +94,7 @@ StatusOr<std::unique_ptr<Graph>> Graph::Load(const pipeline::Pipeline* pipeline,
     ASSIGN_OR_RETURN(Node* const node, graph->Link(std::move(record)));
     const PipelineTask& task = node->record;
     graph->has_failure_ |= task.state() == TaskStates::FAILED;
-    if (IsLeaf(task) && task.has_start_time())
-      graph->artifact_count_ += std::ssize(node->component->outputs.artifacts);
+    if (IsLeaf(task) && task.has_start_time()) graph->artifact_count_ += ArtifactsOf(*node);
     if (task.kind() == PipelineTask::LOOP && task.has_start_time() && !node->HasEnded())
       RETURN_IF_ERROR(LoadItems(*node).status());
     if (!task.child().empty() && !node->HasEnded()) graph->working_.insert(task.id());
@@ -233,14 +239,19 @@ Status Graph::Trigger(Node& node) {
   return OkStatus();
 }
 
+Status Graph::CheckRoom(const pipeline::Component& component, int64_t times) const {
+  if (times > options_.max_tasks ||
+      leaf_count_ + (times * LeavesOf(*pipeline_, component)) > options_.max_tasks)
+    return TooMany(options_.max_tasks, "tasks");
+  const int64_t max_nodes = kMaxNodesPerTask * options_.max_tasks;
+  return std::ssize(nodes_) > max_nodes ? TooMany(max_nodes, "tasks, groups and iterations")
+                                        : OkStatus();
+}
+
 Status Graph::Open(Node& node) {
   const bool is_loop = node.record.kind() == PipelineTask::LOOP;
   ASSIGN_OR_RETURN(const int64_t times, is_loop ? LoadItems(node) : 1);
-  if (times > options_.max_tasks ||
-      leaf_count_ + (times * LeavesOf(*pipeline_, *node.component)) > options_.max_tasks)
-    return TooMany(options_.max_tasks, "tasks");
-  if (std::ssize(nodes_) > kMaxNodesPerTask * options_.max_tasks)
-    return TooMany(kMaxNodesPerTask * options_.max_tasks, "tasks, groups and iterations");
+  RETURN_IF_ERROR(CheckRoom(*node.component, times));
   *Changed(node).mutable_start_time() = resource::ToTimestamp(options_.now());
   SetState(node, TaskStates::RUNNING);
   if (is_loop) {
@@ -261,10 +272,7 @@ Status Graph::AddIterations(Node& loop) {
                             : options_.max_parallel;
   while (std::ssize(loop.children) < loop.record.item_count() && loop.unfinished_children < width &&
          !IsHalted(loop)) {
-    if (leaf_count_ + LeavesOf(*pipeline_, *loop.component) > options_.max_tasks)
-      return TooMany(options_.max_tasks, "tasks");
-    if (std::ssize(nodes_) > kMaxNodesPerTask * options_.max_tasks)
-      return TooMany(kMaxNodesPerTask * options_.max_tasks, "tasks, groups and iterations");
+    RETURN_IF_ERROR(CheckRoom(*loop.component, 1));
     PipelineTask& iteration =
         AddChild(loop, loop.record.key(), KindOf(*loop.component, PipelineTask::ITERATION)).record;
     *iteration.mutable_inputs() = InputsOfIteration(loop, iteration.index());
@@ -323,8 +331,7 @@ const Node* Graph::NextReady() {
     if (NextRetryTime() <= options_.now()) return &At(retries_.begin()->second);
     if (ready_.empty()) break;
     Node& leaf = Mutable(*ready_.begin());
-    if (artifact_count_ + std::ssize(leaf.component->outputs.artifacts) <= options_.max_artifacts)
-      return &leaf;
+    if (artifact_count_ + ArtifactsOf(leaf) <= options_.max_artifacts) return &leaf;
     End(leaf, TaskStates::FAILED, TooMany(options_.max_artifacts, "artifacts"));
     Settle();
   }
@@ -334,7 +341,7 @@ const Node* Graph::NextReady() {
 void Graph::NoteStart(Node& leaf) {
   if (leaf.record.has_start_time()) return;
   *Changed(leaf).mutable_start_time() = resource::ToTimestamp(options_.now());
-  artifact_count_ += std::ssize(leaf.component->outputs.artifacts);
+  artifact_count_ += ArtifactsOf(leaf);
 }
 
 void Graph::Begin(int64_t id, const std::string& child) {
@@ -354,7 +361,9 @@ void Graph::MarkRunning(int64_t id) {
 void Graph::Succeed(int64_t id, PipelineValues outputs, TaskState state) {
   Node& leaf = Mutable(id);
   NoteStart(leaf);
+  artifact_count_ -= ArtifactsOf(leaf);
   *leaf.record.mutable_outputs() = std::move(outputs);
+  artifact_count_ += ArtifactsOf(leaf);
   End(leaf, state);
   Settle();
 }

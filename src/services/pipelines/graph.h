@@ -80,6 +80,7 @@ class Graph {
   void Visit(Node& node);
   bool IsHalted(const Node& node) const;
   void NoteStart(Node& leaf);
+  Status CheckRoom(const pipeline::Component& component, int64_t times) const;
   // The task fails with the error of any of these three.
   Status Trigger(Node& node);
   Status Open(Node& node);

@@ -164,13 +164,13 @@ TEST(GraphTest, AStepOfALongLoopWritesFourRecords) {
 TEST(RunQueueTest, GivesTurnsInOrderWithinEachLocation) {
   RunQueue queue(2);
   for (const char* name : {"here/a", "here/b", "here/a", "here/c", "here/d", "there/e"})
-    queue.Add(name);
+    queue.TakeTurn(name);
   EXPECT_TRUE(queue.IsFull("here/f"));
-  EXPECT_TRUE(queue.HasTurn("there/e"));
-  EXPECT_FALSE(queue.HasTurn("here/c"));
+  EXPECT_TRUE(queue.TakeTurn("there/e"));
+  EXPECT_FALSE(queue.TakeTurn("here/c"));
   EXPECT_EQ(queue.Remove("here/b"), "here/c");
-  EXPECT_TRUE(queue.HasTurn("here/c"));
-  EXPECT_FALSE(queue.HasTurn("here/d"));
+  EXPECT_TRUE(queue.TakeTurn("here/c"));
+  EXPECT_FALSE(queue.TakeTurn("here/d"));
 }
 
 }  // namespace

@@ -135,6 +135,10 @@ Status LiveRun::LookAt(int64_t id) {
   ASSIGN_OR_RETURN(const tasks::Observation seen, parts_.runner->Observe(leaf.record.child()));
   if (!seen.main_job.empty() && seen.main_job != leaf.record.job())
     graph_->Edit(id).set_job(seen.main_job);
+  // Its time in the queue is no part of how long it took.
+  if (seen.start_time && leaf.record.state() == TaskStates::PENDING &&
+      leaf.record.failed_children().empty())
+    *graph_->Edit(id).mutable_start_time() = *seen.start_time;
   if (!seen.HasEnded()) {
     if (seen.phase == Phase::kRunning) graph_->MarkRunning(id);
     if (seen.poll_after) children_.LookAgainAt(id, NowNanos() + *seen.poll_after);

@@ -83,7 +83,7 @@ StatusOr<Strings> PipelineService::Scan(int64_t last_held) const {
     }
     return OkStatus();
   }));
-  for (const std::string& name : names) queue_.Add(name);
+  for (const std::string& name : names) queue_.TakeTurn(name);
   return names;
 }
 
@@ -100,7 +100,7 @@ Controller::Loaded PipelineService::Load(const std::string& name,
   const LiveRun::Links links{.parts = &parts_,
                              .events = &events_,
                              .wake = wake,
-                             .has_turn = [this, name] { return queue_.HasTurn(name); },
+                             .has_turn = [this, name] { return queue_.TakeTurn(name); },
                              .on_end = [this, name] { LeaveQueue(name); }};
   auto live = parts_.store->ReadFor([&](const store::Snapshot& snapshot) {
     return LiveRun::Load(snapshot, links, *job, project_id);
@@ -168,7 +168,7 @@ StatusOr<vertex::PipelineJob> PipelineService::Start(
   if (!stored.ok()) parts_.secrets->Forget(made.run.name());
   RETURN_IF_ERROR(stored);
   events_.Publish(RunEvent::Kind::kStored, bare);
-  queue_.Add(job.name());
+  queue_.TakeTurn(job.name());
   runs_.Add(job.name());
   return std::move(job);
 }

@@ -6,25 +6,18 @@
 
 namespace shunter::pipelines {
 
-void RunQueue::Add(const std::string& job_name) {
+bool RunQueue::TakeTurn(const std::string& job_name) {
   const MutexLock lock(mutex_);
   std::deque<std::string>& line = lines_[ParentOf(job_name)];
-  if (std::ranges::count(line, job_name) == 0) line.push_back(job_name);
+  const auto place = static_cast<size_t>(std::ranges::find(line, job_name) - line.begin());
+  if (place == line.size()) line.push_back(job_name);
+  return place < max_runs_;
 }
 
 bool RunQueue::IsFull(const std::string& job_name) const {
   const MutexLock lock(mutex_);
   const auto line = lines_.find(ParentOf(job_name));
   return line != lines_.end() && line->second.size() >= max_runs_;
-}
-
-bool RunQueue::HasTurn(const std::string& job_name) const {
-  const MutexLock lock(mutex_);
-  const auto found = lines_.find(ParentOf(job_name));
-  if (found == lines_.end()) return false;
-  const std::deque<std::string>& line = found->second;
-  const auto place = std::ranges::find(line, job_name);
-  return place != line.end() && static_cast<size_t>(place - line.begin()) < max_runs_;
 }
 
 std::optional<std::string> RunQueue::Remove(const std::string& job_name) {

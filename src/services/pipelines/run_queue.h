@@ -17,11 +17,10 @@ class RunQueue {
  public:
   explicit RunQueue(size_t max_runs = kMaxRuns) : max_runs_(max_runs) {}
 
-  // It may be repeated.
-  void Add(const std::string& job_name);
+  // Joins the line, unless the job is in it, and says whether it may run.
+  bool TakeTurn(const std::string& job_name);
   // Whether a job of that name would have to wait.
   bool IsFull(const std::string& job_name) const;
-  bool HasTurn(const std::string& job_name) const;
   // Returns the last job that may now run, if its turn can have come only now.
   std::optional<std::string> Remove(const std::string& job_name);
 

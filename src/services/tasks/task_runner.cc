@@ -51,8 +51,10 @@ StatusOr<Observation> ObserveChild(const Parts& parts, const std::string& child)
   ASSIGN_OR_RETURN(const spec::AnyJob job, parts.store->ReadFor([&](const store::Snapshot& all) {
     return tuning::GetBareJob(all, child);
   }));
-  return Observation{
+  Observation seen{
       .phase = PhaseOf(job.common.state()), .error = job.common.error(), .main_job = child};
+  if (job.common.has_start_time()) seen.start_time = job.common.start_time();
+  return seen;
 }
 
 // The task's folder on this machine. The service reads and writes there for the run's owner, with

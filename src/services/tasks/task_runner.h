@@ -20,6 +20,8 @@ struct Observation {
   google::rpc::Status error;
   // The job whose log is the task's, or "".
   std::string main_job;
+  // When that job left the queue and began to run, if it has.
+  std::optional<google::protobuf::Timestamp> start_time;
   // If this is set, no subscription tells of the child's end: look again after so long.
   std::optional<Nanos> poll_after;
 };

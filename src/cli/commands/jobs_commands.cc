@@ -55,13 +55,6 @@ void AddQueueColumn(client::JobClient& jobs, const std::vector<spec::AnyJob>& fo
   }
 }
 
-Json ListedJson(const spec::AnyJob& job) {
-  Json json = ParseJsonObject(job.ToJson()).value_or(Json());
-  if (client::IsPipelineRun(job))
-    json["state"] = "PIPELINE_STATE_" + spec::StateName(job.common.state());
-  return json;
-}
-
 StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
   if (flags.all && context.IsVertex())
     return InvalidArgument("Vertex lists one region at a time. Give --region in place of --all.");
@@ -79,7 +72,7 @@ StatusOr<int> ListJobs(Context& context, client::JobClient& jobs, const JobsFlag
   if (shows_owners) rows[0].insert(rows[0].begin() + 1, "OWNER");
   for (const spec::AnyJob& any : found) {
     const vertex::CustomJob& job = any.common;
-    if (context.Flags().json) all.push_back(ListedJson(any));
+    if (context.Flags().json) all.push_back(ParseJsonObject(any.ToJson()).value_or(Json()));
     rows.push_back({BaseName(job.name()), spec::StateName(job.state()), TimeOf(job.create_time()),
                     RunningTimeOf(job), job.display_name()});
     if (shows_owners) rows.back().insert(rows.back().begin() + 1, ShownMember(spec::OwnerOf(job)));

@@ -124,6 +124,16 @@ TEST(PipelineCheck, NamesEachMistakeWithItsLine) {
   }
 }
 
+TEST(PipelineCheck, TakesWhatOlderCompilersWrite) {
+  const auto with_default = [](std::string_view value) {
+    return Findings(ReplaceAll(kSoundPipeline, "NUMBER_INTEGER",
+                               Format("NUMBER_INTEGER, defaultValue: '{}'", value)));
+  };
+  EXPECT_EQ(with_default("1000"), "");
+  EXPECT_THAT(with_default("many"), HasSubstr("defaultValue must be an integer"));
+  EXPECT_EQ(Findings(Must(ReadFile("tests/data/fuzz/pipeline_spec/loop"))), "");
+}
+
 TEST(PipelineCheck, LeavesJobFilesAlone) {
   EXPECT_FALSE(ReadPipelineFile("workerPoolSpecs: [{args: [pipelineSpec]}]"));
 }

@@ -8,15 +8,17 @@ namespace {
 // A task that lacks more inputs than this is meant for another component.
 constexpr int kMaxMissingInputs = 10;
 
-// The compiler calls a loop's item a string when it cannot know better.
-bool HasGuessedType(std::string_view input) {
-  return IsPassedOn(input) && Contains(input, "loop-item");
+// The compiler calls a loop's item a string when it cannot know better, and early versions give
+// what a loop collects the type of one item.
+bool HasGuessedType(const Source& source) {
+  return IsPassedOn(source.name) &&
+         (source.kind == Source::Kind::kTaskOutput || Contains(source.name, "loop-"));
 }
 
 bool Fits(ValueType from, ValueType to) {
   using enum ValueType;
   return from == to || from == kAny || to == kAny || (from == kInteger && to == kDouble) ||
-         (from == kFinalStatus && to == kStruct) || (from == kStruct && to == kFinalStatus);
+         (from == kFinalStatus && (to == kStruct || to == kString)) || (from == kStruct && to == kFinalStatus);
 }
 
 // The inputs that each task of a component must pass.
@@ -149,7 +151,7 @@ class WiringCheck {
     if (source.kind == Source::Kind::kConstant) {
       CheckConstant(source.constant, task, component, site);
     } else if (const auto* origin = Follow(source, &Definitions::parameters, site)) {
-      if (!HasGuessedType(source.name)) type = origin->type;
+      if (!HasGuessedType(source)) type = origin->type;
     }
     if (source.kind == Source::Kind::kFinalStatus) type = ValueType::kFinalStatus;
 
@@ -191,7 +193,7 @@ class WiringCheck {
       site.Error("must be a {}, but gets a {}. Change the type on one side.", Quoted(to),
                  Quoted(from));
     }
-    if (origin->is_list && !wanted->second.is_list && !HasGuessedType(source.name))
+    if (origin->is_list && !wanted->second.is_list && !HasGuessedType(source))
       site.Error("takes one artifact, but gets a list. Declare it as a list.");
   }
 

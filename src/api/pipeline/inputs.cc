@@ -1,6 +1,7 @@
 #include "api/pipeline/inputs.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace shunter::pipeline {
 namespace {
@@ -81,8 +82,11 @@ StatusOr<Json> Accepted(Json value, const ParameterDefinition& definition) {
   ASSIGN_OR_RETURN(value, Conformed(std::move(value), definition.type));
   if (definition.literals.empty() || std::ranges::count(definition.literals, value) > 0)
     return value;
+  constexpr size_t kMaxShown = 20;
   Strings choices;
-  for (const Json& literal : definition.literals) choices.push_back(Shown(literal));
+  for (const Json& literal : definition.literals | std::views::take(kMaxShown))
+    choices.push_back(Shown(literal));
+  if (definition.literals.size() > kMaxShown) choices.emplace_back("another of its literals");
   return InvalidArgument("must be {}, but is {}.", JoinAlternatives(choices), Shown(value));
 }
 

@@ -33,6 +33,11 @@ ParameterDefinition ReadParameter(const Field& field) {
     parameter.literals.push_back(literal.Value());
   if (const Field given = field["defaultValue"]; given.Given()) {
     StatusOr<Json> value = Accepted(given.Value(), parameter);
+    // A component from kfp 1 has all its defaults as text.
+    if (!value.ok() && given.Value().is_string()) {
+      if (const StatusOr<Json> parsed = ParseValue(given.Text(), parameter.type); parsed.ok())
+        value = Accepted(*parsed, parameter);
+    }
     if (!value.ok() && !HoldsPlaceholder(given.Value()))
       given.Site().Error("{}", MessageOf(value.status()));
     parameter.default_value = std::move(value).value_or(given.Value());

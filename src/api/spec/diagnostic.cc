@@ -16,6 +16,12 @@ std::string Site::Name() const {
 }
 
 void Site::Add(Severity severity, std::string_view text) const {
+  // A large spec can have millions of mistakes. One error is still kept among the rest.
+  constexpr size_t kMaxDiagnostics = 10'000;
+  if (diagnostics_->size() >= kMaxDiagnostics &&
+      (severity != Severity::kError || diagnostics_->back().severity == Severity::kError)) {
+    return;
+  }
   diagnostics_->push_back(
       {.severity = severity, .path = path_, .message = Format("{} {}", Name(), text)});
 }

@@ -2,11 +2,15 @@
 
 #include "api/spec/experiment_shape.h"
 #include "base/encoding.h"
+#include "google/cloud/aiplatform/v1/artifact.pb.h"
+#include "google/cloud/aiplatform/v1/execution.pb.h"
 
 namespace shunter::client {
 namespace {
 
 using vertex::Context;
+
+constexpr std::string_view kPipelineRunSchema = "system.PipelineRun";
 
 std::vector<Context> OldestFirst(std::vector<Context> contexts) {
   std::ranges::stable_sort(
@@ -34,8 +38,9 @@ StatusOr<std::vector<Resource>> ExperimentClient::List(const std::string& path,
 }
 
 StatusOr<std::vector<Context>> ExperimentClient::Everything() {
-  const std::string filter = Format(R"(schema_title="{}" OR schema_title="{}")",
-                                    spec::kExperimentSchema, spec::kRunSchema);
+  const std::string filter =
+      Format(R"(schema_title="{}" OR schema_title="{}" OR schema_title="{}")",
+             spec::kExperimentSchema, spec::kRunSchema, kPipelineRunSchema);
   ASSIGN_OR_RETURN(auto all, List<Context>(Filtered(contexts_, filter), "contexts"));
   return OldestFirst(std::move(all));
 }
@@ -58,10 +63,37 @@ StatusOr<Context> ExperimentClient::Find(const std::string& reference) {
 
 StatusOr<std::vector<Context>> ExperimentClient::RunsOf(const Context& experiment) {
   const std::string filter =
-      Format(R"(schema_title="{}" AND parent_contexts:"{}")", spec::kRunSchema, experiment.name());
+      Format(R"((schema_title="{}" OR schema_title="{}") AND parent_contexts:"{}")",
+             spec::kRunSchema, kPipelineRunSchema, experiment.name());
   ASSIGN_OR_RETURN(auto runs,
                    List<Context>(Filtered(ParentOf(experiment.name()), filter), "contexts"));
+  for (Context& run : runs) {
+    if (run.schema_title() == kPipelineRunSchema) RETURN_IF_ERROR(AddPipelineResults(run));
+  }
   return OldestFirst(std::move(runs));
+}
+
+Status ExperimentClient::AddPipelineResults(Context& run) {
+  const auto in_run = [&](const std::string& collection, std::string_view schema) {
+    return Filtered(Format("{}/{}", ParentOf(ParentOf(run.name())), collection),
+                    Format(R"(schema_title="{}" AND in_context("{}"))", schema, run.name()));
+  };
+  ASSIGN_OR_RETURN(const auto executions,
+                   List<vertex::Execution>(in_run("executions", "system.Run"), "executions"));
+  ASSIGN_OR_RETURN(const auto metrics,
+                   List<vertex::Artifact>(in_run("artifacts", "system.Metrics"), "artifacts"));
+  auto& metadata = *run.mutable_metadata()->mutable_fields();
+  auto& parameters = *metadata[spec::kParametersKey].mutable_struct_value()->mutable_fields();
+  for (const vertex::Execution& execution : executions) {
+    metadata[spec::kStateKey].set_string_value(vertex::Execution::State_Name(execution.state()));
+    for (const auto& [key, value] : execution.metadata().fields()) {
+      if (std::string_view name = key; ConsumePrefix(name, "input:"))
+        parameters[std::string(name)] = value;
+    }
+  }
+  for (const vertex::Artifact& artifact : metrics)
+    metadata[spec::kMetricsKey].mutable_struct_value()->MergeFrom(artifact.metadata());
+  return OkStatus();
 }
 
 StatusOr<std::vector<ExperimentClient::Series>> ExperimentClient::SeriesOf(const Context& run) {

@@ -32,6 +32,8 @@ class ExperimentClient {
   StatusOr<Strings> BlobsOf(const Series& series, const vertex::TimeSeriesDataPoint& point);
 
  private:
+  // Gives a pipeline run's context the parameters and metrics that another run has in its own.
+  Status AddPipelineResults(vertex::Context& run);
   template <typename Resource>
   StatusOr<std::vector<Resource>> List(const std::string& path, const std::string& field);
 

@@ -18,7 +18,8 @@ bool HasGuessedType(const Source& source) {
 bool Fits(ValueType from, ValueType to) {
   using enum ValueType;
   return from == to || from == kAny || to == kAny || (from == kInteger && to == kDouble) ||
-         (from == kFinalStatus && (to == kStruct || to == kString)) || (from == kStruct && to == kFinalStatus);
+         (from == kFinalStatus && (to == kStruct || to == kString)) ||
+         (from == kStruct && to == kFinalStatus);
 }
 
 // The inputs that each task of a component must pass.
@@ -147,6 +148,12 @@ class WiringCheck {
   void CheckParameter(const Task& task, const std::string& name, const Source& source,
                       const spec::Site& site) {
     const Component& component = pipeline_.ComponentOf(task);
+    // For an f-string of an inner loop's item, kfp also passes the item in from outside the loop,
+    // where there is none. Nothing reads that input.
+    if (source.kind == Source::Kind::kParentInput && component.AsDag() != nullptr &&
+        IsPassedOn(name) && name.ends_with("-loop-item") && !IsPassedOn(source.name)) {
+      return;
+    }
     ValueType type = ValueType::kAny;
     if (source.kind == Source::Kind::kConstant) {
       CheckConstant(source.constant, task, component, site);

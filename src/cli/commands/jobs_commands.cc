@@ -235,10 +235,11 @@ Status AwaitEnd(client::JobClient& jobs, spec::AnyJob& job, const client::WatchO
   return watched;
 }
 
-StatusOr<int> ReportAnyEnd(client::JobClient& jobs, const spec::AnyJob& job) {
+StatusOr<int> ReportAnyEnd(const Context& context, client::JobClient& jobs,
+                           const spec::AnyJob& job) {
   if (!client::IsPipelineRun(job)) return ReportEnd(job.common);
   ASSIGN_OR_RETURN(const client::PipelineRun run, client::PipelineClient(jobs).Read(job));
-  return ReportRunEnd(jobs, run);
+  return ReportRunEnd(context, jobs, run);
 }
 
 StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& flags) {
@@ -254,7 +255,7 @@ StatusOr<int> Wait(Context& context, client::JobClient& jobs, const JobsFlags& f
     }
     RETURN_IF_ERROR(watched);
     if (context.Flags().json) RETURN_IF_ERROR(PrintWholeJob(jobs, job));
-    ASSIGN_OR_RETURN(const int of_job, ReportAnyEnd(jobs, job));
+    ASSIGN_OR_RETURN(const int of_job, ReportAnyEnd(context, jobs, job));
     exit_status = std::max(exit_status, of_job);
   }
   return exit_status;

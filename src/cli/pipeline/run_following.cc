@@ -127,10 +127,10 @@ StatusOr<int> FollowRun(Context& context, const spec::AnyJob& summary, bool quie
   std::vector<Strings> results;
   DescribeResults(run, results);
   RETURN_IF_ERROR(context.Flags().json ? PrintRunJson(jobs, summary) : PrintTable(results));
-  return ReportRunEnd(jobs, run);
+  return ReportRunEnd(context, jobs, run);
 }
 
-int ReportRunEnd(client::JobClient& jobs, const client::PipelineRun& run) {
+int ReportRunEnd(const Context& context, client::JobClient& jobs, const client::PipelineRun& run) {
   const vertex::CustomJob& job = run.summary.common;
   const std::string id = BaseName(job.name());
   if (job.state() == vertex::JOB_STATE_SUCCEEDED) {
@@ -153,7 +153,7 @@ int ReportRunEnd(client::JobClient& jobs, const client::PipelineRun& run) {
       !last.empty() && !Contains(first->error, Trim(last.back()))) {
     Notice("Its last lines:\n  " + Join(last, "\n  "));
   }
-  const std::string_view target = jobs.Api().IsGoogle() ? " --target vertex" : "";
+  const std::string target = context.IsLocal() ? "" : " --target " + context.Flags().target;
   if (!first->jobs.empty()) {
     Notice(Printable(Format("Its log: shunter jobs logs {} --task {}{}", id,
                             ShellQuoted(first->unique_name), target)));

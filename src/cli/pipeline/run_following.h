@@ -10,7 +10,7 @@ namespace shunter::cli {
 StatusOr<int> FollowRun(Context& context, const spec::AnyJob& summary, bool quiet);
 
 // Says how a run ended, with the task that failed first, and returns the exit status for that.
-int ReportRunEnd(client::JobClient& jobs, const client::PipelineRun& run);
+int ReportRunEnd(const Context& context, client::JobClient& jobs, const client::PipelineRun& run);
 
 Status PrintRunJson(const client::JobClient& jobs, const spec::AnyJob& summary);
 // Adds a row for each value that a PipelineJob gives its pipeline.

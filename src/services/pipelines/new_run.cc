@@ -7,6 +7,7 @@
 #include "api/operations/refusal.h"
 #include "api/pipeline/check.h"
 #include "api/pipeline/inputs.h"
+#include "api/pipeline/labels.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/check_job.h"
@@ -76,7 +77,7 @@ vertex::PipelineJob WhatCallerMaySet(vertex::PipelineJob job) {
   job.clear_error();
   job.clear_template_metadata();
   job.clear_schedule_name();
-  job.mutable_labels()->erase(std::string(kResumesLabel));
+  job.mutable_labels()->erase(std::string(pipeline::kResumesLabel));
   job.set_state(vertex::PIPELINE_STATE_PENDING);
   *job.mutable_create_time() = resource::ToTimestamp(NowNanos());
   *job.mutable_update_time() = job.create_time();
@@ -86,7 +87,7 @@ vertex::PipelineJob WhatCallerMaySet(vertex::PipelineJob job) {
 StatusOr<std::string> RunToResume(store::Store& store, const std::string& member,
                                   const vertex::CreatePipelineJobRequest& request) {
   const auto& labels = request.pipeline_job().labels();
-  const auto label = labels.find(std::string(kResumesLabel));
+  const auto label = labels.find(std::string(pipeline::kResumesLabel));
   if (label == labels.end()) return "";
   ASSIGN_OR_RETURN(const std::string name, PipelineJobs().NameFor(request.parent(), label->second));
   ASSIGN_OR_RETURN(const auto earlier, store.Get<vertex::PipelineJob>(name));

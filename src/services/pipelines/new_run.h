@@ -10,10 +10,6 @@
 
 namespace shunter::pipelines {
 
-// On a request, the id of the pipeline job whose finished tasks the new one takes over. The service
-// takes it off, so that a clone does not resume too.
-inline constexpr std::string_view kResumesLabel = "shunter_resumes";
-
 // The records of a pipeline job that is not stored yet.
 struct NewRun {
   vertex::PipelineJob job;

@@ -13,8 +13,7 @@
 // What a pipeline hands over for one container task, and what it gets back.
 namespace shunter::tasks {
 
-// On each child, the id of the pipeline job and the id of the task that it was made for.
-inline constexpr std::string_view kRunLabel = "shunter_pipeline_job";
+// On each child, beside pipeline::kRunLabel, the id of the task that it was made for.
 inline constexpr std::string_view kTaskLabel = "shunter_pipeline_task";
 
 // What the tasks of one pipeline job share.

@@ -1,5 +1,6 @@
 #include "services/tasks/task_job.h"
 
+#include "api/pipeline/labels.h"
 #include "api/spec/any_job.h"
 #include "api/spec/check_job.h"
 #include "api/spec/passed_variables.h"
@@ -64,7 +65,7 @@ StatusOr<vertex::ContainerSpec> ContainerOf(const pipeline::Container& container
 
 void AddLabels(const Run& run, const Task& task, Labels& labels) {
   for (const auto& [name, value] : RunLabelsOf(run)) labels.insert({name, value});
-  labels[std::string(kRunLabel)] =
+  labels[std::string(pipeline::kRunLabel)] =
       BaseName(run.facts.job_resource_name).substr(0, kLongestLabelValue);
   labels[std::string(kTaskLabel)] = std::to_string(task.id);
 }

@@ -35,12 +35,14 @@ std::optional<StockImage> StockImage::Parse(const std::string& image) {
   std::string repository;
   if (!RE2::FullMatch(name.Path(), kOfficial, &repository)) return std::nullopt;
   if (repository == "python" && !name.tag.starts_with('2')) {
-    StockImage stock{.has_python = true};
+    StockImage stock{.has_python = true, .has_ash = Contains(name.tag, "alpine")};
     RE2::FullMatch(name.tag, kVersionTag, &stock.python_version);
     return stock;
   }
-  const Strings shells = {"alpine", "bash", "busybox", "debian", "ubuntu"};
-  return std::ranges::count(shells, repository) > 0 ? std::optional(StockImage()) : std::nullopt;
+  if (repository == "debian" || repository == "ubuntu") return StockImage();
+  const Strings with_ash = {"alpine", "bash", "busybox"};
+  if (std::ranges::count(with_ash, repository) > 0) return StockImage{.has_ash = true};
+  return std::nullopt;
 }
 
 std::optional<StockImage> StockImageOf(const vertex::WorkerPoolSpec& pool) {

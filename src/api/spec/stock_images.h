@@ -22,6 +22,8 @@ struct StockImage {
   bool has_python = false;
   // Such as "3.11", or "" if the image's name does not say.
   std::string python_version;
+  // Its `sh` is BusyBox's.
+  bool has_ash = false;
 };
 
 // The stock image of a pipeline's task. Nothing for any other pool, and for a command that uses the

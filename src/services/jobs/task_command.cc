@@ -17,6 +17,12 @@ void KeepSourceWithAttempt(node::Replica& replica) {
   replica.environment["SHUNTER_TASK_FILES"] = node::FilesFolder();
 }
 
+// Scripts for BusyBox use `[[`, `source` and pipefail, which bash has and Debian's sh lacks.
+void PreferBash(Strings& command) {
+  if (command.empty() || (command[0] != "sh" && command[0] != "/bin/sh")) return;
+  command.insert(command.begin(), {"sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh"});
+}
+
 }  // namespace
 
 void FitTaskToMachine(const vertex::WorkerPoolSpec& pool, const Software& software,
@@ -31,6 +37,7 @@ void FitTaskToMachine(const vertex::WorkerPoolSpec& pool, const Software& softwa
     replica.command = std::move(preamble->command);
   }
   KeepSourceWithAttempt(replica);
+  if (software.stock && software.stock->has_ash) PreferBash(replica.command);
 }
 
 }  // namespace shunter::jobs

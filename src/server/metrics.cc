@@ -57,6 +57,10 @@ http::Response MetricsPage(const Figures& figures) {
       .Add(static_cast<int64_t>(figures.tuning_jobs));
   page.Family("shunter_pipeline_jobs", "Live pipeline jobs.")
       .Add(static_cast<int64_t>(figures.pipeline_jobs));
+  page.Family("shunter_model_transfers", "Models whose files are being copied or removed.")
+      .Add(static_cast<int64_t>(figures.model_transfers));
+  page.Family("shunter_deployed_models", "Models on endpoints, with those that start or leave.")
+      .Add(static_cast<int64_t>(figures.deployed_models));
   page.Family("shunter_refused_tokens_total", "Requests with a token that does not hold.")
       .Add(figures.refused_tokens);
   page.Family("shunter_engine_up", "Whether the engine answered its last call.");

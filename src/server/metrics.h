@@ -16,6 +16,8 @@ struct Figures {
   std::map<vertex::JobState, int64_t> jobs;
   size_t tuning_jobs = 0;
   size_t pipeline_jobs = 0;
+  size_t model_transfers = 0;
+  size_t deployed_models = 0;
   int64_t refused_tokens = 0;
   std::map<std::string, executor::EngineExecutor::Health> engines;
   // Whose free space to tell, by what to call them.

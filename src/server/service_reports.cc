@@ -35,6 +35,8 @@ Figures Service::Measure() {
           .jobs = reconciler_.Queue().CountByState(),
           .tuning_jobs = tuning_.Searches().Count(),
           .pipeline_jobs = pipeline_jobs_.Runs().Count(),
+          .model_transfers = registry_.LiveTransferCount(),
+          .deployed_models = endpoints_.DeploymentCount(),
           .refused_tokens = refused_tokens_,
           .engines = executors_.All().CheckHealth(),
           .folders = {{"state", state_.Path()}, {"shared", state_.Shared()}}};

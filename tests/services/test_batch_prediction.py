@@ -66,22 +66,31 @@ def test_a_bad_row_goes_to_the_errors_file_and_loses_no_other(shunter, bucket, m
     assert len(list(output.iterdir())) == 2
 
 
+def test_a_server_that_a_row_has_spoilt_is_started_again(shunter, bucket):
+    probed = container(healthProbe={"periodSeconds": 1, "failureThreshold": 1})
+    write_rows(bucket / "in", ["spoil", 1])
+    model = model_with(shunter, 2, containerSpec=probed)
+    assert counts(await_batch(shunter, submit_batch(shunter, model, "gs://b/in", size=1))) == (1, 1)
+
+
 def test_each_format_gives_its_instances(shunter, bucket, model):
     records = io.BytesIO()
     for record in (b"one", b"damaged", b"", b"\xff"):
         RecordWriter(records).write(record)
     (bucket / "records").write_bytes(gzip.compress(records.getvalue().replace(b"dam", b"dom")))
     (bucket / "table").write_bytes(b'\xef\xbb\xbfid,a,b\r\n007,1,"x"\r\n8,2,y')
+    (bucket / "turned").write_text("id,b,a\n9,z,3\n")
     (bucket / "list").write_text("gs://b/model/factor\r\ngs://b/missing\n")
     shape = {"instanceType": "object", "keyField": "id"}
     names = [
         submit_batch(shunter, model, "gs://b/records", form="tf-record-gzip"),
         submit_batch(shunter, model, "gs://b/table", form="csv", instanceConfig=shape),
         submit_batch(shunter, model, "gs://b/list", form="file-list"),
+        submit_batch(shunter, model, "gs://b/table", "gs://b/turned", form="csv"),
     ]
     jobs = [await_batch(shunter, name) for name in names]
-    assert [counts(job) for job in jobs] == [(3, 1), (2, 0), (1, 1)]
-    records, table, files = (lines_of(shunter, job) for job in jobs)
+    assert [counts(job) for job in jobs] == [(3, 1), (2, 0), (1, 1), (2, 1)]
+    records, table, files = (lines_of(shunter, job) for job in jobs[:3])
     sent = [base64.b64decode(one["prediction"]["of"]["b64"]) for one in records + files]
     assert sent == [b"one", b"", b"\xff", b"2"]
     assert files[0]["instance"] == "gs://b/model/factor"

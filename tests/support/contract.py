@@ -10,6 +10,7 @@ import tarfile
 from datetime import datetime
 
 import pytest
+import served
 import tuning_jobs
 from harness import ROOT, processes_with, python, signal_all, wait_for
 
@@ -171,6 +172,21 @@ class Contract:
     def roomy(self, service):
         """A service that runs several jobs at once."""
         return service
+
+    def test_a_model_predicts_in_a_batch_and_on_an_endpoint(self, service):
+        put(service, "model/factor", "2")
+        put(service, "rows", '1\n"refuse"\n3\n')
+        api, server = served.InShell(service), service.pool(python(served.SERVER))["containerSpec"]
+        model = served.upload(api, "gs://out/model", containerSpec=server)
+        endpoint = served.make_endpoint(api)
+        deploying = served.begin_deploying(api, endpoint, model)
+        job = served.await_batch(api, served.submit_batch(api, model, "gs://out/rows"))
+        assert job["completionStats"] == {"successfulCount": "2", "failedCount": "1"}, job
+        results = job["outputInfo"]["gcsOutputDirectory"] + "/prediction.results-00000-of-00001"
+        assert service("storage", "cat", results).stdout.count('"factor":2') == 2
+        served.finish(api, deploying)
+        answer = served.ok(api, "POST", f"{endpoint}:predict", {"instances": [5]})
+        assert answer["predictions"] == [{"of": 5, "factor": 2}]
 
     def test_replicas_meet_and_write_the_users_files_and_leave_nothing(self, service, leftovers):
         put(service, "word")

@@ -1,6 +1,7 @@
 """Models with a small server of their own, and the requests that register and use them."""
 
 import json
+from types import SimpleNamespace
 
 from harness import ENDED, PARENT, python, wait_for
 
@@ -29,6 +30,9 @@ SERVER = """
             batch = request["instances"]
             if "crash" in batch:
                 os._exit(3)
+            if "spoil" in batch:
+                Handler.do_GET = Handler.do_POST = lambda self: self.answer(500, b"spoilt")
+                return self.answer(500, b"spoilt")
             if "refuse" in batch:
                 return self.answer(400, b"no thanks")
             if "raise" in batch:
@@ -46,6 +50,21 @@ SERVER = """
     port = int(os.environ["AIP_HTTP_PORT"])
     http.server.ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
 """
+
+
+class InShell:
+    """Calls a service from where it runs, which may be another network."""
+
+    def __init__(self, shunter):
+        self.shunter = shunter
+
+    def http(self, method, path, body=None):
+        call = 'curl -s -H "Authorization: Bearer $SHUNTER_TOKEN" -X $0 -d "$2" "$SHUNTER_URL$1"'
+        text = json.dumps(body) if body else ""
+        content = self.shunter("exec", "--", "sh", "-c", call, method, path, text).stdout
+        data = json.loads(content)
+        status = 200 if "name" in data else data.get("error", {}).get("code", 200)
+        return SimpleNamespace(status=status, content=content, data=data)
 
 
 def container(**more):

@@ -6,7 +6,7 @@ namespace shunter::serving {
 namespace {
 
 // A server that dies of so many instances before it has predicted one is broken.
-constexpr int kMaxFatalInstances = 10;
+constexpr int kMaxFatalInstances = 64;
 constexpr int kMaxTriesWhenBusy = 5;
 
 std::string Excerpt(std::string_view body) {

@@ -62,10 +62,23 @@ class BatchRun {
       ASSIGN_OR_RETURN(const std::string path, PathOfUri(plan_->buckets_folder, uri));
       ASSIGN_OR_RETURN(InputStream stream, InputStream::Open(path));
       RowReader reader(std::move(stream), batch_.format);
-      while (const std::optional<Row> row = reader.Next())
+      while (std::optional<Row> row = reader.Next()) {
+        row->error.Update(CheckColumns(reader.Columns()));
         RETURN_IF_ERROR(Take(uri, *row, reader.Columns()));
+      }
     }
     return Flush();
+  }
+
+  // The values of an array have no names, so in another order they would pass for each other.
+  Status CheckColumns(const Strings& columns) {
+    if (first_columns_.empty()) first_columns_ = columns;
+    const InstanceShape& shape = batch_.shape;
+    if (columns == first_columns_ || shape.type == "object" || !shape.included_fields.empty())
+      return OkStatus();
+    return InvalidArgument(
+        "The file's header differs from the first file's. Give the columns' order in "
+        "instanceConfig.includedFields.");
   }
 
   Status Take(const std::string& uri, const Row& row, const Strings& columns) {
@@ -132,6 +145,7 @@ class BatchRun {
   std::string work_folder_;
   BatchPredictor predictor_{server_, batch_.parameters};
   BatchOutput output_;
+  Strings first_columns_;
   int64_t rows_passed_ = 0;
   std::vector<PlacedInstance> waiting_;
   size_t waiting_size_ = 0;

@@ -38,7 +38,8 @@ TEST(InstancesTest, PassesJsonOnAsItWasWritten) {
 TEST(InstancesTest, ReadsACsvFileHoweverItWasSaved) {
   for (const std::string_view file :
        {"a,b\n1,\"x\ny\"\n2.5,z\n", "\xEF\xBB\xBF\"a\",b\r\n1,\"x\r\ny\"\r\n2.5,z",
-        "a,b\r1,\"x\ry\"\r2.5,\"z\"\r", "\na, b\n 1, \"x\ny\"\n\n2.5, z\n,\n"}) {
+        "a,b\r1,\"x\ry\"\r2.5,\"z\"\r", "a,b,\n1,\"x\ny\",\n2.5,z,\n",
+        "\na, b\n 1, \"x\ny\"\n\n2.5, z\n,\n"}) {
     SCOPED_TRACE(file);
     EXPECT_THAT(SentFor(file, InputFormat::kCsv, {.type = "object"}),
                 ElementsAre(R"({"a":1.0,"b":"x\ny"})", R"({"a":2.5,"b":"z"})"));
@@ -62,6 +63,7 @@ TEST(InstancesTest, ABadRowCostsNoOther) {
 }
 
 TEST(InstancesTest, NamesWhatIsWrongWithAWholeFile) {
+  EXPECT_THAT(SentFor("Sales,\na,b\n", InputFormat::kCsv), ElementsAre(HasSubstr("header has 1")));
   EXPECT_THAT(SentFor("a;b\n1,5;2\n", InputFormat::kCsv), ElementsAre(HasSubstr("with commas")));
   EXPECT_THAT(SentFor(std::string_view("\xFF\xFE{\0}\0", 6), InputFormat::kJsonLines),
               ElementsAre(HasSubstr("UTF-16")));

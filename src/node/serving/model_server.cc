@@ -84,7 +84,7 @@ Status ModelServer::ChoosePort() {
 
 StatusOr<bool> ModelServer::EnsureReady() {
   bool was_started = false;
-  const Nanos deadline = SteadyNanos() + plan_->start_limit;
+  Nanos start = SteadyNanos();
   for (Nanos pause = 5 * kMillisecond;; pause = std::min(pause + (pause / 4), kSecond)) {
     if (IsStopping()) return Stopped();
     if (pid_ == 0) {
@@ -92,6 +92,7 @@ StatusOr<bool> ModelServer::EnsureReady() {
           pid_, Spawn({.command = command_, .environment = environment_, .new_session = true}));
       ASSIGN_OR_RETURN(process_, OpenPidFd(pid_));
       was_started = true;
+      start = SteadyNanos();
     }
     const Status health = CheckHealth();
     if (health.ok()) return was_started;
@@ -100,7 +101,11 @@ StatusOr<bool> ModelServer::EnsureReady() {
       if (was_started)
         return FailedPrecondition("The model's server {} before it was healthy.", end);
       Tell(Format("The model's server {}; starting it again.", end));
-    } else if (SteadyNanos() > deadline) {
+    } else if (!was_started &&
+               (SteadyNanos() - start) / plan_->max_health_misses > plan_->health_period) {
+      Tell("The model's server has stayed unhealthy; starting it again.");
+      Kill();
+    } else if (was_started && SteadyNanos() - start > plan_->start_limit) {
       return FailedPrecondition(
           "The model's server was not healthy within {} (deploymentTimeout). It must answer GET {} "
           "on port {} with 200. {}",

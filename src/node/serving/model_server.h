@@ -25,7 +25,8 @@ class ModelServer {
   // Chooses the port. Call it before any thread is started.
   static StatusOr<ModelServer> Prepare(const Plan* plan, Strings command);
 
-  // Starts it unless it runs, and waits until it is healthy. Says whether it had to be started.
+  // Waits until it is healthy. Says whether it had to be started, as it is if it has ended or stays
+  // unhealthy.
   StatusOr<bool> EnsureReady();
   void Kill();
   // Waits that long, and says whether it has ended by then.

@@ -124,10 +124,7 @@ std::optional<Row> RowReader::NextCsvRecord() {
     size += line->text.size();
     more.push_back(*std::move(line));
   }
-  if (form.ok() && !columns_.empty() && parser.Cells().size() != columns_.size()) {
-    form = InvalidArgument("It has {}, and the header has {}.",
-                           Counted(std::ssize(parser.Cells()), "cell"), columns_.size());
-  }
+  if (form.ok() && !columns_.empty()) form = FitToHeader(parser.Cells());
   if (parser.IsInQuotes() || (!form.ok() && !more.empty())) {
     form = InvalidArgument("It opens a quote that is not closed.");
     unread_.insert(unread_.begin(), std::move_iterator(more.begin()),
@@ -136,6 +133,16 @@ std::optional<Row> RowReader::NextCsvRecord() {
   row->error = form.ok() ? content : form;
   row->cells = std::move(parser.Cells());
   return row;
+}
+
+// A spreadsheet may end every line in commas. Those cells are dropped, unless they hold something.
+Status RowReader::FitToHeader(std::vector<CsvCell>& cells) const {
+  if (cells.size() == header_width_) {
+    while (cells.size() > columns_.size() && cells.back().text.empty()) cells.pop_back();
+  }
+  if (cells.size() == columns_.size()) return OkStatus();
+  return InvalidArgument("It has {}, and the header has {}.", Counted(std::ssize(cells), "cell"),
+                         columns_.size());
 }
 
 std::optional<Row> RowReader::NextCsvRow() {
@@ -152,6 +159,8 @@ std::optional<Row> RowReader::NextCsvRow() {
   }
   for (const CsvCell& cell : row->cells)
     columns_.emplace_back(cell.is_quoted ? std::string_view(cell.text) : Trim(cell.text));
+  header_width_ = columns_.size();
+  while (columns_.size() > 1 && columns_.back().empty()) columns_.pop_back();
   return NextCsvRow();
 }
 

@@ -43,6 +43,7 @@ class RowReader {
   std::optional<Row> NextCsvRecord();
   std::optional<Row> NextCsvRow();
   std::optional<Row> NextTfRecord();
+  Status FitToHeader(std::vector<CsvCell>& cells) const;
   Row EndWith(Status error);
 
   InputStream stream_;
@@ -50,6 +51,8 @@ class RowReader {
   int64_t count_ = 0;
   bool has_ended_ = false;
   Strings columns_;
+  // With the columns at its end that have no name.
+  size_t header_width_ = 0;
   // Lines that were read as a part of a CSV record which turned out to be none.
   std::deque<Row> unread_;
 };

@@ -50,6 +50,7 @@ class Deployments {
   Deployments(Parts parts, int64_t last_held);
 
   void Start() { controller_.Start(); }
+  size_t Count() const { return controller_.Count(); }
   Nanos StalledFor() const { return controller_.StalledFor(); }
   // For a record that is new or has changed, or whose replicas' health has.
   void Reconcile(const std::string& name) { controller_.Add(name); }

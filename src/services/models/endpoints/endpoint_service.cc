@@ -36,6 +36,8 @@ EndpointService::~EndpointService() = default;
 
 void EndpointService::Start() { parts_->deployments.Start(); }
 
+size_t EndpointService::DeploymentCount() const { return parts_->deployments.Count(); }
+
 Nanos EndpointService::StalledFor() const { return parts_->deployments.StalledFor(); }
 
 void EndpointService::AddMethods(rpc::MethodTable& methods) {

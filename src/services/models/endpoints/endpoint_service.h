@@ -27,6 +27,7 @@ class EndpointService {
   ~EndpointService();
 
   void Start();
+  size_t DeploymentCount() const;
   Nanos StalledFor() const;
 
   // Call it after operations::AddMethods().

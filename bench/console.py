@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import blocking
 import event_reading
 import pages
 import pipeline_graph
@@ -19,7 +20,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", choices=["events", "pages", "graph"])
+    parser.add_argument("--only", choices=["events", "pages", "graph", "blocking"])
     options = parser.parse_args()
     program = options.program.resolve()
 
@@ -37,6 +38,8 @@ def main() -> int:
                 figures += pages.measure(service, bucket, options.rounds)
             if options.only in (None, "graph"):
                 figures += pipeline_graph.measure(service, options.rounds)
+            if options.only in (None, "blocking"):
+                figures += blocking.measure(service, bucket, options.rounds)
     return 0 if print_table(figures) else 1
 
 

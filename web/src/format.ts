@@ -30,17 +30,30 @@ export function number(value: number, digits = FEWEST_DIGITS): string {
     : String(rounded);
 }
 
+/** The nearest of the sorted numbers below `value`, and the nearest above it. */
+function neighboursOf(value: number, sorted: Float64Array): number[] {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] ?? value) < value) low = middle + 1;
+    else high = middle;
+  }
+  return [...sorted.subarray(Math.max(low - 1, 0), low + 2)].filter((other) => other !== value);
+}
+
 /** Formats values that are shown together: each gets the digits that tell it from the others. */
 export function apart(values: Iterable<Cell | null | undefined>): (value?: Cell | null) => string {
-  const texts = new Map<number, string>();
-  let unsettled = [...new Set(values)].filter((value) => typeof value === "number");
-  for (let digits = FEWEST_DIGITS; digits <= MOST_DIGITS && unsettled.length > 0; digits++) {
-    const uses = new Map<string, number>();
-    for (const value of unsettled) texts.set(value, number(value, digits));
-    for (const text of texts.values()) uses.set(text, (uses.get(text) ?? 0) + 1);
-    unsettled = [...texts].flatMap(([value, text]) => (uses.get(text) === 1 ? [] : value));
-  }
-  return (value) => (typeof value === "number" ? (texts.get(value) ?? number(value)) : cell(value));
+  const numbers = [...new Set(values)].filter((value) => typeof value === "number");
+  const sorted = new Float64Array(numbers).sort();
+  return (value) => {
+    if (typeof value !== "number" || !Number.isFinite(value)) return cell(value);
+    const neighbours = neighboursOf(value, sorted);
+    const isShared = (digits: number) =>
+      neighbours.some((other) => other.toPrecision(digits) === value.toPrecision(digits));
+    let digits = FEWEST_DIGITS;
+    while (digits < MOST_DIGITS && isShared(digits)) digits++;
+    return number(value, digits);
+  };
 }
 
 /** For a value that is shown alone. */

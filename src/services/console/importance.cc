@@ -16,8 +16,8 @@ constexpr size_t kWork = 2'000'000;
 constexpr size_t kSmallestSplit = 4;
 constexpr size_t kDeepest = 24;
 constexpr size_t kFewestTries = 24;
-// About one search in a hundred whose results are pure noise gets so far from no correlation.
-constexpr double kLeastDeviations = 3;
+// About one search in fifty whose results are pure noise gets so far from no correlation.
+constexpr double kLeastDeviations = 2;
 
 // From 0 to 1. Equal values have one rank, and NaN the lowest.
 std::vector<double> Ranks(const std::vector<double>& values) {

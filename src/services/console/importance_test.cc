@@ -56,7 +56,7 @@ TEST(Importance, TellsAnEffectFromNoise) {
       false_alarms += std::ranges::max(SharesFor(noise, trials, seed)) > 0 ? 1 : 0;
     found += SharesFor(effect, 25, seed)[0] > 0.8 ? 1 : 0;
   }
-  EXPECT_LE(false_alarms, 2);
+  EXPECT_LE(false_alarms, 4);
   EXPECT_GE(found, 9);
 }
 

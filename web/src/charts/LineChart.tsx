@@ -55,8 +55,11 @@ export function LineChart(props: Props): JSX.Element {
   const theme = useTheme();
   const plot = useRef<uPlot | null>(null);
   const [pointer, setPointer] = useState<Pointer | undefined>(undefined);
-  const mostSteps = Math.max(Math.floor(width / 100), 2);
-  const layout = useMemo(() => layoutOf(lines, view, mostSteps), [lines, view, mostSteps]);
+  // The first render only measures the box.
+  const layout = useMemo(
+    () => layoutOf(width > 0 ? lines : [], view, Math.max(Math.floor(width / 100), 2)),
+    [lines, view, width],
+  );
   const pens = pensOf(props);
   const latest = useRef({ ...layout, pens, onZoom: props.onZoom });
   latest.current = { ...layout, pens, onZoom: props.onZoom };
@@ -80,10 +83,7 @@ export function LineChart(props: Props): JSX.Element {
       const reach = (stepAt(chart, left + 2) - stepAt(chart, left - 2)) / 2;
       setPointer(left < 0 ? undefined : { step: stepAt(chart, left), reach });
     };
-    const draw = (chart: uPlot) => {
-      const { stretches, pens: all } = latest.current;
-      for (const [i, pen] of all.entries()) paint(chart, stretches[i] ?? [], pen);
-    };
+    const draw = (chart: uPlot) => paint(chart, latest.current.stretches, latest.current.pens);
     const options: uPlot.Options = {
       width,
       height: HEIGHT,
@@ -110,7 +110,7 @@ export function LineChart(props: Props): JSX.Element {
   return (
     <>
       <div ref={box} class="plot" style={{ height: `${HEIGHT}px` }} />
-      {layout.note && <p class="muted chart-note">{layout.note}</p>}
+      {width > 0 && layout.note && <p class="muted chart-note">{layout.note}</p>}
       <Legend lines={lines} pens={pens} pointer={pointer} />
     </>
   );

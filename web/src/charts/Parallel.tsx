@@ -100,7 +100,7 @@ export function Parallel<Row extends { id: string }>(props: Props<Row>): JSX.Ele
     <div ref={box} class="plot scrolls">
       <svg class="chart parallel" width={Math.floor(LEFT + gaps * gap + RIGHT)} height={HEIGHT}>
         <title>Each trial's parameters and result</title>
-        {rows.map((row) => (
+        {(width > 0 ? rows : []).map((row) => (
           <polyline key={row.id} style={props.styleOf(row)} points={pointsOf(row).join(" ")} />
         ))}
         {dimensions.map(({ key, title, axis, range }, i) => (

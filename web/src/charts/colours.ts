@@ -17,7 +17,7 @@ const PALETTE = [
 export function colourAt(index: number): string {
   // Steps of the golden angle leave hues as far apart as they can be.
   const hue = ((index * 137.508) % 360).toFixed(2);
-  return PALETTE[index] ?? `hsl(${hue} 55% ${index % 2 ? 38 : 66}%)`;
+  return PALETTE[index] ?? `hsl(${hue} 55% ${index % 2 ? 46 : 68}%)`;
 }
 
 /**

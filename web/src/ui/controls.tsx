@@ -1,3 +1,4 @@
+import "./controls.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Query } from "../api";

@@ -86,6 +86,28 @@ function Value({ row, index }: { row: Difference; index: number }): JSX.Element 
   );
 }
 
+/** Why the jobs may differ in more than the section shows. */
+function caveatOf(section: Section, jobs: Compared[]): string {
+  const titlesOf = (holds: (profile: Profile) => boolean) =>
+    jobs
+      .filter(({ profile }) => holds(profile))
+      .map(({ title }) => title)
+      .join(", ");
+  const unknown = titlesOf((profile) => !profile[section]);
+  if (unknown)
+    return `Not recorded for ${unknown}. A job records them as it starts, if it is packaged code or a Python program.`;
+  if (section !== "Code") return "";
+  const unsure = titlesOf(
+    ({ Code: code }) =>
+      !code?.has("packageUris[0]") &&
+      (!code?.has("git_commit") || code.get("git_dirty") === "true"),
+  );
+  return (
+    unsure &&
+    `The code may differ further: neither a package nor a clean commit names that of ${unsure}.`
+  );
+}
+
 function Part({ section, jobs }: { section: Section; jobs: Compared[] }): JSX.Element {
   const all = differencesOf(
     jobs.map(({ profile }) => profile),
@@ -93,7 +115,8 @@ function Part({ section, jobs }: { section: Section; jobs: Compared[] }): JSX.El
   );
   const differing = all.filter(({ differs }) => differs);
   const rows = queryValue("all") ? all : differing;
-  const unknown = jobs.filter(({ profile }) => !profile[section]);
+  const caveat = caveatOf(section, jobs);
+  const isComparable = jobs.filter(({ profile }) => profile[section]).length > 1;
   const columns: Column<Difference>[] = [
     { key: "name", title: "Name", value: ({ name }) => name, show: ({ name }) => name },
     ...jobs.map(({ id, title }, index) => ({
@@ -107,20 +130,9 @@ function Part({ section, jobs }: { section: Section; jobs: Compared[] }): JSX.El
   return (
     <section class="compared" aria-label={section}>
       <h2>
-        {section} {jobs.length - unknown.length > 1 && <span class="muted">{verdict}</span>}
+        {section} {isComparable && <span class="muted">{verdict}</span>}
       </h2>
-      {unknown.length > 0 && (
-        <p class="muted">
-          Not recorded for {unknown.map(({ title }) => title).join(", ")}. A job records them as it
-          starts, if it is packaged code or a Python program.
-        </p>
-      )}
-      {section === "Code" &&
-        jobs.some(({ profile }) => profile.Code?.get("git_dirty") === "true") && (
-          <p class="muted">
-            Some files had changes that were not committed, so the code may differ further.
-          </p>
-        )}
+      {caveat && <p class="muted">{caveat}</p>}
       {rows.length > 0 && (
         <Table
           label={section}

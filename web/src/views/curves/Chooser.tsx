@@ -35,7 +35,6 @@ export function Chooser({ groups, choice }: { groups: string[]; choice: Choice }
         <button type="button" disabled={!queryValue("runs")} onClick={() => setQuery({ runs: "" })}>
           The first {Math.min(groups.length, MOST_CHOSEN)}
         </button>
-        <span class="muted">A search lists its best trial first, and then those under way.</span>
       </div>
       <ul>
         {found.slice(0, MOST_LISTED).map((name) => (

@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { type Query, route } from "../../api";
 import { colourAt } from "../../charts/colours";
 import type { View } from "../../charts/curveLayout";
+import { InTurn } from "../../charts/InTurn";
 import { LineChart } from "../../charts/LineChart";
 import { clamped } from "../../charts/scales";
 import { count } from "../../format";
@@ -102,12 +103,14 @@ function Charts(props: { page: CurvePage; view: View; choice: Choice }): JSX.Ele
             )
           }
         >
-          <LineChart
-            lines={lines}
-            colourOf={colourOf}
-            view={view}
-            onZoom={(from, to) => setQuery({ from, to })}
-          />
+          <InTurn height={272}>
+            <LineChart
+              lines={lines}
+              colourOf={colourOf}
+              view={view}
+              onZoom={(from, to) => setQuery({ from, to })}
+            />
+          </InTurn>
         </Card>
       ))}
     </div>

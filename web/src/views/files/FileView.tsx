@@ -49,7 +49,7 @@ function Sheet({ rows: [heading = [], ...body] }: { rows: string[][] }): JSX.Ele
       columns={columns}
       rows={rows}
       keyOf={(row) => `${row.number}`}
-      pageSize={50}
+      pageSize={width > 20 ? 20 : 50}
     >
       {width > MOST_COLUMNS && `The first ${MOST_COLUMNS} of ${count(width)} columns`}
     </Table>

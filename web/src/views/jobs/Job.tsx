@@ -65,7 +65,7 @@ function Output({ job, path }: { job: Job; path: string[] }): JSX.Element {
       </Empty>
     );
   }
-  const [bucket = "", ...root] = folder.slice("gs://".length).split("/").filter(Boolean);
+  const [bucket = "", ...root] = folder.slice("gs://".length, -1).split("/");
   return (
     <Files
       key={path.join("/")}

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { axisOf } from "../../charts/axes";
+import { InTurn } from "../../charts/InTurn";
 import { Parallel } from "../../charts/Parallel";
 import { sampled } from "../../charts/sample";
 import { count } from "../../format";
@@ -27,8 +28,13 @@ interface Props {
 export function Coordinates(props: Props): JSX.Element {
   const { trials, finished, quantities, ranges } = props;
   const axes = useMemo(
-    () => quantities.map((one) => ({ ...one, axis: axisOf(trials.map(one.cellOf), one.log), one })),
-    [trials, quantities],
+    () =>
+      quantities.map((one) => {
+        // An early report would stretch the axis of the results.
+        const cells = (one.key.startsWith("metric.") ? finished : trials).map(one.cellOf);
+        return { ...one, axis: axisOf(cells, one.log), one };
+      }),
+    [trials, finished, quantities],
   );
   const ranks = new Map(
     finished.filter((trial) => !trial.overLimit).map((trial, i) => [trial, i + 1]),
@@ -56,12 +62,14 @@ export function Coordinates(props: Props): JSX.Element {
       title="Parallel coordinates"
       aside={<span class="muted">Drag along an axis to filter the table.</span>}
     >
-      <Parallel
-        rows={rows}
-        dimensions={axes.map(({ one, ...rest }) => ({ ...rest, range: ranges.get(one) }))}
-        styleOf={styleOf}
-        onRange={setRange}
-      />
+      <InTurn height={300}>
+        <Parallel
+          rows={rows}
+          dimensions={axes.map(({ one, ...rest }) => ({ ...rest, range: ranges.get(one) }))}
+          styleOf={styleOf}
+          onRange={setRange}
+        />
+      </InTurn>
       <p class="muted chart-note">
         {props.remark}
         {rows.length < trials.length &&

@@ -65,7 +65,7 @@ export function FilterBar(props: {
   };
   return (
     <div class="toolbar">
-      <SearchBox label="Search parameters, or NAME=VALUE" />
+      <SearchBox label="Search parameters" />
       <Choice name="state" label="State" options={[["", "All states"], ...states]} />
       <select
         aria-label="Add a range"

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { InTurn } from "../../charts/InTurn";
 import { type Dot, Scatter } from "../../charts/Scatter";
 import { own } from "../../format";
 import { changed, queryValue } from "../../router";
@@ -34,14 +35,16 @@ export function BestSoFar({ finished, objective }: Props): JSX.Element {
   const inOrder = finished.toSorted((a, b) => Number(a.id) - Number(b.id));
   return (
     <Card title="Best so far" aside={<span class="muted">{objective.id}</span>}>
-      <Scatter
-        dots={dotsOf(inOrder, objective, (trial) => Number(trial.id))}
-        xTitle="trial"
-        yTitle={objective.id}
-        selected={queryValue("trial")}
-        addressOf={addressOf}
-        holdsRight
-      />
+      <InTurn height={250}>
+        <Scatter
+          dots={dotsOf(inOrder, objective, (trial) => Number(trial.id))}
+          xTitle="trial"
+          yTitle={objective.id}
+          selected={queryValue("trial")}
+          addressOf={addressOf}
+          holdsRight
+        />
+      </InTurn>
     </Card>
   );
 }
@@ -76,14 +79,16 @@ export function Front(props: Props & { search: Search; metrics: Quantity[] }): J
     );
   return (
     <Card title="Pareto front" aside={aside}>
-      <Scatter
-        dots={dotsOf(cheapestFirst, objective, (trial) => valueIn(trial, cost))}
-        xTitle={id}
-        yTitle={objective.id}
-        selected={queryValue("trial")}
-        addressOf={addressOf}
-        holdsRight={cost.minimize}
-      />
+      <InTurn height={250}>
+        <Scatter
+          dots={dotsOf(cheapestFirst, objective, (trial) => valueIn(trial, cost))}
+          xTitle={id}
+          yTitle={objective.id}
+          selected={queryValue("trial")}
+          addressOf={addressOf}
+          holdsRight={cost.minimize}
+        />
+      </InTurn>
     </Card>
   );
 }

@@ -11,7 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from campaign import Plumber, Saboteur, Scientist, Trainer, Tuner, Uploader
+from campaign import Plumber, Saboteur, Scientist, Timekeeper, Trainer, Tuner, Uploader
 from harness import processes_with, wait_for
 
 KILLS = int(os.environ.get("SHUNTER_TEST_KILLS", "20"))
@@ -49,7 +49,7 @@ def assert_each_ran_once(shunter, jobs):
 def test_nothing_acknowledged_is_lost_nothing_runs_twice_and_nothing_is_left(shunter):
     shunter.bucket("campaign")
     shunter("stop")
-    kinds = [Trainer, Trainer, Saboteur, Tuner, Scientist, Uploader, Plumber]
+    kinds = [Trainer, Trainer, Saboteur, Tuner, Scientist, Uploader, Plumber, Timekeeper]
     clients = [kind(shunter, SEED * 100 + number) for number, kind in enumerate(kinds)]
     chance, over, errors = random.Random(SEED), threading.Event(), []
     with ThreadPoolExecutor(len(clients)) as threads:

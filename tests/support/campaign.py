@@ -10,13 +10,15 @@ import random
 import time
 import urllib.parse
 from collections import Counter
+from datetime import datetime, timedelta
 
 import pipeline_runs
 import tuning_jobs
-from harness import ENDED, PARENT, pool, processes_with, signal_all
+from harness import ENDED, PARENT, pool, processes_with, signal_all, wait_for
 from kfp import dsl
 
 LINES = 300
+MINUTE = timedelta(minutes=1)
 # A token is an attempt's own.
 NOTE_RUN = 'echo "$CLOUD_ML_JOB_ID $RANK $SHUNTER_TOKEN" >> "$HOME/runs"'
 PRINT = f"seq 1 100; sleep 0.1; seq 101 200; sleep 0.1; seq 201 {LINES}"
@@ -50,6 +52,9 @@ class Client:
         while not (response := self.once(*request)):
             assert time.monotonic() < deadline, request
         return response
+
+    # The name by which the helpers for pipelines call a service.
+    http = answer
 
     def get(self, name):
         response = self.answer("GET", f"/v1/{name}")
@@ -203,9 +208,6 @@ class Plumber(Client):
         super().__init__(*arguments)
         self.runs = []
 
-    def http(self, *request):
-        return self.answer(*request)
-
     def run_to_its_end(self, job_id, key):
         request = pipeline_runs.request_for(fan_out_and_in, run=key)
         made = self.answer("POST", f"{pipeline_runs.RUNS}?pipelineJobId={job_id}", request)
@@ -234,6 +236,45 @@ class Plumber(Client):
             query = urllib.parse.urlencode({"filter": f"labels.shunter_pipeline_job={run.id}"})
             assert len(self.get(f"{PARENT}/customJobs?{query}")["customJobs"]) == 9
         assert not ran
+
+
+class Timekeeper(Client):
+    """Has a pipeline run every minute. Its pauses are caught up, so no minute is left out."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.path, self.first = None, None
+
+    def step(self):
+        if not self.path:
+            body = pipeline_runs.schedule_of(pipeline_runs.clock, "@yearly", allowQueueing=True)
+            self.path = f"/v1/{self.create(f'{PARENT}/schedules', body)}"
+            # One whose creation was not acknowledged stays yearly.
+            self.answer("POST", f"{self.path}:pause", {})
+            changed = self.answer("PATCH", self.path, {"cron": "* * * * *"}).data
+            self.first = datetime.fromisoformat(changed["nextRunTime"])
+        assert self.answer("POST", f"{self.path}:pause", {}).status == 200
+        time.sleep(self.chance.random())
+        # It refuses a repeat of a request that took effect.
+        assert self.answer("POST", f"{self.path}:resume", {"catchUp": True}).status in (200, 400)
+        time.sleep(self.chance.random())
+
+    def audit(self):
+        def caught_up():
+            schedule = self.answer("GET", self.path).data
+            return datetime.fromisoformat(schedule["nextRunTime"]).timestamp() > time.time()
+
+        wait_for(caught_up)
+        self.answer("POST", f"{self.path}:pause", {})
+        schedule = self.answer("GET", self.path).data
+        runs = pipeline_runs.runs_of(self, schedule["name"])
+        outputs = [pipeline_runs.Run(self, name=run["name"]).wait().output("shell") for run in runs]
+        minutes = (datetime.fromisoformat(schedule["nextRunTime"]) - self.first) // MINUTE
+        assert int(schedule.get("startedRunCount", 0)) == minutes
+        assert sorted(datetime.fromisoformat(output.strip()) for output in outputs) == [
+            self.first + number * MINUTE for number in range(minutes)
+        ]
+        self.counts["scheduled runs"] += minutes
 
 
 class Scientist(Client):

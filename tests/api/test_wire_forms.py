@@ -183,10 +183,11 @@ def test_two_stopping_rules_are_refused(service):
     assert b"Keep one" in service.http("POST", f"/v1beta1/{PARENT}/studies", body).content
 
 
-# What only v1beta1 has for serving at scale. docs/compatibility.md says what becomes of it.
-SERVING_AT_SCALE = re.compile(
+# The table leaves these out. docs/compatibility.md says what becomes of them.
+NOT_KEPT = re.compile(
     "model_monitoring_|bias_configs|flex_start|scale_to_zero|full_fine_tuned|rollout_options|"
-    "monitored_resource_labels|enable_secure_private|request_response_logging_schema|enable_otel"
+    "monitored_resource_labels|enable_secure_private|request_response_logging_schema|enable_otel|"
+    "create_model_monitoring_|default_runtime|original_pipeline_job|pipeline_task_rerun|satisfies_"
 )
 
 
@@ -199,7 +200,7 @@ def beta_only(stable, beta, seen):
         twin = stable and stable.fields_by_name.get(field.name)
         if twin:
             assert (twin.number, twin.type) == (field.number, field.type), field.full_name
-        elif SERVING_AT_SCALE.match(field.name):
+        elif NOT_KEPT.match(field.name):
             continue
         else:
             yield field.number, field.name, field.json_name

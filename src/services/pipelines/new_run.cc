@@ -8,6 +8,7 @@
 #include "api/pipeline/check.h"
 #include "api/pipeline/inputs.h"
 #include "api/pipeline/labels.h"
+#include "api/resource/beta_fields.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/check_job.h"
@@ -61,6 +62,10 @@ Status CheckFields(const vertex::CreatePipelineJobRequest& request,
   if (job.pipeline_spec().fields().empty()) {
     top.Field("pipelineSpec")
         .Error("is missing. Send the compiled pipeline itself; shunter fetches no templateUri.");
+  }
+  if (constexpr int kRerunConfigs = 30; resource::HasBetaField(job, kRerunConfigs)) {
+    top.Field("pipelineTaskRerunConfigs")
+        .Error("is not supported. `shunter jobs retry RUN --resume` goes on from a failure.");
   }
   if (job.ByteSizeLong() > kLargestJob) {
     top.Field("pipelineJob")

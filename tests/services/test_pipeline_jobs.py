@@ -179,15 +179,14 @@ def test_a_backup_holds_a_live_run_until_it_is_resumed(shunter, make_shunter):
 
     run = Run(shunter, patient)
     run.wait(lambda: "retryTime" in run.tasks.get("shell", {}))
-    assert shunter.json("status")["liveJobs"] == 1
+    wait_for(lambda: shunter.json("status")["liveJobs"] == 1)
     copy = make_shunter()
     shunter("backup", copy.state)
     assert copy.json("env")
     assert copy.json("status")["liveJobs"] == 0
     copy("resume")
-    assert copy.json("status")["liveJobs"] == 1
+    wait_for(lambda: copy.json("status")["liveJobs"] == 1)
     for service in (shunter, copy):
-        service._variables = None
         assert Run(service, name=run.name).cancel().wait().state == "CANCELLED"
 
 

@@ -178,13 +178,13 @@ class Contract:
         put(service, "rows", '1\n"refuse"\n3\n')
         api, server = served.InShell(service), service.pool(python(served.SERVER))["containerSpec"]
         model = served.upload(api, "gs://out/model", containerSpec=server)
-        endpoint = served.make_endpoint(api)
-        deploying = served.begin_deploying(api, endpoint, model)
         job = served.await_batch(api, served.submit_batch(api, model, "gs://out/rows"))
         assert job["completionStats"] == {"successfulCount": "2", "failedCount": "1"}, job
         results = job["outputInfo"]["gcsOutputDirectory"] + "/prediction.results-00000-of-00001"
         assert service("storage", "cat", results).stdout.count('"factor":2') == 2
-        served.finish(api, deploying)
+        # Only now, since a deployed model may hold a whole node.
+        endpoint = served.make_endpoint(api)
+        served.deploy(api, endpoint, model)
         answer = served.ok(api, "POST", f"{endpoint}:predict", {"instances": [5]})
         assert answer["predictions"] == [{"of": 5, "factor": 2}]
 

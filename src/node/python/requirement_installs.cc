@@ -18,16 +18,27 @@ bool SucceedsSilently(const Strings& command, const StringMap& environment) {
   return run.ok() && run->exit_code == 0;
 }
 
-// uv reads none of pip's settings, and so would look for a private package on PyPI.
+// uv reads none of pip's settings, and so would look for a private package on PyPI. Those that do
+// not decide what is installed are no obstacle.
 bool CanUseUv(const StringMap& environment) {
   if (!FindProgram("uv", Lookup(environment, "PATH"))) return false;
   const auto settings = Capture({.command = {"python3", "-m", "pip", "config", "list"},
                                  .environment = environment,
                                  .working_folder = "/"});
-  const Strings harmless = {"", "user", "disable-pip-version-check", "root-user-action"};
+  const Strings harmless = {"",
+                            "cache-dir",
+                            "cert",
+                            "config-file",
+                            "disable-pip-version-check",
+                            "no-cache-dir",
+                            "retries",
+                            "root-user-action",
+                            "timeout",
+                            "user"};
   return settings.ok() && settings->exit_code == 0 &&
          std::ranges::all_of(Split(settings->output, '\n'), [&](std::string_view line) {
-           return std::ranges::count(harmless, Cut(Cut(line, "=").first, ".").second) > 0;
+           const std::string_view name = Cut(line, "=").first;
+           return std::ranges::count(harmless, name.substr(name.rfind('.') + 1)) > 0;
          });
 }
 

@@ -85,7 +85,7 @@ void TellOfOtherVersion(const std::string& version, const TaskEnvironment& envir
 
 StatusOr<TaskEnvironment> EnvironmentFor(const std::string& version, const std::string& cache,
                                          const Requirements& requirements, const Strings& command) {
-  ASSIGN_OR_RETURN(MachinePython python, MachinePython::Find());
+  ASSIGN_OR_RETURN(MachinePython python, MachinePython::FindQuickly());
   const bool is_other = !version.empty() && python.library_name != "python" + version;
   if (is_other) {
     if (auto found = OnImagesVersion(version, cache, requirements, command))

@@ -49,6 +49,10 @@ std::string VersionsFileOf(std::string_view log_file) {
 
 void PlanVersionsFile(const std::string& program, supervisor::ReplicaPlan& plan) {
   if (!plan.primary_status_file.empty()) return;
+  // A pipeline has many short tasks. Only one with a folder for a model is worth the wait.
+  if (plan.environment.contains("VERTEX_AI_PIPELINES_RUN_LABELS") &&
+      !plan.environment.contains("AIP_MODEL_DIR"))
+    return;
   // It comes after the other wrappers, one of which may make the job's environment.
   auto own = plan.command.begin();
   while (own != plan.command.end() && *own == program)

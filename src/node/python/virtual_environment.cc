@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -49,6 +51,31 @@ StatusOr<MachinePython> MachinePython::Find(const std::string& program) {
                        .has_setuptools = facts[5] == "True",
                        .installed = facts[6],
                        .sites = {facts.begin() + kFirstSite, facts.end() - 1}};
+}
+
+StatusOr<MachinePython> MachinePython::FindQuickly() {
+  const std::string program = FindProgram("python3", GetEnv("PATH")).value_or("");
+  const std::string prefix = ParentOf(ParentOf(program));
+  StringMap settings;
+  for (const std::string& line : Split(ReadFile(prefix + "/pyvenv.cfg").value_or(""), '\n'))
+    settings.emplace(Trim(Cut(line, "=").first), Trim(Cut(line, "=").second));
+  const Strings libraries = PathsIn(prefix + "/lib", "python3");
+  if (!program.starts_with('/') || settings["include-system-site-packages"] != "false" ||
+      libraries.size() != 1)
+    return Find();
+
+  MachinePython python{
+      .executable = program,
+      .version = settings[settings.contains("version") ? "version" : "version_info"],
+      .library_name = BaseName(libraries.front())};
+  const std::string site = python.SiteOf(prefix);
+  ASSIGN_OR_RETURN(Strings names, ListFolder(site));
+  python.has_pip = std::ranges::count(names, "pip") > 0;
+  python.has_setuptools = std::ranges::count(names, "setuptools") > 0;
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with("-info"); });
+  python.installed = Join(names, " ");
+  python.sites = {site};
+  return python;
 }
 
 std::string MachinePython::SiteOf(const std::string& environment) const {

@@ -20,6 +20,9 @@ struct MachinePython {
   Strings sites;
 
   static StatusOr<MachinePython> Find(const std::string& program = "python3");
+  // The same without the time that starting Python takes, if `python3` is that of a virtual
+  // environment which sees no other packages. Its `version` is only the number.
+  static StatusOr<MachinePython> FindQuickly();
   std::string SiteOf(const std::string& environment) const;
 };
 

@@ -84,7 +84,7 @@ StatusOr<JobRecord> JobService::PrepareCustomJob(const rpc::Caller& caller,
 Status JobService::Submit(std::span<JobRecord> records,
                           const std::function<Status(store::Transaction&)>& also) const {
   std::map<std::string, std::vector<logs::ServiceLine>> last_lines;
-  const Status stored = [&] {
+  Status stored = [&] {
     for (JobRecord& record : records) {
       // A valid job that cannot run here fails at once, without waiting its turn.
       if (record.run.has_verdict()) {

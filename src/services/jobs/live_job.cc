@@ -158,10 +158,13 @@ std::string LiveJob::EvidenceOf(const std::string& replica) const {
   std::string evidence;
   for (const Member& member : RosterOf(record_.job.job_spec())) {
     if (member.Name() != replica) continue;
-    const std::string command =
-        ShellCommand(spec::CommandOf(record_.job.job_spec().worker_pool_specs(member.pool)));
+    const Strings words = spec::CommandOf(record_.job.job_spec().worker_pool_specs(member.pool));
+    const std::string command = ShellCommand(words);
     evidence = Format("Command: {}{}", command.substr(0, 2 * kMaxBytes),
                       command.size() > 2 * kMaxBytes ? "..." : "");
+    // The command of one of Kubeflow's Python components is a page of its compiler's script.
+    const auto flag = std::ranges::find(words, "--function_to_execute");
+    if (words.end() - flag > 1) evidence = "Function: " + flag[1];
   }
   const std::string log = Format("{}/{}", parts_->paths->LogFolderOf(record_.job.name()),
                                  node::LogFileName(Attempt(), replica));

@@ -188,6 +188,8 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                     .buckets = &buckets_,
                     .machine_table = &machine_table_,
                     .all_jobs = &all_jobs_,
+                    .registry = &registry_,
+                    .batch_predictions = &batch_predictions_,
                     .methods = &methods_}),
       pipeline_jobs_({.store = store_.get(),
                       .runner = &task_runner_,

@@ -219,7 +219,7 @@ class Shunter:
 
     def close(self):
         if any(self.state.glob("attempts/*")):
-            live = [job["name"] for job in self.json("jobs", "list") if job["state"] not in ENDED]
+            live = [job["name"] for job in self.json("jobs", "list") if "endTime" not in job]
             if live:
                 self("jobs", "cancel", *live)
         self("stop")

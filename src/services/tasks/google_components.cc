@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 #include "services/tasks/executor_input.h"
+#include "services/tasks/google_endpoints.h"
 #include "services/tasks/google_jobs.h"
+#include "services/tasks/google_models.h"
 
 namespace shunter::tasks {
 namespace {
@@ -22,6 +24,31 @@ constexpr auto kComponents = std::to_array<GoogleComponent>({
      .name = "HyperparameterTuningJobRunOp",
      .resource_type = "HyperparameterTuningJob",
      .start = StartTuningJob},
+    {.type = "UploadModel",
+     .name = "ModelUploadOp",
+     .start = StartUpload,
+     .executor_output = ModelOutput},
+    {.type = "GetModel",
+     .name = "ModelGetOp",
+     .start = StartGetModel,
+     .executor_output = ModelOutput},
+    {.type = "ExportModel",
+     .name = "ModelExportOp",
+     .start = StartExport,
+     .executor_output = ExportOutput},
+    {.type = "DeleteModel", .name = "ModelDeleteOp", .start = StartDeleteModel},
+    {.type = "BatchPredictionJob",
+     .name = "ModelBatchPredictOp",
+     .resource_type = "BatchPredictionJob",
+     .start = StartBatchPrediction,
+     .executor_output = BatchPredictionOutput},
+    {.type = "CreateEndpoint",
+     .name = "EndpointCreateOp",
+     .start = StartCreateEndpoint,
+     .executor_output = EndpointOutput},
+    {.type = "DeployModel", .name = "ModelDeployOp", .start = StartDeploy},
+    {.type = "UndeployModel", .name = "ModelUndeployOp", .start = StartUndeploy},
+    {.type = "DeleteEndpoint", .name = "EndpointDeleteOp", .start = StartDeleteEndpoint},
     {.type = "VertexNotificationEmail",
      .name = "VertexNotificationEmailOp",
      .prepare = PrepareEmail},

@@ -1,5 +1,7 @@
 #include "services/tasks/launcher_call.h"
 
+#include <google/protobuf/empty.pb.h>
+
 #include "api/operations/operations.h"
 #include "api/resource/fields.h"
 #include "services/tasks/python_json.h"
@@ -60,8 +62,7 @@ Json WithoutEmptyFields(const Json& payload) {
 }
 
 Status ReadPayload(const Json& payload, google::protobuf::Message& message) {
-  const Status read =
-      resource::FromJson(DumpJson(payload), message, resource::UnknownFields::kRefuse);
+  Status read = resource::FromJson(DumpJson(payload), message, resource::UnknownFields::kRefuse);
   if (read.ok()) return read;
   return InvalidArgument("The component's inputs make no valid {}. {}",
                          message.GetDescriptor()->name(), MessageOf(read));
@@ -86,6 +87,17 @@ Status RecordAsDone(const LauncherCall& call, const google::protobuf::Message& r
                                             operations::MetadataNow(), response));
     return also(transaction, operation.name());
   });
+}
+
+Status RecordChild(const LauncherCall& call, const std::string& operation, const AlsoStore& also) {
+  return call.parts->store->Write(
+      [&](store::Transaction& transaction) { return also(transaction, operation); });
+}
+
+Status DeleteOnce(const LauncherCall& call, std::string_view method,
+                  const google::protobuf::Message& request, const AlsoStore& also) {
+  RETURN_IF_ERROR(UnlessNotFound(call.Invoke<Operation>(method, request).status()));
+  return RecordAsDone(call, google::protobuf::Empty(), also);
 }
 
 }  // namespace shunter::tasks

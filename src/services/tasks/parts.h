@@ -7,6 +7,11 @@
 #include "services/jobs/job_service.h"
 #include "services/tuning/all_jobs.h"
 
+namespace shunter::models {
+class BatchService;
+class Registry;
+}  // namespace shunter::models
+
 namespace shunter::tasks {
 
 struct Parts {
@@ -17,6 +22,8 @@ struct Parts {
   storage::Buckets* buckets;
   const spec::MachineTable* machine_table;
   const tuning::AllJobs* all_jobs;
+  models::Registry* registry;
+  models::BatchService* batch_predictions;
   // With the checks of who may call them. It is first used once the service runs.
   const rpc::MethodTable* methods;
 };

@@ -1,7 +1,9 @@
 #include "services/tasks/task_runner.h"
 
 #include "base/file.h"
-#include "google/longrunning/operations.pb.h"
+#include "google/cloud/aiplatform/v1/batch_prediction_job.pb.h"
+#include "services/models/batch/batch_service.h"
+#include "services/models/registry.h"
 #include "services/storage/bucket_access.h"
 #include "services/tasks/executor_input.h"
 #include "services/tasks/google_components.h"
@@ -21,6 +23,7 @@ bool IsIn(std::string_view collection, const std::string& child) {
 }
 
 bool IsOperation(const std::string& child) { return IsIn("operations", child); }
+bool IsBatchJob(const std::string& child) { return IsIn(models::kBatchJobs, child); }
 
 Phase PhaseOf(vertex::JobState state) {
   switch (state) {
@@ -38,7 +41,7 @@ Phase PhaseOf(vertex::JobState state) {
 }
 
 StatusOr<Observation> ObserveOperation(store::Store& store, const std::string& child) {
-  ASSIGN_OR_RETURN(const auto operation, store.Get<google::longrunning::Operation>(child));
+  ASSIGN_OR_RETURN(const auto operation, store.Get<Operation>(child));
   if (!operation.done()) return Observation{.phase = Phase::kRunning, .poll_after = kOperationPoll};
   if (!operation.has_error()) return Observation{.phase = Phase::kSucceeded};
   const bool cancelled = operation.error().code() == static_cast<int>(StatusCode::kCancelled);
@@ -48,6 +51,13 @@ StatusOr<Observation> ObserveOperation(store::Store& store, const std::string& c
 
 StatusOr<Observation> ObserveChild(const Parts& parts, const std::string& child) {
   if (IsOperation(child)) return ObserveOperation(*parts.store, child);
+  if (IsBatchJob(child)) {
+    ASSIGN_OR_RETURN(const vertex::BatchPredictionJob job, parts.batch_predictions->Get(child));
+    return Observation{.phase = PhaseOf(job.state()),
+                       .error = job.error(),
+                       .main_job = Format("{}/{}/{}", ParentOf(ParentOf(child)), spec::kCustomJobs,
+                                          BaseName(child))};
+  }
   ASSIGN_OR_RETURN(const spec::AnyJob job, parts.store->ReadFor([&](const store::Snapshot& all) {
     return tuning::GetBareJob(all, child);
   }));
@@ -107,7 +117,8 @@ StatusOr<Observation> TaskRunner::Observe(const std::string& child) const {
 }
 
 Status TaskRunner::Cancel(const rpc::Caller& caller, const std::string& child) const {
-  if (IsOperation(child)) return OkStatus();
+  if (IsOperation(child)) return UnlessNotFound(parts_.registry->CancelUpload(child));
+  if (IsBatchJob(child)) return UnlessNotFound(parts_.batch_predictions->Cancel(caller, child));
   return UnlessNotFound(parts_.all_jobs->Cancel(caller, child));
 }
 

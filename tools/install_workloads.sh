@@ -72,7 +72,7 @@ install_workloads() {
   install_garden
   install_t2t
   local list
-  for list in tests/workloads/front_ends/*.txt tests/workloads/sdk-extras.txt; do
+  for list in tests/workloads/front_ends/*.txt tests/workloads/*.txt; do
     install_environment "$list"
   done
   install_model google-t5/t5-small tokenizer.json tokenizer_config.json

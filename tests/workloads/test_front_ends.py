@@ -1,4 +1,4 @@
-"""Airflow, Prefect and XManager, unchanged, each submitting, following and cancelling jobs."""
+"""Airflow, Prefect, XManager and Kedro, unchanged, each submitting and following its work."""
 
 import contextlib
 import re
@@ -9,20 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ENDED, ROOT, require, wait_for, write_files
+from harness import ENDED, PARENT, wait_for, write_files
 from tuning_jobs import finals
-from workloads import put_first_on_path
+from workloads import programs_of, put_first_on_path
 
 PROGRAMS = Path(__file__).parent / "front_ends"
 pytestmark = pytest.mark.timeout(900)
-
-
-def programs_of(name):
-    folder = ROOT / "build" / name
-    require((folder / "installed").exists(), f"./dev examples installs build/{name}")
-    # These have telemetry, and Google's clients in them must not reach Google by any mistake.
-    require([name for _, name in socket.if_nameindex()] == ["lo"], "needs a closed network")
-    return folder / "bin"
 
 
 def ended_jobs(shunter):
@@ -146,3 +138,24 @@ def test_xmanager_launches_follows_and_stops_work_units(make_shunter):
     assert {"role": "roles/aiplatform.user", "members": [f"serviceAccount:{account}"]} in policy[
         "bindings"
     ]
+
+
+def test_kedro_runs_a_project_through_its_vertex_plugin(make_shunter, folder):
+    project = shutil.copytree(PROGRAMS / "kedro_project", folder / "wine")
+    shunter = make_shunter(
+        config={"images": [{"match": "wine", "use": "host", "workdir": str(project)}]}
+    )
+    put_first_on_path(shunter, programs_of("kedro"))
+    bucket = shunter.bucket("runs")
+    shunter.work = project
+
+    def kedro(*words):
+        return shunter("exec", "--", "kedro", "vertexai", *words).stdout
+
+    kedro("run-once", "--wait-for-completion")
+    assert "wine-experiment-" in kedro("list-pipelines")
+    jobs = shunter.http("GET", f"/v1/{PARENT}/customJobs").data["customJobs"]
+    assert [job["state"] for job in jobs] == ["JOB_STATE_SUCCEEDED"] * 3
+    assert float(re.search(r"accuracy (\S+)", shunter.log(jobs[0]["name"]))[1]) > 0.9
+    # The plugin passes what the catalog does not name from node to node through the bucket.
+    assert "model.bin" in [file.name for file in bucket.rglob("*.bin")]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 
 from harness import PROGRAM, ROOT, require
@@ -12,6 +13,14 @@ GARDEN = ROOT / "build/garden"
 
 def put_first_on_path(shunter, folder):
     shunter.environment["PATH"] = f"{folder}:{shunter.environment['PATH']}"
+
+
+def programs_of(name):
+    folder = ROOT / "build" / name
+    require((folder / "installed").exists(), f"./dev examples installs build/{name}")
+    # Some have telemetry, and Google's clients in them must not reach Google by any mistake.
+    require([name for _, name in socket.if_nameindex()] == ["lo"], "needs a closed network")
+    return folder / "bin"
 
 
 def use_garden(shunter):

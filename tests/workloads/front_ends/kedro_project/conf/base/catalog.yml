@@ -1,0 +1,1 @@
+# It names no dataset, so the plugin keeps them all in the bucket.

@@ -1,0 +1,1 @@
+strength: 1.0

@@ -68,6 +68,7 @@ install_environment() {
 install_workloads() {
   install_python test
   install_gcloud
+  install_debian firefox-esr
   install_encoder
   install_garden
   install_t2t

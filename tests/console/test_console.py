@@ -223,3 +223,14 @@ def test_at_390_px_the_bar_is_whole_and_j_and_k_keep_the_focus_in_sight(page, sh
         page.keyboard.press(key)
         assert page.evaluate(is_uncovered)
     expect(page.locator("tbody .title").first).to_be_focused()
+
+
+def test_a_job_names_its_run_and_leads_to_it(page, shunter):
+    contexts = f"{PARENT}/metadataStores/default/contexts"
+    for run in ("fast", "slow"):
+        names = {"experiment": f"{contexts}/rates", "experimentRun": f"{contexts}/rates-{run}"}
+        job = submit(shunter, "train", pool("true"), **names)
+    page.open(f"jobs/{job}")
+    page.get_by_role("region", name="Details").get_by_role("link", name="slow").click()
+    expect(page.get_by_role("table", name="Runs").locator("tbody tr")).to_contain_text(["slow"])
+    expect(page.get_by_role("table", name="Runs")).not_to_contain_text("fast")

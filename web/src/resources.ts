@@ -23,9 +23,13 @@ export function nameAt(collection: Collection, path: string[]): string {
   return `projects/${project}/locations/${region}/${collection}/${id}`;
 }
 
+/** The bucket of a gs:// URI, and the names below it. */
+export const partsOf = (uri: string): string[] =>
+  uri.slice("gs://".length).split("/").filter(Boolean);
+
 /** The folder that shows a gs:// file or folder among its neighbours. Nothing for other URIs. */
 export function folderAround(uri: string): string | undefined {
   if (!uri.startsWith("gs://")) return undefined;
-  const [bucket = "", ...path] = uri.slice("gs://".length).split("/").filter(Boolean);
+  const [bucket = "", ...path] = partsOf(uri);
   return href(["buckets", bucket, ...path.slice(0, -1)]);
 }

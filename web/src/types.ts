@@ -60,6 +60,7 @@ export interface Job extends JobSummary {
   /** The id of the search that it is a trial of. */
   search: string;
   experiment: string;
+  run: { name: string; displayName: string } | null;
   image: string;
   command: string;
 }

@@ -7,6 +7,7 @@
 #include "services/logs/job_logs.h"
 #include "services/logs/record_content.h"
 #include "services/tracking/experiments/records.h"
+#include "services/tracking/metadata/graph.h"
 
 namespace shunter::console {
 namespace {
@@ -41,6 +42,13 @@ Json TimelineOf(const std::string& folder) {
   return events;
 }
 
+// The run of its experiment that it logs to, or null.
+Json RunOf(const Parts& parts, const ShownJob& job) {
+  const auto run =
+      metadata::Contexts().Get<vertex::Context>(*parts.store, job.job_spec().experiment_run());
+  return run.ok() ? Json{{"name", run->name()}, {"displayName", run->display_name()}} : Json();
+}
+
 // Null unless it is in the queue.
 Json PlaceInQueue(const Parts& parts, const ShownJob& job) {
   if (job.state() != vertex::JOB_STATE_QUEUED) return nullptr;
@@ -63,6 +71,7 @@ StatusOr<Json> DescribeJob(const Parts& parts, UsageCache& usage, const StringMa
   page["folders"] = spec::OutputFoldersOf(spec);
   page["search"] = spec::SearchIdOf(job);
   page["experiment"] = experiments::ExperimentOf(job);
+  page["run"] = RunOf(parts, job);
   page["image"] = spec.worker_pool_specs().empty() ? "" : spec::ImageOf(spec.worker_pool_specs(0));
   page["command"] = spec.worker_pool_specs().empty()
                         ? ""

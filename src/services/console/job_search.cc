@@ -46,7 +46,8 @@ JobSearch::JobSearch(const std::string& text) {
 JobSearch::Match JobSearch::TryLabel(const Word& word, const std::string& key,
                                      const std::string& value) {
   const std::string label = Format("{}={}", key, value);
-  const bool holds_id = key.starts_with("shunter_") || key == spec::kCommitLabel;
+  const bool holds_id =
+      key.starts_with("shunter_") || key.starts_with("vertex-ai-") || key == spec::kCommitLabel;
   if (Contains(word.text, "=")) {
     if (RE2::FullMatch(label, *word.whole)) return Match::kExact;
     const bool begins =

@@ -5,7 +5,7 @@ import type { JobSummary } from "../../types";
 /** Those that shunter sets for itself are left out. */
 export const labelsOf = (job: JobSummary): string[] =>
   Object.entries(job.labels)
-    .filter(([key]) => !key.startsWith("shunter_"))
+    .filter(([key]) => !/^(shunter_|vertex-ai-)/.test(key))
     .map(([key, value]) => `${key}=${value}`);
 
 export function Labels({ job }: { job: JobSummary }): JSX.Element {

@@ -5,7 +5,7 @@ import { useNow } from "../../hooks";
 import { href } from "../../router";
 import type { Job } from "../../types";
 import { Card, Facts } from "../../ui/layout";
-import { experimentAddress } from "../experiments/addresses";
+import { experimentAddress, runAddress } from "../experiments/addresses";
 import { hasEnded, KINDS } from "./jobFacts";
 import { Labels, labelsOf } from "./Labels";
 import { Replicas } from "./Replicas";
@@ -70,6 +70,12 @@ export function Overview({ job }: { job: Job }): JSX.Element {
                 "Experiment",
                 job.experiment && (
                   <a href={experimentAddress(job.experiment)}>{job.experiment.split("/").at(-1)}</a>
+                ),
+              ],
+              [
+                "Run",
+                job.run && (
+                  <a href={runAddress(job.experiment, job.run.name)}>{job.run.displayName}</a>
                 ),
               ],
               ["Labels", labelsOf(job).length > 0 && <Labels job={job} />],

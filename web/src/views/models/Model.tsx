@@ -1,14 +1,22 @@
 import type { JSX } from "preact";
-import { withQuery } from "../../api";
+import { call, withQuery } from "../../api";
 import { usePoll, useTitle } from "../../hooks";
-import { nameAt, timeOf } from "../../resources";
-import { href } from "../../router";
-import { Ago, Loaded } from "../../ui/feedback";
+import { nameAt, partsOf, timeOf } from "../../resources";
+import { go, href } from "../../router";
+import { Ago, Loaded, toastError } from "../../ui/feedback";
 import { Heading } from "../../ui/layout";
 import { type Column, Table } from "../../ui/Table";
 import { Uri } from "../../ui/Uri";
 import { Maker, makerOf } from "./Maker";
 import { LARGEST_PAGE, type Model, type ModelList } from "./modelFacts";
+
+/** The registry keeps a copy of each version's files, since their source may change. */
+async function openFiles({ name, versionId }: Model): Promise<void> {
+  const path = `/shunter/v1/${name.split("@")[0]}@${versionId}:files`;
+  const { uri } = await call<{ uri?: string }>("GET", path);
+  if (!uri) throw new Error("The version has no files.");
+  go(href(["buckets", ...partsOf(uri)]));
+}
 
 const COLUMNS: Column<Model>[] = [
   {
@@ -34,8 +42,17 @@ const COLUMNS: Column<Model>[] = [
     show: (version) => <Maker model={version} />,
   },
   {
-    key: "files",
-    title: "Files",
+    key: "copy",
+    title: <span class="hidden">Files</span>,
+    show: (version) => (
+      <button type="button" onClick={() => openFiles(version).catch(toastError)}>
+        Files
+      </button>
+    ),
+  },
+  {
+    key: "source",
+    title: "Uploaded from",
     class: "wide",
     show: ({ artifactUri }) => artifactUri && <Uri uri={artifactUri} />,
   },

@@ -112,6 +112,9 @@ export function Graph({ tree }: { tree: Tree }): JSX.Element {
   };
   const isNear = (start: number, end: number) =>
     end > top - MARGIN && start < top + innerHeight + 2 * MARGIN;
+  const boxes = layout.boxes.filter((box) => isNear(box.y, box.y + box.height));
+  const frames = boxes.filter((box) => box.isOpen);
+  const draw = (edges: [Box, Box][]) => edges.map((edge) => pathOf(edge, frames)).join("");
   const near = layout.edges.filter(([from, to]) => isNear(from.y, to.y));
   const ofChosen = near.filter((edge) => edge.some((box) => box.task.id === chosen));
   const isCrowded = near.length > MOST_EDGES;
@@ -123,21 +126,19 @@ export function Graph({ tree }: { tree: Tree }): JSX.Element {
       >
         <div style={{ width: `${layout.width}px`, height: `${layout.height}px` }}>
           <svg aria-hidden="true">
-            {!isCrowded && <path d={near.map(pathOf).join("")} />}
-            <path class="chosen" d={ofChosen.slice(0, MOST_EDGES).map(pathOf).join("")} />
+            {!isCrowded && <path d={draw(near)} />}
+            <path class="chosen" d={draw(ofChosen.slice(0, MOST_EDGES))} />
           </svg>
           {paneWidth > 0 &&
-            layout.boxes
-              .filter((box) => isNear(box.y, box.y + box.height))
-              .map((box) => (
-                <Node
-                  key={box.task.id}
-                  box={box}
-                  tree={tree}
-                  isChosen={box.task.id === chosen}
-                  onFold={() => fold(box)}
-                />
-              ))}
+            boxes.map((box) => (
+              <Node
+                key={box.task.id}
+                box={box}
+                tree={tree}
+                isChosen={box.task.id === chosen}
+                onFold={() => fold(box)}
+              />
+            ))}
         </div>
       </div>
       <footer>

@@ -112,13 +112,23 @@ export function layOut(tree: Tree, isOpen: (task: Task) => boolean, room: number
   return { width: whole.width, height: whole.height, boxes, edges };
 }
 
-/** An edge as an SVG path. One that passes other rows goes down the gap beside its end. */
-export function pathOf([from, to]: [Box, Box]): string {
+/** Where an edge goes down past other rows: beside its end, or beside the frames in its way. */
+function laneOf(from: Box, to: Box, frames: Box[]): number {
+  const isRight = from.x + from.width / 2 > to.x + to.width / 2;
+  const beside = (box: Box) => (isRight ? box.x + box.width + GAP.x / 2 : box.x - GAP.x / 2);
+  const passed = frames.filter(
+    (frame) => frame.task.parentId === to.task.parentId && frame.y > from.y && frame.y < to.y,
+  );
+  return (isRight ? Math.max : Math.min)(...[to, ...passed].map(beside));
+}
+
+/** An edge as an SVG path. `frames` are the open boxes near it. */
+export function pathOf([from, to]: [Box, Box], frames: Box[]): string {
   const [x1, y1] = [from.x + from.width / 2, from.y + from.height];
   const [x2, y2] = [to.x + to.width / 2, to.y];
   const bend = GAP.y / 2;
   if (y2 - y1 < 2 * GAP.y) return `M${x1} ${y1}C${x1} ${y1 + bend} ${x2} ${y2 - bend} ${x2} ${y2}`;
-  const side = x1 > x2 ? to.x + to.width + GAP.x / 2 : to.x - GAP.x / 2;
+  const side = laneOf(from, to, frames);
   return (
     `M${x1} ${y1}C${x1} ${y1 + bend} ${side} ${y1 + bend / 2} ${side} ${y1 + GAP.y}V${y2 - GAP.y}` +
     `C${side} ${y2 - bend / 2} ${x2} ${y2 - bend} ${x2} ${y2}`

@@ -3,10 +3,9 @@
 import re
 
 from console_pages import HOLD, MARKUP, column
-from harness import PARENT
 from kfp import dsl
 from members import Member
-from pipeline_runs import Run, once, read, request_for, shell, write
+from pipeline_runs import SCHEDULES, Run, once, read, schedule_of, shell, write
 from playwright.sync_api import expect
 
 PLACE = "local-project/us-central1"
@@ -82,16 +81,11 @@ def test_runs_are_filtered_cancelled_resumed_and_deleted(page, shunter):
     assert shunter.http("GET", f"/v1/{failed.name}").status == 404
 
 
-def test_a_schedule_shows_its_runs_and_only_its_owner_pauses_and_deletes_it(visitor, shunter):
+def test_only_its_owner_is_offered_to_pause_and_delete_a_schedule(visitor, shunter):
     page, ada, bob = visitor, Member(shunter, "ada"), Member(shunter, "bob")
-    schedule = {
-        "displayName": MARKUP,
-        "cron": "TZ=UTC 0 0 1 1 *",
-        "maxConcurrentRunCount": 1,
-        "createPipelineJobRequest": {"parent": PARENT, "pipelineJob": request_for(once)},
-    }
-    name = ada.make(f"/v1/{PARENT}/schedules", schedule)
-    bob.make(f"/v1/{PARENT}/schedules", schedule | {"displayName": "bobs"})
+    rarely = "TZ=UTC 0 0 29 2 *"
+    name = ada.make(SCHEDULES, schedule_of(cron=rarely, displayName=MARKUP))
+    bob.make(SCHEDULES, schedule_of(cron=rarely, displayName="bobs"))
     page.open("schedules")
     page.get_by_label("Token").fill(ada.token)
     page.keyboard.press("Enter")
@@ -100,6 +94,7 @@ def test_a_schedule_shows_its_runs_and_only_its_owner_pauses_and_deletes_it(visi
     page.get_by_role("button", name="Pause").click()
     expect(column(page, "Schedules", 1)).to_have_text(["Active", "Paused"])
     page.get_by_role("link", name=MARKUP).click()
+    Run(ada, once).wait()
     page.reload()
     expect(page.locator("main")).to_contain_text("No runs yet")
     for label in ("Resume", "Delete", "Delete the schedule"):

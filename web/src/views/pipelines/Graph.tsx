@@ -9,7 +9,7 @@ import { ancestorsOf, nameOf, stateOf, type Task, type Tree, tally, textOf } fro
 
 // Only what lies within about this many pixels of the view is drawn, so the size of a graph costs
 // little.
-const MARGIN = 800;
+const MARGIN = 400;
 const PADDING = 20;
 // More would be a blot, and slow to draw.
 const MOST_EDGES = 1500;

@@ -80,13 +80,7 @@ TEST(PipelineCheck, ReadsASoundPipeline) {
 }
 
 TEST(PipelineCheck, NamesEachMistakeWithItsLine) {
-  struct Case {
-    std::string from;
-    std::string to;
-    int line;
-    std::string error;
-  };
-  const Case cases[] = {
+  const std::vector<std::tuple<std::string, std::string, int, std::string>> cases = {
       {"retryPolicy", "retryPolcy", 45, R"(is an unknown field. Did you mean "retryPolicy"?)"},
       {"name: sound", "name: Sound", 29, "Use up to 128 lower-case letters"},
       {"{name: comp-use}", "{name: comp-us}", 39, R"(not a component. Did you mean "comp-use"?)"},
@@ -116,11 +110,10 @@ TEST(PipelineCheck, NamesEachMistakeWithItsLine) {
       {"image: alpine", "image: alpine\n        image: b", 26, "is given twice"},
       {"2.1.0\n", "2.1.0\n---\nplatforms:\n  kubernetes: {}\n", 49, "has a platform spec"},
   };
-  for (const Case& c : cases) {
-    const Strings lines = Split(Findings(ReplaceAll(kSoundPipeline, c.from, c.to)), '\n');
-    EXPECT_THAT(lines,
-                testing::Contains(testing::AllOf(
-                    testing::StartsWith(Format("p:{}: error: ", c.line)), HasSubstr(c.error))));
+  for (const auto& [from, to, line, error] : cases) {
+    const Strings lines = Split(Findings(ReplaceAll(kSoundPipeline, from, to)), '\n');
+    EXPECT_THAT(lines, testing::Contains(testing::AllOf(
+                           testing::StartsWith(Format("p:{}: error: ", line)), HasSubstr(error))));
   }
 }
 

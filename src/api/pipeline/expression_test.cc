@@ -44,7 +44,7 @@ TEST(PipelineExpression, EvaluatesConditions) {
 }
 
 TEST(PipelineExpression, SaysWhatIsWrong) {
-  const std::pair<std::string, std::string> cases[] = {
+  const std::vector<std::pair<std::string, std::string>> cases = {
       {"1 = 1", "Expected an operator or the end at character 3, but found \"= 1\"."},
       {"(1 == 1", "Expected \")\" at the end."},
       {"'a' == 'b", "The string at character 8 has no closing quote."},

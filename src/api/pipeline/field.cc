@@ -73,7 +73,7 @@ std::string Field::Text() const {
 }
 
 std::string Field::RequiredText() const {
-  if (!Given() || *value_ == "") site_.Error("is required.");
+  if (!Given() || (value_->is_string() && Text().empty())) site_.Error("is required.");
   return Text();
 }
 

@@ -127,7 +127,8 @@ StatusOr<Json> BindInputs(const Task& task, const Component& component, Json fou
   Strings written;
   for (const auto& [name, source] : task.parameters) {
     const bool constant = source.kind == Source::Kind::kConstant;
-    Json value = constant ? source.constant : std::move(found[name]);
+    Json value = std::move(found[name]);
+    if (constant) value = source.constant;
     if (source.selector && !value.is_null()) {
       ASSIGN_OR_RETURN(value, source.selector->Select(value));
     }

@@ -26,7 +26,7 @@ Component ComponentWithInputs() {
 }
 
 TEST(PipelineInputs, ARunGetsDefaultsAndTypes) {
-  const std::pair<std::string, std::string> cases[] = {
+  const std::vector<std::pair<std::string, std::string>> cases = {
       {R"({"parameterValues": {"epochs": 3.0, "mode": null}})",
        R"({"epochs":3,"name":"run","rate":1.0})"},
       {R"({"parameters": {"epochs": {"intValue": "4"}}})",

@@ -25,7 +25,7 @@ std::string Expanded(std::string_view text, const Json& parameters) {
 
 TEST(PipelinePlaceholders, EachKindIsExpanded) {
   const Json parameters = {{"n", 3}, {"rate", 2.0}, {"text", "a \"b\""}, {"list", {true, "x"}}};
-  const std::pair<std::string, std::string> cases[] = {
+  const std::vector<std::pair<std::string, std::string>> cases = {
       {"--n={{$.inputs.parameters['n']}} {{$.inputs.parameters[\"rate\"]}}", "--n=3 2.0"},
       {"{\"a\": {{$.inputs.parameters['list']}}}", R"({"a": [true,"x"]})"},
       {"{{$.inputs.parameters['text']}}", "a \"b\""},

@@ -178,7 +178,7 @@ Source ReadRuntimeValue(const Field& value) {
 Dag ReadDag(const Field& dag) {
   const Field tasks = dag.Allow({"tasks", "outputs"})["tasks"];
   Dag result;
-  if (tasks.Value().size() > kMaxTasks) {
+  if (std::ssize(tasks.Value()) > kMaxTasks) {
     tasks.Site().Error("has {} tasks, but a run may have at most {}. Split the pipeline.",
                        tasks.Value().size(), kMaxTasks);
     return result;

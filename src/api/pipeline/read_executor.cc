@@ -8,9 +8,8 @@ namespace {
 std::string ReadQuantity(const Field& newer, const Field& older, std::string_view old_unit,
                          const auto& parse) {
   const double old_amount = older.Number();
-  if (!newer.Given() || newer.Value() == "")
-    return old_amount > 0 ? Format("{}{}", old_amount, old_unit) : "";
-  std::string text = ValueText(newer.Value());
+  std::string text = newer.Given() ? ValueText(newer.Value()) : "";
+  if (text.empty()) return old_amount > 0 ? Format("{}{}", old_amount, old_unit) : "";
   if (const auto amount = parse(text); !amount.ok() && !HoldsPlaceholder(text))
     newer.Site().Error("{}", MessageOf(amount.status()));
   return text;

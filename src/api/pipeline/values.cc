@@ -130,11 +130,10 @@ StatusOr<Json> ParseValue(std::string_view text, ValueType type) {
     if (const std::optional<int64_t> whole = ParseInt(trimmed)) return Conformed(*whole, type);
     if (const auto number = ParseDouble(trimmed); number && std::isfinite(*number))
       return Conformed(*number, type);
-  } else if (StatusOr<Json> value = ParseJsonValue(text); value.ok()) {
-    return Conformed(*std::move(value), type);
-  } else if (type == ValueType::kAny) {
-    return Json(text);
   } else {
+    StatusOr<Json> value = ParseJsonValue(text);
+    if (value.ok()) return Conformed(*std::move(value), type);
+    if (type == ValueType::kAny) return Json(text);
     return InvalidArgument("must be {} in JSON, such as {}, but is {}.", Describe(type),
                            type == ValueType::kList ? R"(["a", "b"])" : R"({"key": 1})",
                            Quoted(text));

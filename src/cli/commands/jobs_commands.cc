@@ -225,12 +225,12 @@ StatusOr<int> DescribeJob(Context& context, client::JobClient& jobs, const JobsF
 Status AwaitEnd(client::JobClient& jobs, spec::AnyJob& job, const client::WatchOptions& options) {
   if (client::IsPipelineRun(job)) {
     client::PipelineRun run{.summary = job};
-    const Status watched = client::PipelineClient(jobs).Watch(run, options, nullptr);
+    Status watched = client::PipelineClient(jobs).Watch(run, options, nullptr);
     job = run.summary;
     return watched;
   }
   client::JobClient::Progress progress{.job = job};
-  const Status watched = jobs.Watch(progress, options);
+  Status watched = jobs.Watch(progress, options);
   job = progress.job;
   return watched;
 }

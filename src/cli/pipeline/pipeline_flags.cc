@@ -22,7 +22,8 @@ bool IsAmong(const auto& flags, const std::string& flag) {
 
 bool HasInexactInteger(const Json& value) {
   if (value.is_structured()) return std::ranges::any_of(value, HasInexactInteger);
-  if (value.is_number_unsigned()) return value.get<uint64_t>() > pipeline::kMaxExactInteger;
+  if (value.is_number_unsigned())
+    return std::cmp_greater(value.get<uint64_t>(), pipeline::kMaxExactInteger);
   return value.is_number_integer() && (value.get<int64_t>() > pipeline::kMaxExactInteger ||
                                        value.get<int64_t>() < -pipeline::kMaxExactInteger);
 }

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ApiError } from "./api";
 import { follow } from "./follow";
 
-export interface Polled<T> {
+export interface Watched<T> {
   /** The last answer, which stays while the next is on its way. */
   data: T | undefined;
   error: ApiError | undefined;
@@ -15,7 +15,7 @@ export interface Polled<T> {
  * once; at what lies in files the service looks every `interval` milliseconds. With 0 there is only
  * the first answer.
  */
-export function usePoll<T>(path: string, interval: number): Polled<T> {
+export function useWatch<T>(path: string, interval: number): Watched<T> {
   const [state, setState] = useState<{ data?: T; error?: ApiError }>({});
   const [round, setRound] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a new round is a new request.

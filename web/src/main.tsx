@@ -7,7 +7,7 @@ import { type JSX, render } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
 import { messageOf, TOKEN_CHANGED, token } from "./api";
 import { type Caller, CallerContext } from "./caller";
-import { usePoll, useWindowEvent } from "./hooks";
+import { useWatch, useWindowEvent } from "./hooks";
 import { href, usePath } from "./router";
 import { startTheme } from "./theme";
 import { Empty, Toasts, toast } from "./ui/feedback";
@@ -56,7 +56,7 @@ function View({ path }: { path: string[] }): JSX.Element {
 
 function Console(): JSX.Element {
   const path = usePath();
-  const caller = usePoll<Caller>("/shunter/v1/caller", 0).data;
+  const caller = useWatch<Caller>("/shunter/v1/caller", 0).data;
   return (
     <CallerContext.Provider value={caller}>
       <a class="skip" href="#main">

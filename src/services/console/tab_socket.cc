@@ -17,7 +17,7 @@ constexpr Nanos kGreetingLimit = 10 * kSecond;
 // A tab that has asked for nothing in this time opens a new socket when it needs one.
 constexpr Nanos kQuietLimit = kMinute;
 // Each has a thread.
-constexpr size_t kMaxErrands = 32;
+constexpr size_t kMaxCalls = 32;
 // How often a watch compares the store's version, which costs nothing.
 constexpr Nanos kVersionCheck = 50 * kMillisecond;
 // However busy the store is, a page gets a new answer no more often than this, and a watch works
@@ -27,11 +27,11 @@ constexpr Nanos kRestAfterNoNews = 150 * kMillisecond;
 constexpr int64_t kRestPerWork = 4;
 
 // One request or watch.
-struct Errand {
-  Errand() = default;
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
-  ~Errand() {
+struct Call {
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
     if (thread.joinable()) thread.join();
   }
 
@@ -49,8 +49,8 @@ class TabSocket {
   TabSocket(const TabSocket&) = delete;
   TabSocket& operator=(const TabSocket&) = delete;
   ~TabSocket() {
-    for (auto& [id, errand] : errands_) errand.cancelled.Notify();
-    errands_.clear();
+    for (auto& [id, call] : calls_) call.cancelled.Notify();
+    calls_.clear();
   }
 
   Status Serve(http::WebSocket& socket) {
@@ -65,10 +65,10 @@ class TabSocket {
       const Nanos deadline = NowNanos() + kQuietLimit;
       ASSIGN_OR_RETURN(const auto message,
                        socket.Receive(http::kLargestRequest, posted_.Get(), deadline));
-      std::erase_if(errands_, [](const auto& entry) { return entry.second.done.load(); });
+      std::erase_if(calls_, [](const auto& entry) { return entry.second.done.load(); });
       if (message) RETURN_IF_ERROR(Begin(*message));
       for (const auto& [id, answer] : TakePosted()) RETURN_IF_ERROR(socket.Send(answer));
-      if (errands_.empty() && NowNanos() >= deadline) return OkStatus();
+      if (calls_.empty() && NowNanos() >= deadline) return OkStatus();
     }
   }
 
@@ -78,25 +78,25 @@ class TabSocket {
   Status Begin(const std::string& text) {
     ASSIGN_OR_RETURN(Json message, ParseJsonObject(text));
     const int64_t id = JsonInt(message, "id");
-    if (const auto known = errands_.find(id); known != errands_.end()) {
+    if (const auto known = calls_.find(id); known != calls_.end()) {
       known->second.cancelled.Notify();
       return OkStatus();
     }
     if (!message.contains("path")) return OkStatus();
-    if (errands_.size() >= kMaxErrands) {
+    if (calls_.size() >= kMaxCalls) {
       // As for a request that got no answer, after which the page asks over HTTP.
       Post(id, "0 ");
       return OkStatus();
     }
-    Errand& errand = errands_[id];
+    Call& call = calls_[id];
     return CatchExceptions([&] {
-      errand.thread = std::thread([this, id, &errand, message = std::move(message)] {
+      call.thread = std::thread([this, id, &call, message = std::move(message)] {
         if (message.contains("watch")) {
-          Watch(id, message, errand.cancelled);
+          Watch(id, message, call.cancelled);
         } else {
           Post(id, Ask(JsonString(message, "method"), message));
         }
-        errand.done = true;
+        call.done = true;
       });
       return OkStatus();
     });
@@ -166,14 +166,14 @@ class TabSocket {
   }
 
   const SocketParts* parts_;
-  // It does not change once an errand has begun.
+  // It does not change once a call has begun.
   http::Request pattern_;
   // Readable while the outbox has something.
   const Fd posted_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Mutex mutex_;
   std::map<int64_t, std::string> outbox_ ABSL_GUARDED_BY(mutex_);
   // Only the connection's thread uses the map.
-  std::map<int64_t, Errand> errands_;
+  std::map<int64_t, Call> calls_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../api";
 import { ago, capitalised, moment } from "../format";
-import { type Polled, useNow, useWindowEvent } from "../hooks";
+import { useNow, useWindowEvent, type Watched } from "../hooks";
 
 const TOAST = "shunter:toast";
 const TONES: Record<string, string> = {
@@ -51,12 +51,12 @@ export function Outage(): JSX.Element {
   );
 }
 
-/** Shows what was polled, or why it cannot. */
+/** Shows what was watched, or why it cannot. */
 export function Loaded<T>(props: {
-  polled: Polled<T>;
+  watched: Watched<T>;
   children: (data: T) => ComponentChildren;
 }): JSX.Element {
-  const { data, error } = props.polled;
+  const { data, error } = props.watched;
   if (error && error.status !== 0) {
     const title = error.status === 404 ? "Not found" : "This could not be shown";
     return <Empty title={title}>{error.message}</Empty>;

@@ -8,7 +8,7 @@ import { InTurn } from "../../charts/InTurn";
 import { LineChart } from "../../charts/LineChart";
 import { clamped } from "../../charts/scales";
 import { count } from "../../format";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import { listed, queryList, queryNumber, queryValue, setQuery, useDraft } from "../../router";
 import type { CurvePage } from "../../types";
 import { Field, offsetInAddress, Pager, SearchBox, Switch } from "../../ui/controls";
@@ -128,10 +128,10 @@ export function Curves({ source, choice, hint, children }: Props): JSX.Element {
     to: view.to,
     offset: offsetInAddress(OFFSET),
   };
-  const polled = usePoll<CurvePage>(route("curves", query), 1000);
-  const own = useChoice(polled.data?.groups ?? []);
+  const watched = useWatch<CurvePage>(route("curves", query), 1000);
+  const own = useChoice(watched.data?.groups ?? []);
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {(page) => (
         <>
           {page.any && <Controls />}

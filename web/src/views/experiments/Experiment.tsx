@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { route } from "../../api";
 import { count, counted, own } from "../../format";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { href, queryValue } from "../../router";
 import { matches } from "../../text";
 import type { Experiment, RunDetails } from "../../types";
@@ -98,7 +98,7 @@ function RunTable({ runs, choice }: { runs: Row[]; choice: Choice }): JSX.Elemen
 
 function Runs({ experiment }: { experiment: Experiment }): JSX.Element {
   const path = route("runs", { name: experiment.name });
-  const details = usePoll<{ runs: Record<string, RunDetails> }>(path, 2000).data?.runs;
+  const details = useWatch<{ runs: Record<string, RunDetails> }>(path, 2000).data?.runs;
   const runs = useMemo(
     () => experiment.runs.map((run) => ({ ...run, ...(own(details ?? {}, run.id) ?? NO_DETAILS) })),
     [experiment, details],
@@ -140,10 +140,10 @@ export function ExperimentView({
   const [region, id = ""] = path;
   const store = queryValue("store") || "default";
   const name = `projects/${project}/locations/${region}/metadataStores/${store}/contexts/${id}`;
-  const polled = usePoll<Experiment>(route("experiment", { name }), 1000);
+  const watched = useWatch<Experiment>(route("experiment", { name }), 1000);
   useTitle(id);
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {(experiment) => (
         <>
           <Heading

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { route } from "../../api";
 import { count } from "../../format";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { queryValue } from "../../router";
 import { matches } from "../../text";
 import type { ExperimentList } from "../../types";
@@ -64,7 +64,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 export function Experiments(): JSX.Element {
-  const polled = usePoll<ExperimentList>(route("experiments"), 2000);
+  const watched = useWatch<ExperimentList>(route("experiments"), 2000);
   const search = queryValue("search");
   useTitle("Experiments");
   return (
@@ -73,7 +73,7 @@ export function Experiments(): JSX.Element {
       <div class="toolbar">
         <SearchBox label="Search experiments" />
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ experiments }) => {
           const rows = experiments.filter((row) => matches(`${row.id} ${row.description}`, search));
           if (rows.length > 0)

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../../api";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { go, href, queryValue } from "../../router";
 import { SearchBox } from "../../ui/controls";
 import { Dialog } from "../../ui/Dialog";
@@ -38,7 +38,7 @@ const COLUMNS: Column<Bucket>[] = [
 ];
 
 function BucketList(): JSX.Element {
-  const polled = usePoll<{ items?: Bucket[] }>(BUCKETS, 3000);
+  const watched = useWatch<{ items?: Bucket[] }>(BUCKETS, 3000);
   const [making, setMaking] = useState(false);
   const make = async (form: FormData) => {
     const name = String(form.get("name")).trim();
@@ -56,7 +56,7 @@ function BucketList(): JSX.Element {
       <div class="toolbar">
         <SearchBox label="Search buckets" />
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ items = [] }) => {
           const rows = items.filter(({ name }) =>
             name.includes(queryValue("search").toLowerCase()),

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../../api";
 import { bytes, count } from "../../format";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import { queryValue } from "../../router";
 import { shortened } from "../../text";
 import { Switch } from "../../ui/controls";
@@ -155,8 +155,8 @@ export function FileView(props: {
   onDeleted: () => void;
 }): JSX.Element {
   const { bucket, name } = props;
-  const polled = usePoll<Facts>(factsOf(bucket, name), 3000);
-  const facts = polled.data;
+  const watched = useWatch<Facts>(factsOf(bucket, name), 3000);
+  const facts = watched.data;
   return (
     <>
       <div class="toolbar">
@@ -174,7 +174,7 @@ export function FileView(props: {
           </div>
         )}
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {(known) => <Body bucket={bucket} name={name} facts={known} />}
       </Loaded>
     </>

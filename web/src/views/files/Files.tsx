@@ -109,15 +109,15 @@ function Folder(props: Props): JSX.Element {
   const { bucket } = props;
   const prefix = prefixOf(props);
   const search = queryValue("search");
-  const polled = useListing(bucket, prefix, search);
-  useWindowEvent(UPLOADED, polled.refresh);
+  const watched = useListing(bucket, prefix, search);
+  useWindowEvent(UPLOADED, watched.refresh);
   const [ticked, setTicked] = useState<string[]>([]);
   // What a search has hidden is not deleted.
-  const listed = new Set(polled.data?.entries.map(({ name }) => name));
+  const listed = new Set(watched.data?.entries.map(({ name }) => name));
   const chosen = ticked.filter((name) => listed.has(name));
   const onDeleted = () => {
     setTicked([]);
-    polled.refresh();
+    watched.refresh();
   };
   return (
     <>
@@ -134,11 +134,11 @@ function Folder(props: Props): JSX.Element {
             <Icon name="download" />
             Download folder
           </button>
-          <NewFolder bucket={bucket} prefix={prefix} onDone={polled.refresh} />
+          <NewFolder bucket={bucket} prefix={prefix} onDone={watched.refresh} />
           <UploadButton bucket={bucket} prefix={prefix} />
         </div>
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ entries, rest }) => {
           if (rest === "coming") return <p class="loading">Loading…</p>;
           if (entries.length === 0) {

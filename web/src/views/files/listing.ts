@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { call, sleep, whenVisible, withQuery } from "../../api";
-import { type Polled, usePoll } from "../../hooks";
+import { useWatch, type Watched } from "../../hooks";
 import { objectsOf } from "./storage";
 
 // The service lists names in the order of their bytes, 1,000 to a page. A folder can be sorted in
@@ -48,10 +48,10 @@ async function pagesFrom(path: string, first: string, signal: AbortSignal): Prom
 }
 
 /** What lies in the folder `prefix` and begins with `start`, by the names in that folder. */
-export function useListing(bucket: string, prefix: string, start: string): Polled<Listing> {
+export function useListing(bucket: string, prefix: string, start: string): Watched<Listing> {
   const fields = "prefixes,nextPageToken,items(name,size,updated)";
   const path = withQuery(objectsOf(bucket), { prefix: prefix + start, delimiter: "/", fields });
-  const first = usePoll<Page>(path, 3000);
+  const first = useWatch<Page>(path, 3000);
   const next = first.data?.nextPageToken;
   const [later, setLater] = useState<{ path: string; pages: Page[] } | undefined>(undefined);
   const [round, setRound] = useState(0);

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { messageOf, route } from "../../api";
 import { counted } from "../../format";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import { queryValue } from "../../router";
 import type { Job } from "../../types";
 import { Loaded } from "../../ui/feedback";
@@ -92,7 +92,7 @@ export function EditCopy({ job }: { job: Job }): JSX.Element {
   const query = { job: job.name, trial: queryValue("trial"), resume: queryValue("resume") };
   const path = route("copy", query);
   return (
-    <Loaded polled={usePoll<Copy>(path, 0)}>
+    <Loaded watched={useWatch<Copy>(path, 0)}>
       {(copy) => <Form key={copy.text} copy={copy} draftKey={path} />}
     </Loaded>
   );

@@ -2,7 +2,7 @@ import "./jobs.css";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { route } from "../../api";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { href } from "../../router";
 import type { Job } from "../../types";
 import { Empty, Loaded, State } from "../../ui/feedback";
@@ -106,12 +106,12 @@ function Tab({ job, tab, path }: { job: Job; tab: string; path: string[] }): JSX
 export function JobView({ id, path }: { id: string; path: string[] }): JSX.Element {
   // An id has to be searched for, and a name need not.
   const name = useRef(id);
-  const polled = usePoll<Job>(route("job", { job: name.current }), 1000);
-  name.current = polled.data?.name ?? name.current;
-  useTitle(polled.data?.displayName ?? "Job");
+  const watched = useWatch<Job>(route("job", { job: name.current }), 1000);
+  name.current = watched.data?.name ?? name.current;
+  useTitle(watched.data?.displayName ?? "Job");
   const [wanted, ...rest] = path;
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {(job) => {
         const tabs = tabsOf(job);
         const tab = tabs.find((label) => label.toLowerCase() === wanted) ?? tabs[0] ?? "";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { download } from "../../api";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import type { Job } from "../../types";
 import { Loaded, toastError } from "../../ui/feedback";
 import { Icon } from "../../ui/Icon";
@@ -20,7 +20,7 @@ function coloured(text: string): ComponentChildren {
 
 export function JobJson({ job }: { job: Job }): JSX.Element {
   // A query that the service ignores, so that a new state is a new request.
-  const polled = usePoll<object>(`/v1/${job.name}?$state=${job.state}`, 0);
+  const watched = useWatch<object>(`/v1/${job.name}?$state=${job.state}`, 0);
   const save = () => download(`/v1/${job.name}`, `${job.id}.json`).catch(toastError);
   const button = (
     <button type="button" onClick={save}>
@@ -30,7 +30,7 @@ export function JobJson({ job }: { job: Job }): JSX.Element {
   );
   return (
     <Card title="As the API gives it" aside={button}>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {(data) => <pre class="json">{coloured(JSON.stringify(data, null, 2))}</pre>}
       </Loaded>
     </Card>

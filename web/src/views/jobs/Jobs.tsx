@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { call, type Query, route } from "../../api";
 import { ownerOf, shownOwner } from "../../caller";
 import { count, runningTime } from "../../format";
-import { useNow, usePoll, useTitle } from "../../hooks";
+import { useNow, useTitle, useWatch } from "../../hooks";
 import { changed, href, queryValue } from "../../router";
 import type { JobList, JobSummary } from "../../types";
 import { isoTime } from "../../ui/columns";
@@ -120,11 +120,11 @@ export function Jobs(): JSX.Element {
     owner: queryValue("owner"),
     mine: queryValue("mine"),
   };
-  const polled = usePoll<JobList>(
+  const watched = useWatch<JobList>(
     route("jobs", { ...filter, offset: offsetInAddress(), limit: PAGE }),
     1000,
   );
-  const now = useNow(polled.data?.jobs.some((job) => !hasEnded(job)) ?? false);
+  const now = useNow(watched.data?.jobs.some((job) => !hasEnded(job)) ?? false);
   useTitle("Jobs");
   const nothing = Object.values(filter).some(Boolean) ? (
     <Empty title="No job matches">
@@ -152,9 +152,9 @@ export function Jobs(): JSX.Element {
             Owner: {filter.owner} ×
           </a>
         )}
-        <Groups counts={polled.data?.counts ?? {}} />
+        <Groups counts={watched.data?.counts ?? {}} />
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ jobs, total }) =>
           total === 0 ? (
             nothing
@@ -177,7 +177,7 @@ export function Jobs(): JSX.Element {
           )
         }
       </Loaded>
-      <Selected shown={polled.data?.jobs ?? []} />
+      <Selected shown={watched.data?.jobs ?? []} />
     </>
   );
 }

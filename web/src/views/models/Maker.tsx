@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import { addressOf, lastPart } from "../../resources";
 import { href } from "../../router";
 import type { Model } from "./modelFacts";
@@ -7,7 +7,7 @@ import type { Model } from "./modelFacts";
 /** A training pipeline has no page, but its job has. */
 function TrainingJob({ pipeline }: { pipeline: string }): JSX.Element {
   type Answer = { displayName: string; trainingTaskMetadata?: Record<string, string> };
-  const { data } = usePoll<Answer>(`/v1/${pipeline}`, 0);
+  const { data } = useWatch<Answer>(`/v1/${pipeline}`, 0);
   const { backingCustomJob, backingHyperparameterTuningJob } = data?.trainingTaskMetadata ?? {};
   const job = backingCustomJob ?? backingHyperparameterTuningJob;
   return job ? (

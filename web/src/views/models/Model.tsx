@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { call, withQuery } from "../../api";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { nameAt, partsOf, timeOf } from "../../resources";
 import { go, href } from "../../router";
 import { Ago, Loaded, toastError } from "../../ui/feedback";
@@ -80,12 +80,14 @@ const COLUMNS: Column<Model>[] = [
 /** `place` is the model's project, region and id. */
 export function ModelView({ place }: { place: string[] }): JSX.Element {
   const path = withQuery(`/v1/${nameAt("models", place)}:listVersions`, { pageSize: LARGEST_PAGE });
-  const polled = usePoll<ModelList>(path, 10_000);
-  const model = polled.data?.models?.find((version) => version.versionAliases?.includes("default"));
+  const watched = useWatch<ModelList>(path, 10_000);
+  const model = watched.data?.models?.find((version) =>
+    version.versionAliases?.includes("default"),
+  );
   const title = model?.displayName ?? place[2] ?? "";
   useTitle(title);
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {({ models: versions = [], nextPageToken }) => (
         <>
           <Heading title={title} trail={[["Models", href(["models"])]]} />

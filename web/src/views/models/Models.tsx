@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { withQuery } from "../../api";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { addressOf, EVERYWHERE, timeOf } from "../../resources";
 import { queryValue } from "../../router";
 import { matches } from "../../text";
@@ -36,7 +36,7 @@ const COLUMNS: Column<Model>[] = [
 ];
 
 export function Models(): JSX.Element {
-  const polled = usePoll<ModelList>(
+  const watched = useWatch<ModelList>(
     withQuery(`${EVERYWHERE}/models`, { pageSize: LARGEST_PAGE }),
     10_000,
   );
@@ -48,7 +48,7 @@ export function Models(): JSX.Element {
       <div class="toolbar">
         <SearchBox label="Search names" />
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ models = [], nextPageToken }) =>
           models.length === 0 ? (
             <Empty title="No models yet">

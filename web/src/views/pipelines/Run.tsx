@@ -60,7 +60,7 @@ export function RunView(props: { place: string[]; tab: string | undefined }): JS
     href(["pipelines", ...place, label.toLowerCase()], { task: queryValue("task") });
   useTitle(id);
   return (
-    <Loaded polled={useRun(nameAt("pipelineJobs", place))}>
+    <Loaded watched={useRun(nameAt("pipelineJobs", place))}>
       {({ run, tree }) => (
         <>
           <Heading

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { call, withQuery } from "../../api";
 import { ownerOf, shownOwner, useCaller } from "../../caller";
 import { capitalised, runningTime } from "../../format";
-import { useNow, usePoll, useTitle } from "../../hooks";
+import { useNow, useTitle, useWatch } from "../../hooks";
 import { addressOf, EVERYWHERE, lastPart, timeOf } from "../../resources";
 import { queryValue } from "../../router";
 import { Choice, SearchBox, Switch } from "../../ui/controls";
@@ -83,10 +83,10 @@ const columnsOf = (runs: Run[], now: number): Column<Run>[] => [
 
 /** The runs that a filter of Google's API lets through. Its children show if there are none. */
 export function RunTable(props: { filter: string; children: ComponentChildren }): JSX.Element {
-  const polled = usePoll<RunList>(pathOfList(props.filter, queryValue("offset")), 10_000);
-  const now = useNow(polled.data?.pipelineJobs?.some((run) => !run.endTime) ?? false);
+  const watched = useWatch<RunList>(pathOfList(props.filter, queryValue("offset")), 10_000);
+  const now = useNow(watched.data?.pipelineJobs?.some((run) => !run.endTime) ?? false);
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {({ pipelineJobs: runs = [], nextPageToken }) =>
         runs.length === 0 && !queryValue("offset") ? (
           props.children

@@ -45,7 +45,7 @@ function Page({ schedule }: { schedule: Schedule }): JSX.Element {
 /** `place` is the schedule's project, region and id. */
 export function ScheduleView({ place }: { place: string[] }): JSX.Element {
   return (
-    <Loaded polled={useSchedules()}>
+    <Loaded watched={useSchedules()}>
       {({ schedules }) => {
         const schedule = schedules.find(({ id }) => id === place[2]);
         return schedule ? (

@@ -56,7 +56,7 @@ const columnsOf = (schedules: Schedule[]): Column<Schedule>[] => [
 ];
 
 export function Schedules(): JSX.Element {
-  const polled = useSchedules();
+  const watched = useSchedules();
   const caller = useCaller();
   const isWanted = (one: Schedule) =>
     matches(one.displayName, queryValue("search")) &&
@@ -70,7 +70,7 @@ export function Schedules(): JSX.Element {
         <SearchBox label="Search names" />
         <Switch name="mine">Only mine</Switch>
       </div>
-      <Loaded polled={polled}>
+      <Loaded watched={watched}>
         {({ schedules }) =>
           schedules.length === 0 ? (
             <Empty title="No schedules yet">

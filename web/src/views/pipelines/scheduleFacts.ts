@@ -1,6 +1,6 @@
 import { route } from "../../api";
 import { moment } from "../../format";
-import { type Polled, usePoll } from "../../hooks";
+import { useWatch, type Watched } from "../../hooks";
 
 /** As src/services/console/schedule_pages.cc gives it. */
 export interface Schedule {
@@ -23,8 +23,8 @@ export interface Schedule {
   maxConcurrentRunCount: number;
 }
 
-export const useSchedules = (): Polled<{ schedules: Schedule[] }> =>
-  usePoll(route("schedules"), 2000);
+export const useSchedules = (): Watched<{ schedules: Schedule[] }> =>
+  useWatch(route("schedules"), 2000);
 
 export const nextRunOf = ({ state, nextRun }: Schedule): string =>
   state === "ACTIVE" && nextRun ? moment(nextRun) : "";

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { ApiError, call, sleep, whenVisible } from "../../api";
-import type { Polled } from "../../hooks";
+import type { Watched } from "../../hooks";
 import { hasEnded } from "../jobs/jobFacts";
 import { type Run, stateOfRun } from "./runFacts";
 import { type Task, type Tree, treeOf } from "./tasks";
@@ -21,7 +21,7 @@ interface Changes {
   more: boolean;
 }
 
-type Shown = Partial<Pick<Polled<LiveRun>, "data" | "error">>;
+type Shown = Partial<Pick<Watched<LiveRun>, "data" | "error">>;
 
 async function followRun(
   name: string,
@@ -55,7 +55,7 @@ async function followRun(
 }
 
 /** A run and all its tasks. After the first answers the service sends only those that changed. */
-export function useRun(name: string): Polled<LiveRun> {
+export function useRun(name: string): Watched<LiveRun> {
   const [{ data, error }, setShown] = useState<Shown>({});
   useLayoutEffect(() => {
     const controller = new AbortController();

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { route } from "../../api";
 import { bytes } from "../../format";
-import { usePoll, useTitle } from "../../hooks";
+import { useTitle, useWatch } from "../../hooks";
 import { lastPart } from "../../resources";
 import { href } from "../../router";
 import { Empty, Loaded, State } from "../../ui/feedback";
@@ -90,13 +90,13 @@ function Cards({ page }: { page: MachinesPage }): JSX.Element {
 }
 
 export function Machines(): JSX.Element {
-  const polled = usePoll<MachinesPage>(route("machines"), 2000);
+  const watched = useWatch<MachinesPage>(route("machines"), 2000);
   useTitle("Machines");
   return (
     <>
       <Heading title="Machines" />
       <Tabs tabs={TEAM_TABS} current="Machines" />
-      <Loaded polled={polled}>{(page) => <Cards page={page} />}</Loaded>
+      <Loaded watched={watched}>{(page) => <Cards page={page} />}</Loaded>
     </>
   );
 }

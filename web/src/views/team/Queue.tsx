@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { route } from "../../api";
 import { shownOwner, useCaller } from "../../caller";
 import { count, duration } from "../../format";
-import { useNow, usePoll, useTitle } from "../../hooks";
+import { useNow, useTitle, useWatch } from "../../hooks";
 import { timeOf } from "../../resources";
 import { href, queryValue } from "../../router";
 import { Switch } from "../../ui/controls";
@@ -158,13 +158,13 @@ function Tables({ queue }: { queue: QueuePage }): JSX.Element {
 }
 
 export function Queue(): JSX.Element {
-  const polled = usePoll<QueuePage>(route("queue"), 2000);
+  const watched = useWatch<QueuePage>(route("queue"), 2000);
   useTitle("Queue");
   return (
     <>
       <Heading title="Queue" />
       <Tabs tabs={TEAM_TABS} current="Queue" />
-      <Loaded polled={polled}>{(queue) => <Tables queue={queue} />}</Loaded>
+      <Loaded watched={watched}>{(queue) => <Tables queue={queue} />}</Loaded>
     </>
   );
 }

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { route } from "../../api";
 import { apart, count } from "../../format";
-import { usePoll } from "../../hooks";
+import { useWatch } from "../../hooks";
 import { changed, queryValue } from "../../router";
 import type { Importance, Job, Objective, Search, Trial } from "../../types";
 import { Choice, Switch } from "../../ui/controls";
@@ -68,7 +68,7 @@ function Results(props: { job: Job; search: Search; objective: Objective }): JSX
   const finished = useMemo(() => finishedOf(search, objective), [search, objective]);
   // The count is in the address, so that it is asked for again only when a trial has finished.
   const query = { job: job.name, metric: objective.id, finished: finished.length };
-  const importance = usePoll<Importance>(route("importance", query), 0).data;
+  const importance = useWatch<Importance>(route("importance", query), 0).data;
   const all = useMemo(() => quantitiesOf(search), [search]);
   const columnCount = queryValue("all") ? MOST_COLUMNS : MOST_AXES;
   const [shown, axes] = useMemo(
@@ -138,9 +138,9 @@ function Results(props: { job: Job; search: Search; objective: Objective }): JSX
 }
 
 export function Trials({ job }: { job: Job }): JSX.Element {
-  const polled = usePoll<Search>(route("trials", { job: job.name }), 1000);
+  const watched = useWatch<Search>(route("trials", { job: job.name }), 1000);
   return (
-    <Loaded polled={polled}>
+    <Loaded watched={watched}>
       {(search) => {
         const { objectives } = search;
         const objective =

@@ -28,8 +28,7 @@ StatusOr<double> ParseMemory(std::string_view text) {
   std::string_view number = text;
   const bool binary = number.ends_with('i');
   if (binary) number.remove_suffix(1);
-  const size_t unit =
-      number.empty() ? std::string_view::npos : kUnits.find(ToUpper(number).back());
+  const size_t unit = number.empty() ? std::string_view::npos : kUnits.find(ToUpper(number).back());
   // In Kubernetes, a small m is a thousandth of a byte, which nobody means.
   const bool has_unit = unit != std::string_view::npos && !number.ends_with('m');
   if (has_unit) number.remove_suffix(1);

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "google/cloud/aiplatform/v1/endpoint_service.pb.h"
+#include "services/models/endpoints/deployments.h"
 #include "services/tasks/task_job.h"
 
 namespace shunter::tasks {
@@ -59,10 +60,14 @@ Status StartDeploy(const LauncherCall& call, const AlsoStore& also) {
     if (endpoint.traffic_split().empty()) (*request.mutable_traffic_split())["0"] = 100;
   }
   const auto operation = call.Invoke<Operation>("EndpointService/DeployModel", request);
-  if (absl::IsAlreadyExists(operation.status()))
-    return RecordAsDone(call, vertex::DeployModelResponse(), also);
-  RETURN_IF_ERROR(operation.status());
-  return RecordChild(call, operation->name(), also);
+  if (operation.ok()) return RecordChild(call, operation->name(), also);
+  if (!absl::IsAlreadyExists(operation.status())) return operation.status();
+  ASSIGN_OR_RETURN(const std::string endpoint, models::Endpoints().Canonical(request.endpoint()));
+  ASSIGN_OR_RETURN(
+      const Deployment begun, call.parts->store->ReadFor([&](const store::Snapshot& snapshot) {
+        return models::FindDeployment(snapshot, endpoint, request.deployed_model().id());
+      }));
+  return RecordChild(call, begun.operation(), also);
 }
 
 Status StartUndeploy(const LauncherCall& call, const AlsoStore& also) {

@@ -42,7 +42,7 @@ StatusOr<bool> FolderCopy::Advance(Nanos length) {
     RETURN_IF_ERROR(Begin());
   }
   for (const Nanos end = SteadyNanos() + length; next_ < items_.size();) {
-    const Status step = copy_.IsOpen() ? CopyPiece(items_[next_]) : Create(items_[next_]);
+    Status step = copy_.IsOpen() ? CopyPiece(items_[next_]) : Create(items_[next_]);
     // A file has gone since the listing, which Finish() will find.
     RETURN_IF_ERROR(UnlessNotFound(step));
     if (!step.ok() && List().value_or(std::vector<Item>()) == items_) return step;

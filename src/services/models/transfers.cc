@@ -154,7 +154,7 @@ Transfers::Transfers(Parts parts, int64_t last_held)
                          return Controller::Loaded(std::make_unique<LiveTransfer>(parts, name));
                        }}) {}
 
-Status Transfers::Cancel(const std::string& operation) {
+Status Transfers::Cancel(const std::string& operation) const {
   RETURN_IF_ERROR(parts_.store->WriteUrgently([&](store::Transaction& transaction) {
     const StatusOr<ModelTransfer> transfer = transaction.Get<ModelTransfer>(TransferOf(operation));
     if (!transfer.ok() || transfer->operation() != operation)

@@ -33,7 +33,7 @@ class Transfers {
   // For a record that has just been stored.
   void Adopt(const std::string& name) { controller_.Add(name); }
   // Ends the operation as cancelled, unless it is done. What has been copied is removed.
-  Status Cancel(const std::string& operation);
+  Status Cancel(const std::string& operation) const;
 
   // Stores a transfer that removes `folder`, and returns its name.
   static StatusOr<std::string> PlanRemoval(store::Transaction& transaction,

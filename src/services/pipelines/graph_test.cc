@@ -130,12 +130,13 @@ TEST(GraphTest, HoldsNestedLoopsToTheLimits) {
   nested.components["middle"] =
       Group({{"inner", {.component = "body", .iterator = Over(Numbers(4), 1)}}});
   nested.components["leaf"].outputs.artifacts["model"] = {};
-  const struct {
+  struct Case {
     Graph::Options options;
     std::string_view error;
-  } kCases[] = {{.options = {.max_tasks = 9}, .error = "over 9 tasks"},
-                {.options = {.max_artifacts = 9}, .error = "over 9 artifacts"}};
-  for (const auto& one : kCases) {
+  };
+  const std::vector<Case> cases = {{.options = {.max_tasks = 9}, .error = "over 9 tasks"},
+                                   {.options = {.max_artifacts = 9}, .error = "over 9 artifacts"}};
+  for (const auto& one : cases) {
     StoredGraph graph(nested, one.options);
     size_t count = 0;
     for (Strings begun; !(begun = graph.BeginAll()).empty(); count += begun.size()) {

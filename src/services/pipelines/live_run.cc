@@ -1,6 +1,7 @@
 #include "services/pipelines/live_run.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "api/pipeline/check.h"
 #include "api/resource/fields.h"
@@ -177,10 +178,9 @@ Status LiveRun::Complete(const Node& leaf, PipelineValues outputs, bool is_cache
 
 Status LiveRun::CancelChildren() {
   // The last first: they are the ones that wait, and would start in the room that others leave.
-  const std::set<int64_t>& working = graph_->Working();
-  for (auto id = working.rbegin(); id != working.rend(); ++id) {
-    if (!cancelled_.insert(*id).second) continue;
-    RETURN_IF_ERROR(parts_.runner->Cancel(run_.caller, graph_->At(*id).record.child()));
+  for (const int64_t id : std::views::reverse(graph_->Working())) {
+    if (!cancelled_.insert(id).second) continue;
+    RETURN_IF_ERROR(parts_.runner->Cancel(run_.caller, graph_->At(id).record.child()));
   }
   return OkStatus();
 }

@@ -94,7 +94,7 @@ StatusOr<std::string> RunToResume(store::Store& store, const std::string& member
   const auto& labels = request.pipeline_job().labels();
   const auto label = labels.find(std::string(pipeline::kResumesLabel));
   if (label == labels.end()) return "";
-  ASSIGN_OR_RETURN(const std::string name, PipelineJobs().NameFor(request.parent(), label->second));
+  ASSIGN_OR_RETURN(std::string name, PipelineJobs().NameFor(request.parent(), label->second));
   ASSIGN_OR_RETURN(const auto earlier, store.Get<vertex::PipelineJob>(name));
   if (OwnerOf(earlier) != member) {
     return PermissionDenied("Only the owner of the pipeline job {} may resume it. Run it afresh.",

@@ -13,7 +13,7 @@ using pipeline::Source;
 
 // Null if there is none.
 template <typename Map>
-const typename Map::mapped_type* FindIn(const Map& map, const std::string& key) {
+const Map::mapped_type* FindIn(const Map& map, const std::string& key) {
   const auto found = map.find(key);
   return found == map.end() ? nullptr : &found->second;
 }

@@ -171,7 +171,7 @@ Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
   }));
   if (HasEnded(pipeline) || due == pipeline.state()) return OkStatus();
   const bool has_model = due == vertex::PIPELINE_STATE_SUCCEEDED && pipeline.has_model_to_upload();
-  const Status refusal = has_model ? Register(pipeline) : OkStatus();
+  Status refusal = has_model ? Register(pipeline) : OkStatus();
   // A refusal of a member's rights is the pipeline's too.
   if (store::AffectsWholeStore(refusal) && !absl::IsPermissionDenied(refusal)) return refusal;
   return store_->Write([&](store::Transaction& transaction) {

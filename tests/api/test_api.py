@@ -89,8 +89,8 @@ def test_a_refusal_lists_every_field_as_vertex_does(shunter):
         ("GET", JOBS + "?readMask=nmae", None, 400, 'Did you mean "name"?'),
         ("GET", JOBS + "?pageSize=many", None, 400, "must be a whole number"),
         ("GET", JOBS + "?pageToken=x", None, 400, "page token"),
-        ("GET", f"/v1/{PARENT}/batchPredictionJobs", None, 501, "ListBatchPredictionJobs"),
-        ("GET", f"/v1/{PARENT}/endpoints", None, 501, "/endpoints"),
+        ("GET", f"/v1/{PARENT}/dataLabelingJobs", None, 501, "ListDataLabelingJobs"),
+        ("GET", f"/v1/{PARENT}/datasets", None, 501, "/datasets"),
     ],
 )
 def test_a_bad_request_gets_an_error_that_says_why(shunter, method, path, body, status, message):

@@ -302,7 +302,7 @@ def test_a_member_gets_a_shell_a_console_and_a_jobs_event_files(server, member):
     with open_browser() as browser:
         page = browser.new_page(ignore_https_errors=True)
         page.goto(member.json("console", job)["url"])
-        expect(page.locator(".labels")).to_have_text("by ada")
+        expect(page.locator("dt:text-is('Owner') + dd")).to_have_text("ada")
         server("tokens", "revoke", "ada")
         expect(page.get_by_label("Token")).to_be_visible()
     server("jobs", "cancel", job)

@@ -77,8 +77,8 @@ for client in (
     request = {"parent": PARENT, "page_size": 1, "read_mask": {"paths": ["display_name"]}}
     listed = [(job.display_name, job.name) for job in client.list_custom_jobs(request)]
     assert listed == [("script", ""), ("endless", "")]
-    with pytest.raises(exceptions.MethodNotImplemented, match="ListBatchPredictionJobs"):
-        client.list_batch_prediction_jobs(parent=PARENT)
+    with pytest.raises(exceptions.MethodNotImplemented, match="ListDataLabelingJobs"):
+        client.list_data_labeling_jobs(parent=PARENT)
 
 # Plain gRPC is served on the same port, and wants the token too.
 channel = grpc.insecure_channel(os.environ["SHUNTER_URL"].removeprefix("http://"))

@@ -21,7 +21,6 @@ def test_changes_and_lines_come_without_being_asked_for(page, shunter):
     page.open(f"jobs/{job}/logs?replica=workerpool0-0")
     expect(page.locator(".heading .state")).to_have_text("Running")
     expect(page.locator(".line")).to_contain_text(["first"])
-    page.wait_for_load_state("networkidle")
     asked = []
     page.on("request", lambda sent: asked.append(sent.url))
     (out / "go").touch()

@@ -1,6 +1,6 @@
 import "./jobs.css";
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { route } from "../../api";
 import { useTitle, useWatch } from "../../hooks";
 import { href } from "../../router";
@@ -105,9 +105,9 @@ function Tab({ job, tab, path }: { job: Job; tab: string; path: string[] }): JSX
 
 export function JobView({ id, path }: { id: string; path: string[] }): JSX.Element {
   // An id has to be searched for, and a name need not.
-  const name = useRef(id);
-  const watched = useWatch<Job>(route("job", { job: name.current }), 1000);
-  name.current = watched.data?.name ?? name.current;
+  const [name, setName] = useState(id);
+  const watched = useWatch<Job>(route("job", { job: name }), 1000);
+  if (watched.data && watched.data.name !== name) setName(watched.data.name);
   useTitle(watched.data?.displayName ?? "Job");
   const [wanted, ...rest] = path;
   return (

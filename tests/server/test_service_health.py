@@ -196,14 +196,15 @@ def test_jobs_whose_writes_keep_failing_hold_up_no_other_and_recover(two_of_each
 
 def test_a_failed_scan_at_start_up_is_repeated(two_of_each):
     shunter, _, second = two_of_each
+    log, controllers = shunter.state / "service.log", 9
     with database_of(shunter) as database:
         query = "SELECT sql FROM sqlite_schema WHERE name = 'resources_by_kind'"
         [(index,)] = database.execute(query).fetchall()
         database.execute("DROP INDEX resources_by_kind")
         meanwhile = shunter.submit(pool("echo once"))
-        wait_for(lambda: (shunter.state / "service.log").read_text().count("no such index") == 4)
+        wait_for(lambda: log.read_text().count("no such index") == controllers)
         database.execute(index)
     assert_all_succeed(shunter, second)
     shunter("jobs", "wait", meanwhile)
     assert shunter.log(meanwhile).count("Job is preparing.") == 1
-    assert len(take_service_log(shunter)) == 4
+    assert len(take_service_log(shunter)) == controllers

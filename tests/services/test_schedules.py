@@ -26,15 +26,14 @@ def test_what_becomes_of_a_run_that_comes_due(make_shunter):
     """One test, since it waits for the clock to reach a whole minute."""
     shunter = make_shunter(config={"idleExit": "1s"})
     ann, gone = Member(shunter, "ann"), Member(shunter, "gone")
-    anns = ann.make(SCHEDULES, schedule_of(maxRunCount=1))
-    secret = {"HF_TOKEN": "kept-apart"}
-    made = create(shunter, clock, "--cron", "* * * * *", "--runs", 1, env=secret)
-    own = made.stdout.strip()
-    # These two are not due before they are ready.
+    # These two are not due before they are ready, and keep the service from leaving meanwhile.
+    paused = create(shunter, clock, "--cron", YEARLY, "--runs", 1).stdout.strip()
     revoked = gone.make(SCHEDULES, schedule_of(cron=YEARLY))
     shunter("tokens", "revoke", "gone")
-    paused = create(shunter, clock, "--cron", YEARLY, "--runs", 1).stdout.strip()
     shunter("schedules", "pause", paused)
+    anns = ann.make(SCHEDULES, schedule_of(maxRunCount=1))
+    secret = {"HF_TOKEN": "kept-apart"}
+    own = create(shunter, clock, "--cron", "* * * * *", "--runs", 1, env=secret).stdout.strip()
     for name in (revoked, paused):
         shunter.http("PATCH", f"/v1/{name}?updateMask=cron", {"cron": "* * * * *"})
     due = datetime.fromisoformat(get(shunter, paused)["nextRunTime"]).timestamp()

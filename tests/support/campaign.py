@@ -291,7 +291,10 @@ class Scientist(Client):
                 "parameters": [{"parameterId": "x", "doubleValueSpec": {"maxValue": 1}}],
             }
             body = {"displayName": f"study_{len(self.results)}", "studySpec": spec}
-            self.study = self.create(f"{PARENT}/studies", body)
+            # A repeat is refused if the first took effect, since display names are unique.
+            assert self.answer("POST", f"/v1/{PARENT}/studies", body).status in (200, 409)
+            lookup = {"displayName": body["displayName"]}
+            self.study = self.answer("POST", f"/v1/{PARENT}/studies:lookup", lookup).data["name"]
         ask = {"suggestionCount": 1, "clientId": "me"}
         operation = self.answer("POST", f"/v1/{self.study}/trials:suggest", ask).data
         [trial] = operation["response"]["trials"]

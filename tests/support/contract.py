@@ -9,10 +9,12 @@ import re
 import tarfile
 from datetime import datetime
 
+import pipeline_runs
 import pytest
 import served
 import tuning_jobs
 from harness import ROOT, processes_with, python, signal_all, wait_for
+from kfp import dsl
 
 REDUCERS = "us-docker.pkg.dev/vertex-ai-restricted/training/reductionserver:latest"
 SUM = """
@@ -187,6 +189,17 @@ class Contract:
         served.deploy(api, endpoint, model)
         answer = served.ok(api, "POST", f"{endpoint}:predict", {"instances": [5]})
         assert answer["predictions"] == [{"of": 5, "factor": 2}]
+
+    def test_a_pipelines_tasks_pass_on_an_artifact_and_a_value(self, service):
+        @dsl.pipeline(name="relay")
+        def relay() -> str:
+            return pipeline_runs.read(data=pipeline_runs.write(text="passed on").output).output
+
+        spec = pipeline_runs.request_for(relay)["pipelineSpec"]
+        for executor in spec["deploymentSpec"]["executors"].values():
+            executor["container"]["image"] = service.pool("")["containerSpec"]["imageUri"]
+        (service.work / "relay.json").write_text(json.dumps(spec))
+        assert "passed on" in service("run", "relay.json").stdout
 
     def test_replicas_meet_and_write_the_users_files_and_leave_nothing(self, service, leftovers):
         put(service, "word")

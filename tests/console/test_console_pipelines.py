@@ -4,6 +4,7 @@ import re
 
 from console_pages import HOLD, MARKUP, column
 from kfp import dsl
+from harness import pool
 from members import Member
 from pipeline_runs import SCHEDULES, Run, once, read, schedule_of, shell, write
 from playwright.sync_api import expect
@@ -62,6 +63,11 @@ def test_runs_are_filtered_cancelled_resumed_and_deleted(page, shunter):
     failed = Run(Member(shunter, "ada"), once, "adas", script="exit 3").wait()
     Run(shunter, once, "long", script="sleep 600")
     titles = page.locator("tbody .title")
+    page.open("jobs?kind=task")
+    expect(titles).to_have_text(["long-shell", "adas-shell"])
+    shunter.submit(pool("true"))
+    page.open("jobs")
+    expect(titles).to_have_text(["job"])
     for query, found in [("mine=1", "long"), ("state=FAILED", "adas"), ("search=LON", "long")]:
         page.open(f"pipelines?{query}")
         expect(titles).to_have_text([found])

@@ -1,6 +1,6 @@
 // The answers of the routes in src/services/console/pages.h. Times are milliseconds since 1970, or 0.
 
-export type Kind = "custom" | "trial" | "tuning" | "nas";
+export type Kind = "custom" | "trial" | "task" | "tuning" | "nas";
 export type Cell = number | string;
 export type Cells = Record<string, Cell>;
 

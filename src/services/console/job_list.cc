@@ -17,12 +17,12 @@ std::string GroupOf(vertex::JobState state) {
 }
 
 struct RowFilter {
-  // Empty for all but trials.
+  // Empty for all but trials and tasks.
   std::string kind;
   std::optional<std::string> owner;
 
   bool Takes(std::string_view its_kind, const std::string& its_owner) const {
-    return (kind.empty() ? its_kind != "trial" : its_kind == kind) &&
+    return (kind.empty() ? its_kind != "trial" && its_kind != "task" : its_kind == kind) &&
            (!owner || owner == its_owner);
   }
 };

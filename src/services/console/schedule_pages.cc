@@ -20,7 +20,7 @@ Json ScheduleRow(const vertex::Schedule& schedule) {
           {"lastResponse", schedule.last_scheduled_run_response().run_response()},
           {"runCount", schedule.started_run_count()},
           {"maxRunCount", schedule.max_run_count()},
-          {"maxConcurrentRunCount", schedule.max_concurrent_run_count()}};
+          {"maxActiveRuns", schedule.max_concurrent_active_run_count()}};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "services/console/shown_job.h"
 
+#include "api/pipeline/labels.h"
 #include "api/resource/fields.h"
 #include "api/resource/names.h"
 #include "api/spec/accelerator_presets.h"
@@ -88,7 +89,8 @@ std::string_view KindOf(const ShownJob& job) {
   const std::string collection = ParentOf(job.name());
   if (collection.ends_with(spec::kTuningJobs)) return "tuning";
   if (collection.ends_with(spec::kNasJobs)) return "nas";
-  return spec::SearchIdOf(job).empty() ? "custom" : "trial";
+  if (!spec::SearchIdOf(job).empty()) return "trial";
+  return job.labels().contains(std::string(pipeline::kRunLabel)) ? "task" : "custom";
 }
 
 int64_t MillisecondsOf(const google::protobuf::Timestamp& time) {

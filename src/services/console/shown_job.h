@@ -22,7 +22,7 @@ Status ForEachJob(const store::Snapshot& snapshot, int64_t from,
 // `kind` is the job's KindOf().
 StatusOr<ShownJob> JobAt(const store::Snapshot& snapshot, std::string_view kind, int64_t position);
 
-// "custom", "trial", "tuning" or "nas".
+// "custom", "trial", "task", "tuning" or "nas".
 std::string_view KindOf(const ShownJob& job);
 // 0 for one that is not set.
 int64_t MillisecondsOf(const google::protobuf::Timestamp& time);

@@ -144,7 +144,7 @@ export function Jobs(): JSX.Element {
         <Choice
           name="kind"
           label="Kind"
-          options={[["", "All but trials"], ...Object.entries(KINDS)]}
+          options={[["", "All but trials and tasks"], ...Object.entries(KINDS)]}
         />
         <Switch name="mine">Only mine</Switch>
         {filter.owner && (

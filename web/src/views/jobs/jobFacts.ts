@@ -5,6 +5,7 @@ export const KINDS: Record<Kind, string> = {
   tuning: "Tuning",
   nas: "Architecture search",
   trial: "Trial",
+  task: "Pipeline task",
 };
 
 export const hasEnded = (job: { state: string }): boolean =>

@@ -30,7 +30,8 @@ function Page({ schedule }: { schedule: Schedule }): JSX.Element {
               "Last due",
               schedule.lastRun > 0 && `${moment(schedule.lastRun)}: ${schedule.lastResponse}`,
             ],
-            ["Runs", `${runsOf(schedule)}, at most ${schedule.maxConcurrentRunCount} at a time`],
+            ["Runs", runsOf(schedule)],
+            ["At once", schedule.maxActiveRuns > 0 && `At most ${schedule.maxActiveRuns}`],
             ["Ends", schedule.ends > 0 && moment(schedule.ends)],
           ]}
         />

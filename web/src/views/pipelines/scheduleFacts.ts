@@ -20,7 +20,8 @@ export interface Schedule {
   lastResponse: string;
   runCount: number;
   maxRunCount: number;
-  maxConcurrentRunCount: number;
+  /** 0 for no limit. */
+  maxActiveRuns: number;
 }
 
 export const useSchedules = (): Watched<{ schedules: Schedule[] }> =>

@@ -3,8 +3,8 @@
 import re
 
 from console_pages import HOLD, MARKUP, column
-from kfp import dsl
 from harness import pool
+from kfp import dsl
 from members import Member
 from pipeline_runs import SCHEDULES, Run, once, read, schedule_of, shell, write
 from playwright.sync_api import expect

@@ -5,12 +5,7 @@
 namespace shunter::jobs {
 
 JobEvents::Subscription JobEvents::OnJob(std::string_view job_name, Callback callback) {
-  const MutexLock lock(mutex_);
-  const auto entry = callbacks_.emplace(BaseName(job_name), std::move(callback));
-  return {this, [entry](JobEvents* events) {
-            const MutexLock removing(events->mutex_);
-            events->callbacks_.erase(entry);
-          }};
+  return subscribers_.Add(BaseName(job_name), std::move(callback));
 }
 
 void JobEvents::PublishStored(const vertex::CustomJob& job) const {
@@ -23,11 +18,7 @@ void JobEvents::PublishChanged(const vertex::CustomJob& job) const {
 }
 
 void JobEvents::Publish(const JobEvent& event) const {
-  const MutexLock lock(mutex_);
-  for (const std::string& id : {BaseName(event.job->name()), std::string()}) {
-    for (auto [entry, end] = callbacks_.equal_range(id); entry != end; ++entry)
-      entry->second(event);
-  }
+  subscribers_.Publish(BaseName(event.job->name()), event);
 }
 
 }  // namespace shunter::jobs

@@ -1,13 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <memory>
 #include <string>
 
 #include "api/spec/job_shape.h"
-#include "base/mutex.h"
+#include "base/subscribers.h"
 
 namespace shunter::jobs {
 
@@ -22,10 +19,8 @@ struct JobEvent {
 // Tells the other services of each change to a job, once that is on disk. Thread-safe.
 class JobEvents {
  public:
-  // A callback runs on the publisher's thread. It must be quick, and must not call this object.
-  using Callback = std::function<void(const JobEvent&)>;
-  // Once it is destroyed, its callback is not running and will not run again.
-  using Subscription = std::shared_ptr<void>;
+  using Callback = Subscribers<const JobEvent&>::Callback;
+  using Subscription = Subscribers<const JobEvent&>::Subscription;
 
   // Only the last part of the name counts, which is the job's id.
   Subscription OnJob(std::string_view job_name, Callback callback);
@@ -36,9 +31,7 @@ class JobEvents {
   void Publish(const JobEvent& event) const;
 
  private:
-  mutable Mutex mutex_;
-  // By the job's id, which is "" for any job.
-  std::multimap<std::string, Callback> callbacks_ ABSL_GUARDED_BY(mutex_);
+  Subscribers<const JobEvent&> subscribers_;
 };
 
 }  // namespace shunter::jobs

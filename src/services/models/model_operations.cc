@@ -61,18 +61,11 @@ Status OutcomeOf(const google::longrunning::Operation& operation) {
 
 OperationEvents::Subscription OperationEvents::OnDone(const std::string& operation,
                                                       std::function<void()> callback) {
-  const MutexLock lock(mutex_);
-  const auto entry = callbacks_.emplace(operation, std::move(callback));
-  return {this, [this, entry](void*) {
-            const MutexLock erasing(mutex_);
-            callbacks_.erase(entry);
-          }};
+  return subscribers_.Add(operation, std::move(callback));
 }
 
 void OperationEvents::PublishDone(const std::string& operation) const {
-  const MutexLock lock(mutex_);
-  const auto [first, end] = callbacks_.equal_range(operation);
-  for (auto entry = first; entry != end; ++entry) entry->second();
+  subscribers_.Publish(operation);
 }
 
 StatusOr<google::longrunning::Operation> OperationEvents::Await(store::Store& store,

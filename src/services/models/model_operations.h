@@ -1,12 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
 #include <string>
 
 #include "api/operations/operations.h"
-#include "base/mutex.h"
+#include "base/subscribers.h"
 
 // The operations that are not done when they are made: those that copy files or start a server.
 namespace shunter::models {
@@ -34,7 +32,7 @@ Status OutcomeOf(const google::longrunning::Operation& operation);
 class OperationEvents {
  public:
   // Once it is destroyed, its callback is not running and will not run again.
-  using Subscription = std::shared_ptr<void>;
+  using Subscription = Subscribers<>::Subscription;
 
   // The callback must be quick, and must not call this object.
   Subscription OnDone(const std::string& operation, std::function<void()> callback);
@@ -45,8 +43,7 @@ class OperationEvents {
                                                  Nanos patience);
 
  private:
-  mutable Mutex mutex_;
-  std::multimap<std::string, std::function<void()>> callbacks_ ABSL_GUARDED_BY(mutex_);
+  Subscribers<> subscribers_;
 };
 
 }  // namespace shunter::models

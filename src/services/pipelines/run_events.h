@@ -1,13 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
-#include <memory>
 #include <string>
 
 #include "api/spec/job_shape.h"
-#include "base/mutex.h"
+#include "base/subscribers.h"
 #include "google/cloud/aiplatform/v1/pipeline_job.pb.h"
 
 namespace shunter::pipelines {
@@ -24,10 +21,8 @@ struct RunEvent {
 // Tells the other services of each change to a pipeline job, once that is on disk. Thread-safe.
 class RunEvents {
  public:
-  // A callback runs on the publisher's thread. It must be quick, and must not call this object.
-  using Callback = std::function<void(const RunEvent&)>;
-  // Once it is destroyed, its callback is not running and will not run again.
-  using Subscription = std::shared_ptr<void>;
+  using Callback = Subscribers<const RunEvent&>::Callback;
+  using Subscription = Subscribers<const RunEvent&>::Subscription;
 
   // It takes the job's stored name.
   Subscription OnRun(const std::string& name, Callback callback);
@@ -36,8 +31,7 @@ class RunEvents {
   void Publish(RunEvent::Kind kind, const vertex::PipelineJob& job) const;
 
  private:
-  mutable Mutex mutex_;
-  std::multimap<std::string, Callback> callbacks_ ABSL_GUARDED_BY(mutex_);
+  Subscribers<const RunEvent&> subscribers_;
 };
 
 }  // namespace shunter::pipelines

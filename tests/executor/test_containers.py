@@ -148,18 +148,46 @@ def test_an_image_that_was_built_here_runs(bed, service, registries, engine, fol
         wait_for(lambda: bed(engine, "rmi", image, status=None).returncode == 0)
 
 
+def put_before_podman(service, folder, script):
+    write_files(folder, {"bin/podman": f'#!/bin/sh\n{script}\nexec /usr/bin/podman "$@"'})
+    (folder / "bin/podman").chmod(0o755)
+    service.environment["PATH"] = f"{folder}/bin:{service.environment['PATH']}"
+
+
 @only_podman
 @pytest.mark.parametrize("fault", ["sleep 7", "echo database is locked >&2; exit 125"])
 def test_a_slow_or_failing_engine_is_not_taken_for_a_missing_image(bed, make, folder, fault):
     image = PREBUILT.replace("2-17", "2-16")
     bed("podman", "tag", BASE, image)
     once = f'if [ "$1" = image ] && mkdir "$0.once" 2>/dev/null; then {fault}; fi'
-    write_files(folder, {"bin/podman": f'#!/bin/sh\n{once}\nexec /usr/bin/podman "$@"'})
-    (folder / "bin/podman").chmod(0o755)
     service = make(executor="auto")
-    service.environment["PATH"] = f"{folder}/bin:{service.environment['PATH']}"
+    put_before_podman(service, folder, once)
     service.run(service.pool("test ! -e /usr/bin/podman", imageUri=image))
     assert (folder / "bin/podman.once").exists()
+
+
+@only_podman
+@pytest.mark.parametrize("words", ["rm --force", "network rm"])
+def test_a_removal_that_is_refused_once_is_repeated(service, folder, leftovers, words):
+    refuse = 'mkdir "$0.once" 2>/dev/null && echo container state improper >&2 && exit 2'
+    put_before_podman(service, folder, f'[ "$1 $2" = "{words}" ] && {refuse}')
+    job = service.wait(service.submit(service.pool("true"), service.pool("true")))["name"]
+    wait_for(lambda: not any(service.state.glob("attempts/*")))
+    assert (folder / "bin/podman.once").exists()
+    assert (leftovers(), "cannot remove" in service.log(job)) == ("", False)
+    assert not any(service.state.glob("contexts/*"))
+
+
+@only_podman
+def test_a_removal_that_is_always_refused_is_given_up_and_told(bed, service, folder):
+    put_before_podman(service, folder, '[ "$1" = rm ] && echo the disk is bad >&2 && exit 2')
+    job = service.wait(service.submit(service.pool("true")))["name"]
+    try:
+        service.await_log(job, "cannot remove the job's containers. the disk is bad")
+        wait_for(lambda: not any(service.state.glob("attempts/*")))
+        assert not any(service.state.glob("contexts/*"))
+    finally:
+        bed("podman", "rm", "--force", f"shunter-j{job.split('/')[-1]}-1-workerpool0-0")
 
 
 @pytest.fixture(params=["up", "down"])

@@ -82,16 +82,17 @@ StatusOr<std::vector<EngineStatus>> ContextRouter::Survey(
 Status ContextRouter::Release(const node::AttemptSpec& spec) {
   Engine* owner = OwnerOf(spec).value_or(current_.load());
   Status released = owner->Release(spec);
-  // The executor repeats this call after an outage.
-  if (absl::IsUnavailable(released) && owner == current_) return released;
-  LogIfError(RemoveTree(ContextFileOf(spec)));
-  const MutexLock lock(mutex_);
-  owners_.erase(spec.Id());
   if (released.ok() || owner == current_) return released;
   return FailedPrecondition(
       "{} may keep a record of the attempt {}, since the context that it ran in cannot be reached. "
       "{}",
       Name(), spec.Id(), MessageOf(released));
+}
+
+void ContextRouter::Forget(const node::AttemptSpec& spec) {
+  LogIfError(RemoveTree(ContextFileOf(spec)));
+  const MutexLock lock(mutex_);
+  owners_.erase(spec.Id());
 }
 
 EngineContext ContextOfVariables(const Strings& patterns) {

@@ -40,6 +40,7 @@ class ContextRouter final : public Engine {
   Nanos SurveyPause() const override { return current_.load()->SurveyPause(); }
   bool SignalsCommands() const override { return current_.load()->SignalsCommands(); }
   Status Release(const node::AttemptSpec& spec) override;
+  void Forget(const node::AttemptSpec& spec) override;
 
  private:
   std::string ContextFileOf(const node::AttemptSpec& spec) const;

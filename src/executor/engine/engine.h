@@ -71,8 +71,11 @@ class Engine {
   // Whether it ends a job by signalling each of its processes. The command can then get SIGTERM,
   // save its work and exit with 0 before its supervisor has heard anything.
   virtual bool SignalsCommands() const { return false; }
-  // Kills and removes whatever it has of the attempt, which may be nothing.
+  // Kills and removes whatever it has of the attempt, which may be nothing. A call that fails is
+  // repeated a few times.
   virtual Status Release(const node::AttemptSpec& spec) = 0;
+  // No more calls will be made about the attempt. It calls nothing.
+  virtual void Forget(const node::AttemptSpec& /*spec*/) {}
 
   // `callback` asks for a survey now. It must be set before any other call.
   void OnNews(std::function<void()> callback) { on_news_ = std::move(callback); }

@@ -15,6 +15,8 @@ constexpr int kWorkers = 6;
 // On a network file system no change of a status is reported, so they are read this often.
 constexpr Nanos kLongestReuse = kSecond;
 constexpr Nanos kPauseInOutage = 2 * kSecond;
+constexpr int kTriesToRelease = 4;
+constexpr Nanos kPauseBetweenReleases = kSecond;
 constexpr Nanos kPauseAtLimit = 15 * kSecond;
 constexpr Nanos kPauseForExplanation = 500 * kMillisecond;
 // How long after its time to be killed a replica may take to say that it has ended.
@@ -218,11 +220,14 @@ void EngineExecutor::Submit(Attempt& attempt) {
 void EngineExecutor::Release(Attempt& attempt) {
   const node::AttemptSpec& spec = attempt.record.Spec();
   const bool offered = attempt.offered;
+  const bool last_try = attempt.failed_releases + 1 >= kTriesToRelease;
   mutex_.Unlock();
   const Status released = offered ? engine_->Release(spec) : OkStatus();
+  const bool down = absl::IsUnavailable(released);
   Status removed;
-  // With an engine that is not installed any more, there is nothing to wait for.
-  if (!absl::IsUnavailable(released)) {
+  // An engine that is not installed any more would refuse for ever.
+  if (released.ok() || (last_try && !down)) {
+    engine_->Forget(spec);
     LogIfError(supervisor::SaveAbandonedFiles(spec.gang.work_folder, spec.KeptFolder()));
     removed = RemoveTree(spec.Folder().SpecFile());
     removed.Update(RemoveTree(spec.path));
@@ -230,10 +235,15 @@ void EngineExecutor::Release(Attempt& attempt) {
   mutex_.Lock();
 
   if (offered) NoteAnswer(released);
-  // On NFS a folder stays while a process that is on its way out has a file open in it.
-  const bool first_failure = !removed.ok() && attempt.retry_time == 0;
-  if (absl::IsUnavailable(released) || first_failure) {
+  if (down) {
     attempt.retry_time = NowNanos() + kPauseInOutage;
+    return;
+  }
+  // Both can fail for a process that is on its way out: podman refuses to remove a container that
+  // stops at that moment, and on NFS a folder stays while a file in it is open.
+  if (!last_try && !(released.ok() && removed.ok())) {
+    ++attempt.failed_releases;
+    attempt.retry_time = NowNanos() + kPauseBetweenReleases;
     return;
   }
   if (!released.ok()) attempt.record.Tell(LogStream::kWarning, MessageOf(released));

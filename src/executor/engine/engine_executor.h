@@ -48,6 +48,8 @@ class EngineExecutor final : public Executor {
     bool offered = false;
     bool placed = false;
     bool to_remove = false;
+    // Outages do not count.
+    int failed_releases = 0;
     Nanos retry_time = 0;
   };
   using Pointer = std::shared_ptr<Attempt>;

@@ -166,7 +166,8 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
       registry_({.store = store_.get(),
                  .buckets = &buckets_,
                  .public_buckets = &public_buckets_,
-                 .projects = &projects_},
+                 .projects = &projects_,
+                 .events = &operation_events_},
                 hold.last_position),
       batch_predictions_({.store = store_.get(),
                           .jobs = &jobs_,
@@ -179,17 +180,20 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                   .reconciler = &reconciler_,
                   .events = &job_events_,
                   .projects = &projects_,
-                  .buckets = &buckets_},
+                  .buckets = &buckets_,
+                  .operation_events = &operation_events_},
                  hold.last_position),
       task_runner_({.store = store_.get(),
                     .jobs = &jobs_,
                     .events = &job_events_,
+                    .operation_events = &operation_events_,
                     .paths = &paths_,
                     .buckets = &buckets_,
                     .machine_table = &machine_table_,
                     .all_jobs = &all_jobs_,
                     .registry = &registry_,
                     .batch_predictions = &batch_predictions_,
+                    .endpoints = &endpoints_,
                     .methods = &methods_}),
       pipeline_jobs_({.store = store_.get(),
                       .runner = &task_runner_,
@@ -206,7 +210,7 @@ Service::Service(StateFolder state, Config config, int port, const Hold& hold, a
                   .secrets = &job_secrets_,
                   .members = auth::NamedTokens(state_.NamedTokens()),
                   .last_held = hold.last_position}),
-      pipelines_(store_.get(), &paths_, &job_events_, &registry_),
+      pipelines_(store_.get(), &paths_, &job_events_, &registry_, &operation_events_),
       console_({.store = store_.get(),
                 .projects = &projects_,
                 .paths = &paths_,
@@ -284,7 +288,12 @@ rpc::MethodTable Service::MakeMethods() {
                                   }},
                              methods);
   storage::AddStorageControlMethods(&buckets_, methods);
-  operations::AddMethods(store_.get(), methods);
+  const auto cancel_operation = [this](const std::string& name) {
+    RETURN_IF_ERROR(registry_.CancelTransfer(name));
+    return endpoints_.CancelDeploying(name);
+  };
+  operations::AddMethods(
+      {.store = store_.get(), .events = &operation_events_, .cancel = cancel_operation}, methods);
   registry_.AddMethods(methods);
   batch_predictions_.AddMethods(methods);
   endpoints_.AddMethods(methods);

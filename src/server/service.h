@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/auth/tokens.h"
+#include "api/operations/under_way.h"
 #include "api/rpc/grpc_gateway.h"
 #include "api/rpc/rest_gateway.h"
 #include "base/state_folder.h"
@@ -119,6 +120,7 @@ class Service {
   const jobs::Machine machine_;
   const jobs::JobPaths paths_{state_};
   jobs::JobEvents job_events_;
+  operations::Events operation_events_{store_.get()};
   const jobs::GangPlanner planner_;
   experiments::Tracker tracker_;
   jobs::Reconciler reconciler_;

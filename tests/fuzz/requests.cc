@@ -83,7 +83,10 @@ struct Apis {
     tensorboard::AddDataMethods(boards, table);
     metadata::AddNodeMethods({.store = store.get(), .projects = &projects}, table);
     metadata::AddLineageMethods({.store = store.get(), .projects = &projects}, table);
-    operations::AddMethods(store.get(), table);
+    operations::AddMethods({.store = store.get(),
+                            .events = &operation_events,
+                            .cancel = [](const std::string&) { return OkStatus(); }},
+                           table);
     logs::AddLoggingMethods(
         {.root = folder / "logs",
          .project_id_of = [this](const std::string& project) { return projects.IdOf(project); },
@@ -107,6 +110,7 @@ struct Apis {
   spec::MachineTable machines{Config()};
   std::unique_ptr<store::Store> store = Needed(store::Store::Open(folder / "db"));
   projects::Projects projects{store.get()};
+  operations::Events operation_events{store.get()};
   storage::Buckets buckets{folder / "buckets", folder / "uploads", store.get()};
   storage::PublicBuckets none_public{{}, {}};
   storage::StorageApi storage{&buckets, &none_public, store.get(), folder / "uploads"};

@@ -16,6 +16,7 @@ from one_task import (
     start,
     tasks_at_end,
 )
+from served import make_endpoint, model_with, ok
 
 PAYLOAD = "{{$.inputs.parameters['payload']}}"
 
@@ -171,6 +172,40 @@ def test_a_tuning_component_outlives_the_service_and_is_cancelled_with_its_run(s
     assert shunter.http("POST", f"/v1/{name}:cancel", {}).status == 200
     assert tasks_at_end(shunter, name)["step"]["state"] == "CANCELLED"
     assert searches() == ["JOB_STATE_CANCELLED"]
+
+
+def component_spec(kind, payload):
+    return spec_of(launcher(kind), {"payload": payload}, {"gcp_resources": "STRING"})
+
+
+def test_no_crash_repeats_an_export(shunter, bucket):
+    output = {"artifact_destination": {"output_uri_prefix": "gs://b/exports"}}
+    spec = component_spec("ExportModel", {"name": model_with(shunter, 2), "output_config": output})
+    tasks = spec["root"]["dag"]["tasks"]
+    tasks |= {f"copy-{n}": tasks["step"] | {"taskInfo": {"name": f"copy-{n}"}} for n in range(199)}
+    name = start(shunter, spec)
+    for _ in range(8):
+        shunter.kill_service()
+        shunter("jobs", "list")
+    states = [task["state"] for task in tasks_at_end(shunter, name).values()]
+    assert states == ["SUCCEEDED"] * 201
+    assert len(list(bucket.glob("exports/*/factor"))) == 200
+
+
+def test_a_model_is_deployed_by_a_task_and_undeployed_by_its_owners_alone(shunter, bucket):
+    model, endpoint = model_with(shunter, 2), make_endpoint(shunter)
+    name = endpoint.removeprefix("/v1/")
+
+    def run(caller, kind, **payload):
+        spec = component_spec(kind, {"endpoint": name, **payload})
+        return tasks_at_end(caller, start(caller, spec))["step"]
+
+    assert run(shunter, "DeployModel", deployed_model={"model": model})["state"] == "SUCCEEDED"
+    refused = run(Member(shunter, "ada"), "UndeployModel", model=model)
+    assert "ada may not change" in refused["error"]["message"]
+    assert len(ok(shunter, "GET", endpoint)["deployedModels"]) == 1
+    assert run(shunter, "UndeployModel", model=model)["state"] == "SUCCEEDED"
+    assert "deployedModels" not in ok(shunter, "GET", endpoint)
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,17 @@ StatusOr<Empty> Delete(store::Store& store, const std::string& name) {
   return Empty();
 }
 
+StatusOr<lro::Operation> Wait(const Parts& parts, const lro::WaitOperationRequest& request) {
+  ASSIGN_OR_RETURN(const lro::Operation operation, Get(*parts.store, request.name()));
+  return parts.events->AwaitBriefly(operation.name());
+}
+
+StatusOr<Empty> Cancel(const Parts& parts, const lro::CancelOperationRequest& request) {
+  ASSIGN_OR_RETURN(const lro::Operation operation, Get(*parts.store, request.name()));
+  if (!operation.done()) RETURN_IF_ERROR(parts.cancel(operation.name()));
+  return Empty();
+}
+
 }  // namespace
 
 vertex::GenericOperationMetadata MetadataNow() {
@@ -81,19 +92,13 @@ StatusOr<lro::Operation> DeleteResources(store::Store& store, const std::string&
   return operation;
 }
 
-void AddMethods(store::Store* store, rpc::MethodTable& methods) {
-  const auto get = [store](const rpc::Caller&, const auto& request) {
-    return Get(*store, request.name());
-  };
-  methods.Add<lro::GetOperationRequest>(Method("GetOperation"), get);
-  // Every operation is done when it is made, so there is nothing to wait for or to cancel.
-  methods.Add<lro::WaitOperationRequest>(Method("WaitOperation"), get);
-  methods.Add<lro::CancelOperationRequest>(
-      Method("CancelOperation"),
-      [store](const rpc::Caller&, const auto& request) -> StatusOr<Empty> {
-        RETURN_IF_ERROR(Get(*store, request.name()).status());
-        return Empty();
-      });
+void AddMethods(const Parts& parts, rpc::MethodTable& methods) {
+  store::Store* store = parts.store;
+  methods.Add<lro::GetOperationRequest>(
+      Method("GetOperation"),
+      [store](const rpc::Caller&, const auto& request) { return Get(*store, request.name()); });
+  methods.Bind(Method("WaitOperation"), Wait, parts);
+  methods.Bind(Method("CancelOperation"), Cancel, parts);
   methods.Add<lro::ListOperationsRequest>(
       Method("ListOperations"),
       [store](const rpc::Caller&, const auto& request) { return List(*store, request); });

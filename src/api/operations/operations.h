@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "api/operations/under_way.h"
 #include "api/rpc/method_table.h"
 #include "api/rpc/rest_gateway.h"
 #include "api/spec/job_shape.h"
@@ -32,8 +33,15 @@ StatusOr<google::longrunning::Operation> DeleteResources(
     store::Store& store, const std::string& name,
     const std::function<Status(store::Transaction&)>& first = nullptr);
 
+struct Parts {
+  store::Store* store;
+  Events* events;
+  // Stops the work of an operation that is under way, given its stored name.
+  std::function<Status(const std::string&)> cancel;
+};
+
 // The google.longrunning.Operations service, and the routes that Vertex gives it.
-void AddMethods(store::Store* store, rpc::MethodTable& methods);
+void AddMethods(const Parts& parts, rpc::MethodTable& methods);
 void AddRoutes(rpc::RestGateway& rest);
 
 }  // namespace shunter::operations

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "api/operations/operations.h"
 #include "api/operations/ownership.h"
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
@@ -200,7 +201,7 @@ StatusOr<Registry::Operation> Registry::BeginVersion(const rpc::Caller& caller,
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
     if (transaction.Get<Operation>(name).ok()) return AlreadyExists("{} already exists.", name);
     RETURN_IF_ERROR(ChooseModel(transaction, caller, request, *transfer.mutable_new_version()));
-    ASSIGN_OR_RETURN(operation, BeginOperation(transaction, name, metadata));
+    ASSIGN_OR_RETURN(operation, operations::Begin(transaction, name, metadata));
     RETURN_IF_ERROR(transaction.Put(transfer));
     return options.also ? options.also(transaction, name) : OkStatus();
   }));
@@ -225,7 +226,8 @@ StatusOr<std::string> Registry::BucketForCopyOf(const std::string& source) const
 }
 
 StatusOr<Registry::Operation> Registry::Export(const rpc::Caller& caller,
-                                               const vertex::ExportModelRequest& request) {
+                                               const vertex::ExportModelRequest& request,
+                                               const operations::AlsoStore& also) {
   const auto& output = request.output_config();
   if (output.has_image_destination())
     return Unimplemented("shunter exports no images. Give only an artifactDestination.");
@@ -256,15 +258,12 @@ StatusOr<Registry::Operation> Registry::Export(const rpc::Caller& caller,
   metadata.mutable_output_info()->set_artifact_output_uri(transfer.destination());
   Operation operation;
   RETURN_IF_ERROR(parts_.store->Write([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(operation, BeginOperation(transaction, transfer.operation(), metadata));
-    return transaction.Put(transfer);
+    ASSIGN_OR_RETURN(operation, operations::Begin(transaction, transfer.operation(), metadata));
+    RETURN_IF_ERROR(transaction.Put(transfer));
+    return also ? also(transaction, operation.name()) : OkStatus();
   }));
   transfers_.Adopt(transfer.name());
   return operation;
-}
-
-StatusOr<Registry::Operation> Registry::AwaitBriefly(const std::string& operation) {
-  return events_.Await(*parts_.store, operation, kBriefWait);
 }
 
 StatusOr<Registry::Operation> Registry::DeleteModel(const std::string& name) {
@@ -314,7 +313,7 @@ StatusOr<Registry::Operation> Registry::Delete(
 
 void Registry::AddMethods(rpc::MethodTable& methods) {
   const auto awaited = [this](const StatusOr<Operation>& begun) {
-    return begun.ok() ? AwaitBriefly(begun->name()) : begun;
+    return begun.ok() ? parts_.events->AwaitBriefly(begun->name()) : begun;
   };
   methods.Add<vertex::UploadModelRequest>(
       ModelMethod("UploadModel"), [=, this](const rpc::Caller& caller, const auto& request) {
@@ -334,7 +333,6 @@ void Registry::AddMethods(rpc::MethodTable& methods) {
   methods.Add<vertex::DeleteModelVersionRequest>(
       ModelMethod("DeleteModelVersion"),
       [this](const rpc::Caller&, const auto& request) { return DeleteVersion(request.name()); });
-  OnCancelOperation(methods, std::bind_front(&Registry::CancelUpload, this));
   AddModelMethods(parts_.store, methods);
   AddEvaluationMethods(parts_.store, methods);
 }

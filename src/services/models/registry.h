@@ -22,8 +22,7 @@ struct UploadOptions {
   std::string training_pipeline;
   // A new one if empty. ALREADY_EXISTS if there is such an operation.
   std::string operation_id;
-  // Writes more in the commit that stores the operation, whose name it is given.
-  std::function<Status(store::Transaction&, const std::string&)> also;
+  operations::AlsoStore also;
 };
 
 // What would keep a model from being uploaded, but for its files. `model_site` is where the
@@ -42,12 +41,13 @@ class Registry {
     storage::Buckets* buckets;
     const storage::PublicBuckets* public_buckets;
     projects::Projects* projects;
+    operations::Events* events;
   };
 
   // It leaves the copies that were begun up to the position `last_held` in the store alone.
   Registry(Parts parts, int64_t last_held)
       : parts_(parts),
-        transfers_({.store = parts.store, .buckets = parts.buckets, .events = &events_},
+        transfers_({.store = parts.store, .buckets = parts.buckets, .events = parts.events},
                    last_held) {}
 
   void Start() { transfers_.Start(); }
@@ -58,21 +58,17 @@ class Registry {
   StatusOr<Operation> Upload(const rpc::Caller& caller, const vertex::UploadModelRequest& request,
                              const UploadOptions& options = {});
   StatusOr<Operation> Copy(const rpc::Caller& caller, const vertex::CopyModelRequest& request);
-  StatusOr<Operation> Export(const rpc::Caller& caller, const vertex::ExportModelRequest& request);
+  StatusOr<Operation> Export(const rpc::Caller& caller, const vertex::ExportModelRequest& request,
+                             const operations::AlsoStore& also = nullptr);
 
-  OperationEvents::Subscription OnDone(const std::string& operation, std::function<void()> wake) {
-    return events_.OnDone(operation, std::move(wake));
-  }
-  // The operation after as long as a small model takes.
-  StatusOr<Operation> AwaitBriefly(const std::string& operation);
-  // For an operation of any of the three. OK if it is done.
-  Status CancelUpload(const std::string& operation) { return transfers_.Cancel(operation); }
+  // OK for an operation that is done, or is of none of the three.
+  Status CancelTransfer(const std::string& operation) { return transfers_.Cancel(operation); }
 
   // The caller is known to own the model.
   StatusOr<Operation> DeleteModel(const std::string& name);
   StatusOr<Operation> DeleteVersion(const std::string& name);
 
-  // All of ModelService. Call it after operations::AddMethods().
+  // All of ModelService.
   void AddMethods(rpc::MethodTable& methods);
 
  private:
@@ -86,7 +82,6 @@ class Registry {
       const std::function<StatusOr<Operation>(store::Transaction&, Strings& removals)>& work);
 
   const Parts parts_;
-  OperationEvents events_;
   Transfers transfers_;
 };
 

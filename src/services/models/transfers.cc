@@ -31,7 +31,7 @@ FolderCopy::Way WayOf(const ModelTransfer& transfer) {
 
 // Turns the transfer into the removal of what it has copied.
 Status Abandon(store::Transaction& transaction, ModelTransfer transfer, const Status& error) {
-  RETURN_IF_ERROR(FailOperation(transaction, transfer.operation(), error));
+  RETURN_IF_ERROR(operations::Fail(transaction, transfer.operation(), error));
   transfer.clear_source();
   transfer.clear_new_version();
   return transaction.Put(transfer);
@@ -67,15 +67,16 @@ Status Complete(store::Transaction& transaction, const ModelTransfer& transfer) 
   RETURN_IF_ERROR(transaction.Delete(transfer.name()));
   const std::string& operation = transfer.operation();
   if (!transfer.has_new_version())
-    return CompleteOperation(transaction, operation, vertex::ExportModelResponse());
+    return operations::Complete(transaction, operation, vertex::ExportModelResponse());
   vertex::Model version = transfer.new_version().model();
   const store::ActingFor acting(transfer.member());
   RETURN_IF_ERROR(AddVersion(transaction, transfer.destination(), version));
   if (transfer.source_version().empty()) {
-    return CompleteOperation(transaction, operation,
-                             ResponseFor<vertex::UploadModelResponse>(version));
+    return operations::Complete(transaction, operation,
+                                ResponseFor<vertex::UploadModelResponse>(version));
   }
-  return CompleteOperation(transaction, operation, ResponseFor<vertex::CopyModelResponse>(version));
+  return operations::Complete(transaction, operation,
+                              ResponseFor<vertex::CopyModelResponse>(version));
 }
 
 bool IsRemoval(const ModelTransfer& transfer) {

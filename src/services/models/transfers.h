@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "api/operations/under_way.h"
 #include "base/controller.h"
 #include "proto/models.pb.h"
-#include "services/models/model_operations.h"
 #include "services/storage/buckets.h"
 
 namespace shunter::models {
@@ -20,7 +20,7 @@ class Transfers {
   struct Parts {
     store::Store* store;
     storage::Buckets* buckets;
-    OperationEvents* events;
+    operations::Events* events;
   };
 
   // It leaves the records up to the position `last_held` in the store alone.

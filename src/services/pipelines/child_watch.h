@@ -19,10 +19,7 @@ class ChildWatch {
   // The task is due at once.
   void Follow(int64_t task_id, const std::string& child);
   void Forget(int64_t task_id);
-  void LookAgainAt(int64_t task_id, Nanos time) { polls_[task_id] = time; }
-
-  std::set<int64_t> TakeDue(Nanos now);
-  Nanos NextPollTime() const;
+  std::set<int64_t> TakeDue();
 
  private:
   void MarkDue(int64_t task_id);
@@ -31,7 +28,6 @@ class ChildWatch {
   Controller::Waker wake_;
   Mutex mutex_;
   std::set<int64_t> due_ ABSL_GUARDED_BY(mutex_);
-  std::map<int64_t, Nanos> polls_;
   std::map<int64_t, tasks::TaskRunner::Subscription> subscriptions_;
 };
 

@@ -91,7 +91,7 @@ StatusOr<std::optional<Nanos>> LiveRun::Reconcile() {
     SetJobState(vertex::PIPELINE_STATE_RUNNING);
     *job_.mutable_start_time() = job_.update_time();
   }
-  for (const int64_t id : children_.TakeDue(NowNanos())) RETURN_IF_ERROR(LookAt(id));
+  for (const int64_t id : children_.TakeDue()) RETURN_IF_ERROR(LookAt(id));
   if (job_.state() == vertex::PIPELINE_STATE_CANCELLING) RETURN_IF_ERROR(CancelChildren());
   ASSIGN_OR_RETURN(const bool more_are_ready, StartReadyTasks());
 
@@ -110,7 +110,7 @@ StatusOr<std::optional<Nanos>> LiveRun::Reconcile() {
   if (job_has_changed_ || !unstored_jobs_.empty() || commit_time_ <= NowNanos())
     RETURN_IF_ERROR(Commit());
   if (more_are_ready) return 0;
-  const Nanos next = std::min({commit_time_, graph_->NextRetryTime(), children_.NextPollTime()});
+  const Nanos next = std::min(commit_time_, graph_->NextRetryTime());
   return next == kNever ? kNever : std::max<Nanos>(0, next - NowNanos());
 }
 
@@ -142,7 +142,6 @@ Status LiveRun::LookAt(int64_t id) {
     *graph_->Edit(id).mutable_start_time() = *seen.start_time;
   if (!seen.HasEnded()) {
     if (seen.phase == Phase::kRunning) graph_->MarkRunning(id);
-    if (seen.poll_after) children_.LookAgainAt(id, NowNanos() + *seen.poll_after);
     return OkStatus();
   }
   children_.Forget(id);

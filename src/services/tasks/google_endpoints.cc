@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "google/cloud/aiplatform/v1/endpoint_service.pb.h"
 #include "services/models/endpoints/deployments.h"
+#include "services/models/endpoints/endpoint_service.h"
 #include "services/tasks/task_job.h"
 
 namespace shunter::tasks {
@@ -84,9 +85,7 @@ Status StartUndeploy(const LauncherCall& call, const AlsoStore& also) {
   if (deployed == endpoint.deployed_models().end())
     return NotFound("The model {} is not deployed to {}.", model, endpoint.name());
   request.set_deployed_model_id(deployed->id());
-  ASSIGN_OR_RETURN(const auto operation,
-                   call.Invoke<Operation>("EndpointService/UndeployModel", request));
-  return RecordChild(call, operation.name(), also);
+  return call.parts->endpoints->Undeploy(call.run->caller, request, also).status();
 }
 
 Status StartDeleteEndpoint(const LauncherCall& call, const AlsoStore& also) {

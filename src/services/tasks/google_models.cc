@@ -56,9 +56,7 @@ Status StartExport(const LauncherCall& call, const AlsoStore& also) {
   ASSIGN_OR_RETURN(const Json payload, call.Payload());
   vertex::ExportModelRequest request;
   RETURN_IF_ERROR(ReadPayload(WithoutEmptyFields(payload), request));
-  ASSIGN_OR_RETURN(const auto export_operation,
-                   call.Invoke<Operation>("ModelService/ExportModel", request));
-  return RecordChild(call, export_operation.name(), also);
+  return call.parts->registry->Export(call.run->caller, request, also).status();
 }
 
 StatusOr<Json> ExportOutput(const Parts& parts, const std::string& child) {

@@ -4,11 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "api/operations/under_way.h"
 #include "services/jobs/job_service.h"
 #include "services/tuning/all_jobs.h"
 
 namespace shunter::models {
 class BatchService;
+class EndpointService;
 class Registry;
 }  // namespace shunter::models
 
@@ -18,12 +20,14 @@ struct Parts {
   store::Store* store;
   const jobs::JobService* jobs;
   jobs::JobEvents* events;
+  operations::Events* operation_events;
   const jobs::JobPaths* paths;
   storage::Buckets* buckets;
   const spec::MachineTable* machine_table;
   const tuning::AllJobs* all_jobs;
   models::Registry* registry;
   models::BatchService* batch_predictions;
+  models::EndpointService* endpoints;
   // With the checks of who may call them. It is first used once the service runs.
   const rpc::MethodTable* methods;
 };

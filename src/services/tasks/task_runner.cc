@@ -16,8 +16,6 @@ namespace {
 
 using Phase = Observation::Phase;
 
-constexpr Nanos kOperationPoll = 50 * kMillisecond;
-
 bool IsIn(std::string_view collection, const std::string& child) {
   return BaseName(ParentOf(child)) == collection;
 }
@@ -42,7 +40,7 @@ Phase PhaseOf(vertex::JobState state) {
 
 StatusOr<Observation> ObserveOperation(store::Store& store, const std::string& child) {
   ASSIGN_OR_RETURN(const auto operation, store.Get<Operation>(child));
-  if (!operation.done()) return Observation{.phase = Phase::kRunning, .poll_after = kOperationPoll};
+  if (!operation.done()) return Observation{.phase = Phase::kRunning};
   if (!operation.has_error()) return Observation{.phase = Phase::kSucceeded};
   const bool cancelled = operation.error().code() == static_cast<int>(StatusCode::kCancelled);
   return Observation{.phase = cancelled ? Phase::kCancelled : Phase::kFailed,
@@ -104,7 +102,7 @@ Status TaskRunner::StartJobs(std::vector<jobs::JobRecord> records,
 
 TaskRunner::Subscription TaskRunner::Subscribe(const std::string& child,
                                                std::function<void()> wake) const {
-  if (IsOperation(child)) return nullptr;
+  if (IsOperation(child)) return parts_.operation_events->OnDone(child, std::move(wake));
   return parts_.events->OnJob(child, [wake = std::move(wake)](const jobs::JobEvent&) { wake(); });
 }
 
@@ -117,7 +115,7 @@ StatusOr<Observation> TaskRunner::Observe(const std::string& child) const {
 }
 
 Status TaskRunner::Cancel(const rpc::Caller& caller, const std::string& child) const {
-  if (IsOperation(child)) return UnlessNotFound(parts_.registry->CancelUpload(child));
+  if (IsOperation(child)) return UnlessNotFound(parts_.registry->CancelTransfer(child));
   if (IsBatchJob(child)) return UnlessNotFound(parts_.batch_predictions->Cancel(caller, child));
   return UnlessNotFound(parts_.all_jobs->Cancel(caller, child));
 }

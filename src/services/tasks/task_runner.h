@@ -22,8 +22,6 @@ struct Observation {
   std::string main_job;
   // When that job left the queue and began to run, if it has.
   std::optional<google::protobuf::Timestamp> start_time;
-  // If this is set, no subscription tells of the child's end: look again after so long.
-  std::optional<Nanos> poll_after;
 };
 
 // Turns the container tasks of pipelines into child work: a custom job, or what one of Google's

@@ -66,7 +66,7 @@ std::string UploadOperationOf(const Pipeline& pipeline) {
 // A pipeline whose job has succeeded runs on until its model's files are copied.
 void FollowUpload(const store::Snapshot& snapshot, const Status& refusal, Pipeline& pipeline) {
   const StatusOr<Operation> upload = snapshot.Get<Operation>(UploadOperationOf(pipeline));
-  const Status outcome = upload.ok() ? models::OutcomeOf(*upload) : refusal;
+  const Status outcome = upload.ok() ? operations::OutcomeOf(*upload) : refusal;
   if (!outcome.ok()) return Fail(outcome, pipeline);
   vertex::UploadModelResponse response;
   if (!upload.ok() || !upload->response().UnpackTo(&response))
@@ -104,7 +104,7 @@ StatusOr<Strings> LivePipelines(store::Store& store) {
 class LivePipeline final : public Controller::Resource {
  public:
   LivePipeline(const Follower* follower, std::string name, jobs::JobEvents::Subscription on_job,
-               models::OperationEvents::Subscription on_upload)
+               operations::Events::Subscription on_upload)
       : follower_(follower),
         name_(std::move(name)),
         on_job_(std::move(on_job)),
@@ -122,7 +122,7 @@ class LivePipeline final : public Controller::Resource {
   const Follower* follower_;
   std::string name_;
   jobs::JobEvents::Subscription on_job_;
-  models::OperationEvents::Subscription on_upload_;
+  operations::Events::Subscription on_upload_;
 };
 
 }  // namespace
@@ -144,11 +144,12 @@ vertex::UploadModelRequest UploadOf(const std::string& parent, const Pipeline& p
 }
 
 Follower::Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events,
-                   models::Registry* registry)
+                   models::Registry* registry, operations::Events* operation_events)
     : store_(store),
       paths_(paths),
       events_(events),
       registry_(registry),
+      operation_events_(operation_events),
       controller_({.scan = [store] { return LivePipelines(*store); },
                    .load = std::bind_front(&Follower::Load, this)}) {}
 
@@ -158,7 +159,7 @@ Controller::Loaded Follower::Load(const std::string& name, const Controller::Wak
   RETURN_IF_ERROR(pipeline.status());
   return std::make_unique<LivePipeline>(
       this, name, events_->OnJob(BackingJobOf(*pipeline), [wake](const auto&) { wake(); }),
-      registry_->OnDone(UploadOperationOf(*pipeline), wake));
+      operation_events_->OnDone(UploadOperationOf(*pipeline), wake));
 }
 
 Status Follower::Settle(const std::string& name, Pipeline& pipeline) const {
@@ -204,7 +205,7 @@ Status Follower::Register(const Pipeline& pipeline) const {
                    registry_->Upload({.member = spec::OwnerOf(job.common)}, request,
                                      {.training_pipeline = pipeline.name(),
                                       .operation_id = BaseName(pipeline.name())}));
-  return registry_->AwaitBriefly(upload.name()).status();
+  return operation_events_->AwaitBriefly(upload.name()).status();
 }
 
 }  // namespace shunter::training

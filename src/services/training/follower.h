@@ -27,7 +27,7 @@ vertex::UploadModelRequest UploadOf(const std::string& parent,
 class Follower {
  public:
   Follower(store::Store* store, const jobs::JobPaths* paths, jobs::JobEvents* events,
-           models::Registry* registry);
+           models::Registry* registry, operations::Events* operation_events);
 
   void Start() { controller_.Start(); }
   Nanos StalledFor() const { return controller_.StalledFor(); }
@@ -46,6 +46,7 @@ class Follower {
   const jobs::JobPaths* paths_;
   jobs::JobEvents* events_;
   models::Registry* registry_;
+  operations::Events* operation_events_;
   Controller controller_;
 };
 

@@ -1,5 +1,7 @@
 // Putting models on endpoints, and taking them off.
 
+#include "api/operations/operations.h"
+#include "api/operations/ownership.h"
 #include "api/operations/refusal.h"
 #include "api/resource/beta_fields.h"
 #include "api/resource/fields.h"
@@ -103,13 +105,13 @@ StatusOr<Operation> Deploy(EndpointParts* parts, const rpc::Caller& caller,
     RETURN_IF_ERROR(AddDeployment(transaction, deployment));
     vertex::DeployModelOperationMetadata metadata;
     *metadata.mutable_generic_metadata() = operations::MetadataNow();
-    return BeginOperation(transaction, deployment.operation(), metadata).status();
+    return operations::Begin(transaction, deployment.operation(), metadata).status();
   };
   RETURN_IF_ERROR(
       parts->jobs->Create(caller, ParentOf(ParentOf(endpoint.name())), job, store_deployment)
           .status());
   parts->deployments.Reconcile(deployment.name());
-  return parts->operation_events.Await(*parts->store, deployment.operation(), kBriefWait);
+  return parts->operation_events->AwaitBriefly(deployment.operation());
 }
 
 Status TakeOff(const vertex::UndeployModelRequest& request, vertex::Endpoint& endpoint) {
@@ -130,13 +132,17 @@ Status TakeOff(const vertex::UndeployModelRequest& request, vertex::Endpoint& en
   return CheckSplit(endpoint, split);
 }
 
-StatusOr<Operation> Undeploy(EndpointParts* const& parts,
-                             const vertex::UndeployModelRequest& request) {
+}  // namespace
+
+StatusOr<Operation> Undeploy(EndpointParts& parts, const rpc::Caller& caller,
+                             const vertex::UndeployModelRequest& request,
+                             const operations::AlsoStore& also) {
   Deployment deployment;
   Operation operation;
-  RETURN_IF_ERROR(parts->store->WriteUrgently([&](store::Transaction& transaction) {
+  RETURN_IF_ERROR(parts.store->WriteUrgently([&](store::Transaction& transaction) {
     ASSIGN_OR_RETURN(auto endpoint,
                      Endpoints().Get<vertex::Endpoint>(transaction, request.endpoint()));
+    RETURN_IF_ERROR(operations::AuthorizeOwner(transaction, caller, "change", endpoint.name()));
     ASSIGN_OR_RETURN(deployment,
                      FindDeployment(transaction, endpoint.name(), request.deployed_model_id()));
     RETURN_IF_ERROR(TakeOff(request, endpoint));
@@ -147,15 +153,15 @@ StatusOr<Operation> Undeploy(EndpointParts* const& parts,
     *metadata.mutable_generic_metadata() = operations::MetadataNow();
     ASSIGN_OR_RETURN(operation, operations::RecordDone(transaction, endpoint.name(), metadata,
                                                        vertex::UndeployModelResponse()));
-    return OkStatus();
+    return also ? also(transaction, operation.name()) : OkStatus();
   }));
-  parts->deployments.Reconcile(deployment.name());
+  parts.deployments.Reconcile(deployment.name());
   return operation;
 }
 
-Status CancelDeploying(EndpointParts* parts, const std::string& operation) {
+Status CancelDeploying(EndpointParts& parts, const std::string& operation) {
   std::string cancelled;
-  RETURN_IF_ERROR(parts->store->WriteUrgently([&](store::Transaction& transaction) {
+  RETURN_IF_ERROR(parts.store->WriteUrgently([&](store::Transaction& transaction) {
     ASSIGN_OR_RETURN(const auto all, DeploymentsOf(transaction, ParentOf(ParentOf(operation))));
     const auto found = std::ranges::find(all, operation, &Deployment::operation);
     if (found == all.end() || found->phase() != Deployment::STARTING) return OkStatus();
@@ -163,17 +169,17 @@ Status CancelDeploying(EndpointParts* parts, const std::string& operation) {
     return DismissDeployment(transaction, *found,
                              absl::CancelledError("The operation was cancelled."));
   }));
-  if (!cancelled.empty()) parts->deployments.Reconcile(cancelled);
+  if (!cancelled.empty()) parts.deployments.Reconcile(cancelled);
   return OkStatus();
 }
-
-}  // namespace
 
 void AddDeployMethods(EndpointParts* parts, rpc::MethodTable& methods) {
   methods.Add<vertex::DeployModelRequest>(EndpointMethod("DeployModel"),
                                           std::bind_front(Deploy, parts));
-  methods.Bind(EndpointMethod("UndeployModel"), Undeploy, parts);
-  OnCancelOperation(methods, std::bind_front(CancelDeploying, parts));
+  methods.Add<vertex::UndeployModelRequest>(
+      EndpointMethod("UndeployModel"), [parts](const rpc::Caller& caller, const auto& request) {
+        return Undeploy(*parts, caller, request);
+      });
 }
 
 }  // namespace shunter::models

@@ -27,7 +27,7 @@ Status PutOnEndpoint(store::Transaction& transaction, const Deployment& deployme
   RETURN_IF_ERROR(operations::Kind::Save(transaction, endpoint));
   vertex::DeployModelResponse response;
   *response.mutable_deployed_model() = deployment.deployed_model();
-  return CompleteOperation(transaction, deployment.operation(), response);
+  return operations::Complete(transaction, deployment.operation(), response);
 }
 
 Status NoteServing(store::Transaction& transaction, Deployment deployment) {
@@ -182,7 +182,7 @@ Status DismissDeployment(store::Transaction& transaction, Deployment deployment,
   });
   places.erase(left.begin(), left.end());
   RETURN_IF_ERROR(PutVersion(transaction, std::move(version)));
-  RETURN_IF_ERROR(FailOperation(transaction, deployment.operation(), reason));
+  RETURN_IF_ERROR(operations::Fail(transaction, deployment.operation(), reason));
   deployment.set_phase(Deployment::LEAVING);
   return transaction.Put(deployment);
 }

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "api/operations/under_way.h"
 #include "base/controller.h"
 #include "proto/models.pb.h"
 #include "services/jobs/job_service.h"
 #include "services/models/endpoints/dispatcher.h"
-#include "services/models/model_operations.h"
 
 namespace shunter::models {
 
@@ -43,7 +43,7 @@ class Deployments {
     jobs::Reconciler* reconciler;
     jobs::JobEvents* job_events;
     Dispatcher* dispatcher;
-    OperationEvents* operation_events;
+    operations::Events* operation_events;
   };
 
   // It leaves the records up to the position `last_held` in the store alone.

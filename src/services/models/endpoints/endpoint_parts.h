@@ -14,17 +14,22 @@ struct EndpointParts : EndpointService::Parts {
                      .reconciler = reconciler,
                      .job_events = events,
                      .dispatcher = &dispatcher,
-                     .operation_events = &operation_events},
+                     .operation_events = operation_events},
                     last_held) {}
 
   Dispatcher dispatcher;
-  OperationEvents operation_events;
   Deployments deployments;
 };
 
 void AddEndpointMethods(EndpointParts* parts, rpc::MethodTable& methods);
 void AddDeployMethods(EndpointParts* parts, rpc::MethodTable& methods);
 void AddPredictMethods(EndpointParts* parts, rpc::MethodTable& methods);
+
+// As EndpointService's functions of these names.
+StatusOr<google::longrunning::Operation> Undeploy(EndpointParts& parts, const rpc::Caller& caller,
+                                                  const vertex::UndeployModelRequest& request,
+                                                  const operations::AlsoStore& also = nullptr);
+Status CancelDeploying(EndpointParts& parts, const std::string& operation);
 
 inline std::string EndpointMethod(std::string_view name) {
   return Format("google.cloud.aiplatform.v1.EndpointService/{}", name);

@@ -46,6 +46,16 @@ void EndpointService::AddMethods(rpc::MethodTable& methods) {
   AddPredictMethods(parts_.get(), methods);
 }
 
+StatusOr<google::longrunning::Operation> EndpointService::Undeploy(
+    const rpc::Caller& caller, const vertex::UndeployModelRequest& request,
+    const operations::AlsoStore& also) {
+  return models::Undeploy(*parts_, caller, request, also);
+}
+
+Status EndpointService::CancelDeploying(const std::string& operation) {
+  return models::CancelDeploying(*parts_, operation);
+}
+
 bool EndpointService::IsRawPredict(const http::Request& request) {
   return !RawPredictTarget(request).empty();
 }

@@ -2,8 +2,13 @@
 
 #include <memory>
 
+#include "api/operations/under_way.h"
 #include "net/http/message.h"
 #include "services/jobs/job_service.h"
+
+namespace google::cloud::aiplatform::v1 {
+class UndeployModelRequest;
+}  // namespace google::cloud::aiplatform::v1
 
 namespace shunter::models {
 
@@ -18,6 +23,7 @@ class EndpointService {
     jobs::JobEvents* events;
     projects::Projects* projects;
     const storage::Buckets* buckets;
+    operations::Events* operation_events;
   };
 
   // It leaves the models that were deployed up to the position `last_held` in the store alone.
@@ -30,8 +36,14 @@ class EndpointService {
   size_t DeploymentCount() const;
   Nanos StalledFor() const;
 
-  // Call it after operations::AddMethods().
   void AddMethods(rpc::MethodTable& methods);
+
+  // It checks that the caller owns the endpoint.
+  StatusOr<google::longrunning::Operation> Undeploy(const rpc::Caller& caller,
+                                                    const vertex::UndeployModelRequest& request,
+                                                    const operations::AlsoStore& also);
+  // OK for an operation that is done, or is not a deployment's.
+  Status CancelDeploying(const std::string& operation);
 
   // Over REST, rawPredict carries any body and headers, which the gateway would take for JSON.
   static bool IsRawPredict(const http::Request& request);

@@ -1,5 +1,6 @@
 #include "client/experiment_client.h"
 
+#include "api/resource/names.h"
 #include "api/spec/experiment_shape.h"
 #include "base/encoding.h"
 #include "google/cloud/aiplatform/v1/artifact.pb.h"
@@ -75,7 +76,7 @@ StatusOr<std::vector<Context>> ExperimentClient::RunsOf(const Context& experimen
 
 Status ExperimentClient::AddPipelineResults(Context& run) {
   const auto in_run = [&](const std::string& collection, std::string_view schema) {
-    return Filtered(Format("{}/{}", ParentOf(ParentOf(run.name())), collection),
+    return Filtered(Format("{}/{}", resource::ParentNameOf(run.name()), collection),
                     Format(R"(schema_title="{}" AND in_context("{}"))", schema, run.name()));
   };
   ASSIGN_OR_RETURN(const auto executions,

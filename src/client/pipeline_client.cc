@@ -70,7 +70,7 @@ StatusOr<std::optional<spec::AnyJob>> PipelineClient::Find(const std::string& re
   const bool is_name = resource::ParseNameIn(kPipelineJobs, reference).ok();
   const std::string id = is_name ? BaseName(reference) : reference;
   PipelineClient place = *this;
-  if (is_name) place.parent_ = ParentOf(ParentOf(reference));
+  if (is_name) place.parent_ = resource::ParentNameOf(reference);
   std::vector<Json> found;
   if (!id.empty() && PercentEncode(id) == id) {
     StatusOr<Json> run = Get(Format("{}/{}/{}", place.parent_, kPipelineJobs, id));

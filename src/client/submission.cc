@@ -1,5 +1,6 @@
 #include "client/submission.h"
 
+#include "api/resource/names.h"
 #include "api/spec/legacy_job.h"
 #include "api/spec/tracking_names.h"
 #include "api/spec/training_task.h"
@@ -79,7 +80,7 @@ CreateRequest RequestFor(const spec::JobDraft& draft, const std::string& parent,
     Json legacy = draft.original;
     legacy["jobId"] = spec::AsLegacyJobId(job.common.display_name());
     legacy["trainingInput"]["region"] = BaseName(parent);
-    request = {.path = Format("/shunter/v1/{}/{}", ParentOf(ParentOf(parent)), kLegacyJobs),
+    request = {.path = Format("/shunter/v1/{}/{}", resource::ParentNameOf(parent), kLegacyJobs),
                .body = {{"job", legacy}, {job.tuning ? "tuningJob" : "customJob", request.body}}};
   }
   if (for_google) MarkSubmission(request.body);

@@ -82,7 +82,7 @@ Status AuthorizeOnResource(const CheckedCall& call, std::string_view verb, std::
     return jobs::AuthorizeOnJob(call.caller, verb, job.common);
   }
   // A series is a part of its run.
-  if (collection == "timeSeries") name = ParentOf(ParentOf(name));
+  if (collection == "timeSeries") name = resource::ParentNameOf(name);
   ASSIGN_OR_RETURN(std::string owner, store::OwnerOf(call.snapshot, name));
   if (const std::string job = owner.empty() ? JobBehind(call.snapshot, name) : ""; !job.empty())
     owner = spec::OwnerOf(tuning::GetBareJob(call.snapshot, job).value_or(spec::AnyJob()).common);

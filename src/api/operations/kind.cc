@@ -121,7 +121,7 @@ Status Kind::Attach(const store::Snapshot& snapshot, const pb::FieldMask& mask,
 
 Status Kind::Insert(store::Transaction& transaction, const std::string& name,
                     Message& resource) const {
-  RETURN_IF_ERROR(CheckParent(transaction, ParentOf(ParentOf(name))));
+  RETURN_IF_ERROR(CheckParent(transaction, resource::ParentNameOf(name)));
   Status found = transaction.Get<pb::Empty>(name).status();
   if (found.ok())
     return AlreadyExists("The {} {} already exists.", resource.GetDescriptor()->name(), name);

@@ -76,7 +76,7 @@ StatusOr<lro::Operation> RecordDone(store::Transaction& transaction, const std::
 StatusOr<lro::Operation> RecordDeletion(store::Transaction& transaction, const std::string& name) {
   vertex::DeleteOperationMetadata metadata;
   *metadata.mutable_generic_metadata() = MetadataNow();
-  return RecordDone(transaction, ParentOf(ParentOf(name)), metadata, Empty());
+  return RecordDone(transaction, resource::ParentNameOf(name), metadata, Empty());
 }
 
 StatusOr<lro::Operation> DeleteResources(store::Store& store, const std::string& name,

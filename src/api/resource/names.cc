@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/crypto.h"
+#include "base/file.h"
 
 namespace shunter::resource {
 namespace {
@@ -67,6 +68,14 @@ StatusOr<Name> ParseNameIn(std::string_view collection, std::string_view name) {
   if (parts.size() == 2 && parts[0] == collection && !parts[1].empty()) return parsed;
   return InvalidArgument("{} is not projects/PROJECT/locations/REGION/{}/ID.", Quoted(name),
                          collection);
+}
+
+std::string ParentNameOf(std::string_view name) { return ParentOf(ParentOf(name)); }
+
+std::string LocationOf(std::string_view name) {
+  Strings parts = Split(name, '/');
+  parts.resize(4);
+  return Join(parts, "/");
 }
 
 bool IsId(std::string_view id) {

@@ -32,6 +32,11 @@ StatusOr<Name> ParseParent(std::string_view parent);
 // Exactly `collection`/ID must follow the region.
 StatusOr<Name> ParseNameIn(std::string_view collection, std::string_view name);
 
+// The name without its last collection and id: that of the resource or location that holds it.
+std::string ParentNameOf(std::string_view name);
+// projects/PROJECT/locations/REGION, for a name that begins so.
+std::string LocationOf(std::string_view name);
+
 // As a parent to list, it stands for every project and region.
 inline constexpr std::string_view kEverywhere = "projects/-/locations/-";
 

@@ -49,7 +49,7 @@ std::string CellText(const google::protobuf::Value& value) {
 }
 
 std::string BoardRunArtifactOf(const std::string& run) {
-  return Format("{}/artifacts/{}-tb-run", ParentOf(ParentOf(run)), BaseName(run));
+  return Format("{}/artifacts/{}-tb-run", resource::ParentNameOf(run), BaseName(run));
 }
 
 std::string RunNameIn(const std::string& experiment, const std::string& run) {

@@ -108,7 +108,7 @@ StatusOr<int> RetryRun(Context& context, const spec::AnyJob& run, bool resume,
   // Vertex has only the cache, which the spec turns on or off.
   if (resume && !context.IsVertex())
     job["labels"][std::string(pipeline::kResumesLabel)] = BaseName(name);
-  return SubmitRun(context, ParentOf(ParentOf(name)), job, "", attention);
+  return SubmitRun(context, resource::ParentNameOf(name), job, "", attention);
 }
 
 }  // namespace shunter::cli

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "api/resource/names.h"
 #include "api/spec/attached_job.h"
 #include "api/spec/check_rental.h"
 #include "api/spec/export.h"
@@ -126,7 +127,7 @@ StatusOr<Json> DraftCopy(const Parts& parts, const rpc::Caller& caller, const St
   NoteWhichCode(job, notes);
   NoteWhichOutput(first, job, notes);
   return Json{{"text", spec::ToYaml(spec::Exported(job)) + "\n"},
-              {"parent", ParentOf(ParentOf(first.name()))},
+              {"parent", resource::ParentNameOf(first.name())},
               {"hasEnded", spec::HasEnded(first.state())},
               {"credentials", CredentialsOf(job)},
               {"notes", notes},

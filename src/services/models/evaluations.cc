@@ -24,7 +24,7 @@ std::string EvaluationsOf(const vertex::Model& version) {
 StatusOr<Evaluation> FindEvaluation(const store::Snapshot& snapshot, const std::string& name) {
   if (BaseName(ParentOf(name)) != "evaluations")
     return InvalidArgument("{} is not MODEL/evaluations/ID.", Quoted(name));
-  const std::string model = ParentOf(ParentOf(name));
+  const std::string model = resource::ParentNameOf(name);
   ASSIGN_OR_RETURN(const vertex::Model named, GetModel(snapshot, model));
   std::vector<vertex::Model> versions = {named};
   if (!Contains(model, "@")) {
@@ -82,7 +82,8 @@ StatusOr<Slice> GetSlice(store::Store* const& store,
   const std::string& name = request.name();
   if (BaseName(ParentOf(name)) != "slices")
     return InvalidArgument("{} is not EVALUATION/slices/ID.", Quoted(name));
-  ASSIGN_OR_RETURN(const Evaluation evaluation, GetEvaluation(*store, ParentOf(ParentOf(name))));
+  ASSIGN_OR_RETURN(const Evaluation evaluation,
+                   GetEvaluation(*store, resource::ParentNameOf(name)));
   return store->Get<Slice>(Format("{}/slices/{}", evaluation.name(), BaseName(name)));
 }
 

@@ -4,6 +4,7 @@
 
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "api/spec/check_job.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/model_service.pb.h"
@@ -41,8 +42,8 @@ StatusOr<VersionFiles> GetFiles(store::Store* const& store,
 Status CompleteListed(const store::Snapshot& /*snapshot*/, const FieldMask& /*mask*/,
                       google::protobuf::Message& listed) {
   auto& version = static_cast<vertex::Model&>(listed);
-  if (BaseName(ParentOf(ParentOf(ParentOf(version.name())))) == kModels)
-    version.set_name(ParentOf(ParentOf(version.name())));
+  if (BaseName(ParentOf(resource::ParentNameOf(version.name()))) == kModels)
+    version.set_name(resource::ParentNameOf(version.name()));
   AddWhatIsSupported(version);
   return OkStatus();
 }

@@ -249,7 +249,7 @@ StatusOr<Registry::Operation> Registry::Export(const rpc::Caller& caller,
 
   ModelTransfer transfer;
   transfer.set_operation(
-      Format("{}/operations/{}", ParentOf(ParentOf(source.version.name())), resource::NewId()));
+      Format("{}/operations/{}", resource::ParentNameOf(source.version.name()), resource::NewId()));
   transfer.set_name(TransferOf(transfer.operation()));
   transfer.set_source(source.files);
   transfer.set_source_version(StoredVersionName(source.version));

@@ -1,5 +1,6 @@
 #include "services/pipelines/deletion.h"
 
+#include "api/resource/names.h"
 #include "base/file.h"
 #include "services/pipelines/records.h"
 
@@ -71,8 +72,9 @@ StatusOr<google::longrunning::Operation> DeleteRuns(const Parts& parts, const Ru
     }
     vertex::DeleteOperationMetadata metadata;
     *metadata.mutable_generic_metadata() = operations::MetadataNow();
-    ASSIGN_OR_RETURN(operation, operations::RecordDone(transaction, LocationOf(names.front()),
-                                                       metadata, *respond(doomed.runs)));
+    ASSIGN_OR_RETURN(operation,
+                     operations::RecordDone(transaction, resource::LocationOf(names.front()),
+                                            metadata, *respond(doomed.runs)));
     return OkStatus();
   }));
   for (const vertex::PipelineJob& job : doomed.runs) events.Publish(RunEvent::Kind::kDeleted, job);

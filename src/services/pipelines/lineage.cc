@@ -159,7 +159,7 @@ class LineageWriter {
 }  // namespace
 
 std::string MetadataStoreOf(const std::string& job_name) {
-  return LocationOf(job_name) + "/metadataStores/default";
+  return resource::LocationOf(job_name) + "/metadataStores/default";
 }
 
 std::string ExecutionNameOf(const std::string& job_name, int64_t task_id) {

@@ -183,7 +183,7 @@ pipeline::Facts FactsOfRun(const vertex::PipelineJob& job, const PipelineRun& ru
       .schedule_time = FormatTimestamp(run.schedule_nanos() == 0 ? created : run.schedule_nanos()),
       .root = RootFolderOf(job, pipeline),
       .project = project_id,
-      .location = BaseName(LocationOf(job.name())),
+      .location = BaseName(resource::LocationOf(job.name())),
       .service_account = job.service_account(),
       .network = job.network(),
       .encryption_key_name = job.encryption_spec().kms_key_name()};

@@ -30,7 +30,7 @@ StatusOr<Strings> NamesOfBatch(store::Store& store, const Request& request) {
   Strings names;
   for (const std::string& given : request.names()) {
     ASSIGN_OR_RETURN(const auto job, PipelineJobs().Get<vertex::PipelineJob>(store, given));
-    if (LocationOf(job.name()) != place.Parent())
+    if (resource::LocationOf(job.name()) != place.Parent())
       return InvalidArgument("{} is not in {}.", given, request.parent());
     if (std::ranges::count(names, job.name()) == 0) names.push_back(job.name());
   }
@@ -49,7 +49,8 @@ StatusOr<Operation> CancelBatch(const PipelineService& service, store::Store& st
   vertex::BatchCancelPipelineJobsOperationMetadata metadata;
   *metadata.mutable_generic_metadata() = operations::MetadataNow();
   return store.WriteFor<Operation>([&](store::Transaction& transaction) {
-    return operations::RecordDone(transaction, LocationOf(names.front()), metadata, response);
+    return operations::RecordDone(transaction, resource::LocationOf(names.front()), metadata,
+                                  response);
   });
 }
 

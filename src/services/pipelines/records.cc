@@ -29,8 +29,6 @@ std::string OwnerOf(const vertex::PipelineJob& job) {
   return label == job.labels().end() ? "" : label->second;
 }
 
-std::string LocationOf(const std::string& job_name) { return ParentOf(ParentOf(job_name)); }
-
 std::string RunNameOf(int64_t root_id) { return Format("{}/{}", kPipelineRuns, root_id); }
 
 vertex::CustomJob HolderOfSecrets(const std::string& run_name) {

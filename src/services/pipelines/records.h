@@ -19,8 +19,6 @@ const operations::Kind& PipelineJobs();
 
 bool HasEnded(vertex::PipelineState state);
 std::string OwnerOf(const vertex::PipelineJob& job);
-// projects/NUMBER/locations/REGION.
-std::string LocationOf(const std::string& job_name);
 
 std::string RunNameOf(int64_t root_id);
 // JobSecrets keeps a run's credentials as if they were those of this job.

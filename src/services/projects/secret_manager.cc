@@ -43,7 +43,7 @@ StatusOr<std::string> SecretNameOf(const std::string& parent, const std::string&
 StatusOr<std::string> SecretNameOf(const std::string& name) {
   if (BaseName(ParentOf(name)) != "secrets")
     return InvalidArgument("{} is not projects/PROJECT/secrets/ID.", Quoted(name));
-  return SecretNameOf(ParentOf(ParentOf(name)), BaseName(name));
+  return SecretNameOf(resource::ParentNameOf(name), BaseName(name));
 }
 
 std::string NewSecretEtag() { return Format("\"{}\"", RandomHex(7)); }
@@ -199,7 +199,7 @@ class SecretManager {
 
  private:
   static std::string SecretOf(const sm::SecretVersion& version) {
-    return ParentOf(ParentOf(version.name()));
+    return resource::ParentNameOf(version.name());
   }
 
   static Status WrongState(const sm::SecretVersion& version) {
@@ -237,7 +237,7 @@ class SecretManager {
           "{} is not projects/PROJECT/secrets/ID/versions/VERSION, with a number or `latest`.",
           Quoted(given));
     }
-    ASSIGN_OR_RETURN(const sm::Secret secret, Find(ParentOf(ParentOf(given))));
+    ASSIGN_OR_RETURN(const sm::Secret secret, Find(resource::ParentNameOf(given)));
     ASSIGN_OR_RETURN(const size_t count, CountVersions(secret.name()));
     if (count == 0) return NotFound("Secret [{}] has no versions.", secret.name());
     if (id == "latest") id = std::to_string(count);

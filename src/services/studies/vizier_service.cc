@@ -181,7 +181,7 @@ class Vizier {
 
   StatusOr<Trial> CompleteTrial(const vertex::CompleteTrialRequest& request) {
     ASSIGN_OR_RETURN(const std::string name, Trials().Canonical(request.name()));
-    ASSIGN_OR_RETURN(const Study study, store_->Get<Study>(ParentOf(ParentOf(name))));
+    ASSIGN_OR_RETURN(const Study study, store_->Get<Study>(resource::ParentNameOf(name)));
     const bool revises = RevisesPredictions(study.study_spec());
     const auto complete = [&](Visit& visit, Trial& trial) {
       RETURN_IF_ERROR(Complete(request, visit.state, trial));
@@ -276,17 +276,18 @@ class Vizier {
   StatusOr<Answer> InTrial(const std::string& given_name, Load load,
                            const std::function<StatusOr<Answer>(Visit&, Trial&)>& work) {
     ASSIGN_OR_RETURN(const std::string name, Trials().Canonical(given_name));
-    return InStudy<Answer>(ParentOf(ParentOf(name)), load, [&](Visit& visit) -> StatusOr<Answer> {
-      std::vector<Trial>& trials = visit.state.trials;
-      // The newest are the ones that are asked for.
-      const auto found = std::ranges::find(trials | std::views::reverse, name, &Trial::name);
-      const size_t index = found == trials.rend() ? trials.size() : trials.rend() - found - 1;
-      if (index == trials.size()) {
-        ASSIGN_OR_RETURN(trials.emplace_back(), store_->Get<Trial>(name));
-      }
-      visit.changed.push_back(index);
-      return work(visit, trials[index]);
-    });
+    return InStudy<Answer>(
+        resource::ParentNameOf(name), load, [&](Visit& visit) -> StatusOr<Answer> {
+          std::vector<Trial>& trials = visit.state.trials;
+          // The newest are the ones that are asked for.
+          const auto found = std::ranges::find(trials | std::views::reverse, name, &Trial::name);
+          const size_t index = found == trials.rend() ? trials.size() : trials.rend() - found - 1;
+          if (index == trials.size()) {
+            ASSIGN_OR_RETURN(trials.emplace_back(), store_->Get<Trial>(name));
+          }
+          visit.changed.push_back(index);
+          return work(visit, trials[index]);
+        });
   }
 
   StatusOr<Trial> Change(const std::string& name,

@@ -1,5 +1,6 @@
 #include "services/tasks/task_runner.h"
 
+#include "api/resource/names.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/batch_prediction_job.pb.h"
 #include "services/models/batch/batch_service.h"
@@ -53,8 +54,8 @@ StatusOr<Observation> ObserveChild(const Parts& parts, const std::string& child)
     ASSIGN_OR_RETURN(const vertex::BatchPredictionJob job, parts.batch_predictions->Get(child));
     return Observation{.phase = PhaseOf(job.state()),
                        .error = job.error(),
-                       .main_job = Format("{}/{}/{}", ParentOf(ParentOf(child)), spec::kCustomJobs,
-                                          BaseName(child))};
+                       .main_job = Format("{}/{}/{}", resource::ParentNameOf(child),
+                                          spec::kCustomJobs, BaseName(child))};
   }
   ASSIGN_OR_RETURN(const spec::AnyJob job, parts.store->ReadFor([&](const store::Snapshot& all) {
     return tuning::GetBareJob(all, child);

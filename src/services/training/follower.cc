@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "api/spec/ml_engine_rules.h"
 #include "api/spec/owners.h"
 #include "api/spec/study_shape.h"
@@ -60,7 +61,8 @@ bool IsFinal(vertex::PipelineState state) {
 
 // It has the pipeline's id, so that it is begun once.
 std::string UploadOperationOf(const Pipeline& pipeline) {
-  return Format("{}/operations/{}", ParentOf(ParentOf(pipeline.name())), BaseName(pipeline.name()));
+  return Format("{}/operations/{}", resource::ParentNameOf(pipeline.name()),
+                BaseName(pipeline.name()));
 }
 
 // A pipeline whose job has succeeded runs on until its model's files are copied.
@@ -192,7 +194,7 @@ Status Follower::Register(const Pipeline& pipeline) const {
   ASSIGN_OR_RETURN(const spec::AnyJob job, store_->ReadFor([&](const store::Snapshot& snapshot) {
     return tuning::GetWholeJob(snapshot, BackingJobOf(pipeline));
   }));
-  vertex::UploadModelRequest request = UploadOf(ParentOf(ParentOf(pipeline.name())), pipeline);
+  vertex::UploadModelRequest request = UploadOf(resource::ParentNameOf(pipeline.name()), pipeline);
   std::string& folder = *request.mutable_model()->mutable_artifact_uri();
   if (folder.empty()) folder = ModelFolderOf(job);
   if (!HoldsAFile(paths_->FolderOfUri(folder))) {

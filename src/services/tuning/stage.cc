@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "services/jobs/job_service.h"
 #include "services/studies/results.h"
 #include "services/studies/trial_stopping.h"
@@ -154,7 +155,7 @@ Status Stage::LaunchFrom(size_t first) {
   for (size_t index = first; index < study_state_.trials.size(); ++index) {
     Trial& trial = study_state_.trials[index];
     jobs::JobRecord record =
-        jobs::NewRecord(ParentOf(ParentOf(plan_.name())), JobOfTrial(plan_, kind_, trial));
+        jobs::NewRecord(resource::ParentNameOf(plan_.name()), JobOfTrial(plan_, kind_, trial));
     *record.run.mutable_host_environment() = study_state_.run.host_environment();
     record.run.set_trial_id(trial.id());
     record.run.set_metric_tag(spec::MetricsOf(study_state_.spec).front()->metric_id());

@@ -2,6 +2,7 @@
 
 #include "api/operations/refusal.h"
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "api/spec/ignored_fields.h"
 #include "api/store/list.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
@@ -127,7 +128,7 @@ StatusOr<TuningJob> TuningService::Extend(const rpc::Caller& caller,
                        [&](const store::Snapshot& snapshot) { return snapshot.PositionOf(name); }));
   if (position <= last_held_)
     return FailedPrecondition("The job is held in this backup until `shunter resume` is run.");
-  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(ParentOf(ParentOf(name))));
+  ASSIGN_OR_RETURN(const resource::Name place, resource::ParseParent(resource::ParentNameOf(name)));
   ASSIGN_OR_RETURN(const jobs::JobRecord trial, jobs_->Prepare(caller, place, job));
   if (trial.run.has_verdict())
     return FailedPrecondition("{}", trial.run.verdict().error().message());

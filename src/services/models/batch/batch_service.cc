@@ -3,6 +3,7 @@
 #include <google/protobuf/empty.pb.h>
 
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "api/store/owners.h"
 #include "google/cloud/aiplatform/v1/job_service.pb.h"
 #include "node/serving/batch_output.h"
@@ -22,7 +23,8 @@ const operations::Kind& BatchJobs() {
 }
 
 std::string CustomJobOf(const std::string& batch_job) {
-  return Format("{}/{}/{}", ParentOf(ParentOf(batch_job)), spec::kCustomJobs, BaseName(batch_job));
+  return Format("{}/{}/{}", resource::ParentNameOf(batch_job), spec::kCustomJobs,
+                BaseName(batch_job));
 }
 
 bool IsLiveBatch(const Job& job) { return !spec::HasEnded(job.state()); }
@@ -152,7 +154,7 @@ StatusOr<Strings> LiveBatches(store::Store& store) {
 }  // namespace
 
 std::string BatchJobNameOf(const std::string& custom_job) {
-  return Format("{}/{}/{}", ParentOf(ParentOf(custom_job)), kBatchJobs, BaseName(custom_job));
+  return Format("{}/{}/{}", resource::ParentNameOf(custom_job), kBatchJobs, BaseName(custom_job));
 }
 
 BatchService::BatchService(Parts parts)

@@ -5,6 +5,7 @@
 #include "api/operations/refusal.h"
 #include "api/resource/beta_fields.h"
 #include "api/resource/fields.h"
+#include "api/resource/names.h"
 #include "base/crypto.h"
 #include "google/cloud/aiplatform/v1/endpoint_service.pb.h"
 #include "services/models/endpoints/endpoint_parts.h"
@@ -47,7 +48,7 @@ StatusOr<vertex::CustomJob> JobToServe(const EndpointParts& parts, const vertex:
   const vertex::DeployedModel& deployed = deployment.deployed_model();
   ASSIGN_OR_RETURN(
       vertex::CustomJob job,
-      CustomJobFor({.parent = ParentOf(ParentOf(endpoint.name())),
+      CustomJobFor({.parent = resource::ParentNameOf(endpoint.name()),
                     .display_name = "serve-" + deployed.display_name(),
                     .container = version.container_spec(),
                     .files = deployment.files(),
@@ -108,7 +109,7 @@ StatusOr<Operation> Deploy(EndpointParts* parts, const rpc::Caller& caller,
     return operations::Begin(transaction, deployment.operation(), metadata).status();
   };
   RETURN_IF_ERROR(
-      parts->jobs->Create(caller, ParentOf(ParentOf(endpoint.name())), job, store_deployment)
+      parts->jobs->Create(caller, resource::ParentNameOf(endpoint.name()), job, store_deployment)
           .status());
   parts->deployments.Reconcile(deployment.name());
   return parts->operation_events->AwaitBriefly(deployment.operation());
@@ -162,7 +163,7 @@ StatusOr<Operation> Undeploy(EndpointParts& parts, const rpc::Caller& caller,
 Status CancelDeploying(EndpointParts& parts, const std::string& operation) {
   std::string cancelled;
   RETURN_IF_ERROR(parts.store->WriteUrgently([&](store::Transaction& transaction) {
-    ASSIGN_OR_RETURN(const auto all, DeploymentsOf(transaction, ParentOf(ParentOf(operation))));
+    ASSIGN_OR_RETURN(const auto all, DeploymentsOf(transaction, resource::ParentNameOf(operation)));
     const auto found = std::ranges::find(all, operation, &Deployment::operation);
     if (found == all.end() || found->phase() != Deployment::STARTING) return OkStatus();
     cancelled = found->name();

@@ -1,5 +1,6 @@
 #include "services/models/endpoints/deployments.h"
 
+#include "api/resource/names.h"
 #include "api/store/owners.h"
 #include "google/cloud/aiplatform/v1/endpoint_service.pb.h"
 #include "services/models/endpoints/traffic.h"
@@ -108,7 +109,7 @@ class LiveDeployment final : public Controller::Resource {
       return transaction.Put(latest);
     };
     const store::ActingFor acting(deployment.member());
-    const std::string parent = ParentOf(ParentOf(failed.name()));
+    const std::string parent = resource::ParentNameOf(failed.name());
     Status made;
     // The record of the caller's shell may have gone.
     for (const std::string& shell : {deployment.shell(), std::string()}) {

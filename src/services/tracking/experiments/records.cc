@@ -1,5 +1,6 @@
 #include "services/tracking/experiments/records.h"
 
+#include "api/resource/names.h"
 #include "api/spec/any_job.h"
 #include "api/spec/experiment_shape.h"
 #include "api/spec/owners.h"
@@ -29,13 +30,8 @@ Context NewContext(std::string_view schema, const std::string& display_name) {
   return context;
 }
 
-std::string LocationOf(const std::string& name) {
-  const Strings parts = Split(name, '/');
-  return Join({parts.begin(), parts.begin() + 4}, "/");
-}
-
 std::string ContextFor(const std::string& board_experiment) {
-  return Format("{}/metadataStores/default/contexts/{}", LocationOf(board_experiment),
+  return Format("{}/metadataStores/default/contexts/{}", resource::LocationOf(board_experiment),
                 BaseName(board_experiment));
 }
 
@@ -83,7 +79,7 @@ std::string BoardExperimentOf(const vertex::CustomJob& job) {
 Status JoinBoard(Transaction& transaction, const vertex::CustomJob& job, TrackedJob& tracked) {
   tracked.set_board_experiment(BoardExperimentOf(job));
   if (tracked.board_experiment().empty()) return OkStatus();
-  const std::string name = ParentOf(ParentOf(tracked.board_experiment()));
+  const std::string name = resource::ParentNameOf(tracked.board_experiment());
   std::string base = spec::OutputOf(job.job_spec());
   if (base.ends_with('/')) base.pop_back();
   const std::string search = spec::SearchIdOf(job);

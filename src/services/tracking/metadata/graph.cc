@@ -5,6 +5,7 @@
 #include <array>
 #include <set>
 
+#include "api/resource/names.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/metadata_schema.pb.h"
 #include "google/cloud/aiplatform/v1/metadata_store.pb.h"
@@ -19,7 +20,7 @@ constexpr int kMaxParents = 10;
 constexpr auto kRelations =
     std::to_array<std::string_view>({"members", "containers", "children", "parents", "events"});
 
-std::string StoreOf(const std::string& node) { return ParentOf(ParentOf(node)); }
+std::string StoreOf(const std::string& node) { return resource::ParentNameOf(node); }
 
 std::string EdgesOf(const std::string& node, Relation relation) {
   return Format("{}/{}", node, kRelations.at(static_cast<size_t>(relation)));

@@ -39,7 +39,7 @@ StatusOr<Operation> DeleteStore(const Parts& parts,
     *metadata.mutable_generic_metadata() = operations::MetadataNow();
     RETURN_IF_ERROR(transaction.Delete(store.name()));
     RETURN_IF_ERROR(transaction.DeleteBelow(store.name()));
-    return operations::RecordDone(transaction, ParentOf(ParentOf(store.name())), metadata,
+    return operations::RecordDone(transaction, resource::ParentNameOf(store.name()), metadata,
                                   google::protobuf::Empty());
   });
 }

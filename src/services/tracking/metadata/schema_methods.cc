@@ -1,5 +1,6 @@
 #include <array>
 
+#include "api/resource/names.h"
 #include "api/spec/document.h"
 #include "base/file.h"
 #include "google/cloud/aiplatform/v1/metadata_service.pb.h"
@@ -116,7 +117,7 @@ StatusOr<MetadataSchema> CreateSchema(const Parts& parts,
 StatusOr<MetadataSchema> GetSchema(const Parts& parts,
                                    const vertex::GetMetadataSchemaRequest& request) {
   ASSIGN_OR_RETURN(const std::string name, Schemas().Canonical(request.name()));
-  RETURN_IF_ERROR(EnsureSystemSchemas(*parts.store, ParentOf(ParentOf(name))));
+  RETURN_IF_ERROR(EnsureSystemSchemas(*parts.store, resource::ParentNameOf(name)));
   return Schemas().Get<MetadataSchema>(*parts.store, name);
 }
 

@@ -100,7 +100,8 @@ shunter_layer(services/pipelines API LINKS services_tasks services_tracking_meta
 shunter_layer(services/schedules API LINKS api_schedule services_pipelines)
 shunter_layer(services/legacy API LINKS services_tuning)
 include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
-shunter_layer(services/console API LINKS services_tracking_experiments services_tuning embedded_web)
+shunter_layer(services/console API LINKS services_tracking_experiments services_tuning deps::archive
+                                         embedded_web)
 
 shunter_layer(client API LINKS api_auth api_pipeline net_http)
 file(GLOB launcher_files CONFIGURE_DEPENDS client/launcher/embedded/*.py

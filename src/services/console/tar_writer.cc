@@ -1,68 +1,49 @@
 #include "services/console/tar_writer.h"
 
-#include <algorithm>
+#include <archive.h>
+#include <archive_entry.h>
 
 namespace shunter::console {
-namespace {
 
-constexpr size_t kTarBlock = 512;
-constexpr size_t kLongestTarName = 100;
-
-// Twelve bytes: octal digits, or else a mark and the number in base 256.
-std::string TarNumber(uint64_t number) {
-  if (number < (uint64_t{1} << 33U)) return Format("{:011o} ", number);
-  std::string field(12, '\0');
-  field[0] = '\x80';
-  for (size_t i = 11; number > 0; --i, number >>= 8U) field[i] = static_cast<char>(number & 0xFFU);
-  return field;
-}
-
-std::string TarHeader(std::string_view name, char type, uint64_t size, Nanos time) {
-  std::string header(kTarBlock, '\0');
-  const auto put = [&](size_t at, std::string_view field) {
-    header.replace(at, field.size(), field);
+TarWriter::TarWriter(http::Stream* connection)
+    : connection_(connection), writer_(archive_write_new(), archive_write_free) {
+  const auto send = [](archive*, void* self, const void* block, size_t size) -> la_ssize_t {
+    TarWriter& tar = *static_cast<TarWriter*>(self);
+    const std::string_view bytes(static_cast<const char*>(block), size);
+    if (tar.sent_.ok()) tar.sent_ = tar.connection_->Write(Format("{:x}\r\n{}\r\n", size, bytes));
+    return tar.sent_.ok() ? std::ssize(bytes) : -1;
   };
-  put(0, name.substr(0, kLongestTarName));
-  put(100, type == '5' ? "0000755" : "0000644");
-  put(108, "0000000");
-  put(116, "0000000");
-  put(124, TarNumber(size));
-  put(136, TarNumber(std::max<Nanos>(time, 0) / kSecond));
-  // The checksum counts its own field as spaces.
-  put(148, "        ");
-  header[156] = type;
-  put(257, "ustar  ");
-  unsigned sum = 0;
-  for (const char byte : header) sum += static_cast<unsigned char>(byte);
-  put(148, Format("{:06o}{}", sum, '\0'));
-  return header;
+  // GNU's format takes a name of any length as bytes, whatever the locale.
+  archive_write_set_format_gnutar(writer_.get());
+  archive_write_set_bytes_per_block(writer_.get(), 0);
+  archive_write_open(writer_.get(), this, nullptr, send, nullptr);
 }
 
-}  // namespace
+// Freeing the writer would fill the rest of an unfinished file with zeros, and send those.
+TarWriter::~TarWriter() { sent_ = absl::CancelledError(); }
 
 Status TarWriter::Begin(const std::string& name, int64_t size, Nanos time) {
-  // A long name is the content of an entry before the file's own.
-  if (name.size() > kLongestTarName) {
-    RETURN_IF_ERROR(
-        Write(Padding() + TarHeader("././@LongLink", 'L', name.size() + 1, 0) + name + '\0'));
-  }
-  return Write(Padding() + TarHeader(name, name.ends_with('/') ? '5' : '0', size, time));
+  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                            archive_entry_free);
+  archive_entry_set_pathname(entry.get(), name.c_str());
+  archive_entry_set_mode(entry.get(), name.ends_with('/') ? AE_IFDIR | 0755U : AE_IFREG | 0644U);
+  archive_entry_set_size(entry.get(), size);
+  archive_entry_set_mtime(entry.get(), time / kSecond, 0);
+  return Check(archive_write_header(writer_.get(), entry.get()));
 }
 
 Status TarWriter::Write(std::string_view bytes) {
-  if (bytes.empty()) return OkStatus();
-  written_ += bytes.size();
-  return connection_->Write(Format("{:x}\r\n{}\r\n", bytes.size(), bytes));
+  return Check(archive_write_data(writer_.get(), bytes.data(), bytes.size()));
 }
 
 Status TarWriter::Finish() {
-  RETURN_IF_ERROR(Write(Padding() + std::string(2 * kTarBlock, '\0')));
+  RETURN_IF_ERROR(Check(archive_write_close(writer_.get())));
   return connection_->Write("0\r\n\r\n");
 }
 
-std::string TarWriter::Padding() const {
-  std::string padding((kTarBlock - (written_ % kTarBlock)) % kTarBlock, '\0');
-  return padding;
+Status TarWriter::Check(int64_t result) const {
+  RETURN_IF_ERROR(sent_);
+  return result >= 0 ? OkStatus() : Internal("libarchive failed with {}.", result);
 }
 
 }  // namespace shunter::console

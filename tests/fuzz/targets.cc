@@ -28,6 +28,7 @@ std::span<const Target> Targets() {
       {.name = "settings", .run = Settings},
       {.name = "text", .run = Text},
       {.name = "uploads", .run = Uploads},
+      {.name = "websocket_frames", .run = WebSocketFrames},
   });
   return kTargets;
 }

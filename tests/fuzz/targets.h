@@ -29,6 +29,7 @@ void LogQuery(std::string_view input);
 void Text(std::string_view input);
 void Routes(std::string_view input);
 void Uploads(std::string_view input);
+void WebSocketFrames(std::string_view input);
 void BatchInput(std::string_view input);
 void EventFile(std::string_view input);
 void ReplicaOutput(std::string_view input);

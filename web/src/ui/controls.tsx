@@ -2,7 +2,7 @@ import "./controls.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Query } from "../api";
-import { count } from "../format";
+import { capitalised, count } from "../format";
 import { queryNumber, queryValue, setQuery, useDraft } from "../router";
 import { Icon } from "./Icon";
 
@@ -60,6 +60,11 @@ export function Choice(props: {
       ))}
     </select>
   );
+}
+
+export function StateChoice({ states }: { states: string[] }): JSX.Element {
+  const options = states.map((state): [string, string] => [state, capitalised(state)]);
+  return <Choice name="state" label="State" options={[["", "All states"], ...options]} />;
 }
 
 export function Switch(props: { name: string; children: ComponentChildren }): JSX.Element {

@@ -1,11 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
 import { call, withQuery } from "../../api";
 import { ownerOf, shownOwner, useCaller } from "../../caller";
-import { capitalised, runningTime } from "../../format";
+import { runningTime } from "../../format";
 import { useNow, useTitle, useWatch } from "../../hooks";
 import { addressOf, EVERYWHERE, lastPart, timeOf } from "../../resources";
 import { queryValue } from "../../router";
-import { Choice, SearchBox, Switch } from "../../ui/controls";
+import { SearchBox, StateChoice, Switch } from "../../ui/controls";
 import { Ago, Empty, Loaded, State } from "../../ui/feedback";
 import { Heading, Tabs } from "../../ui/layout";
 import { type Column, Table } from "../../ui/Table";
@@ -127,14 +127,7 @@ export function Runs(): JSX.Element {
       <Tabs tabs={PIPELINE_TABS} current="Runs" />
       <div class="toolbar">
         <SearchBox label="Search ids and names" />
-        <Choice
-          name="state"
-          label="State"
-          options={[
-            ["", "All states"],
-            ...STATES.map((one): [string, string] => [one, capitalised(one)]),
-          ]}
-        />
+        <StateChoice states={STATES} />
         <Switch name="mine">Only mine</Switch>
       </div>
       <RunTable filter={filter}>

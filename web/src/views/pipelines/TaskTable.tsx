@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { capitalised, moment, runningTime } from "../../format";
+import { moment, runningTime } from "../../format";
 import { useNow } from "../../hooks";
 import { timeOf } from "../../resources";
 import { changed, queryValue } from "../../router";
 import { matches } from "../../text";
-import { Choice, SearchBox } from "../../ui/controls";
+import { SearchBox, StateChoice } from "../../ui/controls";
 import { State } from "../../ui/feedback";
 import { type Column, Table } from "../../ui/Table";
 import { spanOf } from "./runFacts";
@@ -69,14 +69,7 @@ export function TaskTable({ tree }: { tree: Tree }): JSX.Element {
     <div class="stack">
       <div class="toolbar">
         <SearchBox label="Search tasks" />
-        <Choice
-          name="state"
-          label="State"
-          options={[
-            ["", "All states"],
-            ...STATES.map((one): [string, string] => [one, capitalised(one)]),
-          ]}
-        />
+        <StateChoice states={STATES} />
       </div>
       <Table
         label="Tasks"

@@ -2,6 +2,7 @@
 
 #include "api/resource/names.h"
 #include "api/spec/nas_shape.h"
+#include "base/encoding.h"
 #include "base/file.h"
 
 namespace shunter::client {
@@ -20,7 +21,7 @@ StatusOr<Search> FindStudy(Connection& connection, const std::string& parent,
   }
   RETURN_IF_ERROR(found.status());
   ASSIGN_OR_RETURN(const auto study, MessageFrom<vertex::Study>(*found));
-  Search search{.spec = study.study_spec()};
+  Search search{.name = study.name(), .spec = study.study_spec()};
   RETURN_IF_ERROR(connection.ForEach(Format("/v1/{}/trials?pageSize=1000", study.name()), "trials",
                                      [&](const Json& trial) -> StatusOr<bool> {
                                        ASSIGN_OR_RETURN(search.trials.emplace_back(),
@@ -35,7 +36,8 @@ StatusOr<Search> FindStudy(Connection& connection, const std::string& parent,
 Search SearchOf(const spec::AnyJob& job) {
   if (!job.tuning) return {};
   const vertex::HyperparameterTuningJob& tuning = *job.tuning;
-  Search search{.spec = tuning.study_spec(),
+  Search search{.name = job.common.name(),
+                .spec = tuning.study_spec(),
                 .trials = {tuning.trials().begin(), tuning.trials().end()}};
   if (!job.nas) return search;
   search.nas_job = job.common.name();
@@ -58,6 +60,15 @@ StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference) {
         BaseName(whole.common.name()));
   }
   return SearchOf(whole);
+}
+
+StatusOr<std::set<std::string>> StoppedTrialsOf(Connection& connection, const Search& search) {
+  std::set<std::string> ids;
+  if (connection.IsGoogle()) return ids;
+  ASSIGN_OR_RETURN(const Json answer, connection.Call("GET", "/shunter/v1/trials:stopped?parent=" +
+                                                                 PercentEncode(search.name)));
+  for (const Json& id : JsonField(answer, "ids")) ids.insert(id.get<std::string>());
+  return ids;
 }
 
 }  // namespace shunter::client

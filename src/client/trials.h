@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,8 @@
 namespace shunter::client {
 
 struct Search {
+  // Of the job or the study.
+  std::string name;
   vertex::StudySpec spec;
   std::vector<vertex::Trial> trials;
   // Of a NAS job only: its name, and its second stage's trials.
@@ -19,5 +22,8 @@ struct Search {
 Search SearchOf(const spec::AnyJob& job);
 // That of such a job, named as for JobClient::Find(), or else of a Vizier study.
 StatusOr<Search> FindSearch(JobClient& jobs, const std::string& reference);
+
+// The ids of those that were stopped early. Google does not tell.
+StatusOr<std::set<std::string>> StoppedTrialsOf(Connection& connection, const Search& search);
 
 }  // namespace shunter::client

@@ -13,6 +13,7 @@
 #include "services/jobs/versions_route.h"
 #include "services/jobs/watch_route.h"
 #include "services/pipelines/watch_route.h"
+#include "services/studies/stopped_route.h"
 
 namespace shunter::server {
 namespace {
@@ -139,6 +140,9 @@ std::vector<Route> Service::MakeRoutes() {
         ASSIGN_OR_RETURN(const jobs::JobSnapshot job, SnapshotOf(body));
         return jobs::AnswerVersions(job.name, paths_);
       });
+  add("GET /shunter/v1/trials:stopped", kMembers, Exactly("GET", "/shunter/v1/trials:stopped"),
+      kWithToken,
+      [this](Caller, Request request) { return studies::ListStoppedTrials(request, *store_); });
 
   add("Replicas of deployed models", kOwner, models::EndpointService::IsFromReplica, kLongPoll,
       [this](Caller caller, Request request) { return endpoints_.AnswerReplica(caller, request); });

@@ -15,6 +15,11 @@ def decay(floor):
     return [floor + 2 * math.exp(-step / 2) for step in range(1, 16)]
 
 
+def marked_as_stopped(shunter, search):
+    rows = shunter("trials", search).stdout.splitlines()
+    return [row.split()[0] for row in rows if "Stopped early" in row]
+
+
 def add_trial(study, x, curve, stopped, metric="loss"):
     trial = study.post(f"{study.name}/trials", parameters=parameters(x=x))
     for step, value in enumerate(curve, 1):
@@ -35,6 +40,7 @@ def test_each_rule_stops_a_losing_trial_whose_result_is_what_it_measured(shunter
     assert trial["finalMeasurement"]["stepCount"] == str(stopped_at)
     assert scores([trial["finalMeasurement"]]) == [decay(5)[stopped_at - 1]]
     assert study.run(decay(0.5))[1] is None
+    assert marked_as_stopped(shunter, "study") == [trial["id"]]
 
 
 def test_the_optimiser_goes_by_where_stopped_trials_would_have_ended(shunter):
@@ -64,6 +70,7 @@ def test_a_tuning_job_tells_its_optimiser_the_same_as_a_study_does(shunter):
         shunter, tuning_job(script, trials=7, study=rule | {"parameters": [x]}, labels=labels)
     )
     assert finals(job)[2:5:2] == [-1100, -1100]
+    assert marked_as_stopped(shunter, job["name"]) == ["3", "5"]
 
     def seventh(project, stopped_ids):
         parent = f"projects/{project}/locations/us-central1"

@@ -79,7 +79,7 @@ StatusOr<int> Trials(Context& context, const TrialsFlags& flags) {
   } else if (indexes.empty()) {
     Notice(flags.best ? "No trial has a result." : "No trials yet.");
   } else {
-    RETURN_IF_ERROR(PrintTrials(search, indexes));
+    RETURN_IF_ERROR(PrintTrials(jobs.Api(), search, indexes));
     if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
   }
   return kExitSuccess;

@@ -46,11 +46,11 @@ Status ShowLive(const std::vector<client::LogLine>& lines, bool json, bool quiet
   return WriteAll(pending_fd, pending);
 }
 
-Status ShowTrials(const spec::AnyJob& job, bool json) {
+Status ShowTrials(client::Connection& connection, const spec::AnyJob& job, bool json) {
   if (!job.tuning || job.tuning->trials().empty()) return OkStatus();
   const client::Search search = client::SearchOf(job);
   const TrialTable table(search.spec, search.trials);
-  if (!json) RETURN_IF_ERROR(PrintTrials(search, table.Everything()));
+  if (!json) RETURN_IF_ERROR(PrintTrials(connection, search, table.Everything()));
   if (!table.best.empty()) Notice(Printable("Best: " + table.DescribeBest()));
   return OkStatus();
 }
@@ -66,7 +66,7 @@ StatusOr<int> Conclude(client::Connection& connection, const spec::AnyJob& job,
     whole["name"] = job.common.name();
   }
   if (json) RETURN_IF_ERROR(whole.is_null() ? PrintJobJson(job) : Print(DumpJson(whole, 2)));
-  RETURN_IF_ERROR(ShowTrials(job, json));
+  RETURN_IF_ERROR(ShowTrials(connection, job, json));
   client::StorageClient storage(&connection);
   ReportKeptFiles(storage, job);
   const int exit_status = ReportEnd(job.common);

@@ -54,13 +54,13 @@ Ids IdsOf(const vertex::StudySpec& study, const std::vector<Trial>& trials) {
   return ids;
 }
 
-// Why the trial is infeasible, or where it was predicted to end when it was stopped.
-std::string RemarkOn(const vertex::StudySpec& study, const Trial& trial) {
+// Why the trial is infeasible, or that it was stopped early and where it was predicted to end.
+std::string RemarkOn(const vertex::StudySpec& study, const Trial& trial, bool is_stopped) {
   if (!trial.infeasible_reason().empty())
     return std::string(Cut(trial.infeasible_reason(), "\n").first);
-  if (trial.measurements().empty()) return "";
+  if (trial.measurements().empty() || !spec::IsPredicted(*trial.measurements().rbegin()))
+    return is_stopped ? "Stopped early" : "";
   const vertex::Measurement& last = *trial.measurements().rbegin();
-  if (!spec::IsPredicted(last)) return "";
   Strings parts;
   for (const spec::MetricSpec& metric : study.metrics()) {
     if (const std::optional<double> value = spec::ValueOf(last, metric.metric_id()))
@@ -119,7 +119,7 @@ std::vector<Strings> TrialTable::Rows(const std::vector<size_t>& indexes) const 
     Strings row = {trial.id() + (std::ranges::binary_search(best, index) ? " *" : ""),
                    Trial::State_Name(trial.state()), RunningTimeOf(trial)};
     Append(row, ValuesOf(*spec, ids, trial, spec::LatestMeasured(trial), Rounded));
-    if (std::string remark = RemarkOn(*spec, trial); !remark.empty())
+    if (std::string remark = RemarkOn(*spec, trial, stopped.contains(trial.id())); !remark.empty())
       row.push_back(std::move(remark));
     rows.push_back(std::move(row));
   }
@@ -174,8 +174,11 @@ std::string DescribeMetrics(const vertex::Measurement& measurement) {
   return Join(parts, " ");
 }
 
-Status PrintTrials(const client::Search& search, const std::vector<size_t>& indexes) {
-  RETURN_IF_ERROR(PrintTable(TrialTable(search.spec, search.trials).Rows(indexes)));
+Status PrintTrials(client::Connection& connection, const client::Search& search,
+                   const std::vector<size_t>& indexes) {
+  TrialTable first(search.spec, search.trials);
+  ASSIGN_OR_RETURN(first.stopped, client::StoppedTrialsOf(connection, search));
+  RETURN_IF_ERROR(PrintTable(first.Rows(indexes)));
   if (search.retrained.empty()) return OkStatus();
   vertex::StudySpec reward;
   *reward.add_metrics() = search.spec.metrics(0);

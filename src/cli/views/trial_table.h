@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,12 +27,15 @@ struct TrialTable {
   const vertex::StudySpec* spec;
   const std::vector<vertex::Trial>* trials;
   std::vector<size_t> best;
+  // The ids of the trials that were stopped early, if that is known.
+  std::set<std::string> stopped;
 };
 
 // "score=9 cost=0.25".
 std::string DescribeMetrics(const vertex::Measurement& measurement);
 
 // The chosen rows, and then those of a second stage.
-Status PrintTrials(const client::Search& search, const std::vector<size_t>& indexes);
+Status PrintTrials(client::Connection& connection, const client::Search& search,
+                   const std::vector<size_t>& indexes);
 
 }  // namespace shunter::cli

@@ -11,7 +11,7 @@ from typing import Any
 from event_reading import PARENT, submit
 from measuring import Figure, Service
 from pages import WATCHER, load
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Page, sync_playwright
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -97,10 +97,12 @@ def small_search(service: Service) -> str:
     return str(made["name"]).split("/")[-1]
 
 
-def longest_task(browser: Browser, page: Page, address: str, selector: str) -> float:
+def longest_task(page: Page, address: str, selector: str, text: str = "") -> float:
     """In milliseconds of the page's own thread, which other work on the machine hardly changes."""
+    browser = page.context.browser
+    assert browser
     browser.start_tracing(page=page, categories=["disabled-by-default-devtools.timeline"])
-    load(page, address, selector, "")
+    load(page, address, selector, text)
     page.wait_for_timeout(1500)
     events = json.loads(browser.stop_tracing())["traceEvents"]
     threads = {one["tid"] for one in events if one["args"].get("name") == "CrRendererMain"}
@@ -147,10 +149,7 @@ def measure(service: Service, bucket: Path, rounds: int) -> list[Figure]:
         figures = [
             Figure(
                 f"Longest task: {name}",
-                [
-                    longest_task(browser, page, f"{service.url}/console/{path}", sign)
-                    for _ in range(rounds)
-                ],
+                [longest_task(page, f"{service.url}/console/{path}", sign) for _ in range(rounds)],
                 "ms",
                 at_most=200,
             )

@@ -3,11 +3,13 @@
 import random
 from typing import Any
 
+from blocking import longest_task
 from measuring import Figure, Service
 from pages import load, signed_in_page
 
 LAYERS, WIDTH = 20, 50
 RUNS = "/v1/projects/local-project/locations/us-central1/pipelineJobs"
+TALLY = ".graph:has(.node) .tally"
 # The browser reports each piece of work that takes 50 ms or more.
 BLOCKS = """
 window.longest = 0;
@@ -59,17 +61,21 @@ def measure(service: Service, rounds: int) -> list[Figure]:
     with signed_in_page(service) as page:
         page.add_init_script(BLOCKS)
         service.post(f"{RUNS}?pipelineJobId=layers", job)
-        load(page, address, ".graph:has(.node) .tally", whole)
+        load(page, address, TALLY, whole)
         while_live = page.evaluate("longest")
         for _ in range(rounds):
-            loads.append(load(page, address, ".graph:has(.node) .tally", whole))
+            loads.append(load(page, address, TALLY, whole))
             page.locator(".graph > div").evaluate(SCROLL)
             page.locator(".node a").last.click()
             page.get_by_role("link", name="Tasks").click()
             page.get_by_role("table").wait_for()
             blocks.append(page.evaluate("longest"))
+        # A run of its own, since tracing slows the page.
+        service.post(f"{RUNS}?pipelineJobId=layers-traced", job)
+        own_time = longest_task(page, f"{address}-traced", TALLY, whole)
     return [
         Figure("A graph of 1,000 tasks", loads, "ms", at_most=1000),
         Figure("Its longest block, while they all run", [while_live], "ms", at_most=200),
+        Figure("The same, in the page's own processor time", [own_time], "ms"),
         Figure("Its longest block, on loading and in use", [max(blocks)], "ms", at_most=200),
     ]

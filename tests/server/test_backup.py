@@ -144,7 +144,8 @@ ROTATE = """
             shutil.rmtree(f"ckpt-{step - 1}")
             os.remove(f"file-{step - 1}")
         print(step, file=log)
-        time.sleep(0.01)
+        # The long pause lets a slow machine list the folder between two steps.
+        time.sleep(0.01 if step % 100 < 99 else 0.5)
 """
 
 

@@ -244,8 +244,9 @@ Status LiveRun::Launch(const Node& leaf) {
     unstored_tasks_.push_back(id);
     return OkStatus();
   }
-  // The commit below stores every change, and so must not come before these tasks' jobs.
-  if (!unstored_jobs_.empty()) RETURN_IF_ERROR(Commit());
+  // Earlier tasks' ends are stored first, since this one may delete the operations that tell of
+  // them. The write below then holds only this task, and so can be repeated on a full disk.
+  RETURN_IF_ERROR(Commit());
   const Status started =
       launch->start_alone([&](store::Transaction& transaction, const std::string& child) {
         graph_->Begin(id, child);

@@ -40,7 +40,7 @@ Search SearchOf(const spec::AnyJob& job) {
                 .spec = tuning.study_spec(),
                 .trials = {tuning.trials().begin(), tuning.trials().end()}};
   if (!job.nas) return search;
-  search.nas_job = job.common.name();
+  search.is_nas = true;
   for (const auto& trial : job.nas->nas_job_output().multi_trial_job_output().train_trials())
     search.retrained.push_back(spec::TrialOf(trial));
   return search;

@@ -13,8 +13,8 @@ struct Search {
   std::string name;
   vertex::StudySpec spec;
   std::vector<vertex::Trial> trials;
-  // Of a NAS job only: its name, and its second stage's trials.
-  std::string nas_job;
+  bool is_nas = false;
+  // The trials of a NAS job's second stage.
   std::vector<vertex::Trial> retrained;
 };
 

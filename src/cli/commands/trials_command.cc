@@ -49,7 +49,7 @@ Json JsonOf(const google::protobuf::Message& message) {
 // For a NAS job, what `vertex_nas_cli.py list_trials` writes: those that succeeded, best first.
 Json JsonOf(const client::Search& search, const std::vector<size_t>& indexes) {
   Json all = Json::array();
-  if (search.nas_job.empty()) {
+  if (!search.is_nas) {
     for (const size_t i : indexes) all.push_back(JsonOf(search.trials[i]));
     return all;
   }
@@ -58,8 +58,8 @@ Json JsonOf(const client::Search& search, const std::vector<size_t>& indexes) {
     if (!chosen.contains(i)) continue;
     const vertex::Trial& trial = search.trials[i];
     const auto again = std::ranges::find(search.retrained, trial.id(), &vertex::Trial::id);
-    all.push_back(JsonOf(spec::DetailOf(search.nas_job, trial,
-                                        again == search.retrained.end() ? nullptr : &*again)));
+    all.push_back(JsonOf(
+        spec::DetailOf(search.name, trial, again == search.retrained.end() ? nullptr : &*again)));
   }
   return all;
 }

@@ -54,8 +54,7 @@ StatusOr<Observation> ObserveChild(const Parts& parts, const std::string& child)
     ASSIGN_OR_RETURN(const vertex::BatchPredictionJob job, parts.batch_predictions->Get(child));
     return Observation{.phase = PhaseOf(job.state()),
                        .error = job.error(),
-                       .main_job = Format("{}/{}/{}", resource::ParentNameOf(child),
-                                          spec::kCustomJobs, BaseName(child))};
+                       .main_job = models::CustomJobNameOf(child)};
   }
   ASSIGN_OR_RETURN(const spec::AnyJob job, parts.store->ReadFor([&](const store::Snapshot& all) {
     return tuning::GetBareJob(all, child);

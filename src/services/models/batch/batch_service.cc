@@ -22,11 +22,6 @@ const operations::Kind& BatchJobs() {
   return kKind;
 }
 
-std::string CustomJobOf(const std::string& batch_job) {
-  return Format("{}/{}/{}", resource::ParentNameOf(batch_job), spec::kCustomJobs,
-                BaseName(batch_job));
-}
-
 bool IsLiveBatch(const Job& job) { return !spec::HasEnded(job.state()); }
 
 // Only what a caller may set, so that a job which was read back can be sent again.
@@ -104,7 +99,7 @@ void CopyProgress(const serving::Progress& progress, Job& job) {
 }
 
 StatusOr<vertex::CustomJob> WorkOf(const store::Snapshot& snapshot, const std::string& name) {
-  StatusOr<vertex::CustomJob> work = snapshot.Get<vertex::CustomJob>(CustomJobOf(name));
+  StatusOr<vertex::CustomJob> work = snapshot.Get<vertex::CustomJob>(CustomJobNameOf(name));
   if (!absl::IsNotFound(work.status())) return work;
   vertex::CustomJob gone;
   gone.set_state(vertex::JOB_STATE_FAILED);
@@ -152,6 +147,11 @@ StatusOr<Strings> LiveBatches(store::Store& store) {
 }
 
 }  // namespace
+
+std::string CustomJobNameOf(const std::string& batch_job) {
+  return Format("{}/{}/{}", resource::ParentNameOf(batch_job), spec::kCustomJobs,
+                BaseName(batch_job));
+}
 
 std::string BatchJobNameOf(const std::string& custom_job) {
   return Format("{}/{}/{}", resource::ParentNameOf(custom_job), kBatchJobs, BaseName(custom_job));
@@ -249,7 +249,8 @@ StatusOr<Job> BatchService::Get(const std::string& name) const {
 
 Status BatchService::Cancel(const rpc::Caller& caller, const std::string& name) const {
   ASSIGN_OR_RETURN(const Job job, Get(name));
-  return IsLiveBatch(job) ? parts_.all_jobs->Cancel(caller, CustomJobOf(job.name())) : OkStatus();
+  return IsLiveBatch(job) ? parts_.all_jobs->Cancel(caller, CustomJobNameOf(job.name()))
+                          : OkStatus();
 }
 
 // Its custom job goes too, with the log. The predictions stay.
@@ -260,7 +261,7 @@ StatusOr<google::longrunning::Operation> BatchService::Delete(const std::string&
         "The job {} is {}. Cancel it and wait for its end before deleting it.", job.name(),
         vertex::JobState_Name(job.state()));
   }
-  RETURN_IF_ERROR(UnlessNotFound(parts_.all_jobs->Delete(CustomJobOf(job.name())).status()));
+  RETURN_IF_ERROR(UnlessNotFound(parts_.all_jobs->Delete(CustomJobNameOf(job.name())).status()));
   return operations::DeleteResources(*parts_.store, job.name());
 }
 

@@ -15,6 +15,7 @@ inline constexpr std::string_view kBatchJobs = "batchPredictionJobs";
 
 // A batch prediction job has the id of the custom job that carries it out.
 std::string BatchJobNameOf(const std::string& custom_job);
+std::string CustomJobNameOf(const std::string& batch_job);
 
 // JobService's batch prediction jobs. Each is kept in step with its custom job, whose replicas run
 // the model's server and feed it (node/serving). Thread-safe.
